@@ -1,0 +1,141 @@
+//! The small dense matrices that act along one direction of a cell.
+
+use std::ops::Index;
+
+/// A row-major matrix.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Matrix {
+    pub rows: usize,
+    pub columns: usize,
+    pub entries: Vec<f64>,
+}
+
+/// What reversing both the rows and the columns does to a matrix.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Symmetry {
+    /// Nothing that can be used.
+    None,
+    /// It stays the same, as interpolation between symmetric points does.
+    Even,
+    /// It changes sign, as differentiation does.
+    Odd,
+}
+
+impl Matrix {
+    pub fn from_fn(rows: usize, columns: usize, entry: impl Fn(usize, usize) -> f64) -> Self {
+        let entries = (0..rows * columns).map(|k| entry(k / columns, k % columns)).collect();
+        Self { rows, columns, entries }
+    }
+
+    /// The Lagrange polynomials of `nodes` (columns) at `points` (rows).
+    pub fn interpolation(nodes: &[f64], points: &[f64]) -> Self {
+        Self::from_fn(points.len(), nodes.len(), |q, i| lagrange(nodes, i, points[q]).0)
+    }
+
+    /// The derivatives of the Lagrange polynomials of `nodes` at `points`.
+    pub fn derivative(nodes: &[f64], points: &[f64]) -> Self {
+        Self::from_fn(points.len(), nodes.len(), |q, i| lagrange(nodes, i, points[q]).1)
+    }
+
+    pub fn transposed(&self) -> Self {
+        Self::from_fn(self.columns, self.rows, |row, column| self[(column, row)])
+    }
+
+    pub fn times(&self, right: &Self) -> Self {
+        Self::from_fn(self.rows, right.columns, |row, column| {
+            (0..self.columns).map(|k| self[(row, k)] * right[(k, column)]).sum()
+        })
+    }
+
+    pub fn entrywise(&self, other: &Self, combine: impl Fn(f64, f64) -> f64) -> Self {
+        Self::from_fn(self.rows, self.columns, |r, c| combine(self[(r, c)], other[(r, c)]))
+    }
+
+    /// The largest absolute row sum; NaN if any entry is.
+    pub fn norm(&self) -> f64 {
+        let sums = self.entries.chunks(self.columns).map(|row| row.iter().map(|a| a.abs()).sum());
+        sums.max_by(|a: &f64, b| a.abs().total_cmp(&b.abs())).unwrap_or(0.0)
+    }
+
+    /// The entries as the contractions of both back ends read them.
+    ///
+    /// With a symmetry these are the two quarter-size blocks of the even-odd decomposition
+    /// (Solomonoff, 1992): the first acts on the sums of mirrored inputs and on a middle input,
+    /// the second on their differences. Both have `ceil(rows/2)` by `ceil(columns/2)` entries.
+    pub fn packed(&self, symmetry: Symmetry) -> Vec<f64> {
+        if symmetry == Symmetry::None {
+            return self.entries.clone();
+        }
+        let block = |sign: f64| {
+            Self::from_fn(self.rows.div_ceil(2), self.columns.div_ceil(2), |row, column| {
+                (self[(row, column)] + sign * self[(row, self.columns - 1 - column)]) / 2.0
+            })
+        };
+        [block(1.0).entries, block(-1.0).entries].concat()
+    }
+}
+
+impl Index<(usize, usize)> for Matrix {
+    type Output = f64;
+
+    fn index(&self, (row, column): (usize, usize)) -> &f64 {
+        &self.entries[row * self.columns + column]
+    }
+}
+
+/// The value and derivative at `x` of the polynomial that is one at node `i` and zero at the rest.
+fn lagrange(nodes: &[f64], i: usize, x: f64) -> (f64, f64) {
+    let others = nodes.iter().enumerate().filter(|&(j, _)| j != i);
+    others.fold((1.0, 0.0), |(value, slope), (_, node)| {
+        let gap = nodes[i] - node;
+        (value * ((x - node) / gap), slope * ((x - node) / gap) + value / gap)
+    })
+}
+
+/// Applies one matrix per direction to a cell's values, reusing its buffers between cells.
+#[derive(Default)]
+pub struct TensorProduct {
+    result: Vec<f64>,
+    previous: Vec<f64>,
+}
+
+impl TensorProduct {
+    /// `values` has `width` adjacent numbers per node, and so has the result.
+    pub fn apply<'m>(
+        &mut self,
+        matrices: impl IntoIterator<Item = &'m Matrix>,
+        values: &[f64],
+        width: usize,
+    ) -> &[f64] {
+        self.result.clear();
+        self.result.extend_from_slice(values);
+        let mut inner = width;
+        for matrix in matrices {
+            std::mem::swap(&mut self.result, &mut self.previous);
+            self.result.clear();
+            self.result.resize(self.previous.len() / matrix.columns * matrix.rows, 0.0);
+            let slabs = self.previous.chunks_exact(matrix.columns * inner);
+            for (from, to) in slabs.zip(self.result.chunks_exact_mut(matrix.rows * inner)) {
+                let rows = matrix.entries.chunks_exact(matrix.columns);
+                for (row, sums) in rows.zip(to.chunks_exact_mut(inner)) {
+                    for (factor, terms) in row.iter().zip(from.chunks_exact(inner)) {
+                        sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += factor * term);
+                    }
+                }
+            }
+            inner *= matrix.rows;
+        }
+        &self.result
+    }
+
+    /// Applies the same matrix along each of `dim` directions.
+    pub fn apply_all(
+        &mut self,
+        matrix: &Matrix,
+        dim: usize,
+        values: &[f64],
+        width: usize,
+    ) -> &[f64] {
+        self.apply(std::iter::repeat_n(matrix, dim), values, width)
+    }
+}

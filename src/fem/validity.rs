@@ -1,0 +1,139 @@
+//! Finds inverted and collapsed cells.
+
+use rayon::prelude::*;
+
+use super::{Matrix, Mesh, Quadrature, Shape, TensorProduct, cube};
+use crate::error::{Error, Result, invalid};
+
+/// A determinant below this share of the cell's largest is zero to rounding.
+const ZERO_SHARE: f64 = 1e-12;
+
+/// Refuses the first cell whose Jacobian determinant is not positive at one of `points`, or is
+/// negative on a grid that includes its corners. A corner may be collapsed.
+pub fn check_orientation(mesh: &Mesh, shape: Shape, points: &[f64]) -> Result<()> {
+    // Up to quadratic cells these samples fix the determinant, a polynomial, exactly.
+    let n_samples = match shape {
+        Shape::Affine => 2,
+        Shape::Multilinear | Shape::Quadratic => (mesh.dim * shape.degree()).max(2),
+        Shape::Curved(degree) => degree + 2,
+    };
+    let grid = Sampler::new(mesh, &Quadrature::lobatto(n_samples).points);
+    let rule = Sampler::new(mesh, points);
+    let to_bernstein = (shape.degree() <= 2).then(|| bernstein_from_samples(&grid.points));
+    let check = |work: &mut Work, cell| {
+        mesh.relative_cell(cell, &mut work.relative);
+        let zero = grid.sample(work);
+        if let Some(fault) = grid.first_fault(work, cell, |det| det >= -zero) {
+            return Some(fault);
+        }
+        // A polynomial is nowhere below its least Bernstein coefficient.
+        if let Some(matrix) = &to_bernstein {
+            let bounds = work.products[0].apply_all(matrix, mesh.dim, &work.determinants, 1);
+            if bounds.iter().all(|&bound| bound > zero && is_usable(bound)) {
+                return None;
+            }
+        }
+        rule.sample(work);
+        rule.first_fault(work, cell, |det| det > zero && is_usable(det))
+    };
+    let cells = (0..mesh.n_cells()).into_par_iter();
+    cells.map_init(Work::default, check).find_map_first(|fault| fault).map_or(Ok(()), Err)
+}
+
+/// Both a determinant and its reciprocal must stay clear of overflow.
+fn is_usable(determinant: f64) -> bool {
+    (1e-280..1e280).contains(&determinant)
+}
+
+#[derive(Default)]
+struct Work {
+    relative: Vec<f64>,
+    products: [TensorProduct; 3],
+    determinants: Vec<f64>,
+}
+
+struct Sampler<'a> {
+    mesh: &'a Mesh,
+    points: Vec<f64>,
+    values: Matrix,
+    derivatives: Matrix,
+}
+
+impl<'a> Sampler<'a> {
+    fn new(mesh: &'a Mesh, points: &[f64]) -> Self {
+        let nodes = mesh.reference_nodes();
+        Self {
+            mesh,
+            points: points.to_vec(),
+            values: Matrix::interpolation(&nodes, points),
+            derivatives: Matrix::derivative(&nodes, points),
+        }
+    }
+
+    /// Fills in the determinants, and returns the size below which one counts as zero.
+    fn sample(&self, work: &mut Work) -> f64 {
+        let dim = self.mesh.dim;
+        let mut tangents = [&[][..]; 3];
+        for (along, product) in work.products.iter_mut().enumerate().take(dim) {
+            let matrix = |d| if d == along { &self.derivatives } else { &self.values };
+            tangents[along] = product.apply((0..dim).map(matrix), &work.relative, dim);
+        }
+        let determinant = |point: usize| {
+            let j = |row: usize, column: usize| tangents[column % dim][point * dim + row];
+            match dim {
+                1 => j(0, 0),
+                2 => j(0, 0) * j(1, 1) - j(0, 1) * j(1, 0),
+                _ => (0..3)
+                    .map(|m| j(0, m) * (j(1, m + 1) * j(2, m + 2) - j(1, m + 2) * j(2, m + 1)))
+                    .sum(),
+            }
+        };
+        work.determinants.clear();
+        work.determinants.extend((0..cube(self.points.len(), dim)).map(determinant));
+        ZERO_SHARE * work.determinants.iter().fold(0.0, |most, det| det.abs().max(most))
+    }
+
+    fn first_fault(&self, work: &Work, cell: usize, valid: impl Fn(f64) -> bool) -> Option<Error> {
+        let point = work.determinants.iter().position(|&det| !valid(det))?;
+        Some(invalid!(
+            "cell {cell} is inverted or collapsed: det J is {:.3e} at position {:?}; it must be \
+             positive. List a cell's nodes with x fastest, along right-handed axes",
+            work.determinants[point],
+            self.mesh.position(cell, &self.points, point),
+        ))
+    }
+}
+
+/// Takes a polynomial's values at `points` to its Bernstein coefficients.
+fn bernstein_from_samples(points: &[f64]) -> Matrix {
+    let n = points.len();
+    let column = |i: usize| {
+        // Multiply the Lagrange polynomial's linear factors together in Bernstein form.
+        (0..n).filter(|&j| j != i).fold(vec![1.0], |product: Vec<f64>, j| {
+            let [left, right] = [0.0, 1.0].map(|end| (end - points[j]) / (points[i] - points[j]));
+            let coefficient = |k: usize| {
+                let share = k as f64 / product.len() as f64;
+                let lower = k.checked_sub(1).map_or(0.0, |k| product[k]);
+                share * lower * right + (1.0 - share) * product.get(k).unwrap_or(&0.0) * left
+            };
+            (0..=product.len()).map(coefficient).collect()
+        })
+    };
+    Matrix { rows: n, columns: n, entries: (0..n).flat_map(column).collect() }.transposed()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn bernstein_coefficients_of_a_square() {
+        let points = Quadrature::lobatto(4).points;
+        let squares: Vec<_> = points.iter().map(|x| x * x).collect();
+        let mut product = TensorProduct::default();
+        let found = product.apply_all(&bernstein_from_samples(&points), 1, &squares, 1);
+        for (found, expected) in found.iter().zip([0.0, 0.0, 1.0 / 3.0, 1.0]) {
+            assert!((found - expected).abs() < 1e-14);
+        }
+    }
+}

@@ -1,0 +1,128 @@
+//! The operators and functions of the expression language, on scalars, vectors and matrices.
+//! An error here is a sentence; the parser adds the place.
+
+use super::{Binary, Graph, Leaf, Node, Rate, Tensor, Unary};
+
+type Outcome = Result<Tensor, String>;
+
+const TENSOR_FUNCTIONS: &str =
+    "grad, div, dot, inner, outer, cross, norm, tr, det, inv, transpose, sym";
+
+pub fn infix(graph: &Graph, sign: &str, a: &Tensor, b: &Tensor) -> Outcome {
+    let on_scalars = |op, a, b| Ok(Tensor::scalar(graph.binary(op, a, b)));
+    match (sign, a.as_scalar(), b.as_scalar()) {
+        ("+", ..) if a.shape == b.shape => Ok(a.zip(b, |a, b| graph.add(a, b))),
+        ("-", ..) if a.shape == b.shape => Ok(a.zip(b, |a, b| graph.sub(a, b))),
+        ("*", Some(factor), _) => Ok(b.map(|entry| graph.mul(factor, entry))),
+        ("*", _, Some(factor)) => Ok(a.map(|entry| graph.mul(entry, factor))),
+        ("*", ..) if a.shape.len() + b.shape.len() == 2 => {
+            Err("two vectors have no product with *; use dot, outer or cross".into())
+        }
+        ("*", ..) if a.shape.last() == b.shape.first() => Ok(a.contract(graph, b)),
+        ("/", _, Some(divisor)) => Ok(a.map(|entry| graph.div(entry, divisor))),
+        ("^", Some(a), Some(b)) => on_scalars(Binary::Power, a, b),
+        ("<", Some(a), Some(b)) | (">", Some(b), Some(a)) => on_scalars(Binary::Less, a, b),
+        ("<=", Some(a), Some(b)) | (">=", Some(b), Some(a)) => {
+            on_scalars(Binary::LessOrEqual, a, b)
+        }
+        _ => Err(format!("{sign} cannot combine {a} with {b}")),
+    }
+}
+
+pub fn call(graph: &Graph, dim: usize, name: &str, arguments: &[Tensor]) -> Outcome {
+    let unary = Unary::CALLABLE.into_iter().find(|op| op.name() == name);
+    let binary = match name {
+        "min" => Some(Binary::Min),
+        "max" => Some(Binary::Max),
+        "pow" => Some(Binary::Power),
+        "atan2" => Some(Binary::Atan2),
+        _ => None,
+    };
+    let scalars: Option<Vec<_>> = arguments.iter().map(Tensor::as_scalar).collect();
+    let square = |a: &Tensor| matches!(a.shape[..], [rows, columns] if rows == columns);
+    let invertible = |a: &Tensor| square(a) && a.shape[0] <= 3;
+    Ok(match (name, arguments, unary, binary, scalars.as_deref()) {
+        (_, _, Some(op), _, Some(&[a])) => Tensor::scalar(graph.unary(op, a)),
+        (_, _, _, Some(op), Some(&[a, b])) => Tensor::scalar(graph.binary(op, a, b)),
+        ("if", [test, a, b], ..) if test.shape.is_empty() && a.shape == b.shape => {
+            a.zip(b, |a, b| graph.select(test.entries[0], a, b))
+        }
+        ("grad", [a], ..) if a.shape.len() < 2 => gradient(graph, dim, a)?,
+        ("div", [a], ..) if a.shape.last().unwrap_or(&1) == &dim => {
+            let slopes = gradient(graph, dim, a)?.entries;
+            let row_sum = |row| graph.sum((0..dim).map(|d| slopes[(row * dim + d) * dim + d]));
+            Tensor::from_fn(&a.shape[..a.shape.len().saturating_sub(1)], row_sum)
+        }
+        ("dot", [a, b], ..) if !a.shape.is_empty() && a.shape.last() == b.shape.first() => {
+            a.contract(graph, b)
+        }
+        ("inner", [a, b], ..) if a.shape == b.shape => Tensor::scalar(a.inner(graph, b)),
+        ("outer", [a, b], ..) if a.shape.len() == 1 && b.shape.len() == 1 => {
+            Tensor::matrix(a.shape[0], b.shape[0], |i, j| graph.mul(a.entries[i], b.entries[j]))
+        }
+        ("cross", [a, b], ..) if a.shape == [3] && b.shape == [3] => {
+            let product = |i: usize, j: usize| graph.mul(a.entries[i % 3], b.entries[j % 3]);
+            Tensor::from_fn(&[3], |i| graph.sub(product(i + 1, i + 2), product(i + 2, i + 1)))
+        }
+        ("norm", [a], ..) => Tensor::scalar(graph.unary(Unary::Sqrt, a.inner(graph, a))),
+        ("tr", [a], ..) if square(a) => Tensor::scalar(a.trace(graph)),
+        ("det", [a], ..) if invertible(a) => Tensor::scalar(a.determinant(graph)),
+        ("inv", [a], ..) if invertible(a) => {
+            let inverse = graph.div(Node::ONE, a.determinant(graph));
+            a.adjugate(graph).map(|entry| graph.mul(entry, inverse))
+        }
+        ("transpose", [a], ..) if a.shape.len() == 2 => a.transposed(),
+        ("sym", [a], ..) if square(a) => {
+            a.zip(
+                &a.transposed(),
+                |a, b| if a == b { a } else { graph.scale(0.5, graph.add(a, b)) },
+            )
+        }
+        _ => return Err(misuse(name, arguments)),
+    })
+}
+
+fn misuse(name: &str, arguments: &[Tensor]) -> String {
+    let scalar_functions = Unary::CALLABLE.map(Unary::name).join(", ");
+    let known = format!("{scalar_functions}, atan2, pow, min, max, if, {TENSOR_FUNCTIONS}");
+    if !known.split(", ").any(|function| function == name) {
+        return format!("unknown function; there are {known}");
+    }
+    let given: Vec<_> = arguments.iter().map(Tensor::to_string).collect();
+    format!("{name} cannot take {}", given.join(" and "))
+}
+
+/// The physical gradient of any expression, by the chain rule. It adds a last index.
+pub fn gradient(graph: &Graph, dim: usize, of: &Tensor) -> Outcome {
+    let mut leaves = graph.leaves(&of.entries);
+    leaves.retain(|leaf| leaf.rate() > Rate::Cell);
+    let leaf_slope = |leaf, d| match leaf {
+        Leaf::Position(axis) => Ok(if axis == d { Node::ONE } else { Node::ZERO }),
+        Leaf::Field { component, slot: 0 } => {
+            Ok(graph.leaf(Leaf::Field { component, slot: 1 + d }))
+        }
+        Leaf::CoefficientField { id, component, slot: 0 } => {
+            Ok(graph.leaf(Leaf::CoefficientField { id, component, slot: 1 + d }))
+        }
+        _ => Err("gradients, JxW and values given per point cannot be differentiated".to_owned()),
+    };
+    let mut entries = Vec::new();
+    for &entry in &of.entries {
+        let partials = graph.gradient(entry, &leaves);
+        for d in 0..dim {
+            let slopes: Vec<_> =
+                leaves.iter().map(|&leaf| leaf_slope(leaf, d)).collect::<Result<_, _>>()?;
+            entries.push(graph.dot(leaves.len(), |k| (partials[k], slopes[k])));
+        }
+        check_size(graph)?;
+    }
+    Ok(Tensor { shape: [&of.shape[..], &[dim]].concat(), entries })
+}
+
+pub fn check_size(graph: &Graph) -> Result<(), String> {
+    let allowed = super::MAX_FORM_OPERATIONS;
+    match graph.size() <= allowed {
+        true => Ok(()),
+        false => Err(format!("the expressions take more than the {allowed} operations allowed")),
+    }
+}

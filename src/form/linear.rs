@@ -1,0 +1,112 @@
+//! Linear forms: the built-in ones and clients' own.
+
+use super::{Leaf, Node, Scope, Tensor};
+use crate::error::{Result, require};
+
+/// The expressions that multiply a test function and its gradient. An empty one is zero.
+#[derive(Clone, Debug, Default)]
+pub struct TestedTerms {
+    pub value: String,
+    pub flux: String,
+}
+
+impl TestedTerms {
+    pub fn parse(&self, scope: &Scope, components: usize) -> Result<Terms> {
+        let shape = Tensor::field_shape(components);
+        let flux_shape = [&shape[..], &[scope.dim]].concat();
+        let value = scope.parse_field("value", &self.value, &[&shape])?;
+        let flux = scope.parse_field("flux", &self.flux, &[&flux_shape])?;
+        let dim = scope.dim;
+        let terms =
+            Terms::new(components, dim, |c| value.entries[c], |c, d| flux.entries[c * dim + d]);
+        Ok(terms)
+    }
+}
+
+/// A form's integrand.
+#[derive(Clone, Debug)]
+pub struct Terms {
+    /// For each component, the term tested against v and then those against grad v.
+    pub tested: Vec<Node>,
+    /// The coefficients of a built-in form by name, so that a bad one can be named.
+    pub coefficients: Vec<(&'static str, Tensor)>,
+}
+
+impl Terms {
+    fn new(
+        components: usize,
+        dim: usize,
+        value: impl Fn(usize) -> Node,
+        flux: impl Fn(usize, usize) -> Node,
+    ) -> Self {
+        let term = |c, slot: usize| if slot == 0 { value(c) } else { flux(c, slot - 1) };
+        let tested =
+            (0..components * (dim + 1)).map(|k| term(k / (dim + 1), k % (dim + 1))).collect();
+        Self { tested, coefficients: Vec::new() }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub enum LinearForm {
+    /// `(K grad u) . grad v + (b . grad u) v + m u v`, on each component.
+    Helmholtz {
+        diffusion: String,
+        advection: String,
+        mass: String,
+    },
+    /// `lambda div u div v + 2 mu eps(u) : eps(v)`
+    Elasticity {
+        lambda: String,
+        mu: String,
+    },
+    Custom(TestedTerms),
+}
+
+impl LinearForm {
+    pub fn parse(&self, scope: &Scope, components: usize) -> Result<Terms> {
+        let (graph, dim) = (scope.graph, scope.dim);
+        let u = |component, slot| graph.leaf(Leaf::Field { component, slot });
+        let terms = match self {
+            Self::Custom(terms) => terms.parse(&scope.with_field(components, true), components)?,
+            Self::Helmholtz { diffusion, advection, mass } => {
+                let k = scope.parse_field("diffusion", diffusion, &[&[], &[dim, dim]])?;
+                let b = scope.parse_field("advection", advection, &[&[dim]])?;
+                let m = scope.parse_field("mass", mass, &[&[]])?;
+                let value = |c| {
+                    let transport = graph.dot(dim, |d| (b.entries[d], u(c, 1 + d)));
+                    graph.add(transport, graph.mul(m.entries[0], u(c, 0)))
+                };
+                let flux = |c, d| match k.as_scalar() {
+                    Some(k) => graph.mul(k, u(c, 1 + d)),
+                    None => graph.dot(dim, |e| (k.at(d, e), u(c, 1 + e))),
+                };
+                let terms = Terms::new(components, dim, value, flux);
+                Terms {
+                    coefficients: vec![("diffusion", k), ("advection", b), ("mass", m)],
+                    ..terms
+                }
+            }
+            Self::Elasticity { lambda, mu } => {
+                require!(
+                    components == dim,
+                    "elasticity needs a set-up with {dim} components; this one has {components}"
+                );
+                let lambda = scope.parse_field("lambda", lambda, &[&[]])?;
+                let mu = scope.parse_field("mu", mu, &[&[]])?;
+                let divergence = graph.sum((0..dim).map(|d| u(d, 1 + d)));
+                let pressure = graph.mul(lambda.entries[0], divergence);
+                let stress = |c, d| {
+                    let shear = graph.mul(mu.entries[0], graph.add(u(c, 1 + d), u(d, 1 + c)));
+                    if c == d { graph.add(shear, pressure) } else { shear }
+                };
+                let terms = Terms::new(components, dim, |_| Node::ZERO, stress);
+                Terms { coefficients: vec![("lambda", lambda), ("mu", mu)], ..terms }
+            }
+        };
+        require!(
+            terms.tested.iter().any(|&term| term != Node::ZERO),
+            "the form is zero: give at least one of its terms"
+        );
+        Ok(terms)
+    }
+}
