@@ -1,0 +1,126 @@
+// How a block of threads works through its cells.
+//
+// A cell's values lie in tiles of up to EXTENT^DIM numbers. A sweep gives each thread one line of
+// a tile, which it loads, contracts in registers and stores: the tiles only transpose between
+// directions. They are in shared memory, or in global scratch where they do not fit. With
+// ACROSS_CELLS a thread takes all the lines of one cell, and the tiles are its own.
+
+constexpr int LAST = DIM - 1;  // the direction of the lines on which the form is evaluated
+constexpr int Q = POINTS;
+
+struct FieldView {
+  void* values;
+  const u32* table;  // [item][node]; null where each item has nodes of its own, in order
+  u64 node_stride, component_stride;
+};
+
+struct Launch {
+  u64 first_item, n_items;
+  const u32* cell_list;     // the cell of each item; null where the items are the cells
+  const u32* client_cells;  // the client's number for each cell
+  FieldView source, target;
+  Real* scratch;
+  double scale;
+  const void* arrays[at_least_one(N_ARRAYS)];
+  double uniforms[at_least_one(N_UNIFORMS)];
+};
+
+// The two directions across a line, in ascending order.
+constexpr int first_across(int direction) { return direction == 0 ? 1 : 0; }
+constexpr int second_across(int direction) { return direction == 2 ? 1 : 2; }
+
+constexpr int tile_stride(int direction) {
+  return direction == 0 ? 1 : direction == 1 ? STRIDE_Y : STRIDE_Z;
+}
+
+// A thread's line during one sweep.
+template <int DIRECTION>
+struct Track {
+  static constexpr int STEP = tile_stride(DIRECTION);
+  int slot;  // which of the block's cells
+  int a, b;  // the position across the line
+  int held;  // which of the thread's lines, for what it keeps in registers between sweeps
+  Real* start;
+
+  INLINE Real& at(int tile, int k) const { return start[tile * TILE_SIZE + k * STEP]; }
+
+  template <int N>
+  INLINE Line<N> load(int tile) const {
+    Line<N> line;
+    FOR_UNROLLED(k, N) line[k] = at(tile, k);
+    return line;
+  }
+
+  template <int N>
+  INLINE void store(int tile, const Line<N>& line) const {
+    FOR_UNROLLED(k, N) at(tile, k) = line[k];
+  }
+
+  // Replaces the line by its product with a matrix, in the same tile or another.
+  template <int ROWS, int COLUMNS, Symmetry SYMMETRY>
+  INLINE void multiply(const Matrix<ROWS, COLUMNS, SYMMETRY>& matrix, int from, int to) const {
+    store(to, matrix * load<COLUMNS>(from));
+  }
+};
+
+// How many lines of a cube with n entries per direction one thread has.
+constexpr int lines_held(int n) { return ACROSS_CELLS ? power(n, LAST) : 1; }
+
+// Room for the tiles, where they are the thread's own.
+using OwnTiles = Real[ACROSS_CELLS ? at_least_one(CELL_SIZE) : 1];
+
+struct Block {
+  const Launch& launch;
+  u64 first_item;
+  int n_cells;
+  Real* staged;  // the per-cell arrays that the form reads, STAGED_SIZE numbers for each cell
+  Real* tiles;
+
+  INLINE Block(const Launch& launch, OwnTiles& own_tiles) : launch(launch) {
+    extern __shared__ Real shared[];
+    const u64 offset = u64(blockIdx.x) * CELLS_PER_BLOCK;
+    first_item = launch.first_item + offset;
+    n_cells = min(launch.n_items - offset, u64(CELLS_PER_BLOCK));
+    staged = shared;
+    tiles = ACROSS_CELLS      ? own_tiles
+            : TILES_IN_SHARED ? shared + CELLS_PER_BLOCK * STAGED_SIZE
+                              : launch.scratch + offset * CELL_SIZE;
+  }
+
+  INLINE u64 cell(int slot) const {
+    return launch.cell_list ? launch.cell_list[first_item + slot] : first_item + slot;
+  }
+
+  // Copies the block's rows of a per-cell array to shared memory with coalesced reads.
+  template <class Stored, int WIDTH>
+  INLINE void stage(int array, int offset) const {
+    const Stored* values = static_cast<const Stored*>(launch.arrays[array]);
+    FOR_UNROLLED(round, (CELLS_PER_BLOCK * WIDTH + THREADS - 1) / THREADS) {
+      const int i = threadIdx.x + round * THREADS, slot = i / WIDTH, index = i % WIDTH;
+      if (slot < n_cells) {
+        staged[slot * STAGED_SIZE + offset + index] = __ldg(values + cell(slot) * WIDTH + index);
+      }
+    }
+  }
+
+  // Calls `work` for each line along DIRECTION, of which a cell has A by B.
+  template <int DIRECTION, int A, int B, class Work>
+  INLINE void sweep(Work work) const {
+    constexpr int NA = DIM > 1 ? A : 1, LINES = NA * (DIM > 2 ? B : 1);
+    // Working threads are packed together, so that the idle ones fill whole warps.
+    const int slot = ACROSS_CELLS ? threadIdx.x : threadIdx.x / LINES;
+    if (slot >= n_cells) return;
+    FOR_UNROLLED_IF(UNROLL_CELL, held, ACROSS_CELLS ? LINES : 1) {
+      const int line = ACROSS_CELLS ? held : threadIdx.x % LINES, a = line % NA, b = line / NA;
+      Real* start = tiles + (ACROSS_CELLS ? 0 : slot * CELL_SIZE) +
+                    a * tile_stride(first_across(DIRECTION)) +
+                    b * tile_stride(second_across(DIRECTION));
+      work(Track<DIRECTION>{slot, a, b, held, start});
+    }
+  }
+
+  // Separates two sweeps in different directions.
+  INLINE void turn() const {
+    if (!ACROSS_CELLS) __syncthreads();
+  }
+};

@@ -1,0 +1,78 @@
+//! A typed block of a device's memory.
+
+use std::fmt;
+use std::sync::Arc;
+
+use super::{Reservation, Stream};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum ElementType {
+    F64,
+    F32,
+    U32,
+}
+
+impl ElementType {
+    pub fn size(self) -> usize {
+        match self {
+            Self::F64 => 8,
+            Self::F32 | Self::U32 => 4,
+        }
+    }
+}
+
+impl fmt::Display for ElementType {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(match self {
+            Self::F64 => "float64",
+            Self::F32 => "float32",
+            Self::U32 => "uint32",
+        })
+    }
+}
+
+pub trait Element: bytemuck::Pod {
+    const TYPE: ElementType;
+}
+
+impl Element for f64 {
+    const TYPE: ElementType = ElementType::F64;
+}
+
+impl Element for f32 {
+    const TYPE: ElementType = ElementType::F32;
+}
+
+impl Element for u32 {
+    const TYPE: ElementType = ElementType::U32;
+}
+
+/// Dropping a buffer frees it once the work already in its queue is done.
+pub struct Buffer {
+    pub(super) address: u64,
+    pub(super) length: usize,
+    pub(super) element: ElementType,
+    pub(super) stream: Arc<dyn Stream>,
+    pub(super) _reservation: Reservation,
+}
+
+impl Buffer {
+    pub fn length(&self) -> usize {
+        self.length
+    }
+
+    pub fn element(&self) -> ElementType {
+        self.element
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.length * self.element.size()
+    }
+}
+
+impl Drop for Buffer {
+    fn drop(&mut self) {
+        // SAFETY: this stream allocated the address with this size, and nothing else owns it.
+        unsafe { self.stream.free(self.address, self.bytes()) }
+    }
+}

@@ -1,0 +1,54 @@
+//! Work on some rows of a vector.
+
+use super::run_tasks;
+use super::view::{View, indices};
+use crate::backend::{ElementType, RowAction, RowArgs, RowKernel};
+use crate::error::Result;
+
+const ROWS_PER_TASK: usize = 1 << 14;
+
+pub struct CpuRowKernel(pub ElementType);
+
+impl RowKernel for CpuRowKernel {
+    fn run(&self, args: &RowArgs) -> Result<()> {
+        args.check(self.0);
+        let matrix = args.matrix;
+        let [rows, offsets, columns] =
+            [&matrix.rows, &matrix.offsets, &matrix.columns].map(indices);
+        let [weights, x, y] = [&matrix.weights, args.x, args.y].map(View::new);
+        let power = if let RowAction::AddSquared = args.action { 2 } else { 1 };
+        let product = |i: usize| {
+            let term = |k| weights.get(k).powi(power) * x.get(columns[k] as usize);
+            (offsets[i] as usize..offsets[i + 1] as usize)
+                .map(term)
+                .fold(0.0, |sum, term| sum + term)
+        };
+        let act = |i: usize| {
+            let row = rows[i] as usize;
+            match args.action {
+                RowAction::Fill => y.set(row, args.scale),
+                RowAction::Assign { constants } => {
+                    let constant = constants.map_or(0.0, |constants| View::new(constants).get(i));
+                    y.set(row, args.scale * (product(i) + constant));
+                }
+                RowAction::Add | RowAction::AddSquared => {
+                    y.set(row, y.get(row) + args.scale * product(i))
+                }
+                RowAction::BeforeApply { kept } => {
+                    View::new(kept).set(2 * i, x.get(row));
+                    View::new(kept).set(2 * i + 1, y.get(row) + args.scale * x.get(row));
+                    x.set(row, product(i));
+                    y.set(row, 0.0);
+                }
+                RowAction::AfterApply { kept } => {
+                    x.set(row, View::new(kept).get(2 * i));
+                    y.set(row, View::new(kept).get(2 * i + 1));
+                }
+            }
+        };
+        run_tasks(rows.len().div_ceil(ROWS_PER_TASK), |task| {
+            (task * ROWS_PER_TASK..rows.len().min((task + 1) * ROWS_PER_TASK)).for_each(act);
+        });
+        Ok(())
+    }
+}

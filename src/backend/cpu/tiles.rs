@@ -1,0 +1,163 @@
+//! Where a cell kernel keeps its fields at the points, and the sweeps between there and the nodes.
+
+use super::sweep::{LineMatrix, Sweep};
+use crate::backend::{CellOutput, CellSpec, FieldSpec, slot_pairs};
+use crate::fem::{Matrix, cube};
+use crate::form::Leaf;
+
+/// The tile of nodal values and two spare ones come first; then one for each slot of each
+/// component, which the point function overwrites with its results.
+pub struct Tiles<'a> {
+    spec: &'a CellSpec,
+    size: usize,
+    slots: usize,
+}
+
+/// A component, its tile of nodal values, and its sweeps.
+type Route = (usize, usize, Vec<Sweep>);
+
+const NODAL: usize = 0;
+
+impl<'a> Tiles<'a> {
+    pub fn new(spec: &'a CellSpec) -> Self {
+        let nodes = spec.source.iter().chain(spec.target()).map(|field| field.basis.n_nodes());
+        let extent = nodes.fold(spec.rule.n_points(), usize::max);
+        let slots = match spec.output {
+            CellOutput::Diagonal(..) => slot_pairs(spec.dim).count(),
+            _ => spec.dim + 1,
+        };
+        // An odd size keeps the tiles out of each other's cache sets.
+        Self { spec, size: cube(extent, spec.dim) | 1, slots }
+    }
+
+    fn spare(&self) -> [usize; 2] {
+        [self.size, 2 * self.size]
+    }
+
+    fn tile(&self, component: usize, slot: usize) -> usize {
+        (3 + component * self.slots + slot) * self.size
+    }
+
+    pub fn end(&self) -> usize {
+        let fields = self.spec.source.iter().chain(self.spec.target());
+        self.tile(fields.map(|field| field.components).max().unwrap_or(0), 0)
+    }
+
+    pub fn of_leaf(&self, leaf: Leaf) -> Option<usize> {
+        let Leaf::Field { component, slot } = leaf else { return None };
+        Some(self.tile(component, slot))
+    }
+
+    /// An output that is zero has no tile, unless its component has nothing else to scatter.
+    pub fn of_output(&self, output: usize) -> Option<usize> {
+        self.spec.target()?;
+        let (component, slot) = (output / self.slots, output % self.slots);
+        self.written_slots(component).contains(&slot).then(|| self.tile(component, slot))
+    }
+
+    fn written_slots(&self, component: usize) -> Vec<usize> {
+        let nonzero = |slot: &usize| !self.spec.program.is_zero(component * self.slots + slot);
+        let slots: Vec<_> = (0..self.slots).filter(nonzero).collect();
+        if slots.is_empty() { vec![0] } else { slots }
+    }
+
+    pub fn evaluation(&self) -> Vec<Route> {
+        let Some(field) = &self.spec.source else { return Vec::new() };
+        let ([value, derivative], collocation) = matrices(field, Matrix::clone);
+        let dim = self.spec.dim;
+        let route = |component| {
+            let is_read = |&slot: &usize| {
+                self.spec.program.leaves().any(|leaf| leaf == Leaf::Field { component, slot })
+            };
+            let slots: Vec<_> = (0..=dim).filter(is_read).collect();
+            let tile = |slot| self.tile(component, slot);
+            let chain = |slot| {
+                let along: Vec<_> =
+                    (0..dim).map(|d| if slot == 1 + d { &derivative } else { &value }).collect();
+                Sweep::chain(&along, NODAL, self.spare(), tile(slot), false)
+            };
+            slots.first()?;
+            let Some(collocation) = &collocation else {
+                return Some((component, NODAL, slots.iter().copied().flat_map(chain).collect()));
+            };
+            let (nodal, mut sweeps) =
+                if field.basis.identity { (tile(0), Vec::new()) } else { (NODAL, chain(0)) };
+            let slopes = slots.iter().filter(|&&slot| slot > 0);
+            sweeps.extend(
+                slopes.map(|&slot| {
+                    Sweep::along(collocation, dim, slot - 1, tile(0), tile(slot), false)
+                }),
+            );
+            Some((component, nodal, sweeps))
+        };
+        (0..field.components).filter_map(route).collect()
+    }
+
+    pub fn integration(&self) -> Vec<Route> {
+        match &self.spec.output {
+            CellOutput::Array(_) => Vec::new(),
+            CellOutput::Integrate(field, _) => {
+                (0..field.components).map(|c| self.integrate(field, c)).collect()
+            }
+            CellOutput::Diagonal(FieldSpec { basis, components, .. }, _) => {
+                let squares = [0, 1, 2]
+                    .map(|order| LineMatrix::new(&basis.squares(order), basis.symmetry(order)));
+                let pairs: Vec<_> = slot_pairs(self.spec.dim).collect();
+                let matrix = |pair: usize, d| {
+                    &squares
+                        [usize::from(pairs[pair].0 == 1 + d) + usize::from(pairs[pair].1 == 1 + d)]
+                };
+                (0..*components)
+                    .map(|c| (c, NODAL, self.sum_of_chains(c, &self.written_slots(c), matrix)))
+                    .collect()
+            }
+        }
+    }
+
+    fn integrate(&self, field: &FieldSpec, component: usize) -> Route {
+        let ([value, derivative], collocation) = matrices(field, Matrix::transposed);
+        let matrix = |slot, d| if slot == 1 + d { &derivative } else { &value };
+        let slots = self.written_slots(component);
+        let Some(collocation) = &collocation else {
+            return (component, NODAL, self.sum_of_chains(component, &slots, matrix));
+        };
+        let tile = |slot| self.tile(component, slot);
+        let test = |(k, &slot)| {
+            Sweep::along(collocation, self.spec.dim, slot - 1, tile(slot), tile(0), k > 0)
+        };
+        let mut sweeps: Vec<_> =
+            slots.iter().enumerate().filter(|&(_, &slot)| slot > 0).map(test).collect();
+        if field.basis.identity {
+            return (component, tile(0), sweeps);
+        }
+        sweeps.extend(self.sum_of_chains(component, &[0], matrix));
+        (component, NODAL, sweeps)
+    }
+
+    /// Contracts each slot's tile with `matrix(slot, direction)`, and adds them up at the nodes.
+    fn sum_of_chains<'m>(
+        &self,
+        component: usize,
+        slots: &[usize],
+        matrix: impl Fn(usize, usize) -> &'m LineMatrix,
+    ) -> Vec<Sweep> {
+        let chain = |(k, &slot)| {
+            let along: Vec<_> = (0..self.spec.dim).map(|d| matrix(slot, d)).collect();
+            Sweep::chain(&along, self.tile(component, slot), self.spare(), NODAL, k > 0)
+        };
+        slots.iter().enumerate().flat_map(chain).collect()
+    }
+}
+
+/// A basis's value and derivative matrices, and its collocation matrix if it has one.
+fn matrices(
+    field: &FieldSpec,
+    orient: fn(&Matrix) -> Matrix,
+) -> ([LineMatrix; 2], Option<LineMatrix>) {
+    let basis = &field.basis;
+    let pack = |matrix, order| LineMatrix::new(&orient(matrix), basis.symmetry(order));
+    (
+        [pack(&basis.values, 0), pack(&basis.derivatives, 1)],
+        basis.collocation.as_ref().map(|matrix| pack(matrix, 1)),
+    )
+}

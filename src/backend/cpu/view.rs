@@ -1,0 +1,95 @@
+//! Checked access to a buffer's numbers as doubles, from several threads at once.
+
+use std::marker::PhantomData;
+
+use super::{LANES, Lanes};
+use crate::backend::{Buffer, ElementType};
+
+/// Tasks that run together never touch an entry that one of them writes: the set-up's schedule
+/// sees to that for cells, and entries and rows are dealt out in disjoint ranges.
+#[derive(Clone, Copy)]
+pub struct View<'a> {
+    address: usize,
+    length: usize,
+    single: bool,
+    buffer: PhantomData<&'a Buffer>,
+}
+
+impl<'a> View<'a> {
+    pub fn new(buffer: &'a Buffer) -> Self {
+        assert_ne!(buffer.element, ElementType::U32);
+        let single = buffer.element == ElementType::F32;
+        Self {
+            address: buffer.address as usize,
+            length: buffer.length,
+            single,
+            buffer: PhantomData,
+        }
+    }
+
+    #[inline(always)]
+    pub fn get(self, index: usize) -> f64 {
+        assert!(index < self.length);
+        // SAFETY: the index is in the live buffer, whose type is this one.
+        unsafe {
+            match self.single {
+                true => (self.address as *const f32).add(index).read().into(),
+                false => (self.address as *const f64).add(index).read(),
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub fn set(self, index: usize, value: f64) {
+        assert!(index < self.length);
+        // SAFETY: as in `get`.
+        unsafe {
+            match self.single {
+                true => (self.address as *mut f32).add(index).write(value as f32),
+                false => (self.address as *mut f64).add(index).write(value),
+            }
+        }
+    }
+
+    /// Fills `lanes` from consecutive entries; past the buffer's end, with zeros.
+    #[inline(always)]
+    pub fn load(self, first: usize, lanes: &mut [Lanes]) {
+        if first + lanes.len() * LANES > self.length {
+            let entry = |index| if index < self.length { self.get(index) } else { 0.0 };
+            let numbers = lanes.iter_mut().flat_map(|lanes| &mut lanes.0);
+            return numbers.enumerate().for_each(|(k, number)| *number = entry(first + k));
+        }
+        for (k, lanes) in lanes.iter_mut().enumerate() {
+            let index = first + k * LANES;
+            // SAFETY: all eight entries are in the live buffer, whose type is this one.
+            lanes.0 = unsafe {
+                match self.single {
+                    true => (self.address as *const f32)
+                        .add(index)
+                        .cast::<[f32; LANES]>()
+                        .read()
+                        .map(f64::from),
+                    false => (self.address as *const f64).add(index).cast::<[f64; LANES]>().read(),
+                }
+            };
+        }
+    }
+
+    /// Writes the first `count` lanes to consecutive entries.
+    #[inline(always)]
+    pub fn store(self, first: usize, lanes: &Lanes, count: usize) {
+        if count < LANES || self.single {
+            return lanes.0[..count].iter().enumerate().for_each(|(k, &x)| self.set(first + k, x));
+        }
+        assert!(first + LANES <= self.length);
+        // SAFETY: all eight entries are in the live buffer of doubles.
+        unsafe { (self.address as *mut f64).add(first).cast::<[f64; LANES]>().write(lanes.0) }
+    }
+}
+
+/// The contents of a buffer of indices, which no kernel writes to.
+pub fn indices(buffer: &Buffer) -> &[u32] {
+    assert_eq!(buffer.element, ElementType::U32);
+    // SAFETY: the buffer is live, aligned and of this type and length.
+    unsafe { std::slice::from_raw_parts(buffer.address as *const u32, buffer.length) }
+}

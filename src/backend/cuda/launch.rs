@@ -1,0 +1,258 @@
+//! Packs the arguments of each kind of kernel, as the `Launch` structs in `kernels/` lay them out.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::context::Module;
+use super::shape::{Shape, Slopes};
+use super::source::{self, MAP_ENTRIES_PER_THREAD, MAP_THREADS};
+use super::stream::{CudaStream, Grid};
+use crate::backend::*;
+use crate::error::Result;
+use crate::fem::Basis;
+use crate::form::{Program, Rate};
+
+/// Other sessions' kernels start only between launches.
+const LONGEST_LAUNCH_SECONDS: f64 = 1.5e-3;
+
+fn address(buffer: Option<&Buffer>) -> u64 {
+    buffer.map_or(0, |buffer| buffer.address)
+}
+
+/// Appends the words of a C array, which has one even if it is meant to be empty.
+fn push_array(words: &mut Vec<u64>, items: impl Iterator<Item = u64>) {
+    let start = words.len();
+    words.extend(items);
+    words.resize(words.len().max(start + 1), 0);
+}
+
+/// The results that the host computes for a program.
+struct Uniforms(Vec<usize>);
+
+impl Uniforms {
+    fn push(&self, words: &mut Vec<u64>, program: &Program, parameters: &[f64]) {
+        let values =
+            if self.0.is_empty() { Vec::new() } else { program.uniform_values(parameters) };
+        push_array(words, self.0.iter().map(|&op| values[op].to_bits()));
+    }
+}
+
+/// Device memory for a kernel's own use. Its size is bounded by the card's, not by any request.
+struct Scratch {
+    stream: Arc<CudaStream>,
+    address: u64,
+    bytes: usize,
+}
+
+impl Scratch {
+    fn new(stream: &Arc<CudaStream>, bytes: usize) -> Result<Option<Self>> {
+        let allocate =
+            || Ok(Self { address: stream.allocate(bytes)?, stream: stream.clone(), bytes });
+        (bytes > 0).then(allocate).transpose()
+    }
+}
+
+impl Drop for Scratch {
+    fn drop(&mut self) {
+        // SAFETY: this stream allocated it, and frees it after the launches that use it.
+        unsafe { self.stream.free(self.address, self.bytes) }
+    }
+}
+
+pub struct CudaCellKernel {
+    stream: Arc<CudaStream>,
+    module: Arc<Module>,
+    spec: CellSpec,
+    shape: Shape,
+    tables: Vec<u8>,
+    uniforms: Uniforms,
+    seconds_per_cell: f64,
+}
+
+impl CudaCellKernel {
+    pub fn new(stream: Arc<CudaStream>, spec: &CellSpec) -> Result<Self> {
+        let gpu = stream.device.gpu;
+        let shape = Shape::new(spec, &gpu);
+        let components = spec.target().or(spec.source.as_ref()).map_or(0, |field| field.components);
+        let contractions = (40 + 4 * spec.rule.n_points()) * components;
+        let per_point = spec.program.cost(Rate::Point..=Rate::Field) + contractions as f64;
+        Ok(Self {
+            module: stream.device.module(&source::cell_source(spec, &shape), shape.shared_bytes)?,
+            tables: tables(spec),
+            uniforms: Uniforms(source::uniforms(&spec.program)),
+            seconds_per_cell: gpu
+                .seconds_to_compute((per_point + 10.0) * spec.points_per_cell() as f64),
+            spec: spec.clone(),
+            stream,
+            shape,
+        })
+    }
+}
+
+/// The kernel's `Tables`.
+fn tables(spec: &CellSpec) -> Vec<u8> {
+    let mut numbers = [&spec.rule.points[..], &spec.rule.weights].concat();
+    if let CellOutput::Diagonal(FieldSpec { basis, .. }, _) = &spec.output {
+        numbers.extend((0..3).flat_map(|order| basis.squares(order).packed(basis.symmetry(order))));
+    } else {
+        let absent = Basis::constant(&spec.rule.points);
+        let fields =
+            [(spec.source.as_ref(), spec.source_needs()), (spec.target(), spec.target_needs())];
+        for (transposed, (field, needs)) in [false, true].into_iter().zip(fields) {
+            let basis = field.map_or(&absent, |field| &field.basis);
+            let collocation = basis
+                .collocation
+                .as_ref()
+                .filter(|_| Slopes::of(field, needs) == Slopes::Collocated);
+            for (order, matrix) in
+                [&basis.values, collocation.unwrap_or(&basis.derivatives)].into_iter().enumerate()
+            {
+                let matrix = if transposed { matrix.transposed() } else { matrix.clone() };
+                numbers.extend(matrix.packed(basis.symmetry(order)));
+            }
+        }
+    }
+    match spec.precision {
+        ElementType::F32 => {
+            numbers.iter().flat_map(|&number| (number as f32).to_le_bytes()).collect()
+        }
+        _ => numbers.iter().flat_map(|number| number.to_le_bytes()).collect(),
+    }
+}
+
+impl CellKernel for CudaCellKernel {
+    fn run(&self, args: &CellArgs, ranges: &[Range<usize>]) -> Result<()> {
+        self.spec.check(args, ranges);
+        let Shape { cells_per_block, threads, shared_bytes, min_blocks, .. } = self.shape;
+        let wave = cells_per_block * min_blocks.min(2) * self.stream.device.gpu.multiprocessors;
+        let longest =
+            ranges.iter().map(Range::len).max().unwrap_or(0).next_multiple_of(cells_per_block);
+        let scratch_per_cell = self.shape.scratch_per_cell() * self.spec.precision.size();
+        let scratch = Scratch::new(&self.stream, scratch_per_cell * wave.min(longest))?;
+        let cells_per_launch = match scratch {
+            Some(_) => wave,
+            None => ((LONGEST_LAUNCH_SECONDS / self.seconds_per_cell) as usize + 1)
+                .next_multiple_of(wave),
+        };
+
+        let view = |field: &FieldArgs| {
+            let strides = [field.layout.node_stride(), field.layout.component_stride()];
+            [field.values.address, address(field.table), strides[0] as u64, strides[1] as u64]
+        };
+        let mut words = vec![0, 0, address(args.cell_list), args.client_cells.address];
+        words.extend(args.source.as_ref().map(view).unwrap_or_default());
+        words.extend(view(&args.target));
+        words.extend([scratch.as_ref().map_or(0, |scratch| scratch.address), args.scale.to_bits()]);
+        push_array(&mut words, args.arrays[..self.spec.arrays.len()].iter().copied().map(address));
+        self.uniforms.push(&mut words, &self.spec.program, args.parameters);
+
+        for range in ranges {
+            for first in range.clone().step_by(cells_per_launch) {
+                let count = cells_per_launch.min(range.end - first);
+                (words[0], words[1]) = (first as u64, count as u64);
+                let grid = Grid { blocks: count.div_ceil(cells_per_block), threads, shared_bytes };
+                let arguments = [bytemuck::cast_slice(&words), &self.tables[..]];
+                // SAFETY: the words follow `Launch` in block.cuh, and `check` has passed.
+                unsafe {
+                    self.stream.launch(
+                        &self.module,
+                        grid,
+                        &arguments,
+                        count as f64 * self.seconds_per_cell,
+                    )?
+                };
+            }
+        }
+        Ok(())
+    }
+}
+
+pub struct CudaMapKernel {
+    stream: Arc<CudaStream>,
+    module: Arc<Module>,
+    spec: MapSpec,
+    uniforms: Uniforms,
+    max_blocks: usize,
+    /// A count of finished blocks, then each block's partial results.
+    partials: Option<Scratch>,
+}
+
+impl CudaMapKernel {
+    pub fn new(stream: Arc<CudaStream>, spec: &MapSpec) -> Result<Self> {
+        let gpu = stream.device.gpu;
+        let (max_blocks, partial_bytes) = match spec.reductions.len() {
+            0 => (i32::MAX as usize, 0),
+            n => (16 * gpu.multiprocessors, 8 + 8 * n * 16 * gpu.multiprocessors),
+        };
+        Ok(Self {
+            module: stream.device.module(&gpu.map_source(spec), 0)?,
+            uniforms: Uniforms(source::uniforms(&spec.program)),
+            partials: Scratch::new(&stream, partial_bytes)?,
+            spec: spec.clone(),
+            max_blocks,
+            stream,
+        })
+    }
+}
+
+impl MapKernel for CudaMapKernel {
+    fn run(&self, args: &MapArgs) -> Result<()> {
+        self.spec.check(args);
+        let partials = self.partials.as_ref().map_or(0, |scratch| scratch.address);
+        let results = args.results.map_or(0, |(buffer, first)| buffer.address + 8 * first as u64);
+        let mut words = vec![args.n_entries as u64, partials, partials + 8, results];
+        push_array(&mut words, args.inputs.iter().map(|buffer| buffer.address));
+        push_array(&mut words, args.written.iter().map(|buffer| buffer.address));
+        self.uniforms.push(&mut words, &self.spec.program, args.parameters);
+        let blocks =
+            args.n_entries.div_ceil(MAP_THREADS * MAP_ENTRIES_PER_THREAD).clamp(1, self.max_blocks);
+        let bytes = args.inputs.iter().chain(args.written).map(|buffer| buffer.bytes()).sum();
+        let seconds = self.stream.device.gpu.seconds_to_move(bytes);
+        let grid = Grid { blocks, threads: MAP_THREADS, shared_bytes: 0 };
+        // SAFETY: the words follow `Launch` in map_launch.cuh, and `check` has passed.
+        unsafe { self.stream.launch(&self.module, grid, &[bytemuck::cast_slice(&words)], seconds) }
+    }
+}
+
+pub struct CudaRowKernel {
+    stream: Arc<CudaStream>,
+    module: Arc<Module>,
+    precision: ElementType,
+}
+
+impl CudaRowKernel {
+    pub fn new(stream: Arc<CudaStream>, precision: ElementType) -> Result<Self> {
+        let module = stream.device.module(&stream.device.gpu.row_source(precision), 0)?;
+        Ok(Self { stream, module, precision })
+    }
+}
+
+impl RowKernel for CudaRowKernel {
+    fn run(&self, args: &RowArgs) -> Result<()> {
+        const THREADS: usize = 128;
+        args.check(self.precision);
+        let matrix = args.matrix;
+        if matrix.n_rows() == 0 {
+            return Ok(());
+        }
+        let (action, kept, constants) = match args.action {
+            RowAction::Fill => (0, None, None),
+            RowAction::Assign { constants } => (1, None, constants),
+            RowAction::Add => (2, None, None),
+            RowAction::AddSquared => (3, None, None),
+            RowAction::BeforeApply { kept } => (4, Some(kept), None),
+            RowAction::AfterApply { kept } => (5, Some(kept), None),
+        };
+        let mut words = vec![matrix.n_rows() as u64];
+        words.extend(
+            [&matrix.rows, &matrix.offsets, &matrix.columns, &matrix.weights, args.x, args.y]
+                .map(|b| b.address),
+        );
+        words.extend([address(kept), address(constants), args.scale.to_bits(), action]);
+        let grid =
+            Grid { blocks: matrix.n_rows().div_ceil(THREADS), threads: THREADS, shared_bytes: 0 };
+        let seconds = self.stream.device.gpu.seconds_to_move(4 * matrix.bytes());
+        // SAFETY: the words follow `Launch` in rows.cu, and `check` has passed.
+        unsafe { self.stream.launch(&self.module, grid, &[bytemuck::cast_slice(&words)], seconds) }
+    }
+}

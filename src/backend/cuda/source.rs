@@ -1,0 +1,294 @@
+//! A kernel's text: the files in `kernels/`, with constants and the form's functions between them.
+//! Only numbers and fixed names are ever printed, never a client's text.
+
+use std::sync::Arc;
+
+use super::Gpu;
+use super::shape::{Shape, Slopes, used_pairs};
+use crate::backend::*;
+use crate::form::{Binary, Leaf, Op, Program, Rate, Unary};
+
+macro_rules! kernel_file {
+    ($name:literal) => {
+        concat!("#line 1 \"", $name, "\"\n", include_str!(concat!("../../../kernels/", $name)))
+    };
+}
+
+pub const MAP_THREADS: usize = 256;
+pub const MAP_ENTRIES_PER_THREAD: usize = 4;
+
+impl Gpu {
+    pub fn cell_source(&self, spec: &CellSpec) -> String {
+        cell_source(spec, &Shape::new(spec, self))
+    }
+
+    pub fn map_source(&self, spec: &MapSpec) -> String {
+        let program = &spec.program;
+        let printer = Printer::new(program, "launch", |leaf| match leaf {
+            Leaf::Array { array, index, rate } => {
+                let index = if rate == Rate::Point {
+                    format!("{index} * launch.n_entries + i")
+                } else {
+                    index.to_string()
+                };
+                format!(
+                    "static_cast<const {}*>(launch.inputs[{array}])[{index}]",
+                    c_type(spec.inputs[array])
+                )
+            }
+            _ => unreachable!("{leaf:?} in a vector program"),
+        });
+        let write = |(k, &element)| {
+            format!("  static_cast<{}*>(launch.written[{k}])[i] = out[{k}];\n", c_type(element))
+        };
+        let is_maximum = |(r, &reduction)| usize::from(reduction == Reduction::Maximum) << r;
+        [
+            preamble(ElementType::F64),
+            constants(&[
+                ("THREADS", MAP_THREADS),
+                ("ENTRIES_PER_THREAD", MAP_ENTRIES_PER_THREAD),
+                ("N_WRITTEN", spec.written.len()),
+                ("N_REDUCTIONS", spec.reductions.len()),
+                ("IS_MAXIMUM", spec.reductions.iter().enumerate().map(is_maximum).sum()),
+                ("N_INPUTS", spec.inputs.len()),
+                ("N_UNIFORMS", printer.uniforms.len()),
+            ]),
+            kernel_file!("map_launch.cuh").into(),
+            "INLINE void at_entry(const Launch& launch, u64 i, Real* out) {\n".into(),
+            printer.statements(Rate::Cell..=Rate::Field) + &printer.outputs(),
+            "}\nINLINE void write_entry(const Launch& launch, u64 i, const Real* out) {\n".into(),
+            spec.written.iter().enumerate().map(write).collect::<String>() + "}\n",
+            kernel_file!("map.cu").into(),
+        ]
+        .concat()
+    }
+
+    pub fn row_source(&self, precision: ElementType) -> String {
+        preamble(precision) + kernel_file!("rows.cu")
+    }
+}
+
+pub fn cell_source(spec: &CellSpec, shape: &Shape) -> String {
+    let same_basis = |(a, b): (&FieldSpec, &FieldSpec)| Arc::ptr_eq(&a.basis, &b.basis);
+    let is_diagonal = matches!(spec.output, CellOutput::Diagonal(..));
+    [
+        preamble(spec.precision),
+        constants(&[
+            ("DIM", spec.dim),
+            ("POINTS", spec.rule.n_points()),
+            ("THREADS", shape.threads),
+            ("MIN_BLOCKS", shape.min_blocks),
+            ("CELLS_PER_BLOCK", shape.cells_per_block),
+            ("TILES_PER_COMPONENT", shape.tiles_per_component),
+            ("STRIDE_Y", shape.strides.y),
+            ("STRIDE_Z", shape.strides.z),
+            ("TILE_SIZE", shape.strides.tile),
+            ("CELL_SIZE", shape.strides.cell),
+            ("STAGED_SIZE", shape.staged_size),
+            ("N_ARRAYS", spec.arrays.len()),
+            ("N_UNIFORMS", uniforms(&spec.program).len()),
+            ("N_OUTPUTS", spec.program.outputs.len()),
+            ("USED_PAIRS", if is_diagonal { used_pairs(spec) } else { 0 }),
+        ]),
+        flags(
+            "",
+            &[
+                ("ACROSS_CELLS", shape.across_cells),
+                ("UNROLL_CELL", shape.unroll_cell),
+                ("UNROLL_POINTS", shape.unroll_points),
+                ("TILES_IN_SHARED", shape.tiles_in_shared),
+                ("OVERWRITE", spec.scatter().overwrite),
+                ("SERIAL_SCATTER", spec.scatter().serial && !shape.across_cells),
+                ("SAME_NODES", spec.source.as_ref().zip(spec.target()).is_some_and(same_basis)),
+            ],
+        ),
+        kernel_file!("line.cuh").into(),
+        field("Source", spec.source.as_ref(), spec.source_needs(), true),
+        field("Target", spec.target(), spec.target_needs(), !is_diagonal),
+        kernel_file!("block.cuh").into(),
+        kernel_file!("field.cuh").into(),
+        kernel_file!("site.cuh").into(),
+        form_functions(spec, shape),
+        if is_diagonal { kernel_file!("diagonal.cu") } else { kernel_file!("apply.cu") }.into(),
+    ]
+    .concat()
+}
+
+/// The operations whose results the host computes and passes with each launch.
+pub fn uniforms(program: &Program) -> Vec<usize> {
+    program.exports(Rate::Uniform..=Rate::Uniform)
+}
+
+fn c_type(element: ElementType) -> &'static str {
+    match element {
+        ElementType::F64 => "double",
+        ElementType::F32 => "float",
+        ElementType::U32 => "u32",
+    }
+}
+
+fn preamble(precision: ElementType) -> String {
+    format!("using Real = {};\n{}", c_type(precision), kernel_file!("common.cuh"))
+}
+
+fn constants(values: &[(&str, usize)]) -> String {
+    values.iter().map(|(name, value)| format!("constexpr int {name} = {value};\n")).collect()
+}
+
+fn flags(storage: &str, values: &[(&str, bool)]) -> String {
+    values
+        .iter()
+        .map(|(name, value)| format!("{storage}constexpr bool {name} = {value};\n"))
+        .collect()
+}
+
+/// Describes a field. An absent one has one node and no components.
+fn field(
+    name: &str,
+    spec: Option<&FieldSpec>,
+    needs: Needs,
+    may_skip_interpolation: bool,
+) -> String {
+    let symmetry =
+        |order| spec.map_or(crate::fem::Symmetry::None, |spec| spec.basis.symmetry(order));
+    let slopes = Slopes::of(spec, needs);
+    format!(
+        "struct {name} {{\n  using Value = {};\n  static constexpr int NODES = {}, COMPONENTS = {};\n  \
+         static constexpr Symmetry VALUE_SYMMETRY = Symmetry::{:?}, SLOPE_SYMMETRY = Symmetry::{:?};\n{}}};\n",
+        spec.map_or("Real", |spec| c_type(spec.element)),
+        spec.map_or(1, |spec| spec.basis.n_nodes()),
+        spec.map_or(0, |spec| spec.components),
+        symmetry(0),
+        symmetry(1),
+        flags(
+            "  static ",
+            &[
+                ("VALUES", needs.values),
+                (
+                    "IDENTITY",
+                    may_skip_interpolation && spec.is_some_and(|spec| spec.basis.identity)
+                ),
+                ("COLLOCATED", slopes == Slopes::Collocated),
+                ("DIRECT", slopes == Slopes::Direct),
+            ]
+        ),
+    )
+}
+
+fn array_parameters(array: ArraySpec) -> String {
+    let (layout, lanes) = match array.layout {
+        Layout::Point { lanes } => ("Point".to_owned(), lanes),
+        layout => (format!("{layout:?}"), 1),
+    };
+    format!("<{}, Layout::{layout}, {}, {lanes}>", c_type(array.element), array.width)
+}
+
+fn form_functions(spec: &CellSpec, shape: &Shape) -> String {
+    let printer = Printer::new(&spec.program, "site.launch", |leaf| match leaf {
+        Leaf::Field { component, slot } => format!("in[{component}][{slot}]"),
+        Leaf::Reference { direction, .. } => format!("site.reference({direction}, k)"),
+        Leaf::LineWeight => "site.line_weight()".into(),
+        Leaf::PointWeight => "site.rule.weights[k]".into(),
+        Leaf::Array { array, index, .. } => {
+            match shape.staged.iter().find(|staged| staged.0 == array) {
+                Some((_, offset)) => format!("site.staged[{}]", offset + index),
+                None => format!(
+                    "site.read{}({array}, {index}, k)",
+                    array_parameters(spec.arrays[array])
+                ),
+            }
+        }
+        _ => unreachable!("the planner left {leaf:?}"),
+    });
+    let kept = spec.program.exports(Rate::Cell..=Rate::Line);
+    let each_kept = |print: fn(&usize) -> String| kept.iter().map(print).collect::<String>();
+    let stage = |&(array, offset): &(usize, usize)| {
+        let ArraySpec { element, width, .. } = spec.arrays[array];
+        format!("  block.stage<{}, {width}>({array}, {offset});\n", c_type(element))
+    };
+    let write = match spec.output {
+        CellOutput::Array(array) => {
+            format!(
+                "  FOR_UNROLLED(i, N_OUTPUTS) site.write{}(i, k, out[i]);\n",
+                array_parameters(array)
+            )
+        }
+        _ => String::new(),
+    };
+    [
+        "#line 1 \"form\"\nINLINE void stage_cell_arrays(const Block& block) {\n",
+        &shape.staged.iter().map(stage).collect::<String>(),
+        "}\nstruct LineValues {\n",
+        &each_kept(|op| format!("  Real v{op};\n")),
+        "};\nINLINE LineValues along_line(const Site& site, int k = 0) {\n",
+        &printer.statements(Rate::Cell..=Rate::Line),
+        &format!("  return {{{}}};\n}}\n", each_kept(|op| format!("v{op}, "))),
+        "INLINE void at_point(const Site& site, const LineValues& line, int k, const FieldAtPoint& in, Real* out) {\n",
+        &each_kept(|op| format!("  const Real v{op} = line.v{op};\n")),
+        &printer.statements(Rate::Point..=Rate::Field),
+        &printer.outputs(),
+        "}\nINLINE void write_array(const Site& site, int k, const Real* out) {\n",
+        &write,
+        "}\n",
+    ]
+    .concat()
+}
+
+/// Prints a program's operations as statements that define `v0`, `v1` and so on.
+struct Printer<'a, F> {
+    program: &'a Program,
+    uniforms: Vec<usize>,
+    /// The expression for the kernel's `Launch`.
+    launch: &'static str,
+    leaf: F,
+}
+
+impl<'a, F: Fn(Leaf) -> String> Printer<'a, F> {
+    fn new(program: &'a Program, launch: &'static str, leaf: F) -> Self {
+        Self { program, uniforms: uniforms(program), launch, leaf }
+    }
+
+    fn operand(&self, op: usize) -> String {
+        match (self.program.ops[op], self.uniforms.binary_search(&op)) {
+            (Op::Constant(bits), _) if f64::from_bits(bits).is_finite() => {
+                format!("Real({:e})", f64::from_bits(bits))
+            }
+            (Op::Constant(bits), _) => format!("Real(__longlong_as_double({bits:#x}ull))"),
+            (_, Ok(index)) => format!("Real({}.uniforms[{index}])", self.launch),
+            _ => format!("v{op}"),
+        }
+    }
+
+    fn expression(&self, op: usize) -> String {
+        let (op, x) = (self.program.ops[op], |operand| self.operand(operand));
+        match op {
+            Op::Constant(_) => unreachable!("constants are printed where they are used"),
+            Op::Leaf(leaf) => (self.leaf)(leaf),
+            Op::Unary(Unary::Negate, a) => format!("-{}", x(a)),
+            Op::Unary(function, a) => format!("{}({})", function.name(), x(a)),
+            Op::Select(condition, a, b) => format!("{} != 0 ? {} : {}", x(condition), x(a), x(b)),
+            Op::Binary(op, a, b) => match (op, x(a), x(b)) {
+                (Binary::Add, a, b) => format!("{a} + {b}"),
+                (Binary::Subtract, a, b) => format!("{a} - {b}"),
+                (Binary::Multiply, a, b) => format!("{a} * {b}"),
+                (Binary::Divide, a, b) => format!("{a} / {b}"),
+                (Binary::Less, a, b) => format!("{a} < {b}"),
+                (Binary::LessOrEqual, a, b) => format!("{a} <= {b}"),
+                (Binary::Power, a, b) => format!("pow({a}, {b})"),
+                (Binary::Atan2, a, b) => format!("atan2({a}, {b})"),
+                (Binary::Min, a, b) => format!("least({a}, {b})"),
+                (Binary::Max, a, b) => format!("greatest({a}, {b})"),
+            },
+        }
+    }
+
+    fn statements(&self, rates: std::ops::RangeInclusive<Rate>) -> String {
+        let ops = (0..self.program.ops.len()).filter(|&op| rates.contains(&self.program.rates[op]));
+        ops.map(|op| format!("  const Real v{op} = {};\n", self.expression(op))).collect()
+    }
+
+    fn outputs(&self) -> String {
+        let outputs = self.program.outputs.iter().enumerate();
+        outputs.map(|(k, &op)| format!("  out[{k}] = {};\n", self.operand(op))).collect()
+    }
+}

@@ -1,0 +1,244 @@
+//! A CUDA stream: pooled memory, transfers through pinned buffers, and bounded work in flight.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use cudarc::driver::{result as driver, sys};
+use parking_lot::Mutex;
+
+use super::CudaDevice;
+use super::context::{Event, Handle, Module};
+use super::launch::{CudaCellKernel, CudaMapKernel, CudaRowKernel};
+use crate::backend::*;
+use crate::error::Result;
+
+const PINNED_BYTES: usize = 1 << 20;
+/// The queue's work is cut into stretches of about this many seconds, and two may wait.
+const STRETCH_SECONDS: f64 = 1e-3;
+const LAUNCH_SECONDS: f64 = 4e-6;
+
+/// Page-locked host memory, and the last transfer that used it.
+pub struct Pinned {
+    memory: Handle<u8>,
+    idle: Event,
+}
+
+/// Pinning is slow and unpinning stalls the device, so closed streams leave their buffers here.
+pub type PinnedPool = Mutex<Vec<Pinned>>;
+
+/// Two pinned buffers, so that one is filled while the other is on the bus.
+type Staging = Mutex<Vec<Pinned>>;
+
+#[derive(Default)]
+struct Pace {
+    seconds: f64,
+    stretches: VecDeque<Event>,
+}
+
+pub struct Grid {
+    pub blocks: usize,
+    pub threads: usize,
+    pub shared_bytes: usize,
+}
+
+pub struct CudaStream {
+    pub(super) device: Arc<CudaDevice>,
+    handle: Handle<sys::CUstream_st>,
+    uploads: Staging,
+    downloads: Staging,
+    pace: Mutex<Pace>,
+}
+
+impl CudaStream {
+    pub(super) fn new(device: Arc<CudaDevice>) -> Result<Self> {
+        let handle = device
+            .context
+            .call(|| driver::stream::create(driver::stream::StreamKind::NonBlocking))?;
+        Ok(Self {
+            device,
+            handle: Handle(handle),
+            uploads: Staging::default(),
+            downloads: Staging::default(),
+            pace: Mutex::default(),
+        })
+    }
+
+    /// Launches a kernel expected to take `seconds`.
+    ///
+    /// # Safety
+    /// `arguments` must be the kernel's, and name only memory that stays allocated in stream order.
+    pub unsafe fn launch(
+        &self,
+        module: &Module,
+        grid: Grid,
+        arguments: &[&[u8]],
+        seconds: f64,
+    ) -> Result<()> {
+        let mut pointers: Vec<_> =
+            arguments.iter().map(|bytes| bytes.as_ptr().cast_mut().cast()).collect();
+        let [blocks, threads] = [grid.blocks, grid.threads].map(|count| (count as u32, 1, 1));
+        let (function, shared_bytes) = (module.function.0, grid.shared_bytes as u32);
+        // SAFETY: the caller's promise; the driver copies the arguments before it returns.
+        self.device.context.call(|| unsafe {
+            driver::launch_kernel(
+                function,
+                blocks,
+                threads,
+                shared_bytes,
+                self.handle.0,
+                &mut pointers,
+            )
+        })?;
+        self.keep_pace(seconds + LAUNCH_SECONDS)
+    }
+
+    /// Streams share the hardware's queues, so one with a long backlog would delay the others.
+    fn keep_pace(&self, seconds: f64) -> Result<()> {
+        let mut pace = self.pace.lock();
+        pace.seconds += seconds;
+        if pace.seconds < STRETCH_SECONDS {
+            return Ok(());
+        }
+        pace.seconds = 0.0;
+        let end = Event::new(&self.device.context, false)?;
+        end.record(self.handle)?;
+        pace.stretches.push_back(end);
+        let overdue = pace.stretches.len() > 2;
+        pace.stretches.pop_front_if(|_| overdue).map_or(Ok(()), |oldest| oldest.wait())
+    }
+
+    fn fill(&self, staging: &mut Vec<Pinned>) -> Result<()> {
+        let context = &self.device.context;
+        while staging.len() < 2 {
+            let spare = self.device.pinned.lock().pop();
+            staging.push(match spare {
+                Some(pinned) => pinned,
+                None => Pinned {
+                    idle: Event::new(context, false)?,
+                    // SAFETY: no flags, so the memory is cached and quick to read back.
+                    memory: Handle(
+                        context.call(|| unsafe { driver::malloc_host(PINNED_BYTES, 0) })?.cast(),
+                    ),
+                },
+            });
+        }
+        Ok(())
+    }
+}
+
+impl Stream for CudaStream {
+    fn allocate(&self, bytes: usize) -> Result<u64> {
+        // SAFETY: the stream is live, and the new memory is zeroed before any other use.
+        unsafe {
+            let address =
+                self.device.context.call(|| driver::malloc_async(self.handle.0, bytes.max(1)))?;
+            self.zero(address, bytes).map(|()| address)
+        }
+    }
+
+    unsafe fn free(&self, address: u64, _bytes: usize) {
+        // SAFETY: the caller's promise.
+        self.device.context.release(|| unsafe { driver::free_async(address, self.handle.0) });
+    }
+
+    unsafe fn zero(&self, address: u64, bytes: usize) -> Result<()> {
+        // SAFETY: the caller's promise.
+        self.device
+            .context
+            .call(|| unsafe { driver::memset_d8_async(address, 0, bytes, self.handle.0) })?;
+        self.keep_pace(self.device.gpu.seconds_to_move(bytes))
+    }
+
+    unsafe fn copy(&self, from: u64, to: u64, bytes: usize) -> Result<()> {
+        // SAFETY: the caller's promise.
+        self.device
+            .context
+            .call(|| unsafe { driver::memcpy_dtod_async(to, from, bytes, self.handle.0) })?;
+        self.keep_pace(self.device.gpu.seconds_to_move(2 * bytes))
+    }
+
+    unsafe fn write(&self, address: u64, bytes: &[u8]) -> Result<()> {
+        let mut staging = self.uploads.lock();
+        self.fill(&mut staging)?;
+        for (index, piece) in bytes.chunks(PINNED_BYTES).enumerate() {
+            staging.swap(0, 1);
+            let pinned = &staging[0];
+            pinned.idle.wait()?;
+            // SAFETY: the pinned buffer is idle and long enough; the address is the caller's promise.
+            self.device.context.call(|| unsafe {
+                let staged = std::slice::from_raw_parts_mut(pinned.memory.0, piece.len());
+                staged.copy_from_slice(piece);
+                driver::memcpy_htod_async(
+                    address + (index * PINNED_BYTES) as u64,
+                    staged,
+                    self.handle.0,
+                )
+            })?;
+            pinned.idle.record(self.handle)?;
+        }
+        Ok(())
+    }
+
+    unsafe fn read(&self, address: u64, bytes: &mut [u8]) -> Result<()> {
+        let mut staging = self.downloads.lock();
+        self.fill(&mut staging)?;
+        let total = bytes.len();
+        let request = |index: usize| {
+            let (pinned, offset) = (&staging[index % 2], index * PINNED_BYTES);
+            if offset >= total {
+                return Ok(());
+            }
+            // SAFETY: the piece last in this buffer has been copied out; the address is the
+            // caller's promise.
+            self.device.context.call(|| unsafe {
+                let staged = std::slice::from_raw_parts_mut(
+                    pinned.memory.0,
+                    PINNED_BYTES.min(total - offset),
+                );
+                driver::memcpy_dtoh_async(staged, address + offset as u64, self.handle.0)
+            })?;
+            pinned.idle.record(self.handle)
+        };
+        request(0)?;
+        for (index, piece) in bytes.chunks_mut(PINNED_BYTES).enumerate() {
+            request(index + 1)?;
+            let pinned = &staging[index % 2];
+            pinned.idle.wait()?;
+            // SAFETY: the transfer of this many bytes into the buffer is done.
+            piece.copy_from_slice(unsafe {
+                std::slice::from_raw_parts(pinned.memory.0, piece.len())
+            });
+        }
+        Ok(())
+    }
+
+    fn mark(&self) -> Result<Box<dyn Mark>> {
+        let event = Event::new(&self.device.context, true)?;
+        event.record(self.handle)?;
+        Ok(Box::new(event))
+    }
+
+    fn cell_kernel(self: Arc<Self>, spec: &CellSpec) -> Result<Box<dyn CellKernel>> {
+        Ok(Box::new(CudaCellKernel::new(self, spec)?))
+    }
+
+    fn map_kernel(self: Arc<Self>, spec: &MapSpec) -> Result<Box<dyn MapKernel>> {
+        Ok(Box::new(CudaMapKernel::new(self, spec)?))
+    }
+
+    fn row_kernel(self: Arc<Self>, precision: ElementType) -> Result<Box<dyn RowKernel>> {
+        Ok(Box::new(CudaRowKernel::new(self, precision)?))
+    }
+}
+
+impl Drop for CudaStream {
+    fn drop(&mut self) {
+        // Uploads may still be on their way; the next owner must find its buffers idle.
+        let mut staged = std::mem::take(self.uploads.get_mut());
+        staged.append(self.downloads.get_mut());
+        staged.retain(|pinned| pinned.idle.wait().is_ok());
+        self.device.pinned.lock().append(&mut staged);
+        // SAFETY: nothing else owns the stream; the driver finishes its work first.
+        self.device.context.release(|| unsafe { driver::stream::destroy(self.handle.0) });
+    }
+}

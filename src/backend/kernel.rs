@@ -1,0 +1,366 @@
+//! The three kinds of kernel that a back end builds: over cells, over entries and over rows.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::{Buffer, ElementType};
+use crate::error::Result;
+use crate::fem::{Basis, Quadrature, VectorLayout, cube};
+use crate::form::{Leaf, Program, Rate};
+
+/// The most numbers that a cell may have at its points, over all components, for one GPU thread
+/// to take it whole.
+pub const MAX_ACROSS_VALUES: usize = 256;
+
+/// How a GPU's threads share the cells. The CPU always works across them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mapping {
+    /// A thread for each line of a cell.
+    WithinCells,
+    /// A thread, or a SIMD lane, for each cell.
+    AcrossCells,
+}
+
+/// The order of an array's numbers, slowest index first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Layout {
+    /// Cell, index.
+    Cell,
+    /// The client's cell, index.
+    ClientCell,
+    /// The client's cell, point, index.
+    ClientPoint,
+    /// Group of `lanes` cells, index, point, cell in the group.
+    Point { lanes: usize },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ArraySpec {
+    pub layout: Layout,
+    /// The numbers per cell or point.
+    pub width: usize,
+    pub element: ElementType,
+}
+
+impl ArraySpec {
+    pub fn rate(self) -> Rate {
+        match self.layout {
+            Layout::Cell | Layout::ClientCell => Rate::Cell,
+            Layout::ClientPoint | Layout::Point { .. } => Rate::Point,
+        }
+    }
+
+    pub fn length(self, n_cells: usize, points_per_cell: usize) -> usize {
+        self.width
+            * match self.layout {
+                Layout::Cell | Layout::ClientCell => n_cells,
+                Layout::ClientPoint => n_cells * points_per_cell,
+                Layout::Point { lanes } => n_cells.next_multiple_of(lanes) * points_per_cell,
+            }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct FieldSpec {
+    pub basis: Arc<Basis>,
+    pub components: usize,
+    pub element: ElementType,
+}
+
+/// How a cell's results reach the target vector.
+#[derive(Clone, Copy, Debug)]
+pub struct Scatter {
+    /// Replace the entries, rather than add to them.
+    pub overwrite: bool,
+    /// A cell may list a node twice, and its entries must still arrive in a fixed order.
+    pub serial: bool,
+}
+
+/// What becomes of a program's outputs.
+#[derive(Clone, Debug)]
+pub enum CellOutput {
+    /// For each component, the term tested against v and those against its reference derivatives.
+    Integrate(FieldSpec, Scatter),
+    /// For each component, one term for each of [`slot_pairs`].
+    Diagonal(FieldSpec, Scatter),
+    Array(ArraySpec),
+}
+
+/// The pairs `(i, j)` of a field's slots with `i <= j`.
+pub fn slot_pairs(dim: usize) -> impl Iterator<Item = (usize, usize)> {
+    (0..=dim).flat_map(|j| (0..=j).map(move |i| (i, j)))
+}
+
+/// Gather, evaluate, run a program at each quadrature point, and integrate or store.
+#[derive(Clone, Debug)]
+pub struct CellSpec {
+    pub dim: usize,
+    pub rule: Arc<Quadrature>,
+    /// The least precision of the arithmetic.
+    pub precision: ElementType,
+    /// A wish: cells too large for one thread are shared in any case.
+    pub mapping: Mapping,
+    pub source: Option<FieldSpec>,
+    pub arrays: Vec<ArraySpec>,
+    pub program: Program,
+    pub output: CellOutput,
+}
+
+/// Which parts of a field a program reads or writes.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Needs {
+    pub values: bool,
+    pub gradients: bool,
+}
+
+impl Needs {
+    fn of(slots: impl Iterator<Item = usize>) -> Self {
+        slots.fold(Self::default(), |needs, slot| Self {
+            values: needs.values || slot == 0,
+            gradients: needs.gradients || slot > 0,
+        })
+    }
+}
+
+impl CellSpec {
+    pub fn points_per_cell(&self) -> usize {
+        cube(self.rule.n_points(), self.dim)
+    }
+
+    pub fn target(&self) -> Option<&FieldSpec> {
+        match &self.output {
+            CellOutput::Integrate(field, _) | CellOutput::Diagonal(field, _) => Some(field),
+            CellOutput::Array(_) => None,
+        }
+    }
+
+    pub fn scatter(&self) -> Scatter {
+        match self.output {
+            CellOutput::Integrate(_, scatter) | CellOutput::Diagonal(_, scatter) => scatter,
+            CellOutput::Array(_) => Scatter { overwrite: false, serial: false },
+        }
+    }
+
+    pub fn source_needs(&self) -> Needs {
+        let slot = |leaf| if let Leaf::Field { slot, .. } = leaf { Some(slot) } else { None };
+        Needs::of(self.program.leaves().filter_map(slot))
+    }
+
+    pub fn target_needs(&self) -> Needs {
+        let CellOutput::Integrate(..) = self.output else { return Needs::default() };
+        Needs::of(self.nonzero_outputs().map(|output| output % (self.dim + 1)))
+    }
+
+    pub fn nonzero_outputs(&self) -> impl Iterator<Item = usize> {
+        (0..self.program.outputs.len()).filter(|&output| !self.program.is_zero(output))
+    }
+
+    /// Panics unless a launch stays inside its buffers, given tables and cell lists in range.
+    pub(super) fn check(&self, args: &CellArgs, ranges: &[Range<usize>]) {
+        let n_items = ranges.iter().map(|range| range.end).max().unwrap_or(0);
+        let n_cells = args.client_cells.length();
+        assert!(n_items <= args.cell_list.map_or(n_cells, Buffer::length));
+        let check_array = |spec: ArraySpec, buffer: &Buffer| {
+            assert_eq!(buffer.element(), spec.element);
+            assert!(buffer.length() >= spec.length(n_cells, self.points_per_cell()));
+        };
+        let check_field = |spec: &FieldSpec, field: &FieldArgs| {
+            assert_eq!(field.values.element(), spec.element);
+            assert_eq!(field.layout.components, spec.components);
+            assert!(field.values.length() >= field.layout.n_entries());
+            let listed = field.table.map_or(field.layout.n_nodes.min(1 << 32), Buffer::length);
+            assert!(listed >= n_items * cube(spec.basis.n_nodes(), self.dim));
+        };
+        for (array, &spec) in self.arrays.iter().enumerate() {
+            match args.arrays[array] {
+                Some(buffer) => check_array(spec, buffer),
+                None => assert!(!self.program.reads_array(array)),
+            }
+        }
+        if let Some(spec) = &self.source {
+            check_field(spec, args.source.as_ref().expect("the kernel has a source"));
+        }
+        match &self.output {
+            CellOutput::Array(spec) => check_array(*spec, args.target.values),
+            CellOutput::Integrate(spec, _) | CellOutput::Diagonal(spec, _) => {
+                check_field(spec, &args.target)
+            }
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct FieldArgs<'a> {
+    pub values: &'a Buffer,
+    /// `[item][node]`. Without one each item has nodes of its own, in order.
+    pub table: Option<&'a Buffer>,
+    pub layout: VectorLayout,
+}
+
+impl<'a> FieldArgs<'a> {
+    /// Values kept item by item, each component in one block; or a kernel's output array.
+    pub fn cellwise(values: &'a Buffer, components: usize) -> Self {
+        let n_nodes = values.length() / components;
+        Self {
+            values,
+            table: None,
+            layout: VectorLayout { n_nodes, components, interleaved: false },
+        }
+    }
+}
+
+pub struct CellArgs<'a> {
+    pub source: Option<FieldArgs<'a>>,
+    pub target: FieldArgs<'a>,
+    /// Those that the program does not read may be missing.
+    pub arrays: &'a [Option<&'a Buffer>],
+    pub parameters: &'a [f64],
+    /// The client's number for each cell.
+    pub client_cells: &'a Buffer,
+    /// The cell of each item. Without one the items are the cells.
+    pub cell_list: Option<&'a Buffer>,
+    /// Multiplies what is added to the target.
+    pub scale: f64,
+}
+
+pub trait CellKernel: Send + Sync {
+    /// Works on the items in `ranges`, which may run at the same time.
+    fn run(&self, args: &CellArgs, ranges: &[Range<usize>]) -> Result<()>;
+}
+
+/// Both start from zero.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reduction {
+    Sum,
+    Maximum,
+}
+
+/// A program run for each entry of some vectors, in double precision. An array leaf of
+/// [`Rate::Point`] reads the entry in block `index` of an input made of blocks of `n_entries`, and
+/// one of [`Rate::Cell`] reads the number at `index`.
+/// The outputs are those written, then those reduced.
+#[derive(Clone, Debug)]
+pub struct MapSpec {
+    pub program: Program,
+    pub inputs: Vec<ElementType>,
+    pub written: Vec<ElementType>,
+    pub reductions: Vec<Reduction>,
+}
+
+pub struct MapArgs<'a> {
+    pub n_entries: usize,
+    pub inputs: &'a [&'a Buffer],
+    /// These may be among the inputs.
+    pub written: &'a [&'a Buffer],
+    /// Doubles, and the index at which the reductions' results start.
+    pub results: Option<(&'a Buffer, usize)>,
+    pub parameters: &'a [f64],
+}
+
+impl MapSpec {
+    /// Panics unless a launch stays inside its buffers.
+    pub(super) fn check(&self, args: &MapArgs) {
+        let elements =
+            |buffers: &[&Buffer]| buffers.iter().map(|b| b.element()).collect::<Vec<_>>();
+        assert!(elements(args.inputs) == self.inputs && elements(args.written) == self.written);
+        assert!(args.written.iter().all(|buffer| buffer.length() >= args.n_entries));
+        for leaf in self.program.leaves() {
+            if let Leaf::Array { array, index, rate } = leaf {
+                let needed =
+                    if rate == Rate::Point { (index + 1) * args.n_entries } else { index + 1 };
+                assert!(args.inputs[array].length() >= needed);
+            }
+        }
+        let room = |(buffer, first): (&Buffer, usize)| {
+            assert_eq!(buffer.element(), ElementType::F64);
+            buffer.length() - first
+        };
+        assert!(args.results.map_or(0, room) >= self.reductions.len());
+    }
+}
+
+pub trait MapKernel: Send + Sync {
+    fn run(&self, args: &MapArgs) -> Result<()>;
+}
+
+/// [`crate::fem::SparseRows`] on a device. The rows are distinct.
+pub struct RowMatrix {
+    pub(super) rows: Buffer,
+    pub(super) offsets: Buffer,
+    pub(super) columns: Buffer,
+    pub(super) weights: Buffer,
+    /// One past the highest row, and one past the highest column.
+    extent: (usize, usize),
+}
+
+impl RowMatrix {
+    pub fn new(queue: &super::Queue, matrix: &crate::fem::SparseRows) -> Result<Self> {
+        let extent = |indices: &[u32]| indices.iter().max().map_or(0, |&last| last as usize + 1);
+        Ok(Self {
+            rows: queue.upload(&matrix.rows)?,
+            offsets: queue.upload(&matrix.offsets)?,
+            columns: queue.upload(&matrix.columns)?,
+            weights: queue.upload(&matrix.weights)?,
+            extent: (extent(&matrix.rows), extent(&matrix.columns)),
+        })
+    }
+
+    pub fn n_rows(&self) -> usize {
+        self.rows.length()
+    }
+
+    pub fn bytes(&self) -> usize {
+        [&self.rows, &self.offsets, &self.columns, &self.weights].map(Buffer::bytes).iter().sum()
+    }
+}
+
+/// What a row kernel does to each row of its matrix M. Where x and y are one vector, no row of M
+/// may be a column too.
+#[derive(Clone, Copy)]
+pub enum RowAction<'a> {
+    /// `y = scale`
+    Fill,
+    /// `y = scale (M x + constants)`
+    Assign { constants: Option<&'a Buffer> },
+    /// `y += scale M x`
+    Add,
+    /// The same with M's weights squared.
+    AddSquared,
+    /// Keeps `x` and `y + scale x`, then sets `x = M x` and `y = 0`. With this and `AfterApply`
+    /// around them, the cell kernels need not know about constraints.
+    BeforeApply { kept: &'a Buffer },
+    /// Puts what was kept into x and y.
+    AfterApply { kept: &'a Buffer },
+}
+
+pub struct RowArgs<'a> {
+    pub matrix: &'a RowMatrix,
+    pub action: RowAction<'a>,
+    pub x: &'a Buffer,
+    pub y: &'a Buffer,
+    pub scale: f64,
+}
+
+impl RowArgs<'_> {
+    /// Panics unless the launch stays inside its buffers.
+    pub(super) fn check(&self, precision: ElementType) {
+        let (rows, columns) = self.matrix.extent;
+        let holds = |buffer: &Buffer, length, element| {
+            buffer.length() >= length && buffer.element() == element
+        };
+        assert!(holds(self.x, columns, precision) && holds(self.y, rows, precision));
+        assert!(match self.action {
+            RowAction::Assign { constants: Some(constants) } => {
+                holds(constants, self.matrix.n_rows(), ElementType::F64)
+            }
+            RowAction::BeforeApply { kept } | RowAction::AfterApply { kept } => {
+                holds(kept, 2 * self.matrix.n_rows(), precision) && self.x.length() >= rows
+            }
+            _ => true,
+        });
+    }
+}
+
+pub trait RowKernel: Send + Sync {
+    fn run(&self, args: &RowArgs) -> Result<()>;
+}

@@ -1,0 +1,146 @@
+//! An ordered stream of work on one device, with the memory that it owns.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use super::*;
+use crate::error::Result;
+
+/// A point in a queue.
+pub trait Mark: Send + Sync + std::any::Any {
+    /// Whether everything before the mark is done.
+    fn is_reached(&self) -> Result<bool>;
+
+    fn wait(&self) -> Result<()>;
+
+    /// The device's time between an earlier mark of the same queue and this one, both reached.
+    fn since(&self, earlier: &dyn Mark) -> Result<Duration>;
+}
+
+/// What a back end implements. Addresses are the device's.
+pub trait Stream: Send + Sync {
+    /// The memory is zeroed, so that it tells nothing of its last owner.
+    fn allocate(&self, bytes: usize) -> Result<u64>;
+
+    /// # Safety
+    /// The address and size must be those of a live allocation of this stream.
+    unsafe fn free(&self, address: u64, bytes: usize);
+
+    /// # Safety
+    /// The bytes must lie in a live allocation of this stream.
+    unsafe fn zero(&self, address: u64, bytes: usize) -> Result<()>;
+
+    /// # Safety
+    /// As for `zero`, and the two ranges must not overlap.
+    unsafe fn copy(&self, from: u64, to: u64, bytes: usize) -> Result<()>;
+
+    /// # Safety
+    /// As for `zero`.
+    unsafe fn write(&self, address: u64, bytes: &[u8]) -> Result<()>;
+
+    /// Waits for the work before it.
+    ///
+    /// # Safety
+    /// As for `zero`.
+    unsafe fn read(&self, address: u64, bytes: &mut [u8]) -> Result<()>;
+
+    fn mark(&self) -> Result<Box<dyn Mark>>;
+
+    fn cell_kernel(self: Arc<Self>, spec: &CellSpec) -> Result<Box<dyn CellKernel>>;
+
+    fn map_kernel(self: Arc<Self>, spec: &MapSpec) -> Result<Box<dyn MapKernel>>;
+
+    fn row_kernel(self: Arc<Self>, precision: ElementType) -> Result<Box<dyn RowKernel>>;
+}
+
+#[derive(Clone)]
+pub struct Queue {
+    device: Arc<dyn Device>,
+    stream: Arc<dyn Stream>,
+    /// Charged for every buffer.
+    pub device_bytes: Budgets,
+    /// For callers to charge with the host memory that they use on this queue's behalf.
+    pub host_bytes: Budgets,
+}
+
+impl Queue {
+    pub fn new(
+        device: Arc<dyn Device>,
+        device_bytes: Budgets,
+        host_bytes: Budgets,
+    ) -> Result<Self> {
+        Ok(Self { stream: device.clone().stream()?, device, device_bytes, host_bytes })
+    }
+
+    pub fn profile(&self) -> Profile {
+        self.device.profile()
+    }
+
+    pub fn zeros(&self, length: usize, element: ElementType) -> Result<Buffer> {
+        let _reservation = self.device_bytes.reserve(length as u128 * element.size() as u128)?;
+        let address = self.stream.allocate(length * element.size())?;
+        self.device.counters().allocations.fetch_add(1, Relaxed);
+        Ok(Buffer { address, length, element, stream: self.stream.clone(), _reservation })
+    }
+
+    pub fn upload<T: Element>(&self, values: &[T]) -> Result<Buffer> {
+        let buffer = self.zeros(values.len(), T::TYPE)?;
+        self.write(&buffer, 0, bytemuck::cast_slice(values))?;
+        Ok(buffer)
+    }
+
+    pub fn download<T: Element>(&self, buffer: &Buffer) -> Result<Vec<T>> {
+        assert_eq!(buffer.element, T::TYPE);
+        let mut values = bytemuck::allocation::zeroed_vec(buffer.length);
+        self.read(buffer, 0, bytemuck::cast_slice_mut(&mut values))?;
+        Ok(values)
+    }
+
+    pub fn duplicate(&self, buffer: &Buffer) -> Result<Buffer> {
+        let copy = self.zeros(buffer.length, buffer.element)?;
+        // SAFETY: both buffers are live and of this size, and the copy is new.
+        unsafe { self.stream.copy(self.own(buffer, 0, 0), copy.address, buffer.bytes())? };
+        Ok(copy)
+    }
+
+    pub fn zero(&self, buffer: &Buffer) -> Result<()> {
+        // SAFETY: `own` checks the range.
+        unsafe { self.stream.zero(self.own(buffer, 0, buffer.bytes()), buffer.bytes()) }
+    }
+
+    /// `offset` is in bytes.
+    pub fn write(&self, buffer: &Buffer, offset: usize, bytes: &[u8]) -> Result<()> {
+        // SAFETY: `own` checks the range.
+        unsafe { self.stream.write(self.own(buffer, offset, bytes.len()), bytes) }
+    }
+
+    /// `offset` is in bytes. Waits for the work before it.
+    pub fn read(&self, buffer: &Buffer, offset: usize, bytes: &mut [u8]) -> Result<()> {
+        // SAFETY: `own` checks the range.
+        unsafe { self.stream.read(self.own(buffer, offset, bytes.len()), bytes) }
+    }
+
+    pub fn mark(&self) -> Result<Box<dyn Mark>> {
+        self.stream.mark()
+    }
+
+    pub fn cell_kernel(&self, spec: &CellSpec) -> Result<Box<dyn CellKernel>> {
+        self.stream.clone().cell_kernel(spec)
+    }
+
+    pub fn map_kernel(&self, spec: &MapSpec) -> Result<Box<dyn MapKernel>> {
+        self.stream.clone().map_kernel(spec)
+    }
+
+    pub fn row_kernel(&self, precision: ElementType) -> Result<Box<dyn RowKernel>> {
+        self.stream.clone().row_kernel(precision)
+    }
+
+    /// The address of some bytes in one of this queue's buffers.
+    fn own(&self, buffer: &Buffer, offset: usize, bytes: usize) -> u64 {
+        assert!(Arc::ptr_eq(&buffer.stream, &self.stream), "the buffer is another queue's");
+        assert!(offset <= buffer.bytes() && bytes <= buffer.bytes() - offset);
+        buffer.address + offset as u64
+    }
+}
