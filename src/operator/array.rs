@@ -1,0 +1,58 @@
+//! A resident array, whose readers never see a later write.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use crate::backend::{Buffer, ElementType, Queue};
+use crate::error::Result;
+
+/// Whoever still holds the buffer when a writer comes keeps the old contents. So a download is
+/// never torn, and a call whose output is also one of its inputs is right.
+pub struct Array {
+    /// The buffer, and how often it has been written.
+    state: Mutex<(Arc<Buffer>, u64)>,
+}
+
+impl Array {
+    pub fn new(buffer: impl Into<Arc<Buffer>>) -> Arc<Self> {
+        Arc::new(Self { state: Mutex::new((buffer.into(), 0)) })
+    }
+
+    pub fn length(&self) -> usize {
+        self.state.lock().0.length()
+    }
+
+    pub fn element(&self) -> ElementType {
+        self.state.lock().0.element()
+    }
+
+    pub fn version(&self) -> u64 {
+        self.state.lock().1
+    }
+
+    pub fn read(&self) -> Arc<Buffer> {
+        self.state.lock().0.clone()
+    }
+
+    /// The buffer with no other holder, for a caller that changes it and puts it back as it was.
+    pub fn borrow(&self, queue: &Queue) -> Result<Arc<Buffer>> {
+        let buffer = &mut self.state.lock().0;
+        if Arc::strong_count(buffer) > 1 {
+            *buffer = Arc::new(queue.duplicate(buffer)?);
+        }
+        Ok(buffer.clone())
+    }
+
+    pub fn write(&self, queue: &Queue) -> Result<Arc<Buffer>> {
+        self.state.lock().1 += 1;
+        self.borrow(queue)
+    }
+
+    /// The buffer must have this array's length and type.
+    pub fn replace(&self, buffer: Arc<Buffer>) {
+        let mut state = self.state.lock();
+        assert!(buffer.length() == state.0.length() && buffer.element() == state.0.element());
+        *state = (buffer, state.1 + 1);
+    }
+}

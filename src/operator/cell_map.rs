@@ -1,0 +1,177 @@
+//! A cell's map as nodes of the graph, and the pull-back of forms to the reference cell.
+
+use crate::fem::{Shape, cube};
+use crate::form::{Graph, Leaf, Node, Rate, Tensor, Unary};
+
+/// The plan's array that holds [`crate::fem::Geometry::coefficients`].
+pub const GEOMETRY_ARRAY: usize = 0;
+
+/// The coefficients of a polynomial in one variable, lowest power first.
+type Polynomial = Vec<Node>;
+
+pub struct CellMap<'g> {
+    graph: &'g Graph,
+    dim: usize,
+    position: Vec<Node>,
+    /// Row `m` is det J times the gradient of reference coordinate `m`.
+    adjugate: Tensor,
+    determinant: Node,
+    /// The quadrature weight.
+    pub weight: Node,
+}
+
+impl<'g> CellMap<'g> {
+    /// `uses_gradients` tells whether the adjugate will be computed in any case.
+    pub fn new(graph: &'g Graph, dim: usize, shape: Shape, uses_gradients: bool) -> Self {
+        let map = PolynomialMap { graph, dim, shape };
+        let entry = |coordinate, slot| match shape {
+            Shape::Curved(_) => graph.leaf(Leaf::CurvedMap { coordinate, slot }),
+            _ => map.at_point(&map.along_line(coordinate, slot)),
+        };
+        let position = |coordinate| match shape {
+            Shape::Curved(_) => graph.add(map.coefficient(0, coordinate), entry(coordinate, 0)),
+            _ => entry(coordinate, 0),
+        };
+        let jacobian =
+            Tensor::matrix(dim, dim, |coordinate, direction| entry(coordinate, 1 + direction));
+        let determinant = match shape {
+            Shape::Multilinear if !uses_gradients && dim > 1 => {
+                map.at_point(&map.determinant_along_line())
+            }
+            _ => jacobian.determinant(graph),
+        };
+        let line_weight = if dim > 1 { graph.leaf(Leaf::LineWeight) } else { Node::ONE };
+        Self {
+            graph,
+            dim,
+            position: (0..dim).map(position).collect(),
+            adjugate: jacobian.adjugate(graph),
+            determinant,
+            weight: graph.mul(line_weight, graph.leaf(Leaf::PointWeight)),
+        }
+    }
+
+    /// Restates physical quantities in reference ones, with the input field times `field_scale`.
+    pub fn pull_back(&self, nodes: &[Node], field_scale: Node) -> Vec<Node> {
+        let graph = self.graph;
+        let inverse = graph.unary(Unary::Reciprocal, self.determinant);
+        let physical = |slot: usize, scale, leaf: &dyn Fn(usize) -> Leaf| {
+            let Some(axis) = slot.checked_sub(1) else {
+                return graph.mul(scale, graph.leaf(leaf(0)));
+            };
+            let sum = graph.dot(self.dim, |m| (self.adjugate.at(m, axis), graph.leaf(leaf(1 + m))));
+            graph.mul(sum, graph.mul(scale, inverse))
+        };
+        graph.substitute(nodes, |leaf| match leaf {
+            Leaf::Position(axis) => Some(self.position[axis]),
+            Leaf::Measure => Some(graph.mul(self.weight, self.determinant)),
+            Leaf::Field { component, slot } => {
+                Some(physical(slot, field_scale, &|slot| Leaf::Field { component, slot }))
+            }
+            Leaf::CoefficientField { id, component, slot } => {
+                Some(physical(slot, Node::ONE, &|slot| Leaf::CoefficientField {
+                    id,
+                    component,
+                    slot,
+                }))
+            }
+            _ => None,
+        })
+    }
+
+    /// Turns terms tested against v and grad v into those tested against v and its reference
+    /// derivatives, times det J and `weight`.
+    pub fn test(&self, terms: &[Node], weight: Node) -> Vec<Node> {
+        let graph = self.graph;
+        let component = |terms: &[Node]| {
+            let flux = |m| {
+                graph.dot(self.dim, |d| (self.adjugate.at(m, d), graph.mul(weight, terms[1 + d])))
+            };
+            let value = graph.mul(terms[0], graph.mul(weight, self.determinant));
+            std::iter::once(value).chain((0..self.dim).map(flux)).collect::<Vec<_>>()
+        };
+        terms.chunks(self.dim + 1).flat_map(component).collect()
+    }
+}
+
+/// A map given by monomial coefficients. All but the last variable are fixed along a line, so
+/// those are evaluated first, once per line.
+struct PolynomialMap<'g> {
+    graph: &'g Graph,
+    dim: usize,
+    shape: Shape,
+}
+
+impl PolynomialMap<'_> {
+    fn coefficient(&self, monomial: usize, coordinate: usize) -> Node {
+        let kept = self.shape.monomials(self.dim).iter().position(|&kept| kept == monomial);
+        let leaf = |k| Leaf::Array {
+            array: GEOMETRY_ARRAY,
+            index: k * self.dim + coordinate,
+            rate: Rate::Cell,
+        };
+        kept.map_or(Node::ZERO, |k| self.graph.leaf(leaf(k)))
+    }
+
+    fn variable(&self, direction: usize) -> Node {
+        let rate = if direction + 1 == self.dim { Rate::Point } else { Rate::Line };
+        self.graph.leaf(Leaf::Reference { direction, rate })
+    }
+
+    fn evaluate(&self, polynomial: &[Node], variable: Node) -> Node {
+        let graph = self.graph;
+        polynomial
+            .iter()
+            .rev()
+            .fold(Node::ZERO, |sum, &term| graph.add(term, graph.mul(sum, variable)))
+    }
+
+    fn at_point(&self, polynomial: &[Node]) -> Node {
+        self.evaluate(polynomial, self.variable(self.dim - 1))
+    }
+
+    /// A coordinate (slot 0) or one of its derivatives, as a polynomial along the line.
+    fn along_line(&self, coordinate: usize, slot: usize) -> Polynomial {
+        let (graph, n) = (self.graph, self.shape.degree() + 1);
+        let mut terms: Vec<_> =
+            (0..cube(n, self.dim)).map(|k| self.coefficient(k, coordinate)).collect();
+        for direction in 0..self.dim - 1 {
+            let variable = self.variable(direction);
+            // The slope of a quadratic is its upper two coefficients as a line in twice the variable.
+            let collapse = |row: &[Node]| match slot == 1 + direction {
+                true => self.evaluate(&row[1..], graph.scale(2.0, variable)),
+                false => self.evaluate(row, variable),
+            };
+            terms = terms.chunks(n).map(collapse).collect();
+        }
+        match slot == self.dim {
+            true => (1..n).map(|power| graph.scale(power as f64, terms[power])).collect(),
+            false => terms,
+        }
+    }
+
+    /// Multiplied out once per line, this leaves two operations for each point.
+    fn determinant_along_line(&self) -> Polynomial {
+        let graph = self.graph;
+        let times = |a: &Polynomial, b: &Polynomial| -> Polynomial {
+            let partner = |power: usize, i| power.checked_sub(i).and_then(|j| b.get(j).copied());
+            let term =
+                |power| graph.dot(a.len(), |i| (a[i], partner(power, i).unwrap_or(Node::ZERO)));
+            (0..a.len() + b.len() - 1).map(term).collect()
+        };
+        let j = |row: usize, direction: usize| self.along_line(row % self.dim, 1 + direction);
+        let last = self.dim - 1;
+        let minor = |row| {
+            let (a, b) = (
+                times(&j(row, last - 1), &j(row + 1, last)),
+                times(&j(row + 1, last - 1), &j(row, last)),
+            );
+            a.into_iter().zip(b).map(|(a, b)| graph.sub(a, b)).collect()
+        };
+        if self.dim == 2 {
+            return minor(0);
+        }
+        let terms = [0, 1, 2].map(|row| times(&j(row, 0), &minor(row + 1)));
+        (0..terms[0].len()).map(|power| graph.sum(terms.iter().map(|term| term[power]))).collect()
+    }
+}

@@ -1,0 +1,183 @@
+//! Named values that expressions may use.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::{Array, Setup};
+use crate::backend::{ArraySpec, Buffer, ElementType, Layout};
+use crate::error::{Result, invalid, quoted, require, require_finite, require_length};
+use crate::fem::MAX_COMPONENTS;
+use crate::form::{Graph, Leaf, MAX_EXTENT, Scope, Tensor};
+
+/// The most coefficients that one request may name.
+pub const MAX_COEFFICIENTS: usize = 32;
+
+#[derive(Clone)]
+pub enum CoefficientValues {
+    Parameter(Vec<f64>),
+    PerCell(Arc<Array>),
+    PerPoint(Arc<Array>),
+    /// A vector on the set-up's nodes.
+    Field(Arc<Array>),
+}
+
+#[derive(Clone)]
+pub struct Coefficient {
+    /// Empty for a scalar.
+    pub shape: Vec<usize>,
+    pub values: CoefficientValues,
+}
+
+impl Coefficient {
+    /// The numbers in one value of the given shape.
+    pub fn width_of(shape: &[usize]) -> Result<usize> {
+        require!(
+            shape.len() <= 2 && shape.iter().all(|extent| (1..=MAX_EXTENT).contains(extent)),
+            "shape may have up to two extents, each from 1 to {MAX_EXTENT}"
+        );
+        Ok(shape.iter().product())
+    }
+
+    /// Spreads a table of materials over the cells.
+    pub fn per_material(
+        setup: &Setup,
+        shape: Vec<usize>,
+        table: &BTreeMap<u32, Vec<f64>>,
+    ) -> Result<Self> {
+        let width = Self::width_of(&shape)?;
+        require!(!setup.materials().is_empty(), "the set-up's mesh has no materials");
+        for (material, values) in table {
+            let field = format!("the value of material {material}");
+            require_length(&field, values.len(), width, "the size of shape")?;
+            require_finite(&field, values)?;
+        }
+        let _host = setup.queue.host_bytes.reserve((8 * width * setup.n_cells()) as u128)?;
+        let mut values = Vec::with_capacity(width * setup.n_cells());
+        for (cell, material) in setup.materials().iter().enumerate() {
+            let missing = || invalid!("cell {cell} is of material {material}, which has no value");
+            values.extend(table.get(material).ok_or_else(missing)?);
+        }
+        Ok(Self {
+            shape,
+            values: CoefficientValues::PerCell(Array::new(setup.queue.upload::<f64>(&values)?)),
+        })
+    }
+
+    pub(super) fn width(&self) -> usize {
+        self.shape.iter().product()
+    }
+
+    fn array(&self) -> Option<&Arc<Array>> {
+        use CoefficientValues::*;
+        let (PerCell(array) | PerPoint(array) | Field(array)) = &self.values else { return None };
+        Some(array)
+    }
+
+    /// How kernels read the coefficient, if they read it directly.
+    pub(super) fn array_spec(&self) -> Option<ArraySpec> {
+        let (layout, array) = match &self.values {
+            CoefficientValues::PerCell(array) => (Layout::ClientCell, array),
+            CoefficientValues::PerPoint(array) => (Layout::ClientPoint, array),
+            _ => return None,
+        };
+        Some(ArraySpec { layout, width: self.width(), element: array.element() })
+    }
+
+    pub(super) fn element(&self) -> ElementType {
+        self.array().map_or(ElementType::F64, |array| array.element())
+    }
+
+    fn check(&self, setup: &Setup, points_per_cell: usize) -> Result<()> {
+        let width = Self::width_of(&self.shape)?;
+        require!(
+            self.element() != ElementType::U32,
+            "the array holds uint32; it must hold real numbers"
+        );
+        let (given, count, of) = match &self.values {
+            CoefficientValues::Parameter(values) => {
+                require_finite("parameter", values)?;
+                (values.len(), 1, "parameter")
+            }
+            CoefficientValues::PerCell(array) => (array.length(), setup.n_cells(), "cells"),
+            CoefficientValues::PerPoint(array) => {
+                (array.length(), setup.n_cells() * points_per_cell, "points")
+            }
+            CoefficientValues::Field(array) => {
+                require!(
+                    width <= MAX_COMPONENTS,
+                    "a field may have {MAX_COMPONENTS} components, not {width}"
+                );
+                (array.length(), setup.layout.n_nodes, "nodes")
+            }
+        };
+        require_length(
+            "it",
+            given,
+            count * width,
+            &format!("{count} {of} times the size of shape, {width}"),
+        )
+    }
+}
+
+/// A coefficient's id is its position here. Array 0 of a plan is the geometry, so that of
+/// coefficient `id` is `1 + id`.
+#[derive(Clone, Default)]
+pub struct Coefficients(pub BTreeMap<String, Coefficient>);
+
+/// The coefficients' values at one moment.
+pub struct Bindings {
+    pub parameters: Vec<f64>,
+    pub buffers: Vec<Option<Arc<Buffer>>>,
+}
+
+impl Coefficients {
+    /// Checks them, and makes the scope in which they have their names.
+    pub(super) fn scope<'g>(
+        &self,
+        graph: &'g Graph,
+        setup: &Setup,
+        points_per_cell: usize,
+    ) -> Result<Scope<'g>> {
+        let mut scope = Scope::new(graph, setup.dim);
+        let mut n_parameters = 0;
+        for (id, (name, coefficient)) in self.0.iter().enumerate() {
+            let in_field =
+                |error: crate::Error| error.in_field(&format!("coefficients[{}]", quoted(name)));
+            coefficient.check(setup, points_per_cell).map_err(in_field)?;
+            let leaf = |index| match (&coefficient.values, coefficient.array_spec()) {
+                (_, Some(spec)) => Leaf::Array { array: 1 + id, index, rate: spec.rate() },
+                (CoefficientValues::Field(_), _) => {
+                    Leaf::CoefficientField { id, component: index, slot: 0 }
+                }
+                _ => Leaf::Parameter(n_parameters + index),
+            };
+            let value = Tensor::from_fn(&coefficient.shape, |index| graph.leaf(leaf(index)));
+            scope.define(name, value).map_err(in_field)?;
+            if let CoefficientValues::Parameter(values) = &coefficient.values {
+                n_parameters += values.len();
+            }
+        }
+        Ok(scope)
+    }
+
+    pub(super) fn bind(&self) -> Bindings {
+        let parameters = self.0.values().flat_map(|coefficient| match &coefficient.values {
+            CoefficientValues::Parameter(values) => &values[..],
+            _ => &[],
+        });
+        let buffers = self.0.values().map(|coefficient| Some(coefficient.array()?.read()));
+        Bindings { parameters: parameters.copied().collect(), buffers: buffers.collect() }
+    }
+
+    /// Changes whenever one of the arrays is written.
+    pub(super) fn version(&self) -> u64 {
+        self.0.values().filter_map(Coefficient::array).map(|array| array.version()).sum()
+    }
+
+    /// Whether kernels built for these serve `other` too.
+    pub(super) fn have_the_kinds_of(&self, other: &Self) -> bool {
+        let kind =
+            |c: &Coefficient| (c.shape.clone(), std::mem::discriminant(&c.values), c.element());
+        self.0.values().map(kind).eq(other.0.values().map(kind))
+    }
+}

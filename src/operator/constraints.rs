@@ -1,0 +1,90 @@
+//! A set-up's constraints on the device.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use crate::backend::{Buffer, ElementType, Queue, RowAction, RowArgs, RowKernel, RowMatrix};
+use crate::error::Result;
+use crate::fem::Constraints;
+
+/// What can be done to a vector's constrained entries.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ConstraintAction {
+    /// `x = C x + g`
+    Distribute,
+    /// `x = C x`
+    DistributeHomogeneous,
+    /// `x = C^T x`, which leaves them zero.
+    Condense,
+    Zero,
+}
+
+pub struct DeviceConstraints {
+    pub host: Constraints,
+    queue: Queue,
+    /// The constrained rows of C, and their transpose.
+    pub rows: RowMatrix,
+    pub transposed: RowMatrix,
+    inhomogeneities: Mutex<Arc<Buffer>>,
+    /// For double and single precision.
+    kernels: Mutex<[Option<Arc<dyn RowKernel>>; 2]>,
+}
+
+impl DeviceConstraints {
+    pub fn new(queue: &Queue, host: Constraints, inhomogeneities: &[f64]) -> Result<Self> {
+        Ok(Self {
+            inhomogeneities: Mutex::new(Arc::new(
+                queue.upload(&host.inhomogeneities(inhomogeneities)?)?,
+            )),
+            rows: RowMatrix::new(queue, &host.matrix)?,
+            transposed: RowMatrix::new(queue, &host.matrix.transposed())?,
+            kernels: Mutex::default(),
+            queue: queue.clone(),
+            host,
+        })
+    }
+
+    pub fn set_inhomogeneities(&self, resolved: Buffer) {
+        *self.inhomogeneities.lock() = Arc::new(resolved);
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.rows.bytes() + self.transposed.bytes() + self.inhomogeneities.lock().bytes()
+    }
+
+    /// Runs a row kernel with any matrix.
+    pub fn run(
+        &self,
+        matrix: &RowMatrix,
+        action: RowAction,
+        x: &Buffer,
+        y: &Buffer,
+        scale: f64,
+    ) -> Result<()> {
+        if matrix.n_rows() == 0 {
+            return Ok(());
+        }
+        self.kernel(y.element())?.run(&RowArgs { matrix, action, x, y, scale })
+    }
+
+    pub fn apply(&self, action: ConstraintAction, x: &Buffer) -> Result<()> {
+        let g = self.inhomogeneities.lock().clone();
+        let (row_action, scale) = match action {
+            ConstraintAction::Distribute => (RowAction::Assign { constants: Some(&g) }, 1.0),
+            ConstraintAction::DistributeHomogeneous => (RowAction::Assign { constants: None }, 1.0),
+            ConstraintAction::Condense | ConstraintAction::Zero => (RowAction::Fill, 0.0),
+        };
+        if action == ConstraintAction::Condense {
+            self.run(&self.transposed, RowAction::Add, x, x, 1.0)?;
+        }
+        self.run(&self.rows, row_action, x, x, scale)
+    }
+
+    fn kernel(&self, precision: ElementType) -> Result<Arc<dyn RowKernel>> {
+        Ok(match &mut self.kernels.lock()[usize::from(precision == ElementType::F32)] {
+            Some(kernel) => kernel.clone(),
+            empty => empty.insert(self.queue.row_kernel(precision)?.into()).clone(),
+        })
+    }
+}

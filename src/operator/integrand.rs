@@ -1,0 +1,190 @@
+//! Work on a set-up that runs once: expressions at the points, integrals, loads and interpolation.
+
+use std::sync::Arc;
+
+use super::coefficients::Bindings;
+use super::job::{Job, Run, Workplace};
+use super::{Algebra, CoefficientValues, Coefficients, Setup};
+use crate::backend::*;
+use crate::error::{Result, require};
+use crate::fem::{MAX_COMPONENTS, Quadrature};
+use crate::form::{Graph, Leaf, Node, Rate, Scope, TestedTerms};
+
+/// The most numbers that one evaluation may give at each point.
+const MAX_WIDTH: usize = 128;
+
+/// What expressions may refer to.
+pub struct Integrand<'a> {
+    pub setup: &'a Arc<Setup>,
+    pub coefficients: Coefficients,
+    /// The field `u`, whose constrained entries are taken as they are.
+    pub u: Option<Arc<Buffer>>,
+    /// A rule in place of the set-up's.
+    pub rule: Option<Quadrature>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Goal {
+    Points,
+    Integrals,
+    Load,
+    NodalValues,
+}
+
+/// Parsed, planned and holding its inputs, but not yet run.
+pub struct PointWork {
+    goal: Goal,
+    graph: Graph,
+    job: Job,
+    bindings: Bindings,
+    u: Option<Arc<Buffer>>,
+}
+
+fn parse_all(scope: &Scope, expressions: &[String], most: usize) -> Result<Vec<Node>> {
+    let mut entries = Vec::new();
+    for (i, text) in expressions.iter().enumerate() {
+        entries.extend(
+            scope
+                .parse(text)
+                .map_err(|error| error.in_field(&format!("expressions[{i}]")))?
+                .entries,
+        );
+        require!(
+            entries.len() <= most,
+            "the expressions have more than the {most} entries allowed"
+        );
+    }
+    require!(!entries.is_empty(), "expressions is empty; give at least one");
+    Ok(entries)
+}
+
+impl Integrand<'_> {
+    /// The expressions' entries at every point: `[cell][point][entry]`.
+    pub fn evaluate(self, expressions: &[String]) -> Result<PointWork> {
+        self.prepare(Goal::Points, |scope| parse_all(scope, expressions, MAX_WIDTH))
+    }
+
+    /// The integral of each entry over the mesh.
+    pub fn integrals(self, expressions: &[String]) -> Result<PointWork> {
+        self.prepare(Goal::Integrals, |scope| {
+            let (graph, entries) =
+                (scope.graph, parse_all(scope, expressions, 2 * MAX_COMPONENTS)?);
+            Ok(entries
+                .into_iter()
+                .map(|entry| graph.mul(entry, graph.leaf(Leaf::Measure)))
+                .collect())
+        })
+    }
+
+    /// The integral of the terms against every test function, with no constraints applied.
+    pub fn load(self, terms: &TestedTerms) -> Result<PointWork> {
+        let components = self.setup.layout.components;
+        self.prepare(Goal::Load, |scope| Ok(terms.parse(scope, components)?.tested))
+    }
+
+    /// The expression at the nodes, as a vector with a component for each of its entries.
+    pub fn nodal_values(mut self, expression: &str) -> Result<PointWork> {
+        let per_point = self
+            .coefficients
+            .0
+            .values()
+            .any(|c| matches!(c.values, CoefficientValues::PerPoint(_)));
+        require!(!per_point, "coefficients: one given per point has no values at the nodes");
+        self.rule = Some(Quadrature::samples(self.setup.basis_nodes.clone()));
+        self.prepare(Goal::NodalValues, |scope| {
+            let entries =
+                scope.parse(expression).map_err(|error| error.in_field("expression"))?.entries;
+            let width = entries.len();
+            require!(
+                width <= MAX_COMPONENTS,
+                "expression has {width} entries; allowed are {MAX_COMPONENTS}"
+            );
+            Ok(entries)
+        })
+    }
+
+    fn prepare(
+        self,
+        goal: Goal,
+        parse: impl FnOnce(&Scope) -> Result<Vec<Node>>,
+    ) -> Result<PointWork> {
+        let Self { setup, coefficients, u, rule } = self;
+        let (graph, place) = (Graph::default(), Workplace::new(setup, rule, ElementType::F64));
+        let mut scope = coefficients.scope(&graph, setup, place.points_per_cell())?;
+        if let Some(u) = &u {
+            setup.check_vector("u", u, None)?;
+            scope = scope.with_field(setup.layout.components, false);
+        }
+        let outputs = parse(&scope)?;
+        let u = u.filter(|_| outputs.iter().any(|&output| graph.rate(output) == Rate::Field));
+        let plan = place.planner(&graph, &coefficients).once(&outputs, goal == Goal::Load);
+        let job = Job::new(place, &graph, &coefficients, plan)?;
+        Ok(PointWork { goal, graph, job, bindings: coefficients.bind(), u })
+    }
+}
+
+impl PointWork {
+    /// The length of the result.
+    pub fn length(&self) -> usize {
+        let (place, width) = (&self.job.place, self.job.plan.outputs.len());
+        match self.goal {
+            Goal::Points => place.setup.n_cells() * place.points_per_cell() * width,
+            Goal::Integrals => width,
+            Goal::Load => place.setup.layout.n_entries(),
+            Goal::NodalValues => place.setup.layout.n_nodes * width,
+        }
+    }
+
+    /// `result` has that length, and holds doubles for integrals.
+    pub fn run(mut self, algebra: &Algebra, result: &Buffer) -> Result<()> {
+        let (place, values) = (self.job.place.clone(), self.job.plan.outputs.clone());
+        let (setup, width, element) = (&place.setup, values.len(), result.element());
+        let components = setup.layout.components;
+        let cell_sums;
+        let (outputs, output, target) = match self.goal {
+            Goal::Points => {
+                let array = ArraySpec { layout: Layout::ClientPoint, width, element };
+                (values, CellOutput::Array(array), FieldArgs::cellwise(result, 1))
+            }
+            Goal::Integrals => {
+                cell_sums = setup.queue.zeros(width * setup.n_cells(), ElementType::F64)?;
+                (
+                    place.as_summands(&values),
+                    place.cell_sums(width),
+                    FieldArgs::cellwise(&cell_sums, width),
+                )
+            }
+            Goal::Load => {
+                let output =
+                    CellOutput::Integrate(place.field(components, element), setup.scatter(false));
+                (values, output, setup.field(result, components))
+            }
+            // The points are the nodes, so integrating is copying.
+            Goal::NodalValues => {
+                let output =
+                    CellOutput::Integrate(place.field(width, element), setup.scatter(true));
+                (place.as_summands(&values), output, setup.field(result, width))
+            }
+        };
+        let u = self.u.as_deref();
+        let kernel = self.job.kernel(
+            &self.graph,
+            u.map(|u| place.field(components, u.element())),
+            &outputs,
+            output,
+        )?;
+        self.job.refresh(&self.bindings)?;
+        if target.table.is_some() {
+            setup.queue.zero(result)?;
+        }
+        self.job.run(
+            kernel.as_ref(),
+            &self.bindings,
+            Run::new(u.map(|u| setup.field(u, components)), target),
+        )?;
+        match self.goal {
+            Goal::Integrals => algebra.sum_blocks(target.values, result),
+            _ => Ok(()),
+        }
+    }
+}

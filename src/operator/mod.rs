@@ -1,0 +1,28 @@
+//! Set-ups and the operators on them, written once over the back-end traits.
+//!
+//! An operator is `y = C^T G^T B^T D B G C x`: constraints, gather, basis, and a function at each
+//! quadrature point.
+
+mod algebra;
+mod array;
+mod cell_map;
+mod coefficients;
+mod constraints;
+mod diagonal;
+mod finite;
+mod integrand;
+mod job;
+mod linear;
+mod plan;
+mod schedule;
+mod setup;
+
+pub use algebra::{Algebra, MAX_TERMS};
+pub use array::Array;
+pub use coefficients::{Coefficient, CoefficientValues, Coefficients, MAX_COEFFICIENTS};
+pub use constraints::ConstraintAction;
+pub use integrand::{Integrand, PointWork};
+pub use linear::{BoundOperator, Operator, Update};
+pub use plan::{Storage, Treatment};
+pub use schedule::Assembly;
+pub use setup::{Cells, Setup, SetupOptions, SetupSize, Sharing};

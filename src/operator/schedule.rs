@@ -1,0 +1,121 @@
+//! The order in which a set-up keeps its cells, and which of them may run together.
+
+use std::ops::Range;
+
+use crate::backend::Profile;
+use crate::error::{Result, invalid};
+use crate::fem::{self, Constraints, MAX_COLOURS, Numbering, VectorLayout};
+
+/// On the CPU: enough tasks to share out, each long enough to be worth waking a thread for.
+const MOST_TASKS: usize = 512;
+const LEAST_POINTS_PER_TASK: usize = 1 << 14;
+
+/// How cells that share a node add into it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Assembly {
+    #[default]
+    Atomics,
+    /// One colour after another, so that every result repeats to the bit.
+    Colouring,
+}
+
+/// Ranges of cells that run together.
+pub type Phase = Vec<Range<usize>>;
+
+pub struct Schedule {
+    /// The client's number for each cell.
+    pub order: Vec<u32>,
+    /// For work that scatters into shared nodes.
+    pub phases: Vec<Phase>,
+    /// The colour of each of the client's cells, where colouring was asked for.
+    pub colours: Option<Vec<u32>>,
+}
+
+/// Splits work whose items are independent.
+pub fn tasks(profile: Profile, n_items: usize, points_per_item: usize) -> Phase {
+    let size = match profile.is_gpu {
+        true => n_items.max(1),
+        false => n_items.div_ceil(MOST_TASKS).max(LEAST_POINTS_PER_TASK.div_ceil(points_per_item)),
+    };
+    let size = size.next_multiple_of(profile.lanes);
+    (0..n_items).step_by(size).map(|first| first..n_items.min(first + size)).collect()
+}
+
+impl Schedule {
+    pub fn new(
+        profile: Profile,
+        assembly: Assembly,
+        numbering: &Numbering,
+        (layout, constraints): (VectorLayout, &Constraints),
+        points_per_cell: usize,
+    ) -> Result<Self> {
+        let mut order = numbering.locality_order();
+        let colours = match assembly {
+            Assembly::Atomics => None,
+            Assembly::Colouring => Some(colour_cells(numbering, layout, constraints, &order)?),
+        };
+        let tasks = tasks(profile, order.len(), points_per_cell);
+        let phases = match &colours {
+            // Cores have no cheap atomics, and whole tasks of one colour keep their locality.
+            _ if !profile.is_gpu => colour_tasks(numbering, &order, tasks),
+            None => vec![tasks],
+            Some(colours) => {
+                order.sort_by_key(|&cell| colours[cell as usize]);
+                let mut first = 0;
+                let phase = |cells: &[u32]| {
+                    first += cells.len();
+                    Vec::from([first - cells.len()..first])
+                };
+                order
+                    .chunk_by(|&a, &b| colours[a as usize] == colours[b as usize])
+                    .map(phase)
+                    .collect()
+            }
+        };
+        Ok(Self { order, phases, colours })
+    }
+
+    pub fn n_colours(&self) -> usize {
+        self.colours.iter().flatten().max().map_or(0, |&last| last as usize + 1)
+    }
+}
+
+/// Cells of one colour share no node, either directly or through a constraint.
+fn colour_cells(
+    numbering: &Numbering,
+    layout: VectorLayout,
+    constraints: &Constraints,
+    order: &[u32],
+) -> Result<Vec<u32>> {
+    let tied = constraints.tied_nodes(layout);
+    let nodes_of = |position: usize, nodes: &mut Vec<u32>| {
+        let own = numbering.cell(order[position] as usize);
+        nodes.extend(own);
+        for &node in own.iter().filter(|&&node| tied[node as usize]) {
+            for row in
+                (0..layout.components).filter_map(|c| constraints.find(layout.entry(node, c)))
+            {
+                nodes.extend(constraints.matrix.entries(row).map(|(entry, _)| layout.node(entry)));
+            }
+        }
+    };
+    let in_order = fem::colour(order.len(), layout.n_nodes, nodes_of).ok_or_else(|| {
+        invalid!("the cells need more than the {MAX_COLOURS} colours allowed; use atomics")
+    })?;
+    let mut colours = vec![0; order.len()];
+    order.iter().zip(in_order).for_each(|(&cell, colour)| colours[cell as usize] = colour);
+    Ok(colours)
+}
+
+fn colour_tasks(numbering: &Numbering, order: &[u32], tasks: Phase) -> Vec<Phase> {
+    let nodes_of = |task: usize, nodes: &mut Vec<u32>| {
+        order[tasks[task].clone()]
+            .iter()
+            .for_each(|&cell| nodes.extend(numbering.cell(cell as usize)));
+    };
+    let colours =
+        fem::colour(tasks.len(), numbering.n_nodes, nodes_of).expect("fewer tasks than colours");
+    let mut phases = vec![Phase::new(); colours.iter().max().map_or(0, |&last| last as usize + 1)];
+    tasks.into_iter().zip(colours).for_each(|(task, colour)| phases[colour as usize].push(task));
+    phases
+}

@@ -1,0 +1,339 @@
+//! A mesh, basis, quadrature rule and constraints on a device: what deal.II calls a MatrixFree.
+
+use std::sync::{Arc, OnceLock};
+
+use parking_lot::Mutex;
+
+use super::constraints::{ConstraintAction, DeviceConstraints};
+use super::diagonal::ProbeBatch;
+use super::schedule::{Assembly, Schedule};
+use crate::backend::*;
+use crate::error::{Error, Result, require, require_length};
+use crate::fem::*;
+
+pub struct SetupOptions {
+    pub basis_nodes: Vec<f64>,
+    pub rule: Quadrature,
+    pub components: usize,
+    pub interleaved: bool,
+    pub assembly: Assembly,
+    /// `None` lets each operator choose.
+    pub mapping: Option<Mapping>,
+    /// The most weights that the constraints may expand to.
+    pub max_constraint_weights: usize,
+}
+
+impl SetupOptions {
+    /// A scalar field with atomics, and no limit on its constraints.
+    pub fn new(basis_nodes: Vec<f64>, rule: Quadrature) -> Self {
+        let (assembly, max_constraint_weights) = (Assembly::Atomics, u32::MAX as usize);
+        Self {
+            basis_nodes,
+            rule,
+            components: 1,
+            interleaved: false,
+            assembly,
+            mapping: None,
+            max_constraint_weights,
+        }
+    }
+
+    pub fn layout(&self, n_nodes: usize) -> VectorLayout {
+        VectorLayout { n_nodes, components: self.components, interleaved: self.interleaved }
+    }
+}
+
+/// How far the cell-to-node table is checked against the cells' positions.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Sharing {
+    /// Cells must agree on where a shared node lies.
+    Checked,
+    /// They do, as the server made the table. Only moved nodes are checked.
+    Known,
+    /// They need not.
+    Periodic,
+}
+
+pub struct Cells {
+    pub mesh: Mesh,
+    pub numbering: Numbering,
+    pub sharing: Sharing,
+    /// One id for each cell, or none.
+    pub materials: Vec<u32>,
+}
+
+/// The counts that decide a set-up's memory, known before anything is built.
+#[derive(Clone, Copy, Debug)]
+pub struct SetupSize {
+    pub dim: usize,
+    pub degree: usize,
+    pub components: usize,
+    pub geometry_degree: usize,
+    pub n_cells: u128,
+    pub n_nodes: u128,
+    pub constraint_rows: u128,
+    pub constraint_weights: u128,
+}
+
+impl SetupSize {
+    /// Upper bounds on the bytes kept on the device, and on those used on the host while building;
+    /// chains of constraints aside.
+    pub fn bytes(&self) -> (u128, u128) {
+        let table = 4 * cube(self.degree + 1, self.dim) as u128;
+        let nodes = (8 * self.dim * (cube(self.geometry_degree + 1, self.dim) + 1)) as u128;
+        let constraints = 16 * self.constraint_rows + 32 * self.constraint_weights + 8;
+        let device = self.n_cells * (table + nodes + 4) + constraints;
+        let host = self.n_cells * (2 * table + 2 * nodes + 32) + 9 * self.n_nodes + 8 * constraints;
+        (device, host)
+    }
+
+    /// Refuses what cannot be numbered or does not fit, and holds the host's share while it lives.
+    pub fn admit(&self, queue: &Queue) -> Result<Reservation> {
+        let (device, host) = self.bytes();
+        let Self { n_cells, n_nodes, .. } = *self;
+        let sized = |error| match error {
+            Error::TooLarge(text) => {
+                Error::TooLarge(format!("{n_cells} cells with {n_nodes} nodes: {text}"))
+            }
+            other => other,
+        };
+        drop(queue.device_bytes.reserve(device).map_err(sized)?);
+        let (entries, most) = (n_nodes * self.components as u128, u32::MAX);
+        if entries.max(n_cells) > most.into() {
+            return Err(sized(Error::TooLarge(format!(
+                "cells and vector entries may number {most} each"
+            ))));
+        }
+        queue.host_bytes.reserve(host).map_err(sized)
+    }
+}
+
+/// The cells' maps on the device, in the set-up's own cell order.
+pub struct CellGeometry {
+    pub shape: Shape,
+    /// As [`Geometry`] describes them.
+    pub coefficients: Buffer,
+    pub offsets: Buffer,
+}
+
+impl CellGeometry {
+    fn new(queue: &Queue, mesh: &Mesh, points: &[f64], order: &[u32]) -> Result<Arc<Self>> {
+        let shape = Shape::of(mesh);
+        check_orientation(mesh, shape, points)?;
+        let Geometry { coefficients, offsets } = Geometry::new(mesh, shape, order);
+        require!(offsets.len() / mesh.dim <= 1 << 32, "curved cells may have 2^32 nodes in all");
+        Ok(Arc::new(Self {
+            shape,
+            coefficients: queue.upload(&coefficients)?,
+            offsets: queue.upload(&offsets)?,
+        }))
+    }
+}
+
+pub struct Setup {
+    pub queue: Queue,
+    pub dim: usize,
+    pub basis_nodes: Vec<f64>,
+    pub rule: Arc<Quadrature>,
+    pub layout: VectorLayout,
+    pub mapping: Option<Mapping>,
+    pub(super) basis: Arc<Basis>,
+    pub(super) schedule: Schedule,
+    /// `[cell][node]`, in the schedule's order.
+    pub(super) table: Buffer,
+    pub(super) client_cells: Buffer,
+    pub(super) constraints: DeviceConstraints,
+    pub(super) repeated_nodes: bool,
+    pub(super) max_constraint_weights: usize,
+    /// Found when the first diagonal is asked for.
+    pub(super) probes: OnceLock<Vec<ProbeBatch>>,
+    geometry: Mutex<Arc<CellGeometry>>,
+    sharing: Sharing,
+    materials: Vec<u32>,
+    _host_bytes: Reservation,
+}
+
+impl Setup {
+    /// The caller has passed the size through [`SetupSize::admit`].
+    pub fn new(
+        queue: &Queue,
+        cells: Cells,
+        rows: &ConstraintRows,
+        options: SetupOptions,
+    ) -> Result<Self> {
+        let Cells { mesh, numbering, sharing, materials } = cells;
+        let layout = options.layout(numbering.n_nodes);
+        let SetupOptions { basis_nodes, rule, components, assembly, mapping, .. } = options;
+        let (dim, n_cells) = (mesh.dim, mesh.n_cells());
+        assert_eq!(numbering.table.len(), n_cells * cube(basis_nodes.len(), dim));
+        let values = cube(basis_nodes.len().max(rule.n_points()), dim) * components;
+        require!(
+            mapping != Some(Mapping::AcrossCells) || values <= MAX_ACROSS_VALUES,
+            "mapping: a cell has {values} values, and one thread can take {MAX_ACROSS_VALUES}"
+        );
+
+        let in_constraints = |error: Error| error.in_field("constraints");
+        let constraints =
+            Constraints::new(rows, layout.n_entries(), options.max_constraint_weights)
+                .map_err(in_constraints)?;
+        let points_per_cell = cube(rule.n_points(), dim);
+        let schedule = Schedule::new(
+            queue.profile(),
+            assembly,
+            &numbering,
+            (layout, &constraints),
+            points_per_cell,
+        )?;
+        let geometry = CellGeometry::new(queue, &mesh, &rule.points, &schedule.order)?;
+        if sharing == Sharing::Checked {
+            numbering.check_against(&mesh, &basis_nodes)?;
+        }
+        drop(mesh);
+        Ok(Self {
+            _host_bytes: queue.host_bytes.reserve((12 * n_cells + constraints.bytes()) as u128)?,
+            constraints: DeviceConstraints::new(queue, constraints, &rows.inhomogeneities)
+                .map_err(in_constraints)?,
+            repeated_nodes: numbering.has_repeated_nodes(),
+            table: queue.upload(&numbering.reordered(&schedule.order).table)?,
+            client_cells: queue.upload(&schedule.order)?,
+            basis: Arc::new(Basis::new(&basis_nodes, &rule.points)),
+            rule: Arc::new(rule),
+            geometry: Mutex::new(geometry),
+            probes: OnceLock::new(),
+            max_constraint_weights: options.max_constraint_weights,
+            queue: queue.clone(),
+            dim,
+            basis_nodes,
+            layout,
+            mapping,
+            schedule,
+            sharing,
+            materials,
+        })
+    }
+
+    /// Moves the nodes, replaces g, or both; or neither if one of them is refused.
+    pub fn update(&self, mesh: Option<Mesh>, inhomogeneities: Option<&[f64]>) -> Result<()> {
+        let resolve = |given| self.queue.upload(&self.constraints.host.inhomogeneities(given)?);
+        let resolved = inhomogeneities.map(resolve).transpose()?;
+        if let Some(mesh) = mesh {
+            assert_eq!(mesh.n_cells(), self.n_cells());
+            let geometry =
+                CellGeometry::new(&self.queue, &mesh, &self.rule.points, &self.schedule.order)?;
+            if self.sharing != Sharing::Periodic {
+                self.client_numbering()?.check_against(&mesh, &self.basis_nodes)?;
+            }
+            *self.geometry.lock() = geometry;
+        }
+        resolved.into_iter().for_each(|resolved| self.constraints.set_inhomogeneities(resolved));
+        Ok(())
+    }
+
+    pub fn size(&self, geometry_degree: usize) -> SetupSize {
+        let (n_cells, n_nodes) = (self.n_cells() as u128, self.layout.n_nodes as u128);
+        SetupSize {
+            dim: self.dim,
+            degree: self.basis_nodes.len() - 1,
+            components: self.layout.components,
+            geometry_degree,
+            n_cells,
+            n_nodes,
+            constraint_rows: 0,
+            constraint_weights: 0,
+        }
+    }
+
+    pub fn n_cells(&self) -> usize {
+        self.schedule.order.len()
+    }
+
+    pub fn n_constrained(&self) -> usize {
+        self.constraints.rows.n_rows()
+    }
+
+    pub fn points_per_cell(&self) -> usize {
+        cube(self.rule.n_points(), self.dim)
+    }
+
+    pub fn shape(&self) -> Shape {
+        self.geometry().shape
+    }
+
+    pub fn n_colours(&self) -> usize {
+        self.schedule.n_colours()
+    }
+
+    /// The colour of each of the client's cells, if the set-up is coloured.
+    pub fn colours(&self) -> Option<&[u32]> {
+        self.schedule.colours.as_deref()
+    }
+
+    /// The material of each of the client's cells, or nothing.
+    pub fn materials(&self) -> &[u32] {
+        &self.materials
+    }
+
+    pub fn device_bytes(&self) -> usize {
+        let geometry = self.geometry();
+        let buffers = [&self.table, &self.client_cells, &geometry.coefficients, &geometry.offsets];
+        let probes = self.probes.get().into_iter().flatten().map(ProbeBatch::bytes);
+        buffers.map(Buffer::bytes).into_iter().chain(probes).sum::<usize>()
+            + self.constraints.bytes()
+    }
+
+    pub fn constrain(&self, action: ConstraintAction, x: &Buffer) -> Result<()> {
+        self.check_vector("x", x, None)?;
+        self.constraints.apply(action, x)
+    }
+
+    /// Refuses a buffer that is no vector of this set-up, or not of the given precision.
+    pub fn check_vector(
+        &self,
+        field: &str,
+        buffer: &Buffer,
+        precision: Option<ElementType>,
+    ) -> Result<()> {
+        require_length(field, buffer.length(), self.layout.n_entries(), "nodes times components")?;
+        let element = buffer.element();
+        require!(element != ElementType::U32, "{field} holds {element}; it must hold real numbers");
+        let precision = precision.unwrap_or(element);
+        require!(element == precision, "{field} holds {element}; this operator takes {precision}");
+        Ok(())
+    }
+
+    pub(super) fn geometry(&self) -> Arc<CellGeometry> {
+        self.geometry.lock().clone()
+    }
+
+    /// The table in the schedule's order, read back from the device.
+    pub(super) fn numbering(&self) -> Result<Numbering> {
+        let nodes_per_cell = self.table.length() / self.n_cells();
+        Ok(Numbering {
+            n_nodes: self.layout.n_nodes,
+            nodes_per_cell,
+            table: self.queue.download(&self.table)?,
+        })
+    }
+
+    fn client_numbering(&self) -> Result<Numbering> {
+        let mut positions = vec![0; self.n_cells()];
+        self.schedule
+            .order
+            .iter()
+            .zip(0..)
+            .for_each(|(&cell, position)| positions[cell as usize] = position);
+        Ok(self.numbering()?.reordered(&positions))
+    }
+
+    pub(super) fn field<'a>(&'a self, values: &'a Buffer, components: usize) -> FieldArgs<'a> {
+        FieldArgs {
+            values,
+            table: Some(&self.table),
+            layout: VectorLayout { components, ..self.layout },
+        }
+    }
+
+    pub(super) fn scatter(&self, overwrite: bool) -> Scatter {
+        Scatter { overwrite, serial: self.repeated_nodes && self.schedule.colours.is_some() }
+    }
+}
