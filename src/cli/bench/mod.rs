@@ -1,0 +1,59 @@
+//! `sumfac bench`: times work as a client sees it, and checks what it timed.
+
+mod operator;
+mod problem;
+
+use std::time::Instant;
+
+use futures_util::TryStreamExt;
+
+use super::Report;
+use crate::client::{Session, Task};
+
+const ROUNDS: usize = 5;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// y = A x on resident vectors.
+    Apply(operator::Options),
+    /// The operator's diagonal, into a resident vector.
+    Diagonal(operator::Options),
+    /// y = A x with both vectors on the wire.
+    Stream(operator::StreamOptions),
+}
+
+impl Command {
+    pub async fn run(self, json: bool) -> anyhow::Result<bool> {
+        match self {
+            Self::Apply(options) => operator::apply(options).await?.print(json),
+            Self::Diagonal(options) => operator::diagonal(options).await?.print(json),
+            Self::Stream(options) => operator::stream(options).await?.print(json),
+        }
+    }
+}
+
+/// The wall time of `count` copies of a task on one stream, divided by `count`.
+async fn seconds_each(session: &Session, task: &Task, count: usize) -> anyhow::Result<f64> {
+    let start = Instant::now();
+    let mut outcomes = session.run_all(std::iter::repeat_n(task.clone(), count)).await?;
+    while outcomes.try_next().await?.is_some() {}
+    Ok(start.elapsed().as_secs_f64() / count as f64)
+}
+
+/// A task's time: the median of rounds that take about `seconds` together, after a warm-up.
+async fn median_seconds(session: &Session, task: &Task, seconds: f64) -> anyhow::Result<f64> {
+    seconds_each(session, task, 1).await?;
+    let estimate = seconds_each(session, task, 3).await?;
+    let count = ((seconds / ROUNDS as f64 / estimate) as usize).clamp(3, 100_000);
+    let mut rounds = Vec::new();
+    for _ in 0..ROUNDS {
+        rounds.push(seconds_each(session, task, count).await?);
+    }
+    rounds.sort_by(f64::total_cmp);
+    Ok(rounds[ROUNDS / 2])
+}
+
+/// The name of the device that a server's sessions run on.
+async fn device_name(client: &crate::client::Client) -> anyhow::Result<String> {
+    Ok(client.server_info().await?.devices.into_iter().next().unwrap_or_default().name)
+}

@@ -1,0 +1,81 @@
+//! Shorter ways to write the common messages.
+
+use super::proto::compute_request::Step;
+use super::proto::create_operator_request::Form;
+use super::proto::create_setup_request::Mesh;
+use super::proto::*;
+
+macro_rules! wrap {
+    ($oneof:ident: $($variant:ident($message:ty)),*) => {$(
+        impl From<$message> for $oneof {
+            fn from(message: $message) -> Self {
+                Self::$variant(message)
+            }
+        }
+    )*};
+}
+
+wrap!(Mesh: Box(BoxMesh), Cells(CellMesh));
+wrap!(Form: Helmholtz(Helmholtz), Elasticity(Elasticity), Custom(Terms));
+wrap!(Step: Apply(ApplyStep), Diagonal(DiagonalStep), RightHandSide(RightHandSideStep),
+    Evaluate(EvaluateStep), Integrate(IntegrateStep), Integral(IntegralStep),
+    Interpolate(InterpolateStep), Constrain(ConstrainStep), Colours(ColoursStep),
+    Combine(CombineStep), Pointwise(PointwiseStep), Dot(DotStep), Norms(NormsStep));
+
+impl Reals {
+    /// Of any length: the session uploads what does not fit in a message.
+    pub fn inline(values: impl Into<Vec<f64>>) -> Option<Self> {
+        Some(Self { values: values.into(), ..Self::default() })
+    }
+
+    pub fn resident(array: &str) -> Option<Self> {
+        Some(Self { array: array.into(), ..Self::default() })
+    }
+}
+
+impl Indices {
+    /// Of any length: the session uploads what does not fit in a message.
+    pub fn inline(values: impl Into<Vec<u32>>) -> Option<Self> {
+        Some(Self { values: values.into(), ..Self::default() })
+    }
+}
+
+impl CreateSetupRequest {
+    pub fn new(mesh: impl Into<Mesh>, degree: u32) -> Self {
+        Self { mesh: Some(mesh.into()), degree, ..Self::default() }
+    }
+}
+
+impl CreateOperatorRequest {
+    pub fn new(setup: &str, form: impl Into<Form>) -> Self {
+        Self { setup: setup.into(), form: Some(form.into()), ..Self::default() }
+    }
+}
+
+impl ApplyStep {
+    pub fn new(operator: &str) -> Self {
+        Self { operator: operator.into(), ..Self::default() }
+    }
+}
+
+impl EvaluateStep {
+    pub fn new(setup: &str, expressions: &[&str]) -> Self {
+        Self { setup: setup.into(), expressions: owned(expressions), ..Self::default() }
+    }
+}
+
+impl IntegralStep {
+    pub fn new(setup: &str, expressions: &[&str]) -> Self {
+        Self { setup: setup.into(), expressions: owned(expressions), ..Self::default() }
+    }
+}
+
+impl InterpolateStep {
+    pub fn new(setup: &str, expression: &str) -> Self {
+        Self { setup: setup.into(), expression: expression.into(), ..Self::default() }
+    }
+}
+
+fn owned(texts: &[&str]) -> Vec<String> {
+    texts.iter().map(|&text| text.to_owned()).collect()
+}

@@ -1,0 +1,15 @@
+//! A gRPC service for matrix-free, high-order finite element operators on a GPU.
+//!
+//! Each module uses only those after it in this list; `docs/architecture.md` tells how they fit.
+
+pub mod backend;
+pub mod cli;
+pub mod client;
+mod error;
+pub mod fem;
+pub mod form;
+pub mod operator;
+pub mod service;
+pub mod session;
+
+pub use error::{Error, Result};

@@ -1,0 +1,110 @@
+//! Operators and their coefficients from and to their messages.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use super::arrays::{Resolver, element_type};
+use super::proto::{self, create_operator_request::Form};
+use crate::backend::{ElementType, Mapping};
+use crate::error::{Result, invalid, quoted, require};
+use crate::form::{LinearForm, TestedTerms};
+use crate::operator::*;
+use crate::session::Object;
+
+impl From<proto::Terms> for TestedTerms {
+    fn from(proto::Terms { value, flux }: proto::Terms) -> Self {
+        Self { value, flux }
+    }
+}
+
+fn coefficient(arrays: Resolver, setup: &Setup, given: &proto::Coefficient) -> Result<Coefficient> {
+    let proto::Coefficient { shape, parameter, per_cell, per_point, per_material, field } = given;
+    let shape = shape.iter().map(|&extent| extent as usize).collect();
+    let values = match (parameter.is_empty(), per_cell, per_point, per_material.is_empty(), field) {
+        (false, None, None, true, None) => CoefficientValues::Parameter(parameter.clone()),
+        (true, Some(reals), None, true, None) => {
+            CoefficientValues::PerCell(arrays.on_device("per_cell", reals)?)
+        }
+        (true, None, Some(reals), true, None) => {
+            CoefficientValues::PerPoint(arrays.on_device("per_point", reals)?)
+        }
+        (true, None, None, true, Some(reals)) => {
+            CoefficientValues::Field(arrays.on_device("field", reals)?)
+        }
+        (true, None, None, false, None) => {
+            let table = per_material.iter().map(|(&id, material)| (id, material.values.clone()));
+            return Coefficient::per_material(setup, shape, &table.collect());
+        }
+        _ => {
+            return Err(invalid!(
+                "give one of parameter, per_cell, per_point, per_material and field"
+            ));
+        }
+    };
+    Ok(Coefficient { shape, values })
+}
+
+pub fn coefficients(
+    arrays: Resolver,
+    setup: &Setup,
+    given: &BTreeMap<String, proto::Coefficient>,
+) -> Result<Coefficients> {
+    require!(
+        given.len() <= MAX_COEFFICIENTS,
+        "there are {} coefficients; allowed are {MAX_COEFFICIENTS}",
+        given.len()
+    );
+    let convert = |(name, given): (&String, _)| match coefficient(arrays, setup, given) {
+        Ok(coefficient) => Ok((name.clone(), coefficient)),
+        Err(error) => Err(error.in_field(&format!("coefficients[{}]", quoted(name)))),
+    };
+    given.iter().map(convert).collect::<Result<_>>().map(Coefficients)
+}
+
+pub fn create(arrays: Resolver, request: proto::CreateOperatorRequest) -> Result<Object> {
+    let setup = arrays.objects.setup(&request.setup)?;
+    let form = match request.form {
+        None => return Err(invalid!("the form is missing; give helmholtz, elasticity or custom")),
+        Some(Form::Helmholtz(proto::Helmholtz { diffusion, advection, mass })) => {
+            LinearForm::Helmholtz { diffusion, advection, mass }
+        }
+        Some(Form::Elasticity(proto::Elasticity { lambda, mu })) => {
+            LinearForm::Elasticity { lambda, mu }
+        }
+        Some(Form::Custom(terms)) => LinearForm::Custom(terms.into()),
+    };
+    let precision = element_type("precision", request.precision)?.unwrap_or(ElementType::F64);
+    require!(precision != ElementType::U32, "precision is uint32; allowed are float64 and float32");
+    let operator =
+        Operator::new(setup, form, coefficients(arrays, setup, &request.coefficients)?, precision)?;
+    Ok(Object::Operator(Arc::new(Mutex::new(operator)), request.setup))
+}
+
+pub fn describe(id: &str, setup: &str, operator: &Operator) -> proto::OperatorInfo {
+    let treatment = |treatment| match treatment {
+        Treatment::Unused => proto::Treatment::Unused.into(),
+        Treatment::Recomputed => proto::Treatment::Recomputed.into(),
+        Treatment::PerCell => proto::Treatment::PerCell.into(),
+        Treatment::Stored => proto::Treatment::Stored.into(),
+    };
+    let mapping = match operator.mapping() {
+        Mapping::WithinCells => proto::Mapping::WithinCells,
+        Mapping::AcrossCells => proto::Mapping::AcrossCells,
+    };
+    let (storage, (per_cell, per_point)) = (operator.storage(), operator.stored_widths());
+    proto::OperatorInfo {
+        id: id.to_owned(),
+        setup: setup.to_owned(),
+        precision: proto::ElementType::from(operator.precision()).into(),
+        symmetric: operator.is_symmetric(),
+        mapping: mapping.into(),
+        points: treatment(storage.points),
+        weights: treatment(storage.weights),
+        inverse_jacobians: treatment(storage.inverse_jacobians),
+        stored_per_cell: per_cell as u32,
+        stored_per_point: per_point as u32,
+        device_bytes: operator.device_bytes() as u64,
+    }
+}

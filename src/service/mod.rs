@@ -1,0 +1,39 @@
+//! The gRPC service: transport, authentication, metrics, and conversions to and from protobuf.
+
+mod access;
+mod arrays;
+mod call;
+mod forms;
+mod handlers;
+mod info;
+mod listener;
+mod metrics;
+mod pipeline;
+mod self_test;
+mod server;
+mod setups;
+mod status;
+mod steps;
+mod transfer;
+
+pub use access::AccessOptions;
+pub use arrays::{decode, encode};
+pub use self_test::self_test;
+pub use server::{Server, ServerOptions};
+
+/// The metadata key that names the replica which holds a call's session.
+pub const REPLICA_KEY: &str = "sumfac-replica";
+/// The size of the chunks that move fastest.
+pub const CHUNK_BYTES: usize = 1 << 20;
+/// HTTP/2's defaults would cut the rate of a stream of chunks in half.
+pub const STREAM_WINDOW: u32 = 8 << 20;
+pub const CONNECTION_WINDOW: u32 = 16 << 20;
+pub const FRAME_BYTES: u32 = 1 << 20;
+
+/// The messages and stubs generated from `proto/`.
+#[allow(clippy::all)]
+pub mod proto {
+    tonic::include_proto!("sumfac.v1");
+
+    pub const DESCRIPTORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/descriptors.bin"));
+}

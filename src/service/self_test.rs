@@ -1,0 +1,42 @@
+//! Proves that a device can compile a kernel and get a known answer with it.
+
+use std::sync::Arc;
+
+use crate::backend::{Budgets, Device, ElementType, Queue};
+use crate::error::{Error, Result};
+use crate::fem::{BoxMesh, ConstraintRows, Quadrature};
+use crate::form::LinearForm;
+use crate::operator::*;
+
+/// Takes the energy of u = x on a distorted unit cube: the integral of 1 + x^2, which is 4/3.
+pub fn self_test(device: &Arc<dyn Device>) -> Result<()> {
+    let queue = Queue::new(device.clone(), Budgets::default(), Budgets::default())?;
+    let cube = BoxMesh { distortion: 0.1, ..BoxMesh::unit(vec![3; 3]) };
+    let cells = Cells {
+        mesh: cube.mesh()?,
+        numbering: cube.numbering(2),
+        sharing: Sharing::Known,
+        materials: Vec::new(),
+    };
+    let options = SetupOptions::new(Quadrature::lobatto(3).points, Quadrature::gauss(4));
+    let setup = Arc::new(Setup::new(&queue, cells, &ConstraintRows::default(), options)?);
+    let form =
+        LinearForm::Helmholtz { diffusion: "1".into(), advection: String::new(), mass: "1".into() };
+    let mut operator = Operator::new(&setup, form, Coefficients::default(), ElementType::F64)?;
+
+    let (algebra, zeros) = (Algebra::new(&queue), |length| queue.zeros(length, ElementType::F64));
+    let (u, product, energy) =
+        (zeros(setup.layout.n_nodes)?, zeros(setup.layout.n_nodes)?, zeros(1)?);
+    let integrand =
+        Integrand { setup: &setup, coefficients: Coefficients::default(), u: None, rule: None };
+    integrand.nodal_values("x")?.run(&algebra, &u)?;
+    operator.bind()?.apply(&algebra, &u, &product, Update::OVERWRITE)?;
+    algebra.dot(&u, &product, &energy)?;
+    match queue.download::<f64>(&energy)?[0] {
+        energy if (energy - 4.0 / 3.0).abs() < 1e-12 => Ok(()),
+        energy => Err(Error::Unavailable(format!(
+            "{} failed its self-test: got {energy}, not 4/3",
+            device.name()
+        ))),
+    }
+}

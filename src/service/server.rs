@@ -1,0 +1,259 @@
+//! A server's life: listening, housekeeping, draining.
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use clap::Parser;
+use tokio::net::TcpListener;
+use tokio::task::JoinSet;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+use tonic::service::Routes;
+use tonic_health::ServingStatus;
+use tonic_health::server::HealthReporter;
+
+use super::access::{Access, AccessOptions};
+use super::handlers::Handlers;
+use super::metrics::Metrics;
+use super::proto::sumfac_service_server::{SERVICE_NAME, SumfacServiceServer};
+use super::{CONNECTION_WINDOW, FRAME_BYTES, STREAM_WINDOW, listener, proto};
+use crate::backend::{BackendOptions, Budget, Budgets, Device};
+use crate::error::{Error, Result, require};
+use crate::session::{Limits, Sessions, is_replica_name, unblock};
+
+/// The default of most gRPC libraries, so that no client needs a setting of its own.
+pub const MAX_MESSAGE_BYTES: usize = 4 << 20;
+const HOUSEKEEPING_PERIOD: Duration = Duration::from_millis(250);
+const KEEPALIVE: Duration = Duration::from_secs(30);
+/// How long the last replies and statuses get to reach their clients.
+const FAREWELL: Duration = Duration::from_secs(1);
+
+#[derive(Clone, Debug, Parser)]
+#[command(about = None, long_about = None)]
+pub struct ServerOptions {
+    /// The address for gRPC calls.
+    #[arg(long, env = "SUMFAC_LISTEN", default_value = "127.0.0.1:50051")]
+    pub listen: SocketAddr,
+    /// An address for gRPC health checks and /metrics, in plain text and open to all.
+    #[arg(long, env = "SUMFAC_ADMIN_LISTEN")]
+    pub admin_listen: Option<SocketAddr>,
+    /// This server's name among its replicas. Sessions carry it.
+    #[arg(long, env = "SUMFAC_REPLICA", default_value = "local")]
+    pub replica: String,
+    /// The HOST:PORT at which clients inside the cluster reach this replica itself.
+    #[arg(long, env = "SUMFAC_REPLICA_ADDRESS")]
+    pub replica_address: Option<String>,
+    /// How long calls may go on after SIGTERM.
+    #[arg(long, env = "SUMFAC_GRACE_SECONDS", default_value_t = 25)]
+    pub grace_seconds: u32,
+    #[command(flatten)]
+    pub access: AccessOptions,
+    #[command(flatten)]
+    pub backend: BackendOptions,
+    #[command(flatten)]
+    pub limits: Limits,
+}
+
+impl ServerOptions {
+    /// For a server inside another program: a free port on loopback, with no credentials.
+    pub fn private(backend: BackendOptions) -> Self {
+        Self {
+            listen: (std::net::Ipv4Addr::LOCALHOST, 0).into(),
+            admin_listen: None,
+            replica: "local".into(),
+            replica_address: None,
+            grace_seconds: 0,
+            access: AccessOptions::default(),
+            limits: Limits::default(),
+            backend,
+        }
+    }
+}
+
+/// What every call can reach.
+pub struct Shared {
+    pub options: ServerOptions,
+    pub sessions: Sessions,
+    pub access: Arc<Access>,
+    pub metrics: Metrics,
+    pub connections: Arc<Budget>,
+    /// The calls in progress.
+    pub calls: TaskTracker,
+}
+
+/// A running server. Dropping it stops it at once.
+pub struct Server {
+    pub address: SocketAddr,
+    pub admin_address: Option<SocketAddr>,
+    shared: Arc<Shared>,
+    health: HealthReporter,
+    stop: CancellationToken,
+    transports: JoinSet<Result<(), tonic::transport::Error>>,
+    /// Ends only with a device's fault.
+    housekeeping: JoinSet<Error>,
+}
+
+async fn bind(address: SocketAddr) -> Result<(TcpListener, SocketAddr)> {
+    let bound = TcpListener::bind(address)
+        .await
+        .and_then(|listener| Ok((listener.local_addr()?, listener)));
+    let (address, listener) = bound
+        .map_err(|error| Error::Unavailable(format!("cannot listen on {address}: {error}")))?;
+    Ok((listener, address))
+}
+
+impl Server {
+    pub async fn start(options: ServerOptions, devices: Vec<Arc<dyn Device>>) -> Result<Self> {
+        require!(
+            is_replica_name(&options.replica),
+            "--replica must be 1 to 63 lower-case letters, digits and hyphens"
+        );
+        let shared = Arc::new(Shared {
+            access: Arc::new(Access::new(options.access.clone(), options.listen)?),
+            sessions: Sessions::new(devices, options.limits.clone(), options.replica.clone()),
+            connections: Budget::new("connections", options.limits.max_connections),
+            metrics: Metrics::default(),
+            calls: TaskTracker::new(),
+            options,
+        });
+        let (health, health_service) = tonic_health::server::health_reporter();
+        let (listener, address) = bind(shared.options.listen).await?;
+        let mut server = Self {
+            address,
+            admin_address: None,
+            shared: shared.clone(),
+            health,
+            stop: CancellationToken::new(),
+            transports: JoinSet::new(),
+            housekeeping: JoinSet::new(),
+        };
+        server.set_health(ServingStatus::Serving).await;
+        server.serve_calls(listener, Routes::new(health_service.clone()));
+        if let Some(address) = shared.options.admin_listen {
+            let (listener, address) = bind(address).await?;
+            server.admin_address = Some(address);
+            server.serve_admin(listener, Routes::new(health_service));
+        }
+        server.housekeeping.spawn(keep_house(shared));
+        Ok(server)
+    }
+
+    fn serve_calls(&mut self, listener: TcpListener, health: Routes) {
+        let reflection = || {
+            tonic_reflection::server::Builder::configure()
+                .register_encoded_file_descriptor_set(proto::DESCRIPTORS)
+                .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
+        };
+        let routes = health
+            .add_service(
+                SumfacServiceServer::new(Handlers(self.shared.clone()))
+                    .max_decoding_message_size(MAX_MESSAGE_BYTES),
+            )
+            .add_service(reflection().build_v1().expect("the descriptors are valid"))
+            .add_service(reflection().build_v1alpha().expect("the descriptors are valid"));
+        let router = tonic::transport::Server::builder()
+            .initial_stream_window_size(STREAM_WINDOW)
+            .initial_connection_window_size(CONNECTION_WINDOW)
+            .max_frame_size(FRAME_BYTES)
+            .max_concurrent_streams(256)
+            .http2_keepalive_interval(Some(KEEPALIVE))
+            .http2_keepalive_timeout(Some(KEEPALIVE))
+            .add_routes(routes);
+        let connections = listener::plain(listener, Budgets(vec![self.shared.connections.clone()]));
+        let (access, stop) = (self.shared.access.clone(), self.stop.clone().cancelled_owned());
+        match access.tls() {
+            None => self.transports.spawn(router.serve_with_incoming_shutdown(connections, stop)),
+            Some(_) => self.transports.spawn(
+                router.serve_with_incoming_shutdown(listener::with_tls(connections, access), stop),
+            ),
+        };
+    }
+
+    /// Kubernetes' gRPC probes speak no TLS and Prometheus no gRPC, so they get a port of their own.
+    fn serve_admin(&mut self, listener: TcpListener, health: Routes) {
+        const CONTENT_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+        let shared = self.shared.clone();
+        let metrics = move || {
+            std::future::ready((
+                [("content-type", CONTENT_TYPE)],
+                shared.metrics.render(&shared.info()),
+            ))
+        };
+        let routes =
+            Routes::from(health.into_axum_router().route("/metrics", axum::routing::get(metrics)));
+        let router = tonic::transport::Server::builder().accept_http1(true).add_routes(routes);
+        let connections =
+            listener::plain(listener, Budgets(vec![Budget::new("admin connections", 64)]));
+        self.transports.spawn(
+            router.serve_with_incoming_shutdown(connections, self.stop.clone().cancelled_owned()),
+        );
+    }
+
+    async fn set_health(&self, status: ServingStatus) {
+        for service in ["", SERVICE_NAME] {
+            self.health.set_service_status(service, status).await;
+        }
+    }
+
+    /// Serves until `signal` comes and the calls in progress are done, or until a device faults,
+    /// which is the error.
+    pub async fn run_until(mut self, signal: impl Future<Output = ()>) -> Result<()> {
+        let fault = tokio::select! {
+            () = signal => None,
+            fault = self.housekeeping.join_next() => {
+                Some(fault.and_then(Result::ok).unwrap_or(Error::Internal("housekeeping failed".into())))
+            }
+        };
+        let Shared { sessions, calls, options, .. } = &*self.shared;
+        sessions.drain();
+        self.set_health(ServingStatus::NotServing).await;
+        calls.close();
+        if fault.is_none() {
+            tracing::info!(calls = calls.len(), "draining");
+            let _ = tokio::time::timeout(
+                Duration::from_secs(options.grace_seconds.into()),
+                calls.wait(),
+            )
+            .await;
+        }
+        let reason = fault.clone().unwrap_or(Error::Unavailable(
+            "the server has shut down, and the session is lost".into(),
+        ));
+        let _ = tokio::time::timeout(FAREWELL, sessions.end_all(&reason)).await;
+        if fault.is_some() {
+            // Long enough for a probe or a caller to learn why.
+            tokio::time::sleep(FAREWELL).await;
+        }
+        self.stop.cancel();
+        let _ = tokio::time::timeout(FAREWELL, async {
+            while self.transports.join_next().await.is_some() {}
+        })
+        .await;
+        fault.map_or(Ok(()), Err)
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        self.stop.cancel();
+    }
+}
+
+/// Expires sessions and reloads credentials until a device faults.
+async fn keep_house(shared: Arc<Shared>) -> Error {
+    let mut last_complaint = None;
+    loop {
+        tokio::time::sleep(HOUSEKEEPING_PERIOD).await;
+        if let Some(fault) = shared.sessions.devices.iter().find_map(|share| share.device.fault()) {
+            return Error::Unavailable(fault);
+        }
+        shared.metrics.expired_sessions.inc_by(shared.sessions.expire_idle().await as u64);
+        let access = shared.access.clone();
+        let complaint = unblock(move || access.reload()).await.err().map(|error| error.to_string());
+        if let Some(error) = complaint.as_ref().filter(|_| complaint != last_complaint) {
+            tracing::error!(error, "keeping the credentials that were loaded before");
+        }
+        last_complaint = complaint;
+    }
+}

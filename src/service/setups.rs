@@ -1,0 +1,277 @@
+//! Set-ups from and to their messages.
+
+use std::sync::Arc;
+
+use super::arrays::{Resolver, known};
+use super::proto::{self, create_setup_request::Mesh as MeshKind};
+use crate::backend::Mapping;
+use crate::error::{Result, invalid, require, require_in, require_length};
+use crate::fem::*;
+use crate::operator::{Assembly, Cells, Setup, SetupOptions, SetupSize, Sharing};
+use crate::session::Limits;
+
+pub fn quadrature(rule: &proto::Quadrature) -> Result<Quadrature> {
+    let (gauss, lobatto) = (rule.gauss as usize, rule.lobatto as usize);
+    let build = || match (gauss, lobatto, rule.points.len() + rule.weights.len()) {
+        (1.., 0, 0) => {
+            require_in("gauss", gauss, 1..=MAX_POINTS).map(|()| Quadrature::gauss(gauss))
+        }
+        (0, 1.., 0) => {
+            require_in("lobatto", lobatto, 2..=MAX_POINTS).map(|()| Quadrature::lobatto(lobatto))
+        }
+        (0, 0, 1..) => Quadrature::new(rule.points.clone(), rule.weights.clone()),
+        _ => Err(invalid!("give one of gauss, lobatto, and points with weights")),
+    };
+    build().map_err(|error| error.in_field("quadrature"))
+}
+
+fn options(request: &proto::CreateSetupRequest, limits: &Limits) -> Result<SetupOptions> {
+    let degree = request.degree as usize;
+    require_in("degree", degree, 1..=MAX_DEGREE)?;
+    let mut basis_nodes = request.basis_nodes.clone();
+    if basis_nodes.is_empty() {
+        basis_nodes = Quadrature::lobatto(degree + 1).points;
+    }
+    require_length("basis_nodes", basis_nodes.len(), degree + 1, "degree + 1")?;
+    check_nodes("basis_nodes", &basis_nodes)?;
+    let components = request.components.max(1) as usize;
+    require_in("components", components, 1..=MAX_COMPONENTS)?;
+    Ok(SetupOptions {
+        rule: request
+            .quadrature
+            .as_ref()
+            .map_or_else(|| Ok(Quadrature::gauss(degree + 2)), quadrature)?,
+        interleaved: request.interleaved,
+        assembly: match known("assembly", request.assembly)? {
+            proto::Assembly::Unspecified | proto::Assembly::Atomics => Assembly::Atomics,
+            proto::Assembly::Colouring => Assembly::Colouring,
+        },
+        mapping: match known("mapping", request.mapping)? {
+            proto::Mapping::Unspecified => None,
+            proto::Mapping::WithinCells => Some(Mapping::WithinCells),
+            proto::Mapping::AcrossCells => Some(Mapping::AcrossCells),
+        },
+        max_constraint_weights: limits.max_constraint_weights as usize,
+        basis_nodes,
+        components,
+    })
+}
+
+fn box_mesh(given: &proto::BoxMesh) -> Result<BoxMesh> {
+    let unit = BoxMesh::unit(given.cells.iter().map(|&n| n as usize).collect());
+    let corner = |given: &Vec<f64>, default: Vec<f64>| {
+        if given.is_empty() { default } else { given.clone() }
+    };
+    let mesh = BoxMesh {
+        lower: corner(&given.lower, unit.lower),
+        upper: corner(&given.upper, unit.upper),
+        cells: unit.cells,
+        distortion: given.distortion,
+        seed: given.seed,
+        kershaw: if given.kershaw == 0.0 { 1.0 } else { given.kershaw },
+        geometry_degree: given.geometry_degree.max(1) as usize,
+        bend: given.bend,
+    };
+    mesh.check().map_err(|error| error.in_field("box"))?;
+    Ok(mesh)
+}
+
+/// The counts of a request, found without reading any of its arrays.
+fn size(
+    arrays: Resolver,
+    request: &proto::CreateSetupRequest,
+    options: &SetupOptions,
+) -> Result<SetupSize> {
+    let (degree, components) = (request.degree as usize, options.components);
+    let (dim, geometry_degree, n_cells, n_nodes, mut constraint_rows) = match &request.mesh {
+        None => return Err(invalid!("the mesh is missing; give box or cells")),
+        Some(MeshKind::Box(given)) => {
+            let mesh = box_mesh(given)?;
+            let on_sides = if given.dirichlet {
+                mesh.n_boundary_nodes(degree) * components as u128
+            } else {
+                0
+            };
+            (mesh.dim(), mesh.geometry_degree, mesh.n_cells(), mesh.n_nodes(degree), on_sides)
+        }
+        Some(MeshKind::Cells(cells)) => {
+            let (dim, geometry_degree) =
+                (cells.dim as usize, cells.geometry_degree.max(1) as usize);
+            let per_cell = Mesh::numbers_per_cell(dim, geometry_degree)?;
+            let n_cells = match arrays.length("cell_nodes", &cells.cell_nodes)? {
+                0 if request.dry_run => cells.n_cells as usize,
+                length => {
+                    check_cell_arrays(arrays, cells, Mesh::count_cells(length, per_cell)?, degree)?
+                }
+            };
+            require!(cells.n_dofs > 0, "n_dofs is 0; give the number of nodes");
+            (dim, geometry_degree, n_cells as u128, cells.n_dofs.into(), 0)
+        }
+    };
+    let mut constraint_weights = 0;
+    if let Some(given) = &request.constraints {
+        let per_row =
+            [arrays.length("dofs", &given.dofs)?, arrays.length("offsets", &given.offsets)?];
+        let values = arrays.length("inhomogeneities", &given.inhomogeneities)?;
+        constraint_rows += per_row.into_iter().fold(values, usize::max) as u128;
+        constraint_weights = arrays
+            .length("columns", &given.columns)?
+            .max(arrays.length("weights", &given.weights)?) as u128;
+    }
+    Ok(SetupSize {
+        dim,
+        degree,
+        components,
+        geometry_degree,
+        n_cells,
+        n_nodes,
+        constraint_rows,
+        constraint_weights,
+    })
+}
+
+/// Passes on `n_cells` if the other arrays agree with it.
+fn check_cell_arrays(
+    arrays: Resolver,
+    cells: &proto::CellMesh,
+    n_cells: usize,
+    degree: usize,
+) -> Result<usize> {
+    let (declared, per_cell) = (cells.n_cells as usize, cube(degree + 1, cells.dim as usize));
+    require!(
+        declared == 0 || declared == n_cells,
+        "n_cells is {declared}, but cell_nodes holds {n_cells} cells"
+    );
+    let shape = format!("{n_cells} cells of {per_cell} nodes");
+    require_length(
+        "cell_dofs",
+        arrays.length("cell_dofs", &cells.cell_dofs)?,
+        n_cells * per_cell,
+        &shape,
+    )?;
+    match arrays.length("materials", &cells.materials)? {
+        0 => Ok(n_cells),
+        length => require_length("materials", length, n_cells, "one per cell").map(|()| n_cells),
+    }
+}
+
+pub fn estimate(
+    arrays: Resolver,
+    request: &proto::CreateSetupRequest,
+    limits: &Limits,
+) -> Result<proto::SetupEstimate> {
+    let size = size(arrays, request, &options(request, limits)?)?;
+    let (device, host) = size.bytes();
+    Ok(proto::SetupEstimate {
+        device_bytes: device as f64,
+        host_bytes: host as f64,
+        vector_bytes: 8.0 * size.n_nodes as f64 * size.components as f64,
+        refusal: size.admit(arrays.queue).err().map(|error| error.to_string()).unwrap_or_default(),
+    })
+}
+
+pub fn create(
+    arrays: Resolver,
+    request: &proto::CreateSetupRequest,
+    limits: &Limits,
+) -> Result<Arc<Setup>> {
+    let options = options(request, limits)?;
+    let size = size(arrays, request, &options)?;
+    let _host_bytes = size.admit(arrays.queue)?;
+    let given = request.constraints.clone().unwrap_or_default();
+    let mut rows = ConstraintRows {
+        dofs: arrays.on_host("dofs", &given.dofs)?,
+        offsets: arrays.on_host("offsets", &given.offsets)?,
+        columns: arrays.on_host("columns", &given.columns)?,
+        weights: arrays.on_host("weights", &given.weights)?,
+        inhomogeneities: arrays.on_host("inhomogeneities", &given.inhomogeneities)?,
+    };
+    let cells = match request.mesh.as_ref().expect("`size` has passed") {
+        MeshKind::Box(given) => {
+            let mesh = box_mesh(given)?;
+            let numbering = mesh.numbering(size.degree);
+            if given.dirichlet {
+                let layout = options.layout(numbering.n_nodes);
+                let nodes = mesh.boundary_nodes(size.degree);
+                let entries = |&node| (0..layout.components).map(move |c| layout.entry(node, c));
+                let mut entries: Vec<_> = nodes.iter().flat_map(entries).collect();
+                entries.sort_unstable();
+                rows.prepend_zeros(entries, layout.n_entries())
+                    .map_err(|error| error.in_field("constraints"))?;
+            }
+            // Neighbours share their nodes' positions only if the basis has a node at each end.
+            let sharing =
+                if request.basis_nodes.is_empty() { Sharing::Known } else { Sharing::Checked };
+            Cells { mesh: mesh.mesh()?, numbering, sharing, materials: Vec::new() }
+        }
+        MeshKind::Cells(cells) => Cells {
+            mesh: Mesh::new(
+                size.dim,
+                size.geometry_degree,
+                arrays.on_host("cell_nodes", &cells.cell_nodes)?,
+            )?,
+            numbering: Numbering::new(
+                size.n_nodes as usize,
+                cube(size.degree + 1, size.dim),
+                arrays.on_host("cell_dofs", &cells.cell_dofs)?,
+            )?,
+            sharing: if cells.periodic { Sharing::Periodic } else { Sharing::Checked },
+            materials: arrays.on_host("materials", &cells.materials)?,
+        },
+    };
+    Ok(Arc::new(Setup::new(arrays.queue, cells, &rows, options)?))
+}
+
+pub fn update(arrays: Resolver, setup: &Setup, request: &proto::UpdateSetupRequest) -> Result<()> {
+    let proto::UpdateSetupRequest { cell_nodes, inhomogeneities, .. } = request;
+    require!(
+        cell_nodes.is_some() || inhomogeneities.is_some(),
+        "give cell_nodes, inhomogeneities or both"
+    );
+    let geometry_degree = request.geometry_degree.max(1) as usize;
+    let mut host_bytes = 24 * arrays.length("inhomogeneities", inhomogeneities)? as u128;
+    if cell_nodes.is_some() {
+        let per_cell = Mesh::numbers_per_cell(setup.dim, geometry_degree)?;
+        let shape = format!(
+            "{} cells of {per_cell} numbers, at geometry_degree {geometry_degree}",
+            setup.n_cells()
+        );
+        require_length(
+            "cell_nodes",
+            arrays.length("cell_nodes", cell_nodes)?,
+            setup.n_cells() * per_cell,
+            &shape,
+        )?;
+        host_bytes += setup.size(geometry_degree).bytes().1;
+    }
+    let _host_bytes = arrays.queue.host_bytes.reserve(host_bytes)?;
+    let mesh = || Mesh::new(setup.dim, geometry_degree, arrays.on_host("cell_nodes", cell_nodes)?);
+    let values = arrays.on_host("inhomogeneities", inhomogeneities)?;
+    setup.update(
+        cell_nodes.is_some().then(mesh).transpose()?,
+        inhomogeneities.is_some().then_some(&values),
+    )
+}
+
+pub fn describe(id: &str, setup: &Setup) -> proto::SetupInfo {
+    let geometry = match setup.shape() {
+        Shape::Affine => proto::Geometry::Affine,
+        Shape::Multilinear => proto::Geometry::Multilinear,
+        Shape::Quadratic => proto::Geometry::Quadratic,
+        Shape::Curved(_) => proto::Geometry::Curved,
+    };
+    proto::SetupInfo {
+        id: id.to_owned(),
+        dim: setup.dim as u32,
+        degree: setup.basis_nodes.len() as u32 - 1,
+        components: setup.layout.components as u32,
+        n_cells: setup.n_cells() as u64,
+        n_dofs: setup.layout.n_nodes as u64,
+        vector_length: setup.layout.n_entries() as u64,
+        n_constrained: setup.n_constrained() as u64,
+        points_per_cell: setup.points_per_cell() as u32,
+        geometry: geometry.into(),
+        n_colours: setup.n_colours() as u32,
+        device_bytes: setup.device_bytes() as u64,
+    }
+}

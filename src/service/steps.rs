@@ -1,0 +1,353 @@
+//! What each kind of step does, given its input and a place for its result.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::arrays::{Resolver, element_type, encode, known};
+use super::proto::{self, compute_request::Step};
+use super::transfer::Slot;
+use super::{forms, setups};
+use crate::backend::{Buffer, ElementType};
+use crate::error::{Result, invalid, require, require_finite, require_length};
+use crate::operator::*;
+use crate::session::{Object, Objects, Session};
+
+/// A step's input.
+pub enum Given {
+    Nothing,
+    Resident(String),
+    /// Their type is not known until the step is.
+    Values(Vec<f64>, Slot),
+    Streamed {
+        buffer: Arc<Buffer>,
+        _slot: Slot,
+    },
+}
+
+/// A step's result.
+pub enum Done {
+    Resident(proto::ArrayInfo),
+    /// To be sent back.
+    Sent {
+        buffer: Arc<Buffer>,
+        _slot: Option<Slot>,
+    },
+}
+
+impl Done {
+    /// A piece with no entries.
+    pub fn describe(&self) -> proto::Piece {
+        let (array, length, r#type) = match self {
+            Self::Resident(info) => (info.id.clone(), info.length, info.r#type),
+            Self::Sent { buffer, .. } => (
+                String::new(),
+                buffer.length() as u64,
+                proto::ElementType::from(buffer.element()).into(),
+            ),
+        };
+        proto::Piece { array, length, r#type, ..Default::default() }
+    }
+}
+
+/// The type of a step's result.
+#[derive(Clone, Copy)]
+pub enum ResultType {
+    Exactly(ElementType),
+    /// Either real type; this one unless the request says.
+    Preferably(ElementType),
+}
+
+use ResultType::{Exactly, Preferably};
+
+pub struct Work<'a> {
+    session: &'a Session,
+    objects: &'a Objects,
+    given: Given,
+    output: proto::Output,
+    slot: Option<Slot>,
+}
+
+impl<'a> Work<'a> {
+    pub fn run(
+        session: &Session,
+        objects: &mut Objects,
+        step: Step,
+        given: Given,
+        output: proto::Output,
+        slot: Option<Slot>,
+    ) -> Result<Done> {
+        require!(
+            output.array.is_empty() || !output.keep,
+            "the output has both array and keep; give one"
+        );
+        let takes_input = !matches!(
+            step,
+            Step::Diagonal(_)
+                | Step::Colours(_)
+                | Step::Combine(_)
+                | Step::Pointwise(_)
+                | Step::Dot(_)
+                | Step::Norms(_)
+        );
+        require!(takes_input || matches!(given, Given::Nothing), "this step takes no input");
+        let mut work = Work { session, objects, given, output, slot };
+        let buffer = work.dispatch(step)?;
+        let Work { output, slot, .. } = work;
+        let id = match slot {
+            Some(_) => return Ok(Done::Sent { buffer, _slot: slot }),
+            None if output.keep => objects.create("", |_| Ok(Object::Array(Array::new(buffer))))?,
+            None => output.array,
+        };
+        Ok(Done::Resident(super::arrays::describe(&id, objects.array(&id)?)))
+    }
+
+    fn dispatch(&mut self, step: Step) -> Result<Arc<Buffer>> {
+        let (objects, algebra) = (self.objects, &self.session.algebra);
+        match step {
+            Step::Apply(step) => self.apply(&step),
+            Step::Diagonal(step) => {
+                let mut operator = objects.operator(&step.operator)?.0.lock();
+                let (length, precision) =
+                    (operator.setup().layout.n_entries(), operator.precision());
+                let bound = operator.bind()?;
+                self.fill(length, Exactly(precision), |y| bound.diagonal(y))
+            }
+            Step::RightHandSide(step) => self.right_hand_side(step),
+            Step::Evaluate(step) => {
+                let integrand =
+                    self.integrand(&step.setup, &step.coefficients, &step.quadrature)?;
+                self.fill_from(integrand.evaluate(&step.expressions)?, Preferably(ElementType::F64))
+            }
+            Step::Integrate(step) => {
+                let integrand =
+                    self.integrand(&step.setup, &step.coefficients, &step.quadrature)?;
+                self.fill_from(
+                    integrand.load(&step.terms.unwrap_or_default().into())?,
+                    Preferably(ElementType::F64),
+                )
+            }
+            Step::Integral(step) => {
+                let integrand =
+                    self.integrand(&step.setup, &step.coefficients, &step.quadrature)?;
+                self.fill_from(integrand.integrals(&step.expressions)?, Exactly(ElementType::F64))
+            }
+            Step::Interpolate(step) => {
+                let integrand = self.integrand(&step.setup, &step.coefficients, &None)?;
+                self.fill_from(
+                    integrand.nodal_values(&step.expression)?,
+                    Preferably(ElementType::F64),
+                )
+            }
+            Step::Constrain(step) => self.constrain(&step),
+            Step::Colours(step) => {
+                let colours = objects.setup(&step.setup)?.colours();
+                let colours = colours.ok_or_else(|| {
+                    invalid!("the set-up has no colours; create it with ASSEMBLY_COLOURING")
+                })?;
+                let queue = &self.session.queue;
+                self.fill(colours.len(), Exactly(ElementType::U32), |y| {
+                    queue.write(y, 0, bytemuck::cast_slice(colours))
+                })
+            }
+            Step::Combine(step) => {
+                let factors: Vec<_> =
+                    step.terms.iter().map(|term| term.factor.unwrap_or(1.0)).collect();
+                require_finite("the factor of terms", &factors)?;
+                self.entrywise(step.terms.iter().map(|term| &term.array), |inputs, y| {
+                    algebra.combine(
+                        &factors.into_iter().zip(inputs).collect::<Vec<_>>(),
+                        step.constant,
+                        y,
+                    )
+                })
+            }
+            Step::Pointwise(step) => self.entrywise(step.arrays.values(), |inputs, y| {
+                algebra.pointwise(
+                    &step.expression,
+                    &step.arrays.keys().map(String::as_str).zip(inputs).collect::<Vec<_>>(),
+                    y,
+                )
+            }),
+            Step::Dot(step) => {
+                let (x, y) = (objects.array(&step.x)?.read(), objects.array(&step.y)?.read());
+                self.fill(1, Exactly(ElementType::F64), |result| algebra.dot(&x, &y, result))
+            }
+            Step::Norms(step) => {
+                let x = objects.array(&step.x)?.read();
+                self.fill(3, Exactly(ElementType::F64), |result| algebra.norms(&x, result))
+            }
+        }
+    }
+
+    fn apply(&mut self, step: &proto::ApplyStep) -> Result<Arc<Buffer>> {
+        let update =
+            Update { scale: step.scale.unwrap_or(1.0), keep: step.keep, transpose: step.transpose };
+        require!(
+            update.scale.is_finite() && update.keep.is_finite(),
+            "scale and keep must be finite"
+        );
+        require!(
+            update.keep == 0.0 || !self.output.array.is_empty(),
+            "keep needs a resident array as the output"
+        );
+        let mut operator = self.objects.operator(&step.operator)?.0.lock();
+        let (setup, precision) = (operator.setup().clone(), operator.precision());
+        let bound = operator.bind()?;
+        let x = match &self.given {
+            // An apply changes x's constrained entries for a moment, which no reader may see.
+            Given::Resident(id) if setup.n_constrained() > 0 => {
+                self.objects.array(id)?.borrow(&self.session.queue)?
+            }
+            _ => self.required_input(precision)?,
+        };
+        setup.check_vector("x", &x, Some(precision))?;
+        let algebra = &self.session.algebra;
+        self.fill(x.length(), Exactly(precision), |y| bound.apply(algebra, &x, y, update))
+    }
+
+    fn right_hand_side(&mut self, step: proto::RightHandSideStep) -> Result<Arc<Buffer>> {
+        let mut operator = self.objects.operator(&step.operator)?.0.lock();
+        let (setup, precision) = (operator.setup().clone(), operator.precision());
+        let (bound, given) = (operator.bind()?, self.input(precision)?);
+        require!(step.load.is_none() || given.is_none(), "give either load or an input vector");
+        given.iter().try_for_each(|load| setup.check_vector("input", load, None))?;
+        let coefficients = forms::coefficients(self.arrays(), &setup, &step.coefficients)?;
+        let integrand = Integrand { setup: &setup, coefficients, u: None, rule: None };
+        let load = step.load.map(|terms| integrand.load(&terms.into())).transpose()?;
+        let (length, algebra) = (setup.layout.n_entries(), &self.session.algebra);
+        let zeros = self.session.queue.zeros(length, precision)?;
+        self.fill(length, Exactly(precision), |y| {
+            match load {
+                Some(load) => load.run(algebra, y)?,
+                None => algebra.combine(&[(1.0, given.as_deref().unwrap_or(&zeros))], 0.0, y)?,
+            }
+            bound.lift(y, &zeros)
+        })
+    }
+
+    fn constrain(&mut self, step: &proto::ConstrainStep) -> Result<Arc<Buffer>> {
+        use proto::ConstraintAction as Asked;
+        let action = match known("action", step.action)? {
+            Asked::Unspecified | Asked::Distribute => ConstraintAction::Distribute,
+            Asked::DistributeHomogeneous => ConstraintAction::DistributeHomogeneous,
+            Asked::Condense => ConstraintAction::Condense,
+            Asked::Zero => ConstraintAction::Zero,
+        };
+        let (setup, x) = (self.objects.setup(&step.setup)?, self.required_input(ElementType::F64)?);
+        setup.check_vector("input", &x, None)?;
+        let (length, element, algebra) = (x.length(), x.element(), &self.session.algebra);
+        let in_place = matches!(&self.given, Given::Resident(id) if *id == self.output.array);
+        let x = Some(x).filter(|_| !in_place);
+        self.fill(length, Preferably(element), |y| {
+            x.iter().try_for_each(|x| algebra.combine(&[(1.0, x)], 0.0, y))?;
+            setup.constrain(action, y)
+        })
+    }
+
+    /// The inputs are read after the output is claimed, so that working in place copies nothing.
+    fn entrywise<'i>(
+        &mut self,
+        ids: impl ExactSizeIterator<Item = &'i String>,
+        work: impl FnOnce(Vec<&Buffer>, &Buffer) -> Result<()>,
+    ) -> Result<Arc<Buffer>> {
+        require!(
+            ids.len() <= MAX_TERMS,
+            "the step takes {} arrays; allowed are {MAX_TERMS}",
+            ids.len()
+        );
+        let inputs: Vec<_> = ids.map(|id| self.objects.array(id)).collect::<Result<_>>()?;
+        let model = match inputs.first() {
+            Some(first) => first,
+            None if self.output.array.is_empty() => {
+                return Err(invalid!("give an array, or a resident output"));
+            }
+            None => self.objects.array(&self.output.array)?,
+        };
+        let all_single = inputs.iter().all(|input| input.element() == ElementType::F32);
+        self.fill(
+            model.length(),
+            Preferably(if all_single { model.element() } else { ElementType::F64 }),
+            |y| {
+                let buffers: Vec<_> = inputs.iter().map(|input| input.read()).collect();
+                work(buffers.iter().map(Arc::as_ref).collect(), y)
+            },
+        )
+    }
+
+    fn arrays(&self) -> Resolver<'a> {
+        Resolver { queue: &self.session.queue, objects: self.objects }
+    }
+
+    fn integrand(
+        &mut self,
+        setup: &str,
+        coefficients: &BTreeMap<String, proto::Coefficient>,
+        rule: &Option<proto::Quadrature>,
+    ) -> Result<Integrand<'a>> {
+        let setup = self.objects.setup(setup)?;
+        Ok(Integrand {
+            coefficients: forms::coefficients(self.arrays(), setup, coefficients)?,
+            rule: rule.as_ref().map(setups::quadrature).transpose()?,
+            u: self.input(ElementType::F64)?,
+            setup,
+        })
+    }
+
+    /// Inline values take the given type.
+    fn input(&mut self, element: ElementType) -> Result<Option<Arc<Buffer>>> {
+        let queue = &self.session.queue;
+        Ok(Some(match &mut self.given {
+            Given::Nothing => return Ok(None),
+            Given::Resident(id) => self.objects.array(id)?.read(),
+            Given::Streamed { buffer, .. } => buffer.clone(),
+            Given::Values(values, slot) => {
+                let buffer = slot.fit(queue, values.len(), element)?;
+                queue.write(&buffer, 0, &encode(values, element)?)?;
+                buffer
+            }
+        }))
+    }
+
+    fn required_input(&mut self, element: ElementType) -> Result<Arc<Buffer>> {
+        self.input(element)?
+            .ok_or_else(|| invalid!("the input is missing; give values, array or streamed"))
+    }
+
+    fn fill_from(&mut self, work: PointWork, result_type: ResultType) -> Result<Arc<Buffer>> {
+        let algebra = &self.session.algebra;
+        self.fill(work.length(), result_type, |y| work.run(algebra, y))
+    }
+
+    /// Has `work` write the result where the request wants it.
+    fn fill(
+        &mut self,
+        length: usize,
+        result_type: ResultType,
+        work: impl FnOnce(&Buffer) -> Result<()>,
+    ) -> Result<Arc<Buffer>> {
+        let queue = &self.session.queue;
+        let resident = (!self.output.array.is_empty())
+            .then(|| self.objects.array(&self.output.array))
+            .transpose()?;
+        let asked = resident
+            .map(|array| array.element())
+            .or(element_type("output.type", self.output.r#type)?);
+        let element = match (result_type, asked) {
+            (Exactly(element) | Preferably(element), None) => element,
+            (Exactly(element), Some(asked)) if asked == element => element,
+            (Preferably(_), Some(asked)) if asked != ElementType::U32 => asked,
+            (Exactly(element) | Preferably(element), Some(asked)) => {
+                return Err(invalid!("the output holds {asked}, but this step gives {element}"));
+            }
+        };
+        let buffer = match (resident, &mut self.slot) {
+            (Some(array), _) => {
+                require_length("the output", array.length(), length, "the length of the result")?;
+                array.write(queue)?
+            }
+            (None, Some(slot)) => slot.fit(queue, length, element)?,
+            (None, None) => Arc::new(queue.zeros(length, element)?),
+        };
+        work(&buffer).map(|()| buffer)
+    }
+}
