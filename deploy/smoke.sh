@@ -35,7 +35,7 @@ options=(-connect-timeout 10 -max-time 120)
 # Secrets travel in the environment and on standard input, since arguments show in `ps`.
 set +x
 if [[ -n ${SUMFAC_TOKEN_FILE:-} ]]; then
-    SUMFAC_TOKEN=$(<"$SUMFAC_TOKEN_FILE") || fail "cannot read $SUMFAC_TOKEN_FILE"
+    SUMFAC_TOKEN=$(cat -- "$SUMFAC_TOKEN_FILE") || fail "cannot read $SUMFAC_TOKEN_FILE"
     [[ -n $SUMFAC_TOKEN ]] || fail "$SUMFAC_TOKEN_FILE is empty"
 fi
 if [[ -n ${SUMFAC_TOKEN:-} ]]; then
