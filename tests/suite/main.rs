@@ -1,0 +1,23 @@
+//! The service as its clients see it, on the back end that `SUMFAC_BACKEND` picks.
+
+mod access;
+mod algebra;
+mod arrays;
+mod bad_input;
+mod coefficients;
+mod command_line;
+mod constraints;
+mod faults;
+mod forms;
+mod geometry;
+mod limits;
+mod load;
+mod nvrtc;
+mod observability;
+mod operators;
+mod points;
+mod random_requests;
+mod sessions;
+mod sizes;
+mod streams;
+mod support;
