@@ -1,6 +1,6 @@
 {{- $name := include "sumfac.name" . }}
 {{- $cuda := eq .Values.backend "cuda" }}
-{{- $resources := deepCopy .Values.resources }}
+{{- $resources := .Values.resources | default dict | deepCopy }}
 {{- $tolerations := .Values.tolerations }}
 {{- if $cuda }}
 {{- $resources = merge $resources (dict "limits" (dict .Values.gpu.resource .Values.gpu.count)) }}
