@@ -10,7 +10,8 @@ constexpr int Q = POINTS;
 
 struct FieldView {
   void* values;
-  const u32* table;  // [item][node]; null where each item has nodes of its own, in order
+  const u32* table;  // [item][node]; null where each item has a block of nodes of its own
+  const u32* order;  // the block of each item; null where they are in order
   u64 node_stride, component_stride;
 };
 
@@ -94,12 +95,23 @@ struct Block {
   // Copies the block's rows of a per-cell array to shared memory with coalesced reads.
   template <class Stored, int WIDTH>
   INLINE void stage(int array, int offset) const {
+    constexpr int ROUNDS = (CELLS_PER_BLOCK * WIDTH + THREADS - 1) / THREADS;
     const Stored* values = static_cast<const Stored*>(launch.arrays[array]);
-    FOR_UNROLLED(round, (CELLS_PER_BLOCK * WIDTH + THREADS - 1) / THREADS) {
-      const int i = threadIdx.x + round * THREADS, slot = i / WIDTH, index = i % WIDTH;
-      if (slot < n_cells) {
-        staged[slot * STAGED_SIZE + offset + index] = __ldg(values + cell(slot) * WIDTH + index);
+    // Spare threads repeat the last number: with no branch between them, all loads overlap.
+    const auto copy = [&](auto source) {
+      Stored loaded[ROUNDS];
+      FOR_UNROLLED(round, ROUNDS) {
+        loaded[round] = __ldg(source(min(int(threadIdx.x) + round * THREADS, n_cells * WIDTH - 1)));
       }
+      FOR_UNROLLED(round, ROUNDS) {
+        const int i = threadIdx.x + round * THREADS;
+        if (i < n_cells * WIDTH) staged[i / WIDTH * STAGED_SIZE + offset + i % WIDTH] = loaded[round];
+      }
+    };
+    if (launch.cell_list) {
+      copy([&](int i) { return values + cell(i / WIDTH) * WIDTH + i % WIDTH; });
+    } else {
+      copy([&](int i) { return values + first_item * WIDTH + i; });
     }
   }
 

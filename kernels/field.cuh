@@ -12,9 +12,16 @@ struct Nodes {
   using Value = typename F::Value;
   u32 numbers[lines_held(P)][P];
 
-  static INLINE u32 number(const FieldView& field, u64 item, int local) {
-    const u64 index = item * power(P, DIM) + local;
-    return field.table ? __ldg(field.table + index) : u32(index);
+  // The numbers of `count` nodes of an item, from its node `first` in steps of `step`.
+  static INLINE void look_up(const FieldView& field, u64 item, int first, int step, int count,
+                             u32* numbers) {
+    if (field.table) {
+      const u32* row = field.table + item * power(P, DIM) + first;
+      FOR_UNROLLED(k, count) numbers[k] = __ldg(row + k * step);
+    } else {
+      const u32 block = field.order ? __ldg(field.order + item) : item;
+      FOR_UNROLLED(k, count) numbers[k] = block * power(P, DIM) + first + k * step;
+    }
   }
 
   static INLINE Value* entry(const FieldView& field, u32 node, int component) {
@@ -26,10 +33,8 @@ struct Nodes {
     constexpr int STEP = power(P, DIRECTION), STEP_A = power(P, first_across(DIRECTION)),
                   STEP_B = power(P, second_across(DIRECTION));
     block.sweep<DIRECTION, P, P>([&](auto track) {
-      const int start = track.a * STEP_A + track.b * STEP_B;
-      FOR_UNROLLED(k, P) {
-        numbers[track.held][k] = number(field, block.first_item + track.slot, start + k * STEP);
-      }
+      const int first = track.a * STEP_A + track.b * STEP_B;
+      look_up(field, block.first_item + track.slot, first, STEP, P, numbers[track.held]);
     });
   }
 
@@ -68,7 +73,8 @@ struct Nodes {
     block.sweep<0, 1, 1>([&](auto track) {
       for (int local = 0; local < power(P, DIM); local++) {
         const int offset = local % P + local / P % P * STRIDE_Y + local / (P * P) * STRIDE_Z;
-        const u32 node = number(block.launch.target, block.first_item + track.slot, local);
+        u32 node;
+        look_up(block.launch.target, block.first_item + track.slot, local, 0, 1, &node);
         emit(block.launch, node, component, track.at(tile, offset));
       }
     });

@@ -5,7 +5,7 @@ struct Launch {
   const u32 *rows, *offsets, *columns;
   const double* weights;
   Real *x, *y;
-  Real* kept;               // two numbers for each row
+  Real *kept_x, *kept_y;    // one for each row; the second is null where y is zero
   const double* constants;  // one for each row, or null
   double scale;
   u64 action;
@@ -40,16 +40,19 @@ extern "C" __global__ void run(const __grid_constant__ Launch launch) {
       break;
     case BEFORE_APPLY: {
       Real& x = launch.x[launch.rows[i]];
-      const Real given = x, result = y + launch.scale * given;
-      launch.kept[i] = given;
-      launch.kept[launch.n_rows + i] = result;
+      launch.kept_x[i] = x;
       x = row_times_x(launch, i);
-      y = 0;
+      if (launch.kept_y) {
+        launch.kept_y[i] = y;
+        y = 0;
+      }
       break;
     }
-    case AFTER_APPLY:
-      launch.x[launch.rows[i]] = launch.kept[i];
-      y = launch.kept[launch.n_rows + i];
+    case AFTER_APPLY: {
+      const Real given = launch.kept_x[i];
+      launch.x[launch.rows[i]] = given;
+      y = launch.scale * given + (launch.kept_y ? launch.kept_y[i] : 0);
       break;
+    }
   }
 }

@@ -52,6 +52,11 @@ pub trait Stream: Send + Sync {
     fn map_kernel(self: Arc<Self>, spec: &MapSpec) -> Result<Box<dyn MapKernel>>;
 
     fn row_kernel(self: Arc<Self>, precision: ElementType) -> Result<Box<dyn RowKernel>>;
+
+    fn contraction_kernel(
+        self: Arc<Self>,
+        spec: &ContractionSpec,
+    ) -> Result<Box<dyn ContractionKernel>>;
 }
 
 #[derive(Clone)]
@@ -135,6 +140,10 @@ impl Queue {
 
     pub fn row_kernel(&self, precision: ElementType) -> Result<Box<dyn RowKernel>> {
         self.stream.clone().row_kernel(precision)
+    }
+
+    pub fn contraction_kernel(&self, spec: &ContractionSpec) -> Result<Box<dyn ContractionKernel>> {
+        self.stream.clone().contraction_kernel(spec)
     }
 
     /// The address of some bytes in one of this queue's buffers.

@@ -20,7 +20,8 @@ wrap!(Form: Helmholtz(Helmholtz), Elasticity(Elasticity), Custom(Terms));
 wrap!(Step: Apply(ApplyStep), Diagonal(DiagonalStep), RightHandSide(RightHandSideStep),
     Evaluate(EvaluateStep), Integrate(IntegrateStep), Integral(IntegralStep),
     Interpolate(InterpolateStep), Constrain(ConstrainStep), Colours(ColoursStep),
-    Combine(CombineStep), Pointwise(PointwiseStep), Dot(DotStep), Norms(NormsStep));
+    Combine(CombineStep), Pointwise(PointwiseStep), Dot(DotStep), Norms(NormsStep),
+    Contract(ContractStep), Cellwise(CellwiseStep));
 
 impl Reals {
     /// Of any length: the session uploads what does not fit in a message.

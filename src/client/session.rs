@@ -88,15 +88,24 @@ impl Session {
     }
 
     pub async fn overwrite<T: Element>(&self, array: &str, values: &[T]) -> Result<String> {
+        self.upload_bytes(array, to_bytes(values), T::TYPE).await
+    }
+
+    /// Overwrites an array, or makes one if `array` is empty, without copying the bytes first.
+    pub async fn upload_bytes(
+        &self,
+        array: &str,
+        bytes: bytes::Bytes,
+        element: crate::backend::ElementType,
+    ) -> Result<String> {
         let first = UploadArrayRequest {
             session: self.id.clone(),
             array: array.into(),
-            length: values.len() as u64,
-            r#type: ElementType::from(T::TYPE).into(),
+            length: (bytes.len() / element.size()) as u64,
+            r#type: ElementType::from(element).into(),
             ..Default::default()
         };
-        let rest = chunks(to_bytes(values))
-            .map(|chunk| UploadArrayRequest { chunk, ..Default::default() });
+        let rest = chunks(bytes).map(|chunk| UploadArrayRequest { chunk, ..Default::default() });
         let reply =
             self.stub().upload_array(stream::iter(std::iter::once(first).chain(rest))).await?;
         Ok(reply.into_inner().array.ok_or_else(missing)?.id)

@@ -75,7 +75,7 @@ pub fn check_nodes(field: &str, nodes: &[f64]) -> Result<()> {
         for (j, other) in nodes[..i].iter().enumerate() {
             require!(
                 (node - other).abs() > 1e-9,
-                "{field}[{j}] and {field}[{i}] are both {node}; nodes must be distinct"
+                "{field}[{j}] and {field}[{i}] coincide; nodes must be distinct"
             );
         }
     }

@@ -174,7 +174,7 @@ impl PointWork {
             output,
         )?;
         self.job.refresh(&self.bindings)?;
-        if target.table.is_some() {
+        if target.shares_nodes() {
             setup.queue.zero(result)?;
         }
         self.job.run(

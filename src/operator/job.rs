@@ -39,10 +39,13 @@ impl Workplace {
 
     pub fn mapping(&self) -> Mapping {
         let setup = &self.setup;
-        let extent = self.rule.n_points().max(setup.basis_nodes.len());
-        let fits_registers = cube(extent, setup.dim) * setup.layout.components <= 27;
+        let nodes = setup.basis_nodes.len();
+        let values = cube(self.rule.n_points().max(nodes), setup.dim) * setup.layout.components;
+        let fits_registers = values <= if nodes == 2 { 27 } else { 16 };
         match setup.mapping {
             _ if !setup.queue.profile().is_gpu || setup.dim == 1 => Mapping::AcrossCells,
+            _ if knob("K_ACROSS") == Some(1) => Mapping::AcrossCells,
+            _ if knob("K_ACROSS") == Some(0) => Mapping::WithinCells,
             Some(mapping) => mapping,
             None if fits_registers => Mapping::AcrossCells,
             None => Mapping::WithinCells,
@@ -245,13 +248,13 @@ impl Job {
             cell_list,
             scale,
         };
-        match (cell_list, target.table) {
+        match (cell_list, target.shares_nodes()) {
             (Some(list), _) => kernel.run(
                 &args,
                 &tasks(setup.queue.profile(), list.length(), self.place.points_per_cell()),
             ),
-            (None, None) => kernel.run(&args, &self.independent),
-            (None, Some(_)) => {
+            (None, false) => kernel.run(&args, &self.independent),
+            (None, true) => {
                 setup.schedule.phases.iter().try_for_each(|phase| kernel.run(&args, phase))
             }
         }

@@ -225,7 +225,6 @@ pub struct BoundOperator<'a> {
 impl BoundOperator<'_> {
     /// x and y must be different buffers. x's constrained entries change during the call.
     pub fn apply(&self, algebra: &Algebra, x: &Buffer, y: &Buffer, update: Update) -> Result<()> {
-        let Operator { kept, .. } = self.operator;
         let (setup, Update { scale, keep, transpose }) = (self.operator.setup(), update);
         setup.check_vector("x", x, Some(self.operator.precision()))?;
         setup.check_vector("y", y, Some(self.operator.precision()))?;
@@ -235,12 +234,13 @@ impl BoundOperator<'_> {
             1.0 => (),
             _ => algebra.combine(&[(keep, y)], 0.0, y)?,
         }
-        let constraints = &setup.constraints;
-        constraints.run(&constraints.rows, RowAction::BeforeApply { kept }, x, y, scale)?;
+        let (constraints, kept) =
+            (&setup.constraints, Kept { buffer: &self.operator.kept, y_is_zero: keep == 0.0 });
+        constraints.run(&constraints.rows, RowAction::BeforeApply(kept), x, y, scale)?;
         let outcome = self
             .add_cells(kernel, x, y, scale)
             .and_then(|()| constraints.run(&constraints.transposed, RowAction::Add, y, y, 1.0));
-        constraints.run(&constraints.rows, RowAction::AfterApply { kept }, x, y, scale).and(outcome)
+        constraints.run(&constraints.rows, RowAction::AfterApply(kept), x, y, scale).and(outcome)
     }
 
     /// Turns a load vector F into `C^T (F - A g)`, in place. `zeros` is a spare vector of zeros.

@@ -6,6 +6,7 @@
 mod algebra;
 mod array;
 mod cell_map;
+mod cellwise;
 mod coefficients;
 mod constraints;
 mod diagonal;
@@ -19,6 +20,7 @@ mod setup;
 
 pub use algebra::{Algebra, MAX_TERMS};
 pub use array::Array;
+pub use cellwise::{Cellwise, CellwiseWork};
 pub use coefficients::{Coefficient, CoefficientValues, Coefficients, MAX_COEFFICIENTS};
 pub use constraints::ConstraintAction;
 pub use integrand::{Integrand, PointWork};

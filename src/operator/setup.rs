@@ -326,11 +326,8 @@ impl Setup {
     }
 
     pub(super) fn field<'a>(&'a self, values: &'a Buffer, components: usize) -> FieldArgs<'a> {
-        FieldArgs {
-            values,
-            table: Some(&self.table),
-            layout: VectorLayout { components, ..self.layout },
-        }
+        let layout = VectorLayout { components, ..self.layout };
+        FieldArgs { values, nodes: NodeSource::Table(&self.table), layout, first_node: 0 }
     }
 
     pub(super) fn scatter(&self, overwrite: bool) -> Scatter {

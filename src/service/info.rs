@@ -39,6 +39,7 @@ impl Shared {
             ("degree", fem::MAX_DEGREE),
             ("geometry_degree", fem::MAX_DEGREE),
             ("quadrature_points", fem::MAX_POINTS),
+            ("contraction_nodes", fem::MAX_NODES),
             ("components", fem::MAX_COMPONENTS),
             ("vector_length", u32::MAX as usize),
             ("colours", fem::MAX_COLOURS),

@@ -3,6 +3,7 @@
 mod access;
 mod arrays;
 mod call;
+mod contractions;
 mod forms;
 mod handlers;
 mod info;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::arrays::{Resolver, element_type, encode, known};
 use super::proto::{self, compute_request::Step};
 use super::transfer::Slot;
-use super::{forms, setups};
+use super::{contractions, forms, setups};
 use crate::backend::{Buffer, ElementType};
 use crate::error::{Result, invalid, require, require_finite, require_length};
 use crate::operator::*;
@@ -168,6 +168,20 @@ impl<'a> Work<'a> {
                     y,
                 )
             }),
+            Step::Contract(step) => {
+                let x = self.required_input(
+                    element_type("output.type", self.output.r#type)?.unwrap_or(ElementType::F64),
+                )?;
+                let (spec, length) = contractions::contraction(&step, &x)?;
+                let kernel = self.session.queue.contraction_kernel(&spec)?;
+                self.fill(length, Exactly(x.element()), |y| kernel.run(&x, y))
+            }
+            Step::Cellwise(step) => {
+                let (setup, x) =
+                    (objects.setup(&step.setup)?, self.required_input(ElementType::F64)?);
+                let work = CellwiseWork::new(setup, contractions::cellwise(&step)?, &x)?;
+                self.fill(work.length(), Preferably(x.element()), |y| work.run(algebra, y))
+            }
             Step::Dot(step) => {
                 let (x, y) = (objects.array(&step.x)?.read(), objects.array(&step.y)?.read());
                 self.fill(1, Exactly(ElementType::F64), |result| algebra.dot(&x, &y, result))

@@ -32,6 +32,38 @@ fn verify_passes_the_operator_cases() {
 }
 
 #[test]
+fn verify_passes_the_contraction_cases() {
+    let (succeeded, report) = json(sumfac(&["verify"]).args(cases_in("contraction")));
+    assert!(succeeded && report["passed"] == 11, "{:?}", failures(&report));
+}
+
+#[test]
+fn the_other_benchmarks_run_at_a_small_size() {
+    let (succeeded, report) = json(&mut sumfac(&[
+        "bench",
+        "contract",
+        "--points",
+        "2e4",
+        "--nodes",
+        "4",
+        "--seconds",
+        "0.01",
+    ]));
+    assert!(succeeded && report["results"].as_array().unwrap().len() == 7, "{report}");
+    let (succeeded, report) = json(&mut sumfac(&[
+        "bench",
+        "fairness",
+        "--dofs",
+        "1e4",
+        "--applies",
+        "50",
+        "--upload-bytes",
+        "1MB",
+    ]));
+    assert!(succeeded && report["p99_seconds"].as_f64() > Some(0.0), "{report}");
+}
+
+#[test]
 fn verify_fails_on_one_altered_value_or_a_check_that_it_cannot_make() {
     let (server, file) = (Served::start(&[]), tempfile::NamedTempFile::new().unwrap());
     let original: Value =

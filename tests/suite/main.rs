@@ -7,6 +7,7 @@ mod bad_input;
 mod coefficients;
 mod command_line;
 mod constraints;
+mod contractions;
 mod faults;
 mod forms;
 mod geometry;

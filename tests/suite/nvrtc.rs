@@ -41,6 +41,12 @@ impl RowKernel for Idle {
     }
 }
 
+impl ContractionKernel for Idle {
+    fn run(&self, _: &Buffer, _: &Buffer) -> Result<()> {
+        Ok(())
+    }
+}
+
 impl PaperGpu {
     fn compile(&self, kind: &str, source: String) -> Result<Box<Idle>> {
         if self.compiled.lock().unwrap().insert(source.clone()) {
@@ -54,14 +60,6 @@ impl PaperGpu {
                 "    {kind:9} {registers:>3} registers, {stack:>4} B local, {spills:>4} B spilled, {seconds:.1} s"
             );
             assert!(stack.parse::<u64>().unwrap() <= BackendOptions::default().max_local_bytes);
-            if let Some(dir) = std::env::var_os("SUMFAC_KEEP_SOURCES") {
-                let number = self.compiled.lock().unwrap().len();
-                std::fs::write(
-                    std::path::Path::new(&dir).join(format!("{number}-{kind}.cu")),
-                    source,
-                )
-                .unwrap();
-            }
         }
         Ok(Box::new(Idle))
     }
@@ -132,6 +130,13 @@ impl Stream for PaperGpu {
 
     fn row_kernel(self: Arc<Self>, precision: ElementType) -> Result<Box<dyn RowKernel>> {
         Ok(self.compile("rows", self.gpu.row_source(precision))?)
+    }
+
+    fn contraction_kernel(
+        self: Arc<Self>,
+        spec: &ContractionSpec,
+    ) -> Result<Box<dyn ContractionKernel>> {
+        Ok(self.compile("contract", self.gpu.contraction_source(spec))?)
     }
 }
 
@@ -246,7 +251,11 @@ async fn every_kind_of_kernel_compiles() {
         Task::new(ConstrainStep { setup: setup.id.clone(), action: 0 }).input_array(&x),
         Task::new(NormsStep { x }),
     ];
-    for task in tasks {
+    let sizes = [(1, 4, 6), (2, 5, 5), (3, 16, 24), (3, 16, 16), (3, 64, 64)];
+    let contractions = sizes
+        .into_iter()
+        .flat_map(|(dim, from, to)| crate::contractions::every_operation(dim, from, to, 1));
+    for task in tasks.into_iter().chain(contractions.map(|(step, x)| Task::new(step).input(&x))) {
         rig.run(task).await.unwrap();
     }
     assert!(device.compiled.lock().unwrap().len() >= 20);

@@ -1,7 +1,9 @@
 //! Applies and diagonals against plainly assembled matrices.
 
+use futures_util::{StreamExt, stream};
 use proptest::prelude::*;
-use proptest::test_runner::{Config, RngSeed, TestRunner};
+use proptest::strategy::ValueTree;
+use proptest::test_runner::TestRunner;
 use sumfac::fem::Quadrature as Rule;
 
 use crate::support::meshes::{sheared, wavy};
@@ -47,53 +49,50 @@ fn random_rows(length: usize, seed: u64) -> Vec<Row> {
     (0..length / 4).map(&mut row).collect()
 }
 
-#[test]
-fn random_problems_match_their_matrices() {
-    let runtime = tokio::runtime::Runtime::new().unwrap();
-    let rig = runtime.block_on(Rig::new());
+/// Cells per direction, degree, geometry degree (0 for affine), points and components.
+type Sizes = (Vec<usize>, usize, usize, usize, usize);
+
+async fn check_random_problem(client: &Client, choices: (Sizes, [bool; 4], u64)) {
+    let ((ref counts, degree, geometry_degree, points, components), flags, seed) = choices;
+    let [interleaved, coloured, across, constrained] = flags;
+    let mut problem = match geometry_degree {
+        0 => Problem::mapped_box(counts, degree, 2, &sheared),
+        _ => Problem::mapped_box(counts, degree, geometry_degree, &wavy),
+    };
+    (problem.rule, problem.components, problem.interleaved) =
+        (Rule::gauss(points), components, interleaved);
+    if constrained {
+        problem.rows = random_rows(problem.length(), seed);
+    }
+    let mut request =
+        problem.request(if coloured { Assembly::Colouring } else { Assembly::Atomics });
+    let across = across && points.max(degree + 1).pow(counts.len() as u32) * components <= 128;
+    request.set_mapping(if across { Mapping::AcrossCells } else { Mapping::WithinCells });
+
+    let session = client.open_session().await.unwrap();
+    let operator = session.operator(&session.setup(request).await, full_form(counts.len())).await;
+    let (matrix, x) = (problem.assemble(&full_form_at), noise(problem.length(), seed));
+    matrix.check(&session, &operator, &choices).await;
+    let transposed =
+        Task::new(ApplyStep { transpose: true, ..ApplyStep::new(&operator.id) }).input(&x);
+    matrix.assert_equal(
+        session.values(transposed).await,
+        matrix.apply(&x, true),
+        (&choices, "transpose"),
+    );
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn random_problems_match_their_matrices() {
     let sizes =
         (prop::collection::vec(1..=3usize, 1..=3), 1..=3usize, 0..=3usize, 1..=5usize, 1..=2usize);
-    let choices = (sizes, any::<[bool; 4]>(), any::<u64>());
-    let config = Config {
-        cases: 32,
-        rng_seed: RngSeed::Fixed(1),
-        failure_persistence: None,
-        ..Config::default()
-    };
-    let outcome = TestRunner::new(config).run(
-        &choices,
-        |((counts, degree, geometry_degree, points, components), flags, seed)| {
-            let [interleaved, coloured, across, constrained] = flags;
-            let mut problem = match geometry_degree {
-                0 => Problem::mapped_box(&counts, degree, 2, &sheared),
-                _ => Problem::mapped_box(&counts, degree, geometry_degree, &wavy),
-            };
-            (problem.rule, problem.components, problem.interleaved) =
-                (Rule::gauss(points), components, interleaved);
-            if constrained {
-                problem.rows = random_rows(problem.length(), seed);
-            }
-            let mut request =
-                problem.request(if coloured { Assembly::Colouring } else { Assembly::Atomics });
-            request.set_mapping(if across { Mapping::AcrossCells } else { Mapping::WithinCells });
-            runtime.block_on(async {
-                let operator =
-                    rig.operator(&rig.setup(request).await, full_form(counts.len())).await;
-                let (matrix, x) = (problem.assemble(&full_form_at), noise(problem.length(), seed));
-                matrix.check(&rig, &operator, "a random problem").await;
-                let transposed =
-                    Task::new(ApplyStep { transpose: true, ..ApplyStep::new(&operator.id) })
-                        .input(&x);
-                matrix.assert_equal(
-                    rig.values(transposed).await,
-                    matrix.apply(&x, true),
-                    "its transpose",
-                );
-            });
-            Ok(())
-        },
-    );
-    outcome.unwrap();
+    let (rig, strategy) = (Rig::new().await, (sizes, any::<[bool; 4]>(), any::<u64>()));
+    // Drawn first and run side by side, so that their kernels compile side by side.
+    let mut seeded = TestRunner::deterministic();
+    let cases = (0..40).map(|_| strategy.new_tree(&mut seeded).unwrap().current());
+    stream::iter(cases)
+        .for_each_concurrent(16, |case| check_random_problem(&rig.client, case))
+        .await;
 }
 
 fn unusual_rules(degree: usize) -> Vec<Rule> {

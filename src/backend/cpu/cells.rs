@@ -238,15 +238,18 @@ impl Batch<'_> {
     ) {
         let (start, stride) =
             (component * field.layout.component_stride(), field.layout.node_stride());
-        let first = self.items[lane] * n_nodes;
-        match field.table {
-            Some(table) => {
-                for (local, &node) in indices(table)[first..first + n_nodes].iter().enumerate() {
-                    visit(start + node as usize * stride, local);
-                }
+        let item = self.items[lane];
+        let block = match field.nodes {
+            NodeSource::Table(table) => {
+                let nodes = indices(table)[item * n_nodes..][..n_nodes].iter().enumerate();
+                return nodes
+                    .for_each(|(local, &node)| visit(start + node as usize * stride, local));
             }
-            None => (0..n_nodes).for_each(|local| visit(start + (first + local) * stride, local)),
-        }
+            NodeSource::Blocks => item,
+            NodeSource::ClientBlocks => indices(self.args.client_cells)[item] as usize,
+        };
+        let first = field.first_node + block * n_nodes;
+        (0..n_nodes).for_each(|local| visit(start + (first + local) * stride, local));
     }
 
     #[inline(never)]

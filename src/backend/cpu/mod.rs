@@ -5,6 +5,7 @@
 
 mod bytecode;
 mod cells;
+mod contraction;
 mod map;
 mod rows;
 mod sweep;
@@ -20,13 +21,13 @@ use rayon::prelude::*;
 use super::{
     BackendOptions, CellKernel, CellSpec, Counters, Device, ElementType, MapKernel, MapSpec,
 };
-use super::{Mark, Profile, RowKernel, Stream};
+use super::{ContractionKernel, ContractionSpec, Mark, Profile, RowKernel, Stream};
 use crate::error::{Error, Result};
 
 const LANES: usize = 8;
 
 /// One number from each of eight cells or entries.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C, align(64))]
 struct Lanes([f64; LANES]);
 
@@ -64,11 +65,7 @@ impl Device for Cpu {
     }
 
     fn profile(&self) -> Profile {
-        let ops_per_byte = if self.small_card {
-            0.1
-        } else {
-            std::env::var("K_OPB").map_or(1.0, |v| v.parse().unwrap())
-        };
+        let ops_per_byte = if self.small_card { 0.1 } else { 3.0 };
         Profile {
             double_ops_per_byte: ops_per_byte,
             single_ops_per_byte: ops_per_byte,
@@ -150,6 +147,13 @@ impl Stream for CpuStream {
 
     fn row_kernel(self: Arc<Self>, precision: ElementType) -> Result<Box<dyn RowKernel>> {
         Ok(Box::new(rows::CpuRowKernel(precision)))
+    }
+
+    fn contraction_kernel(
+        self: Arc<Self>,
+        spec: &ContractionSpec,
+    ) -> Result<Box<dyn ContractionKernel>> {
+        Ok(Box::new(contraction::CpuContractionKernel::new(spec)))
     }
 }
 

@@ -34,15 +34,18 @@ impl RowKernel for CpuRowKernel {
                 RowAction::Add | RowAction::AddSquared => {
                     y.set(row, y.get(row) + args.scale * product(i))
                 }
-                RowAction::BeforeApply { kept } => {
-                    View::new(kept).set(2 * i, x.get(row));
-                    View::new(kept).set(2 * i + 1, y.get(row) + args.scale * x.get(row));
+                RowAction::BeforeApply(kept) => {
+                    View::new(kept.buffer).set(2 * i, x.get(row));
                     x.set(row, product(i));
-                    y.set(row, 0.0);
+                    if !kept.y_is_zero {
+                        View::new(kept.buffer).set(2 * i + 1, y.get(row));
+                        y.set(row, 0.0);
+                    }
                 }
-                RowAction::AfterApply { kept } => {
-                    x.set(row, View::new(kept).get(2 * i));
-                    y.set(row, View::new(kept).get(2 * i + 1));
+                RowAction::AfterApply(kept) => {
+                    let [given, before] = [0, 1].map(|k| View::new(kept.buffer).get(2 * i + k));
+                    x.set(row, given);
+                    y.set(row, args.scale * given + if kept.y_is_zero { 0.0 } else { before });
                 }
             }
         };

@@ -2,10 +2,51 @@
 
 use std::sync::Arc;
 
-use fearless_simd::{Simd, f64x8, prelude::*};
+use fearless_simd::{Simd, f32x16, f64x8, prelude::*};
 
 use super::Lanes;
 use crate::fem::{Matrix, Symmetry};
+
+/// A SIMD vector that fills one entry of a tile.
+pub trait Pack<S: Simd>: Copy + std::ops::Add<Output = Self> {
+    fn from_lanes(simd: S, lanes: Lanes) -> Self;
+
+    fn to_lanes(self) -> Lanes;
+
+    fn all(simd: S, number: f64) -> Self;
+
+    /// Rounded once, even where the processor has no instruction for it.
+    fn fused(self, factor: Self, addend: Self) -> Self;
+}
+
+macro_rules! pack {
+    ($vector:ident, $number:ty, $count:literal) => {
+        impl<S: Simd> Pack<S> for $vector<S> {
+            #[inline(always)]
+            fn from_lanes(simd: S, lanes: Lanes) -> Self {
+                Self::simd_from(simd, bytemuck::cast::<_, [$number; $count]>(lanes))
+            }
+
+            #[inline(always)]
+            fn to_lanes(self) -> Lanes {
+                bytemuck::cast(<[$number; $count]>::from(self))
+            }
+
+            #[inline(always)]
+            fn all(simd: S, number: f64) -> Self {
+                Self::splat(simd, number as $number)
+            }
+
+            #[inline(always)]
+            fn fused(self, factor: Self, addend: Self) -> Self {
+                self.mul_add_precise(factor, addend)
+            }
+        }
+    };
+}
+
+pack!(f64x8, f64, 8);
+pack!(f32x16, f32, 16);
 
 /// A matrix in the form that its contraction reads.
 #[derive(Clone)]
@@ -73,17 +114,14 @@ impl Sweep {
 
     pub fn run<S: Simd>(&self, simd: S, arena: &mut [Lanes]) {
         let LineMatrix { rows, columns, symmetry, .. } = self.matrix;
-        let lines = self.outer * self.inner;
-        let tiles = [self.from..self.from + lines * columns, self.to..self.to + lines * rows];
-        let [from, to] = arena.get_disjoint_mut(tiles).expect("two tiles of the arena");
         macro_rules! by_size {
             ($($n:literal)*) => {
                 match (symmetry, rows, columns) {
-                    (Symmetry::None, ..) => self.dense(simd, from, to),
+                    (Symmetry::None, ..) => self.run_dense::<S, f64x8<S>>(simd, arena),
                     $(
-                        (_, $n, $n) => self.even_odd::<S, $n, $n>(simd, from, to),
-                        (_, $n, _) if columns < $n => self.even_odd::<S, $n, { $n - 1 }>(simd, from, to),
-                        (_, _, $n) if rows < $n => self.even_odd::<S, { $n - 1 }, $n>(simd, from, to),
+                        (_, $n, $n) => self.even_odd::<S, $n, $n>(simd, arena),
+                        (_, $n, _) if columns < $n => self.even_odd::<S, $n, { $n - 1 }>(simd, arena),
+                        (_, _, $n) if rows < $n => self.even_odd::<S, { $n - 1 }, $n>(simd, arena),
                     )*
                     _ => unreachable!("only specialised sizes keep their symmetry"),
                 }
@@ -95,12 +133,10 @@ impl Sweep {
     /// Calls `contract` with each line's first input and first output, having checked once that
     /// all of the line lies in its tile.
     #[inline(always)]
-    fn for_each_line(
-        &self,
-        from: &[Lanes],
-        to: &mut [Lanes],
-        contract: impl Fn(*const Lanes, *mut Lanes),
-    ) {
+    fn for_each_line(&self, arena: &mut [Lanes], contract: impl Fn(*const Lanes, *mut Lanes)) {
+        let tile = |start, extent| start..start + self.outer * extent * self.inner;
+        let tiles = [tile(self.from, self.matrix.columns), tile(self.to, self.matrix.rows)];
+        let [from, to] = arena.get_disjoint_mut(tiles).expect("two tiles of the arena");
         let slabs = from.chunks_exact(self.matrix.columns * self.inner);
         for (from, to) in slabs.zip(to.chunks_exact_mut(self.matrix.rows * self.inner)) {
             for i in 0..self.inner {
@@ -112,32 +148,30 @@ impl Sweep {
     /// # Safety
     /// `line` must come from `for_each_line`, and `column` be one of the matrix's.
     #[inline(always)]
-    unsafe fn input<S: Simd>(&self, simd: S, line: *const Lanes, column: usize) -> f64x8<S> {
+    unsafe fn input<S: Simd, V: Pack<S>>(&self, simd: S, line: *const Lanes, column: usize) -> V {
         // SAFETY: the caller's promise.
-        f64x8::simd_from(simd, unsafe { *line.add(column * self.inner) }.0)
+        V::from_lanes(simd, unsafe { *line.add(column * self.inner) })
     }
 
     /// # Safety
     /// `line` must come from `for_each_line`, and `row` be one of the matrix's.
     #[inline(always)]
-    unsafe fn output<S: Simd>(&self, line: *mut Lanes, row: usize, value: f64x8<S>) {
+    unsafe fn output<S: Simd, V: Pack<S>>(&self, simd: S, line: *mut Lanes, row: usize, value: V) {
         // SAFETY: the caller's promise.
         let entry = unsafe { &mut *line.add(row * self.inner) };
-        entry.0 =
-            if self.add { value + f64x8::simd_from(value.simd, entry.0) } else { value }.into();
+        *entry = if self.add { V::from_lanes(simd, *entry) + value } else { value }.to_lanes();
     }
 
-    /// Sums with fused multiply-adds in ascending order, four rows at a time.
+    /// For a matrix with no symmetry: fused multiply-adds in ascending order, four rows at a time.
     #[inline(never)]
-    fn dense<S: Simd>(&self, simd: S, from: &[Lanes], to: &mut [Lanes]) {
+    pub fn run_dense<S: Simd, V: Pack<S>>(&self, simd: S, arena: &mut [Lanes]) {
         const BLOCK: usize = 4;
         let LineMatrix { rows, columns, ref entries, .. } = self.matrix;
         simd.vectorize(
             #[inline(always)]
             || {
                 self.for_each_line(
-                    from,
-                    to,
+                    arena,
                     #[inline(always)]
                     |input, output| {
                         for first in (0..rows).step_by(BLOCK) {
@@ -145,17 +179,17 @@ impl Sweep {
                                 &entries[(first + k).min(rows - 1) * columns..][..columns]
                             };
                             let block = [row(0), row(1), row(2), row(3)];
-                            let mut sums = [f64x8::splat(simd, -0.0); BLOCK];
+                            let mut sums = [V::all(simd, -0.0); BLOCK];
                             for column in 0..columns {
                                 // SAFETY: the column is in range.
-                                let value = unsafe { self.input(simd, input, column) };
+                                let value: V = unsafe { self.input(simd, input, column) };
                                 for (sum, row) in sums.iter_mut().zip(block) {
-                                    *sum = value.mul_add(row[column], *sum);
+                                    *sum = value.fused(V::all(simd, row[column]), *sum);
                                 }
                             }
                             for (k, sum) in sums.into_iter().enumerate().take(rows - first) {
                                 // SAFETY: the row is in range.
-                                unsafe { self.output(output, first + k, sum) };
+                                unsafe { self.output(simd, output, first + k, sum) };
                             }
                         }
                     },
@@ -169,8 +203,7 @@ impl Sweep {
     fn even_odd<S: Simd, const ROWS: usize, const COLUMNS: usize>(
         &self,
         simd: S,
-        from: &[Lanes],
-        to: &mut [Lanes],
+        arena: &mut [Lanes],
     ) {
         simd.vectorize(
             #[inline(always)]
@@ -181,15 +214,14 @@ impl Sweep {
                 let is_even = self.matrix.symmetry == Symmetry::Even;
                 let mirror_sign = f64x8::splat(simd, if is_even { 1.0 } else { -1.0 });
                 self.for_each_line(
-                    from,
-                    to,
+                    arena,
                     #[inline(always)]
                     // SAFETY: `run` chose ROWS and COLUMNS to be the matrix's.
                     |input, output| unsafe {
                         let (mut sums, mut differences) =
                             ([mirror_sign; COLUMNS], [mirror_sign; COLUMNS]);
                         for i in 0..half_columns {
-                            let (left, right) = (
+                            let (left, right): (f64x8<S>, f64x8<S>) = (
                                 self.input(simd, input, i),
                                 self.input(simd, input, COLUMNS - 1 - i),
                             );
@@ -202,9 +234,14 @@ impl Sweep {
                                 &on_differences[row * half_columns..],
                                 &differences[..(COLUMNS / 2).max(1)],
                             );
-                            self.output(output, row, even + odd);
+                            self.output(simd, output, row, even + odd);
                             if 2 * row + 1 != ROWS {
-                                self.output(output, ROWS - 1 - row, (even - odd) * mirror_sign);
+                                self.output(
+                                    simd,
+                                    output,
+                                    ROWS - 1 - row,
+                                    (even - odd) * mirror_sign,
+                                );
                             }
                         }
                     },

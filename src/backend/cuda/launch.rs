@@ -13,7 +13,7 @@ use crate::fem::Basis;
 use crate::form::{Program, Rate};
 
 /// Other sessions' kernels start only between launches.
-const LONGEST_LAUNCH_SECONDS: f64 = 1.5e-3;
+pub const LONGEST_LAUNCH_SECONDS: f64 = 1.5e-3;
 
 fn address(buffer: Option<&Buffer>) -> u64 {
     buffer.map_or(0, |buffer| buffer.address)
@@ -38,14 +38,14 @@ impl Uniforms {
 }
 
 /// Device memory for a kernel's own use. Its size is bounded by the card's, not by any request.
-struct Scratch {
+pub struct Scratch {
     stream: Arc<CudaStream>,
-    address: u64,
+    pub address: u64,
     bytes: usize,
 }
 
 impl Scratch {
-    fn new(stream: &Arc<CudaStream>, bytes: usize) -> Result<Option<Self>> {
+    pub fn new(stream: &Arc<CudaStream>, bytes: usize) -> Result<Option<Self>> {
         let allocate =
             || Ok(Self { address: stream.allocate(bytes)?, stream: stream.clone(), bytes });
         (bytes > 0).then(allocate).transpose()
@@ -112,11 +112,15 @@ fn tables(spec: &CellSpec) -> Vec<u8> {
             }
         }
     }
-    match spec.precision {
+    as_bytes(&numbers, spec.precision)
+}
+
+pub fn as_bytes(numbers: &[f64], precision: ElementType) -> Vec<u8> {
+    match precision {
         ElementType::F32 => {
             numbers.iter().flat_map(|&number| (number as f32).to_le_bytes()).collect()
         }
-        _ => numbers.iter().flat_map(|number| number.to_le_bytes()).collect(),
+        _ => bytemuck::cast_slice(numbers).to_vec(),
     }
 }
 
@@ -136,8 +140,21 @@ impl CellKernel for CudaCellKernel {
         };
 
         let view = |field: &FieldArgs| {
-            let strides = [field.layout.node_stride(), field.layout.component_stride()];
-            [field.values.address, address(field.table), strides[0] as u64, strides[1] as u64]
+            let (table, order) = match field.nodes {
+                NodeSource::Table(table) => (table.address, 0),
+                NodeSource::Blocks => (0, 0),
+                NodeSource::ClientBlocks => (0, args.client_cells.address),
+            };
+            let [node_stride, component_stride] =
+                [field.layout.node_stride(), field.layout.component_stride()];
+            let skipped = field.first_node * node_stride * field.values.element().size();
+            [
+                field.values.address + skipped as u64,
+                table,
+                order,
+                node_stride as u64,
+                component_stride as u64,
+            ]
         };
         let mut words = vec![0, 0, address(args.cell_list), args.client_cells.address];
         words.extend(args.source.as_ref().map(view).unwrap_or_default());
@@ -240,15 +257,24 @@ impl RowKernel for CudaRowKernel {
             RowAction::Assign { constants } => (1, None, constants),
             RowAction::Add => (2, None, None),
             RowAction::AddSquared => (3, None, None),
-            RowAction::BeforeApply { kept } => (4, Some(kept), None),
-            RowAction::AfterApply { kept } => (5, Some(kept), None),
+            RowAction::BeforeApply(kept) => (4, Some(kept), None),
+            RowAction::AfterApply(kept) => (5, Some(kept), None),
         };
         let mut words = vec![matrix.n_rows() as u64];
         words.extend(
             [&matrix.rows, &matrix.offsets, &matrix.columns, &matrix.weights, args.x, args.y]
                 .map(|b| b.address),
         );
-        words.extend([address(kept), address(constants), args.scale.to_bits(), action]);
+        let second_half =
+            |kept: Kept| kept.buffer.address + (matrix.n_rows() * self.precision.size()) as u64;
+        let kept_y = kept.filter(|kept| !kept.y_is_zero).map_or(0, second_half);
+        words.extend([
+            address(kept.map(|kept| kept.buffer)),
+            kept_y,
+            address(constants),
+            args.scale.to_bits(),
+            action,
+        ]);
         let grid =
             Grid { blocks: matrix.n_rows().div_ceil(THREADS), threads: THREADS, shared_bytes: 0 };
         let seconds = self.stream.device.gpu.seconds_to_move(4 * matrix.bytes());

@@ -3,6 +3,7 @@
 mod cache;
 mod compiler;
 mod context;
+mod contraction;
 mod launch;
 mod shape;
 mod source;
@@ -15,7 +16,7 @@ use cudarc::driver::{result as driver, sys};
 use self::cache::KernelCache;
 pub use self::compiler::{CompiledKernel, Compiler};
 use self::context::{Context, Module};
-pub use self::shape::Gpu;
+pub use self::shape::{Gpu, KNOBS, knob};
 use self::stream::{CudaStream, PinnedPool};
 use super::{BackendOptions, Counters, Device, Profile, Stream};
 use crate::error::{Error, Result};

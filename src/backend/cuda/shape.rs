@@ -7,12 +7,12 @@ use parking_lot::Mutex;
 
 use crate::backend::*;
 use crate::fem::cube;
-use crate::form::Rate;
+use crate::form::{Leaf, Rate};
 
 pub const WARP: usize = 32;
 const REGISTERS_PER_MULTIPROCESSOR: usize = 64 << 10;
-/// A point function is unrolled along a line while that stays below this many operations.
-const MAX_UNROLLED_OPERATIONS: usize = 6_000;
+/// A point function is unrolled along a line while that stays below this many multiply-adds.
+const MAX_UNROLLED_OPERATIONS: usize = 4_000;
 
 /// What matters of a card.
 #[derive(Clone, Copy, Debug)]
@@ -43,7 +43,8 @@ impl Gpu {
     pub fn profile(&self) -> Profile {
         // Fitted to the times of stored and recomputed geometry on an H100.
         let single_ops_per_byte = 7.0;
-        let double_ops_per_byte = single_ops_per_byte / self.double_slowdown as f64;
+        let double_ops_per_byte = knob("K_OPB")
+            .map_or(single_ops_per_byte / self.double_slowdown as f64, |k| k as f64 / 10.0);
         Profile { double_ops_per_byte, single_ops_per_byte, lanes: WARP, is_gpu: true }
     }
 
@@ -69,7 +70,13 @@ pub enum Slopes {
 impl Slopes {
     pub fn of(field: Option<&FieldSpec>, needs: Needs) -> Self {
         match field {
-            Some(field) if needs.gradients && field.basis.collocation.is_some() => Self::Collocated,
+            Some(field)
+                if knob("K_DIRECT").is_none()
+                    && needs.gradients
+                    && field.basis.collocation.is_some() =>
+            {
+                Self::Collocated
+            }
             Some(_) if needs.gradients => Self::Direct,
             _ => Self::Unused,
         }
@@ -112,8 +119,9 @@ pub struct Shape {
 }
 
 pub fn knob(name: &str) -> Option<usize> {
-    std::env::var(name).ok()?.parse().ok()
+    KNOBS.with_borrow(|k| k.get(name).copied())
 }
+thread_local!(pub static KNOBS: std::cell::RefCell<HashMap<&'static str, usize>> = Default::default());
 
 impl Shape {
     pub fn new(spec: &CellSpec, gpu: &Gpu) -> Self {
@@ -145,8 +153,7 @@ impl Shape {
         let threads = (cells * lines).next_multiple_of(WARP);
         let shared_bytes = shared_bytes(cells, tiles_in_shared);
 
-        let point_operations =
-            spec.program.rates.iter().filter(|&&rate| rate >= Rate::Point).count();
+        let point_operations = spec.program.cost(Rate::Point..=Rate::Field) as usize;
         let registers = knob("K_REGS").unwrap_or(wanted_registers(spec, components, across_cells));
         let limits = [
             REGISTERS_PER_MULTIPROCESSOR / (threads * registers),
@@ -220,17 +227,30 @@ fn staged_arrays(spec: &CellSpec) -> (Vec<(usize, usize)>, usize) {
 
 /// The registers that a thread needs to work without spilling much.
 fn wanted_registers(spec: &CellSpec, components: usize, across_cells: bool) -> usize {
-    if across_cells && spec.dim > 1 {
-        return 255;
-    }
-    let points = spec.rule.n_points();
-    let line_values = spec.program.exports(Rate::Cell..=Rate::Line).len();
-    let numbers = match spec.output {
-        CellOutput::Diagonal(..) => used_pairs(spec).count_ones() as usize * points + 8,
-        _ if spec.source_needs().gradients => components * (2 * points + 6),
-        _ => (components + 1) * points,
+    const USEFUL_CAPS: [usize; 6] = [48, 64, 80, 96, 128, 168];
+    let (points, words) = (spec.rule.n_points(), spec.precision.size() / 4);
+    let (source, target) = (spec.source_needs(), spec.target_needs());
+    let lines_held = match spec.output {
+        CellOutput::Diagonal(..) => (used_pairs(spec).count_ones() as usize).div_ceil(2),
+        _ => {
+            components
+                * [source, target]
+                    .map(|needs| 1 + usize::from(needs.values && needs.gradients))
+                    .into_iter()
+                    .max()
+                    .unwrap_or(1)
+        }
     };
-    (24 + (numbers + line_values) * spec.precision.size() / 4).clamp(48, 255)
+    let lines_per_thread = if across_cells { cube(points, spec.dim - 1) * spec.dim } else { 1 };
+    let is_stored = |leaf: &Leaf| matches!(leaf, Leaf::Array { rate: Rate::Point, .. });
+    let temporaries =
+        if source.gradients || target.gradients { 4 * spec.dim + 5 * components - 7 } else { 3 };
+    // Fitted to sweeps over the benchmark problems on an H100.
+    let numbers = lines_held * lines_per_thread * points
+        + temporaries
+        + spec.program.exports(Rate::Cell..=Rate::Line).len() * 4 / 5
+        + spec.program.leaves().filter(is_stored).count().min(12);
+    USEFUL_CAPS.into_iter().find(|&cap| cap >= 25 + numbers * words).unwrap_or(255)
 }
 
 /// The tiles of one block, and the sweeps over them.

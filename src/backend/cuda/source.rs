@@ -14,6 +14,8 @@ macro_rules! kernel_file {
     };
 }
 
+pub(super) use kernel_file;
+
 pub const MAP_THREADS: usize = 256;
 pub const MAP_ENTRIES_PER_THREAD: usize = 4;
 
@@ -127,15 +129,15 @@ fn c_type(element: ElementType) -> &'static str {
     }
 }
 
-fn preamble(precision: ElementType) -> String {
+pub fn preamble(precision: ElementType) -> String {
     format!("using Real = {};\n{}", c_type(precision), kernel_file!("common.cuh"))
 }
 
-fn constants(values: &[(&str, usize)]) -> String {
+pub fn constants(values: &[(&str, usize)]) -> String {
     values.iter().map(|(name, value)| format!("constexpr int {name} = {value};\n")).collect()
 }
 
-fn flags(storage: &str, values: &[(&str, bool)]) -> String {
+pub fn flags(storage: &str, values: &[(&str, bool)]) -> String {
     values
         .iter()
         .map(|(name, value)| format!("{storage}constexpr bool {name} = {value};\n"))

@@ -229,6 +229,13 @@ impl Stream for CudaStream {
     fn row_kernel(self: Arc<Self>, precision: ElementType) -> Result<Box<dyn RowKernel>> {
         Ok(Box::new(CudaRowKernel::new(self, precision)?))
     }
+
+    fn contraction_kernel(
+        self: Arc<Self>,
+        spec: &ContractionSpec,
+    ) -> Result<Box<dyn ContractionKernel>> {
+        super::contraction::build(self, spec)
+    }
 }
 
 impl Drop for CudaStream {

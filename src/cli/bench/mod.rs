@@ -1,5 +1,7 @@
 //! `sumfac bench`: times work as a client sees it, and checks what it timed.
 
+mod contraction;
+mod fairness;
 mod operator;
 mod problem;
 
@@ -20,6 +22,10 @@ pub enum Command {
     Diagonal(operator::Options),
     /// y = A x with both vectors on the wire.
     Stream(operator::StreamOptions),
+    /// Spectral element contractions on resident arrays, against the device's copy rate.
+    Contract(contraction::Options),
+    /// The round trip of a small apply while other sessions load the server.
+    Fairness(fairness::Options),
 }
 
 impl Command {
@@ -28,6 +34,8 @@ impl Command {
             Self::Apply(options) => operator::apply(options).await?.print(json),
             Self::Diagonal(options) => operator::diagonal(options).await?.print(json),
             Self::Stream(options) => operator::stream(options).await?.print(json),
+            Self::Contract(options) => contraction::run(options).await?.print(json),
+            Self::Fairness(options) => fairness::run(options).await?.print(json),
         }
     }
 }

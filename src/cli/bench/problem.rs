@@ -82,6 +82,19 @@ pub struct Loaded<'a> {
 }
 
 impl Problem {
+    pub fn bp3(dofs: f64) -> Self {
+        Self {
+            problem: ProblemName::Bp3,
+            degree: 4,
+            dofs,
+            geometry: GeometryName::Trilinear,
+            assembly: AssemblyName::Atomics,
+            mapping: MappingName::Auto,
+            dirichlet: false,
+            single: false,
+        }
+    }
+
     fn setup_request(&self) -> CreateSetupRequest {
         let (distortion, geometry_degree) = match self.geometry {
             GeometryName::Affine => (0.0, 1),

@@ -1,5 +1,6 @@
 //! `sumfac verify`: runs reference cases through gRPC and compares the answers.
 
+mod contraction;
 mod operator;
 
 use std::collections::BTreeMap;
@@ -129,6 +130,8 @@ enum Numbers {
 #[derive(Deserialize)]
 struct Header {
     expected: BTreeMap<String, Numbers>,
+    /// Only contraction cases have this.
+    operation: Option<serde::de::IgnoredAny>,
 }
 
 type Expected = Vec<(String, Vec<f64>)>;
@@ -188,12 +191,21 @@ async fn check_case(
         return Ok(Vec::new());
     }
     let session = client.open_session().await?;
-    let case: operator::Case = serde_json::from_str(&text).context("this is no operator case")?;
     let mut checks = Vec::new();
-    for &assembly in assemblies {
-        let loaded = case.load(&session, assembly).await?;
+    if header.operation.is_some() {
+        let case: contraction::Case =
+            serde_json::from_str(&text).context("this is no contraction case")?;
         for (key, values) in &expected {
-            checks.push(Check::new(name, key, Some(assembly), loaded.check(key, values).await));
+            checks.push(Check::new(name, key, None, case.check(&session, key, values).await));
+        }
+    } else {
+        let case: operator::Case =
+            serde_json::from_str(&text).context("this is no operator case")?;
+        for &assembly in assemblies {
+            let loaded = case.load(&session, assembly).await?;
+            for (key, values) in &expected {
+                checks.push(Check::new(name, key, Some(assembly), loaded.check(key, values).await));
+            }
         }
     }
     session.close().await?;

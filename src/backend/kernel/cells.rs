@@ -1,16 +1,16 @@
-//! The three kinds of kernel that a back end builds: over cells, over entries and over rows.
+//! The kernel that works on cells and their quadrature points.
 
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Buffer, ElementType};
+use crate::backend::{Buffer, ElementType};
 use crate::error::Result;
 use crate::fem::{Basis, Quadrature, VectorLayout, cube};
 use crate::form::{Leaf, Program, Rate};
 
 /// The most numbers that a cell may have at its points, over all components, for one GPU thread
 /// to take it whole.
-pub const MAX_ACROSS_VALUES: usize = 256;
+pub const MAX_ACROSS_VALUES: usize = 128;
 
 /// How a GPU's threads share the cells. The CPU always works across them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -62,6 +62,7 @@ impl ArraySpec {
 
 #[derive(Clone, Debug)]
 pub struct FieldSpec {
+    /// A source and a target that share this very basis must be given the same nodes too.
     pub basis: Arc<Basis>,
     pub components: usize,
     pub element: ElementType,
@@ -156,7 +157,7 @@ impl CellSpec {
     }
 
     /// Panics unless a launch stays inside its buffers, given tables and cell lists in range.
-    pub(super) fn check(&self, args: &CellArgs, ranges: &[Range<usize>]) {
+    pub(in crate::backend) fn check(&self, args: &CellArgs, ranges: &[Range<usize>]) {
         let n_items = ranges.iter().map(|range| range.end).max().unwrap_or(0);
         let n_cells = args.client_cells.length();
         assert!(n_items <= args.cell_list.map_or(n_cells, Buffer::length));
@@ -168,8 +169,17 @@ impl CellSpec {
             assert_eq!(field.values.element(), spec.element);
             assert_eq!(field.layout.components, spec.components);
             assert!(field.values.length() >= field.layout.n_entries());
-            let listed = field.table.map_or(field.layout.n_nodes.min(1 << 32), Buffer::length);
-            assert!(listed >= n_items * cube(spec.basis.n_nodes(), self.dim));
+            let (listed, needed) = match field.nodes {
+                NodeSource::Table(table) => (table.length(), n_items),
+                NodeSource::Blocks => {
+                    ((field.layout.n_nodes - field.first_node).min(1 << 32), n_items)
+                }
+                NodeSource::ClientBlocks => {
+                    ((field.layout.n_nodes - field.first_node).min(1 << 32), n_cells)
+                }
+            };
+            assert!(listed >= needed * cube(spec.basis.n_nodes(), self.dim));
+            assert!(field.first_node == 0 || !field.shares_nodes());
         };
         for (array, &spec) in self.arrays.iter().enumerate() {
             match args.arrays[array] {
@@ -192,20 +202,33 @@ impl CellSpec {
 #[derive(Clone, Copy)]
 pub struct FieldArgs<'a> {
     pub values: &'a Buffer,
-    /// `[item][node]`. Without one each item has nodes of its own, in order.
-    pub table: Option<&'a Buffer>,
+    pub nodes: NodeSource<'a>,
     pub layout: VectorLayout,
+    /// Added to every node's number.
+    pub first_node: usize,
+}
+
+/// Where an item's node numbers come from.
+#[derive(Clone, Copy)]
+pub enum NodeSource<'a> {
+    /// `[item][node]`. Items may share nodes.
+    Table(&'a Buffer),
+    /// Each item has a block of nodes of its own, in the items' order.
+    Blocks,
+    /// Likewise, in the client's order of cells.
+    ClientBlocks,
 }
 
 impl<'a> FieldArgs<'a> {
     /// Values kept item by item, each component in one block; or a kernel's output array.
     pub fn cellwise(values: &'a Buffer, components: usize) -> Self {
-        let n_nodes = values.length() / components;
-        Self {
-            values,
-            table: None,
-            layout: VectorLayout { n_nodes, components, interleaved: false },
-        }
+        let layout =
+            VectorLayout { n_nodes: values.length() / components, components, interleaved: false };
+        Self { values, nodes: NodeSource::Blocks, layout, first_node: 0 }
+    }
+
+    pub fn shares_nodes(&self) -> bool {
+        matches!(self.nodes, NodeSource::Table(_))
     }
 }
 
@@ -226,141 +249,4 @@ pub struct CellArgs<'a> {
 pub trait CellKernel: Send + Sync {
     /// Works on the items in `ranges`, which may run at the same time.
     fn run(&self, args: &CellArgs, ranges: &[Range<usize>]) -> Result<()>;
-}
-
-/// Both start from zero.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Reduction {
-    Sum,
-    Maximum,
-}
-
-/// A program run for each entry of some vectors, in double precision. An array leaf of
-/// [`Rate::Point`] reads the entry in block `index` of an input made of blocks of `n_entries`, and
-/// one of [`Rate::Cell`] reads the number at `index`.
-/// The outputs are those written, then those reduced.
-#[derive(Clone, Debug)]
-pub struct MapSpec {
-    pub program: Program,
-    pub inputs: Vec<ElementType>,
-    pub written: Vec<ElementType>,
-    pub reductions: Vec<Reduction>,
-}
-
-pub struct MapArgs<'a> {
-    pub n_entries: usize,
-    pub inputs: &'a [&'a Buffer],
-    /// These may be among the inputs.
-    pub written: &'a [&'a Buffer],
-    /// Doubles, and the index at which the reductions' results start.
-    pub results: Option<(&'a Buffer, usize)>,
-    pub parameters: &'a [f64],
-}
-
-impl MapSpec {
-    /// Panics unless a launch stays inside its buffers.
-    pub(super) fn check(&self, args: &MapArgs) {
-        let elements =
-            |buffers: &[&Buffer]| buffers.iter().map(|b| b.element()).collect::<Vec<_>>();
-        assert!(elements(args.inputs) == self.inputs && elements(args.written) == self.written);
-        assert!(args.written.iter().all(|buffer| buffer.length() >= args.n_entries));
-        for leaf in self.program.leaves() {
-            if let Leaf::Array { array, index, rate } = leaf {
-                let needed =
-                    if rate == Rate::Point { (index + 1) * args.n_entries } else { index + 1 };
-                assert!(args.inputs[array].length() >= needed);
-            }
-        }
-        let room = |(buffer, first): (&Buffer, usize)| {
-            assert_eq!(buffer.element(), ElementType::F64);
-            buffer.length() - first
-        };
-        assert!(args.results.map_or(0, room) >= self.reductions.len());
-    }
-}
-
-pub trait MapKernel: Send + Sync {
-    fn run(&self, args: &MapArgs) -> Result<()>;
-}
-
-/// [`crate::fem::SparseRows`] on a device. The rows are distinct.
-pub struct RowMatrix {
-    pub(super) rows: Buffer,
-    pub(super) offsets: Buffer,
-    pub(super) columns: Buffer,
-    pub(super) weights: Buffer,
-    /// One past the highest row, and one past the highest column.
-    extent: (usize, usize),
-}
-
-impl RowMatrix {
-    pub fn new(queue: &super::Queue, matrix: &crate::fem::SparseRows) -> Result<Self> {
-        let extent = |indices: &[u32]| indices.iter().max().map_or(0, |&last| last as usize + 1);
-        Ok(Self {
-            rows: queue.upload(&matrix.rows)?,
-            offsets: queue.upload(&matrix.offsets)?,
-            columns: queue.upload(&matrix.columns)?,
-            weights: queue.upload(&matrix.weights)?,
-            extent: (extent(&matrix.rows), extent(&matrix.columns)),
-        })
-    }
-
-    pub fn n_rows(&self) -> usize {
-        self.rows.length()
-    }
-
-    pub fn bytes(&self) -> usize {
-        [&self.rows, &self.offsets, &self.columns, &self.weights].map(Buffer::bytes).iter().sum()
-    }
-}
-
-/// What a row kernel does to each row of its matrix M. Where x and y are one vector, no row of M
-/// may be a column too.
-#[derive(Clone, Copy)]
-pub enum RowAction<'a> {
-    /// `y = scale`
-    Fill,
-    /// `y = scale (M x + constants)`
-    Assign { constants: Option<&'a Buffer> },
-    /// `y += scale M x`
-    Add,
-    /// The same with M's weights squared.
-    AddSquared,
-    /// Keeps `x` and `y + scale x`, then sets `x = M x` and `y = 0`. With this and `AfterApply`
-    /// around them, the cell kernels need not know about constraints.
-    BeforeApply { kept: &'a Buffer },
-    /// Puts what was kept into x and y.
-    AfterApply { kept: &'a Buffer },
-}
-
-pub struct RowArgs<'a> {
-    pub matrix: &'a RowMatrix,
-    pub action: RowAction<'a>,
-    pub x: &'a Buffer,
-    pub y: &'a Buffer,
-    pub scale: f64,
-}
-
-impl RowArgs<'_> {
-    /// Panics unless the launch stays inside its buffers.
-    pub(super) fn check(&self, precision: ElementType) {
-        let (rows, columns) = self.matrix.extent;
-        let holds = |buffer: &Buffer, length, element| {
-            buffer.length() >= length && buffer.element() == element
-        };
-        assert!(holds(self.x, columns, precision) && holds(self.y, rows, precision));
-        assert!(match self.action {
-            RowAction::Assign { constants: Some(constants) } => {
-                holds(constants, self.matrix.n_rows(), ElementType::F64)
-            }
-            RowAction::BeforeApply { kept } | RowAction::AfterApply { kept } => {
-                holds(kept, 2 * self.matrix.n_rows(), precision) && self.x.length() >= rows
-            }
-            _ => true,
-        });
-    }
-}
-
-pub trait RowKernel: Send + Sync {
-    fn run(&self, args: &RowArgs) -> Result<()>;
 }

@@ -1,0 +1,60 @@
+//! The kernel that works on vectors entry by entry.
+
+use crate::backend::{Buffer, ElementType};
+use crate::error::Result;
+use crate::form::{Leaf, Program, Rate};
+
+/// Both start from zero.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reduction {
+    Sum,
+    Maximum,
+}
+
+/// A program run for each entry of some vectors, in double precision. An array leaf of
+/// [`Rate::Point`] reads the entry in block `index` of an input made of blocks of `n_entries`, and
+/// one of [`Rate::Cell`] reads the number at `index`.
+/// The outputs are those written, then those reduced.
+#[derive(Clone, Debug)]
+pub struct MapSpec {
+    pub program: Program,
+    pub inputs: Vec<ElementType>,
+    pub written: Vec<ElementType>,
+    pub reductions: Vec<Reduction>,
+}
+
+pub struct MapArgs<'a> {
+    pub n_entries: usize,
+    pub inputs: &'a [&'a Buffer],
+    /// These may be among the inputs.
+    pub written: &'a [&'a Buffer],
+    /// Doubles, and the index at which the reductions' results start.
+    pub results: Option<(&'a Buffer, usize)>,
+    pub parameters: &'a [f64],
+}
+
+impl MapSpec {
+    /// Panics unless a launch stays inside its buffers.
+    pub(in crate::backend) fn check(&self, args: &MapArgs) {
+        let elements =
+            |buffers: &[&Buffer]| buffers.iter().map(|b| b.element()).collect::<Vec<_>>();
+        assert!(elements(args.inputs) == self.inputs && elements(args.written) == self.written);
+        assert!(args.written.iter().all(|buffer| buffer.length() >= args.n_entries));
+        for leaf in self.program.leaves() {
+            if let Leaf::Array { array, index, rate } = leaf {
+                let needed =
+                    if rate == Rate::Point { (index + 1) * args.n_entries } else { index + 1 };
+                assert!(args.inputs[array].length() >= needed);
+            }
+        }
+        let room = |(buffer, first): (&Buffer, usize)| {
+            assert_eq!(buffer.element(), ElementType::F64);
+            buffer.length() - first
+        };
+        assert!(args.results.map_or(0, room) >= self.reductions.len());
+    }
+}
+
+pub trait MapKernel: Send + Sync {
+    fn run(&self, args: &MapArgs) -> Result<()>;
+}

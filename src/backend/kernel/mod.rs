@@ -1,0 +1,11 @@
+//! The kinds of kernel that a back end builds, each as a description and its launch arguments.
+
+mod cells;
+mod contraction;
+mod map;
+mod rows;
+
+pub use cells::*;
+pub use contraction::*;
+pub use map::*;
+pub use rows::*;
