@@ -1,0 +1,124 @@
+//! Positions and Jacobians of cells, padded to three dimensions.
+
+use rayon::prelude::*;
+
+use crate::fem::{Matrix, Mesh, cube};
+
+pub(super) type Point = [f64; 3];
+
+pub(super) fn padded(coordinates: &[f64]) -> Point {
+    std::array::from_fn(|d| coordinates.get(d).copied().unwrap_or(0.0))
+}
+
+pub(super) fn difference(a: Point, b: Point) -> Point {
+    [a[0] - b[0], a[1] - b[1], a[2] - b[2]]
+}
+
+pub(super) fn length(vector: Point) -> f64 {
+    vector.iter().map(|x| x * x).sum::<f64>().sqrt()
+}
+
+pub(super) fn determinant([a, b, c]: [Point; 3]) -> f64 {
+    a[0] * (b[1] * c[2] - b[2] * c[1]) - a[1] * (b[0] * c[2] - b[2] * c[0])
+        + a[2] * (b[0] * c[1] - b[1] * c[0])
+}
+
+/// Which of a cell's `(degree + 1)^dim` nodes lies at a corner.
+#[inline]
+pub(super) fn corner_node(corner: u32, degree: usize) -> usize {
+    let (corner, n) = (corner as usize, degree + 1);
+    degree * ((corner & 1) + n * ((corner >> 1 & 1) + n * (corner >> 2)))
+}
+
+pub(super) fn corner_position(mesh: &Mesh, cell: usize, corner: u32) -> Point {
+    padded(&mesh.cell(cell)[corner_node(corner, mesh.degree) * mesh.dim..][..mesh.dim])
+}
+
+/// The shape functions of the geometry at one point of the reference cell.
+pub(super) struct ShapeValues {
+    /// For each node, its function's value and then its three derivatives.
+    weights: Vec<[f64; 4]>,
+}
+
+impl ShapeValues {
+    pub fn new(nodes: &[f64], point: &[f64]) -> Self {
+        let (values, slopes) =
+            (Matrix::interpolation(nodes, point), Matrix::derivative(nodes, point));
+        let mut weights = Vec::with_capacity(cube(nodes.len(), point.len()));
+        weights.push([1.0; 4]);
+        for d in 0..point.len() {
+            let inner = weights.len();
+            weights.resize(inner * nodes.len(), [0.0; 4]);
+            for index in (0..weights.len()).rev() {
+                let factor = |k| if k == d + 1 { &slopes } else { &values }[(d, index / inner)];
+                weights[index] = std::array::from_fn(|k| weights[index % inner][k] * factor(k));
+            }
+        }
+        Self { weights }
+    }
+
+    /// The position less that of the cell's first node, and the tangent along each direction.
+    pub fn evaluate(&self, mesh: &Mesh, cell: usize) -> (Point, [Point; 3]) {
+        let nodes = mesh.cell(cell);
+        let mut sums = [[0.0; 3]; 4];
+        for (node, weights) in nodes.chunks_exact(mesh.dim).zip(&self.weights) {
+            for (d, (x, origin)) in node.iter().zip(nodes).enumerate() {
+                (0..4).for_each(|k| sums[k][d] += weights[k] * (x - origin));
+            }
+        }
+        let [position, mut tangents @ ..] = sums;
+        for (d, tangent) in tangents.iter_mut().enumerate().skip(mesh.dim) {
+            *tangent = std::array::from_fn(|k| f64::from(k == d));
+        }
+        (position, tangents)
+    }
+}
+
+/// The cells along a Morton curve through their centres, so that near cells come together.
+pub(super) fn morton_order(mesh: &Mesh) -> Vec<u32> {
+    let centre = |cell| -> Point {
+        let [a, b] = [0, (1 << mesh.dim) - 1].map(|corner| corner_position(mesh, cell, corner));
+        std::array::from_fn(|d| a[d] / 2.0 + b[d] / 2.0)
+    };
+    let cells = || (0..mesh.n_cells()).into_par_iter();
+    let bounds =
+        cells().map(|cell| Bounds::at(centre(cell))).reduce(|| Bounds::EMPTY, Bounds::union);
+    let extent = difference(bounds.upper, bounds.lower).into_iter().fold(0.0, f64::max);
+    let bits = 63 / mesh.dim;
+    let key = |cell| {
+        let offset = difference(centre(cell), bounds.lower);
+        let steps = offset.map(|x| (x / extent * ((1u64 << bits) - 1) as f64) as u64);
+        let level =
+            |key, bit| steps[..mesh.dim].iter().rfold(key, |key, x| key << 1 | x >> bit & 1);
+        (0..bits).rfold(0u64, level)
+    };
+    let mut keyed: Vec<_> = cells().map(|cell| (key(cell), cell as u32)).collect();
+    keyed.par_sort_unstable();
+    keyed.into_iter().map(|(_, cell)| cell).collect()
+}
+
+/// A box along the axes.
+#[derive(Clone, Copy)]
+pub(super) struct Bounds {
+    pub lower: Point,
+    pub upper: Point,
+}
+
+impl Bounds {
+    pub const EMPTY: Self = Self { lower: [f64::INFINITY; 3], upper: [f64::NEG_INFINITY; 3] };
+
+    pub fn at(point: Point) -> Self {
+        Self { lower: point, upper: point }
+    }
+
+    pub fn union(self, other: Self) -> Self {
+        Self {
+            lower: std::array::from_fn(|d| self.lower[d].min(other.lower[d])),
+            upper: std::array::from_fn(|d| self.upper[d].max(other.upper[d])),
+        }
+    }
+
+    pub fn contains(&self, point: Point) -> bool {
+        (0..3).all(|d| self.lower[d] <= point[d] && point[d] <= self.upper[d])
+    }
+}

@@ -1,0 +1,146 @@
+//! Finds the edges and faces that are pieces of larger ones.
+
+use foldhash::HashSet;
+
+use super::Patch;
+use super::entities::Entities;
+use super::topology::Topology;
+use crate::error::{Result, require};
+
+/// Below this share of the whole, doubles cannot tell where a piece lies.
+const SMALLEST_PIECE: f64 = f64::EPSILON;
+
+/// Where a piece lies in the coordinates of the whole.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Window {
+    pub from: [f64; 2],
+    pub size: [f64; 2],
+}
+
+/// A cell's edge or face that is a piece of another cell's.
+#[derive(Clone, Debug)]
+pub(super) struct Hanging {
+    /// Slots, as [`Entities`] counts them.
+    pub coarse: u32,
+    pub fine: u32,
+    /// The corners of the reference cell that span the fine one along the coarse one's axes.
+    pub fine_corners: Patch,
+    pub window: Window,
+}
+
+/// The hanging entities, with those of one coarse entity adjacent.
+pub(super) fn find(topology: &Topology, entities: &Entities) -> Result<Vec<Hanging>> {
+    let mut hanging = Vec::new();
+    if topology.midpoints.is_empty() || entities.parts[0].dim() == 0 {
+        return Ok(hanging);
+    }
+    let are_faces = entities.parts[0].dim() + 1 == topology.dim;
+    let mut descent = Descent::new(topology);
+    for slots in entities.groups().filter(|slots| !are_faces || slots.len() == 1) {
+        let (coarse, before) = (slots[0], hanging.len());
+        descent.visit_pieces(topology, entities.written(coarse), |piece, window| {
+            let Some(&fine) = entities.find(piece).first() else { return true };
+            let order = topology.seams.original(piece).places_in(entities.patch(fine));
+            let part = entities.parts[fine as usize % entities.parts.len()];
+            hanging.push(Hanging {
+                coarse,
+                fine,
+                fine_corners: order.pick(part.corners()),
+                window,
+            });
+            false
+        })?;
+        let areas =
+            hanging[before..].iter().map(|piece| piece.window.size[0] * piece.window.size[1]);
+        require!(
+            !are_faces || before == hanging.len() || (areas.sum::<f64>() - 1.0).abs() < 1e-9,
+            "finer cells cover only a part of a face of cell {}",
+            entities.face(coarse).cell
+        );
+        require!(hanging.len() <= entities.owners.len(), "{TANGLED}");
+    }
+    Ok(hanging)
+}
+
+/// Lists the centres inside each quadrilateral under both of the lines that cross there.
+/// Refinement in one direction at a time knows each under one only.
+pub(super) fn complete_centres(topology: &mut Topology, quadrilaterals: &[Patch]) -> Result<()> {
+    let mut descent = Descent::new(topology);
+    for &whole in quadrilaterals {
+        loop {
+            let mut missing = Vec::new();
+            descent.visit_pieces(topology, whole, |piece, _| {
+                if let Some(centre) = topology.centre(piece) {
+                    let lines = (0..2).filter_map(|direction| topology.cut(piece, direction));
+                    let unknown = lines.filter(|&line| topology.midpoint(line).is_none());
+                    missing.extend(unknown.map(|line| (line, centre)));
+                }
+                true
+            })?;
+            if missing.is_empty() {
+                break;
+            }
+            missing.into_iter().for_each(|(line, centre)| topology.set_midpoint(line, centre));
+        }
+    }
+    Ok(())
+}
+
+const TANGLED: &str =
+    "the hanging vertices do not come from halving edges, or go over 52 levels deep";
+
+/// Walks through the halves of patches. The limits are far above what any refinement needs; they
+/// stop a file whose midpoints refer to each other.
+struct Descent {
+    most_pieces: usize,
+    steps_left: usize,
+}
+
+impl Descent {
+    fn new(topology: &Topology) -> Self {
+        let most_pieces = 16 * topology.midpoints.len();
+        Self { most_pieces, steps_left: 64 * most_pieces }
+    }
+
+    /// Visits each piece once, and goes on into those for which `visit` returns true.
+    fn visit_pieces(
+        &mut self,
+        topology: &Topology,
+        whole: Patch,
+        mut visit: impl FnMut(Patch, Window) -> bool,
+    ) -> Result<()> {
+        let mut seen = HashSet::default();
+        let mut open = Vec::new();
+        let mut next = Some((whole, Window { from: [0.0; 2], size: [1.0; 2] }));
+        while let Some((patch, window)) = next {
+            for direction in 0..patch.dim() {
+                for (end, half) in
+                    halves(topology, patch, direction).into_iter().flatten().enumerate()
+                {
+                    let mut window = window;
+                    window.size[direction] /= 2.0;
+                    window.from[direction] += end as f64 * window.size[direction];
+                    let in_bounds = self.steps_left > 0 && seen.len() < self.most_pieces;
+                    require!(in_bounds && window.size[direction] >= SMALLEST_PIECE, "{TANGLED}");
+                    self.steps_left -= 1;
+                    if seen.insert(half) && visit(half, window) {
+                        open.push((half, window));
+                    }
+                }
+            }
+            next = open.pop();
+        }
+        Ok(())
+    }
+}
+
+fn halves(topology: &Topology, patch: Patch, direction: usize) -> Option<[Patch; 2]> {
+    match *patch.corners() {
+        [a, b] => topology.midpoint([a, b]).map(|m| [[a, m], [m, b]].map(Patch::new)),
+        [a, b, c, d] => topology.cut(patch, direction).map(|[m, n]| match direction {
+            0 => [[a, m, c, n], [m, b, n, d]].map(Patch::new),
+            _ => [[a, b, m, n], [m, n, c, d]].map(Patch::new),
+        }),
+        _ => None,
+    }
+}

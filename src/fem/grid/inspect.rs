@@ -1,0 +1,112 @@
+//! Compares where the cells put their vertices with how they are numbered.
+
+use super::cell_map::{Point, ShapeValues, corner_position, difference, length};
+use super::entities::Entities;
+use super::{Grid, Patch};
+use crate::fem::Mesh;
+
+/// Vertices within this share of their cells' shortest edge coincide.
+const COINCIDENT: f64 = 1e-5;
+/// Copies of a vertex that lie this share of a cell apart are the two sides of a seam.
+const APART: f64 = 1e-4;
+/// A direction along which no usual mesh has a row of vertices side by side.
+const SKEW: Point = [0.805_1, 0.514_3, 0.295_7];
+
+/// Whether two cells put one vertex in different places.
+pub(super) fn vertices_wrap(grid: &Grid) -> bool {
+    let (mesh, dim) = (&grid.mesh, grid.mesh.dim);
+    let mut first_uses = vec![usize::MAX; grid.topology.n_vertices];
+    let position = |index: usize| corner_position(mesh, index >> dim, index as u32 % (1 << dim));
+    grid.topology.corners.iter().enumerate().any(|(index, &vertex)| {
+        let first = &mut first_uses[vertex as usize];
+        *first = index.min(*first);
+        are_apart(mesh, index >> dim, position(index), position(*first))
+    })
+}
+
+/// Whether some face is more than a shifted copy of the one across from it.
+pub(super) fn seams_rotate(grid: &Grid, faces: &Entities) -> bool {
+    let (mesh, nodes) = (&grid.mesh, grid.mesh.reference_nodes());
+    let corners = |slot: u32, corners: Patch| -> Vec<Point> {
+        let cell = faces.face(slot).cell as usize;
+        corners.corners().iter().map(|&corner| corner_position(mesh, cell, corner)).collect()
+    };
+    let part = |slot: u32| faces.parts[faces.face(slot).side as usize];
+    let turns = |slot: u32, here: Vec<Point>, there: Vec<Point>| {
+        let shift = |i: usize| difference(here[i], there[i]);
+        let size = length(difference(here[0], here[here.len() - 1]));
+        let noise = 1e3 * mesh.rounding(faces.face(slot).cell as usize);
+        (1..here.len()).any(|i| length(difference(shift(i), shift(0))) > APART * size + noise)
+    };
+    let standard =
+        |slot| corners(slot, faces.patch(slot).standard_order().pick(part(slot).corners()));
+    let mut shared = faces.groups().filter(|slots| slots.len() == 2);
+    let mut hanging = grid.hanging_faces().iter();
+    shared.any(|slots| turns(slots[0], standard(slots[0]), standard(slots[1])))
+        || hanging.any(|piece| {
+            let face = faces.face(piece.coarse);
+            let on_coarse = (0..1u32 << (mesh.dim - 1)).map(|corner| {
+                let (from, size) = (piece.window.from, piece.window.size);
+                let along = |d: usize| from[d] + f64::from(corner >> d & 1) * size[d];
+                let mut point: Vec<_> = (0..mesh.dim - 1).map(along).collect();
+                point.insert(usize::from(face.side / 2), f64::from(face.side % 2));
+                ShapeValues::new(&nodes, &point).evaluate(mesh, face.cell as usize).0
+            });
+            turns(piece.coarse, corners(piece.fine, piece.fine_corners), on_coarse.collect())
+        })
+}
+
+/// Whether two cells meet at a face, and do not merely share it across a seam.
+pub(super) fn faces_touch(mesh: &Mesh, faces: &Entities, slots: [u32; 2]) -> bool {
+    let [here, there] = slots.map(|slot| {
+        let face = faces.face(slot);
+        let order =
+            faces.patch(slot).standard_order().pick(faces.parts[face.side as usize].corners());
+        (face.cell as usize, order)
+    });
+    here.1.corners().iter().zip(there.1.corners()).all(|(&a, &b)| {
+        !are_apart(
+            mesh,
+            here.0,
+            corner_position(mesh, here.0, a),
+            corner_position(mesh, there.0, b),
+        )
+    })
+}
+
+fn are_apart(mesh: &Mesh, cell: usize, a: Point, b: Point) -> bool {
+    let size = || mesh.edge_lengths(cell).fold(0.0, f64::max);
+    a != b && length(difference(a, b)) > APART * size() + 1e3 * mesh.rounding(cell)
+}
+
+/// A warning if different vertices of the exterior lie in one place.
+pub(super) fn unmerged_vertices(grid: &Grid) -> Option<String> {
+    let mesh = &grid.mesh;
+    let sides = Patch::parts_of_cube(mesh.dim, mesh.dim - 1);
+    let mut seen = vec![false; grid.topology.n_vertices];
+    let mut vertices = Vec::new();
+    for face in &grid.exterior {
+        let cell = face.cell as usize;
+        for &corner in sides[face.side as usize].corners() {
+            let vertex = grid.topology.cell(cell)[corner as usize];
+            if !std::mem::replace(&mut seen[vertex as usize], true) {
+                let position = corner_position(mesh, cell, corner);
+                let along: f64 = position.iter().zip(SKEW).map(|(x, skew)| x * skew).sum();
+                let shortest = mesh.edge_lengths(cell).fold(f64::INFINITY, f64::min);
+                vertices.push((along, position, COINCIDENT * shortest));
+            }
+        }
+    }
+    vertices.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+    let mut twins = vertices.iter().enumerate().filter(|&(i, &(along, position, reach))| {
+        let mut near = vertices[i + 1..].iter().take(64).take_while(|next| next.0 - along <= reach);
+        near.any(|next| length(difference(next.1, position)) <= reach.min(next.2))
+    });
+    let (_, (_, position, _)) = twins.next()?;
+    Some(format!(
+        "{} nodes coincide with others and are not merged, such as at {:?}. The cells are not \
+         joined there; merge the nodes in the mesher unless this is a crack",
+        1 + twins.count(),
+        &position[..mesh.dim]
+    ))
+}

@@ -1,0 +1,137 @@
+//! Finds the cell that holds a physical point, and the point's place in it.
+
+use rayon::prelude::*;
+
+use super::cell_map::{
+    Bounds, Point, ShapeValues, corner_position, determinant, difference, length, morton_order,
+    padded,
+};
+use crate::fem::{Matrix, Mesh, TensorProduct, digit};
+
+/// A point may lie outside a cell by this share of the cell's size.
+const TOLERANCE: f64 = 1e-6;
+/// A miss below this share is rounding, so that no other cell could do better.
+const EXACT: f64 = 1e-13;
+const NEWTON_STEPS: usize = 30;
+/// The boxes that each box of the tree encloses.
+const BRANCHES: usize = 4;
+
+/// The cell and the reference coordinates of each of `points` (`[point][coordinate]`), or `None`
+/// for one outside the mesh. Coordinates beyond the mesh's dimension are zero.
+pub fn locate(mesh: &Mesh, points: &[f64]) -> Vec<Option<(u32, [f64; 3])>> {
+    let locator = Locator::new(mesh);
+    points.par_chunks_exact(mesh.dim).map(|point| locator.find(padded(point))).collect()
+}
+
+struct Locator<'a> {
+    mesh: &'a Mesh,
+    nodes: Vec<f64>,
+    order: Vec<u32>,
+    /// The boxes of the cells in `order`, then boxes around those, up to one around all.
+    levels: Vec<Vec<Bounds>>,
+}
+
+impl<'a> Locator<'a> {
+    fn new(mesh: &'a Mesh) -> Self {
+        let (nodes, order) = (mesh.reference_nodes(), morton_order(mesh));
+        let samples: Vec<_> = (0..=256).map(|i| f64::from(i) / 256.0).collect();
+        let overshoot = Matrix::interpolation(&nodes, &samples).norm().powi(mesh.dim as i32);
+        let to_corners = Matrix::interpolation(&nodes, &[0.0, 1.0]);
+        let straighten = Matrix::interpolation(&[0.0, 1.0], &nodes).times(&to_corners);
+        // A cell strays from the box of its corners no further than its nodes stray from a
+        // straight cell's, times the Lebesgue constant.
+        let enclose = |product: &mut TensorProduct, &cell: &u32| {
+            let (cell, dim) = (cell as usize, mesh.dim);
+            let straight = product.apply_all(&straighten, dim, mesh.cell(cell), dim);
+            let mut bulge = [0.0; 3];
+            for (i, (x, straight)) in mesh.cell(cell).iter().zip(straight).enumerate() {
+                bulge[i % dim] = (x - straight).abs().max(bulge[i % dim]);
+            }
+            let corners =
+                (0..1 << dim).map(|corner| Bounds::at(corner_position(mesh, cell, corner)));
+            let Bounds { lower, upper } = corners.fold(Bounds::EMPTY, Bounds::union);
+            let slack = allowed_miss(mesh, cell, TOLERANCE);
+            let margin = bulge.map(|bulge| 1.01 * overshoot * bulge + slack);
+            Bounds {
+                lower: difference(lower, margin),
+                upper: difference(upper, margin.map(|m| -m)),
+            }
+        };
+        let mut levels: Vec<Vec<_>> =
+            vec![order.par_iter().map_init(TensorProduct::default, enclose).collect()];
+        while let Some(last) = levels.last().filter(|last| last.len() > 1) {
+            let around =
+                |boxes: &[Bounds]| boxes.iter().copied().fold(Bounds::EMPTY, Bounds::union);
+            levels.push(last.chunks(BRANCHES).map(around).collect());
+        }
+        Self { mesh, nodes, order, levels }
+    }
+
+    fn find(&self, point: Point) -> Option<(u32, Point)> {
+        let mut nearest: Option<(f64, u32, Point)> = None;
+        let mut open = vec![(self.levels.len() - 1, 0)];
+        while let Some((level, index)) = open.pop() {
+            if !self.levels[level].get(index).is_some_and(|bounds| bounds.contains(point)) {
+                continue;
+            }
+            if level > 0 {
+                open.extend(
+                    (0..BRANCHES).rev().map(|branch| (level - 1, index * BRANCHES + branch)),
+                );
+                continue;
+            }
+            let cell = self.order[index];
+            let [exact, tolerance] =
+                [EXACT, TOLERANCE].map(|share| allowed_miss(self.mesh, cell as usize, share));
+            for start in [[0.5; 3], self.nearest_node(cell as usize, point)] {
+                let (miss, reference) = self.invert(cell as usize, point, start);
+                if miss <= exact {
+                    return Some((cell, reference));
+                }
+                if miss <= nearest.map_or(tolerance, |nearest| nearest.0.min(tolerance)) {
+                    nearest = Some((miss, cell, reference));
+                }
+            }
+        }
+        nearest.map(|(_, cell, reference)| (cell, reference))
+    }
+
+    /// A second start, for cells so bent that the way from the centre leaves them.
+    fn nearest_node(&self, cell: usize, point: Point) -> Point {
+        let nodes = self.mesh.cell(cell).chunks_exact(self.mesh.dim);
+        let distances = nodes.map(|node| length(difference(padded(node), point))).enumerate();
+        let nearest = distances.min_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |(node, _)| node);
+        std::array::from_fn(|d| self.nodes[digit(nearest, self.nodes.len(), d)])
+    }
+
+    /// Newton's method, kept inside the cell. Returns the distance that is left, and the place.
+    fn invert(&self, cell: usize, point: Point, start: Point) -> (f64, Point) {
+        let dim = self.mesh.dim;
+        let target = difference(point, corner_position(self.mesh, cell, 0));
+        let mut at = padded(&start[..dim]);
+        let mut best = (f64::INFINITY, at);
+        for _ in 0..NEWTON_STEPS {
+            let (position, tangents) =
+                ShapeValues::new(&self.nodes, &at[..dim]).evaluate(self.mesh, cell);
+            let residual = difference(target, position);
+            if length(residual) < best.0 {
+                best = (length(residual), at);
+            }
+            let next: Point = std::array::from_fn(|d| {
+                let mut replaced = tangents;
+                replaced[d] = residual;
+                (at[d] + determinant(replaced) / determinant(tangents)).clamp(0.0, 1.0)
+            });
+            let step = length(difference(next, at));
+            if step.is_nan() || step < 1e-14 {
+                break;
+            }
+            at = next;
+        }
+        best
+    }
+}
+
+fn allowed_miss(mesh: &Mesh, cell: usize, share: f64) -> f64 {
+    share * mesh.edge_lengths(cell).fold(0.0, f64::max) + 8.0 * mesh.rounding(cell)
+}

@@ -1,0 +1,91 @@
+//! Vertices, edges and quadrilaterals, known by their corners.
+
+const NONE: u32 = u32::MAX;
+
+/// One, two or four corners, with the first direction fastest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Patch([u32; 4]);
+
+impl Patch {
+    pub fn new(corners: impl IntoIterator<Item = u32>) -> Self {
+        let mut padded = [NONE; 4];
+        padded.iter_mut().zip(corners).for_each(|(place, corner)| *place = corner);
+        Self(padded)
+    }
+
+    /// The parts of dimension `part_dim` of a cube, as numbers of its corners. Faces come in the
+    /// order of their sides.
+    pub(super) fn parts_of_cube(dim: usize, part_dim: usize) -> Vec<Self> {
+        let corners = || 0..1u32 << dim;
+        let fixed_directions = corners().filter(|set| set.count_ones() as usize + part_dim == dim);
+        let parts = fixed_directions.flat_map(|fixed| {
+            let origins = corners().filter(move |origin| origin & !fixed == 0);
+            origins.map(move |origin| Self::new(corners().filter(|at| at & fixed == origin)))
+        });
+        parts.collect()
+    }
+
+    #[inline]
+    pub fn dim(&self) -> usize {
+        usize::from(self.0[1] != NONE) + usize::from(self.0[2] != NONE)
+    }
+
+    #[inline]
+    pub fn corners(&self) -> &[u32] {
+        &self.0[..1 << self.dim()]
+    }
+
+    /// Takes the corners as places in `vertices`.
+    #[inline]
+    pub(super) fn pick(self, vertices: &[u32]) -> Self {
+        let at = |i: usize| vertices.get(self.0[i] as usize).copied().unwrap_or(NONE);
+        Self([at(0), at(1), at(2), at(3)])
+    }
+
+    #[inline]
+    pub(super) fn least(self) -> u32 {
+        self.0[0].min(self.0[1]).min(self.0[2].min(self.0[3]))
+    }
+
+    /// The order of the corners on which all cells agree: from the least towards its lesser
+    /// neighbour.
+    #[inline]
+    pub(super) fn standard_order(self) -> Self {
+        let [a, b, c, d] = self.0;
+        if c == NONE {
+            return Self(if b == NONE {
+                [0, NONE, NONE, NONE]
+            } else {
+                [u32::from(b < a), u32::from(a <= b), NONE, NONE]
+            });
+        }
+        let first = if a.min(b) <= c.min(d) { usize::from(b < a) } else { 2 + usize::from(d < c) };
+        let step = if self.0[first ^ 1] <= self.0[first ^ 2] { 1 } else { 2 };
+        let first = first as u32;
+        Self([first, first ^ step, first ^ step ^ 3, first ^ 3])
+    }
+
+    /// The same for every order of the corners.
+    #[inline]
+    pub(super) fn key(self) -> Self {
+        self.standard_order().pick(&self.0)
+    }
+
+    /// Whether the standard order is a mirror image of this one.
+    pub(super) fn is_mirrored(self) -> bool {
+        let [first, second, ..] = self.standard_order().0;
+        (first.count_ones() % 2 == 1) != (first ^ second == 2)
+    }
+
+    /// Where each corner lies among those of `other`, which has the same ones.
+    pub(super) fn places_in(self, other: Self) -> Self {
+        let place = |corner| other.0.iter().position(|other| other == corner).unwrap_or(0) as u32;
+        Self::new(self.corners().iter().map(place))
+    }
+
+    /// The edge of a quadrilateral that runs along `direction`, at its low or high `end`.
+    pub(super) fn edge(self, direction: usize, end: usize) -> [u32; 2] {
+        let first = end << (1 - direction);
+        [self.0[first], self.0[first + (1 << direction)]]
+    }
+}

@@ -1,0 +1,124 @@
+//! Halves cells along every direction.
+
+use rayon::prelude::*;
+
+use super::entities::Entities;
+use super::groups::ascending;
+use super::topology::Topology;
+use super::{Boundary, Face, Grid, Patch, Region, build, hanging};
+use crate::error::{Result, invalid};
+use crate::fem::{Matrix, Mesh, TensorProduct};
+
+impl Grid {
+    /// Splits the given cells, or all, into `2^dim` each. The children take their parent's place
+    /// in the order of cells, x fastest, and its exact shape and its groups.
+    pub fn refined(&self, cells: Option<&[u32]>) -> Result<Self> {
+        let dim = self.mesh.dim;
+        let marked = self.mark(cells)?;
+        let n_children = |&marked: &bool| if marked { 1u32 << dim } else { 1 };
+        super::require_countable(marked.iter().map(|marked| u128::from(n_children(marked))).sum())?;
+        let mut firsts = vec![0];
+        marked.iter().for_each(|marked| firsts.push(firsts[firsts.len() - 1] + n_children(marked)));
+        let children = |cell: u32| firsts[cell as usize]..firsts[cell as usize + 1];
+
+        let mut grid =
+            Self::unconnected(self.refined_mesh(&firsts), self.refined_topology(&marked)?);
+        (grid.hanging, grid.exterior) =
+            build::connect(&grid.topology, &Entities::faces(&grid.topology))?;
+        if grid.hanging.iter().all(Vec::is_empty) {
+            grid.topology.midpoints = Default::default();
+        }
+        let region = |region: &Region| Region {
+            id: region.id,
+            name: region.name.clone(),
+            cells: region.cells.iter().flat_map(|&cell| children(cell)).collect(),
+        };
+        let pieces = |&Face { cell, side }: &Face| {
+            let is_whole = !marked[cell as usize];
+            let on_side =
+                move |child: &(u32, u8)| is_whole || child.1 >> (side / 2) & 1 == side % 2;
+            children(cell).zip(0..).filter(on_side).map(move |(cell, _)| Face { cell, side })
+        };
+        let boundary = |boundary: &Boundary| Boundary {
+            id: boundary.id,
+            name: boundary.name.clone(),
+            faces: ascending(boundary.faces.iter().flat_map(pieces).collect()),
+        };
+        Ok(Self {
+            regions: self.regions.iter().map(region).collect(),
+            boundaries: self.boundaries.iter().map(boundary).collect(),
+            wraps: self.wraps,
+            rotated: self.rotated,
+            warnings: self.warnings.clone(),
+            ..grid
+        })
+    }
+
+    fn mark(&self, cells: Option<&[u32]>) -> Result<Vec<bool>> {
+        let n_cells = self.mesh.n_cells();
+        let mut marked = vec![cells.is_none(); n_cells];
+        let mut open = cells.unwrap_or_default().to_vec();
+        if let Some(i) = open.iter().position(|&cell| cell as usize >= n_cells) {
+            return Err(invalid!("cells[{i}] is {}; the mesh has only {n_cells} cells", open[i]));
+        }
+        // A long, narrow face would cross the quarters of the one it hangs on, so it is split too.
+        let narrow = self.hanging[1].iter().filter(|piece| {
+            let [a, b] = piece.window.size;
+            a.max(b) == 1.0 && a.min(b) < 0.5
+        });
+        let cell_of = |slot| Face::from_slot(slot, 3).cell;
+        let forced =
+            ascending(narrow.map(|piece| [piece.coarse, piece.fine].map(cell_of)).collect());
+        while let Some(cell) = open.pop() {
+            if !std::mem::replace(&mut marked[cell as usize], true) {
+                let pairs = forced[forced.partition_point(|pair| pair[0] < cell)..].iter();
+                open.extend(pairs.take_while(|pair| pair[0] == cell).map(|pair| pair[1]));
+            }
+        }
+        Ok(marked)
+    }
+
+    fn refined_topology(&self, marked: &[bool]) -> Result<Topology> {
+        let old = &self.topology;
+        let (midpoints, seams) = (old.midpoints.clone(), old.seams.clone());
+        let mut topology = Topology { corners: Vec::new(), midpoints, seams, ..*old };
+        for (cell, &marked) in marked.iter().enumerate() {
+            let corners = if marked { &topology.split(old.cell(cell)) } else { old.cell(cell) };
+            topology.corners.extend(corners);
+        }
+        topology.corners.shrink_to_fit();
+        topology.split_seams();
+        let sides = Patch::parts_of_cube(3, 2);
+        let coarse_faces = self.hanging[1].chunk_by(|a, b| a.coarse == b.coarse).map(|pieces| {
+            let face = Face::from_slot(pieces[0].coarse, 3);
+            sides[face.side as usize].pick(old.cell(face.cell as usize))
+        });
+        hanging::complete_centres(&mut topology, &coarse_faces.collect::<Vec<_>>())?;
+        Ok(topology)
+    }
+
+    /// `firsts` has each cell's first child, and then the number of children.
+    fn refined_mesh(&self, firsts: &[u32]) -> Mesh {
+        let (mesh, dim) = (&self.mesh, self.mesh.dim);
+        let reference = mesh.reference_nodes();
+        let halves = [0.0, 0.5].map(|from| {
+            let points: Vec<_> = reference.iter().map(|x| from + x / 2.0).collect();
+            Matrix::interpolation(&reference, &points)
+        });
+        let cell_len = mesh.cell(0).len();
+        let mut nodes = vec![0.0; firsts[mesh.n_cells()] as usize * cell_len];
+        nodes.par_chunks_mut(cell_len).enumerate().for_each_init(
+            TensorProduct::default,
+            |product, (cell, nodes)| {
+                let parent = firsts.partition_point(|&first| first as usize <= cell) - 1;
+                let child = cell - firsts[parent] as usize;
+                let matrices = (0..dim).map(|d| &halves[child >> d & 1]);
+                nodes.copy_from_slice(match firsts[parent + 1] - firsts[parent] {
+                    1 => mesh.cell(parent),
+                    _ => product.apply(matrices, mesh.cell(parent), dim),
+                });
+            },
+        );
+        Mesh { dim, degree: mesh.degree, nodes }
+    }
+}
