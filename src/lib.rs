@@ -8,6 +8,7 @@ pub mod client;
 mod error;
 pub mod fem;
 pub mod form;
+pub mod formats;
 pub mod operator;
 pub mod service;
 pub mod session;

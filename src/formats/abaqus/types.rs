@@ -1,0 +1,92 @@
+//! Abaqus's element types and the numbers of their faces.
+
+use crate::error::{Result, invalid, quoted};
+use crate::formats::draft::unsupported;
+use crate::formats::element::{Figure, Kind, Spacing};
+use crate::formats::vtk::CONVENTION;
+
+/// The starts of type names that go on with the number of nodes, by dimension.
+const FAMILIES: [&[&str]; 3] = [
+    &["T2D", "T3D", "DC1D", "DCC1D", "AC1D", "R2D", "RAX", "RB2D", "RB3D"],
+    &[
+        "CPS", "CPE", "CPEG", "CAX", "CGAX", "DC2D", "DCC2D", "DCAX", "AC2D", "ACAX", "COH2D",
+        "COHAX", "EMC2D", "S", "STRI", "DS", "M3D", "R3D", "SFM3D",
+    ],
+    &["C3D", "DC3D", "DCC3D", "AC3D", "EC3D", "EMC3D", "COH3D", "Q3D", "F3D", "SC", "CSS"],
+];
+/// Elements that fill no space.
+const FITTINGS: [&str; 8] =
+    ["MASS", "ROTARYI", "HEATCAP", "SPRING", "DASHPOT", "CONN", "GAP", "DCOUP"];
+
+/// `None` for a spring, a point mass or the like.
+pub(super) fn kind(name: &str) -> Result<Option<Kind>> {
+    use Figure::{Hexahedron, Line, Quadrilateral, Tetrahedron, Triangle};
+    if FITTINGS.iter().any(|fitting| name.starts_with(fitting)) {
+        return Ok(None);
+    }
+    let of_order = |figure: Figure, order| Kind::new(CONVENTION, figure, figure.orders(order));
+    Ok(Some(match dimension_and_nodes(name) {
+        Some((1, n @ (2 | 3))) => Kind::in_rows(Line, n - 1, Spacing::Equal),
+        Some((2, 3)) => of_order(Triangle, 1),
+        Some((2, 6 | 65)) => of_order(Triangle, 2),
+        Some((2, 4)) => of_order(Quadrilateral, 1),
+        Some((2, 8)) => of_order(Quadrilateral, 2).edges_only(),
+        Some((2, 9)) => of_order(Quadrilateral, 2),
+        Some((3, 4)) => of_order(Tetrahedron, 1),
+        Some((3, 10)) => of_order(Tetrahedron, 2),
+        Some((3, 8)) => of_order(Hexahedron, 1),
+        Some((3, 20)) => of_order(Hexahedron, 2).edges_only(),
+        Some((3, 27)) => {
+            let mut kind = of_order(Hexahedron, 2).edges_only();
+            kind.sites.extend([
+                [1, 1, 1],
+                [1, 1, 0],
+                [1, 1, 2],
+                [1, 0, 1],
+                [2, 1, 1],
+                [1, 2, 1],
+                [0, 1, 1],
+            ]);
+            kind
+        }
+        Some((3, 6 | 15)) => return Err(unsupported("prisms")),
+        Some((3, 5 | 13)) => return Err(unsupported("pyramids")),
+        _ => return Err(unsupported(&format!("elements of type {}", quoted(name)))),
+    }))
+}
+
+fn dimension_and_nodes(name: &str) -> Option<(usize, u8)> {
+    let digits = |rest: &str| rest.split(|c: char| !c.is_ascii_digit()).next()?.parse::<u8>().ok();
+    // The digits of a beam are its dimension and its order.
+    if let Some(beam) = ["B", "PIPE"].iter().find_map(|start| digits(name.strip_prefix(start)?)) {
+        return Some((1, if beam % 10 == 2 { 3 } else { 2 }));
+    }
+    let mut families =
+        (1..).zip(FAMILIES).flat_map(|(dim, starts)| starts.iter().map(move |start| (dim, start)));
+    families.find_map(|(dim, start)| Some((dim, digits(name.strip_prefix(start)?)?)))
+}
+
+/// The figure of a face such as S3, and its corners among the element's. Both lists have x
+/// fastest, and the face's normal points out.
+pub(super) fn face(figure: Figure, name: &str) -> Result<(Figure, &'static [usize])> {
+    let faces: &[&[usize]] = match figure {
+        Figure::Point | Figure::Line => &[&[0], &[1]],
+        Figure::Triangle => &[&[0, 1], &[1, 2], &[2, 0]],
+        Figure::Quadrilateral => &[&[0, 1], &[1, 3], &[3, 2], &[2, 0]],
+        Figure::Tetrahedron => &[&[0, 2, 1], &[0, 1, 3], &[1, 2, 3], &[0, 3, 2]],
+        Figure::Hexahedron => &[
+            &[0, 2, 1, 3],
+            &[4, 5, 6, 7],
+            &[0, 1, 4, 5],
+            &[1, 3, 5, 7],
+            &[3, 2, 7, 6],
+            &[2, 0, 6, 4],
+        ],
+    };
+    let number =
+        ["END", "S", "E"].iter().find_map(|start| name.strip_prefix(start)?.parse::<usize>().ok());
+    let corners = number.and_then(|number| faces.get(number.checked_sub(1)?));
+    let corners = corners
+        .ok_or_else(|| invalid!("the face {} is none of S1 to S{}", quoted(name), faces.len()))?;
+    Ok((Figure::of_part(corners.len()), corners))
+}

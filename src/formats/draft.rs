@@ -1,0 +1,180 @@
+//! What every reader produces: the file's points, elements and groups, not yet judged.
+
+use std::collections::BTreeMap;
+
+use foldhash::HashMap;
+
+use super::budget::Budget;
+use super::element::Kind;
+use crate::error::{Error, Result, invalid, require};
+
+/// Ends each refusal of a type of cell.
+pub(super) const SUPPORTED: &str = "only quadrilaterals and hexahedra are supported, and \
+    split_simplices = true cuts triangles and tetrahedra into those";
+
+pub(super) fn unsupported(what: &str) -> Error {
+    invalid!("the mesh has {what}; {SUPPORTED}")
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Element {
+    /// The file's number for it.
+    pub label: u64,
+    pub kind: u32,
+    /// Where its vertices start in `indices`. Its nodes follow them.
+    first: u32,
+}
+
+#[derive(Default)]
+pub(super) struct Group {
+    pub id: Option<u32>,
+    pub name: Option<String>,
+    /// Those of the mesh's dimension make a region, and those of the next a boundary.
+    pub elements: Vec<u32>,
+    /// Stands for the exterior faces that have only these vertices.
+    pub vertices: Vec<u32>,
+    /// Stands for the exterior faces of these elements.
+    pub skin_of: Vec<u32>,
+}
+
+pub(super) struct Draft {
+    pub budget: Budget,
+    pub points: Vec<[f64; 3]>,
+    /// Vertices are points, except in a file that numbers them apart.
+    pub n_vertices: usize,
+    pub kinds: Vec<Kind>,
+    corner_nodes: Vec<Vec<usize>>,
+    kind_numbers: HashMap<Kind, u32>,
+    pub elements: Vec<Element>,
+    indices: Vec<u32>,
+    /// Groups that are known by a dimension and a number.
+    pub numbered_groups: BTreeMap<(usize, u32), Group>,
+    pub named_groups: Vec<Group>,
+    /// `[vertex, a, b]`
+    pub midpoints: Vec<[u32; 3]>,
+    /// `[vertex, link, image]`
+    pub periodic: Vec<[u32; 3]>,
+    pub warnings: Vec<String>,
+}
+
+impl Draft {
+    pub fn new(max_bytes: u64) -> Self {
+        Self {
+            budget: Budget::new(max_bytes),
+            points: Vec::new(),
+            n_vertices: 0,
+            kinds: Vec::new(),
+            corner_nodes: Vec::new(),
+            kind_numbers: HashMap::default(),
+            elements: Vec::new(),
+            indices: Vec::new(),
+            numbered_groups: BTreeMap::new(),
+            named_groups: Vec::new(),
+            midpoints: Vec::new(),
+            periodic: Vec::new(),
+            warnings: Vec::new(),
+        }
+    }
+
+    /// Pays for the points that [`Self::add_point`] will be given.
+    pub fn expect_points(&mut self, count: usize) -> Result<()> {
+        self.budget.grow::<[f64; 3]>(count, "nodes")
+    }
+
+    pub fn add_point(&mut self, point: [f64; 3]) -> Result<u32> {
+        require!(
+            point.iter().all(|x| x.is_finite()),
+            "a node is at {point:?}; coordinates must be finite"
+        );
+        self.points.push(point);
+        index(self.points.len() - 1)
+    }
+
+    pub fn add_kind(&mut self, kind: Kind) -> Result<u32> {
+        if let Some(&number) = self.kind_numbers.get(&kind) {
+            return Ok(number);
+        }
+        self.budget.take(kind.sites.len() + 64, 16, "element types")?;
+        self.kind_numbers.insert(kind.clone(), self.kinds.len() as u32);
+        self.corner_nodes.push(kind.corner_nodes());
+        self.kinds.push(kind);
+        index(self.kinds.len() - 1)
+    }
+
+    pub fn n_nodes(&self, kind: u32) -> usize {
+        self.kinds[kind as usize].sites.len()
+    }
+
+    /// The nodes at the corners, x fastest.
+    pub fn corners_among(&self, kind: u32, nodes: &[u32]) -> [u32; 8] {
+        let corners = &self.corner_nodes[kind as usize];
+        std::array::from_fn(|corner| corners.get(corner).map_or(u32::MAX, |&node| nodes[node]))
+    }
+
+    /// An element whose vertices are the points at its corners.
+    pub fn add_element(&mut self, label: u64, kind: u32, nodes: &[u32]) -> Result<u32> {
+        let n_corners = self.kinds[kind as usize].figure.n_corners();
+        self.add_with_vertices(label, kind, &self.corners_among(kind, nodes)[..n_corners], nodes)
+    }
+
+    /// An element that will not be a cell needs no nodes.
+    pub fn add_with_vertices(
+        &mut self,
+        label: u64,
+        kind: u32,
+        vertices: &[u32],
+        nodes: &[u32],
+    ) -> Result<u32> {
+        self.budget.grow::<Element>(1, "elements")?;
+        self.budget.grow::<u32>(vertices.len() + nodes.len(), "elements")?;
+        self.elements.push(Element { label, kind, first: index(self.indices.len())? });
+        self.indices.extend(vertices.iter().chain(nodes));
+        index(self.elements.len() - 1)
+    }
+
+    pub fn numbered_group(&mut self, dim: usize, id: u32) -> Result<&mut Group> {
+        if !self.numbered_groups.contains_key(&(dim, id)) {
+            self.budget.take(1, GROUP_BYTES, "groups")?;
+        }
+        let empty = || Group { id: Some(id), ..Group::default() };
+        Ok(self.numbered_groups.entry((dim, id)).or_insert_with(empty))
+    }
+
+    pub fn add_to_group(&mut self, element: u32, id: u32) -> Result<()> {
+        self.budget.grow::<u32>(1, "groups")?;
+        let dim = self.kind(self.elements[element as usize]).figure.dim();
+        self.numbered_group(dim, id)?.elements.push(element);
+        Ok(())
+    }
+
+    pub fn kind(&self, element: Element) -> &Kind {
+        &self.kinds[element.kind as usize]
+    }
+
+    /// X fastest.
+    pub fn vertices(&self, element: Element) -> &[u32] {
+        &self.indices[element.first as usize..][..self.kind(element).figure.n_corners()]
+    }
+
+    pub fn nodes(&self, element: Element) -> &[u32] {
+        let kind = self.kind(element);
+        &self.indices[element.first as usize + kind.figure.n_corners()..][..kind.sites.len()]
+    }
+
+    /// Says each thing once.
+    pub fn warn(&mut self, text: &str) {
+        if !self.warnings.iter().any(|said| said == text) {
+            self.warnings.push(text.to_owned());
+        }
+    }
+}
+
+/// An empty group with its name, in each of the forms that it passes through.
+pub(super) const GROUP_BYTES: usize = 2048;
+
+/// Points, vertices and elements are counted in 32 bits.
+pub(super) fn index(count: usize) -> Result<u32> {
+    let index = u32::try_from(count).ok().filter(|&index| index < u32::MAX);
+    index
+        .ok_or_else(|| Error::TooLarge("the mesh has 2^32 or more nodes or node references".into()))
+}

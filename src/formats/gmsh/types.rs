@@ -1,0 +1,83 @@
+//! Gmsh's element types and their order of nodes.
+
+use crate::error::{Result, invalid};
+use crate::formats::draft::unsupported;
+use crate::formats::element::{
+    Convention, Figure, Kind, NO_OUTLINE, Outline, QUADRILATERAL, TRIANGLE,
+};
+
+const CONVENTION: Convention = Convention { outline, nests: |_| true };
+
+/// The type numbers of each figure, from order 1 up.
+const COMPLETE: [(Figure, &[u32]); 6] = [
+    (Figure::Point, &[15]),
+    (Figure::Line, &[1, 8, 26, 27, 28, 62, 63, 64, 65, 66]),
+    (Figure::Triangle, &[2, 9, 21, 23, 25, 42, 43, 44, 45, 46]),
+    (Figure::Quadrilateral, &[3, 10, 36, 37, 38, 47, 48, 49, 50, 51]),
+    (Figure::Tetrahedron, &[4, 11, 29, 30, 31, 71, 72, 73, 74, 75]),
+    (Figure::Hexahedron, &[5, 12, 92, 93, 94, 95, 96, 97, 98]),
+];
+const INCOMPLETE: [(Figure, &[u32]); 2] = [
+    (Figure::Quadrilateral, &[3, 16, 39, 40, 41, 57, 58, 59, 60, 61]),
+    (Figure::Hexahedron, &[5, 17, 99, 100, 101, 102, 103, 104, 105]),
+];
+
+pub(super) fn kind(number: u32) -> Result<Kind> {
+    let find = |table: &[(Figure, &[u32])]| {
+        table.iter().find_map(|&(figure, numbers)| {
+            let order = 1 + numbers.iter().position(|&known| known == number)?;
+            Some(Kind::new(CONVENTION, figure, figure.orders(order as u8)))
+        })
+    };
+    let incomplete = |name| {
+        invalid!(
+            "the mesh has incomplete {name} of order 3 or more, which split_simplices = true cannot \
+         cut; save it with Mesh.SecondOrderIncomplete = 0"
+        )
+    };
+    find(&COMPLETE).or_else(|| find(&INCOMPLETE).map(Kind::edges_only)).ok_or_else(
+        || match number {
+            6 | 13 | 18 | 90 | 91 | 106..=117 => unsupported("prisms"),
+            7 | 14 | 19 | 118..=131 => unsupported("pyramids"),
+            20 | 22 | 24 | 52..=56 => incomplete("triangles"),
+            32 | 33 | 79..=83 | 137 => incomplete("tetrahedra"),
+            _ => unsupported(&format!("elements of Gmsh type {number}")),
+        },
+    )
+}
+
+fn outline(figure: Figure) -> Outline {
+    match figure {
+        Figure::Point | Figure::Line => NO_OUTLINE,
+        Figure::Triangle => TRIANGLE,
+        Figure::Quadrilateral => QUADRILATERAL,
+        Figure::Tetrahedron => Outline {
+            edges: &[&[0, 1], &[1, 2], &[2, 0], &[3, 0], &[3, 2], &[3, 1]],
+            faces: &[&[0, 2, 1], &[0, 1, 3], &[0, 3, 2], &[3, 1, 2]],
+        },
+        Figure::Hexahedron => Outline {
+            edges: &[
+                &[0, 1],
+                &[0, 3],
+                &[0, 4],
+                &[1, 2],
+                &[1, 5],
+                &[2, 3],
+                &[2, 6],
+                &[3, 7],
+                &[4, 5],
+                &[4, 7],
+                &[5, 6],
+                &[6, 7],
+            ],
+            faces: &[
+                &[0, 3, 2, 1],
+                &[0, 1, 5, 4],
+                &[0, 4, 7, 3],
+                &[1, 2, 6, 5],
+                &[2, 3, 7, 6],
+                &[4, 5, 6, 7],
+            ],
+        },
+    }
+}

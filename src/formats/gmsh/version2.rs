@@ -1,0 +1,70 @@
+//! The nodes and elements of MSH 2.
+
+use foldhash::HashMap;
+
+use super::Reader;
+use crate::error::Result;
+
+impl Reader<'_> {
+    /// A count that is a line of text, even in a binary file.
+    fn heading(&mut self, what: &str) -> Result<usize> {
+        let count = self.scanner.number(what)?;
+        if self.reads_binary {
+            self.scanner.line();
+        }
+        Ok(count)
+    }
+
+    pub(super) fn nodes_2(&mut self, are_parametric: bool) -> Result<()> {
+        let count = self.heading("the number of nodes")?;
+        self.expect_nodes(count)?;
+        for _ in 0..count {
+            let tag = self.tag("a node tag")?;
+            self.node(tag)?;
+            if are_parametric {
+                let dim = self.integer("an entity's dimension")?;
+                self.integer("an entity's tag")?;
+                self.skip_reals(dim as usize % 3, "a parametric coordinate")?;
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn elements_2(&mut self) -> Result<()> {
+        let count = self.heading("the number of elements")?;
+        self.draft.budget.grow::<[u32; 11]>(count, "elements")?;
+        // An element is written once for each of its groups, under a new number.
+        let mut known = HashMap::default();
+        let mut nodes = Vec::new();
+        let (mut number, mut left_in_block, mut n_tags) = (0, 0, 0);
+        for _ in 0..count {
+            while self.reads_binary && left_in_block == 0 {
+                number = self.integer("an element type")?;
+                left_in_block = self.count("the number of elements")?;
+                n_tags = self.count("the number of tags")?;
+            }
+            let label = self.tag("an element number")?;
+            if self.reads_binary {
+                left_in_block -= 1;
+            } else {
+                number = self.integer("an element type")?;
+                n_tags = self.count("the number of tags")?;
+            }
+            let kind = self.kind(number)?;
+            let physical = if n_tags > 0 { self.integer("a physical tag")? } else { 0 };
+            self.skip_integers(n_tags.saturating_sub(1), "a tag")?;
+            self.element_nodes(label, kind, &mut nodes)?;
+            let mut corners = self.draft.corners_among(kind, &nodes);
+            corners.sort_unstable();
+            let element = match known.get(&(kind, corners)) {
+                Some(&element) => element,
+                None => self.draft.add_element(label, kind, &nodes)?,
+            };
+            known.insert((kind, corners), element);
+            if physical != 0 {
+                self.draft.add_to_group(element, physical.unsigned_abs())?;
+            }
+        }
+        Ok(())
+    }
+}

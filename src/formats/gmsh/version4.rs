@@ -1,0 +1,90 @@
+//! The entities, nodes and elements of MSH 4.1.
+
+use super::Reader;
+use crate::error::Result;
+
+impl Reader<'_> {
+    /// Finds the physical groups of each geometrical entity.
+    pub(super) fn entities(&mut self, are_partitioned: bool) -> Result<()> {
+        if are_partitioned {
+            self.count("the number of partitions")?;
+            let n_ghosts = self.count("the number of ghost entities")?;
+            self.skip_integers(n_ghosts.saturating_mul(2), "a ghost entity")?;
+        }
+        let counts =
+            (0..4).map(|_| self.count("the number of entities")).collect::<Result<Vec<_>>>()?;
+        for (dim, count) in (0..).zip(counts) {
+            self.draft.budget.grow::<[u64; 6]>(count, "entities")?;
+            (0..count).try_for_each(|_| self.entity(dim, are_partitioned))?;
+        }
+        Ok(())
+    }
+
+    fn entity(&mut self, dim: i32, is_partitioned: bool) -> Result<()> {
+        let tag = self.integer("an entity's tag")?;
+        let mut parent_dim = dim;
+        if is_partitioned {
+            parent_dim = self.integer("the dimension of an entity's parent")?;
+            self.integer("the tag of an entity's parent")?;
+            let n_partitions = self.count("the number of partitions")?;
+            self.skip_integers(n_partitions, "a partition")?;
+        }
+        self.skip_reals(if dim == 0 { 3 } else { 6 }, "an entity's bounding box")?;
+        let n_groups = self.count("the number of physical tags")?;
+        self.draft.budget.grow::<u32>(n_groups, "groups")?;
+        let group = |_| self.integer("a physical tag").map(i32::unsigned_abs);
+        let groups = (0..n_groups).map(group).collect::<Result<_>>()?;
+        // A cut between partitions carries the groups of the body that it cuts.
+        if parent_dim == dim {
+            self.physical_tags.insert([dim, tag], groups);
+        }
+        let n_bounding = if dim == 0 { 0 } else { self.count("the number of bounding entities")? };
+        self.skip_integers(n_bounding, "a bounding entity")
+    }
+
+    /// Reads the start of the nodes or of the elements, and returns the number of blocks.
+    fn n_blocks(&mut self) -> Result<usize> {
+        let n_blocks = self.count("the number of blocks")?;
+        (0..3).try_for_each(|_| self.tag("a count or a range of tags").map(drop))?;
+        Ok(n_blocks)
+    }
+
+    fn block_entity(&mut self) -> Result<[i32; 2]> {
+        Ok([self.integer("an entity's dimension")?, self.integer("an entity's tag")?])
+    }
+
+    pub(super) fn nodes_4(&mut self) -> Result<()> {
+        for _ in 0..self.n_blocks()? {
+            let [dim, _] = self.block_entity()?;
+            let is_parametric = self.integer("0, or 1 for parametric nodes")? != 0;
+            let count = self.count("the number of nodes")?;
+            self.expect_nodes(count)?;
+            for tag in (0..count).map(|_| self.tag("a node tag")).collect::<Result<Vec<_>>>()? {
+                self.node(tag)?;
+                self.skip_reals(
+                    if is_parametric { dim as usize } else { 0 },
+                    "a parametric coordinate",
+                )?;
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn elements_4(&mut self) -> Result<()> {
+        let mut nodes = Vec::new();
+        for _ in 0..self.n_blocks()? {
+            let entity = self.block_entity()?;
+            let number = self.integer("an element type")?;
+            let kind = self.kind(number)?;
+            for _ in 0..self.count("the number of elements")? {
+                let label = self.tag("an element number")?;
+                self.element_nodes(label, kind, &mut nodes)?;
+                let element = self.draft.add_element(label, kind, &nodes)?;
+                for &group in self.physical_tags.get(&entity).into_iter().flatten() {
+                    self.draft.add_to_group(element, group)?;
+                }
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,228 @@
+//! VTK's cell types and their order of nodes.
+
+use foldhash::HashMap;
+
+use crate::error::{Result, invalid, require, require_length};
+use crate::fem::MAX_DEGREE;
+use crate::formats::draft::{Draft, unsupported};
+use crate::formats::element::{
+    Convention, Figure, HEXAHEDRON_EDGES, Kind, MAX_SIMPLEX_ORDER, NO_OUTLINE, Outline, Site,
+    Spacing, TRIANGLE,
+};
+
+pub(in crate::formats) const CONVENTION: Convention =
+    Convention { outline, nests: Figure::is_simplex };
+
+/// The cell arrays in which MFEM, Gmsh, meshio and deal.II put group numbers; the first one counts.
+const GROUP_ARRAYS: [&str; 7] = [
+    "material",
+    "attribute",
+    "CellEntityIds",
+    "gmsh:physical",
+    "MaterialID",
+    "MaterialIds",
+    "region",
+];
+
+/// What an array is to the mesh.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) enum Role {
+    Points,
+    Connectivity,
+    /// Where each cell ends in the connectivity.
+    Ends,
+    Types,
+    Degrees,
+    Weights,
+    /// A place in `GROUP_ARRAYS`.
+    Groups(usize),
+}
+
+impl Role {
+    pub fn of_cell_data(name: &str) -> Option<Self> {
+        let groups = GROUP_ARRAYS.iter().position(|known| known.eq_ignore_ascii_case(name));
+        groups.map(Self::Groups).or((name == "HigherOrderDegrees").then_some(Self::Degrees))
+    }
+
+    pub fn of_point_data(name: &str) -> Option<Self> {
+        (name == "RationalWeights").then_some(Self::Weights)
+    }
+}
+
+/// The arrays of one unstructured grid. Doubles hold every index that could be in range.
+#[derive(Default)]
+pub(super) struct Piece {
+    pub arrays: HashMap<Role, Vec<f64>>,
+}
+
+impl Piece {
+    fn array(&self, role: Role) -> &[f64] {
+        self.arrays.get(&role).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn add_to(&self, draft: &mut Draft) -> Result<()> {
+        let (points, rest) = self.array(Role::Points).as_chunks();
+        require!(rest.is_empty(), "the points do not have three coordinates each");
+        if self.array(Role::Weights).iter().any(|&weight| weight != 1.0) {
+            return Err(unsupported("rational Bezier cells (NURBS)"));
+        }
+        let first_point = draft.points.len() as u32;
+        draft.expect_points(points.len())?;
+        for (i, &point) in points.iter().enumerate() {
+            draft.add_point(point).map_err(|error| error.in_field(&format!("point {i}")))?;
+        }
+        let (types, ends) = (self.array(Role::Types), self.array(Role::Ends));
+        require_length("the array of cell types", types.len(), ends.len(), "one per cell")?;
+        let mut groups = (0..GROUP_ARRAYS.len()).map(|i| self.array(Role::Groups(i)));
+        let groups = groups.find(|ids| ids.len() == types.len()).unwrap_or_default();
+        let degrees: &[[f64; 3]] = self.array(Role::Degrees).as_chunks().0;
+
+        let (mut kinds, mut nodes, mut start) = (HashMap::default(), Vec::new(), 0);
+        for (cell, (&number, &end)) in types.iter().zip(ends).enumerate() {
+            let in_cell = |error: crate::Error| error.in_field(&format!("cell {cell}"));
+            let listed = self.array(Role::Connectivity).get(start..end as usize);
+            let listed = listed.ok_or_else(|| {
+                invalid!("cell {cell} has the offset {end}, which is out of order or range")
+            })?;
+            start = end as usize;
+            nodes.clear();
+            for &point in listed {
+                let in_range = whole(point).filter(|&point| (point as usize) < points.len());
+                let unknown =
+                    || invalid!("cell {cell} has point {point}; there are {} points", points.len());
+                nodes.push(first_point + in_range.ok_or_else(unknown)?);
+            }
+            let orders = degrees.get(cell).map(|degrees| degrees.map(|degree| degree as u8));
+            let key = (number as u32, nodes.len(), orders);
+            let kind = match (key.0, kinds.get(&key)) {
+                (EMPTY | POLY_VERTEX, _) => continue,
+                (_, Some(&kind)) => kind,
+                (POLY_LINE, _) => draft.add_kind(Kind::in_rows(Figure::Line, 1, Spacing::Equal))?,
+                _ => draft.add_kind(kind(key.0, nodes.len(), orders).map_err(in_cell)?)?,
+            };
+            draft.budget.grow::<[u64; 4]>(
+                usize::from(kinds.insert(key, kind).is_none()),
+                "element types",
+            )?;
+            if key.0 == LAGRANGE_HEXAHEDRON {
+                restore_edge_order(draft, kind, &mut nodes);
+            }
+            for nodes in nodes.windows(draft.n_nodes(kind)) {
+                let element = draft.add_element(cell as u64, kind, nodes)?;
+                if let Some(id) = groups.get(cell).copied().and_then(whole) {
+                    draft.add_to_group(element, id)?;
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+const EMPTY: u32 = 0;
+const POLY_VERTEX: u32 = 2;
+const POLY_LINE: u32 = 4;
+pub(super) const LAGRANGE_CURVE: u32 = 68;
+pub(super) const LAGRANGE_QUADRILATERAL: u32 = 70;
+pub(super) const LAGRANGE_HEXAHEDRON: u32 = 72;
+
+fn whole(value: f64) -> Option<u32> {
+    (f64::from(value as u32) == value).then_some(value as u32)
+}
+
+/// VTK 8 had the last two edges of a Lagrange hexahedron the other way round. Many writers give no
+/// true version, but only one of the two orders is a cell that does not cut through itself.
+fn restore_edge_order(draft: &Draft, kind: u32, nodes: &mut [u32]) {
+    let [nx, ny, nz] = draft.kinds[kind as usize].orders.map(|order| usize::from(order) - 1);
+    let first = 8 + 4 * nx + 4 * ny + 2 * nz;
+    let gap = |a: usize, b: usize, d: usize| {
+        draft.points[nodes[a] as usize][d] - draft.points[nodes[b] as usize][d]
+    };
+    let agreement = |d| gap(first, first + nz, d) * (gap(2, 3, d) + gap(6, 7, d));
+    if nz > 0 && (0..3).map(agreement).sum::<f64>() < 0.0 {
+        nodes[first..first + 2 * nz].rotate_left(nz);
+    }
+}
+
+fn kind(number: u32, n_nodes: usize, orders: Option<Site>) -> Result<Kind> {
+    use Figure::{Hexahedron, Line, Point, Quadrilateral, Tetrahedron, Triangle};
+    let of_order = |figure: Figure, order| Kind::new(CONVENTION, figure, figure.orders(order));
+    let kind = match (number, n_nodes) {
+        (1, _) => of_order(Point, 1),
+        (3, _) => of_order(Line, 1),
+        (5, _) | (7, 3) => of_order(Triangle, 1),
+        (9, _) | (7, 4) => of_order(Quadrilateral, 1),
+        (10, _) => of_order(Tetrahedron, 1),
+        (12, _) => of_order(Hexahedron, 1),
+        (8, _) => Kind::in_rows(Quadrilateral, 1, Spacing::Equal),
+        (11, _) => Kind::in_rows(Hexahedron, 1, Spacing::Equal),
+        (21, _) => of_order(Line, 2),
+        (35, _) => of_order(Line, 3),
+        (22, _) => of_order(Triangle, 2),
+        (23, _) => of_order(Quadrilateral, 2).edges_only(),
+        (28, _) => of_order(Quadrilateral, 2),
+        (30, _) => Kind::new(CONVENTION, Quadrilateral, [2, 1, 0]),
+        (24, _) => of_order(Tetrahedron, 2),
+        (25, _) => of_order(Hexahedron, 2).edges_only(),
+        (29, _) => of_order(Hexahedron, 2),
+        (68..=72 | 75..=79, _) => {
+            let figure = [Line, Triangle, Quadrilateral, Tetrahedron, Hexahedron]
+                [(number as usize - 68) % 7];
+            let spacing = if number < 75 { Spacing::Equal } else { Spacing::Bernstein };
+            Kind { spacing, ..of_any_order(figure, n_nodes, orders)? }
+        }
+        (13 | 15 | 16 | 26 | 31 | 32 | 73 | 80, _) => return Err(unsupported("prisms (wedges)")),
+        (14 | 27 | 37 | 74 | 81, _) => return Err(unsupported("pyramids")),
+        (6, _) => return Err(unsupported("strips of triangles")),
+        (7 | 36, _) => return Err(unsupported("polygons")),
+        (34, _) => return Err(unsupported("triangles with 7 nodes")),
+        (41 | 42, _) => return Err(unsupported("polyhedra")),
+        _ => return Err(unsupported(&format!("cells of VTK type {number}"))),
+    };
+    require_length(
+        "its list of points",
+        n_nodes,
+        kind.sites.len(),
+        &format!("for VTK type {number}"),
+    )?;
+    Ok(kind)
+}
+
+fn of_any_order(figure: Figure, n_nodes: usize, orders: Option<Site>) -> Result<Kind> {
+    let most = if figure.is_simplex() { MAX_SIMPLEX_ORDER } else { MAX_DEGREE as u8 };
+    let used = figure.orders(1);
+    let given = orders.filter(|orders| {
+        !figure.is_simplex()
+            && orders[..figure.dim()].iter().all(|order| (1..=most).contains(order))
+    });
+    let given = given.map(|orders| std::array::from_fn(|d| orders[d] * used[d]));
+    let equal = || {
+        (1..=most).find(|&order| figure.n_nodes(order) == n_nodes).map(|order| figure.orders(order))
+    };
+    let orders = given
+        .or_else(equal)
+        .ok_or_else(|| invalid!("{n_nodes} points fit no order from 1 to {most}"))?;
+    Ok(Kind::new(CONVENTION, figure, orders))
+}
+
+fn outline(figure: Figure) -> Outline {
+    match figure {
+        Figure::Point | Figure::Line => NO_OUTLINE,
+        Figure::Triangle => TRIANGLE,
+        Figure::Quadrilateral => Outline { edges: &HEXAHEDRON_EDGES[..4], faces: &[] },
+        Figure::Tetrahedron => Outline {
+            edges: &[&[0, 1], &[1, 2], &[2, 0], &[0, 3], &[1, 3], &[2, 3]],
+            faces: &[&[0, 1, 3], &[2, 3, 1], &[0, 3, 2], &[0, 2, 1]],
+        },
+        Figure::Hexahedron => Outline {
+            edges: HEXAHEDRON_EDGES,
+            faces: &[
+                &[0, 3, 7, 4],
+                &[1, 2, 6, 5],
+                &[0, 1, 5, 4],
+                &[3, 2, 6, 7],
+                &[0, 1, 2, 3],
+                &[4, 5, 6, 7],
+            ],
+        },
+    }
+}

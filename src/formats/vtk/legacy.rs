@@ -1,0 +1,208 @@
+//! VTK's legacy format, as text or binary, up to version 5.1.
+
+use super::cells::{Piece, Role};
+use super::scalar::Scalar;
+use crate::error::{Result, quoted};
+use crate::formats::draft::Draft;
+use crate::formats::scanner::{Scanner, parse, text};
+
+pub(in crate::formats) fn read(bytes: &[u8], draft: &mut Draft) -> Result<()> {
+    let mut scanner = Scanner::new(bytes);
+    scanner.has_more();
+    let (_version, _title) = (scanner.line(), scanner.line());
+    let is_binary = scanner.accept("BINARY");
+    if !is_binary {
+        scanner.expect("ASCII")?;
+    }
+    scanner.expect("DATASET")?;
+    if !scanner.accept("UNSTRUCTURED_GRID") {
+        let found = quoted(&text(scanner.word()));
+        return Err(
+            scanner.error(format!("the data set is {found}; save it as an UNSTRUCTURED_GRID"))
+        );
+    }
+    scanner.is_binary = is_binary;
+    let mut reader =
+        Reader { scanner, draft, piece: Piece::default(), n_tuples: 0, role_of: |_| None };
+    while reader.scanner.has_more() {
+        reader.section()?;
+    }
+    reader.piece.add_to(draft)
+}
+
+struct Reader<'a, 'd> {
+    scanner: Scanner<'a>,
+    draft: &'d mut Draft,
+    piece: Piece,
+    /// The number of points or cells that the coming attributes are for, and which of them count.
+    n_tuples: usize,
+    role_of: fn(&str) -> Option<Role>,
+}
+
+impl Reader<'_, '_> {
+    fn section(&mut self) -> Result<()> {
+        let keyword = self.scanner.word();
+        match text(keyword).to_ascii_uppercase().as_str() {
+            "POINTS" => {
+                let (count, scalar) = (self.count()?, self.word());
+                self.array(Some(Role::Points), [count, 3], &scalar)
+            }
+            "CELLS" => self.cells(),
+            "CELL_TYPES" => {
+                let count = self.count()?;
+                self.array(Some(Role::Types), [count, 1], "int")
+            }
+            "CELL_DATA" => self.start_attributes(Role::of_cell_data),
+            "POINT_DATA" => self.start_attributes(Role::of_point_data),
+            "SCALARS" => self.scalars(),
+            "VECTORS" | "NORMALS" => self.attribute(3),
+            "TENSORS" => self.attribute(9),
+            "TENSORS6" => self.attribute(6),
+            "GLOBAL_IDS" | "PEDIGREE_IDS" | "EDGE_FLAGS" => self.attribute(1),
+            "TEXTURE_COORDINATES" => {
+                let (_name, components, scalar) = (self.word(), self.count()?, self.word());
+                self.array(None, [self.n_tuples, components], &scalar)
+            }
+            "COLOR_SCALARS" => self.colours(self.n_tuples),
+            "LOOKUP_TABLE" => self.colours(4),
+            "FIELD" => self.field(),
+            "METADATA" => {
+                self.skip_metadata();
+                Ok(())
+            }
+            _ => Err(self.scanner.unexpected("a keyword such as POINTS or CELLS", keyword)),
+        }
+    }
+
+    fn word(&mut self) -> String {
+        text(self.scanner.word())
+    }
+
+    fn count(&mut self) -> Result<usize> {
+        self.scanner.number("a count")
+    }
+
+    fn cells(&mut self) -> Result<()> {
+        let (count, size) = (self.count()?, self.count()?);
+        if self.scanner.accept("OFFSETS") {
+            let scalar = self.word();
+            self.array(Some(Role::Ends), [count, 1], &scalar)?;
+            self.piece.arrays.entry(Role::Ends).or_default().drain(..count.min(1));
+            if self.scanner.accept("METADATA") {
+                self.skip_metadata();
+            }
+            self.scanner.expect("CONNECTIVITY")?;
+            let scalar = self.word();
+            return self.array(Some(Role::Connectivity), [size, 1], &scalar);
+        }
+        // Before version 5, each cell's points follow their count.
+        self.draft.budget.grow::<f64>(size, "cells")?;
+        self.array(Some(Role::Connectivity), [size, 1], "int")?;
+        let listed = self.piece.arrays.remove(&Role::Connectivity).unwrap_or_default();
+        let (mut rest, mut points, mut ends) = (&listed[..], Vec::new(), Vec::new());
+        for cell in 0..count {
+            let own = rest.split_off_first().and_then(|&length| rest.split_off(..length as usize));
+            points.extend(own.ok_or_else(|| {
+                self.scanner.error(format!("the list of cells ends within cell {cell}"))
+            })?);
+            ends.push(points.len() as f64);
+        }
+        self.piece.arrays.extend([(Role::Connectivity, points), (Role::Ends, ends)]);
+        Ok(())
+    }
+
+    fn start_attributes(&mut self, role_of: fn(&str) -> Option<Role>) -> Result<()> {
+        (self.n_tuples, self.role_of) = (self.count()?, role_of);
+        Ok(())
+    }
+
+    fn scalars(&mut self) -> Result<()> {
+        let (name, scalar) = (self.word(), self.word());
+        let components = match self.scanner.clone().line() {
+            [] => 1,
+            _ => self.count()?,
+        };
+        if self.scanner.accept("LOOKUP_TABLE") {
+            self.word();
+        }
+        self.array((self.role_of)(&name), [self.n_tuples, components], &scalar)
+    }
+
+    fn attribute(&mut self, components: usize) -> Result<()> {
+        let (name, scalar) = (self.word(), self.word());
+        self.array((self.role_of)(&name), [self.n_tuples, components], &scalar)
+    }
+
+    fn colours(&mut self, factor: usize) -> Result<()> {
+        let (_name, count) = (self.word(), self.count()?);
+        self.array(None, [count, factor], "unsigned_char")
+    }
+
+    fn field(&mut self) -> Result<()> {
+        self.word();
+        for _ in 0..self.count()? {
+            if self.scanner.accept("METADATA") {
+                self.skip_metadata();
+            }
+            let name = self.word();
+            if name != "NULL_ARRAY" {
+                let (components, tuples, scalar) = (self.count()?, self.count()?, self.word());
+                self.array((self.role_of)(&name), [tuples, components], &scalar)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// It ends at an empty line.
+    fn skip_metadata(&mut self) {
+        self.scanner.line();
+        while !self.scanner.line().is_empty() {}
+    }
+
+    /// Keeps the values if they have a role, and skips them if not.
+    fn array(&mut self, role: Option<Role>, shape: [usize; 2], scalar: &str) -> Result<()> {
+        const WHAT: &str = "the rest of an array";
+        let count = shape[0].saturating_mul(shape[1]);
+        let is_text = scalar.ends_with("string");
+        if self.scanner.is_binary || is_text {
+            self.scanner.line();
+        }
+        if is_text {
+            return (0..count).try_for_each(|_| self.skip_string());
+        }
+        if self.scanner.is_binary && scalar == "bit" {
+            return self.scanner.take(count.div_ceil(8), WHAT).map(drop);
+        }
+        self.draft.budget.grow::<f64>(if role.is_some() { count } else { 0 }, "arrays")?;
+        let mut values = Vec::new();
+        if self.scanner.is_binary {
+            let scalar = Scalar::named(scalar).map_err(|error| self.scanner.locate(error))?;
+            let bytes = self.scanner.take(count.saturating_mul(scalar.width()), WHAT)?;
+            values = role.map_or(values, |_| scalar.decode(bytes, true));
+        } else {
+            for _ in 0..count {
+                match (self.scanner.word(), role) {
+                    ([_, ..], None) => {}
+                    (word, _) => values
+                        .push(parse(word, "a number").map_err(|error| self.scanner.locate(error))?),
+                }
+            }
+        }
+        self.piece.arrays.extend(role.map(|role| (role, values)));
+        Ok(())
+    }
+
+    fn skip_string(&mut self) -> Result<()> {
+        let Some(first) = self.scanner.rest().first() else {
+            return self.scanner.take(1, "a string").map(drop);
+        };
+        if !self.scanner.is_binary {
+            self.scanner.line();
+            return Ok(());
+        }
+        // The top two bits of the length give its own width.
+        let width = 8 >> (first >> 6);
+        let length = crate::formats::unsigned(self.scanner.take(width, "a string")?, true);
+        self.scanner.take((length & u64::MAX >> (66 - 8 * width)) as usize, "a string").map(drop)
+    }
+}

@@ -1,0 +1,11 @@
+//! VTK's unstructured grids: legacy files and VTU.
+
+mod cells;
+mod encoded;
+pub(super) mod legacy;
+mod scalar;
+mod write;
+pub(super) mod xml;
+
+pub(super) use cells::CONVENTION;
+pub use write::{VtuField, write_vtu};

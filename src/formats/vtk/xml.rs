@@ -1,0 +1,234 @@
+//! VTU, the XML format for unstructured grids.
+
+use std::ops::Range;
+
+use quick_xml::events::{BytesStart, Event};
+
+use super::cells::{Piece, Role};
+use super::encoded::{Encoding, Source};
+use super::scalar::Scalar;
+use crate::error::{Error, Result, invalid, quoted, require};
+use crate::formats::budget::Budget;
+use crate::formats::draft::Draft;
+use crate::formats::scanner::{Scanner, parse, text};
+
+pub(in crate::formats) fn read(bytes: &[u8], draft: &mut Draft) -> Result<()> {
+    let mut document = Document::default();
+    document.scan(bytes, &mut draft.budget)?;
+    for arrays in &document.pieces {
+        let mut piece = Piece::default();
+        for array in arrays {
+            let values = document.values(bytes, array, &mut draft.budget);
+            let in_array = |error: Error| error.in_field(&format!("array {}", quoted(&array.name)));
+            piece.arrays.insert(
+                array.role,
+                values.map_err(|error| at(bytes, array.content.start, in_array(error)))?,
+            );
+        }
+        piece.add_to(draft)?;
+    }
+    Ok(())
+}
+
+/// Adds the line of a place in the file to a complaint.
+fn at(bytes: &[u8], place: usize, error: Error) -> Error {
+    let mut scanner = Scanner::new(bytes);
+    scanner.jump(place);
+    scanner.locate(error)
+}
+
+/// The arrays that matter to the mesh, found before any is decoded, since their data may come last.
+#[derive(Default)]
+struct Document {
+    encoding: Encoding,
+    pieces: Vec<Vec<Array>>,
+    /// Where the appended data starts, and whether it is base64.
+    appended: Option<(usize, bool)>,
+}
+
+struct Array {
+    role: Role,
+    name: String,
+    scalar: Scalar,
+    format: Format,
+    components: usize,
+    content: Range<usize>,
+}
+
+enum Format {
+    Ascii,
+    Base64,
+    Appended { offset: usize },
+}
+
+impl Document {
+    fn scan(&mut self, bytes: &[u8], budget: &mut Budget) -> Result<()> {
+        let mut reader = quick_xml::Reader::from_reader(bytes);
+        let (mut path, mut is_in_array) = (Vec::<String>::new(), false);
+        while self.appended.is_none() {
+            let start = reader.buffer_position() as usize;
+            let event = reader.read_event().map_err(|error| {
+                let text: String = error.to_string().chars().take(200).collect();
+                at(bytes, start, invalid!("bad XML: {text}"))
+            })?;
+            let end = reader.buffer_position() as usize;
+            match event {
+                Event::Start(ref tag) | Event::Empty(ref tag) => {
+                    let name = text(tag.name().as_ref().as_ref());
+                    budget.take(1, 1024, "XML tags")?;
+                    let parent = path.last().map_or("", String::as_str);
+                    let is_wanted = self.open(&name, parent, tag, bytes, end);
+                    let is_wanted = is_wanted.map_err(|error| at(bytes, start, error))?;
+                    if matches!(event, Event::Start(_)) {
+                        is_in_array |= is_wanted;
+                        path.push(name);
+                    }
+                }
+                Event::End(_) => is_in_array &= path.pop().is_none_or(|name| name != "DataArray"),
+                Event::Text(_)
+                    if is_in_array && path.last().is_some_and(|name| name == "DataArray") =>
+                {
+                    let array = self.pieces.last_mut().and_then(|arrays| arrays.last_mut());
+                    if let Some(array) =
+                        array.filter(|_| !bytes[start..end].trim_ascii().is_empty())
+                    {
+                        array.content = start..end;
+                    }
+                }
+                Event::Eof if path.is_empty() => break,
+                Event::Eof => {
+                    return Err(at(bytes, end, invalid!("the file ends before </VTKFile>")));
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// Takes note of a tag that ends at `end`, and tells whether it starts an array that matters.
+    fn open(
+        &mut self,
+        name: &str,
+        parent: &str,
+        tag: &BytesStart,
+        bytes: &[u8],
+        end: usize,
+    ) -> Result<bool> {
+        let attribute = |key: &str| {
+            let mut all = tag.attributes();
+            let found = all
+                .with_checks(false)
+                .map_while(|found| found.ok())
+                .find(|found| found.key.as_ref() == key);
+            found.map(|found| text(found.value.as_bytes().trim_ascii())).unwrap_or_default()
+        };
+        match name {
+            "VTKFile" => {
+                let (kind, compressor) = (attribute("type"), attribute("compressor"));
+                require!(
+                    kind == "UnstructuredGrid",
+                    "the data set is {}; save it as one UnstructuredGrid (.vtu)",
+                    quoted(&kind)
+                );
+                require!(
+                    ["", "vtkZLibDataCompressor"].contains(&compressor.as_str()),
+                    "the compressor {} is not supported; save the file with zlib or with none",
+                    quoted(&compressor)
+                );
+                self.encoding = Encoding {
+                    is_big_endian: attribute("byte_order") == "BigEndian",
+                    has_wide_headers: attribute("header_type") == "UInt64",
+                    is_compressed: !compressor.is_empty(),
+                };
+            }
+            _ if parent.is_empty() => return Err(invalid!("the XML is not a VTK file")),
+            "Piece" => self.pieces.push(Vec::new()),
+            "AppendedData" => {
+                let data = bytes[end..].trim_ascii_start();
+                require!(data.starts_with(b"_"), "the appended data does not start with _");
+                self.appended =
+                    Some((bytes.len() - data.len() + 1, attribute("encoding") != "raw"));
+            }
+            "DataArray" => {
+                let name = attribute("Name");
+                if let (Some(role), Some(arrays)) = (role(parent, &name), self.pieces.last_mut()) {
+                    arrays.push(Array::new(role, name, attribute, end)?);
+                    return Ok(true);
+                }
+            }
+            _ => {}
+        }
+        Ok(false)
+    }
+
+    fn values(&self, bytes: &[u8], array: &Array, budget: &mut Budget) -> Result<Vec<f64>> {
+        let content = &bytes[array.content.clone()];
+        let source = match array.format {
+            Format::Ascii => None,
+            Format::Base64 => Some(Source::new(content, true)),
+            Format::Appended { offset } => {
+                let (start, is_base64) =
+                    self.appended.ok_or_else(|| invalid!("the file has no appended data"))?;
+                Some(Source::new(bytes[start..].get(offset..).unwrap_or_default(), is_base64))
+            }
+        };
+        let values = if let Some(source) = source {
+            let data = self.encoding.read(source, budget)?;
+            budget.take(data.len() / array.scalar.width(), size_of::<f64>(), "arrays")?;
+            array.scalar.decode(&data, self.encoding.is_big_endian)
+        } else {
+            let words = || content.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty());
+            budget.grow::<f64>(words().count(), "arrays")?;
+            words().map(|word| parse(word, "a number")).collect::<Result<_>>()?
+        };
+        if array.role != Role::Points || array.components != 2 {
+            return Ok(values);
+        }
+        budget.grow::<[f64; 2]>(values.len(), "arrays")?;
+        Ok(values.chunks(2).flat_map(|point| point.iter().chain(&[0.0])).copied().collect())
+    }
+}
+
+fn role(parent: &str, name: &str) -> Option<Role> {
+    match (parent, name) {
+        ("Points", _) => Some(Role::Points),
+        ("Cells", "connectivity") => Some(Role::Connectivity),
+        ("Cells", "offsets") => Some(Role::Ends),
+        ("Cells", "types") => Some(Role::Types),
+        ("CellData", _) => Role::of_cell_data(name),
+        ("PointData", _) => Role::of_point_data(name),
+        _ => None,
+    }
+}
+
+impl Array {
+    fn new(
+        role: Role,
+        name: String,
+        attribute: impl Fn(&str) -> String,
+        start: usize,
+    ) -> Result<Self> {
+        let format = match attribute("format").as_str() {
+            "ascii" | "" => Format::Ascii,
+            "binary" => Format::Base64,
+            "appended" => {
+                Format::Appended { offset: parse(attribute("offset").as_bytes(), "an offset")? }
+            }
+            other => {
+                return Err(invalid!(
+                    "the format {} is not ascii, binary or appended",
+                    quoted(other)
+                ));
+            }
+        };
+        let components = attribute("NumberOfComponents").parse().unwrap_or(1);
+        Ok(Self {
+            role,
+            name,
+            scalar: Scalar::named(&attribute("type"))?,
+            format,
+            components,
+            content: start..start,
+        })
+    }
+}

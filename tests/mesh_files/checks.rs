@@ -1,0 +1,92 @@
+//! What the tests share.
+
+use std::path::PathBuf;
+
+use sumfac::fem::{Face, Grid, Quadrature, locate};
+use sumfac::formats::{ReadOptions, read_mesh};
+
+use crate::poisson::expansions;
+use crate::sampling::{Vector, dot, on_face, shapes};
+
+pub const PLAIN: ReadOptions = ReadOptions { split_simplices: false, max_bytes: 1 << 28 };
+pub const SPLIT: ReadOptions = ReadOptions { split_simplices: true, ..PLAIN };
+
+pub fn folder() -> PathBuf {
+    [env!("CARGO_MANIFEST_DIR"), "tests/data/meshes"].iter().collect()
+}
+
+pub fn fixture(name: &str) -> Vec<u8> {
+    std::fs::read(folder().join(name)).unwrap()
+}
+
+pub fn read(bytes: impl AsRef<[u8]>) -> Grid {
+    read_mesh(bytes.as_ref(), &PLAIN).unwrap()
+}
+
+pub fn faces(grid: &Grid, group: &str) -> Vec<Face> {
+    grid.select_faces(&[group.to_owned()]).unwrap()
+}
+
+pub fn cells(grid: &Grid, group: &str) -> Vec<u32> {
+    grid.select_cells(&[group.to_owned()]).unwrap()
+}
+
+#[track_caller]
+pub fn assert_close(found: f64, expected: f64, tolerance: f64) {
+    assert!((found - expected).abs() <= tolerance * expected.abs(), "{found} is not {expected}");
+}
+
+#[track_caller]
+pub fn assert_refused<T>(result: sumfac::Result<T>, words: &[&str]) {
+    let Err(sumfac::Error::Invalid(text)) = result else { panic!("not refused for {words:?}") };
+    assert!(words.iter().all(|word| text.contains(word)), "{text:?} lacks some of {words:?}");
+}
+
+/// Checks, by geometry alone, that a random field of the space has no jump at any face that is
+/// not exterior. `images` gives the places that are periodic copies of one outside the mesh.
+pub fn assert_continuous(grid: &Grid, degree: usize, images: impl Fn(Vector) -> Vec<Vector>) {
+    const STEP: f64 = 1e-4;
+    let (mesh, space) = (grid.mesh(), grid.space(degree).unwrap());
+    let mut random = fastrand::Rng::with_seed(degree as u64);
+    let free: Vec<_> = (0..space.numbering.n_nodes).map(|_| random.f64()).collect();
+    let sum = |terms: &Vec<(usize, f64)>| terms.iter().map(|&(node, w)| w * free[node]).sum();
+    let field: Vec<f64> = expansions(&space).iter().map(sum).collect();
+    let value = |cell: u32, reference: Vector| -> f64 {
+        let shapes = shapes(degree, &reference[..mesh.dim]);
+        let nodes = space.numbering.cell(cell as usize);
+        nodes.iter().zip(shapes).map(|(&node, shape)| field[node as usize] * shape.0).sum()
+    };
+
+    let exterior = grid.exterior_faces();
+    let sides = |cell| (0..2 * mesh.dim as u8).map(move |side| Face { cell, side });
+    let inner = (0..mesh.n_cells() as u32)
+        .flat_map(sides)
+        .filter(|face| exterior.binary_search(face).is_err());
+    let (mut expected, mut beyond) = (Vec::new(), Vec::new());
+    for face in inner {
+        for point in on_face(mesh, face, Quadrature::samples(vec![0.13, 0.71])) {
+            let normal = point.normals[usize::from(face.side / 2)];
+            let outwards =
+                (f64::from(face.side % 2) - 0.5) * point.determinant / dot(normal, normal);
+            let outside = [0, 1, 2].map(|d| point.position[d] + STEP * outwards * normal[d]);
+            let places = [vec![outside], images(outside)].concat();
+            expected.push((face, value(face.cell, point.reference), places.len()));
+            beyond.extend(places.iter().flat_map(|place| &place[..mesh.dim]));
+        }
+    }
+    let mut found = locate(mesh, &beyond).into_iter();
+    for (face, expected, n_places) in expected {
+        let places: Vec<_> = found.by_ref().take(n_places).flatten().collect();
+        let &(cell, reference) =
+            places.first().unwrap_or_else(|| panic!("no cell beyond {face:?}"));
+        let jump = (value(cell, reference) - expected).abs();
+        assert!(
+            jump < 100.0 * STEP * (degree * degree) as f64 / 4.0_f64.min(degree as f64),
+            "a jump of {jump} at {face:?}, degree {degree}"
+        );
+    }
+}
+
+pub fn no_images(_: Vector) -> Vec<Vector> {
+    Vec::new()
+}
