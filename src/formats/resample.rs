@@ -1,7 +1,7 @@
 //! Takes a file's element to cells with nodes at the Gauss-Lobatto points, keeping its shape.
 
 use super::element::{Kind, Site, Spacing, children, row_index};
-use crate::fem::{Matrix, Quadrature, TensorProduct, cube, digit};
+use crate::fem::{Matrix, Quadrature, TensorProduct, digit};
 
 pub(super) struct Resampler<'a> {
     kind: &'a Kind,
@@ -129,7 +129,6 @@ fn simplex_matrices(kind: &Kind, points: &[f64]) -> Vec<Vec<Matrix>> {
         let corners: Vec<_> = corners.into_iter().flat_map(mean).collect();
         let mut product = TensorProduct::default();
         let places = product.apply_all(&from_corners, dim, &corners, 3).as_chunks().0;
-        debug_assert_eq!(places.len(), cube(points.len(), dim));
         let values = basis_at(places);
         vec![to_control_points.as_ref().map_or(values.clone(), |inverse| values.times(inverse))]
     };

@@ -45,7 +45,7 @@ pub fn assert_refused<T>(result: sumfac::Result<T>, words: &[&str]) {
 /// Checks, by geometry alone, that a random field of the space has no jump at any face that is
 /// not exterior. `images` gives the places that are periodic copies of one outside the mesh.
 pub fn assert_continuous(grid: &Grid, degree: usize, images: impl Fn(Vector) -> Vec<Vector>) {
-    const STEP: f64 = 1e-4;
+    const STEP: f64 = 2e-5;
     let (mesh, space) = (grid.mesh(), grid.space(degree).unwrap());
     let mut random = fastrand::Rng::with_seed(degree as u64);
     let free: Vec<_> = (0..space.numbering.n_nodes).map(|_| random.f64()).collect();
@@ -81,7 +81,7 @@ pub fn assert_continuous(grid: &Grid, degree: usize, images: impl Fn(Vector) -> 
             places.first().unwrap_or_else(|| panic!("no cell beyond {face:?}"));
         let jump = (value(cell, reference) - expected).abs();
         assert!(
-            jump < 100.0 * STEP * (degree * degree) as f64 / 4.0_f64.min(degree as f64),
+            jump < 100.0 * STEP * degree as f64,
             "a jump of {jump} at {face:?}, degree {degree}"
         );
     }
@@ -90,3 +90,35 @@ pub fn assert_continuous(grid: &Grid, degree: usize, images: impl Fn(Vector) -> 
 pub fn no_images(_: Vector) -> Vec<Vector> {
     Vec::new()
 }
+
+/// The copies of a place under the periods of the unit box.
+pub fn unit_images(place: Vector) -> Vec<Vector> {
+    vec![place.map(|x| x.rem_euclid(1.0))]
+}
+
+/// The name and content of each small file.
+pub fn small_files() -> Vec<(String, Vec<u8>)> {
+    let bent = std::fs::read_dir(folder().join("bent")).unwrap();
+    let bent = bent.map(|entry| format!("bent/{}", entry.unwrap().file_name().display()));
+    let mut names: Vec<_> = bent.filter(|name| !name.ends_with(".json")).collect();
+    names.sort();
+    names.push("assembly.inp".into());
+    names.into_iter().map(|name| (name.clone(), fixture(&name))).collect()
+}
+
+/// A text MSH 2.2 file, from the lines of its nodes and elements without their numbers.
+pub fn gmsh(nodes: &[&str], elements: &[&str]) -> String {
+    let section = |name: &str, lines: &[&str]| {
+        let numbered: String =
+            lines.iter().zip(1..).map(|(line, i)| format!("{i} {line}\n")).collect();
+        format!("${name}\n{}\n{numbered}$End{name}\n", lines.len())
+    };
+    format!(
+        "$MeshFormat\n2.2 0 8\n$EndMeshFormat\n{}{}",
+        section("Nodes", nodes),
+        section("Elements", elements)
+    )
+}
+
+/// The corners of two unit squares side by side: the lower row, and then the upper.
+pub const TWO_SQUARES: [&str; 6] = ["0 0 0", "1 0 0", "2 0 0", "0 1 0", "1 1 0", "2 1 0"];

@@ -1,6 +1,12 @@
 //! Mesh files, grids and result writers, without a server.
 
 mod checks;
+mod damaged;
+mod dialects;
 mod known_answers;
+mod numbering;
 mod poisson;
+mod refinement;
+mod refusals;
+mod results;
 mod sampling;

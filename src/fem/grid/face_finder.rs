@@ -11,7 +11,8 @@ pub(super) struct FaceFinder<'a> {
     faces: &'a Entities<'a>,
     /// The slot that each facet lies on.
     facets: Vec<Option<u32>>,
-    /// The exterior slots, each under its least vertex.
+    /// The exterior slots, each under that of its vertices which has the fewest, so that no
+    /// list is long.
     exterior: Vec<(u32, u32)>,
     /// The coarse slot of each hanging one.
     coarse: HashMap<u32, u32>,
@@ -28,11 +29,19 @@ impl<'a> FaceFinder<'a> {
         };
         let n_sides = faces.parts.len() as u32;
         let exterior = grid.exterior.iter().map(|face| face.cell * n_sides + u32::from(face.side));
+        let mut uses = vec![0u32; grid.topology.n_vertices];
+        for face in exterior.clone().map(|slot| faces.written(slot)) {
+            face.corners().iter().for_each(|&vertex| uses[vertex as usize] += 1);
+        }
+        let listed = |slot| {
+            let face = faces.written(slot);
+            face.corners().iter().min_by_key(|&&vertex| uses[vertex as usize]).map(|&v| (v, slot))
+        };
         Self {
             grid,
             faces,
             facets: facets.iter().map(slot_of).collect(),
-            exterior: ascending(exterior.map(|slot| (faces.written(slot).least(), slot)).collect()),
+            exterior: ascending(exterior.filter_map(listed).collect()),
             coarse: grid.hanging_faces().iter().map(|piece| (piece.fine, piece.coarse)).collect(),
         }
     }

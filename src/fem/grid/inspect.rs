@@ -2,15 +2,13 @@
 
 use super::cell_map::{Point, ShapeValues, corner_position, difference, length};
 use super::entities::Entities;
-use super::{Grid, Patch};
+use super::{Grid, Patch, PointCloud};
 use crate::fem::Mesh;
 
 /// Vertices within this share of their cells' shortest edge coincide.
 const COINCIDENT: f64 = 1e-5;
 /// Copies of a vertex that lie this share of a cell apart are the two sides of a seam.
 const APART: f64 = 1e-4;
-/// A direction along which no usual mesh has a row of vertices side by side.
-const SKEW: Point = [0.805_1, 0.514_3, 0.295_7];
 
 /// Whether two cells put one vertex in different places.
 pub(super) fn vertices_wrap(grid: &Grid) -> bool {
@@ -84,25 +82,22 @@ pub(super) fn unmerged_vertices(grid: &Grid) -> Option<String> {
     let mesh = &grid.mesh;
     let sides = Patch::parts_of_cube(mesh.dim, mesh.dim - 1);
     let mut seen = vec![false; grid.topology.n_vertices];
-    let mut vertices = Vec::new();
+    let (mut positions, mut reaches) = (Vec::new(), Vec::new());
     for face in &grid.exterior {
         let cell = face.cell as usize;
         for &corner in sides[face.side as usize].corners() {
             let vertex = grid.topology.cell(cell)[corner as usize];
             if !std::mem::replace(&mut seen[vertex as usize], true) {
-                let position = corner_position(mesh, cell, corner);
-                let along: f64 = position.iter().zip(SKEW).map(|(x, skew)| x * skew).sum();
-                let shortest = mesh.edge_lengths(cell).fold(f64::INFINITY, f64::min);
-                vertices.push((along, position, COINCIDENT * shortest));
+                positions.push(corner_position(mesh, cell, corner));
+                reaches.push(COINCIDENT * mesh.edge_lengths(cell).fold(f64::INFINITY, f64::min));
             }
         }
     }
-    vertices.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
-    let mut twins = vertices.iter().enumerate().filter(|&(i, &(along, position, reach))| {
-        let mut near = vertices[i + 1..].iter().take(64).take_while(|next| next.0 - along <= reach);
-        near.any(|next| length(difference(next.1, position)) <= reach.min(next.2))
+    let cloud = PointCloud::new(&positions);
+    let mut twins = (0..positions.len()).filter(|&i| {
+        cloud.near(positions[i], reaches[i]).any(|(j, gap)| j < i && gap <= reaches[j])
     });
-    let (_, (_, position, _)) = twins.next()?;
+    let position = positions[twins.next()?];
     Some(format!(
         "{} nodes coincide with others and are not merged, such as at {:?}. The cells are not \
          joined there; merge the nodes in the mesher unless this is a crack",

@@ -10,6 +10,7 @@ mod inspect;
 mod locate;
 mod orientation;
 mod patch;
+mod point_cloud;
 mod refine;
 mod seams;
 mod space;
@@ -19,6 +20,7 @@ pub use build::{FaceGroup, FaceMembers, GridParts};
 pub use groups::{Boundary, Face, Region};
 pub use locate::locate;
 pub use patch::Patch;
+pub use point_cloud::PointCloud;
 pub use seams::PeriodicLinks;
 pub use space::Space;
 

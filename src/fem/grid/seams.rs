@@ -64,11 +64,10 @@ impl Seams {
         let mut seams = Self::default();
         for slots in faces.groups().filter(|slots| slots.len() == 1) {
             let face = faces.written(slots[0]);
-            for (_, image) in links.images(face.corners()) {
-                let image = Patch::new(image);
-                if faces.find(image).len() == 1 && image.key() != face.key() {
-                    seams.join(face, image);
-                }
+            let mut images = links.images(face.corners()).map(|(_, image)| Patch::new(image));
+            let is_match = |image: &Patch| faces.find(*image).len() == 1 && image.key() != face.key();
+            if let Some(image) = images.find(is_match) {
+                seams.join(face, image);
             }
         }
         seams.shorten_all();

@@ -1,5 +1,6 @@
 //! Gmsh's MSH format, versions 2 and 4.1, as text or binary.
 
+mod periodic;
 mod types;
 mod version2;
 mod version4;
@@ -20,13 +21,23 @@ pub(super) fn read(bytes: &[u8], draft: &mut Draft) -> Result<()> {
         size_bytes: 4,
         points: HashMap::default(),
         kinds: HashMap::default(),
-        physical_tags: HashMap::default(),
+        entities: HashMap::default(),
         links: HashMap::default(),
     };
     while reader.scanner.has_more() {
         reader.section()?;
     }
     Ok(())
+}
+
+/// A point, curve, surface or volume of the geometry.
+#[derive(Default)]
+struct Entity {
+    groups: Vec<u32>,
+    /// The tags of the entities around it.
+    bounding: Vec<u32>,
+    /// Not kept for volumes.
+    points: Vec<u32>,
 }
 
 struct Reader<'a> {
@@ -42,8 +53,8 @@ struct Reader<'a> {
     points: HashMap<u64, u32>,
     /// From element type numbers.
     kinds: HashMap<u32, u32>,
-    /// From the dimension and tag of a geometrical entity.
-    physical_tags: HashMap<[i32; 2], Vec<u32>>,
+    /// From their dimensions and tags.
+    entities: HashMap<[i32; 2], Entity>,
     /// From periodic transformations.
     links: HashMap<Vec<u64>, u32>,
 }
@@ -107,42 +118,13 @@ impl Reader<'_> {
         Ok(())
     }
 
-    fn periodic(&mut self) -> Result<()> {
-        self.reads_binary &= self.is_version_4;
-        for _ in 0..self.count("the number of periodic links")? {
-            self.skip_integers(3, "the entities of a periodic link")?;
-            let n_values = match self.is_version_4 {
-                true => self.count("the size of a transformation")?,
-                false => 16 * usize::from(self.scanner.accept("Affine")),
-            };
-            self.draft.budget.grow::<f64>(n_values.saturating_add(8), "periodic links")?;
-            let value = |_| Ok((self.real("a transformation")? + 0.0).to_bits());
-            let mut transformation = (0..n_values).map(value).collect::<Result<Vec<_>>>()?;
-            // A surface's link may leave the nodes of its rim to the links of curves and points,
-            // so those with one transformation are taken together.
-            let next = self.links.len() as u32;
-            transformation.extend((n_values == 0).then_some(u64::from(next)));
-            let link = *self.links.entry(transformation).or_insert(next);
-            let n_pairs = self.count("the number of periodic nodes")?;
-            self.draft.budget.grow::<[u32; 3]>(n_pairs, "periodic nodes")?;
-            for _ in 0..n_pairs {
-                // Nodes outside every physical group are not saved, but their pairs are.
-                let mut point = || self.tag("a node tag").map(|tag| self.points.get(&tag).copied());
-                if let (Some(copy), Some(original)) = (point()?, point()?) {
-                    self.draft.periodic.push([copy, link, original]);
-                }
-            }
-        }
-        Ok(())
-    }
-
     fn expect_nodes(&mut self, count: usize) -> Result<()> {
         self.draft.budget.grow::<[u64; 3]>(count, "nodes")?;
         self.draft.expect_points(count)
     }
 
     /// Reads the coordinates of a node.
-    fn node(&mut self, tag: u64) -> Result<()> {
+    fn node(&mut self, tag: u64) -> Result<u32> {
         let mut coordinate = || self.real("a coordinate");
         let position = [coordinate()?, coordinate()?, coordinate()?];
         let point = self.draft.add_point(position).map_err(|error| self.scanner.locate(error))?;
@@ -152,6 +134,20 @@ impl Reader<'_> {
             return Err(self
                 .scanner
                 .error(format!("node {tag} is given twice, in different places")));
+        }
+        Ok(first)
+    }
+
+    fn entity(&mut self, key: [i32; 2]) -> Result<&mut Entity> {
+        let is_new = !self.entities.contains_key(&key);
+        self.draft.budget.grow::<[Entity; 2]>(is_new.into(), "entities")?;
+        Ok(self.entities.entry(key).or_default())
+    }
+
+    fn add_to_entity(&mut self, key: [i32; 2], points: &[u32]) -> Result<()> {
+        if key[0] < 3 {
+            self.draft.budget.grow::<u32>(points.len(), "entities")?;
+            self.entity(key)?.points.extend(points);
         }
         Ok(())
     }

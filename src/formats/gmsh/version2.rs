@@ -52,8 +52,11 @@ impl Reader<'_> {
             }
             let kind = self.kind(number)?;
             let physical = if n_tags > 0 { self.integer("a physical tag")? } else { 0 };
-            self.skip_integers(n_tags.saturating_sub(1), "a tag")?;
+            let entity = if n_tags > 1 { self.integer("an entity's tag")? } else { 0 };
+            self.skip_integers(n_tags.saturating_sub(2), "a tag")?;
             self.element_nodes(label, kind, &mut nodes)?;
+            let figure = self.draft.kinds[kind as usize].figure;
+            self.add_to_entity([figure.dim() as i32, entity], &nodes[..figure.n_corners()])?;
             let mut corners = self.draft.corners_among(kind, &nodes);
             corners.sort_unstable();
             let element = match known.get(&(kind, corners)) {

@@ -14,13 +14,12 @@ impl Reader<'_> {
         let counts =
             (0..4).map(|_| self.count("the number of entities")).collect::<Result<Vec<_>>>()?;
         for (dim, count) in (0..).zip(counts) {
-            self.draft.budget.grow::<[u64; 6]>(count, "entities")?;
-            (0..count).try_for_each(|_| self.entity(dim, are_partitioned))?;
+            (0..count).try_for_each(|_| self.read_entity(dim, are_partitioned))?;
         }
         Ok(())
     }
 
-    fn entity(&mut self, dim: i32, is_partitioned: bool) -> Result<()> {
+    fn read_entity(&mut self, dim: i32, is_partitioned: bool) -> Result<()> {
         let tag = self.integer("an entity's tag")?;
         let mut parent_dim = dim;
         if is_partitioned {
@@ -30,16 +29,22 @@ impl Reader<'_> {
             self.skip_integers(n_partitions, "a partition")?;
         }
         self.skip_reals(if dim == 0 { 3 } else { 6 }, "an entity's bounding box")?;
-        let n_groups = self.count("the number of physical tags")?;
-        self.draft.budget.grow::<u32>(n_groups, "groups")?;
-        let group = |_| self.integer("a physical tag").map(i32::unsigned_abs);
-        let groups = (0..n_groups).map(group).collect::<Result<_>>()?;
+        let groups = self.tags("the physical tags")?;
+        let bounding = if dim == 0 { Vec::new() } else { self.tags("the bounding entities")? };
+        let entity = self.entity([dim, tag])?;
+        entity.bounding = bounding;
         // A cut between partitions carries the groups of the body that it cuts.
         if parent_dim == dim {
-            self.physical_tags.insert([dim, tag], groups);
+            entity.groups = groups;
         }
-        let n_bounding = if dim == 0 { 0 } else { self.count("the number of bounding entities")? };
-        self.skip_integers(n_bounding, "a bounding entity")
+        Ok(())
+    }
+
+    /// A count and then as many tags, whose signs give only an orientation.
+    fn tags(&mut self, what: &str) -> Result<Vec<u32>> {
+        let count = self.count(what)?;
+        self.draft.budget.grow::<u32>(count, "entities")?;
+        (0..count).map(|_| self.integer(what).map(i32::unsigned_abs)).collect()
     }
 
     /// Reads the start of the nodes or of the elements, and returns the number of blocks.
@@ -49,18 +54,19 @@ impl Reader<'_> {
         Ok(n_blocks)
     }
 
-    fn block_entity(&mut self) -> Result<[i32; 2]> {
+    pub(super) fn block_entity(&mut self) -> Result<[i32; 2]> {
         Ok([self.integer("an entity's dimension")?, self.integer("an entity's tag")?])
     }
 
     pub(super) fn nodes_4(&mut self) -> Result<()> {
         for _ in 0..self.n_blocks()? {
-            let [dim, _] = self.block_entity()?;
+            let entity @ [dim, _] = self.block_entity()?;
             let is_parametric = self.integer("0, or 1 for parametric nodes")? != 0;
             let count = self.count("the number of nodes")?;
             self.expect_nodes(count)?;
             for tag in (0..count).map(|_| self.tag("a node tag")).collect::<Result<Vec<_>>>()? {
-                self.node(tag)?;
+                let point = self.node(tag)?;
+                self.add_to_entity(entity, &[point])?;
                 self.skip_reals(
                     if is_parametric { dim as usize } else { 0 },
                     "a parametric coordinate",
@@ -80,7 +86,7 @@ impl Reader<'_> {
                 let label = self.tag("an element number")?;
                 self.element_nodes(label, kind, &mut nodes)?;
                 let element = self.draft.add_element(label, kind, &nodes)?;
-                for &group in self.physical_tags.get(&entity).into_iter().flatten() {
+                for &group in self.entities.get(&entity).iter().flat_map(|entity| &entity.groups) {
                     self.draft.add_to_group(element, group)?;
                 }
             }

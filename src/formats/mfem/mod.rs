@@ -110,7 +110,9 @@ impl Reader<'_> {
             (b"coordinates", true) => return self.tree_geometry(false).map(|()| false),
             (b"nodes", true) => return self.tree_geometry(true).map(|()| false),
             (word, _) => {
-                return Err(self.scanner.unexpected("a section such as elements or vertices", word));
+                return Err(self
+                    .scanner
+                    .unexpected("a section such as elements or vertices", word));
             }
         }
         Ok(true)

@@ -22,8 +22,14 @@ pub(in crate::formats) fn read(bytes: &[u8], draft: &mut Draft) -> Result<()> {
         );
     }
     scanner.is_binary = is_binary;
-    let mut reader =
-        Reader { scanner, draft, piece: Piece::default(), n_tuples: 0, role_of: |_| None };
+    let mut reader = Reader {
+        scanner,
+        draft,
+        piece: Piece::default(),
+        components: 0,
+        n_tuples: 0,
+        role_of: |_| None,
+    };
     while reader.scanner.has_more() {
         reader.section()?;
     }
@@ -34,6 +40,8 @@ struct Reader<'a, 'd> {
     scanner: Scanner<'a>,
     draft: &'d mut Draft,
     piece: Piece,
+    /// Those of the last array.
+    components: usize,
     /// The number of points or cells that the coming attributes are for, and which of them count.
     n_tuples: usize,
     role_of: fn(&str) -> Option<Role>,
@@ -118,10 +126,8 @@ impl Reader<'_, '_> {
 
     fn scalars(&mut self) -> Result<()> {
         let (name, scalar) = (self.word(), self.word());
-        let components = match self.scanner.clone().line() {
-            [] => 1,
-            _ => self.count()?,
-        };
+        let next = self.scanner.rest().iter().find(|byte| !b" \t".contains(byte));
+        let components = if next.is_some_and(u8::is_ascii_digit) { self.count()? } else { 1 };
         if self.scanner.accept("LOOKUP_TABLE") {
             self.word();
         }
@@ -153,16 +159,25 @@ impl Reader<'_, '_> {
         Ok(())
     }
 
-    /// It ends at an empty line.
+    /// It ends at an empty line, but for those of components that have no name.
     fn skip_metadata(&mut self) {
         self.scanner.line();
-        while !self.scanner.line().is_empty() {}
+        let mut n_names = 0;
+        while !self.scanner.rest().is_empty() {
+            match self.scanner.line() {
+                _ if n_names > 0 => n_names -= 1,
+                b"COMPONENT_NAMES" => n_names = self.components,
+                b"" => break,
+                _ => {}
+            }
+        }
     }
 
     /// Keeps the values if they have a role, and skips them if not.
     fn array(&mut self, role: Option<Role>, shape: [usize; 2], scalar: &str) -> Result<()> {
         const WHAT: &str = "the rest of an array";
         let count = shape[0].saturating_mul(shape[1]);
+        self.components = shape[1];
         let is_text = scalar.ends_with("string");
         if self.scanner.is_binary || is_text {
             self.scanner.line();
