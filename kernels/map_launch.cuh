@@ -5,6 +5,7 @@ struct Launch {
   u32* finished_blocks;
   double* partials;  // [reduction][block]
   double* results;
+  const double* scalars;
   const void* inputs[at_least_one(N_INPUTS)];
   void* written[at_least_one(N_WRITTEN)];
   double uniforms[at_least_one(N_UNIFORMS)];

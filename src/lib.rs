@@ -12,5 +12,6 @@ pub mod formats;
 pub mod operator;
 pub mod service;
 pub mod session;
+pub mod solver;
 
 pub use error::{Error, Result};

@@ -10,6 +10,8 @@ pub enum ElementType {
     F64,
     F32,
     U32,
+    /// The contents of a file.
+    Byte,
 }
 
 impl ElementType {
@@ -17,7 +19,18 @@ impl ElementType {
         match self {
             Self::F64 => 8,
             Self::F32 | Self::U32 => 4,
+            Self::Byte => 1,
         }
+    }
+
+    pub fn is_real(self) -> bool {
+        matches!(self, Self::F64 | Self::F32)
+    }
+
+    /// Refuses a type that cannot hold real numbers.
+    pub fn require_real(self, field: &str) -> crate::Result<()> {
+        crate::error::require!(self.is_real(), "{field} holds {self}; it must hold real numbers");
+        Ok(())
     }
 }
 
@@ -27,6 +40,7 @@ impl fmt::Display for ElementType {
             Self::F64 => "float64",
             Self::F32 => "float32",
             Self::U32 => "uint32",
+            Self::Byte => "bytes",
         })
     }
 }
@@ -41,6 +55,10 @@ impl Element for f64 {
 
 impl Element for f32 {
     const TYPE: ElementType = ElementType::F32;
+}
+
+impl Element for u8 {
+    const TYPE: ElementType = ElementType::Byte;
 }
 
 impl Element for u32 {

@@ -51,6 +51,8 @@ pub trait Stream: Send + Sync {
 
     fn map_kernel(self: Arc<Self>, spec: &MapSpec) -> Result<Box<dyn MapKernel>>;
 
+    fn matrix_kernel(self: Arc<Self>) -> Result<Box<dyn MatrixKernel>>;
+
     fn row_kernel(self: Arc<Self>, precision: ElementType) -> Result<Box<dyn RowKernel>>;
 
     fn contraction_kernel(
@@ -136,6 +138,10 @@ impl Queue {
 
     pub fn map_kernel(&self, spec: &MapSpec) -> Result<Box<dyn MapKernel>> {
         self.stream.clone().map_kernel(spec)
+    }
+
+    pub fn matrix_kernel(&self) -> Result<Box<dyn MatrixKernel>> {
+        self.stream.clone().matrix_kernel()
     }
 
     pub fn row_kernel(&self, precision: ElementType) -> Result<Box<dyn RowKernel>> {

@@ -97,6 +97,7 @@ impl Outcome {
             let element = match piece.r#type() {
                 proto::ElementType::Float32 => ElementType::F32,
                 proto::ElementType::Uint32 => ElementType::U32,
+proto::ElementType::Byte => ElementType::Byte,
                 _ => ElementType::F64,
             };
             chunks.push(piece.chunk);

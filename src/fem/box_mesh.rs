@@ -147,7 +147,7 @@ impl BoxMesh {
         let key = vertex.iter().fold(self.seed, |key, &at| mix(key) ^ at as u64);
         let mut position = [0.0; 3];
         for (d, &n) in self.cells.iter().enumerate() {
-            let noise = (mix(mix(key) ^ d as u64) >> 11) as f64 / (1u64 << 52) as f64 - 1.0;
+            let noise = noise(mix(key) ^ d as u64);
             let shift = if vertex[d].is_multiple_of(n) { 0.0 } else { self.distortion * noise };
             position[d] = (vertex[d] as f64 + shift) / n as f64;
             if d > 0 && self.kershaw < 1.0 {
@@ -169,6 +169,11 @@ impl BoxMesh {
             *x = self.lower[d] + unit * (self.upper[d] - self.lower[d]);
         }
     }
+}
+
+/// A number in `[-1,1)` that looks random.
+pub fn noise(key: u64) -> f64 {
+    (mix(key) >> 11) as f64 / (1u64 << 52) as f64 - 1.0
 }
 
 /// One step of the SplitMix64 generator, as a hash.

@@ -39,9 +39,10 @@ impl SparseRows {
     }
 
     /// The columns and weights of the `index`th row that is present.
+    #[inline]
     pub fn entries(&self, index: usize) -> impl ExactSizeIterator<Item = (u32, f64)> {
         let range = self.offsets[index] as usize..self.offsets[index + 1] as usize;
-        range.map(|k| (self.columns[k], self.weights[k]))
+        self.columns[range.clone()].iter().copied().zip(self.weights[range].iter().copied())
     }
 
     pub fn transposed(&self) -> Self {
@@ -66,14 +67,28 @@ pub struct ConstraintRows {
 }
 
 impl ConstraintRows {
-    /// Puts rows that set some entries to zero before the others.
-    pub fn prepend_zeros(&mut self, entries: Vec<u32>, n_entries: usize) -> Result<()> {
-        // Checked first, so that a message gives the client's own indices.
-        self.check(n_entries)?;
-        let count = |rest_is_empty: bool| if rest_is_empty { 0 } else { entries.len() };
-        self.offsets.splice(..0, vec![0; count(self.offsets.is_empty())]);
-        self.inhomogeneities.splice(..0, vec![0.0; count(self.inhomogeneities.is_empty())]);
-        self.dofs.splice(..0, entries);
+    /// Adds a row to a list that was built by `push` alone.
+    pub fn push(&mut self, entry: u32, columns: impl IntoIterator<Item = (u32, f64)>, value: f64) {
+        self.offsets.resize(self.dofs.len() + 1, 0);
+        self.dofs.push(entry);
+        self.inhomogeneities.push(value);
+        for (column, weight) in columns {
+            self.columns.push(column);
+            self.weights.push(weight);
+        }
+        self.offsets.push(self.columns.len() as u32);
+    }
+
+    /// Adds a client's rows after these.
+    pub fn append(&mut self, given: Self, n_entries: usize) -> Result<()> {
+        // Checked apart, so that a message gives the client's own indices.
+        given.check(n_entries)?;
+        let values = &given.inhomogeneities;
+        if !values.is_empty() {
+            require_length("inhomogeneities", values.len(), given.dofs.len(), "one per row")?;
+            require_finite("inhomogeneities", values)?;
+        }
+        (0..given.dofs.len()).for_each(|i| self.push(given.dofs[i], given.row(i), values.get(i).copied().unwrap_or(0.0)));
         Ok(())
     }
 
@@ -107,7 +122,8 @@ impl ConstraintRows {
         Ok(())
     }
 
-    fn row(&self, i: usize) -> Vec<(u32, f64)> {
+    /// Row `i`, sorted by column.
+    pub fn row(&self, i: usize) -> Vec<(u32, f64)> {
         let range = self.offsets.get(i..i + 2).map_or(0..0, |ends| ends[0]..ends[1]);
         merged(range.map(|k| (self.columns[k as usize], self.weights[k as usize])).collect())
     }
@@ -181,6 +197,15 @@ impl Constraints {
 
     /// The constrained rows of g, from one value for each row as the client gave them.
     pub fn inhomogeneities(&self, given: &[f64]) -> Result<Vec<f64>> {
+        self.resolve(given, true)
+    }
+
+    pub fn n_given_rows(&self) -> usize {
+        self.given_rows.len()
+    }
+
+    /// Unless `strict`, the first of an entry's rows counts and the rest may disagree.
+    pub fn resolve(&self, given: &[f64], strict: bool) -> Result<Vec<f64>> {
         let mut values = vec![0.0; self.matrix.rows.len()];
         if given.is_empty() {
             return Ok(values);
@@ -190,10 +215,10 @@ impl Constraints {
         let mut first_given = vec![None; values.len()];
         for (i, &row) in self.given_rows.iter().enumerate() {
             let first = *first_given[row as usize].get_or_insert(i);
-            if given[first] != given[i] {
+            if strict && given[first] != given[i] {
                 return Err(conflict(self.matrix.rows[row as usize], first, i));
             }
-            values[row as usize] = given[i];
+            values[row as usize] = given[first];
         }
         for &(to, from, weight) in &self.links {
             values[to as usize] += weight * values[from as usize];

@@ -4,8 +4,10 @@
 
 mod basis;
 mod box_mesh;
+mod coarsening;
 mod colouring;
 mod constraints;
+mod faces;
 mod geometry;
 pub mod grid;
 mod matrix;
@@ -14,10 +16,14 @@ mod named_matrix;
 mod numbering;
 mod probes;
 mod quadrature;
+mod sparse;
 mod validity;
 
 pub use basis::{Basis, check_nodes};
-pub use box_mesh::BoxMesh;
+pub use box_mesh::{BoxMesh, noise};
+pub use coarsening::{CoarseSpace, can_coarsen, coarsen};
+pub use faces::sample_faces;
+pub use sparse::{Incidence, RowSum, Sparse};
 pub use colouring::{MAX_COLOURS, colour};
 pub use constraints::{ConstraintRows, Constraints, SparseRows};
 pub use geometry::{Geometry, Shape};

@@ -35,6 +35,10 @@ impl VectorLayout {
         (node as usize * self.node_stride() + component * self.component_stride()) as u32
     }
 
+    pub fn component(self, entry: u32) -> usize {
+        entry as usize / self.component_stride() % self.components
+    }
+
     pub fn node(self, entry: u32) -> u32 {
         (entry as usize / self.node_stride() % self.n_nodes) as u32
     }

@@ -1,10 +1,10 @@
 //! Linear forms: the built-in ones and clients' own.
 
 use super::{Leaf, Node, Scope, Tensor};
-use crate::error::{Result, require};
+use crate::error::{Result, invalid, require};
 
 /// The expressions that multiply a test function and its gradient. An empty one is zero.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct TestedTerms {
     pub value: String,
     pub flux: String,
@@ -15,6 +15,10 @@ impl TestedTerms {
         let shape = Tensor::field_shape(components);
         let flux_shape = [&shape[..], &[scope.dim]].concat();
         let value = scope.parse_field("value", &self.value, &[&shape])?;
+        if let Some(ratio) = scope.surface {
+            let value = |c: usize| scope.graph.mul(ratio, value.entries[c]);
+            return Ok(Terms::new(components, scope.dim.max(2) - 1, value, |_, _| Node::ZERO));
+        }
         let flux = scope.parse_field("flux", &self.flux, &[&flux_shape])?;
         let dim = scope.dim;
         let terms =
@@ -46,7 +50,7 @@ impl Terms {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum LinearForm {
     /// `(K grad u) . grad v + (b . grad u) v + m u v`, on each component.
     Helmholtz {
@@ -55,14 +59,53 @@ pub enum LinearForm {
         mass: String,
     },
     /// `lambda div u div v + 2 mu eps(u) : eps(v)`
-    Elasticity {
-        lambda: String,
-        mu: String,
-    },
+    Elasticity(Moduli),
     Custom(TestedTerms),
 }
 
+/// An isotropic material, by Lame's constants or by Young's modulus and Poisson's ratio.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Moduli {
+    pub lambda: String,
+    pub mu: String,
+    pub youngs_modulus: String,
+    pub poisson_ratio: String,
+    pub plane_stress: bool,
+}
+
+impl Moduli {
+    /// The lambda and mu of the form.
+    fn lame(&self, scope: &Scope) -> Result<[Node; 2]> {
+        let graph = scope.graph;
+        let scalar = |field, text| scope.parse_field(field, text, &[&[]]).map(|value| value.entries[0]);
+        let (lambda, mu) = match [&self.lambda, &self.mu, &self.youngs_modulus, &self.poisson_ratio].map(String::is_empty) {
+            [_, _, true, true] => (scalar("lambda", &self.lambda)?, scalar("mu", &self.mu)?),
+            [true, true, false, false] => {
+                let (e, nu) = (scalar("youngs_modulus", &self.youngs_modulus)?, scalar("poisson_ratio", &self.poisson_ratio)?);
+                let ratio = graph.as_constant(nu).unwrap_or(0.0);
+                require!(ratio > -1.0 && ratio < 0.5, "poisson_ratio is {ratio}; allowed is (-1, 0.5)");
+                let two_mu = graph.div(e, graph.add(Node::ONE, nu));
+                (graph.div(graph.mul(two_mu, nu), graph.sub(Node::ONE, graph.scale(2.0, nu))), graph.scale(0.5, two_mu))
+            }
+            _ => return Err(invalid!("give either lambda and mu, or youngs_modulus and poisson_ratio")),
+        };
+        require!(!self.plane_stress || scope.dim == 2, "plane_stress is for 2D meshes");
+        let two_mu = graph.scale(2.0, mu);
+        Ok([if self.plane_stress { graph.div(graph.mul(two_mu, lambda), graph.add(lambda, two_mu)) } else { lambda }, mu])
+    }
+}
+
 impl LinearForm {
+    /// The form less its advection, where that leaves something to precondition with.
+    pub fn without_advection(&self) -> Self {
+        match self.clone() {
+            Self::Helmholtz { diffusion, mass, .. } if !["", "0"].contains(&diffusion.trim()) => {
+                Self::Helmholtz { diffusion, mass, advection: String::new() }
+            }
+            other => other,
+        }
+    }
+
     pub fn parse(&self, scope: &Scope, components: usize) -> Result<Terms> {
         let (graph, dim) = (scope.graph, scope.dim);
         let u = |component, slot| graph.leaf(Leaf::Field { component, slot });
@@ -86,13 +129,12 @@ impl LinearForm {
                     ..terms
                 }
             }
-            Self::Elasticity { lambda, mu } => {
+            Self::Elasticity(moduli) => {
                 require!(
                     components == dim,
                     "elasticity needs a set-up with {dim} components; this one has {components}"
                 );
-                let lambda = scope.parse_field("lambda", lambda, &[&[]])?;
-                let mu = scope.parse_field("mu", mu, &[&[]])?;
+                let [lambda, mu] = moduli.lame(scope)?.map(Tensor::scalar);
                 let divergence = graph.sum((0..dim).map(|d| u(d, 1 + d)));
                 let pressure = graph.mul(lambda.entries[0], divergence);
                 let stress = |c, d| {

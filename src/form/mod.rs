@@ -15,7 +15,7 @@ mod tensor;
 mod tokens;
 
 pub use graph::{Graph, Linearity, Node};
-pub use linear::{LinearForm, Terms, TestedTerms};
+pub use linear::{LinearForm, Moduli, Terms, TestedTerms};
 pub use operation::{Binary, Leaf, Op, Rate, Unary};
 pub use parser::Scope;
 pub use program::Program;

@@ -21,6 +21,8 @@ use crate::error::{Error, Result, invalid, quoted, require};
 pub struct Scope<'g> {
     pub graph: &'g Graph,
     pub dim: usize,
+    /// On faces: the ratio of their measure to the reference face's. There are no gradients there.
+    pub surface: Option<Node>,
     names: BTreeMap<String, Tensor>,
     /// Refuse, at the place where it happens, whatever is not linear in `u`.
     linear: bool,
@@ -30,20 +32,38 @@ impl<'g> Scope<'g> {
     /// A scope for work that has no position.
     pub fn without_mesh(graph: &'g Graph) -> Self {
         let pi = Tensor::scalar(graph.constant(std::f64::consts::PI));
-        Self { graph, dim: 1, names: [("pi".to_owned(), pi)].into(), linear: false }
+        Self { graph, dim: 1, surface: None, names: [("pi".to_owned(), pi)].into(), linear: false }
     }
 
     /// A scope with the position and the constants.
     pub fn new(graph: &'g Graph, dim: usize) -> Self {
-        let position = Tensor::from_fn(&[dim], |d| graph.leaf(Leaf::Position(d)));
+        Self::at(graph, Tensor::from_fn(&[dim], |d| graph.leaf(Leaf::Position(d))), None)
+    }
+
+    /// A scope on faces, whose position, normal and measure are the entries of `geometry`.
+    pub fn on_faces(graph: &'g Graph, geometry: &[Node]) -> Self {
+        let dim = geometry.len() / 2;
+        let vector = |first: usize| Tensor::from_fn(&[dim], |d| geometry[first + d]);
+        let mut scope = Self::at(graph, vector(0), Some(geometry[2 * dim]));
+        scope.names.insert("normal".into(), vector(dim));
+        scope
+    }
+
+    /// The quadrature weight times the ratio of the physical measure to the reference one.
+    pub fn measure(&self) -> Node {
+        self.names["JxW"].entries[0]
+    }
+
+    fn at(graph: &'g Graph, position: Tensor, surface: Option<Node>) -> Self {
+        let dim = position.entries.len();
         let axes =
             ["x", "y", "z"].into_iter().zip(position.entries.iter().copied().map(Tensor::scalar));
         let others = [
             ("position", position.clone()),
             ("I", Tensor::identity(dim)),
-            ("JxW", Tensor::scalar(graph.leaf(Leaf::Measure))),
+            ("JxW", Tensor::scalar(graph.mul(graph.leaf(Leaf::Measure), surface.unwrap_or(Node::ONE)))),
         ];
-        let mut scope = Self { dim, ..Self::without_mesh(graph) };
+        let mut scope = Self { dim, surface, ..Self::without_mesh(graph) };
         scope.names.extend(axes.chain(others).map(|(name, value)| (name.to_owned(), value)));
         scope
     }
@@ -176,6 +196,7 @@ impl<'t> Parser<'_, 't> {
             Token::Sign("+") => return self.expression(POWER),
             Token::Sign("-") => return Ok(self.expression(POWER)?.map(|entry| graph.neg(entry))),
             Token::Number(value) => Ok(Tensor::scalar(graph.constant(value))),
+            Token::Name("grad" | "div") if self.scope.surface.is_some() => Err("there are no gradients on faces".into()),
             Token::Name(name) if self.accept("(") => {
                 functions::call(graph, self.scope.dim, name, &self.list(")")?)
             }

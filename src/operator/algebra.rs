@@ -6,8 +6,8 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use crate::backend::*;
-use crate::error::{Result, require, require_length};
-use crate::form::{Graph, Leaf, Node, Program, Rate, Scope, Tensor, Unary};
+use crate::error::{Result, require_length};
+use crate::form::{Graph, Leaf, Node, Program, Rate, Scope, Tensor};
 
 /// The most vectors that one linear combination or pointwise expression may take.
 pub const MAX_TERMS: usize = 16;
@@ -18,7 +18,7 @@ const MAX_KEPT_KERNELS: usize = 256;
 type Signature = (String, Vec<ElementType>, Vec<ElementType>);
 
 pub struct Algebra {
-    queue: Queue,
+    pub queue: Queue,
     kernels: Mutex<HashMap<Signature, Arc<dyn MapKernel>>>,
 }
 
@@ -27,6 +27,43 @@ type Outputs = (Vec<Node>, Vec<(Reduction, Node)>);
 
 fn entry(graph: &Graph, array: usize) -> Node {
     graph.leaf(Leaf::Array { array, index: 0, rate: Rate::Point })
+}
+
+/// Fused work on vectors, as expressions. Each list of names is separated by spaces, and follows
+/// the order of the launch's arguments.
+pub struct Recipe {
+    /// Tells its kernel from all others.
+    pub name: &'static str,
+    pub vectors: &'static str,
+    pub scalars: &'static str,
+    pub parameters: &'static str,
+    /// Definitions for all of the expressions.
+    pub with: &'static str,
+    pub writes: &'static [&'static str],
+    pub sums: &'static [&'static str],
+    pub maxima: &'static [&'static str],
+}
+
+pub const DOT: Recipe = Recipe { name: "dot", vectors: "x y", sums: &["x * y"], ..Recipe::EMPTY };
+
+impl Recipe {
+    pub const EMPTY: Self = Self { name: "", vectors: "", scalars: "", parameters: "", with: "", writes: &[], sums: &[], maxima: &[] };
+
+    fn build(&self, graph: &Graph) -> Result<Outputs> {
+        let mut scope = Scope::without_mesh(graph);
+        let scalar = |index| graph.leaf(Leaf::Array { array: 0, index, rate: Rate::Cell });
+        let kinds: [(_, &dyn Fn(usize) -> Node); 3] =
+            [(self.vectors, &|k| entry(graph, k)), (self.scalars, &scalar), (self.parameters, &|k| graph.leaf(Leaf::Parameter(k)))];
+        for (names, node) in kinds {
+            for (k, name) in names.split_whitespace().enumerate().filter(|(_, name)| *name != "_") {
+                scope.define(name, Tensor::scalar(node(k)))?;
+            }
+        }
+        let parse = |text: &&str| Ok(scope.parse(&format!("{} {text}", self.with))?.entries[0]);
+        let sums = self.sums.iter().map(|text| Ok((Reduction::Sum, parse(text)?)));
+        let maxima = self.maxima.iter().map(|text| Ok((Reduction::Maximum, parse(text)?)));
+        Ok((self.writes.iter().map(parse).collect::<Result<_>>()?, sums.chain(maxima).collect::<Result<_>>()?))
+    }
 }
 
 impl Algebra {
@@ -38,13 +75,8 @@ impl Algebra {
     pub fn combine(&self, terms: &[(f64, &Buffer)], constant: f64, y: &Buffer) -> Result<()> {
         let (mut parameters, inputs): (Vec<_>, Vec<_>) = terms.iter().copied().unzip();
         parameters.push(constant);
-        let args = MapArgs {
-            n_entries: y.length(),
-            inputs: &inputs,
-            written: &[y],
-            results: None,
-            parameters: &parameters,
-        };
+        let written = [y];
+        let args = MapArgs::new(&inputs, &written).with_parameters(&parameters);
         self.map("combine", &args, |graph| {
             let parameter = |k| graph.leaf(Leaf::Parameter(k));
             let sum = graph.dot(terms.len(), |k| (parameter(k), entry(graph, k)));
@@ -55,15 +87,8 @@ impl Algebra {
     /// y is an expression of the named vectors' entries.
     pub fn pointwise(&self, expression: &str, named: &[(&str, &Buffer)], y: &Buffer) -> Result<()> {
         let (names, inputs): (Vec<_>, Vec<_>) = named.iter().copied().unzip();
-        let args = MapArgs {
-            n_entries: y.length(),
-            inputs: &inputs,
-            written: &[y],
-            results: None,
-            parameters: &[],
-        };
-        self.map(&format!("{names:?} {expression}"), &args, |graph| {
-            let mut scope = Scope::without_mesh(graph);
+        self.map(&format!("{names:?} {expression}"), &MapArgs::new(&inputs, &[y]), |graph| {
+let mut scope = Scope::without_mesh(graph);
             for (k, name) in names.iter().enumerate() {
                 scope.define(name, Tensor::scalar(entry(graph, k)))?;
             }
@@ -72,62 +97,41 @@ impl Algebra {
     }
 
     pub fn dot(&self, x: &Buffer, y: &Buffer, result: &Buffer) -> Result<()> {
-        let results = Some((result, 0));
-        let args = MapArgs {
-            n_entries: x.length(),
-            inputs: &[x, y],
-            written: &[],
-            results,
-            parameters: &[],
-        };
-        self.map("dot", &args, |graph| {
-            Ok((Vec::new(), vec![(Reduction::Sum, graph.mul(entry(graph, 0), entry(graph, 1)))]))
-        })
+        self.run(&DOT, MapArgs::new(&[x, y], &[]).with_results(result, 0))
+    }
+
+    /// The dot product, on the host.
+    pub fn dot_now(&self, x: &Buffer, y: &Buffer) -> Result<f64> {
+        Ok(self.run_now(&DOT, MapArgs::new(&[x, y], &[]))?[0])
     }
 
     /// The 1-norm, the 2-norm and the largest magnitude.
     pub fn norms(&self, x: &Buffer, result: &Buffer) -> Result<()> {
-        let pass = |name, inputs: &[&Buffer], n_entries, first, outputs: &dyn Fn(&Graph) -> _| {
-            let args = MapArgs {
-                n_entries,
-                inputs,
-                written: &[],
-                results: Some((result, first)),
-                parameters: &[],
-            };
-            self.map(name, &args, |graph| Ok((Vec::new(), outputs(graph))))
-        };
-        let norm = |graph: &Graph, array, index| {
-            graph.leaf(Leaf::Array { array, index, rate: Rate::Cell })
-        };
-        pass("norms", &[x], x.length(), 0, &|graph| {
-            let size = graph.unary(Unary::Abs, entry(graph, 0));
-            vec![(Reduction::Sum, size), (Reduction::Sum, Node::ZERO), (Reduction::Maximum, size)]
-        })?;
+        const SIZES: Recipe = Recipe { name: "sizes", vectors: "x", sums: &["abs(x)", "0"], maxima: &["abs(x)"], ..Recipe::EMPTY };
         // Squares are taken relative to the largest entry, so that they neither overflow nor vanish.
-        pass("squares", &[x, result], x.length(), 1, &|graph| {
-            let largest = norm(graph, 1, 2);
-            let relative = graph.div(entry(graph, 0), graph.select(largest, largest, Node::ONE));
-            vec![(Reduction::Sum, graph.mul(relative, relative))]
-        })?;
-        pass("root", &[result], 1, 1, &|graph| {
-            vec![(
-                Reduction::Sum,
-                graph.mul(norm(graph, 0, 2), graph.unary(Unary::Sqrt, norm(graph, 0, 1))),
-            )]
-        })
+        const SQUARES: Recipe = Recipe { name: "squares", vectors: "x", scalars: "most", sums: &["(x / if(most, most, 1))^2"], ..Recipe::EMPTY };
+        const ROOT: Recipe = Recipe { name: "root", scalars: "squares most", sums: &["most * sqrt(squares)"], ..Recipe::EMPTY };
+        self.run(&SIZES, MapArgs::new(&[x], &[]).with_results(result, 0))?;
+        self.run(&SQUARES, MapArgs::new(&[x], &[]).with_scalars(result, 2).with_results(result, 1))?;
+        self.run(&ROOT, MapArgs::new(&[], &[]).with_scalars(result, 1).with_results(result, 1))
+    }
+
+    pub fn run(&self, recipe: &Recipe, args: MapArgs) -> Result<()> {
+        self.map(recipe.name, &args, |graph| recipe.build(graph))
+    }
+
+    /// Runs a recipe and waits for its reductions.
+    pub fn run_now(&self, recipe: &Recipe, args: MapArgs) -> Result<Vec<f64>> {
+        let results = self.queue.zeros(recipe.sums.len() + recipe.maxima.len(), ElementType::F64)?;
+        self.run(recipe, args.with_results(&results, 0))?;
+        self.queue.download(&results)
     }
 
     /// Splits `values` into as many equal blocks as `sums` has entries, and sums each.
     pub fn sum_blocks(&self, values: &Buffer, sums: &Buffer) -> Result<()> {
         let n_entries = values.length() / sums.length();
-        let args = MapArgs {
-            n_entries,
-            inputs: &[values],
-            written: &[],
-            results: Some((sums, 0)),
-            parameters: &[],
-        };
+        let inputs = [values];
+        let args = MapArgs { n_entries, ..MapArgs::new(&inputs, &[]).with_results(sums, 0) };
         let kernel = self.kernel(&format!("sum {}", sums.length()), &args, |graph| {
             let block = |index| {
                 (Reduction::Sum, graph.leaf(Leaf::Array { array: 0, index, rate: Rate::Point }))
@@ -137,28 +141,22 @@ impl Algebra {
         kernel.run(&args)
     }
 
-    /// Runs a kernel on vectors of one length; an input may also be the array of results.
+    /// Runs a kernel on vectors of one length.
     fn map(
         &self,
         name: &str,
         args: &MapArgs,
         outputs: impl FnOnce(&Graph) -> Result<Outputs>,
     ) -> Result<()> {
-        let is_results = |buffer: &Buffer| {
-            args.results.is_some_and(|(results, _)| std::ptr::eq(results, buffer))
-        };
-        for buffer in args.inputs.iter().chain(args.written).filter(|buffer| !is_results(buffer)) {
-            require_length(
+        for buffer in args.inputs.iter().chain(args.written) {
+require_length(
                 "a vector",
                 buffer.length(),
                 args.n_entries,
                 "the length of the others",
             )?;
-            require!(
-                buffer.element() != ElementType::U32,
-                "a vector holds uint32; it must hold real numbers"
-            );
-        }
+            buffer.element().require_real("a vector")?;
+}
         self.kernel(name, args, outputs)?.run(args)
     }
 

@@ -36,10 +36,7 @@ impl<'a> CellwiseWork<'a> {
         let (block, given, components) =
             (setup.table.length(), input.length(), setup.layout.components);
         let shape = format!("{} cells of {} nodes", setup.n_cells(), block / setup.n_cells());
-        require!(
-            input.element() != ElementType::U32,
-            "the input holds uint32; it must hold real numbers"
-        );
+        input.element().require_real("the input")?;
         require!(block <= 1 << 32, "a variable has {shape}; allowed are 2^32 nodes in all");
         match operation {
             Cellwise::Gather => setup.check_vector("the input", input, None)?,

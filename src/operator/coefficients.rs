@@ -12,6 +12,9 @@ use crate::form::{Graph, Leaf, MAX_EXTENT, Scope, Tensor};
 /// The most coefficients that one request may name.
 pub const MAX_COEFFICIENTS: usize = 32;
 
+/// The coefficient that holds the geometry of faces. No expression can name it.
+pub(super) const SURFACE: &str = "";
+
 #[derive(Clone)]
 pub enum CoefficientValues {
     Parameter(Vec<f64>),
@@ -63,6 +66,24 @@ impl Coefficient {
         })
     }
 
+    /// Spreads values over groups of cells, the later group holding where they overlap.
+    pub fn per_region(setup: &Setup, shape: Vec<usize>, regions: &[(&[String], &[f64])]) -> Result<Self> {
+        let width = Self::width_of(&shape)?;
+        let _host = setup.queue.host_bytes.reserve((8 * (width + 1) * setup.n_cells()) as u128)?;
+        let mut values = vec![f64::NAN; width * setup.n_cells()];
+        for &(names, value) in regions {
+            require_length("a region's value", value.len(), width, "the size of shape")?;
+            require_finite("a region's value", value)?;
+            for cell in setup.grid()?.select_cells(names)? {
+                values[cell as usize * width..][..width].copy_from_slice(value);
+            }
+        }
+        if let Some(index) = values.iter().position(|value| value.is_nan()) {
+            return Err(invalid!("cell {} is in none of the regions that have a value", index / width));
+        }
+        Ok(Self { shape, values: CoefficientValues::PerCell(Array::new(setup.queue.upload(&values)?)) })
+    }
+
     pub(super) fn width(&self) -> usize {
         self.shape.iter().product()
     }
@@ -89,10 +110,7 @@ impl Coefficient {
 
     fn check(&self, setup: &Setup, points_per_cell: usize) -> Result<()> {
         let width = Self::width_of(&self.shape)?;
-        require!(
-            self.element() != ElementType::U32,
-            "the array holds uint32; it must hold real numbers"
-        );
+        self.element().require_real("the array")?;
         let (given, count, of) = match &self.values {
             CoefficientValues::Parameter(values) => {
                 require_finite("parameter", values)?;
@@ -107,7 +125,7 @@ impl Coefficient {
                     width <= MAX_COMPONENTS,
                     "a field may have {MAX_COMPONENTS} components, not {width}"
                 );
-                (array.length(), setup.layout.n_nodes, "nodes")
+                (array.length(), setup.finest().layout.n_nodes, "nodes")
             }
         };
         require_length(
@@ -125,6 +143,7 @@ impl Coefficient {
 pub struct Coefficients(pub BTreeMap<String, Coefficient>);
 
 /// The coefficients' values at one moment.
+#[derive(Clone)]
 pub struct Bindings {
     pub parameters: Vec<f64>,
     pub buffers: Vec<Option<Arc<Buffer>>>,
@@ -152,12 +171,26 @@ impl Coefficients {
                 _ => Leaf::Parameter(n_parameters + index),
             };
             let value = Tensor::from_fn(&coefficient.shape, |index| graph.leaf(leaf(index)));
-            scope.define(name, value).map_err(in_field)?;
+            match name.as_str() {
+                // It sorts first, so nothing is defined yet.
+                SURFACE => scope = Scope::on_faces(graph, &value.entries),
+                _ => scope.define(name, value).map_err(in_field)?,
+            }
             if let CoefficientValues::Parameter(values) = &coefficient.values {
                 n_parameters += values.len();
             }
         }
         Ok(scope)
+    }
+
+    /// Those that have a value on faces too.
+    pub(super) fn parameters(&self) -> Self {
+        let parameters = self.0.iter().filter(|(_, coefficient)| coefficient.array().is_none());
+        Self(parameters.map(|(name, coefficient)| (name.clone(), coefficient.clone())).collect())
+    }
+
+    pub fn has_point_data(&self) -> bool {
+        self.0.values().any(|coefficient| matches!(coefficient.values, CoefficientValues::PerPoint(_)))
     }
 
     pub(super) fn bind(&self) -> Bindings {

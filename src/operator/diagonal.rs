@@ -88,21 +88,37 @@ impl Setup {
 
 impl BoundOperator<'_> {
     pub fn diagonal(&self, y: &Buffer) -> Result<()> {
-        let operator = self.operator;
+        let setup = self.operator.setup();
+        setup.check_vector("output", y, Some(self.operator.precision()))?;
+        // All that may be refused comes before anything is written.
+        for term in self.terms() {
+            term.diagonal_kernel()?;
+            term.operator.setup().probe_batches()?;
+        }
+        setup.queue.zero(y)?;
+        for term in self.terms() {
+            let target = term.operator.setup().field(y, setup.layout.components);
+            term.operator.job.run(term.diagonal_kernel()?, &term.bindings, Run::new(None, target))?;
+        }
+        let constraints = &setup.constraints;
+        constraints.run(&constraints.transposed, RowAction::AddSquared, y, y, 1.0)?;
+        self.terms().try_for_each(|term| term.add_probes(y))?;
+        constraints.run(&constraints.rows, RowAction::Fill, y, y, 1.0)
+    }
+
+    fn diagonal_kernel(&self) -> Result<&dyn CellKernel> {
+        let (operator, setup) = (self.operator, self.operator.setup());
+        get_or_build(&operator.diagonal, || {
+            let field = operator.job.place.field(setup.layout.components, operator.precision());
+            operator.job.kernel(&operator.graph, None, &operator.diagonal_terms, CellOutput::Diagonal(field, setup.scatter(false)))
+        })
+    }
+
+    fn add_probes(&self, y: &Buffer) -> Result<()> {
+        let (operator, kernel) = (self.operator, self.diagonal_kernel()?);
         let (setup, job, precision) = (operator.setup(), &operator.job, operator.precision());
         let (components, constraints) = (setup.layout.components, &setup.constraints);
-        setup.check_vector("output", y, Some(precision))?;
-        let kernel = get_or_build(&operator.diagonal, || {
-            let output =
-                CellOutput::Diagonal(job.place.field(components, precision), setup.scatter(false));
-            job.kernel(&operator.graph, None, &operator.diagonal_terms, output)
-        })?;
-        let batches = setup.probe_batches()?;
-
-        setup.queue.zero(y)?;
-        job.run(kernel, &self.bindings, Run::new(None, setup.field(y, components)))?;
-        constraints.run(&constraints.transposed, RowAction::AddSquared, y, y, 1.0)?;
-        for batch in batches {
+        for batch in setup.probe_batches()? {
             let length =
                 batch.cells.length() * components * cube(setup.basis_nodes.len(), setup.dim);
             let (weights, results) =
@@ -120,6 +136,6 @@ impl BoundOperator<'_> {
             on_cells(operator.apply.as_ref(), Some(&weights))?;
             constraints.run(&batch.collect, RowAction::Add, &results, y, 1.0)?;
         }
-        constraints.run(&constraints.rows, RowAction::Fill, y, y, 1.0)
+        Ok(())
     }
 }

@@ -4,16 +4,17 @@ use std::sync::Arc;
 
 use super::coefficients::Bindings;
 use super::job::{Job, Run, Workplace};
-use super::{Algebra, CoefficientValues, Coefficients, Setup};
+use super::{Algebra, Coefficient, Coefficients, Setup};
 use crate::backend::*;
 use crate::error::{Result, require};
 use crate::fem::{MAX_COMPONENTS, Quadrature};
-use crate::form::{Graph, Leaf, Node, Rate, Scope, TestedTerms};
+use crate::form::{Graph, Node, Rate, Scope, TestedTerms};
 
 /// The most numbers that one evaluation may give at each point.
 const MAX_WIDTH: usize = 128;
 
 /// What expressions may refer to.
+#[derive(Clone)]
 pub struct Integrand<'a> {
     pub setup: &'a Arc<Setup>,
     pub coefficients: Coefficients,
@@ -64,14 +65,22 @@ impl Integrand<'_> {
         self.prepare(Goal::Points, |scope| parse_all(scope, expressions, MAX_WIDTH))
     }
 
-    /// The integral of each entry over the mesh.
-    pub fn integrals(self, expressions: &[String]) -> Result<PointWork> {
+    /// The integral of each entry over some regions, or with none named over the mesh.
+    pub fn integrals(mut self, expressions: &[String], regions: &[String]) -> Result<PointWork> {
+        const INSIDE: &str = "_inside";
+        let mut inside = "1";
+        if !regions.is_empty() {
+            let indicator = Coefficient::per_region(self.setup, Vec::new(), &[(&["all".into()], &[0.0]), (regions, &[1.0])])?;
+            self.coefficients.0.insert(INSIDE.into(), indicator);
+            inside = INSIDE;
+        }
         self.prepare(Goal::Integrals, |scope| {
+            let inside = scope.parse(inside)?.entries[0];
             let (graph, entries) =
                 (scope.graph, parse_all(scope, expressions, 2 * MAX_COMPONENTS)?);
             Ok(entries
                 .into_iter()
-                .map(|entry| graph.mul(entry, graph.leaf(Leaf::Measure)))
+                .map(|entry| graph.select(inside, graph.mul(entry, scope.measure()), Node::ZERO))
                 .collect())
         })
     }
@@ -84,12 +93,7 @@ impl Integrand<'_> {
 
     /// The expression at the nodes, as a vector with a component for each of its entries.
     pub fn nodal_values(mut self, expression: &str) -> Result<PointWork> {
-        let per_point = self
-            .coefficients
-            .0
-            .values()
-            .any(|c| matches!(c.values, CoefficientValues::PerPoint(_)));
-        require!(!per_point, "coefficients: one given per point has no values at the nodes");
+        require!(!self.coefficients.has_point_data(), "coefficients: one given per point has no values at the nodes");
         self.rule = Some(Quadrature::samples(self.setup.basis_nodes.clone()));
         self.prepare(Goal::NodalValues, |scope| {
             let entries =
@@ -136,7 +140,16 @@ impl PointWork {
     }
 
     /// `result` has that length, and holds doubles for integrals.
-    pub fn run(mut self, algebra: &Algebra, result: &Buffer) -> Result<()> {
+    pub fn run(self, algebra: &Algebra, result: &Buffer) -> Result<()> {
+        self.run_into(algebra, result, true)
+    }
+
+    /// Adds a load to `result`.
+    pub fn add_to(self, algebra: &Algebra, result: &Buffer) -> Result<()> {
+        self.run_into(algebra, result, false)
+    }
+
+    fn run_into(mut self, algebra: &Algebra, result: &Buffer, overwrite: bool) -> Result<()> {
         let (place, values) = (self.job.place.clone(), self.job.plan.outputs.clone());
         let (setup, width, element) = (&place.setup, values.len(), result.element());
         let components = setup.layout.components;
@@ -174,7 +187,7 @@ impl PointWork {
             output,
         )?;
         self.job.refresh(&self.bindings)?;
-        if target.shares_nodes() {
+        if overwrite && target.shares_nodes() {
             setup.queue.zero(result)?;
         }
         self.job.run(

@@ -213,8 +213,8 @@ impl Job {
                     Some(FieldArgs::cellwise(&self.place.geometry.offsets, setup.dim))
                 }
                 PassInput::CoefficientField(id) => {
-                    let field = bindings.buffers[id].as_deref();
-                    field.map(|field| setup.field(field, field.length() / setup.layout.n_nodes))
+                    let (field, owner) = (bindings.buffers[id].as_deref(), setup.finest());
+                    field.map(|field| owner.field(field, field.length() / owner.layout.n_nodes))
                 }
             };
             self.run(kernel.as_ref(), bindings, Run::new(source, FieldArgs::cellwise(&buffer, 1)))?;

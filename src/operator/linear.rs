@@ -2,15 +2,16 @@
 
 use std::cell::OnceCell;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use super::coefficients::Bindings;
+use super::coefficients::{Bindings, SURFACE};
 use super::finite::FiniteCheck;
 use super::job::{Job, Run, Workplace};
 use super::plan::{Storage, Symmetries, field_leaves};
-use super::{Algebra, Coefficients, ConstraintAction, Setup};
+use super::{Algebra, BoundaryTerm, Coefficients, ConstraintAction, Setup};
 use crate::backend::*;
 use crate::error::{Result, quoted, require};
-use crate::form::{Graph, LinearForm, Node, Program, Rate};
+use crate::form::{Graph, LinearForm, Node, Program, Rate, TestedTerms};
 
 /// `y = scale A x + keep y`, with the transpose of A if asked for.
 #[derive(Clone, Copy, Debug)]
@@ -24,9 +25,27 @@ impl Update {
     pub const OVERWRITE: Self = Self { scale: 1.0, keep: 0.0, transpose: false };
 }
 
+/// All that an operator is, apart from its set-up.
+#[derive(Clone)]
+pub struct Definition {
+    pub form: LinearForm,
+    pub boundary: Vec<BoundaryTerm>,
+    pub coefficients: Coefficients,
+    pub precision: ElementType,
+}
+
+impl Definition {
+    pub fn new(form: LinearForm) -> Self {
+        Self { form, boundary: Vec::new(), coefficients: Coefficients::default(), precision: ElementType::F64 }
+    }
+}
+
 pub struct Operator {
-    form: LinearForm,
-    coefficients: Coefficients,
+    definition: Definition,
+    /// An operator on the faces of each boundary term.
+    boundary: Vec<Operator>,
+    /// Differs after every refresh, and between any two operators.
+    generation: u64,
     pub(super) graph: Graph,
     pub(super) job: Job,
     storage: Storage,
@@ -43,12 +62,8 @@ pub struct Operator {
 }
 
 impl Operator {
-    pub fn new(
-        setup: &Arc<Setup>,
-        form: LinearForm,
-        coefficients: Coefficients,
-        precision: ElementType,
-    ) -> Result<Self> {
+    pub fn new(setup: &Arc<Setup>, definition: Definition) -> Result<Self> {
+        let Definition { ref form, ref coefficients, precision, .. } = definition;
         let (graph, place) = (Graph::default(), Workplace::new(setup, None, precision));
         let (dim, components) = (setup.dim, setup.layout.components);
         let terms =
@@ -70,22 +85,32 @@ impl Operator {
         };
 
         let (plan, storage) =
-            place.planner(&graph, &coefficients).linear(&terms.tested, symmetries)?;
+            place.planner(&graph, coefficients).linear(&terms.tested, symmetries)?;
         let diagonal_terms =
             super::diagonal::terms(&graph, &symmetries.tensor(&graph, &plan.outputs), dim);
         // Refused now, not when the diagonal is first asked for.
         Program::new(&graph, &diagonal_terms)?;
-        let finite = FiniteCheck::new(&place, &graph, &coefficients, &named)?;
-        let job = Job::new(place, &graph, &coefficients, plan)?;
+        let finite = FiniteCheck::new(&place, &graph, coefficients, &named)?;
+        let job = Job::new(place, &graph, coefficients, plan)?;
+        let on_cells = !coefficients.0.contains_key(SURFACE);
+        let on_faces = |(k, term): (usize, &BoundaryTerm)| {
+            let build = || {
+                let (faces, coefficients) = setup.on_faces(&term.faces, None, coefficients)?;
+                let form = LinearForm::Custom(TestedTerms { value: term.value.clone(), flux: String::new() });
+                Self::new(&faces, Definition { coefficients, precision, ..Definition::new(form) })
+            };
+            build().map_err(|error| error.in_field(&format!("boundary[{k}]")))
+        };
         let mut operator = Self {
+            boundary: definition.boundary.iter().enumerate().map(on_faces).collect::<Result<_>>()?,
+            generation: 0,
             apply: cell_kernel(&job, &graph, &job.plan.outputs)?,
-            kept: setup.queue.zeros(2 * setup.n_constrained(), precision)?,
+            kept: setup.queue.zeros(if on_cells { 2 * setup.n_constrained() } else { 0 }, precision)?,
             transpose: OnceCell::new(),
             diagonal: OnceCell::new(),
             symmetric: symmetries.all,
             refreshed_at: None,
-            form,
-            coefficients,
+            definition,
             graph,
             job,
             storage,
@@ -98,7 +123,7 @@ impl Operator {
 
     /// Gives some coefficients new values, or changes nothing.
     pub fn set_coefficients(&mut self, changes: Coefficients) -> Result<()> {
-        let mut merged = self.coefficients.clone();
+        let mut merged = self.definition.coefficients.clone();
         for (name, coefficient) in changes.0 {
             let known: Vec<_> = merged.0.keys().map(String::as_str).collect();
             require!(
@@ -108,44 +133,64 @@ impl Operator {
             );
             merged.0.insert(name, coefficient);
         }
-        if !merged.have_the_kinds_of(&self.coefficients) {
-            *self = Self::new(self.setup(), self.form.clone(), merged, self.precision())?;
+        if !merged.have_the_kinds_of(&self.definition.coefficients) {
+            *self = Self::new(self.setup(), Definition { coefficients: merged, ..self.definition.clone() })?;
             return Ok(());
         }
         merged.scope(&Graph::default(), self.setup(), self.job.place.points_per_cell())?;
-        let previous = std::mem::replace(&mut self.coefficients, merged);
-        self.refreshed_at = None;
+        let previous = self.swap_coefficients(merged);
         let outcome = self.bind().map(drop);
         if outcome.is_err() {
-            self.coefficients = previous;
+            self.swap_coefficients(previous);
         }
         outcome
     }
 
+    fn swap_coefficients(&mut self, coefficients: Coefficients) -> Coefficients {
+        for term in &mut self.boundary {
+            term.definition.coefficients.0.extend(coefficients.parameters().0);
+            term.refreshed_at = None;
+        }
+        self.refreshed_at = None;
+        std::mem::replace(&mut self.definition.coefficients, coefficients)
+    }
+
     /// Brings the stored data up to date with the nodes and the coefficients.
     pub fn bind(&mut self) -> Result<BoundOperator<'_>> {
+        static GENERATIONS: AtomicU64 = AtomicU64::new(0);
         let geometry = self.setup().geometry();
-        if geometry.shape != self.job.place.geometry.shape {
-            // The old plan's data goes first, so that both need not fit at once.
-            self.job.release();
+        if !Arc::ptr_eq(&geometry, &self.job.place.geometry) {
             self.refreshed_at = None;
-            *self = Self::new(
-                self.setup(),
-                self.form.clone(),
-                self.coefficients.clone(),
-                self.precision(),
-            )?;
-        } else if !Arc::ptr_eq(&geometry, &self.job.place.geometry) {
-            self.job.place.geometry = geometry;
-            self.refreshed_at = None;
+            if geometry.shape == self.job.place.geometry.shape && self.boundary.is_empty() {
+                self.job.place.geometry = geometry;
+            } else {
+                // The old plan's data goes first, so that both need not fit at once.
+                self.job.release();
+                *self = Self::new(self.setup(), self.definition.clone())?;
+            }
         }
-        let (version, bindings) = (self.coefficients.version(), self.coefficients.bind());
+        let (version, bindings) = (self.definition.coefficients.version(), self.definition.coefficients.bind());
         if self.refreshed_at.take() != Some(version) {
+            self.generation = GENERATIONS.fetch_add(1, Relaxed);
+            self.boundary.iter_mut().try_for_each(|term| term.bind().map(drop))?;
             self.finite.run(&self.job.place, &bindings)?;
             self.job.refresh(&bindings)?;
         }
         self.refreshed_at = Some(version);
         Ok(BoundOperator { operator: self, bindings })
+    }
+
+    /// As the last `bind` left it, for a caller who knows that nothing has changed since.
+    pub fn bound(&self) -> BoundOperator<'_> {
+        BoundOperator { operator: self, bindings: self.definition.coefficients.bind() }
+    }
+
+    pub fn definition(&self) -> &Definition {
+        &self.definition
+    }
+
+    pub fn generation(&self) -> u64 {
+        self.generation
     }
 
     pub fn setup(&self) -> &Arc<Setup> {
@@ -166,7 +211,7 @@ impl Operator {
 
     /// Whether the form's expressions show it to be symmetric.
     pub fn is_symmetric(&self) -> bool {
-        self.symmetric
+        self.symmetric && self.boundary.iter().all(Self::is_symmetric)
     }
 
     /// The numbers stored for each cell, and for each point.
@@ -175,7 +220,8 @@ impl Operator {
     }
 
     pub fn device_bytes(&self) -> usize {
-        self.job.device_bytes() + self.kept.bytes()
+        let on_faces = self.boundary.iter().map(|term| term.device_bytes() + term.setup().table.bytes());
+        self.job.device_bytes() + self.kept.bytes() + on_faces.sum::<usize>()
     }
 
     fn kernel(&self, transpose: bool) -> Result<&dyn CellKernel> {
@@ -217,8 +263,9 @@ fn cell_kernel(job: &Job, graph: &Graph, outputs: &[Node]) -> Result<Box<dyn Cel
 }
 
 /// An operator whose stored data is up to date, with its coefficients as they were then.
+#[derive(Clone)]
 pub struct BoundOperator<'a> {
-    pub(super) operator: &'a Operator,
+    pub operator: &'a Operator,
     pub(super) bindings: Bindings,
 }
 
@@ -228,7 +275,8 @@ impl BoundOperator<'_> {
         let (setup, Update { scale, keep, transpose }) = (self.operator.setup(), update);
         setup.check_vector("x", x, Some(self.operator.precision()))?;
         setup.check_vector("y", y, Some(self.operator.precision()))?;
-        let kernel = self.operator.kernel(transpose)?;
+        // Compiled before anything is written, so that a failure changes nothing.
+        self.terms().try_for_each(|term| term.operator.kernel(transpose).map(drop))?;
         match keep {
             0.0 => setup.queue.zero(y)?,
             1.0 => (),
@@ -238,7 +286,7 @@ impl BoundOperator<'_> {
             (&setup.constraints, Kept { buffer: &self.operator.kept, y_is_zero: keep == 0.0 });
         constraints.run(&constraints.rows, RowAction::BeforeApply(kept), x, y, scale)?;
         let outcome = self
-            .add_cells(kernel, x, y, scale)
+            .add_terms(x, y, scale, transpose)
             .and_then(|()| constraints.run(&constraints.transposed, RowAction::Add, y, y, 1.0));
         constraints.run(&constraints.rows, RowAction::AfterApply(kept), x, y, scale).and(outcome)
     }
@@ -247,18 +295,35 @@ impl BoundOperator<'_> {
     pub fn lift(&self, load: &Buffer, zeros: &Buffer) -> Result<()> {
         let setup = self.operator.setup();
         setup.constraints.apply(ConstraintAction::Distribute, zeros)?;
-        self.add_cells(self.operator.apply.as_ref(), zeros, load, -1.0)?;
+        self.add_terms(zeros, load, -1.0, false)?;
         setup.constraints.apply(ConstraintAction::Condense, load)
     }
 
-    /// `y += scale A x`, with no constraints.
-    fn add_cells(&self, kernel: &dyn CellKernel, x: &Buffer, y: &Buffer, scale: f64) -> Result<()> {
+    /// `y += scale C^T A C x` on the free rows, with the fewest launches, for iterations.
+    ///
+    /// x must be zero at Dirichlet entries, and its other constrained entries are overwritten.
+    /// y must be zero at tied entries and stays so; its Dirichlet entries may take any value.
+    pub fn add_free(&self, x: &Buffer, y: &Buffer, scale: f64) -> Result<()> {
         let setup = self.operator.setup();
-        let field = |values| setup.field(values, setup.layout.components);
-        self.operator.job.run(
-            kernel,
-            &self.bindings,
-            Run { scale, ..Run::new(Some(field(x)), field(y)) },
-        )
+        if !setup.has_ties() {
+            return self.add_terms(x, y, scale, false);
+        }
+        setup.constraints.apply(ConstraintAction::DistributeHomogeneous, x)?;
+        self.add_terms(x, y, scale, false)?;
+        setup.constraints.apply(ConstraintAction::Condense, y)
+    }
+
+    /// `y += scale A x`, with no constraints.
+    pub fn add_terms(&self, x: &Buffer, y: &Buffer, scale: f64, transpose: bool) -> Result<()> {
+        self.terms().try_for_each(|BoundOperator { operator, bindings }| {
+            let setup = operator.setup();
+            let field = |values| setup.field(values, setup.layout.components);
+            operator.job.run(operator.kernel(transpose)?, &bindings, Run { scale, ..Run::new(Some(field(x)), field(y)) })
+        })
+    }
+
+    /// The term over the cells, and then those over faces.
+    pub(super) fn terms(&self) -> impl Iterator<Item = Self> {
+        std::iter::once(self.clone()).chain(self.operator.boundary.iter().map(Operator::bound))
     }
 }

@@ -5,6 +5,11 @@
 
 mod algebra;
 mod array;
+mod assemble;
+mod boundary;
+mod grid;
+mod hierarchy;
+mod results;
 mod cell_map;
 mod cellwise;
 mod coefficients;
@@ -18,13 +23,16 @@ mod plan;
 mod schedule;
 mod setup;
 
-pub use algebra::{Algebra, MAX_TERMS};
+pub use algebra::{Algebra, DOT, MAX_TERMS, Recipe};
+pub use boundary::BoundaryTerm;
+pub use grid::{Dirichlet, ResidentGrid};
+pub use hierarchy::Interpolation;
 pub use array::Array;
 pub use cellwise::{Cellwise, CellwiseWork};
 pub use coefficients::{Coefficient, CoefficientValues, Coefficients, MAX_COEFFICIENTS};
 pub use constraints::ConstraintAction;
 pub use integrand::{Integrand, PointWork};
-pub use linear::{BoundOperator, Operator, Update};
+pub use linear::{BoundOperator, Definition, Operator, Update};
 pub use plan::{Storage, Treatment};
 pub use schedule::Assembly;
 pub use setup::{Cells, Setup, SetupOptions, SetupSize, Sharing};

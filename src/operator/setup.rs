@@ -138,15 +138,19 @@ pub struct Setup {
     pub layout: VectorLayout,
     pub mapping: Option<Mapping>,
     pub(super) basis: Arc<Basis>,
-    pub(super) schedule: Schedule,
+    pub(super) schedule: Arc<Schedule>,
     /// `[cell][node]`, in the schedule's order.
     pub(super) table: Buffer,
-    pub(super) client_cells: Buffer,
-    pub(super) constraints: DeviceConstraints,
+    pub(super) client_cells: Arc<Buffer>,
+    pub(super) constraints: Arc<DeviceConstraints>,
     pub(super) repeated_nodes: bool,
     pub(super) max_constraint_weights: usize,
     /// Found when the first diagonal is asked for.
     pub(super) probes: OnceLock<Vec<ProbeBatch>>,
+    /// Set where the server made the numbering.
+    pub origin: Option<super::grid::Origin>,
+    /// For a coarse level, the set-up that it was made from in the end.
+    finest: Option<Arc<Setup>>,
     geometry: Mutex<Arc<CellGeometry>>,
     sharing: Sharing,
     materials: Vec<u32>,
@@ -192,10 +196,12 @@ impl Setup {
         Ok(Self {
             _host_bytes: queue.host_bytes.reserve((12 * n_cells + constraints.bytes()) as u128)?,
             constraints: DeviceConstraints::new(queue, constraints, &rows.inhomogeneities)
-                .map_err(in_constraints)?,
+                .map_err(in_constraints)?.into(),
+            origin: None,
+            finest: None,
             repeated_nodes: numbering.has_repeated_nodes(),
             table: queue.upload(&numbering.reordered(&schedule.order).table)?,
-            client_cells: queue.upload(&schedule.order)?,
+            client_cells: queue.upload(&schedule.order)?.into(),
             basis: Arc::new(Basis::new(&basis_nodes, &rule.points)),
             rule: Arc::new(rule),
             geometry: Mutex::new(geometry),
@@ -206,10 +212,51 @@ impl Setup {
             basis_nodes,
             layout,
             mapping,
-            schedule,
+            schedule: schedule.into(),
             sharing,
             materials,
         })
+    }
+
+    /// The same cells, in the same order, with a space whose nodes are some of this one's.
+    pub(super) fn with_space(self: &Arc<Self>, space: CoarseSpace, rule: Arc<Quadrature>) -> Result<Self> {
+        let (CoarseSpace { basis_nodes, numbering, constraints }, queue) = (space, &self.queue);
+        Ok(Self {
+            _host_bytes: queue.host_bytes.reserve(constraints.bytes() as u128)?,
+            constraints: DeviceConstraints::new(queue, constraints, &[])?.into(),
+            layout: VectorLayout { n_nodes: numbering.n_nodes, ..self.layout },
+            table: queue.upload(&numbering.table)?,
+            basis: Arc::new(Basis::new(&basis_nodes, &rule.points)),
+            geometry: Mutex::new(self.geometry()),
+            finest: Some(self.finest.clone().unwrap_or_else(|| self.clone())),
+            schedule: self.schedule.clone(),
+            client_cells: self.client_cells.clone(),
+            queue: queue.clone(),
+            probes: OnceLock::new(),
+            materials: Vec::new(),
+            origin: None,
+            mapping: None,
+            basis_nodes,
+            rule,
+            ..**self
+        })
+    }
+
+    /// The set-up on whose nodes the coefficient fields are.
+    pub(super) fn finest(&self) -> &Self {
+        self.finest.as_deref().unwrap_or(self)
+    }
+
+    /// A point of the mesh, to measure positions from.
+    pub fn some_corner(&self) -> Result<Vec<f64>> {
+        let mut corner = vec![0.0; self.dim];
+        self.queue.read(&self.geometry().coefficients, 0, bytemuck::cast_slice_mut(&mut corner))?;
+        Ok(corner)
+    }
+
+    /// Whether some constraint has columns.
+    pub fn has_ties(&self) -> bool {
+        self.constraints.transposed.n_rows() > 0
     }
 
     /// Moves the nodes, replaces g, or both; or neither if one of them is refused.
@@ -275,7 +322,7 @@ impl Setup {
 
     pub fn device_bytes(&self) -> usize {
         let geometry = self.geometry();
-        let buffers = [&self.table, &self.client_cells, &geometry.coefficients, &geometry.offsets];
+        let buffers = [&self.table, &*self.client_cells, &geometry.coefficients, &geometry.offsets];
         let probes = self.probes.get().into_iter().flatten().map(ProbeBatch::bytes);
         buffers.map(Buffer::bytes).into_iter().chain(probes).sum::<usize>()
             + self.constraints.bytes()
@@ -295,7 +342,7 @@ impl Setup {
     ) -> Result<()> {
         require_length(field, buffer.length(), self.layout.n_entries(), "nodes times components")?;
         let element = buffer.element();
-        require!(element != ElementType::U32, "{field} holds {element}; it must hold real numbers");
+        element.require_real(field)?;
         let precision = precision.unwrap_or(element);
         require!(element == precision, "{field} holds {element}; this operator takes {precision}");
         Ok(())
@@ -315,14 +362,22 @@ impl Setup {
         })
     }
 
-    fn client_numbering(&self) -> Result<Numbering> {
+    /// Each of the client's cells' place in the schedule's order.
+    fn positions(&self) -> Vec<u32> {
         let mut positions = vec![0; self.n_cells()];
-        self.schedule
-            .order
-            .iter()
-            .zip(0..)
-            .for_each(|(&cell, position)| positions[cell as usize] = position);
-        Ok(self.numbering()?.reordered(&positions))
+        self.schedule.order.iter().zip(0..).for_each(|(&cell, position)| positions[cell as usize] = position);
+        positions
+    }
+
+    pub(super) fn client_numbering(&self) -> Result<Numbering> {
+        Ok(self.numbering()?.reordered(&self.positions()))
+    }
+
+    /// The cells as they are now, read back from the device.
+    pub(super) fn mesh(&self) -> Result<Mesh> {
+        let CellGeometry { shape, coefficients, offsets } = &*self.geometry();
+        let geometry = Geometry { coefficients: self.queue.download(coefficients)?, offsets: self.queue.download(offsets)? };
+        Ok(geometry.to_mesh(self.dim, *shape, &self.positions()))
     }
 
     pub(super) fn field<'a>(&'a self, values: &'a Buffer, components: usize) -> FieldArgs<'a> {

@@ -2,7 +2,7 @@
 
 use super::arrays::known;
 use super::proto::{self, contract_step};
-use crate::backend::{Buffer, Contraction, ContractionSpec, ElementType};
+use crate::backend::{Buffer, Contraction, ContractionSpec};
 use crate::error::{Result, invalid, require, require_finite, require_in, require_length};
 use crate::fem::{Interval, MAX_NODES, Matrix, NodeSet};
 use crate::operator::Cellwise;
@@ -80,7 +80,7 @@ pub fn contraction(step: &proto::ContractStep, input: &Buffer) -> Result<(Contra
         operation == Contraction::Interpolate || rows == columns,
         "the matrix is {rows} by {columns}; expected {columns} by {columns} for a gradient or a divergence"
     );
-    require!(precision != ElementType::U32, "the input holds uint32; it must hold real numbers");
+    precision.require_real("the input")?;
     require!(step.n_cells > 0, "n_cells is 0; give the number of cells");
 
     let spec = ContractionSpec { operation, dim, matrix, precision };

@@ -76,7 +76,7 @@ pub fn create(arrays: Resolver, request: proto::CreateOperatorRequest) -> Result
         Some(Form::Custom(terms)) => LinearForm::Custom(terms.into()),
     };
     let precision = element_type("precision", request.precision)?.unwrap_or(ElementType::F64);
-    require!(precision != ElementType::U32, "precision is uint32; allowed are float64 and float32");
+    require!(precision.is_real(), "precision is {precision}; allowed are float64 and float32");
     let operator =
         Operator::new(setup, form, coefficients(arrays, setup, &request.coefficients)?, precision)?;
     Ok(Object::Operator(Arc::new(Mutex::new(operator)), request.setup))

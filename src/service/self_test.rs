@@ -22,7 +22,7 @@ pub fn self_test(device: &Arc<dyn Device>) -> Result<()> {
     let setup = Arc::new(Setup::new(&queue, cells, &ConstraintRows::default(), options)?);
     let form =
         LinearForm::Helmholtz { diffusion: "1".into(), advection: String::new(), mass: "1".into() };
-    let mut operator = Operator::new(&setup, form, Coefficients::default(), ElementType::F64)?;
+    let mut operator = Operator::new(&setup, Definition::new(form))?;
 
     let (algebra, zeros) = (Algebra::new(&queue), |length| queue.zeros(length, ElementType::F64));
     let (u, product, energy) =

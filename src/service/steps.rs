@@ -349,7 +349,7 @@ impl<'a> Work<'a> {
         let element = match (result_type, asked) {
             (Exactly(element) | Preferably(element), None) => element,
             (Exactly(element), Some(asked)) if asked == element => element,
-            (Preferably(_), Some(asked)) if asked != ElementType::U32 => asked,
+            (Preferably(_), Some(asked)) if asked.is_real() => asked,
             (Exactly(element) | Preferably(element), Some(asked)) => {
                 return Err(invalid!("the output holds {asked}, but this step gives {element}"));
             }

@@ -47,6 +47,12 @@ impl ContractionKernel for Idle {
     }
 }
 
+impl MatrixKernel for Idle {
+    fn run(&self, _: &MatrixArgs) -> Result<()> {
+        Ok(())
+    }
+}
+
 impl PaperGpu {
     fn compile(&self, kind: &str, source: String) -> Result<Box<Idle>> {
         if self.compiled.lock().unwrap().insert(source.clone()) {
@@ -126,6 +132,10 @@ impl Stream for PaperGpu {
 
     fn map_kernel(self: Arc<Self>, spec: &MapSpec) -> Result<Box<dyn MapKernel>> {
         Ok(self.compile("map", self.gpu.map_source(spec))?)
+    }
+
+    fn matrix_kernel(self: Arc<Self>) -> Result<Box<dyn MatrixKernel>> {
+        Ok(self.compile("matrix", self.gpu.matrix_source())?)
     }
 
     fn row_kernel(self: Arc<Self>, precision: ElementType) -> Result<Box<dyn RowKernel>> {
@@ -258,6 +268,7 @@ async fn every_kind_of_kernel_compiles() {
     for task in tasks.into_iter().chain(contractions.map(|(step, x)| Task::new(step).input(&x))) {
         rig.run(task).await.unwrap();
     }
+    device.clone().matrix_kernel().unwrap();
     assert!(device.compiled.lock().unwrap().len() >= 20);
 }
 

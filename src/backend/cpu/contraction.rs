@@ -5,6 +5,7 @@ use std::ops::Range;
 use fearless_simd::{Level, Simd, dispatch, f32x16, f64x8};
 
 use super::sweep::{LineMatrix, Pack, Sweep};
+use super::view::contents;
 use super::{Lanes, run_tasks};
 use crate::backend::*;
 use crate::error::Result;
@@ -71,11 +72,8 @@ impl CpuContractionKernel {
             let count = lanes.min(tiles.end - first);
             for stage in &self.stages {
                 if let Some(block) = stage.read {
-                    let start = (input.address as *const T)
-                        .wrapping_add((block * n_tiles + first) * size_in);
-                    // SAFETY: `count_tiles` has passed, and nothing writes to the input.
-                    let numbers = unsafe { std::slice::from_raw_parts(start, count * size_in) };
-                    for (lane, tile) in numbers.chunks_exact(size_in).enumerate() {
+                    let numbers = &contents::<T>(input)[(block * n_tiles + first) * size_in..][..count * size_in];
+for (lane, tile) in numbers.chunks_exact(size_in).enumerate() {
                         let entries =
                             bytemuck::cast_slice_mut::<_, T>(&mut arena).chunks_exact_mut(lanes);
                         entries.zip(tile).for_each(|(entry, number)| entry[lane] = *number);

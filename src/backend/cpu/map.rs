@@ -10,7 +10,7 @@ use super::view::View;
 use super::{LANES, Lanes, run_tasks};
 use crate::backend::{MapArgs, MapKernel, MapSpec, Reduction};
 use crate::error::Result;
-use crate::form::{Binary, Leaf};
+use crate::form::{Binary, Leaf, Rate};
 
 const ENTRIES_PER_TASK: usize = 1 << 15;
 
@@ -43,6 +43,10 @@ impl CpuMapKernel {
         arena: &mut [Lanes],
     ) -> Vec<Lanes> {
         let input = |leaf| match leaf {
+            Leaf::Array { index, rate: Rate::Cell, .. } => {
+                let (scalars, first) = args.scalars.expect("`check` has passed");
+                (View::new(scalars), first + index)
+            }
             Leaf::Array { array, index, .. } => (View::new(args.inputs[array]), index),
             _ => unreachable!("{leaf:?} in a vector program"),
         };

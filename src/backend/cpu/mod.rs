@@ -7,6 +7,7 @@ mod bytecode;
 mod cells;
 mod contraction;
 mod map;
+mod matrix;
 mod rows;
 mod sweep;
 mod tiles;
@@ -21,7 +22,7 @@ use rayon::prelude::*;
 use super::{
     BackendOptions, CellKernel, CellSpec, Counters, Device, ElementType, MapKernel, MapSpec,
 };
-use super::{ContractionKernel, ContractionSpec, Mark, Profile, RowKernel, Stream};
+use super::{MatrixKernel, ContractionKernel, ContractionSpec, Mark, Profile, RowKernel, Stream};
 use crate::error::{Error, Result};
 
 const LANES: usize = 8;
@@ -143,6 +144,10 @@ impl Stream for CpuStream {
 
     fn map_kernel(self: Arc<Self>, spec: &MapSpec) -> Result<Box<dyn MapKernel>> {
         Ok(Box::new(map::CpuMapKernel::new(spec)))
+    }
+
+    fn matrix_kernel(self: Arc<Self>) -> Result<Box<dyn MatrixKernel>> {
+        Ok(Box::new(matrix::CpuMatrixKernel))
     }
 
     fn row_kernel(self: Arc<Self>, precision: ElementType) -> Result<Box<dyn RowKernel>> {

@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 
 use super::{LANES, Lanes};
-use crate::backend::{Buffer, ElementType};
+use crate::backend::{Buffer, Element, ElementType};
 
 /// Tasks that run together never touch an entry that one of them writes: the set-up's schedule
 /// sees to that for cells, and entries and rows are dealt out in disjoint ranges.
@@ -17,7 +17,7 @@ pub struct View<'a> {
 
 impl<'a> View<'a> {
     pub fn new(buffer: &'a Buffer) -> Self {
-        assert_ne!(buffer.element, ElementType::U32);
+        assert!(buffer.element.is_real());
         let single = buffer.element == ElementType::F32;
         Self {
             address: buffer.address as usize,
@@ -87,9 +87,13 @@ impl<'a> View<'a> {
     }
 }
 
-/// The contents of a buffer of indices, which no kernel writes to.
-pub fn indices(buffer: &Buffer) -> &[u32] {
-    assert_eq!(buffer.element, ElementType::U32);
+/// The contents of a buffer that the running kernel does not write to.
+pub fn contents<T: Element>(buffer: &Buffer) -> &[T] {
+    assert_eq!(buffer.element, T::TYPE);
     // SAFETY: the buffer is live, aligned and of this type and length.
-    unsafe { std::slice::from_raw_parts(buffer.address as *const u32, buffer.length) }
+    unsafe { std::slice::from_raw_parts(buffer.address as *const T, buffer.length) }
+}
+
+pub fn indices(buffer: &Buffer) -> &[u32] {
+    contents(buffer)
 }

@@ -216,8 +216,8 @@ impl MapKernel for CudaMapKernel {
     fn run(&self, args: &MapArgs) -> Result<()> {
         self.spec.check(args);
         let partials = self.partials.as_ref().map_or(0, |scratch| scratch.address);
-        let results = args.results.map_or(0, |(buffer, first)| buffer.address + 8 * first as u64);
-        let mut words = vec![args.n_entries as u64, partials, partials + 8, results];
+        let [results, scalars] = [args.results, args.scalars].map(|place| place.map_or(0, |(buffer, first)| buffer.address + 8 * first as u64));
+        let mut words = vec![args.n_entries as u64, partials, partials + 8, results, scalars];
         push_array(&mut words, args.inputs.iter().map(|buffer| buffer.address));
         push_array(&mut words, args.written.iter().map(|buffer| buffer.address));
         self.uniforms.push(&mut words, &self.spec.program, args.parameters);
@@ -279,6 +279,37 @@ impl RowKernel for CudaRowKernel {
             Grid { blocks: matrix.n_rows().div_ceil(THREADS), threads: THREADS, shared_bytes: 0 };
         let seconds = self.stream.device.gpu.seconds_to_move(4 * matrix.bytes());
         // SAFETY: the words follow `Launch` in rows.cu, and `check` has passed.
+        unsafe { self.stream.launch(&self.module, grid, &[bytemuck::cast_slice(&words)], seconds) }
+    }
+}
+
+pub struct CudaMatrixKernel {
+    stream: Arc<CudaStream>,
+    module: Arc<Module>,
+}
+
+impl CudaMatrixKernel {
+    pub fn new(stream: Arc<CudaStream>) -> Result<Self> {
+        Ok(Self { module: stream.device.module(&stream.device.gpu.matrix_source(), 0)?, stream })
+    }
+}
+
+impl MatrixKernel for CudaMatrixKernel {
+    fn run(&self, args: &MatrixArgs) -> Result<()> {
+        const THREADS: usize = 128;
+        args.check();
+        let (matrix, n_rows) = (args.matrix, args.matrix.n_rows());
+        if n_rows == 0 {
+            return Ok(());
+        }
+        // About four entries for each thread.
+        let threads_per_row = (matrix.values.length() / n_rows / 6).next_power_of_two().min(super::shape::WARP);
+        let mut words = vec![n_rows as u64, threads_per_row as u64, address(matrix.offsets.as_ref())];
+        words.extend([&matrix.columns, &matrix.values, args.x, args.y].map(|buffer| buffer.address));
+        words.extend([args.scale.to_bits(), args.keep.into()]);
+        let grid = Grid { blocks: (n_rows * threads_per_row).div_ceil(THREADS), threads: THREADS, shared_bytes: 0 };
+        let seconds = self.stream.device.gpu.seconds_to_move(matrix.values.bytes() + matrix.columns.bytes());
+        // SAFETY: the words follow `Launch` in matrix.cu, and `check` has passed.
         unsafe { self.stream.launch(&self.module, grid, &[bytemuck::cast_slice(&words)], seconds) }
     }
 }

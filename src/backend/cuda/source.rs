@@ -27,16 +27,10 @@ impl Gpu {
     pub fn map_source(&self, spec: &MapSpec) -> String {
         let program = &spec.program;
         let printer = Printer::new(program, "launch", |leaf| match leaf {
-            Leaf::Array { array, index, rate } => {
-                let index = if rate == Rate::Point {
-                    format!("{index} * launch.n_entries + i")
-                } else {
-                    index.to_string()
-                };
-                format!(
-                    "static_cast<const {}*>(launch.inputs[{array}])[{index}]",
-                    c_type(spec.inputs[array])
-                )
+            Leaf::Array { index, rate: Rate::Cell, .. } => format!("launch.scalars[{index}]"),
+            Leaf::Array { array, index, .. } => {
+                let element = c_type(spec.inputs[array]);
+                format!("static_cast<const {element}*>(launch.inputs[{array}])[{index} * launch.n_entries + i]")
             }
             _ => unreachable!("{leaf:?} in a vector program"),
         });
@@ -63,6 +57,10 @@ impl Gpu {
             kernel_file!("map.cu").into(),
         ]
         .concat()
+    }
+
+    pub fn matrix_source(&self) -> String {
+        preamble(ElementType::F32) + kernel_file!("matrix.cu")
     }
 
     pub fn row_source(&self, precision: ElementType) -> String {
@@ -125,7 +123,7 @@ fn c_type(element: ElementType) -> &'static str {
     match element {
         ElementType::F64 => "double",
         ElementType::F32 => "float",
-        ElementType::U32 => "u32",
+        ElementType::U32 | ElementType::Byte => unreachable!("kernels work on real numbers"),
     }
 }
 

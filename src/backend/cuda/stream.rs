@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 
 use super::CudaDevice;
 use super::context::{Event, Handle, Module};
-use super::launch::{CudaCellKernel, CudaMapKernel, CudaRowKernel};
+use super::launch::{CudaCellKernel, CudaMapKernel, CudaMatrixKernel, CudaRowKernel};
 use crate::backend::*;
 use crate::error::Result;
 
@@ -224,6 +224,10 @@ impl Stream for CudaStream {
 
     fn map_kernel(self: Arc<Self>, spec: &MapSpec) -> Result<Box<dyn MapKernel>> {
         Ok(Box::new(CudaMapKernel::new(self, spec)?))
+    }
+
+    fn matrix_kernel(self: Arc<Self>) -> Result<Box<dyn MatrixKernel>> {
+        Ok(Box::new(CudaMatrixKernel::new(self)?))
     }
 
     fn row_kernel(self: Arc<Self>, precision: ElementType) -> Result<Box<dyn RowKernel>> {

@@ -3,9 +3,11 @@
 mod cells;
 mod contraction;
 mod map;
+mod matrix;
 mod rows;
 
 pub use cells::*;
 pub use contraction::*;
 pub use map::*;
+pub use matrix::*;
 pub use rows::*;

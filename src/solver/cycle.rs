@@ -1,0 +1,182 @@
+//! The multigrid cycle, in single precision, with Chebyshev smoothing of the fourth kind
+//! (Lottes, 2023), which needs only the largest eigenvalue.
+
+use std::cell::Cell;
+
+use super::spectrum::largest_eigenvalue;
+use crate::backend::{Buffer, DeviceMatrix, ElementType, MapArgs, MatrixArgs, MatrixKernel};
+use crate::error::Result;
+use crate::operator::{Algebra, ConstraintAction, Interpolation, Operator, Recipe, Setup};
+
+/// The estimate of the largest eigenvalue is from below, and the smoother diverges above its bound.
+const EIGENVALUE_MARGIN: f64 = 1.08;
+
+const SMOOTH: Recipe = Recipe {
+    name: "smooth",
+    vectors: "x d r w",
+    parameters: "keep take",
+    with: "step = keep * d + take * w * r;",
+    writes: &["x + step", "step"],
+    ..Recipe::EMPTY
+};
+const SMOOTH_FIRST: Recipe = Recipe { name: "smooth first", vectors: "x r w", with: "step = take * w * r;", ..SMOOTH };
+const SMOOTH_FROM_ZERO: Recipe = Recipe { name: "smooth from zero", vectors: "r w", writes: &["step", "step"], ..SMOOTH_FIRST };
+const CORRECT: Recipe = Recipe { name: "correct", vectors: "x d w", with: "step = if(w, d, 0);", writes: &["x + step", "step"], ..Recipe::EMPTY };
+const SHARE: Recipe = Recipe { name: "share", vectors: "r shares", writes: &["r * shares"], ..Recipe::EMPTY };
+
+pub enum LevelOperator {
+    MatrixFree(Box<Operator>),
+    Assembled(DeviceMatrix),
+}
+
+/// From a level to the next coarser one, and back.
+pub enum Transfer {
+    /// With one over the number of cells at each free entry, and zero at the others.
+    Degree(Interpolation, Buffer),
+    /// The prolongation and its transpose.
+    Aggregates(DeviceMatrix, DeviceMatrix),
+}
+
+pub struct Level {
+    pub operator: LevelOperator,
+    /// One over the diagonal; zero where an entry is no unknown.
+    pub weights: Buffer,
+    /// Of the operator times the weights.
+    pub largest_eigenvalue: f64,
+    /// The correction so far, its residual, and the last step, which the residual may not yet show.
+    x: Buffer,
+    r: Buffer,
+    d: Buffer,
+    applies: Cell<usize>,
+}
+
+/// The coarsest problem's inverse, and room for its right-hand side and its solution.
+pub struct Direct {
+    pub inverse: DeviceMatrix,
+    pub r: Buffer,
+    pub x: Buffer,
+    /// Where it stands for a level of degree one, whose constraints it then needs.
+    pub setup: Option<std::sync::Arc<Setup>>,
+}
+
+pub struct Cycle {
+    pub levels: Vec<Level>,
+    /// One after each level but the last; after that too if there is a direct solver.
+    pub transfers: Vec<Transfer>,
+    pub direct: Option<Direct>,
+    pub smoothing_degree: usize,
+    pub multiply: Box<dyn MatrixKernel>,
+}
+
+impl Level {
+    pub fn new(operator: LevelOperator, weights: Buffer, algebra: &Algebra, multiply: &dyn MatrixKernel) -> Result<Self> {
+        let vector = || algebra.queue.zeros(weights.length(), ElementType::F32);
+        let mut level = Self { x: vector()?, r: vector()?, d: vector()?, applies: Cell::new(0), largest_eigenvalue: 1.0, operator, weights };
+        let vectors = [&level.weights, &level.d, &level.r, &level.x];
+        let estimate = largest_eigenvalue(algebra, vectors, |x, y| level.add(multiply, x, y, 1.0))?;
+        level.largest_eigenvalue = EIGENVALUE_MARGIN * estimate;
+        Ok(level)
+    }
+
+    fn add(&self, multiply: &dyn MatrixKernel, x: &Buffer, y: &Buffer, scale: f64) -> Result<()> {
+        self.applies.set(self.applies.get() + 1);
+        match &self.operator {
+            LevelOperator::MatrixFree(operator) => operator.bound().add_free(x, y, scale),
+            LevelOperator::Assembled(matrix) => multiply.run(&MatrixArgs { matrix, x, y, scale, keep: true }),
+        }
+    }
+
+    pub fn setup(&self) -> Option<&std::sync::Arc<Setup>> {
+        if let LevelOperator::MatrixFree(operator) = &self.operator { Some(operator.setup()) } else { None }
+    }
+}
+
+impl Cycle {
+    /// Approximates the solution for `scale r`. The result lasts until the next call.
+    pub fn apply(&self, algebra: &Algebra, r: &Buffer, scale: f64) -> Result<&Buffer> {
+        let (x, own_r, _) = self.vectors(0);
+        algebra.combine(&[(scale, r)], 0.0, own_r)?;
+        self.solve(algebra, 0).map(|()| x)
+    }
+
+    pub fn fine_applies(&self) -> usize {
+        self.levels.first().map_or(0, |level| level.applies.get())
+    }
+
+    pub fn level_sizes(&self) -> Vec<usize> {
+        (0..self.levels.len() + usize::from(self.direct.is_some())).map(|depth| self.vectors(depth).0.length()).collect()
+    }
+
+    /// A level's x and r, and its set-up if it has one.
+    fn vectors(&self, depth: usize) -> (&Buffer, &Buffer, Option<&Setup>) {
+        match (self.levels.get(depth), &self.direct) {
+            (Some(level), _) => (&level.x, &level.r, level.setup().map(|setup| &**setup)),
+            (None, direct) => {
+                let direct = direct.as_ref().expect("a transfer leads to a level");
+                (&direct.x, &direct.r, direct.setup.as_deref())
+            }
+        }
+    }
+
+    fn solve(&self, algebra: &Algebra, depth: usize) -> Result<()> {
+        let Some(level) = self.levels.get(depth) else {
+            let Direct { inverse, r, x, .. } = self.direct.as_ref().expect("a transfer leads to a level");
+            return self.multiply.run(&MatrixArgs { matrix: inverse, x: r, y: x, scale: 1.0, keep: false });
+        };
+        self.smooth(algebra, level, true)?;
+        let Some(transfer) = self.transfers.get(depth) else { return Ok(()) };
+        // Aggregates correct less well than degrees do and cost next to nothing, so they get two
+        // turns: that keeps the iterations from growing with the number of levels.
+        let twice = depth > 0 && matches!(transfer, Transfer::Aggregates(..));
+        for _ in 0..1 + usize::from(twice) {
+            self.settle(level)?;
+            self.correct(algebra, depth, transfer)?;
+            self.settle(level)?;
+            self.smooth(algebra, level, false)?;
+        }
+        Ok(())
+    }
+
+    /// Brings the residual up to date with the last step.
+    fn settle(&self, level: &Level) -> Result<()> {
+        level.add(self.multiply.as_ref(), &level.d, &level.r, -1.0)
+    }
+
+    fn smooth(&self, algebra: &Algebra, level: &Level, from_zero: bool) -> Result<()> {
+        let Level { x, r, d, weights: w, .. } = level;
+        for i in 0..self.smoothing_degree {
+            let (k, written) = (2.0 * i as f64, [x, d]);
+            let parameters = [(k - 1.0) / (k + 3.0), (4.0 * k + 4.0) / ((k + 3.0) * level.largest_eigenvalue)];
+            let (recipe, inputs) = match (i, from_zero) {
+                (0, true) => (&SMOOTH_FROM_ZERO, &[r, w][..]),
+                (0, false) => (&SMOOTH_FIRST, &[x, r, w][..]),
+                _ => (self.settle(level).map(|()| &SMOOTH)?, &[x, d, r, w][..]),
+            };
+            algebra.run(recipe, MapArgs::new(inputs, &written).with_parameters(&parameters))?;
+        }
+        Ok(())
+    }
+
+    /// Takes a step with the next level's solution for this one's residual.
+    fn correct(&self, algebra: &Algebra, depth: usize, transfer: &Transfer) -> Result<()> {
+        let (Level { x, r, d, weights, .. }, (coarse_x, coarse_r, coarse)) = (&self.levels[depth], self.vectors(depth + 1));
+        match transfer {
+            Transfer::Aggregates(prolongation, restriction) => {
+                self.multiply.run(&MatrixArgs { matrix: restriction, x: r, y: coarse_r, scale: 1.0, keep: false })?;
+                self.solve(algebra, depth + 1)?;
+                self.multiply.run(&MatrixArgs { matrix: prolongation, x: coarse_x, y: d, scale: 1.0, keep: false })?;
+            }
+            Transfer::Degree(interpolation, shares) => {
+                let tied = coarse.filter(|setup| setup.has_ties());
+                algebra.run(&SHARE, MapArgs::new(&[r, shares], &[d]))?;
+                algebra.queue.zero(coarse_r)?;
+                interpolation.add_restriction(d, coarse_r)?;
+                tied.map_or(Ok(()), |setup| setup.constrain(ConstraintAction::Condense, coarse_r))?;
+                self.solve(algebra, depth + 1)?;
+                tied.map_or(Ok(()), |setup| setup.constrain(ConstraintAction::DistributeHomogeneous, coarse_x))?;
+                interpolation.prolong(coarse_x, d)?;
+            }
+        }
+        algebra.run(&CORRECT, MapArgs::new(&[x, d, weights], &[x, d]))
+    }
+}

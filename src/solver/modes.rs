@@ -1,0 +1,51 @@
+//! The motions that cost an operator little or no energy: constants, and rotations of a solid.
+
+use faer::{Mat, Side};
+
+/// The field `offset + slope * position`.
+#[derive(Clone)]
+pub struct Motion {
+    pub offset: Vec<f64>,
+    /// Row by row, a row for each component.
+    pub slope: Vec<f64>,
+}
+
+/// A constant in each component, and the rotations if the field has one component per direction.
+pub fn rigid_motions(dim: usize, components: usize) -> Vec<Motion> {
+    let rest = || Motion { offset: vec![0.0; components], slope: vec![0.0; components * dim] };
+    let shift = |c: usize| {
+        let mut motion = rest();
+        motion.offset[c] = 1.0;
+        motion
+    };
+    let turn = |(i, j): (usize, usize)| {
+        let mut motion = rest();
+        (motion.slope[i * dim + j], motion.slope[j * dim + i]) = (1.0, -1.0);
+        motion
+    };
+    let planes = (0..dim).flat_map(|i| (0..i).map(move |j| (i, j))).filter(|_| components == dim);
+    (0..components).map(shift).chain(planes.map(turn)).collect()
+}
+
+/// The combinations of some vectors whose energy is below `threshold` times their size, given the
+/// matrices of their products in those two. The combinations have size one.
+pub fn weightless_combinations(energy: &Mat<f64>, size: &Mat<f64>, threshold: f64) -> Vec<Vec<f64>> {
+    let n = size.nrows();
+    let eigen = |matrix: &Mat<f64>| {
+        let found = matrix.self_adjoint_eigen(Side::Lower).ok()?;
+        Some(((0..matrix.nrows()).map(|k| found.S()[k]).collect::<Vec<_>>(), found.U().to_owned()))
+    };
+    let search = || {
+        // An orthonormal basis first, less the combinations that vanish.
+        let unit = |i: usize| if size[(i, i)] > 0.0 { size[(i, i)].sqrt().recip() } else { 0.0 };
+        let (lengths, axes) = eigen(&Mat::from_fn(n, n, |i, j| unit(i) * size[(i, j)] * unit(j)))?;
+        let kept: Vec<_> = (0..n).filter(|&k| lengths[k] > 1e-10).collect();
+        kept.first()?;
+        let basis = Mat::from_fn(n, kept.len(), |i, k| unit(i) * axes[(i, kept[k])] / lengths[kept[k]].sqrt());
+        let (energies, directions) = eigen(&(basis.transpose() * energy * &basis))?;
+        let combinations = &basis * &directions;
+        let column = |k| (0..n).map(|i| combinations[(i, k)]).collect();
+        Some((0..kept.len()).filter(|&k| energies[k].abs() < threshold).map(column).collect())
+    };
+    search().unwrap_or_default()
+}

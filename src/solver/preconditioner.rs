@@ -1,0 +1,73 @@
+//! The choice between a diagonal and a cycle of smoothers.
+
+use super::cycle::Cycle;
+use super::{Watcher, multigrid};
+use crate::backend::{Buffer, ElementType, MapArgs};
+use crate::error::Result;
+use crate::operator::{Algebra, BoundOperator, ConstraintAction, Recipe};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Preconditioning {
+    Identity,
+    Jacobi,
+    Chebyshev,
+    Multigrid,
+}
+
+pub enum Preconditioner {
+    /// In single precision, zero in the constrained rows, and at most about one.
+    Diagonal(Buffer),
+    Cycle(Cycle),
+}
+
+const LARGEST: Recipe = Recipe { name: "largest", vectors: "x", maxima: &["abs(x)"], ..Recipe::EMPTY };
+const INVERT: Recipe = Recipe { name: "invert", vectors: "x", parameters: "most", writes: &["if(x, min(most / abs(x), 1e30), 0)"], ..Recipe::EMPTY };
+const PRODUCT: Recipe = Recipe { name: "product", vectors: "x y", writes: &["x * y"], ..Recipe::EMPTY };
+
+impl Preconditioner {
+    pub fn new(operator: &BoundOperator, kind: Preconditioning, smoothing_degree: Option<usize>, algebra: &Algebra, watcher: &dyn Watcher) -> Result<Self> {
+        let (setup, queue) = (operator.operator.setup(), &algebra.queue);
+        let weights = || queue.zeros(setup.layout.n_entries(), ElementType::F32);
+        let weights = match kind {
+            Preconditioning::Chebyshev => {
+                return multigrid::one_level(operator.operator, smoothing_degree.unwrap_or(5), algebra).map(Self::Cycle);
+            }
+            Preconditioning::Multigrid => {
+                return multigrid::all_levels(operator.operator, smoothing_degree.unwrap_or(3), algebra, watcher).map(Self::Cycle);
+            }
+            Preconditioning::Identity => {
+                let weights = weights()?;
+                algebra.combine(&[], 1.0, &weights).map(|()| weights)?
+            }
+            Preconditioning::Jacobi => {
+                let (diagonal, weights) = (queue.zeros(setup.layout.n_entries(), ElementType::F64)?, weights()?);
+                operator.diagonal(&diagonal)?;
+                setup.constrain(ConstraintAction::Zero, &diagonal)?;
+                let most = algebra.run_now(&LARGEST, MapArgs::new(&[&diagonal], &[]))?;
+                algebra.run(&INVERT, MapArgs::new(&[&diagonal], &[&weights]).with_parameters(&most)).map(|()| weights)?
+            }
+        };
+        setup.constrain(ConstraintAction::Zero, &weights)?;
+        Ok(Self::Diagonal(weights))
+    }
+
+    /// `z = M r`
+    pub fn apply(&self, algebra: &Algebra, r: &Buffer, z: &Buffer) -> Result<()> {
+        match self {
+            Self::Diagonal(weights) => algebra.run(&PRODUCT, MapArgs::new(&[weights, r], &[z])),
+            Self::Cycle(cycle) => algebra.combine(&[(1.0, cycle.apply(algebra, r, 1.0)?)], 0.0, z),
+        }
+    }
+
+    /// How often the finest level's operator has been applied so far.
+    pub fn fine_applies(&self) -> usize {
+        if let Self::Cycle(cycle) = self { cycle.fine_applies() } else { 0 }
+    }
+
+    pub fn level_sizes(&self) -> Vec<usize> {
+        match self {
+            Self::Diagonal(weights) => vec![weights.length()],
+            Self::Cycle(cycle) => cycle.level_sizes(),
+        }
+    }
+}
