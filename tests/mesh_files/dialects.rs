@@ -103,6 +103,7 @@ fn an_abaqus_assembly_places_its_parts_and_names_its_sets() {
         .for_each(|(x, expected)| assert_close(x, expected, 1e-14));
     assert_eq!(cells(&grid, "Right one.Steel"), [1]);
     assert_eq!(cells(&grid, "LEFT.BASE"), [0]);
+    assert_eq!(cells(&grid, "steel"), [0, 1]);
     let face = |cell, side| Face { cell, side };
     assert_eq!(faces(&grid, "Left.Base"), [face(0, 4)]);
     assert_eq!(faces(&grid, "Bases"), [face(0, 4), face(1, 4)]);

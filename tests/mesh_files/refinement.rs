@@ -10,7 +10,10 @@ use crate::sampling::{Vector, measure, volume};
 fn refined_at_random(grid: &Grid, random: &mut Rng) -> Grid {
     let n_cells = grid.mesh().n_cells() as u32;
     let chosen: Vec<_> = (0..(1 + n_cells / 4).min(8)).map(|_| random.u32(..n_cells)).collect();
-    grid.refined(Some(&chosen)).unwrap()
+    let fine = grid.refined(Some(&chosen)).unwrap();
+    assert!(fine.mesh().n_cells() > grid.mesh().n_cells());
+    assert!(grid.bytes_for_refining(None) > fine.bytes() as u64);
+    fine
 }
 
 fn assert_refines(coarse: &Grid, seed: u64, images: fn(Vector) -> Vec<Vector>) {
@@ -19,6 +22,8 @@ fn assert_refines(coarse: &Grid, seed: u64, images: fn(Vector) -> Vec<Vector>) {
         fine = refined_at_random(&fine, &mut random);
         assert_continuous(&fine, degree, images);
         let space = fine.space(degree).unwrap();
+        let held = 4 * space.numbering.table.len() + 12 * space.constraints.columns.len();
+        assert!(fine.bytes_for_space(degree) > held as u64);
         Constraints::new(&space.constraints, space.numbering.n_nodes, usize::MAX).unwrap();
     }
     let measures = |grid: &Grid| {

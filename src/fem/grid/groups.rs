@@ -3,8 +3,8 @@
 use super::Grid;
 use crate::error::{Result, invalid, quoted};
 
-/// A message lists this many groups at most.
-const MAX_CHOICES: usize = 40;
+/// A message lists groups until it has this many bytes, since it travels in a gRPC header.
+const MAX_CHOICES_LENGTH: usize = 1500;
 
 /// One side of a cell.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -63,8 +63,13 @@ impl<'a, T> Choice<'a, T> {
         Self { id, name: name.as_deref(), members }
     }
 
+    fn own_name(&self) -> Option<&str> {
+        Some(self.name?.rsplit_once('.')?.1)
+    }
+
+    /// The name is whole, so that it can be copied.
     fn describe(&self) -> String {
-        match (self.name.map(quoted), self.id) {
+        match (self.name.map(|name| format!("{name:?}")), self.id) {
             (Some(name), Some(id)) => format!("{name} ({id})"),
             (name, id) => name.or(id.map(|id| id.to_string())).unwrap_or_default(),
         }
@@ -80,21 +85,17 @@ fn select<T: Copy + Ord>(
     let mut chosen = vec![false; groups.len()];
     for text in texts.iter().filter(|text| *text != "all") {
         let number = text.parse::<u32>().ok();
-        // Abaqus ignores case, so a name in another case is the last resort.
-        let rules: [&dyn Fn(&Choice<T>) -> bool; 3] = [
+        // Abaqus ignores case, and puts the name of an instance before those of its sets.
+        let is_like = |name: &str| name.eq_ignore_ascii_case(text);
+        let rules: [&dyn Fn(&Choice<T>) -> bool; 4] = [
             &|group| group.name == Some(text),
             &|group| number.is_some() && group.id == number,
-            &|group| group.name.is_some_and(|name| name.eq_ignore_ascii_case(text)),
+            &|group| group.name.is_some_and(is_like),
+            &|group| group.own_name().is_some_and(|name| number.is_none() && is_like(name)),
         ];
-        let rule = rules.into_iter().find(|rule| groups.iter().any(rule)).ok_or_else(|| {
-            let choices =
-                groups.iter().take(MAX_CHOICES).map(|group| format!(", {}", group.describe()));
-            let rest = match groups.len().saturating_sub(MAX_CHOICES) {
-                0 => String::new(),
-                more => format!(" and {more} more"),
-            };
-            let (text, choices) = (quoted(text), choices.collect::<String>());
-            invalid!("the mesh has no {kind} {text}; the choices are \"all\"{choices}{rest}")
+        let rule = rules.into_iter().find(|rule| groups.iter().any(rule));
+        let rule = rule.ok_or_else(|| {
+            invalid!("the mesh has no {kind} {}; the choices are {}", quoted(text), list(groups))
         })?;
         chosen.iter_mut().zip(groups).for_each(|(chosen, group)| *chosen |= rule(group));
     }
@@ -103,6 +104,17 @@ fn select<T: Copy + Ord>(
         members.extend(group.members);
     }
     Ok(ascending(members))
+}
+
+fn list<T>(groups: &[Choice<T>]) -> String {
+    let mut list = String::from("\"all\"");
+    for (listed, group) in groups.iter().enumerate() {
+        if list.len() > MAX_CHOICES_LENGTH {
+            return format!("{list} and {} more", groups.len() - listed);
+        }
+        list = format!("{list}, {}", group.describe());
+    }
+    list
 }
 
 pub(super) fn ascending<T: Ord>(mut members: Vec<T>) -> Vec<T> {

@@ -54,6 +54,16 @@ impl Grid {
         })
     }
 
+    /// About the most host memory that [`Self::refined`] takes, so that a caller can refuse first.
+    pub fn bytes_for_refining(&self, cells: Option<&[u32]>) -> u64 {
+        let (dim, n_cells) = (self.mesh.dim, self.mesh.n_cells());
+        let n_split = cells.map_or(n_cells, |cells| n_cells.min(cells.len()));
+        let may_hang = cells.is_some() || !self.topology.midpoints.is_empty();
+        let per_corner = if may_hang { 128 } else { 32 };
+        let per_cell = self.bytes().div_ceil(n_cells) + (per_corner << dim);
+        (n_cells + (n_split << dim) - n_split) as u64 * per_cell as u64
+    }
+
     fn mark(&self, cells: Option<&[u32]>) -> Result<Vec<bool>> {
         let n_cells = self.mesh.n_cells();
         let mut marked = vec![cells.is_none(); n_cells];

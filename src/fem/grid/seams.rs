@@ -65,7 +65,8 @@ impl Seams {
         for slots in faces.groups().filter(|slots| slots.len() == 1) {
             let face = faces.written(slots[0]);
             let mut images = links.images(face.corners()).map(|(_, image)| Patch::new(image));
-            let is_match = |image: &Patch| faces.find(*image).len() == 1 && image.key() != face.key();
+            let is_match =
+                |image: &Patch| faces.find(*image).len() == 1 && image.key() != face.key();
             if let Some(image) = images.find(is_match) {
                 seams.join(face, image);
             }

@@ -42,6 +42,16 @@ impl Grid {
         Ok(Space { numbering, constraints, true_dofs, wraps: self.wraps })
     }
 
+    /// About the most host memory that [`Self::space`] takes, so that a caller can refuse first.
+    pub fn bytes_for_space(&self, degree: usize) -> u64 {
+        let (dim, n) = (self.mesh.dim, degree.min(MAX_DEGREE) + 1);
+        // Each weight has a column, in vectors that double as they grow.
+        let rows =
+            (1..).zip(&self.hanging).map(|(part_dim, all)| 36 * all.len() * cube(n, 2 * part_dim));
+        let per_cell = 5 * cube(n, dim) + 12 * cube(3, dim);
+        (self.mesh.n_cells() * per_cell + 4 * self.topology.n_vertices + rows.sum::<usize>()) as u64
+    }
+
     fn number_nodes(&self, degree: usize) -> Result<Numbering> {
         let (dim, topology) = (self.mesh.dim, &self.topology);
         let layer = |part_dim| {
@@ -125,10 +135,11 @@ impl Grid {
                     if on_rim || std::mem::replace(&mut has_row[node as usize], true) {
                         continue;
                     }
-                    let factor = |j, d: usize| weights[d][(digit(i, n, d), digit(j, n, d))];
-                    let weight = |j| (0..part_dim).map(|d| factor(j, d)).product::<f64>();
-                    let entries =
-                        columns.iter().enumerate().map(|(j, &column)| (column, weight(j)));
+                    let [along, across] =
+                        [0, 1].map(|d| &weights[d].entries[digit(i, n, d) * n..][..n]);
+                    let across = if part_dim == 2 { across } else { &[1.0] };
+                    let products = across.iter().flat_map(|b| along.iter().map(move |a| a * b));
+                    let entries = columns.iter().copied().zip(products);
                     rows.push(node, entries.filter(|entry| entry.1 != 0.0));
                 }
                 require_32_bits(rows.columns.len(), "hanging-node weights", degree)?;
