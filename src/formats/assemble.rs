@@ -177,7 +177,10 @@ impl Assembly {
         for &element in &draft.elements {
             let (figure, vertices) = (draft.kind(element).figure, draft.vertices(element));
             let is_cell = figure.dim() == self.dim;
-            let count = |parts: &GridParts| if is_cell { parts.labels.len() } else { parts.facets.len() } as u32;
+            let count = |parts: &GridParts| match is_cell {
+                true => parts.labels.len() as u32,
+                false => parts.facets.len() as u32,
+            };
             let first = count(&parts);
             for cut in &cuts[element.kind as usize][..self.n_pieces(figure)] {
                 let corners = if self.split { &new.child(vertices, cut)? } else { vertices };

@@ -17,7 +17,7 @@ impl Budget {
         let needed = u128::from(self.taken) + count as u128 * bytes_each as u128;
         if needed > u128::from(self.allowed) {
             return Err(Error::TooLarge(format!(
-                "reading the mesh needs at least {needed} bytes, to hold its {what}; {} are allowed",
+                "reading the mesh needs at least {needed} bytes for its {what}; {} are allowed",
                 self.allowed
             )));
         }

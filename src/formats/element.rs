@@ -87,15 +87,14 @@ pub(super) enum Spacing {
 }
 
 /// The edges and faces of a figure in one format's order, by the corners as files list them.
+#[derive(Clone, Copy)]
 pub(super) struct Outline {
     pub edges: &'static [&'static [u8]],
     pub faces: &'static [&'static [u8]],
 }
 
-pub(super) const NO_OUTLINE: Outline = Outline { edges: &[], faces: &[] };
-pub(super) const TRIANGLE: Outline = Outline { edges: &[&[0, 1], &[1, 2], &[2, 0]], faces: &[] };
-pub(super) const QUADRILATERAL: Outline =
-    Outline { edges: &[&[0, 1], &[1, 2], &[2, 3], &[3, 0]], faces: &[] };
+const TRIANGLE_EDGES: &[&[u8]] = &[&[0, 1], &[1, 2], &[2, 0]];
+pub(super) const EDGES_IN_TURN: &[&[u8]] = &[&[0, 1], &[1, 2], &[2, 3], &[3, 0]];
 /// As VTK and MFEM have them.
 pub(super) const HEXAHEDRON_EDGES: &[&[u8]] = &[
     &[0, 1],
@@ -115,19 +114,32 @@ pub(super) const HEXAHEDRON_EDGES: &[&[u8]] = &[
 /// How a format lists an element's nodes: corners, edges, faces, and then the inside.
 #[derive(Clone, Copy)]
 pub(super) struct Convention {
-    pub outline: fn(Figure) -> Outline,
+    pub quadrilateral_edges: &'static [&'static [u8]],
+    pub tetrahedron: Outline,
+    pub hexahedron: Outline,
     /// Whether the nodes inside a figure are listed as a smaller element, rather than row by row.
     pub nests: fn(Figure) -> bool,
 }
 
 impl Convention {
+    pub fn outline(self, figure: Figure) -> Outline {
+        let edges = match figure {
+            Figure::Point | Figure::Line => &[],
+            Figure::Triangle => TRIANGLE_EDGES,
+            Figure::Quadrilateral => self.quadrilateral_edges,
+            Figure::Tetrahedron => return self.tetrahedron,
+            Figure::Hexahedron => return self.hexahedron,
+        };
+        Outline { edges, faces: &[] }
+    }
+
     pub fn sites(self, figure: Figure, orders: Site) -> Vec<Site> {
         if orders == [0; 3] {
             return vec![[0; 3]];
         }
         let corner = |i: usize| figure.corner_site(figure.listed_corner(i), orders);
         let mut sites: Vec<_> = (0..figure.n_corners()).map(corner).collect();
-        let Outline { edges, faces } = (self.outline)(figure);
+        let Outline { edges, faces } = self.outline(figure);
         for part in edges.iter().chain(faces) {
             let corners: Vec<_> = part.iter().map(|&i| corner(i.into())).collect();
             sites.extend(self.inside_part(&corners));

@@ -64,8 +64,8 @@ fn unrecognised(start: &[u8]) -> Error {
             invalid!("the mesh file is UTF-16 text; save it as UTF-8")
         }
         _ => invalid!(
-            "the file starts with {}, which is none of Gmsh (.msh), MFEM (.mesh), Abaqus (.inp), VTK \
-             and VTU",
+            "the file starts with {}, which is none of Gmsh (.msh), MFEM (.mesh), Abaqus (.inp), \
+             VTK and VTU",
             quoted(&scanner::text(start))
         ),
     }

@@ -86,7 +86,8 @@ fn an_inner_face_belongs_to_the_cell_that_its_normal_leaves() {
         assert_eq!(faces(&grid, "7"), [Face { cell, side }]);
     }
     let from_both_sides = read(
-        "*NODE\n1,0,0\n2,1,0\n3,2,0\n4,0,1\n5,1,1\n6,2,1\n*ELEMENT,TYPE=CPE4\n1,1,2,5,4\n2,2,3,6,5\n\
+        "*NODE\n1,0,0\n2,1,0\n3,2,0\n4,0,1\n5,1,1\n6,2,1\n\
+         *ELEMENT,TYPE=CPE4\n1,1,2,5,4\n2,2,3,6,5\n\
          *SURFACE,NAME=joint\n1,S2\n2,S4",
     );
     assert_eq!(faces(&from_both_sides, "joint"), [Face { cell: 0, side: 1 }]);
@@ -116,7 +117,8 @@ fn an_abaqus_assembly_places_its_parts_and_names_its_sets() {
 #[test]
 fn abaqus_sets_and_surfaces_survive_splitting() {
     let deck = "*NODE\n1,0,0,0\n2,1,0,0\n3,0,2,0\n4,0,0,3\n*ELEMENT,TYPE=C3D4\n1,1,2,3,4\n\
-        *NSET,NSET=floor\n1,2,3\n*SURFACE,NAME=a\n1,S1\n*SURFACE,NAME=b\n1,S2\n*SURFACE,NAME=c\n1,S4";
+        *NSET,NSET=floor\n1,2,3\n*SURFACE,NAME=a\n1,S1\n\
+        *SURFACE,NAME=b\n1,S2\n*SURFACE,NAME=c\n1,S4";
     let grid = read_mesh(deck.as_bytes(), &SPLIT).unwrap();
     for (name, area) in [("floor", 1.0), ("a", 1.0), ("b", 1.5), ("c", 3.0)] {
         assert_close(measure(grid.mesh(), &faces(&grid, name)), area, 1e-13);
@@ -138,7 +140,8 @@ fn mfem_attribute_sets_are_named_groups() {
 #[test]
 fn an_old_mfem_file_has_hanging_vertices_without_trees() {
     let grid = read(
-        "MFEM mesh v1.1\ndimension 2\nelements 3\n1 3 0 1 2 3\n1 3 1 4 7 6\n1 3 6 7 5 2\nboundary 0\n\
+        "MFEM mesh v1.1\ndimension 2\nelements 3\n1 3 0 1 2 3\n1 3 1 4 7 6\n1 3 6 7 5 2\n\
+         boundary 0\n\
          vertex_parents 2\n6 1 2\n7 4 5\ncoarse_elements 1\n2 1 2\n\
          vertices 8 2\n0 0 1 0 1 1 0 1 2 0 2 1 1 .5 2 .5",
     );
@@ -150,7 +153,8 @@ fn an_old_mfem_file_has_hanging_vertices_without_trees() {
 fn an_inline_mfem_file_is_a_box() {
     for (kind, n_cells) in [("hex", 2), ("tet", 48)] {
         let file = format!(
-            "MFEM INLINE mesh v1.0\n\ntype = {kind}\nnx = 2\nny = 1\nnz = 1\nsx = 1\nsy = 2\nsz = 3.0\n"
+            "MFEM INLINE mesh v1.0\n\ntype = {kind}\nnx = 2\nny = 1\nnz = 1\n\
+             sx = 1\nsy = 2\nsz = 3.0\n"
         );
         let grid = read_mesh(file.as_bytes(), &SPLIT).unwrap();
         assert_eq!(grid.mesh().n_cells(), n_cells);
@@ -165,8 +169,10 @@ fn both_edge_orders_of_a_lagrange_hexahedron_are_read() {
     let points: String = (0..27).map(|i| format!("{} {} {}\n", i % 3, i / 3 % 3, i / 9)).collect();
     for last_edges in ["17 15", "15 17"] {
         let grid = read(format!(
-            "# vtk DataFile Version 4.2\n\nASCII\nDATASET UNSTRUCTURED_GRID\nPOINTS 27 float\n{points}\
-             CELLS 1 28\n27 0 2 8 6 18 20 26 24 1 5 7 3 19 23 25 21 9 11 {last_edges} 12 14 10 16 4 22 13\n\
+            "# vtk DataFile Version 4.2\n\nASCII\nDATASET UNSTRUCTURED_GRID\n\
+             POINTS 27 float\n{points}\
+             CELLS 1 28\n27 0 2 8 6 18 20 26 24 1 5 7 3 19 23 25 21 9 11 \
+             {last_edges} 12 14 10 16 4 22 13\n\
              CELL_TYPES 1\n72\n"
         ));
         assert_eq!(at(grid.mesh(), 0, &[1.0, 1.0, 0.5]).position, [2.0, 2.0, 1.0]);

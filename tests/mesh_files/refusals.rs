@@ -78,7 +78,8 @@ fn circular_refinement_is_refused() {
     let square = "0 1 3 0 0 1 2 3";
     let file = |elements: &str, parents: &str| {
         format!(
-            "MFEM NC mesh v1.0\ndimension 2\nelements {elements}\nvertex_parents {parents}\ncoordinates 4 2\n0 0 1 0 1 1 0 1"
+            "MFEM NC mesh v1.0\ndimension 2\nelements {elements}\nvertex_parents {parents}\n\
+             coordinates 4 2\n0 0 1 0 1 1 0 1"
         )
     };
     refuse(file(&format!("2 {square} -1 1 3 1 0 1"), "0"), &["cycle"]);
@@ -91,7 +92,8 @@ fn circular_refinement_is_refused() {
 fn sizes_are_refused_before_they_are_allocated() {
     let many = 1u64 << 40;
     let zlib_header = [1, 1 << 40, 0, 8].map(u64::to_le_bytes).concat();
-    let vtu = r#"<VTKFile type="UnstructuredGrid" header_type="UInt64" compressor="vtkZLibDataCompressor">
+    let vtu = r#"<VTKFile type="UnstructuredGrid" header_type="UInt64"
+        compressor="vtkZLibDataCompressor">
         <Piece><Points><DataArray type="Float64" format="appended" offset="0"/></Points></Piece>
         <AppendedData encoding="raw">_"#;
     let doubling: String = (0..60).map(|_| "*NSET, NSET=a\n1, a\n").collect();

@@ -122,8 +122,7 @@ impl Grid {
 
     /// Vertex numbers may have gaps, but memory is taken for all up to the highest.
     pub fn from_parts(mut mesh: Mesh, parts: GridParts) -> Result<Self> {
-        let GridParts { corners, labels, midpoints, links, regions, facets, face_groups, warnings } =
-            parts;
+        let GridParts { corners, labels, midpoints, links, facets, face_groups, .. } = parts;
         let dim = mesh.dim;
         super::require_countable(mesh.n_cells() as u128)?;
         require_length("corners", corners.len(), mesh.n_cells() * cube(2, dim), "2^dim per cell")?;
@@ -163,9 +162,10 @@ impl Grid {
             inspect::unmerged_vertices(&grid),
         ];
         grid.boundaries = boundaries;
-        grid.warnings = warnings.into_iter().chain(found.into_iter().flatten()).collect();
+        grid.warnings = parts.warnings.into_iter().chain(found.into_iter().flatten()).collect();
         let sorted = |region: Region| Region { cells: ascending(region.cells), ..region };
-        grid.regions = regions.into_iter().filter(|r| !r.cells.is_empty()).map(sorted).collect();
+        grid.regions =
+            parts.regions.into_iter().filter(|r| !r.cells.is_empty()).map(sorted).collect();
         Ok(grid)
     }
 

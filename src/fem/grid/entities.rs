@@ -96,7 +96,7 @@ impl<'a> Entities<'a> {
     /// Which of a face's two sides its cell lies on. Neighbours must differ in this.
     pub fn side_of_cell(&self, slot: u32) -> bool {
         let side = self.face(slot).side;
-        let points_inwards = (side % 2 == 0) != (side / 2 == 1);
+        let points_inwards = side.is_multiple_of(2) != (side / 2 == 1);
         points_inwards != self.written(slot).is_mirrored()
     }
 

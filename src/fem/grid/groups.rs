@@ -76,6 +76,8 @@ impl<'a, T> Choice<'a, T> {
     }
 }
 
+type Rule<'a, T> = &'a dyn Fn(&Choice<T>) -> bool;
+
 fn select<T: Copy + Ord>(
     kind: &str,
     texts: &[String],
@@ -87,7 +89,7 @@ fn select<T: Copy + Ord>(
         let number = text.parse::<u32>().ok();
         // Abaqus ignores case, and puts the name of an instance before those of its sets.
         let is_like = |name: &str| name.eq_ignore_ascii_case(text);
-        let rules: [&dyn Fn(&Choice<T>) -> bool; 4] = [
+        let rules: [Rule<T>; 4] = [
             &|group| group.name == Some(text),
             &|group| number.is_some() && group.id == number,
             &|group| group.name.is_some_and(is_like),

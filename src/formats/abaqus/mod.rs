@@ -121,7 +121,8 @@ impl Reader<'_> {
         };
         require!(
             !is_moved,
-            "this use of *{name} is not supported; list all nodes and elements, in global Cartesian coordinates"
+            "this use of *{name} is not supported; list all nodes and elements, in global \
+             Cartesian coordinates"
         );
         match name {
             "NODE" => self.read_nodes(keyword),

@@ -2,11 +2,40 @@
 
 use crate::error::{Result, invalid};
 use crate::formats::draft::unsupported;
-use crate::formats::element::{
-    Convention, Figure, Kind, NO_OUTLINE, Outline, QUADRILATERAL, TRIANGLE,
-};
+use crate::formats::element::{Convention, EDGES_IN_TURN, Figure, Kind, Outline};
 
-const CONVENTION: Convention = Convention { outline, nests: |_| true };
+const CONVENTION: Convention = Convention {
+    quadrilateral_edges: EDGES_IN_TURN,
+    tetrahedron: Outline {
+        edges: &[&[0, 1], &[1, 2], &[2, 0], &[3, 0], &[3, 2], &[3, 1]],
+        faces: &[&[0, 2, 1], &[0, 1, 3], &[0, 3, 2], &[3, 1, 2]],
+    },
+    hexahedron: Outline {
+        edges: &[
+            &[0, 1],
+            &[0, 3],
+            &[0, 4],
+            &[1, 2],
+            &[1, 5],
+            &[2, 3],
+            &[2, 6],
+            &[3, 7],
+            &[4, 5],
+            &[4, 7],
+            &[5, 6],
+            &[6, 7],
+        ],
+        faces: &[
+            &[0, 3, 2, 1],
+            &[0, 1, 5, 4],
+            &[0, 4, 7, 3],
+            &[1, 2, 6, 5],
+            &[2, 3, 7, 6],
+            &[4, 5, 6, 7],
+        ],
+    },
+    nests: |_| true,
+};
 
 /// The type numbers of each figure, from order 1 up.
 const COMPLETE: [(Figure, &[u32]); 6] = [
@@ -31,8 +60,8 @@ pub(super) fn kind(number: u32) -> Result<Kind> {
     };
     let incomplete = |name| {
         invalid!(
-            "the mesh has incomplete {name} of order 3 or more, which split_simplices = true cannot \
-         cut; save it with Mesh.SecondOrderIncomplete = 0"
+            "the mesh has incomplete {name} of order 3 or more, which split_simplices = true \
+         cannot cut; save it with Mesh.SecondOrderIncomplete = 0"
         )
     };
     find(&COMPLETE).or_else(|| find(&INCOMPLETE).map(Kind::edges_only)).ok_or_else(
@@ -44,40 +73,4 @@ pub(super) fn kind(number: u32) -> Result<Kind> {
             _ => unsupported(&format!("elements of Gmsh type {number}")),
         },
     )
-}
-
-fn outline(figure: Figure) -> Outline {
-    match figure {
-        Figure::Point | Figure::Line => NO_OUTLINE,
-        Figure::Triangle => TRIANGLE,
-        Figure::Quadrilateral => QUADRILATERAL,
-        Figure::Tetrahedron => Outline {
-            edges: &[&[0, 1], &[1, 2], &[2, 0], &[3, 0], &[3, 2], &[3, 1]],
-            faces: &[&[0, 2, 1], &[0, 1, 3], &[0, 3, 2], &[3, 1, 2]],
-        },
-        Figure::Hexahedron => Outline {
-            edges: &[
-                &[0, 1],
-                &[0, 3],
-                &[0, 4],
-                &[1, 2],
-                &[1, 5],
-                &[2, 3],
-                &[2, 6],
-                &[3, 7],
-                &[4, 5],
-                &[4, 7],
-                &[5, 6],
-                &[6, 7],
-            ],
-            faces: &[
-                &[0, 3, 2, 1],
-                &[0, 1, 5, 4],
-                &[0, 4, 7, 3],
-                &[1, 2, 6, 5],
-                &[2, 3, 7, 6],
-                &[4, 5, 6, 7],
-            ],
-        },
-    }
 }

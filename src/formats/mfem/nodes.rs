@@ -1,5 +1,7 @@
 //! The `nodes` of a curved file: a finite element function whose values are positions.
 
+use std::collections::hash_map::Entry;
+
 use foldhash::HashMap;
 
 use super::{Listed, Reader};
@@ -8,35 +10,30 @@ use crate::fem::MAX_DEGREE;
 use crate::formats::budget::Budget;
 use crate::formats::draft::{index, unsupported};
 use crate::formats::element::{
-    Convention, Figure, HEXAHEDRON_EDGES, Kind, MAX_SIMPLEX_ORDER, NO_OUTLINE, Outline,
-    QUADRILATERAL, Site, Spacing, TRIANGLE,
+    Convention, EDGES_IN_TURN, Figure, HEXAHEDRON_EDGES, Kind, MAX_SIMPLEX_ORDER, Outline, Site,
+    Spacing,
 };
 use crate::formats::scanner::text;
 
-const CONVENTION: Convention = Convention { outline, nests: |_| false };
-
-fn outline(figure: Figure) -> Outline {
-    match figure {
-        Figure::Point | Figure::Line => NO_OUTLINE,
-        Figure::Triangle => TRIANGLE,
-        Figure::Quadrilateral => QUADRILATERAL,
-        Figure::Tetrahedron => Outline {
-            edges: &[&[0, 1], &[0, 2], &[0, 3], &[1, 2], &[1, 3], &[2, 3]],
-            faces: &[&[1, 2, 3], &[0, 3, 2], &[0, 1, 3], &[0, 2, 1]],
-        },
-        Figure::Hexahedron => Outline {
-            edges: HEXAHEDRON_EDGES,
-            faces: &[
-                &[3, 2, 1, 0],
-                &[0, 1, 5, 4],
-                &[1, 2, 6, 5],
-                &[2, 3, 7, 6],
-                &[3, 0, 4, 7],
-                &[4, 5, 6, 7],
-            ],
-        },
-    }
-}
+const CONVENTION: Convention = Convention {
+    quadrilateral_edges: EDGES_IN_TURN,
+    tetrahedron: Outline {
+        edges: &[&[0, 1], &[0, 2], &[0, 3], &[1, 2], &[1, 3], &[2, 3]],
+        faces: &[&[1, 2, 3], &[0, 3, 2], &[0, 1, 3], &[0, 2, 1]],
+    },
+    hexahedron: Outline {
+        edges: HEXAHEDRON_EDGES,
+        faces: &[
+            &[3, 2, 1, 0],
+            &[0, 1, 5, 4],
+            &[1, 2, 6, 5],
+            &[2, 3, 7, 6],
+            &[3, 0, 4, 7],
+            &[4, 5, 6, 7],
+        ],
+    },
+    nests: |_| false,
+};
 
 #[derive(Clone, Copy)]
 struct Collection {
@@ -124,7 +121,7 @@ impl SharedParts {
             .map(|part| CONVENTION.inside(part, part.orders(order)).len());
         for are_edges in [true, false] {
             for cell in cells {
-                let Outline { edges, faces } = outline(cell.figure);
+                let Outline { edges, faces } = CONVENTION.outline(cell.figure);
                 for part in if are_edges { edges } else { faces } {
                     let (vertices, count) = (Self::vertices(cell, part), self.parts.len());
                     let ordered = if are_edges { Self::key(vertices) } else { vertices };
@@ -145,7 +142,7 @@ impl SharedParts {
             figure.corner_site(figure.listed_corner(corner), figure.orders(order))
         };
         cell.vertices().iter().for_each(|vertex| visit(site_of(vertex), *vertex as usize));
-        let Outline { edges, faces } = outline(figure);
+        let Outline { edges, faces } = CONVENTION.outline(figure);
         for part in edges.iter().chain(faces) {
             let (first, vertices) = self.parts[&Self::key(Self::vertices(cell, part))];
             let corners: Vec<_> = vertices[..part.len()].iter().map(site_of).collect();
@@ -167,7 +164,7 @@ impl Reader<'_> {
         let Collection { order, spacing, is_continuous, .. } = collection;
         let mut figures = HashMap::default();
         for cell in &self.cells {
-            if !figures.contains_key(&cell.figure) {
+            if let Entry::Vacant(entry) = figures.entry(cell.figure) {
                 if cell.figure.is_simplex() {
                     require_in(
                         "the order of triangles and tetrahedra",
@@ -176,7 +173,7 @@ impl Reader<'_> {
                     )?;
                 }
                 let kind = self.draft.add_kind(Kind::in_rows(cell.figure, order, spacing))?;
-                figures.insert(cell.figure, (kind, collection.own_sites(cell.figure)));
+                entry.insert((kind, collection.own_sites(cell.figure)));
             }
         }
         let (mut shared, mut next) = (SharedParts::default(), 0);

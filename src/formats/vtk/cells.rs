@@ -6,12 +6,28 @@ use crate::error::{Result, invalid, require, require_length};
 use crate::fem::MAX_DEGREE;
 use crate::formats::draft::{Draft, unsupported};
 use crate::formats::element::{
-    Convention, Figure, HEXAHEDRON_EDGES, Kind, MAX_SIMPLEX_ORDER, NO_OUTLINE, Outline, Site,
-    Spacing, TRIANGLE,
+    Convention, Figure, HEXAHEDRON_EDGES, Kind, MAX_SIMPLEX_ORDER, Outline, Site, Spacing,
 };
 
-pub(in crate::formats) const CONVENTION: Convention =
-    Convention { outline, nests: Figure::is_simplex };
+pub(in crate::formats) const CONVENTION: Convention = Convention {
+    quadrilateral_edges: HEXAHEDRON_EDGES.split_at(4).0,
+    tetrahedron: Outline {
+        edges: &[&[0, 1], &[1, 2], &[2, 0], &[0, 3], &[1, 3], &[2, 3]],
+        faces: &[&[0, 1, 3], &[2, 3, 1], &[0, 3, 2], &[0, 2, 1]],
+    },
+    hexahedron: Outline {
+        edges: HEXAHEDRON_EDGES,
+        faces: &[
+            &[0, 3, 7, 4],
+            &[1, 2, 6, 5],
+            &[0, 1, 5, 4],
+            &[3, 2, 6, 7],
+            &[0, 1, 2, 3],
+            &[4, 5, 6, 7],
+        ],
+    },
+    nests: Figure::is_simplex,
+};
 
 /// The cell arrays in which MFEM, Gmsh, meshio and deal.II put group numbers; the first one counts.
 const GROUP_ARRAYS: [&str; 7] = [
@@ -202,27 +218,4 @@ fn of_any_order(figure: Figure, n_nodes: usize, orders: Option<Site>) -> Result<
         .or_else(equal)
         .ok_or_else(|| invalid!("{n_nodes} points fit no order from 1 to {most}"))?;
     Ok(Kind::new(CONVENTION, figure, orders))
-}
-
-fn outline(figure: Figure) -> Outline {
-    match figure {
-        Figure::Point | Figure::Line => NO_OUTLINE,
-        Figure::Triangle => TRIANGLE,
-        Figure::Quadrilateral => Outline { edges: &HEXAHEDRON_EDGES[..4], faces: &[] },
-        Figure::Tetrahedron => Outline {
-            edges: &[&[0, 1], &[1, 2], &[2, 0], &[0, 3], &[1, 3], &[2, 3]],
-            faces: &[&[0, 1, 3], &[2, 3, 1], &[0, 3, 2], &[0, 2, 1]],
-        },
-        Figure::Hexahedron => Outline {
-            edges: HEXAHEDRON_EDGES,
-            faces: &[
-                &[0, 3, 7, 4],
-                &[1, 2, 6, 5],
-                &[0, 1, 5, 4],
-                &[3, 2, 6, 7],
-                &[0, 1, 2, 3],
-                &[4, 5, 6, 7],
-            ],
-        },
-    }
 }

@@ -72,10 +72,8 @@ impl VtuFile<'_> {
         let order = if cfg!(target_endian = "big") { "BigEndian" } else { "LittleEndian" };
         // Under a version below 2.1, VTK would swap two edges of each hexahedron.
         writeln!(out, r#"<?xml version="1.0"?>"#)?;
-        writeln!(
-            out,
-            r#"<VTKFile type="UnstructuredGrid" version="2.2" byte_order="{order}" header_type="UInt64">"#
-        )?;
+        writeln!(out, r#"<VTKFile type="UnstructuredGrid" version="2.2""#)?;
+        writeln!(out, r#"  byte_order="{order}" header_type="UInt64">"#)?;
         writeln!(
             out,
             r#"<UnstructuredGrid><Piece NumberOfPoints="{n_points}" NumberOfCells="{n_cells}">"#
