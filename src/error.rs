@@ -44,6 +44,7 @@ impl Error {
     pub fn in_field(self, field: &str) -> Self {
         match self {
             Self::Invalid(text) => Self::Invalid(format!("{field}: {text}")),
+            Self::NotFound(text) => Self::NotFound(format!("{field}: {text}")),
             other => other,
         }
     }

@@ -36,6 +36,11 @@ impl Budget {
 pub struct Budgets(pub Vec<Arc<Budget>>);
 
 impl Budgets {
+    /// What could be reserved now.
+    pub fn free(&self) -> u64 {
+        self.0.iter().map(|budget| budget.free()).min().unwrap_or(u64::MAX)
+    }
+
     /// The amount is wide so that no request's size can wrap before it is refused.
     pub fn reserve(&self, amount: u128) -> Result<Reservation> {
         if let Some(budget) = self.0.iter().find(|budget| amount > u128::from(budget.limit)) {

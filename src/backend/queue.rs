@@ -4,8 +4,11 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
+use parking_lot::Mutex;
+use tokio_util::sync::CancellationToken;
+
 use super::*;
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 /// A point in a queue.
 pub trait Mark: Send + Sync + std::any::Any {
@@ -69,6 +72,8 @@ pub struct Queue {
     pub device_bytes: Budgets,
     /// For callers to charge with the host memory that they use on this queue's behalf.
     pub host_bytes: Budgets,
+    /// Cancelled when the caller of the work that has the queue leaves.
+    wanted: Arc<Mutex<CancellationToken>>,
 }
 
 impl Queue {
@@ -77,7 +82,26 @@ impl Queue {
         device_bytes: Budgets,
         host_bytes: Budgets,
     ) -> Result<Self> {
-        Ok(Self { stream: device.clone().stream()?, device, device_bytes, host_bytes })
+        Ok(Self {
+            stream: device.clone().stream()?,
+            device,
+            device_bytes,
+            host_bytes,
+            wanted: Arc::default(),
+        })
+    }
+
+    pub fn work_until(&self, unwanted: CancellationToken) {
+        *self.wanted.lock() = unwanted;
+    }
+
+    /// Long work calls this between its stages.
+    pub fn check_wanted(&self) -> Result<()> {
+        if self.wanted.lock().is_cancelled() {
+            Err(Error::Cancelled("the caller left".into()))
+        } else {
+            Ok(())
+        }
     }
 
     pub fn profile(&self) -> Profile {
@@ -106,9 +130,14 @@ impl Queue {
 
     pub fn duplicate(&self, buffer: &Buffer) -> Result<Buffer> {
         let copy = self.zeros(buffer.length, buffer.element)?;
-        // SAFETY: both buffers are live and of this size, and the copy is new.
-        unsafe { self.stream.copy(self.own(buffer, 0, 0), copy.address, buffer.bytes())? };
-        Ok(copy)
+        self.copy(buffer, &copy).map(|()| copy)
+    }
+
+    pub fn copy(&self, from: &Buffer, to: &Buffer) -> Result<()> {
+        let bytes = from.bytes();
+        assert!(!std::ptr::eq(from, to));
+        // SAFETY: `own` checks the ranges, which lie in different buffers.
+        unsafe { self.stream.copy(self.own(from, 0, bytes), self.own(to, 0, bytes), bytes) }
     }
 
     pub fn zero(&self, buffer: &Buffer) -> Result<()> {

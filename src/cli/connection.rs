@@ -48,8 +48,8 @@ pub fn read_text(path: &Path) -> anyhow::Result<String> {
 }
 
 impl ServerChoice {
-    pub async fn connect(self) -> anyhow::Result<Connection> {
-        let (address, options, _own_server) = if let Some(address) = self.server {
+    pub async fn connect(&self) -> anyhow::Result<Connection> {
+        let (address, options, _own_server) = if let Some(address) = self.server.clone() {
             let read = |path: &Option<PathBuf>| path.as_deref().map(read_text).transpose();
             let pem = |path| anyhow::Ok(read(path)?.map(String::into_bytes));
             let options = ConnectOptions {
@@ -61,7 +61,8 @@ impl ServerChoice {
             (address, options, None)
         } else {
             let devices = backend::open(&self.backend)?;
-            let server = Server::start(ServerOptions::private(self.backend), devices).await?;
+            let server =
+                Server::start(ServerOptions::private(self.backend.clone()), devices).await?;
             (server.address.to_string(), ConnectOptions::default(), Some(server))
         };
         Ok(Connection {

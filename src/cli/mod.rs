@@ -3,6 +3,7 @@
 mod bench;
 mod connection;
 mod serve;
+mod solve;
 mod telemetry;
 mod verify;
 
@@ -31,6 +32,8 @@ struct Arguments {
 enum Command {
     /// Run the server.
     Serve(ServerOptions),
+    /// Solve the problem that a TOML file describes.
+    Solve(solve::Options),
     /// Check a server's answers against reference cases.
     Verify(verify::Options),
     /// Time a server's work.
@@ -81,6 +84,7 @@ async fn run(Arguments { command, json, telemetry }: Arguments) -> anyhow::Resul
     let _telemetry = telemetry.start(matches!(command, Command::Serve(_)))?;
     match command {
         Command::Serve(options) => serve::run(options, json).await.map(|()| true),
+        Command::Solve(options) => solve::run(options).await?.print(json),
         Command::Verify(options) => verify::run(options).await?.print(json),
         Command::Bench(command) => command.run(json).await,
     }

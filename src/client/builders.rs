@@ -1,6 +1,7 @@
 //! Shorter ways to write the common messages.
 
 use super::proto::compute_request::Step;
+use super::proto::create_mesh_request::Source;
 use super::proto::create_operator_request::Form;
 use super::proto::create_setup_request::Mesh;
 use super::proto::*;
@@ -16,12 +17,14 @@ macro_rules! wrap {
 }
 
 wrap!(Mesh: Box(BoxMesh), Cells(CellMesh));
+wrap!(Source: File(bytes::Bytes), Vertices(VertexMesh), Box(BoxMesh));
 wrap!(Form: Helmholtz(Helmholtz), Elasticity(Elasticity), Custom(Terms));
 wrap!(Step: Apply(ApplyStep), Diagonal(DiagonalStep), RightHandSide(RightHandSideStep),
     Evaluate(EvaluateStep), Integrate(IntegrateStep), Integral(IntegralStep),
     Interpolate(InterpolateStep), Constrain(ConstrainStep), Colours(ColoursStep),
     Combine(CombineStep), Pointwise(PointwiseStep), Dot(DotStep), Norms(NormsStep),
-    Contract(ContractStep), Cellwise(CellwiseStep));
+    Contract(ContractStep), Cellwise(CellwiseStep), Solve(SolveStep), Reactions(ReactionsStep),
+    Probe(ProbeStep), Vtu(VtuStep));
 
 impl Reals {
     /// Of any length: the session uploads what does not fit in a message.
@@ -38,6 +41,40 @@ impl Indices {
     /// Of any length: the session uploads what does not fit in a message.
     pub fn inline(values: impl Into<Vec<u32>>) -> Option<Self> {
         Some(Self { values: values.into(), ..Self::default() })
+    }
+}
+
+impl From<&MeshInfo> for Mesh {
+    fn from(mesh: &MeshInfo) -> Self {
+        Self::MeshId(mesh.id.clone())
+    }
+}
+
+impl CreateMeshRequest {
+    pub fn new(source: impl Into<Source>) -> Self {
+        Self { source: Some(source.into()), ..Self::default() }
+    }
+}
+
+impl CreateSolverRequest {
+    pub fn new(operator: &str) -> Self {
+        Self { operator: operator.into(), ..Self::default() }
+    }
+}
+
+impl Load {
+    /// The integral of `forcing` times v.
+    pub fn forcing(forcing: &str) -> Self {
+        Self {
+            terms: Some(Terms { value: forcing.into(), flux: String::new() }),
+            ..Self::default()
+        }
+    }
+}
+
+impl SolveStep {
+    pub fn new(solver: &str, load: Load) -> Self {
+        Self { solver: solver.into(), load: Some(load), ..Self::default() }
     }
 }
 

@@ -8,11 +8,13 @@ use futures_util::{StreamExt, TryStreamExt};
 use tokio::sync::oneshot;
 use tonic::Status;
 
+use super::proto::create_mesh_request::Source;
 use super::proto::create_setup_request::Mesh;
 use super::proto::*;
 use super::task::{chunks, to_bytes};
 use super::{Outcome, Result, Stub, Task};
 use crate::backend::Element;
+use crate::service::CHUNK_BYTES;
 
 /// Longer inline arrays are uploaded apart, so that a request stays well below the message limit.
 const MOST_INLINE: usize = 8 << 10;
@@ -117,6 +119,60 @@ impl Session {
         let replies = self.stub().download_array(request).await?.into_inner();
         let mut pieces = replies.map_ok(|reply| reply.result.unwrap_or_default());
         Outcome::read(&mut pieces).await?.ok_or_else(missing)?.to_vec()
+    }
+
+    pub async fn create_mesh(&self, mut request: CreateMeshRequest) -> Result<MeshInfo> {
+        let mut long = vec![Inline::Indices(&mut request.refine_cells)];
+        if let Some(Source::Vertices(VertexMesh { vertices, cells, regions, .. })) =
+            &mut request.source
+        {
+            long.extend([
+                Inline::Reals(vertices),
+                Inline::Indices(cells),
+                Inline::Indices(regions),
+            ]);
+        }
+        let mut uploaded = self.upload_long(long).await?;
+        if let Some(Source::File(file)) = request
+            .source
+            .take_if(|source| matches!(source, Source::File(file) if file.len() > CHUNK_BYTES))
+        {
+            uploaded.push(self.upload_bytes("", file, u8::TYPE).await?);
+            request.source = uploaded.last().cloned().map(Source::FileArray);
+        }
+        let reply = self
+            .stub()
+            .create_mesh(CreateMeshRequest { session: self.id.clone(), ..request })
+            .await;
+        self.discard(uploaded).await;
+        reply?.into_inner().mesh.ok_or_else(missing)
+    }
+
+    pub async fn create_solver(&self, request: CreateSolverRequest) -> Result<SolverInfo> {
+        let reply = self
+            .stub()
+            .create_solver(CreateSolverRequest { session: self.id.clone(), ..request })
+            .await?;
+        reply.into_inner().solver.ok_or_else(missing)
+    }
+
+    /// Solves into a new resident array, and returns its id. Check the summary's `converged`.
+    pub async fn solve(
+        &self,
+        step: SolveStep,
+        mut report: impl FnMut(Progress),
+    ) -> Result<(String, SolveSummary)> {
+        let output = Some(Output { keep: true, ..Default::default() });
+        let request =
+            SolveRequest { session: self.id.clone(), solve: Some(step), input: None, output };
+        let (mut replies, mut solution) = (self.stub().solve(request).await?.into_inner(), None);
+        while let Some(Piece { progress, summary, array, .. }) =
+            replies.message().await?.and_then(|reply| reply.result)
+        {
+            progress.into_iter().for_each(&mut report);
+            solution = summary.map(|summary| (array, summary));
+        }
+        solution.ok_or_else(missing)
     }
 
     pub async fn create_setup(&self, mut request: CreateSetupRequest) -> Result<SetupInfo> {

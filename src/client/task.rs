@@ -84,6 +84,8 @@ pub struct Outcome {
     pub array: String,
     pub element: ElementType,
     pub timing: proto::Timing,
+    /// How it went, if the task was a solve.
+    pub summary: Option<proto::SolveSummary>,
     chunks: Vec<Bytes>,
 }
 
@@ -97,7 +99,7 @@ impl Outcome {
             let element = match piece.r#type() {
                 proto::ElementType::Float32 => ElementType::F32,
                 proto::ElementType::Uint32 => ElementType::U32,
-proto::ElementType::Byte => ElementType::Byte,
+                proto::ElementType::Byte => ElementType::Byte,
                 _ => ElementType::F64,
             };
             chunks.push(piece.chunk);
@@ -106,6 +108,7 @@ proto::ElementType::Byte => ElementType::Byte,
                     array: piece.array,
                     element,
                     timing: piece.timing.unwrap_or_default(),
+                    summary: piece.summary,
                     chunks,
                 }));
             }

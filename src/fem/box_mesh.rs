@@ -55,6 +55,10 @@ impl BoxMesh {
         for (field, share) in [("distortion", self.distortion), ("bend", self.bend)] {
             require!((0.0..0.5).contains(&share), "{field} is {share}; allowed is [0, 0.5)");
         }
+        require!(
+            self.bend == 0.0 || self.geometry_degree > 1,
+            "bend needs a geometry_degree above 1"
+        );
         let kershaw = self.kershaw;
         require!(kershaw > 0.0 && kershaw <= 1.0, "kershaw is {kershaw}; allowed is (0, 1]");
         Ok(())

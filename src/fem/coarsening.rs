@@ -8,7 +8,9 @@ use std::collections::HashMap;
 
 use rayon::prelude::*;
 
-use super::{ConstraintRows, Constraints, Matrix, Numbering, Quadrature, VectorLayout, cube, digit};
+use super::{
+    ConstraintRows, Constraints, Matrix, Numbering, Quadrature, VectorLayout, cube, digit,
+};
 use crate::error::{Error, Result};
 
 const NONE: u32 = u32::MAX;
@@ -38,7 +40,9 @@ fn representatives(fine: &[f64], coarse: &[f64]) -> Vec<usize> {
     for i in 0..q.div_ceil(2) {
         let most = if i == 0 { 0 } else { p.div_ceil(2) - (q.div_ceil(2) - i) };
         let distance = |k: &usize| (fine[*k] - coarse[i]).abs();
-        picks[i] = (least..=most).min_by(|a, b| distance(a).total_cmp(&distance(b))).expect("room is left");
+        picks[i] = (least..=most)
+            .min_by(|a, b| distance(a).total_cmp(&distance(b)))
+            .expect("room is left");
         (picks[q - i], least) = (p - picks[i], picks[i] + 1);
     }
     picks
@@ -62,28 +66,50 @@ pub fn coarsen(
     });
     let mut numbers = vec![NONE; fine.n_nodes];
     table.iter().for_each(|&node| numbers[node as usize] = 0);
-    let n_nodes = numbers.iter_mut().filter(|number| **number == 0).zip(0..).map(|(number, next)| *number = next).count();
+    let n_nodes = numbers
+        .iter_mut()
+        .filter(|number| **number == 0)
+        .zip(0..)
+        .map(|(number, next)| *number = next)
+        .count();
     table.par_iter_mut().for_each(|node| *node = numbers[*node as usize]);
     let numbering = Numbering { n_nodes, nodes_per_cell: locals.len(), table };
 
     // A coarse row is its fine node's row, with the columns that are no coarse nodes interpolated.
     let (matrix, coarse_layout) = (&constraints.matrix, VectorLayout { n_nodes, ..layout });
-    let coarse_entry = |entry| Some(numbers[layout.node(entry) as usize]).filter(|&node| node != NONE).map(|node| coarse_layout.entry(node, layout.component(entry)));
-    let kept_rows = || matrix.rows.iter().enumerate().filter_map(|(i, &row)| Some((i, coarse_entry(row)?)));
-    let between = kept_rows().flat_map(|(i, _)| matrix.entries(i)).filter(|entry| coarse_entry(entry.0).is_none());
+    let coarse_entry = |entry| {
+        Some(numbers[layout.node(entry) as usize])
+            .filter(|&node| node != NONE)
+            .map(|node| coarse_layout.entry(node, layout.component(entry)))
+    };
+    let kept_rows =
+        || matrix.rows.iter().enumerate().filter_map(|(i, &row)| Some((i, coarse_entry(row)?)));
+    let between = kept_rows()
+        .flat_map(|(i, _)| matrix.entries(i))
+        .filter(|entry| coarse_entry(entry.0).is_none());
     let places = find_places(fine, between.map(|entry| layout.node(entry.0)));
     if !places.is_empty() {
         // The rows are exact only if the coarse nodes lie where the fine ones do.
         basis_nodes = picks.iter().map(|&pick| fine_nodes[pick]).collect();
     }
     let interpolation = Matrix::interpolation(&basis_nodes, fine_nodes);
-    let expand = |entry: u32, weight: f64, row: &mut Vec<(u32, f64)>| match (coarse_entry(entry), places.get(&layout.node(entry))) {
+    let expand = |entry: u32, weight: f64, row: &mut Vec<(u32, f64)>| match (
+        coarse_entry(entry),
+        places.get(&layout.node(entry)),
+    ) {
         (Some(column), _) => row.push((column, weight)),
         (None, None) => (),
         (None, Some(&(cell, place))) => {
-            let share = |local| (0..dim).map(|d| interpolation[(digit(place, n_fine, d), digit(local, n, d))]).product::<f64>();
-            let shares = numbering.cell(cell).iter().enumerate().map(|(local, &node)| (node, share(local)));
-            let column = |(node, share)| (coarse_layout.entry(node, layout.component(entry)), weight * share);
+            let share = |local| {
+                (0..dim)
+                    .map(|d| interpolation[(digit(place, n_fine, d), digit(local, n, d))])
+                    .product::<f64>()
+            };
+            let shares =
+                numbering.cell(cell).iter().enumerate().map(|(local, &node)| (node, share(local)));
+            let column = |(node, share)| {
+                (coarse_layout.entry(node, layout.component(entry)), weight * share)
+            };
             row.extend(shares.filter(|(_, share)| *share != 0.0).map(column));
         }
     };
@@ -99,7 +125,8 @@ pub fn coarsen(
     let constraints = match build(&|_| true) {
         // Interpolation has closed a cycle. Any coarse space will do for a preconditioner.
         Err(Error::Invalid(_)) => {
-            let constrained: std::collections::HashSet<_> = kept_rows().map(|(_, entry)| entry).collect();
+            let constrained: std::collections::HashSet<_> =
+                kept_rows().map(|(_, entry)| entry).collect();
             build(&|column| !constrained.contains(&column))?
         }
         outcome => outcome?,
@@ -108,12 +135,18 @@ pub fn coarsen(
 }
 
 /// For each of some nodes, a cell that has it and its place there.
-fn find_places(numbering: &Numbering, nodes: impl Iterator<Item = u32>) -> HashMap<u32, (usize, usize)> {
+fn find_places(
+    numbering: &Numbering,
+    nodes: impl Iterator<Item = u32>,
+) -> HashMap<u32, (usize, usize)> {
     let (mut wanted, mut places) = (vec![false; numbering.n_nodes], HashMap::new());
     if nodes.map(|node| wanted[node as usize] = true).count() > 0 {
         for (index, &node) in numbering.table.iter().enumerate() {
             if std::mem::take(&mut wanted[node as usize]) {
-                places.insert(node, (index / numbering.nodes_per_cell, index % numbering.nodes_per_cell));
+                places.insert(
+                    node,
+                    (index / numbering.nodes_per_cell, index % numbering.nodes_per_cell),
+                );
             }
         }
     }
@@ -130,7 +163,10 @@ mod tests {
             let nodes = |degree: usize| Quadrature::lobatto(degree + 1).points;
             let picks = representatives(&nodes(degree), &nodes(coarser(degree)));
             assert!(picks[0] == 0 && picks.len() <= degree && picks.is_sorted_by(|a, b| a < b));
-            assert!(picks.iter().zip(picks.iter().rev()).all(|(a, b)| a + b == degree), "{picks:?}");
+            assert!(
+                picks.iter().zip(picks.iter().rev()).all(|(a, b)| a + b == degree),
+                "{picks:?}"
+            );
         }
     }
 }

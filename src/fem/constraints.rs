@@ -88,7 +88,9 @@ impl ConstraintRows {
             require_length("inhomogeneities", values.len(), given.dofs.len(), "one per row")?;
             require_finite("inhomogeneities", values)?;
         }
-        (0..given.dofs.len()).for_each(|i| self.push(given.dofs[i], given.row(i), values.get(i).copied().unwrap_or(0.0)));
+        (0..given.dofs.len()).for_each(|i| {
+            self.push(given.dofs[i], given.row(i), values.get(i).copied().unwrap_or(0.0))
+        });
         Ok(())
     }
 

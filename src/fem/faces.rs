@@ -24,10 +24,12 @@ impl Face {
 /// normal, and the ratio of the face's measure to the reference face's. `[face][point][2 dim + 1]`
 pub fn sample_faces(mesh: &Mesh, faces: &[Face], points: &[f64]) -> Vec<f64> {
     let (dim, nodes) = (mesh.dim, mesh.reference_nodes());
-    let [values, derivatives] = [Matrix::interpolation, Matrix::derivative].map(|matrix| matrix(&nodes, points));
+    let [values, derivatives] =
+        [Matrix::interpolation, Matrix::derivative].map(|matrix| matrix(&nodes, points));
     let ends = [0.0, 1.0].map(|end| Matrix::interpolation(&nodes, &[end]));
     let mut samples = vec![0.0; faces.len() * cube(points.len(), dim - 1) * (2 * dim + 1)];
-    let sample = |(product, relative): &mut (TensorProduct, Vec<f64>), (samples, face): (&mut [f64], &Face)| {
+    let sample = |(product, relative): &mut (TensorProduct, Vec<f64>),
+                  (samples, face): (&mut [f64], &Face)| {
         mesh.relative_cell(face.cell as usize, relative);
         let mut evaluate = |differentiated: Option<usize>| {
             let matrix = |d| match d {
@@ -38,7 +40,8 @@ pub fn sample_faces(mesh: &Mesh, faces: &[Face], points: &[f64]) -> Vec<f64> {
             product.apply((0..dim).map(matrix), relative, dim).to_vec()
         };
         let positions = evaluate(None);
-        let tangents: Vec<_> = (1..dim).map(|k| evaluate(Some((face.direction() + k) % dim))).collect();
+        let tangents: Vec<_> =
+            (1..dim).map(|k| evaluate(Some((face.direction() + k) % dim))).collect();
         for (point, sample) in samples.chunks_exact_mut(2 * dim + 1).enumerate() {
             let t = |k: usize, axis: usize| tangents[k][point * dim + axis % dim];
             // The gradient of the reference coordinate across the face, times det J.

@@ -131,16 +131,22 @@ impl Geometry {
     pub fn to_mesh(&self, dim: usize, shape: Shape, positions: &[u32]) -> Mesh {
         let (n, monomials) = (shape.degree() + 1, shape.monomials(dim));
         let points = Quadrature::lobatto(n).points;
-        let power = |node: usize, monomial: usize| (0..dim).map(|d| points[digit(node, n, d)].powi(digit(monomial, n, d) as i32)).product();
-        let powers = Matrix::from_fn(cube(n, dim), monomials.len(), |node, k| power(node, monomials[k]));
+        let power = |node: usize, monomial: usize| {
+            (0..dim).map(|d| points[digit(node, n, d)].powi(digit(monomial, n, d) as i32)).product()
+        };
+        let powers =
+            Matrix::from_fn(cube(n, dim), monomials.len(), |node, k| power(node, monomials[k]));
         let mut nodes = vec![0.0; positions.len() * powers.rows * dim];
         nodes.par_chunks_mut(powers.rows * dim).zip(positions).for_each(|(nodes, &cell)| {
             let coefficients = &self.coefficients[cell as usize * monomials.len() * dim..];
             for (index, x) in nodes.iter_mut().enumerate() {
                 let (node, axis) = (index / dim, index % dim);
-                let offset = self.offsets.get((axis * positions.len() + cell as usize) * powers.rows + node);
+                let offset =
+                    self.offsets.get((axis * positions.len() + cell as usize) * powers.rows + node);
                 // The constant term comes last, so that a distant mesh is rounded only once.
-                let terms = (0..monomials.len()).rev().map(|k| powers[(node, k)] * coefficients[k * dim + axis]);
+                let terms = (0..monomials.len())
+                    .rev()
+                    .map(|k| powers[(node, k)] * coefficients[k * dim + axis]);
                 *x = terms.fold(offset.copied().unwrap_or(0.0), |sum, term| sum + term);
             }
         });

@@ -22,10 +22,9 @@ mod validity;
 pub use basis::{Basis, check_nodes};
 pub use box_mesh::{BoxMesh, noise};
 pub use coarsening::{CoarseSpace, can_coarsen, coarsen};
-pub use faces::sample_faces;
-pub use sparse::{Incidence, RowSum, Sparse};
 pub use colouring::{MAX_COLOURS, colour};
 pub use constraints::{ConstraintRows, Constraints, SparseRows};
+pub use faces::sample_faces;
 pub use geometry::{Geometry, Shape};
 pub use grid::{Boundary, Face, Grid, Region, Space, locate};
 pub use matrix::{Matrix, Symmetry, TensorProduct};
@@ -34,6 +33,7 @@ pub use named_matrix::{Interval, MAX_NODES, NodeSet};
 pub use numbering::{Numbering, VectorLayout};
 pub use probes::{Probe, find_probes};
 pub use quadrature::Quadrature;
+pub use sparse::{Incidence, RowSum, Sparse};
 pub use validity::check_orientation;
 
 /// The highest degree of a basis or of a cell's map.

@@ -30,7 +30,8 @@ impl RowSum {
     #[inline]
     pub fn add(&mut self, column: u32, value: f64) {
         let mask = self.slots.len() - 1;
-        let mut slot = (u64::from(column).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 32) as usize & mask;
+        let mut slot =
+            (u64::from(column).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 32) as usize & mask;
         while let Some(position) = self.slots[slot].checked_sub(1) {
             let entry = &mut self.entries[position as usize];
             if entry.0 == column {
@@ -49,7 +50,10 @@ impl RowSum {
 
     #[cold]
     fn grow(&mut self) {
-        let smaller = std::mem::replace(self, Self { slots: vec![0; 4 * self.slots.len()], ..Self::default() });
+        let smaller = std::mem::replace(
+            self,
+            Self { slots: vec![0; 4 * self.slots.len()], ..Self::default() },
+        );
         smaller.entries.into_iter().for_each(|(column, value)| self.add(column, value));
     }
 
@@ -67,14 +71,22 @@ impl Sparse {
     }
 
     /// `row` fills in the first sum for the row with that number, and may use the second as it likes.
-    pub fn from_rows(n_rows: usize, n_columns: usize, row: impl Fn(usize, &mut RowSum, &mut RowSum) + Sync) -> Self {
+    pub fn from_rows(
+        n_rows: usize,
+        n_columns: usize,
+        row: impl Fn(usize, &mut RowSum, &mut RowSum) + Sync,
+    ) -> Self {
         let mut matrix = Self::new(n_columns);
         matrix.extend_to(n_rows, row);
         matrix
     }
 
     /// Adds rows up to `n_rows`. Until the last call, that must be a multiple of 512.
-    pub fn extend_to(&mut self, n_rows: usize, row: impl Fn(usize, &mut RowSum, &mut RowSum) + Sync) {
+    pub fn extend_to(
+        &mut self,
+        n_rows: usize,
+        row: impl Fn(usize, &mut RowSum, &mut RowSum) + Sync,
+    ) {
         assert!(self.n_rows().is_multiple_of(BLOCK_ROWS));
         let block = |[sum, spare]: &mut [RowSum; 2], index: usize| {
             let mut block = SparseRows::default();
@@ -107,12 +119,17 @@ impl Sparse {
     }
 
     pub fn diagonal(&self) -> Vec<f64> {
-        let entry = |row| self.row(row).find(|&(column, _)| column as usize == row).map_or(0.0, |entry| entry.1);
+        let entry = |row| {
+            self.row(row).find(|&(column, _)| column as usize == row).map_or(0.0, |entry| entry.1)
+        };
         (0..self.n_rows()).into_par_iter().map(entry).collect()
     }
 
     pub fn transposed(&self) -> Self {
-        let entries = || (0..self.n_rows()).flat_map(|row| self.row(row).map(move |(column, _)| (column, row as u32)));
+        let entries = || {
+            (0..self.n_rows())
+                .flat_map(|row| self.row(row).map(move |(column, _)| (column, row as u32)))
+        };
         let rows_of = Incidence::new(self.n_columns, entries);
         Self::from_rows(self.n_columns, self.n_rows(), |column, sum, _| {
             for &row in rows_of.of(column) {
@@ -126,10 +143,13 @@ impl Sparse {
     pub fn between(&self, left: &Self, right: &Self) -> Self {
         Self::from_rows(left.n_rows(), right.n_columns, |row, sum, half| {
             for (inner, weight) in left.row(row) {
-                self.row(inner as usize).for_each(|(column, value)| half.add(column, weight * value));
+                self.row(inner as usize)
+                    .for_each(|(column, value)| half.add(column, weight * value));
             }
             for (inner, weight) in half.drain() {
-                right.row(inner as usize).for_each(|(column, value)| sum.add(column, weight * value));
+                right
+                    .row(inner as usize)
+                    .for_each(|(column, value)| sum.add(column, weight * value));
             }
         })
     }
@@ -143,7 +163,10 @@ pub struct Incidence {
 
 impl Incidence {
     /// `pairs` gives the same `(key, item)` pairs each time.
-    pub fn new<Pairs: Iterator<Item = (u32, u32)>>(n_keys: usize, pairs: impl Fn() -> Pairs) -> Self {
+    pub fn new<Pairs: Iterator<Item = (u32, u32)>>(
+        n_keys: usize,
+        pairs: impl Fn() -> Pairs,
+    ) -> Self {
         let mut ends = vec![0; n_keys];
         pairs().for_each(|(key, _)| ends[key as usize] += 1);
         let total = ends.iter_mut().fold(0, |start, count| start + std::mem::replace(count, start));

@@ -77,21 +77,44 @@ impl Moduli {
     /// The lambda and mu of the form.
     fn lame(&self, scope: &Scope) -> Result<[Node; 2]> {
         let graph = scope.graph;
-        let scalar = |field, text| scope.parse_field(field, text, &[&[]]).map(|value| value.entries[0]);
-        let (lambda, mu) = match [&self.lambda, &self.mu, &self.youngs_modulus, &self.poisson_ratio].map(String::is_empty) {
+        let scalar =
+            |field, text| scope.parse_field(field, text, &[&[]]).map(|value| value.entries[0]);
+        let (lambda, mu) = match [&self.lambda, &self.mu, &self.youngs_modulus, &self.poisson_ratio]
+            .map(String::is_empty)
+        {
             [_, _, true, true] => (scalar("lambda", &self.lambda)?, scalar("mu", &self.mu)?),
             [true, true, false, false] => {
-                let (e, nu) = (scalar("youngs_modulus", &self.youngs_modulus)?, scalar("poisson_ratio", &self.poisson_ratio)?);
+                let (e, nu) = (
+                    scalar("youngs_modulus", &self.youngs_modulus)?,
+                    scalar("poisson_ratio", &self.poisson_ratio)?,
+                );
                 let ratio = graph.as_constant(nu).unwrap_or(0.0);
-                require!(ratio > -1.0 && ratio < 0.5, "poisson_ratio is {ratio}; allowed is (-1, 0.5)");
+                require!(
+                    ratio > -1.0 && ratio < 0.5,
+                    "poisson_ratio is {ratio}; allowed is (-1, 0.5)"
+                );
                 let two_mu = graph.div(e, graph.add(Node::ONE, nu));
-                (graph.div(graph.mul(two_mu, nu), graph.sub(Node::ONE, graph.scale(2.0, nu))), graph.scale(0.5, two_mu))
+                (
+                    graph.div(graph.mul(two_mu, nu), graph.sub(Node::ONE, graph.scale(2.0, nu))),
+                    graph.scale(0.5, two_mu),
+                )
             }
-            _ => return Err(invalid!("give either lambda and mu, or youngs_modulus and poisson_ratio")),
+            _ => {
+                return Err(invalid!(
+                    "give either lambda and mu, or youngs_modulus and poisson_ratio"
+                ));
+            }
         };
         require!(!self.plane_stress || scope.dim == 2, "plane_stress is for 2D meshes");
         let two_mu = graph.scale(2.0, mu);
-        Ok([if self.plane_stress { graph.div(graph.mul(two_mu, lambda), graph.add(lambda, two_mu)) } else { lambda }, mu])
+        Ok([
+            if self.plane_stress {
+                graph.div(graph.mul(two_mu, lambda), graph.add(lambda, two_mu))
+            } else {
+                lambda
+            },
+            mu,
+        ])
     }
 }
 

@@ -61,7 +61,10 @@ impl<'g> Scope<'g> {
         let others = [
             ("position", position.clone()),
             ("I", Tensor::identity(dim)),
-            ("JxW", Tensor::scalar(graph.mul(graph.leaf(Leaf::Measure), surface.unwrap_or(Node::ONE)))),
+            (
+                "JxW",
+                Tensor::scalar(graph.mul(graph.leaf(Leaf::Measure), surface.unwrap_or(Node::ONE))),
+            ),
         ];
         let mut scope = Self { dim, surface, ..Self::without_mesh(graph) };
         scope.names.extend(axes.chain(others).map(|(name, value)| (name.to_owned(), value)));
@@ -135,7 +138,7 @@ struct Parser<'g, 't> {
 /// How tightly a sign holds its left and its right operand.
 fn binding(sign: &str) -> Option<(u8, u8)> {
     match sign {
-        "<" | "<=" | ">" | ">=" => Some((1, 2)),
+        "<" | "<=" | ">" | ">=" => Some((COMPARISON, 2)),
         "+" | "-" => Some((2, 3)),
         "*" | "/" => Some((3, 4)),
         "^" => Some((POWER, POWER)),
@@ -143,6 +146,7 @@ fn binding(sign: &str) -> Option<(u8, u8)> {
     }
 }
 
+const COMPARISON: u8 = 1;
 /// The binding of `^`, the only sign that holds tighter than a leading minus.
 const POWER: u8 = 4;
 
@@ -176,11 +180,14 @@ impl<'t> Parser<'_, 't> {
                 format!("the expression nests deeper than the {MAX_DEPTH} levels allowed");
             return Err(self.error(self.tokens[self.next].0, &complaint));
         }
-        let mut value = self.operand()?;
+        let (mut value, mut compared) = (self.operand()?, false);
         while let (at, Token::Sign(sign)) = self.tokens[self.next]
             && let Some((left, right)) = binding(sign)
             && left >= least_binding
         {
+            if left == COMPARISON && std::mem::replace(&mut compared, true) {
+                return Err(self.error(at, "comparisons do not chain; write (a < x) * (x < b)"));
+            }
             self.next += 1;
             let other = self.expression(right)?;
             value = self.checked(at, functions::infix(self.scope.graph, sign, &value, &other))?;
@@ -196,7 +203,9 @@ impl<'t> Parser<'_, 't> {
             Token::Sign("+") => return self.expression(POWER),
             Token::Sign("-") => return Ok(self.expression(POWER)?.map(|entry| graph.neg(entry))),
             Token::Number(value) => Ok(Tensor::scalar(graph.constant(value))),
-            Token::Name("grad" | "div") if self.scope.surface.is_some() => Err("there are no gradients on faces".into()),
+            Token::Name("grad" | "div") if self.scope.surface.is_some() => {
+                Err("there are no gradients on faces".into())
+            }
             Token::Name(name) if self.accept("(") => {
                 functions::call(graph, self.scope.dim, name, &self.list(")")?)
             }
@@ -358,6 +367,7 @@ mod tests {
             ("grad(u)[2]", "column 9, \"2]\": the index must be a whole number from 0 to 1"),
             ("div(grad(u))", "cannot be differentiated"),
             ("u × 2", "column 3, \"× 2\": this is no number"),
+            ("u * (0 < x < 1)", "column 12, \"< 1)\": comparisons do not chain"),
             ("2 u", "column 3, \"u\": expected a sign"),
             ("sine(x) * u", "unknown function; there are abs, sqrt"),
         ];

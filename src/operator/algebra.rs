@@ -47,13 +47,25 @@ pub struct Recipe {
 pub const DOT: Recipe = Recipe { name: "dot", vectors: "x y", sums: &["x * y"], ..Recipe::EMPTY };
 
 impl Recipe {
-    pub const EMPTY: Self = Self { name: "", vectors: "", scalars: "", parameters: "", with: "", writes: &[], sums: &[], maxima: &[] };
+    pub const EMPTY: Self = Self {
+        name: "",
+        vectors: "",
+        scalars: "",
+        parameters: "",
+        with: "",
+        writes: &[],
+        sums: &[],
+        maxima: &[],
+    };
 
     fn build(&self, graph: &Graph) -> Result<Outputs> {
         let mut scope = Scope::without_mesh(graph);
         let scalar = |index| graph.leaf(Leaf::Array { array: 0, index, rate: Rate::Cell });
-        let kinds: [(_, &dyn Fn(usize) -> Node); 3] =
-            [(self.vectors, &|k| entry(graph, k)), (self.scalars, &scalar), (self.parameters, &|k| graph.leaf(Leaf::Parameter(k)))];
+        let kinds: [(_, &dyn Fn(usize) -> Node); 3] = [
+            (self.vectors, &|k| entry(graph, k)),
+            (self.scalars, &scalar),
+            (self.parameters, &|k| graph.leaf(Leaf::Parameter(k))),
+        ];
         for (names, node) in kinds {
             for (k, name) in names.split_whitespace().enumerate().filter(|(_, name)| *name != "_") {
                 scope.define(name, Tensor::scalar(node(k)))?;
@@ -62,7 +74,10 @@ impl Recipe {
         let parse = |text: &&str| Ok(scope.parse(&format!("{} {text}", self.with))?.entries[0]);
         let sums = self.sums.iter().map(|text| Ok((Reduction::Sum, parse(text)?)));
         let maxima = self.maxima.iter().map(|text| Ok((Reduction::Maximum, parse(text)?)));
-        Ok((self.writes.iter().map(parse).collect::<Result<_>>()?, sums.chain(maxima).collect::<Result<_>>()?))
+        Ok((
+            self.writes.iter().map(parse).collect::<Result<_>>()?,
+            sums.chain(maxima).collect::<Result<_>>()?,
+        ))
     }
 }
 
@@ -88,7 +103,7 @@ impl Algebra {
     pub fn pointwise(&self, expression: &str, named: &[(&str, &Buffer)], y: &Buffer) -> Result<()> {
         let (names, inputs): (Vec<_>, Vec<_>) = named.iter().copied().unzip();
         self.map(&format!("{names:?} {expression}"), &MapArgs::new(&inputs, &[y]), |graph| {
-let mut scope = Scope::without_mesh(graph);
+            let mut scope = Scope::without_mesh(graph);
             for (k, name) in names.iter().enumerate() {
                 scope.define(name, Tensor::scalar(entry(graph, k)))?;
             }
@@ -107,12 +122,32 @@ let mut scope = Scope::without_mesh(graph);
 
     /// The 1-norm, the 2-norm and the largest magnitude.
     pub fn norms(&self, x: &Buffer, result: &Buffer) -> Result<()> {
-        const SIZES: Recipe = Recipe { name: "sizes", vectors: "x", sums: &["abs(x)", "0"], maxima: &["abs(x)"], ..Recipe::EMPTY };
+        const SIZES: Recipe = Recipe {
+            name: "sizes",
+            vectors: "x",
+            sums: &["abs(x)", "0"],
+            maxima: &["abs(x)"],
+            ..Recipe::EMPTY
+        };
         // Squares are taken relative to the largest entry, so that they neither overflow nor vanish.
-        const SQUARES: Recipe = Recipe { name: "squares", vectors: "x", scalars: "most", sums: &["(x / if(most, most, 1))^2"], ..Recipe::EMPTY };
-        const ROOT: Recipe = Recipe { name: "root", scalars: "squares most", sums: &["most * sqrt(squares)"], ..Recipe::EMPTY };
+        const SQUARES: Recipe = Recipe {
+            name: "squares",
+            vectors: "x",
+            scalars: "most",
+            sums: &["(x / if(most, most, 1))^2"],
+            ..Recipe::EMPTY
+        };
+        const ROOT: Recipe = Recipe {
+            name: "root",
+            scalars: "squares most",
+            sums: &["most * sqrt(squares)"],
+            ..Recipe::EMPTY
+        };
         self.run(&SIZES, MapArgs::new(&[x], &[]).with_results(result, 0))?;
-        self.run(&SQUARES, MapArgs::new(&[x], &[]).with_scalars(result, 2).with_results(result, 1))?;
+        self.run(
+            &SQUARES,
+            MapArgs::new(&[x], &[]).with_scalars(result, 2).with_results(result, 1),
+        )?;
         self.run(&ROOT, MapArgs::new(&[], &[]).with_scalars(result, 1).with_results(result, 1))
     }
 
@@ -122,7 +157,8 @@ let mut scope = Scope::without_mesh(graph);
 
     /// Runs a recipe and waits for its reductions.
     pub fn run_now(&self, recipe: &Recipe, args: MapArgs) -> Result<Vec<f64>> {
-        let results = self.queue.zeros(recipe.sums.len() + recipe.maxima.len(), ElementType::F64)?;
+        let results =
+            self.queue.zeros(recipe.sums.len() + recipe.maxima.len(), ElementType::F64)?;
         self.run(recipe, args.with_results(&results, 0))?;
         self.queue.download(&results)
     }
@@ -149,14 +185,14 @@ let mut scope = Scope::without_mesh(graph);
         outputs: impl FnOnce(&Graph) -> Result<Outputs>,
     ) -> Result<()> {
         for buffer in args.inputs.iter().chain(args.written) {
-require_length(
+            require_length(
                 "a vector",
                 buffer.length(),
                 args.n_entries,
                 "the length of the others",
             )?;
             buffer.element().require_real("a vector")?;
-}
+        }
         self.kernel(name, args, outputs)?.run(args)
     }
 

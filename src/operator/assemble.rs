@@ -32,32 +32,50 @@ impl Term<'_> {
         let mut needed = vec![false; self.numbering.n_cells()];
         let places = rows.flat_map(|row| self.places.of(layout.node(row as u32) as usize));
         places.for_each(|&place| needed[place as usize / per_cell] = true);
-        let cells: Vec<_> = (0..needed.len() as u32).into_par_iter().filter(|&cell| needed[cell as usize]).collect();
+        let cells: Vec<_> = (0..needed.len() as u32)
+            .into_par_iter()
+            .filter(|&cell| needed[cell as usize])
+            .collect();
         if cells.is_empty() {
             return Ok(CellMatrices { cells, columns: Vec::new() });
         }
         let (queue, block) = (&operator.setup().queue, cells.len() * per_cell);
         let list = queue.upload(&cells)?;
         let column = |column: usize| {
-            let is_one = |k: usize| k / block == column / per_cell && k % per_cell == column % per_cell;
-            let unit: Vec<_> = (0..block * layout.components).into_par_iter().map(|k| f64::from(is_one(k))).collect();
+            let is_one =
+                |k: usize| k / block == column / per_cell && k % per_cell == column % per_cell;
+            let unit: Vec<_> = (0..block * layout.components)
+                .into_par_iter()
+                .map(|k| f64::from(is_one(k)))
+                .collect();
             let (unit, result) = (queue.upload(&unit)?, queue.zeros(unit.len(), ElementType::F64)?);
-            let [source, target] = [&unit, &result].map(|values| FieldArgs::cellwise(values, layout.components));
+            let [source, target] =
+                [&unit, &result].map(|values| FieldArgs::cellwise(values, layout.components));
             let run = Run { cell_list: Some(&list), ..Run::new(Some(source), target) };
             operator.job.run(operator.apply.as_ref(), &self.operator.bindings, run)?;
             queue.download(&result)
         };
-        Ok(CellMatrices { columns: (0..per_cell * layout.components).map(column).collect::<Result<_>>()?, cells })
+        Ok(CellMatrices {
+            columns: (0..per_cell * layout.components).map(column).collect::<Result<_>>()?,
+            cells,
+        })
     }
-
 }
 
 impl CellMatrices {
-    fn add_row(&self, (numbering, places): (&Numbering, &Incidence), layout: VectorLayout, row: u32, skipped: &[bool], sum: &mut RowSum) {
+    fn add_row(
+        &self,
+        (numbering, places): (&Numbering, &Incidence),
+        layout: VectorLayout,
+        row: u32,
+        skipped: &[bool],
+        sum: &mut RowSum,
+    ) {
         let per_cell = numbering.nodes_per_cell;
         for &place in places.of(layout.node(row) as usize) {
             let (cell, local) = (place as usize / per_cell, place as usize % per_cell);
-            let item = self.cells.binary_search(&(cell as u32)).expect("the row's cells were listed");
+            let item =
+                self.cells.binary_search(&(cell as u32)).expect("the row's cells were listed");
             let index = (layout.component(row) * self.cells.len() + item) * per_cell + local;
             for (component, columns) in self.columns.chunks(per_cell).enumerate() {
                 for (&node, values) in numbering.cell(cell).iter().zip(columns) {
@@ -72,27 +90,37 @@ impl CellMatrices {
 }
 
 impl BoundOperator<'_> {
-    /// `C^T A C` of a double-precision operator, with empty constrained rows. `check` may stop it.
-    pub fn assemble(&self, check: &dyn Fn() -> Result<()>) -> Result<Sparse> {
+    /// `C^T A C` of a double-precision operator, with empty constrained rows.
+    pub fn assemble(&self) -> Result<Sparse> {
         let setup = self.operator.setup();
-        let (layout, constraints, length) = (setup.layout, &setup.constraints.host, setup.layout.n_entries());
+        let (layout, constraints, length) =
+            (setup.layout, &setup.constraints.host, setup.layout.n_entries());
         let mut terms = Vec::new();
         for operator in self.terms() {
             let numbering = operator.operator.setup().numbering()?;
-            crate::error::require!(numbering.table.len() <= u32::MAX as usize, "the mesh is too large for multigrid");
-            let places = Incidence::new(layout.n_nodes, || numbering.table.iter().copied().zip(0..));
+            crate::error::require!(
+                numbering.table.len() <= u32::MAX as usize,
+                "the mesh is too large for multigrid"
+            );
+            let places =
+                Incidence::new(layout.n_nodes, || numbering.table.iter().copied().zip(0..));
             terms.push(Term { operator, numbering, places });
         }
         let mut fixed = vec![false; length];
         let rows = &constraints.matrix;
-        (0..rows.rows.len()).for_each(|i| fixed[rows.rows[i] as usize] = rows.entries(i).len() == 0);
+        (0..rows.rows.len())
+            .for_each(|i| fixed[rows.rows[i] as usize] = rows.entries(i).len() == 0);
 
         let mut matrix = Sparse::new(length);
         for first in (0..length).step_by(ROWS_AT_ONCE) {
-            check()?;
+            setup.queue.check_wanted()?;
             let end = length.min(first + ROWS_AT_ONCE);
-            let found = terms.iter().map(|term| term.matrices(layout, first..end)).collect::<Result<Vec<_>>>()?;
-            let parts: Vec<_> = terms.iter().map(|term| (&term.numbering, &term.places)).zip(&found).collect();
+            let found = terms
+                .iter()
+                .map(|term| term.matrices(layout, first..end))
+                .collect::<Result<Vec<_>>>()?;
+            let parts: Vec<_> =
+                terms.iter().map(|term| (&term.numbering, &term.places)).zip(&found).collect();
             matrix.extend_to(end, |row, sum, _| {
                 for &(term, matrices) in parts.iter().filter(|_| !fixed[row]) {
                     matrices.add_row(term, layout, row as u32, &fixed, sum);
@@ -102,10 +130,11 @@ impl BoundOperator<'_> {
         if rows.columns.is_empty() {
             return Ok(matrix);
         }
-        let c = Sparse::from_rows(length, length, |row, sum, _| match constraints.find(row as u32) {
-            Some(i) => rows.entries(i).for_each(|(column, weight)| sum.add(column, weight)),
-            None => sum.add(row as u32, 1.0),
-        });
+        let c =
+            Sparse::from_rows(length, length, |row, sum, _| match constraints.find(row as u32) {
+                Some(i) => rows.entries(i).for_each(|(column, weight)| sum.add(column, weight)),
+                None => sum.add(row as u32, 1.0),
+            });
         Ok(matrix.between(&c.transposed(), &c))
     }
 }

@@ -4,7 +4,10 @@
 use std::sync::Arc;
 
 use super::coefficients::SURFACE;
-use super::{Array, Assembly, Cells, Coefficient, CoefficientValues, Coefficients, Setup, SetupOptions, Sharing};
+use super::{
+    Array, Assembly, Cells, Coefficient, CoefficientValues, Coefficients, Setup, SetupOptions,
+    Sharing,
+};
 use crate::error::{Result, require};
 use crate::fem::*;
 
@@ -17,7 +20,12 @@ pub struct BoundaryTerm {
 
 impl Setup {
     /// The faces' set-up, and the parameters among `coefficients` with the faces' geometry.
-    pub fn on_faces(&self, faces: &[Face], rule: Option<Quadrature>, coefficients: &Coefficients) -> Result<(Arc<Self>, Coefficients)> {
+    pub fn on_faces(
+        &self,
+        faces: &[Face],
+        rule: Option<Quadrature>,
+        coefficients: &Coefficients,
+    ) -> Result<(Arc<Self>, Coefficients)> {
         let (dim, nodes) = (self.dim, &self.basis_nodes);
         require!(!faces.is_empty(), "no faces are selected");
         require!(
@@ -30,8 +38,12 @@ impl Setup {
             _ => (nodes.clone(), rule.unwrap_or_else(|| (*self.rule).clone())),
         };
         let face_dim = dim.max(2) - 1;
-        let per_face = 8 * (2 * dim + 1) * cube(rule.n_points(), face_dim) + 4 * cube(nodes.len(), face_dim) + 256;
-        let _host = self.queue.host_bytes.reserve(self.size(self.shape().degree()).bytes().1 + (faces.len() * per_face) as u128)?;
+        let per_face = 8 * (2 * dim + 1) * cube(rule.n_points(), face_dim)
+            + 4 * cube(nodes.len(), face_dim)
+            + 256;
+        let _host = self.queue.host_bytes.reserve(
+            self.size(self.shape().degree()).bytes().1 + (faces.len() * per_face) as u128,
+        )?;
 
         let samples = sample_faces(&self.mesh()?, faces, &rule.points);
         let whole = self.client_numbering()?;
@@ -41,15 +53,27 @@ impl Setup {
         };
         let table = faces.iter().flat_map(nodes_of).collect();
         let cells = Cells {
-            mesh: Mesh::new(face_dim, 1, BoxMesh::unit(vec![1; face_dim]).mesh()?.nodes.repeat(faces.len()))?,
-            numbering: Numbering { n_nodes: whole.n_nodes, nodes_per_cell: cube(basis_nodes.len(), face_dim), table },
+            mesh: Mesh::new(
+                face_dim,
+                1,
+                BoxMesh::unit(vec![1; face_dim]).mesh()?.nodes.repeat(faces.len()),
+            )?,
+            numbering: Numbering {
+                n_nodes: whole.n_nodes,
+                nodes_per_cell: cube(basis_nodes.len(), face_dim),
+                table,
+            },
             sharing: Sharing::Periodic,
             materials: Vec::new(),
         };
         let options = SetupOptions {
             components: self.layout.components,
             interleaved: self.layout.interleaved,
-            assembly: if self.colours().is_some() { Assembly::Colouring } else { Assembly::Atomics },
+            assembly: if self.colours().is_some() {
+                Assembly::Colouring
+            } else {
+                Assembly::Atomics
+            },
             max_constraint_weights: self.max_constraint_weights,
             ..SetupOptions::new(basis_nodes, rule)
         };

@@ -67,7 +67,11 @@ impl Coefficient {
     }
 
     /// Spreads values over groups of cells, the later group holding where they overlap.
-    pub fn per_region(setup: &Setup, shape: Vec<usize>, regions: &[(&[String], &[f64])]) -> Result<Self> {
+    pub fn per_region(
+        setup: &Setup,
+        shape: Vec<usize>,
+        regions: &[(&[String], &[f64])],
+    ) -> Result<Self> {
         let width = Self::width_of(&shape)?;
         let _host = setup.queue.host_bytes.reserve((8 * (width + 1) * setup.n_cells()) as u128)?;
         let mut values = vec![f64::NAN; width * setup.n_cells()];
@@ -79,9 +83,15 @@ impl Coefficient {
             }
         }
         if let Some(index) = values.iter().position(|value| value.is_nan()) {
-            return Err(invalid!("cell {} is in none of the regions that have a value", index / width));
+            return Err(invalid!(
+                "cell {} is in none of the regions that have a value",
+                index / width
+            ));
         }
-        Ok(Self { shape, values: CoefficientValues::PerCell(Array::new(setup.queue.upload(&values)?)) })
+        Ok(Self {
+            shape,
+            values: CoefficientValues::PerCell(Array::new(setup.queue.upload(&values)?)),
+        })
     }
 
     pub(super) fn width(&self) -> usize {
@@ -190,7 +200,9 @@ impl Coefficients {
     }
 
     pub fn has_point_data(&self) -> bool {
-        self.0.values().any(|coefficient| matches!(coefficient.values, CoefficientValues::PerPoint(_)))
+        self.0
+            .values()
+            .any(|coefficient| matches!(coefficient.values, CoefficientValues::PerPoint(_)))
     }
 
     pub(super) fn bind(&self) -> Bindings {

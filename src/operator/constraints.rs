@@ -26,7 +26,8 @@ pub struct DeviceConstraints {
     /// The constrained rows of C, and their transpose.
     pub rows: RowMatrix,
     pub transposed: RowMatrix,
-    inhomogeneities: Mutex<Arc<Buffer>>,
+    /// Absent where all are zero.
+    pub inhomogeneities: Mutex<Option<Arc<Buffer>>>,
     /// For double and single precision.
     kernels: Mutex<[Option<Arc<dyn RowKernel>>; 2]>,
 }
@@ -34,9 +35,7 @@ pub struct DeviceConstraints {
 impl DeviceConstraints {
     pub fn new(queue: &Queue, host: Constraints, inhomogeneities: &[f64]) -> Result<Self> {
         Ok(Self {
-            inhomogeneities: Mutex::new(Arc::new(
-                queue.upload(&host.inhomogeneities(inhomogeneities)?)?,
-            )),
+            inhomogeneities: Mutex::new(Self::resolve(queue, &host, inhomogeneities)?),
             rows: RowMatrix::new(queue, &host.matrix)?,
             transposed: RowMatrix::new(queue, &host.matrix.transposed())?,
             kernels: Mutex::default(),
@@ -45,12 +44,24 @@ impl DeviceConstraints {
         })
     }
 
-    pub fn set_inhomogeneities(&self, resolved: Buffer) {
-        *self.inhomogeneities.lock() = Arc::new(resolved);
+    /// The constrained rows of g on the device, from the values as a client gives them.
+    pub fn resolve(
+        queue: &Queue,
+        host: &Constraints,
+        given: &[f64],
+    ) -> Result<Option<Arc<Buffer>>> {
+        let values = host.inhomogeneities(given)?;
+        values
+            .iter()
+            .any(|&value| value != 0.0)
+            .then(|| queue.upload(&values).map(Arc::new))
+            .transpose()
     }
 
     pub fn bytes(&self) -> usize {
-        self.rows.bytes() + self.transposed.bytes() + self.inhomogeneities.lock().bytes()
+        self.rows.bytes()
+            + self.transposed.bytes()
+            + self.inhomogeneities.lock().as_deref().map_or(0, Buffer::bytes)
     }
 
     /// Runs a row kernel with any matrix.
@@ -71,7 +82,7 @@ impl DeviceConstraints {
     pub fn apply(&self, action: ConstraintAction, x: &Buffer) -> Result<()> {
         let g = self.inhomogeneities.lock().clone();
         let (row_action, scale) = match action {
-            ConstraintAction::Distribute => (RowAction::Assign { constants: Some(&g) }, 1.0),
+            ConstraintAction::Distribute => (RowAction::Assign { constants: g.as_deref() }, 1.0),
             ConstraintAction::DistributeHomogeneous => (RowAction::Assign { constants: None }, 1.0),
             ConstraintAction::Condense | ConstraintAction::Zero => (RowAction::Fill, 0.0),
         };

@@ -98,7 +98,11 @@ impl BoundOperator<'_> {
         setup.queue.zero(y)?;
         for term in self.terms() {
             let target = term.operator.setup().field(y, setup.layout.components);
-            term.operator.job.run(term.diagonal_kernel()?, &term.bindings, Run::new(None, target))?;
+            term.operator.job.run(
+                term.diagonal_kernel()?,
+                &term.bindings,
+                Run::new(None, target),
+            )?;
         }
         let constraints = &setup.constraints;
         constraints.run(&constraints.transposed, RowAction::AddSquared, y, y, 1.0)?;
@@ -110,7 +114,12 @@ impl BoundOperator<'_> {
         let (operator, setup) = (self.operator, self.operator.setup());
         get_or_build(&operator.diagonal, || {
             let field = operator.job.place.field(setup.layout.components, operator.precision());
-            operator.job.kernel(&operator.graph, None, &operator.diagonal_terms, CellOutput::Diagonal(field, setup.scatter(false)))
+            operator.job.kernel(
+                &operator.graph,
+                None,
+                &operator.diagonal_terms,
+                CellOutput::Diagonal(field, setup.scatter(false)),
+            )
         })
     }
 

@@ -41,13 +41,31 @@ pub struct Origin {
 type Fixed = BTreeMap<u32, (f64, u32)>;
 
 impl Dirichlet {
-    fn evaluate(&self, number: u32, grid: &Grid, space: &Space, layout: VectorLayout, nodes: &[f64], fixed: &mut Fixed) -> Result<()> {
+    fn evaluate(
+        &self,
+        number: u32,
+        grid: &Grid,
+        space: &Space,
+        layout: VectorLayout,
+        nodes: &[f64],
+        fixed: &mut Fixed,
+    ) -> Result<()> {
         let (graph, dim, count) = (Graph::default(), grid.mesh().dim, self.components.len());
         for &component in &self.components {
-            require!(component < layout.components, "components has {component}; it must be below {}", layout.components);
+            require!(
+                component < layout.components,
+                "components has {component}; it must be below {}",
+                layout.components
+            );
         }
         let value = Scope::new(&graph, dim).parse_field("value", &self.value, &[&[], &[count]])?;
-        let as_parameter = |leaf| if let Leaf::Position(axis) = leaf { Some(graph.leaf(Leaf::Parameter(axis))) } else { None };
+        let as_parameter = |leaf| {
+            if let Leaf::Position(axis) = leaf {
+                Some(graph.leaf(Leaf::Parameter(axis)))
+            } else {
+                None
+            }
+        };
         let program = Program::new(&graph, &graph.substitute(&value.entries, as_parameter))?;
 
         let samples = sample_faces(grid.mesh(), &self.faces, nodes);
@@ -57,9 +75,14 @@ impl Dirichlet {
         };
         for (node, sample) in self.faces.iter().flat_map(on_face).zip(samples.chunks(2 * dim + 1)) {
             let values = program.uniform_values(sample);
-            for (&component, &output) in self.components.iter().zip(program.outputs.iter().cycle()) {
+            for (&component, &output) in self.components.iter().zip(program.outputs.iter().cycle())
+            {
                 let value = values[output];
-                require!(value.is_finite(), "value is {value} at {:?}; it must be finite", &sample[..dim]);
+                require!(
+                    value.is_finite(),
+                    "value is {value} at {:?}; it must be finite",
+                    &sample[..dim]
+                );
                 fixed.insert(layout.entry(node, component), (value, number));
             }
         }
@@ -70,7 +93,13 @@ impl Dirichlet {
 impl Setup {
     /// The rows of the hanging nodes come first, then the Dirichlet rows, then the client's own.
     /// Where conditions meet, the later one holds.
-    pub fn on_grid(queue: &Queue, resident: &Arc<ResidentGrid>, conditions: &[Dirichlet], own_rows: ConstraintRows, options: SetupOptions) -> Result<Self> {
+    pub fn on_grid(
+        queue: &Queue,
+        resident: &Arc<ResidentGrid>,
+        conditions: &[Dirichlet],
+        own_rows: ConstraintRows,
+        options: SetupOptions,
+    ) -> Result<Self> {
         let grid = &resident.grid;
         require!(
             options.components == 1 || !grid.has_rotated_periodicity(),
@@ -79,14 +108,24 @@ impl Setup {
         let space = grid.space(options.basis_nodes.len() - 1)?;
         let (layout, mut fixed) = (options.layout(space.numbering.n_nodes), Fixed::new());
         for (condition, number) in conditions.iter().zip(0..) {
-            let outcome = condition.evaluate(number, grid, &space, layout, &options.basis_nodes, &mut fixed);
+            let outcome =
+                condition.evaluate(number, grid, &space, layout, &options.basis_nodes, &mut fixed);
             outcome.map_err(|error| error.in_field(&format!("dirichlet[{number}]")))?;
         }
 
         let (mut rows, hanging) = (ConstraintRows::default(), &space.constraints);
-        for (component, i) in (0..layout.components).flat_map(|c| (0..hanging.dofs.len()).map(move |i| (c, i))) {
+        for (component, i) in
+            (0..layout.components).flat_map(|c| (0..hanging.dofs.len()).map(move |i| (c, i)))
+        {
             let entry = layout.entry(hanging.dofs[i], component);
-            rows.push(entry, hanging.row(i).into_iter().map(|(node, weight)| (layout.entry(node, component), weight)), 0.0);
+            rows.push(
+                entry,
+                hanging
+                    .row(i)
+                    .into_iter()
+                    .map(|(node, weight)| (layout.entry(node, component), weight)),
+                0.0,
+            );
             // A hanging node must follow its neighbours, or the field would tear.
             fixed.remove(&entry);
         }
@@ -101,9 +140,15 @@ impl Setup {
         for region in grid.regions() {
             region.cells.iter().for_each(|&cell| materials[cell as usize] = region.id.unwrap_or(0));
         }
-        let origin = Origin { resident: resident.clone(), n_hanging: hanging.dofs.len(), n_conditions: conditions.len(), supports };
+        let origin = Origin {
+            resident: resident.clone(),
+            n_hanging: hanging.dofs.len(),
+            n_conditions: conditions.len(),
+            supports,
+        };
         let sharing = if space.wraps { Sharing::Periodic } else { Sharing::Known };
-        let cells = Cells { mesh: grid.mesh().clone(), numbering: space.numbering, sharing, materials };
+        let cells =
+            Cells { mesh: grid.mesh().clone(), numbering: space.numbering, sharing, materials };
         let mut setup = Self::new(queue, cells, &rows, options)?;
         setup.origin = Some(origin);
         Ok(setup)
@@ -111,7 +156,10 @@ impl Setup {
 
     pub fn grid(&self) -> Result<&Grid> {
         let why = "only a set-up on a mesh from CreateMesh has groups";
-        self.origin.as_ref().map(|origin| &origin.resident.grid).ok_or_else(|| crate::error::invalid!("{why}"))
+        self.origin
+            .as_ref()
+            .map(|origin| &origin.resident.grid)
+            .ok_or_else(|| crate::error::invalid!("{why}"))
     }
 
     /// How many numbers [`Self::reactions`] gives.
@@ -123,14 +171,25 @@ impl Setup {
     pub fn reactions(&self, algebra: &Algebra, imbalance: &Buffer) -> Result<Vec<f64>> {
         let (constraints, components) = (&self.constraints, self.layout.components);
         let supports = self.origin.iter().flat_map(|origin| &origin.supports);
-        let (shift, sum) = (self.queue.zeros(imbalance.length(), ElementType::F64)?, self.queue.zeros(1, ElementType::F64)?);
+        let (shift, sum) = (
+            self.queue.zeros(imbalance.length(), ElementType::F64)?,
+            self.queue.zeros(1, ElementType::F64)?,
+        );
         // The reaction is the work done in a unit shift of the support, with what hangs on it.
         let reaction = |k: usize| {
             let mut values = vec![0.0; constraints.host.n_given_rows()];
-            let own = supports.clone().filter(|&&(_, condition, c)| condition as usize * components + c as usize == k);
+            let own = supports
+                .clone()
+                .filter(|&&(_, condition, c)| condition as usize * components + c as usize == k);
             own.for_each(|&(row, ..)| values[row as usize] = 1.0);
             let constants = self.queue.upload(&constraints.host.resolve(&values, false)?)?;
-            constraints.run(&constraints.rows, RowAction::Assign { constants: Some(&constants) }, &shift, &shift, 1.0)?;
+            constraints.run(
+                &constraints.rows,
+                RowAction::Assign { constants: Some(&constants) },
+                &shift,
+                &shift,
+                1.0,
+            )?;
             algebra.dot(&shift, imbalance, &sum)?;
             Ok(self.queue.download::<f64>(&sum)?[0])
         };

@@ -12,11 +12,22 @@ use crate::form::{Graph, Leaf, Node};
 impl Setup {
     /// With `keep_rule` the quadrature stays this one's, so that data per point still fits.
     pub fn coarsened(self: &Arc<Self>, keep_rule: bool) -> Result<Arc<Self>> {
-        let bytes = 2 * self.table.bytes() + 5 * self.layout.n_nodes + 8 * self.constraints.host.bytes();
+        let bytes =
+            2 * self.table.bytes() + 5 * self.layout.n_nodes + 8 * self.constraints.host.bytes();
         let _host = self.queue.host_bytes.reserve(bytes as u128)?;
         let constraints = (self.layout, &self.constraints.host);
-        let space = coarsen(self.dim, &self.basis_nodes, &self.numbering()?, constraints, self.max_constraint_weights)?;
-        let rule = if keep_rule { self.rule.clone() } else { Arc::new(Quadrature::gauss(space.basis_nodes.len())) };
+        let space = coarsen(
+            self.dim,
+            &self.basis_nodes,
+            &self.numbering()?,
+            constraints,
+            self.max_constraint_weights,
+        )?;
+        let rule = if keep_rule {
+            self.rule.clone()
+        } else {
+            Arc::new(Quadrature::gauss(space.basis_nodes.len()))
+        };
         self.with_space(space, rule).map(Arc::new)
     }
 }
@@ -32,18 +43,38 @@ pub struct Interpolation {
 impl Interpolation {
     /// Also fills `multiplicity`, a fine vector of zeros, with the number of cells at each node.
     pub fn new(fine: &Arc<Setup>, coarse: &Arc<Setup>, multiplicity: &Buffer) -> Result<Self> {
-        let (graph, none, components) = (Graph::default(), Coefficients::default(), fine.layout.components);
-        let place = Workplace::new(fine, Some(Quadrature::samples(fine.basis_nodes.clone())), ElementType::F32);
-        let values: Vec<_> = (0..components).map(|component| graph.leaf(Leaf::Field { component, slot: 0 })).collect();
-        let job = Job::new(place.clone(), &graph, &none, place.planner(&graph, &none).once(&values, false))?;
+        let (graph, none, components) =
+            (Graph::default(), Coefficients::default(), fine.layout.components);
+        let place = Workplace::new(
+            fine,
+            Some(Quadrature::samples(fine.basis_nodes.clone())),
+            ElementType::F32,
+        );
+        let values: Vec<_> = (0..components)
+            .map(|component| graph.leaf(Leaf::Field { component, slot: 0 }))
+            .collect();
+        let job = Job::new(
+            place.clone(),
+            &graph,
+            &none,
+            place.planner(&graph, &none).once(&values, false),
+        )?;
         let on_fine = place.field(components, ElementType::F32);
-        let on_coarse = FieldSpec { basis: Arc::new(Basis::new(&coarse.basis_nodes, &fine.basis_nodes)), ..on_fine.clone() };
-        let kernel = |source: Option<&FieldSpec>, outputs: &[Node], target: &FieldSpec, overwrite| {
-            let output = CellOutput::Integrate(target.clone(), fine.scatter(overwrite));
-            job.kernel(&graph, source.cloned(), &place.as_summands(outputs), output)
+        let on_coarse = FieldSpec {
+            basis: Arc::new(Basis::new(&coarse.basis_nodes, &fine.basis_nodes)),
+            ..on_fine.clone()
         };
+        let kernel =
+            |source: Option<&FieldSpec>, outputs: &[Node], target: &FieldSpec, overwrite| {
+                let output = CellOutput::Integrate(target.clone(), fine.scatter(overwrite));
+                job.kernel(&graph, source.cloned(), &place.as_summands(outputs), output)
+            };
         let count = kernel(None, &vec![Node::ONE; components], &on_fine, false)?;
-        job.run(count.as_ref(), &none.bind(), Run::new(None, fine.field(multiplicity, components)))?;
+        job.run(
+            count.as_ref(),
+            &none.bind(),
+            Run::new(None, fine.field(multiplicity, components)),
+        )?;
         Ok(Self {
             forward: kernel(Some(&on_coarse), &values, &on_fine, true)?,
             transposed: kernel(Some(&on_fine), &values, &on_coarse, false)?,
@@ -62,8 +93,14 @@ impl Interpolation {
         self.run(self.transposed.as_ref(), (&self.job.place.setup, fine), (&self.coarse, coarse))
     }
 
-    fn run(&self, kernel: &dyn CellKernel, from: (&Setup, &Buffer), to: (&Setup, &Buffer)) -> Result<()> {
-        let [source, target] = [from, to].map(|(setup, values)| setup.field(values, setup.layout.components));
+    fn run(
+        &self,
+        kernel: &dyn CellKernel,
+        from: (&Setup, &Buffer),
+        to: (&Setup, &Buffer),
+    ) -> Result<()> {
+        let [source, target] =
+            [from, to].map(|(setup, values)| setup.field(values, setup.layout.components));
         self.job.run(kernel, &Coefficients::default().bind(), Run::new(Some(source), target))
     }
 }

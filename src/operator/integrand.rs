@@ -11,7 +11,9 @@ use crate::fem::{MAX_COMPONENTS, Quadrature};
 use crate::form::{Graph, Node, Rate, Scope, TestedTerms};
 
 /// The most numbers that one evaluation may give at each point.
-const MAX_WIDTH: usize = 128;
+pub const MAX_EVALUATED: usize = 128;
+/// The most integrals that one call may take.
+pub const MAX_INTEGRALS: usize = 16;
 
 /// What expressions may refer to.
 #[derive(Clone)]
@@ -62,7 +64,7 @@ fn parse_all(scope: &Scope, expressions: &[String], most: usize) -> Result<Vec<N
 impl Integrand<'_> {
     /// The expressions' entries at every point: `[cell][point][entry]`.
     pub fn evaluate(self, expressions: &[String]) -> Result<PointWork> {
-        self.prepare(Goal::Points, |scope| parse_all(scope, expressions, MAX_WIDTH))
+        self.prepare(Goal::Points, |scope| parse_all(scope, expressions, MAX_EVALUATED))
     }
 
     /// The integral of each entry over some regions, or with none named over the mesh.
@@ -70,14 +72,17 @@ impl Integrand<'_> {
         const INSIDE: &str = "_inside";
         let mut inside = "1";
         if !regions.is_empty() {
-            let indicator = Coefficient::per_region(self.setup, Vec::new(), &[(&["all".into()], &[0.0]), (regions, &[1.0])])?;
+            let indicator = Coefficient::per_region(
+                self.setup,
+                Vec::new(),
+                &[(&["all".into()], &[0.0]), (regions, &[1.0])],
+            )?;
             self.coefficients.0.insert(INSIDE.into(), indicator);
             inside = INSIDE;
         }
         self.prepare(Goal::Integrals, |scope| {
             let inside = scope.parse(inside)?.entries[0];
-            let (graph, entries) =
-                (scope.graph, parse_all(scope, expressions, 2 * MAX_COMPONENTS)?);
+            let (graph, entries) = (scope.graph, parse_all(scope, expressions, MAX_INTEGRALS)?);
             Ok(entries
                 .into_iter()
                 .map(|entry| graph.select(inside, graph.mul(entry, scope.measure()), Node::ZERO))
@@ -93,7 +98,10 @@ impl Integrand<'_> {
 
     /// The expression at the nodes, as a vector with a component for each of its entries.
     pub fn nodal_values(mut self, expression: &str) -> Result<PointWork> {
-        require!(!self.coefficients.has_point_data(), "coefficients: one given per point has no values at the nodes");
+        require!(
+            !self.coefficients.has_point_data(),
+            "coefficients: one given per point has no values at the nodes"
+        );
         self.rule = Some(Quadrature::samples(self.setup.basis_nodes.clone()));
         self.prepare(Goal::NodalValues, |scope| {
             let entries =

@@ -145,11 +145,11 @@ impl Job {
         let place = &self.place;
         let source = match pass.input {
             PassInput::Nothing => None,
-            PassInput::CoefficientField(id) => coefficients
-                .0
-                .values()
-                .nth(id)
-                .map(|field| place.field(field.width(), field.element())),
+            PassInput::CoefficientField(id) => coefficients.0.values().nth(id).map(|field| {
+                let basis =
+                    Arc::new(Basis::new(&place.setup.finest().basis_nodes, &place.rule.points));
+                FieldSpec { basis, components: field.width(), element: field.element() }
+            }),
             PassInput::CurvedMap => {
                 let nodes = Quadrature::lobatto(place.geometry.shape.degree() + 1).points;
                 let basis = Arc::new(Basis::new(&nodes, &place.rule.points));
@@ -233,8 +233,14 @@ impl Job {
 
     pub fn run(&self, kernel: &dyn CellKernel, bindings: &Bindings, run: Run) -> Result<()> {
         let setup = &self.place.setup;
+        // A field is read by its own pass, and has only a placeholder among the arrays.
+        fn as_array<'a>(
+            (buffer, spec): (&'a Option<Arc<Buffer>>, &ArraySpec),
+        ) -> Option<&'a Buffer> {
+            buffer.as_deref().filter(|_| spec.layout != Layout::Cell)
+        }
         let given = std::iter::once(Some(&self.place.geometry.coefficients))
-            .chain(bindings.buffers.iter().map(Option::as_deref));
+            .chain(bindings.buffers.iter().zip(&self.plan.arrays[1..]).map(as_array));
         let mut arrays: Vec<_> = self.stored.iter().map(Option::as_ref).collect();
         arrays.iter_mut().zip(given).for_each(|(array, given)| *array = given);
         let Run { source, target, scale, cell_list } = run;

@@ -36,7 +36,12 @@ pub struct Definition {
 
 impl Definition {
     pub fn new(form: LinearForm) -> Self {
-        Self { form, boundary: Vec::new(), coefficients: Coefficients::default(), precision: ElementType::F64 }
+        Self {
+            form,
+            boundary: Vec::new(),
+            coefficients: Coefficients::default(),
+            precision: ElementType::F64,
+        }
     }
 }
 
@@ -96,16 +101,26 @@ impl Operator {
         let on_faces = |(k, term): (usize, &BoundaryTerm)| {
             let build = || {
                 let (faces, coefficients) = setup.on_faces(&term.faces, None, coefficients)?;
-                let form = LinearForm::Custom(TestedTerms { value: term.value.clone(), flux: String::new() });
+                let form = LinearForm::Custom(TestedTerms {
+                    value: term.value.clone(),
+                    flux: String::new(),
+                });
                 Self::new(&faces, Definition { coefficients, precision, ..Definition::new(form) })
             };
             build().map_err(|error| error.in_field(&format!("boundary[{k}]")))
         };
         let mut operator = Self {
-            boundary: definition.boundary.iter().enumerate().map(on_faces).collect::<Result<_>>()?,
+            boundary: definition
+                .boundary
+                .iter()
+                .enumerate()
+                .map(on_faces)
+                .collect::<Result<_>>()?,
             generation: 0,
             apply: cell_kernel(&job, &graph, &job.plan.outputs)?,
-            kept: setup.queue.zeros(if on_cells { 2 * setup.n_constrained() } else { 0 }, precision)?,
+            kept: setup
+                .queue
+                .zeros(if on_cells { 2 * setup.n_constrained() } else { 0 }, precision)?,
             transpose: OnceCell::new(),
             diagonal: OnceCell::new(),
             symmetric: symmetries.all,
@@ -134,7 +149,10 @@ impl Operator {
             merged.0.insert(name, coefficient);
         }
         if !merged.have_the_kinds_of(&self.definition.coefficients) {
-            *self = Self::new(self.setup(), Definition { coefficients: merged, ..self.definition.clone() })?;
+            *self = Self::new(
+                self.setup(),
+                Definition { coefficients: merged, ..self.definition.clone() },
+            )?;
             return Ok(());
         }
         merged.scope(&Graph::default(), self.setup(), self.job.place.points_per_cell())?;
@@ -169,7 +187,8 @@ impl Operator {
                 *self = Self::new(self.setup(), self.definition.clone())?;
             }
         }
-        let (version, bindings) = (self.definition.coefficients.version(), self.definition.coefficients.bind());
+        let (version, bindings) =
+            (self.definition.coefficients.version(), self.definition.coefficients.bind());
         if self.refreshed_at.take() != Some(version) {
             self.generation = GENERATIONS.fetch_add(1, Relaxed);
             self.boundary.iter_mut().try_for_each(|term| term.bind().map(drop))?;
@@ -220,7 +239,8 @@ impl Operator {
     }
 
     pub fn device_bytes(&self) -> usize {
-        let on_faces = self.boundary.iter().map(|term| term.device_bytes() + term.setup().table.bytes());
+        let on_faces =
+            self.boundary.iter().map(|term| term.device_bytes() + term.setup().table.bytes());
         self.job.device_bytes() + self.kept.bytes() + on_faces.sum::<usize>()
     }
 
@@ -318,7 +338,11 @@ impl BoundOperator<'_> {
         self.terms().try_for_each(|BoundOperator { operator, bindings }| {
             let setup = operator.setup();
             let field = |values| setup.field(values, setup.layout.components);
-            operator.job.run(operator.kernel(transpose)?, &bindings, Run { scale, ..Run::new(Some(field(x)), field(y)) })
+            operator.job.run(
+                operator.kernel(transpose)?,
+                &bindings,
+                Run { scale, ..Run::new(Some(field(x)), field(y)) },
+            )
         })
     }
 

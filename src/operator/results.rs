@@ -20,16 +20,27 @@ impl Setup {
         require_finite("points", points)?;
         let weights = points.len() / dim * cube(n, dim) * layout.components;
         require!(weights <= self.max_constraint_weights, "there are too many points for one call");
-        let _host = self.queue.host_bytes.reserve(self.size(self.shape().degree()).bytes().1 + 24 * weights as u128)?;
+        let _host = self
+            .queue
+            .host_bytes
+            .reserve(self.size(self.shape().degree()).bytes().1 + 24 * weights as u128)?;
         let (numbering, mut rows) = (self.client_numbering()?, SparseRows::default());
         for (index, place) in locate(&self.mesh()?, points).into_iter().enumerate() {
-            let outside = || invalid!("point {index}, {:?}, lies outside the mesh", &points[index * dim..][..dim]);
+            let outside = || {
+                invalid!(
+                    "point {index}, {:?}, lies outside the mesh",
+                    &points[index * dim..][..dim]
+                )
+            };
             let (cell, reference) = place.ok_or_else(outside)?;
             let shapes = Matrix::interpolation(&self.basis_nodes, &reference);
             let weight = |local| (0..dim).map(|d| shapes[(d, digit(local, n, d))]).product();
             for c in 0..layout.components {
                 let nodes = numbering.cell(cell as usize).iter().enumerate();
-                rows.push(rows.rows.len() as u32, nodes.map(|(local, &node)| (layout.entry(node, c), weight(local))));
+                rows.push(
+                    rows.rows.len() as u32,
+                    nodes.map(|(local, &node)| (layout.entry(node, c), weight(local))),
+                );
             }
         }
         RowMatrix::new(&self.queue, &rows)
@@ -48,21 +59,33 @@ impl Integrand<'_> {
         let rule = Quadrature::samples((0..=degree).map(|i| i as f64 / degree as f64).collect());
         let n_points = setup.n_cells() * cube(degree + 1, setup.dim);
         // The values once as numbers, and up to twice more while the file's buffer grows.
-        let mut host = vec![queue.host_bytes.reserve(setup.size(degree).bytes().1 + 100 * n_points as u128)?];
+        let mut host =
+            vec![queue.host_bytes.reserve(setup.size(degree).bytes().1 + 100 * n_points as u128)?];
         let mut evaluated = Vec::new();
         for &(name, expression) in fields {
             let integrand = Integrand { rule: Some(rule.clone()), ..self.clone() };
-            let work = integrand.evaluate(&[expression.into()]).map_err(|error| error.in_field(&format!("fields[{}]", quoted(name))))?;
+            let work = integrand
+                .evaluate(&[expression.into()])
+                .map_err(|error| error.in_field(&format!("fields[{}]", quoted(name))))?;
             host.push(queue.host_bytes.reserve(32 * work.length() as u128)?);
             let values = queue.zeros(work.length(), ElementType::F64)?;
             work.run(algebra, &values)?;
             evaluated.push((name, queue.download::<f64>(&values)?));
         }
-        let fields: Vec<_> = evaluated.iter().map(|(name, values)| VtuField { name, components: values.len() / n_points, values }).collect();
+        let fields: Vec<_> = evaluated
+            .iter()
+            .map(|(name, values)| VtuField { name, components: values.len() / n_points, values })
+            .collect();
         let materials: Vec<_> = setup.materials().iter().copied().map(f64::from).collect();
         let regions = [VtuField { name: "region", components: 1, values: &materials }];
         let mut file = Vec::new();
-        write_vtu(&setup.mesh()?, degree, &fields, &regions[..usize::from(!materials.is_empty())], &mut file)?;
+        write_vtu(
+            &setup.mesh()?,
+            degree,
+            &fields,
+            &regions[..usize::from(!materials.is_empty())],
+            &mut file,
+        )?;
         queue.upload(&file).map(Arc::new)
     }
 }

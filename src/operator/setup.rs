@@ -118,8 +118,10 @@ pub struct CellGeometry {
 
 impl CellGeometry {
     fn new(queue: &Queue, mesh: &Mesh, points: &[f64], order: &[u32]) -> Result<Arc<Self>> {
+        queue.check_wanted()?;
         let shape = Shape::of(mesh);
         check_orientation(mesh, shape, points)?;
+        queue.check_wanted()?;
         let Geometry { coefficients, offsets } = Geometry::new(mesh, shape, order);
         require!(offsets.len() / mesh.dim <= 1 << 32, "curved cells may have 2^32 nodes in all");
         Ok(Arc::new(Self {
@@ -180,6 +182,7 @@ impl Setup {
         let constraints =
             Constraints::new(rows, layout.n_entries(), options.max_constraint_weights)
                 .map_err(in_constraints)?;
+        queue.check_wanted()?;
         let points_per_cell = cube(rule.n_points(), dim);
         let schedule = Schedule::new(
             queue.profile(),
@@ -193,10 +196,12 @@ impl Setup {
             numbering.check_against(&mesh, &basis_nodes)?;
         }
         drop(mesh);
+        queue.check_wanted()?;
         Ok(Self {
             _host_bytes: queue.host_bytes.reserve((12 * n_cells + constraints.bytes()) as u128)?,
             constraints: DeviceConstraints::new(queue, constraints, &rows.inhomogeneities)
-                .map_err(in_constraints)?.into(),
+                .map_err(in_constraints)?
+                .into(),
             origin: None,
             finest: None,
             repeated_nodes: numbering.has_repeated_nodes(),
@@ -219,7 +224,11 @@ impl Setup {
     }
 
     /// The same cells, in the same order, with a space whose nodes are some of this one's.
-    pub(super) fn with_space(self: &Arc<Self>, space: CoarseSpace, rule: Arc<Quadrature>) -> Result<Self> {
+    pub(super) fn with_space(
+        self: &Arc<Self>,
+        space: CoarseSpace,
+        rule: Arc<Quadrature>,
+    ) -> Result<Self> {
         let (CoarseSpace { basis_nodes, numbering, constraints }, queue) = (space, &self.queue);
         Ok(Self {
             _host_bytes: queue.host_bytes.reserve(constraints.bytes() as u128)?,
@@ -254,6 +263,10 @@ impl Setup {
         Ok(corner)
     }
 
+    pub fn has_inhomogeneities(&self) -> bool {
+        self.constraints.inhomogeneities.lock().is_some()
+    }
+
     /// Whether some constraint has columns.
     pub fn has_ties(&self) -> bool {
         self.constraints.transposed.n_rows() > 0
@@ -261,7 +274,8 @@ impl Setup {
 
     /// Moves the nodes, replaces g, or both; or neither if one of them is refused.
     pub fn update(&self, mesh: Option<Mesh>, inhomogeneities: Option<&[f64]>) -> Result<()> {
-        let resolve = |given| self.queue.upload(&self.constraints.host.inhomogeneities(given)?);
+        let resolve =
+            |given| DeviceConstraints::resolve(&self.queue, &self.constraints.host, given);
         let resolved = inhomogeneities.map(resolve).transpose()?;
         if let Some(mesh) = mesh {
             assert_eq!(mesh.n_cells(), self.n_cells());
@@ -272,7 +286,9 @@ impl Setup {
             }
             *self.geometry.lock() = geometry;
         }
-        resolved.into_iter().for_each(|resolved| self.constraints.set_inhomogeneities(resolved));
+        resolved
+            .into_iter()
+            .for_each(|resolved| *self.constraints.inhomogeneities.lock() = resolved);
         Ok(())
     }
 
@@ -365,7 +381,11 @@ impl Setup {
     /// Each of the client's cells' place in the schedule's order.
     fn positions(&self) -> Vec<u32> {
         let mut positions = vec![0; self.n_cells()];
-        self.schedule.order.iter().zip(0..).for_each(|(&cell, position)| positions[cell as usize] = position);
+        self.schedule
+            .order
+            .iter()
+            .zip(0..)
+            .for_each(|(&cell, position)| positions[cell as usize] = position);
         positions
     }
 
@@ -376,7 +396,10 @@ impl Setup {
     /// The cells as they are now, read back from the device.
     pub(super) fn mesh(&self) -> Result<Mesh> {
         let CellGeometry { shape, coefficients, offsets } = &*self.geometry();
-        let geometry = Geometry { coefficients: self.queue.download(coefficients)?, offsets: self.queue.download(offsets)? };
+        let geometry = Geometry {
+            coefficients: self.queue.download(coefficients)?,
+            offsets: self.queue.download(offsets)?,
+        };
         Ok(geometry.to_mesh(self.dim, *shape, &self.positions()))
     }
 

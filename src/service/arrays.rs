@@ -14,7 +14,7 @@ impl From<ElementType> for proto::ElementType {
             ElementType::F64 => Self::Float64,
             ElementType::F32 => Self::Float32,
             ElementType::U32 => Self::Uint32,
-ElementType::Byte => Self::Byte,
+            ElementType::Byte => Self::Byte,
         }
     }
 }
@@ -32,7 +32,7 @@ pub fn element_type(field: &str, number: i32) -> Result<Option<ElementType>> {
         proto::ElementType::Float64 => Some(ElementType::F64),
         proto::ElementType::Float32 => Some(ElementType::F32),
         proto::ElementType::Uint32 => Some(ElementType::U32),
-proto::ElementType::Byte => Some(ElementType::Byte),
+        proto::ElementType::Byte => Some(ElementType::Byte),
     })
 }
 
@@ -42,14 +42,14 @@ pub fn encode(values: &[f64], element: ElementType) -> Result<Vec<u8>> {
         ElementType::F64 => true,
         ElementType::F32 => !value.is_finite() || (value as f32).is_finite(),
         ElementType::U32 => f64::from(value as u32) == value,
-ElementType::Byte => f64::from(value as u8) == value,
+        ElementType::Byte => f64::from(value as u8) == value,
     };
     if let Some(index) = values.iter().position(|&value| !fits(value)) {
         return Err(invalid!("values[{index}] is {}, which {element} cannot hold", values[index]));
     }
     Ok(match element {
         ElementType::F64 => bytemuck::cast_slice(values).to_vec(),
-ElementType::Byte => values.iter().map(|&value| value as u8).collect(),
+        ElementType::Byte => values.iter().map(|&value| value as u8).collect(),
         ElementType::F32 => values.iter().flat_map(|&value| (value as f32).to_le_bytes()).collect(),
         ElementType::U32 => values.iter().flat_map(|&value| (value as u32).to_le_bytes()).collect(),
     })
@@ -63,7 +63,7 @@ pub fn decode(bytes: &[u8], element: ElementType) -> Vec<f64> {
             bytes.as_chunks().0.iter().map(|&word| f64::from_le_bytes(word)).collect()
         }
         ElementType::Byte => bytes.iter().copied().map(f64::from).collect(),
-ElementType::F32 => words.map(|&word| f32::from_le_bytes(word).into()).collect(),
+        ElementType::F32 => words.map(|&word| f32::from_le_bytes(word).into()).collect(),
         ElementType::U32 => words.map(|&word| u32::from_le_bytes(word).into()).collect(),
     }
 }

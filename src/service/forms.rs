@@ -9,7 +9,7 @@ use super::arrays::{Resolver, element_type};
 use super::proto::{self, create_operator_request::Form};
 use crate::backend::{ElementType, Mapping};
 use crate::error::{Result, invalid, quoted, require};
-use crate::form::{LinearForm, TestedTerms};
+use crate::form::{LinearForm, Moduli, TestedTerms};
 use crate::operator::*;
 use crate::session::Object;
 
@@ -20,28 +20,47 @@ impl From<proto::Terms> for TestedTerms {
 }
 
 fn coefficient(arrays: Resolver, setup: &Setup, given: &proto::Coefficient) -> Result<Coefficient> {
-    let proto::Coefficient { shape, parameter, per_cell, per_point, per_material, field } = given;
+    let proto::Coefficient {
+        shape,
+        parameter,
+        per_cell,
+        per_point,
+        per_material,
+        field,
+        per_region,
+    } = given;
+    let kinds = [
+        !parameter.is_empty(),
+        per_cell.is_some(),
+        per_point.is_some(),
+        !per_material.is_empty(),
+        field.is_some(),
+        !per_region.is_empty(),
+    ];
+    require!(
+        kinds.into_iter().filter(|&given| given).count() == 1,
+        "give one of parameter, per_cell, per_point, per_material, field and per_region"
+    );
     let shape = shape.iter().map(|&extent| extent as usize).collect();
-    let values = match (parameter.is_empty(), per_cell, per_point, per_material.is_empty(), field) {
-        (false, None, None, true, None) => CoefficientValues::Parameter(parameter.clone()),
-        (true, Some(reals), None, true, None) => {
-            CoefficientValues::PerCell(arrays.on_device("per_cell", reals)?)
-        }
-        (true, None, Some(reals), true, None) => {
-            CoefficientValues::PerPoint(arrays.on_device("per_point", reals)?)
-        }
-        (true, None, None, true, Some(reals)) => {
-            CoefficientValues::Field(arrays.on_device("field", reals)?)
-        }
-        (true, None, None, false, None) => {
+    let values = match (per_cell, per_point, field) {
+        (Some(reals), ..) => CoefficientValues::PerCell(arrays.on_device("per_cell", reals)?),
+        (_, Some(reals), _) => CoefficientValues::PerPoint(arrays.on_device("per_point", reals)?),
+        (.., Some(reals)) => CoefficientValues::Field(arrays.on_device("field", reals)?),
+        _ if !per_material.is_empty() => {
             let table = per_material.iter().map(|(&id, material)| (id, material.values.clone()));
             return Coefficient::per_material(setup, shape, &table.collect());
         }
-        _ => {
-            return Err(invalid!(
-                "give one of parameter, per_cell, per_point, per_material and field"
-            ));
+        _ if !per_region.is_empty() => {
+            require!(
+                per_region.len() <= 1000,
+                "per_region has {} entries; allowed are 1000",
+                per_region.len()
+            );
+            let regions: Vec<_> =
+                per_region.iter().map(|region| (&region.on[..], &region.values[..])).collect();
+            return Coefficient::per_region(setup, shape, &regions);
         }
+        _ => CoefficientValues::Parameter(parameter.clone()),
     };
     Ok(Coefficient { shape, values })
 }
@@ -56,6 +75,7 @@ pub fn coefficients(
         "there are {} coefficients; allowed are {MAX_COEFFICIENTS}",
         given.len()
     );
+    require!(!given.contains_key(""), "a coefficient has no name");
     let convert = |(name, given): (&String, _)| match coefficient(arrays, setup, given) {
         Ok(coefficient) => Ok((name.clone(), coefficient)),
         Err(error) => Err(error.in_field(&format!("coefficients[{}]", quoted(name)))),
@@ -70,15 +90,26 @@ pub fn create(arrays: Resolver, request: proto::CreateOperatorRequest) -> Result
         Some(Form::Helmholtz(proto::Helmholtz { diffusion, advection, mass })) => {
             LinearForm::Helmholtz { diffusion, advection, mass }
         }
-        Some(Form::Elasticity(proto::Elasticity { lambda, mu })) => {
-            LinearForm::Elasticity { lambda, mu }
-        }
+        Some(Form::Elasticity(proto::Elasticity {
+            lambda,
+            mu,
+            youngs_modulus,
+            poisson_ratio,
+            plane_stress,
+        })) => LinearForm::Elasticity(Moduli {
+            lambda,
+            mu,
+            youngs_modulus,
+            poisson_ratio,
+            plane_stress,
+        }),
         Some(Form::Custom(terms)) => LinearForm::Custom(terms.into()),
     };
     let precision = element_type("precision", request.precision)?.unwrap_or(ElementType::F64);
     require!(precision.is_real(), "precision is {precision}; allowed are float64 and float32");
-    let operator =
-        Operator::new(setup, form, coefficients(arrays, setup, &request.coefficients)?, precision)?;
+    let boundary = super::meshes::boundary_terms(arrays, setup, &request.boundary)?;
+    let coefficients = coefficients(arrays, setup, &request.coefficients)?;
+    let operator = Operator::new(setup, Definition { form, boundary, coefficients, precision })?;
     Ok(Object::Operator(Arc::new(Mutex::new(operator)), request.setup))
 }
 

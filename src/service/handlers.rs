@@ -1,24 +1,22 @@
 //! The service's methods.
 
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
-use futures_util::{StreamExt, TryStreamExt, stream};
+use futures_util::{TryStreamExt, stream};
 use tonic::{Request, Response, Status, Streaming};
 
-use super::arrays::{self, Resolver, element_type, encode};
+use super::arrays::{self, Resolver};
 use super::call::Call;
 use super::pipeline::{self, Replies};
 use super::proto::compute_request::Step;
 use super::proto::sumfac_service_server::SumfacService;
 use super::proto::*;
 use super::server::Shared;
-use super::status::broken_stream;
-use super::transfer::Upload;
-use super::{forms, setups};
-use crate::backend::ElementType;
-use crate::error::{Result, invalid, require, require_length};
-use crate::operator::Array;
-use crate::session::{Object, Objects, OpenOptions, Session, unblock};
+use super::upload::upload_array;
+use super::{forms, meshes, setups, solvers};
+use crate::error::Result;
+use crate::session::{Object, Objects, OpenOptions, Retry, Session, unblock};
 
 type Reply<T> = Result<Response<T>, Status>;
 
@@ -46,6 +44,14 @@ fn resolver<'a>(session: &'a Session, objects: &'a Objects) -> Resolver<'a> {
     Resolver { queue: &session.queue, objects }
 }
 
+fn retry<Q: prost::Message>(request_id: &str, request: &Q) -> Retry {
+    let mut digest = DefaultHasher::new();
+    if !request_id.is_empty() {
+        (std::any::type_name::<Q>(), request.encode_to_vec()).hash(&mut digest);
+    }
+    Retry { request_id: request_id.into(), digest: digest.finish() }
+}
+
 fn operator_info(objects: &Objects, id: &str) -> Result<Option<OperatorInfo>> {
     let (operator, setup) = objects.operator(id)?;
     Ok(Some(forms::describe(id, setup, &operator.lock())))
@@ -56,6 +62,7 @@ impl SumfacService for Handlers {
     type DownloadArrayStream = Replies<DownloadArrayResponse>;
     type ApplyStream = Replies<ApplyResponse>;
     type GetDiagonalStream = Replies<GetDiagonalResponse>;
+    type SolveStream = Replies<SolveResponse>;
     type ComputeStream = Replies<ComputeResponse>;
 
     async fn get_server_info(
@@ -113,6 +120,10 @@ impl SumfacService for Handlers {
             for (id, object) in objects.iter() {
                 match object {
                     Object::Array(array) => reply.arrays.push(arrays::describe(id, array)),
+                    Object::Mesh(mesh) => reply.meshes.push(meshes::describe(id, &mesh.grid)),
+                    Object::Solver(solver) => {
+                        reply.solvers.push(solvers::describe(id, &solver.lock()))
+                    }
                     Object::Setup(setup) => reply.setups.push(setups::describe(id, setup)),
                     Object::Operator(..) => reply.operators.extend(operator_info(objects, id)?),
                 }
@@ -150,7 +161,7 @@ impl SumfacService for Handlers {
         request: Request<CreateArrayRequest>,
     ) -> Reply<CreateArrayResponse> {
         let create = |session: &Session, objects: &mut Objects, request: CreateArrayRequest| {
-            let id = objects.create(&request.request_id, |objects| {
+            let id = objects.create(retry(&request.request_id, &request), |objects| {
                 arrays::create(&session.queue, objects, &request)
             })?;
             Ok(CreateArrayResponse { array: Some(arrays::describe(&id, objects.array(&id)?)) })
@@ -188,14 +199,54 @@ impl SumfacService for Handlers {
             let make = |objects: &Objects| {
                 setups::create(resolver(session, objects), &request, &session.limits)
             };
-            let id =
-                objects.create(&request.request_id, |objects| make(objects).map(Object::Setup))?;
+            let id = objects.create(retry(&request.request_id, &request), |objects| {
+                make(objects).map(Object::Setup)
+            })?;
             Ok(CreateSetupResponse {
                 setup: Some(setups::describe(&id, objects.setup(&id)?)),
                 estimate: None,
             })
         };
         self.in_session("CreateSetup", request, |request| &request.session, create).await
+    }
+
+    async fn create_mesh(&self, request: Request<CreateMeshRequest>) -> Reply<CreateMeshResponse> {
+        let create = |session: &Session, objects: &mut Objects, request: CreateMeshRequest| {
+            let make = |objects: &Objects| {
+                meshes::create(resolver(session, objects), &request).map(Object::Mesh)
+            };
+            let id = objects.create(retry(&request.request_id, &request), make)?;
+            Ok(CreateMeshResponse { mesh: Some(meshes::describe(&id, &objects.mesh(&id)?.grid)) })
+        };
+        self.in_session("CreateMesh", request, |request| &request.session, create).await
+    }
+
+    async fn create_solver(
+        &self,
+        request: Request<CreateSolverRequest>,
+    ) -> Reply<CreateSolverResponse> {
+        let create = |session: &Session, objects: &mut Objects, request: CreateSolverRequest| {
+            let make = |objects: &Objects| solvers::create(session, objects, &request);
+            let id = objects.create(retry(&request.request_id, &request), make)?;
+            Ok(CreateSolverResponse {
+                solver: Some(solvers::describe(&id, &objects.solver(&id)?.lock())),
+            })
+        };
+        self.in_session("CreateSolver", request, |request| &request.session, create).await
+    }
+
+    async fn solve(&self, request: Request<SolveRequest>) -> Reply<Self::SolveStream> {
+        let call = Call::begin(&self.0, "Solve", &request)?;
+        let SolveRequest { session, solve, input, output } = request.into_inner();
+        let step = ComputeRequest {
+            session,
+            input,
+            output,
+            step: solve.map(Step::Solve),
+            ..Default::default()
+        };
+        let wrap = |piece| SolveResponse { result: Some(piece) };
+        Ok(Response::new(pipeline::run_steps(call, stream::iter([Ok(step)]), true, wrap)))
     }
 
     async fn update_setup(
@@ -215,7 +266,7 @@ impl SumfacService for Handlers {
         request: Request<CreateOperatorRequest>,
     ) -> Reply<CreateOperatorResponse> {
         let create = |session: &Session, objects: &mut Objects, request: CreateOperatorRequest| {
-            let id = objects.create(&request.request_id.clone(), |objects| {
+            let id = objects.create(retry(&request.request_id, &request), |objects| {
                 forms::create(resolver(session, objects), request)
             })?;
             Ok(CreateOperatorResponse { operator: operator_info(objects, &id)? })
@@ -253,7 +304,12 @@ impl SumfacService for Handlers {
             ComputeRequest { session, input: x, output: y, chunk, step }
         };
         let wrap = |piece| ApplyResponse { result: Some(piece) };
-        Ok(Response::new(pipeline::run_steps(call, request.into_inner().map_ok(as_step), wrap)))
+        Ok(Response::new(pipeline::run_steps(
+            call,
+            request.into_inner().map_ok(as_step),
+            false,
+            wrap,
+        )))
     }
 
     async fn get_diagonal(
@@ -269,7 +325,7 @@ impl SumfacService for Handlers {
             ..Default::default()
         };
         let wrap = |piece| GetDiagonalResponse { result: Some(piece) };
-        Ok(Response::new(pipeline::run_steps(call, stream::iter([Ok(step)]), wrap)))
+        Ok(Response::new(pipeline::run_steps(call, stream::iter([Ok(step)]), false, wrap)))
     }
 
     async fn compute(
@@ -278,74 +334,6 @@ impl SumfacService for Handlers {
     ) -> Reply<Self::ComputeStream> {
         let call = Call::begin(&self.0, "Compute", &request)?;
         let wrap = |piece| ComputeResponse { result: Some(piece) };
-        Ok(Response::new(pipeline::run_steps(call, request.into_inner(), wrap)))
+        Ok(Response::new(pipeline::run_steps(call, request.into_inner(), false, wrap)))
     }
-}
-
-/// Fills a new buffer, which takes the array's place only when all of it has come.
-async fn upload_array(
-    call: &Call,
-    mut requests: Streaming<UploadArrayRequest>,
-) -> Result<UploadArrayResponse> {
-    let mut next = async || {
-        let message = call.unless_stalled("the upload paused", requests.next()).await?;
-        message.transpose().map_err(|status| broken_stream(&status))
-    };
-    let first = next().await?.ok_or_else(|| invalid!("the upload has no message"))?;
-    let visit = call.visit(&first.session)?;
-    let _stream = visit.admit_stream()?;
-    let (length, asked) = (first.length as usize, element_type("type", first.r#type)?);
-    require!(length > 0, "length is 0; declare the number of entries in the first message");
-    let (id, request_id) = (first.array.clone(), first.request_id.clone());
-
-    let target = id.clone();
-    let allocate = move |session: &Session, objects: &mut Objects| {
-        let mut element = asked.unwrap_or(ElementType::F64);
-        if !target.is_empty() {
-            let array = objects.array(&target)?;
-            element = array.element();
-            require_length(
-                "the upload",
-                length,
-                array.length(),
-                &format!("the length of {target}"),
-            )?;
-            require!(
-                asked.is_none_or(|asked| asked == element),
-                "type differs from that of {target}, {element}"
-            );
-        }
-        session.queue.zeros(length, element)
-    };
-    let mut upload = Upload::new(&visit.queue, Arc::new(call.run(&visit, allocate).await?));
-    let mut message = Some(first);
-    while let Some(UploadArrayRequest { chunk, values, .. }) = message {
-        require!(
-            chunk.is_empty() || values.is_empty(),
-            "a message has both chunk and values; give one"
-        );
-        upload
-            .push(if values.is_empty() {
-                chunk
-            } else {
-                encode(&values, upload.buffer.element())?.into()
-            })
-            .await?;
-        message = tokio::select! {
-            reason = visit.ended() => return Err(reason),
-            message = next() => message?,
-        };
-    }
-    upload.require_complete()?;
-
-    let commit = move |_: &Session, objects: &mut Objects| {
-        let id = match id.is_empty() {
-            true => {
-                objects.create(&request_id, |_| Ok(Object::Array(Array::new(upload.buffer))))?
-            }
-            false => objects.array(&id).map(|array| array.replace(upload.buffer)).map(|()| id)?,
-        };
-        Ok(UploadArrayResponse { array: Some(arrays::describe(&id, objects.array(&id)?)) })
-    };
-    call.run(&visit, commit).await
 }

@@ -8,19 +8,23 @@ mod forms;
 mod handlers;
 mod info;
 mod listener;
+mod meshes;
 mod metrics;
 mod pipeline;
 mod self_test;
 mod server;
 mod setups;
+mod solvers;
 mod status;
 mod steps;
 mod transfer;
+mod upload;
 
 pub use access::AccessOptions;
-pub use arrays::{decode, encode};
+pub use arrays::{Resolver, decode, encode};
 pub use self_test::self_test;
 pub use server::{Server, ServerOptions};
+pub use setups::create as create_setup;
 
 /// The metadata key that names the replica which holds a call's session.
 pub const REPLICA_KEY: &str = "sumfac-replica";

@@ -16,7 +16,7 @@ use super::arrays::{decode, element_type};
 use super::call::Call;
 use super::proto::{self, ComputeRequest, Piece};
 use super::status::broken_stream;
-use super::steps::{Done, Given, Work};
+use super::steps::{Done, Given, Order, Work};
 use super::transfer::{Spares, Upload, timed};
 use crate::backend::{ElementType, Mark};
 use crate::error::{Error, Result, invalid, require};
@@ -27,6 +27,7 @@ pub type Replies<T> = Pin<Box<dyn Stream<Item = Result<T, Status>> + Send>>;
 /// A step that is on the device's queue, between two marks.
 struct Enqueued {
     done: Done,
+    summary: Option<proto::SolveSummary>,
     binary: bool,
     marks: [Box<dyn Mark>; 2],
     waited: Duration,
@@ -54,16 +55,22 @@ fn spawn<T: Send + 'static>(
 pub fn run_steps<T: Send + 'static>(
     call: Call,
     requests: impl Stream<Item = Result<ComputeRequest, Status>> + Send + 'static,
+    reports_progress: bool,
     wrap: fn(Piece) -> T,
 ) -> Replies<T> {
-    spawn(wrap, |pieces| {
+    spawn(wrap, move |pieces| {
         Box::pin(async move {
             let mut requests =
                 Box::pin(requests.map(|request| request.map_err(|status| broken_stream(&status))));
             let serve = async {
                 let first = call.unless_stalled("no request came", requests.next()).await?;
                 let Some(first) = first.transpose()? else { return Ok(()) };
-                let pipeline = Pipeline { call: &call, visit: call.visit(&first.session)?, pieces };
+                let pipeline = Pipeline {
+                    call: &call,
+                    visit: call.visit(&first.session)?,
+                    pieces,
+                    reports_progress,
+                };
                 pipeline.guard(pipeline.run(stream::iter([Ok(first)]).chain(requests))).await
             };
             call.complete(serve).await
@@ -79,15 +86,22 @@ pub fn download<T: Send + 'static>(
     spawn(wrap, |pieces| {
         Box::pin(async move {
             let serve = async {
-                let pipeline =
-                    Pipeline { call: &call, visit: call.visit(&request.session)?, pieces };
+                let pipeline = Pipeline {
+                    call: &call,
+                    visit: call.visit(&request.session)?,
+                    pieces,
+                    reports_progress: false,
+                };
                 let send = async {
                     let step =
                         pipeline.enqueue(request.binary, Duration::ZERO, move |_, objects| {
-                            Ok(Done::Sent {
-                                buffer: objects.array(&request.array)?.read(),
-                                _slot: None,
-                            })
+                            Ok((
+                                Done::Sent {
+                                    buffer: objects.array(&request.array)?.read(),
+                                    _slot: None,
+                                },
+                                None,
+                            ))
                         });
                     pipeline.send_result(step.await?).await
                 };
@@ -102,6 +116,8 @@ struct Pipeline<'a> {
     call: &'a Call,
     visit: Visit,
     pieces: mpsc::Sender<Piece>,
+    /// Only for a stream of one step, since progress would overtake an earlier step's result.
+    reports_progress: bool,
 }
 
 /// Passes on a stage's results until one is an error or nobody wants more.
@@ -229,8 +245,16 @@ impl Pipeline<'_> {
             (request.output.unwrap_or_default(), request.step.expect("`receive` has checked"));
         let slot =
             if output.array.is_empty() && !output.keep { Some(spares.take().await) } else { None };
-        self.enqueue(output.binary, uploading, move |session, objects| {
-            Work::run(session, objects, step, given, output, slot)
+        let listener = self.reports_progress.then(|| self.pieces.downgrade());
+        // A reader that falls behind misses some.
+        let progress = move |iteration, residual| {
+            let progress = Some(proto::Progress { iteration: iteration as u32, residual });
+            let pieces = listener.as_ref().and_then(mpsc::WeakSender::upgrade);
+            drop(pieces.map(|pieces| pieces.try_send(Piece { progress, ..Default::default() })));
+        };
+        let (binary, order) = (output.binary, Order { step, given, output, slot });
+        self.enqueue(binary, uploading, move |session, objects| {
+            Work::run(session, objects, order, &progress)
         })
         .await
     }
@@ -239,19 +263,23 @@ impl Pipeline<'_> {
         &self,
         binary: bool,
         uploading: Duration,
-        work: impl FnOnce(&crate::session::Session, &mut crate::session::Objects) -> Result<Done>
+        work: impl FnOnce(
+            &crate::session::Session,
+            &mut crate::session::Objects,
+        ) -> Result<(Done, Option<proto::SolveSummary>)>
         + Send
         + 'static,
     ) -> Result<Enqueued> {
         let run = self.visit.run(|session, objects| {
             Ok((session.queue.mark()?, work(session, objects)?, session.queue.mark()?))
         });
-        let ((start, done, end), waited) = run.await?;
-        Ok(Enqueued { done, binary, marks: [start, end], waited, uploading })
+        let ((start, (done, summary), end), waited) = run.await?;
+        Ok(Enqueued { done, summary, binary, marks: [start, end], waited, uploading })
     }
 
     async fn send_result(&self, step: Enqueued) -> Result<()> {
-        let Enqueued { done, binary, marks: [start, end], waited, uploading: mut copying } = step;
+        let Enqueued { done, summary, binary, marks: [start, end], waited, uploading: mut copying } =
+            step;
         let end: Arc<dyn Mark> = end.into();
         if !end.is_reached()? {
             let end = end.clone();
@@ -285,7 +313,7 @@ impl Pipeline<'_> {
             kernel_seconds: end.since(start.as_ref())?.as_secs_f64(),
         };
         self.call.shared.metrics.record_step(&timing);
-        self.send(Piece { last: true, timing: Some(timing), ..piece }).await
+        self.send(Piece { last: true, timing: Some(timing), summary, ..piece }).await
     }
 
     async fn send(&self, piece: Piece) -> Result<()> {

@@ -156,7 +156,10 @@ impl Server {
             .initial_stream_window_size(STREAM_WINDOW)
             .initial_connection_window_size(CONNECTION_WINDOW)
             .max_frame_size(FRAME_BYTES)
-            .max_concurrent_streams(256)
+            // Above the limit on streams, which so refuses a call where this would make it wait.
+            .max_concurrent_streams(
+                u32::try_from(self.shared.options.limits.max_streams + 1024).ok(),
+            )
             .http2_keepalive_interval(Some(KEEPALIVE))
             .http2_keepalive_timeout(Some(KEEPALIVE))
             .add_routes(routes);

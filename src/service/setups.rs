@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use super::arrays::{Resolver, known};
+use super::meshes::MAX_BOUNDARY_TERMS;
 use super::proto::{self, create_setup_request::Mesh as MeshKind};
 use crate::backend::Mapping;
 use crate::error::{Result, invalid, require, require_in, require_length};
 use crate::fem::*;
-use crate::operator::{Assembly, Cells, Setup, SetupOptions, SetupSize, Sharing};
+use crate::operator::{Assembly, Cells, Dirichlet, Setup, SetupOptions, SetupSize, Sharing};
 use crate::session::Limits;
 
 pub fn quadrature(rule: &proto::Quadrature) -> Result<Quadrature> {
@@ -57,7 +58,7 @@ fn options(request: &proto::CreateSetupRequest, limits: &Limits) -> Result<Setup
     })
 }
 
-fn box_mesh(given: &proto::BoxMesh) -> Result<BoxMesh> {
+pub fn box_mesh(given: &proto::BoxMesh) -> Result<BoxMesh> {
     let unit = BoxMesh::unit(given.cells.iter().map(|&n| n as usize).collect());
     let corner = |given: &Vec<f64>, default: Vec<f64>| {
         if given.is_empty() { default } else { given.clone() }
@@ -84,7 +85,15 @@ fn size(
 ) -> Result<SetupSize> {
     let (degree, components) = (request.degree as usize, options.components);
     let (dim, geometry_degree, n_cells, n_nodes, mut constraint_rows) = match &request.mesh {
-        None => return Err(invalid!("the mesh is missing; give box or cells")),
+        None => return Err(invalid!("the mesh is missing; give box, cells or mesh_id")),
+        Some(MeshKind::MeshId(id)) => {
+            let grid = &arrays.objects.mesh(id)?.grid;
+            let (mesh, faces) = (grid.mesh(), grid.exterior_faces().len() as u128);
+            // Each cell has its own inner nodes and those of its lower sides; the rest are outside.
+            let outside = faces * cube(degree + 1, mesh.dim - 1) as u128;
+            let n_nodes = mesh.n_cells() as u128 * cube(degree, mesh.dim) as u128 + outside;
+            (mesh.dim, mesh.degree, mesh.n_cells() as u128, n_nodes, outside * components as u128)
+        }
         Some(MeshKind::Box(given)) => {
             let mesh = box_mesh(given)?;
             let on_sides = if given.dirichlet {
@@ -99,7 +108,7 @@ fn size(
                 (cells.dim as usize, cells.geometry_degree.max(1) as usize);
             let per_cell = Mesh::numbers_per_cell(dim, geometry_degree)?;
             let n_cells = match arrays.length("cell_nodes", &cells.cell_nodes)? {
-                0 if request.dry_run => cells.n_cells as usize,
+                0 if request.dry_run && cells.n_cells > 0 => cells.n_cells as usize,
                 length => {
                     check_cell_arrays(arrays, cells, Mesh::count_cells(length, per_cell)?, degree)?
                 }
@@ -179,6 +188,11 @@ pub fn create(
     let size = size(arrays, request, &options)?;
     let _host_bytes = size.admit(arrays.queue)?;
     let given = request.constraints.clone().unwrap_or_default();
+    let on_mesh = matches!(request.mesh, Some(MeshKind::MeshId(_)));
+    require!(
+        on_mesh || request.dirichlet.is_empty(),
+        "dirichlet needs a mesh_id; give a box or cells their constraints"
+    );
     let mut rows = ConstraintRows {
         dofs: arrays.on_host("dofs", &given.dofs)?,
         offsets: arrays.on_host("offsets", &given.offsets)?,
@@ -196,13 +210,16 @@ pub fn create(
                 let entries = |&node| (0..layout.components).map(move |c| layout.entry(node, c));
                 let mut entries: Vec<_> = nodes.iter().flat_map(entries).collect();
                 entries.sort_unstable();
-                rows.prepend_zeros(entries, layout.n_entries())
+                let given = std::mem::take(&mut rows);
+                entries.into_iter().for_each(|entry| rows.push(entry, [], 0.0));
+                rows.append(given, layout.n_entries())
                     .map_err(|error| error.in_field("constraints"))?;
             }
-            // Neighbours share their nodes' positions only if the basis has a node at each end.
-            let sharing =
-                if request.basis_nodes.is_empty() { Sharing::Known } else { Sharing::Checked };
-            Cells { mesh: mesh.mesh()?, numbering, sharing, materials: Vec::new() }
+            require_ends(&options.basis_nodes)?;
+            Cells { mesh: mesh.mesh()?, numbering, sharing: Sharing::Known, materials: Vec::new() }
+        }
+        MeshKind::MeshId(id) => {
+            return on_grid(arrays, id, &request.dirichlet, rows, options).map(Arc::new);
         }
         MeshKind::Cells(cells) => Cells {
             mesh: Mesh::new(
@@ -220,6 +237,55 @@ pub fn create(
         },
     };
     Ok(Arc::new(Setup::new(arrays.queue, cells, &rows, options)?))
+}
+
+/// The server's own numberings join cells at the first and the last node of each line.
+fn require_ends(nodes: &[f64]) -> Result<()> {
+    require!(
+        nodes[0] == 0.0 && nodes[nodes.len() - 1] == 1.0,
+        "on a box, basis_nodes must begin with 0 and end with 1"
+    );
+    Ok(())
+}
+
+fn on_grid(
+    arrays: Resolver,
+    id: &str,
+    conditions: &[proto::Dirichlet],
+    rows: ConstraintRows,
+    options: SetupOptions,
+) -> Result<Setup> {
+    let (resident, count) = (arrays.objects.mesh(id)?, conditions.len());
+    require!(
+        count <= MAX_BOUNDARY_TERMS,
+        "dirichlet has {count} conditions; allowed are {MAX_BOUNDARY_TERMS}"
+    );
+    let nodes = &options.basis_nodes;
+    require!(
+        *nodes == Quadrature::lobatto(nodes.len()).points,
+        "on a mesh_id, leave basis_nodes out"
+    );
+    let convert = |(k, given): (usize, &proto::Dirichlet)| {
+        let mut components: Vec<_> = given.components.iter().map(|&c| c as usize).collect();
+        if components.is_empty() {
+            components.extend(0..options.components);
+        }
+        require!(!given.on.is_empty(), "dirichlet[{k}]: on is missing; name a group, or \"all\"");
+        require_in(
+            &format!("dirichlet[{k}]: the number of components"),
+            components.len(),
+            1..=options.components,
+        )?;
+        let faces = resident
+            .grid
+            .select_faces(&given.on)
+            .map_err(|error| error.in_field(&format!("dirichlet[{k}]")))?;
+        Ok(Dirichlet { faces, components, value: given.value.clone() })
+    };
+    let conditions = conditions.iter().enumerate().map(convert).collect::<Result<Vec<_>>>()?;
+    let bytes = resident.grid.bytes_for_space(nodes.len() - 1) as u128;
+    let _host = arrays.queue.host_bytes.reserve(bytes * options.components as u128)?;
+    Setup::on_grid(arrays.queue, resident, &conditions, rows, options)
 }
 
 pub fn update(arrays: Resolver, setup: &Setup, request: &proto::UpdateSetupRequest) -> Result<()> {
@@ -273,5 +339,6 @@ pub fn describe(id: &str, setup: &Setup) -> proto::SetupInfo {
         geometry: geometry.into(),
         n_colours: setup.n_colours() as u32,
         device_bytes: setup.device_bytes() as u64,
+        n_hanging: setup.origin.as_ref().map_or(0, |origin| origin.n_hanging as u64),
     }
 }

@@ -37,7 +37,7 @@ pub struct Limits {
     /// Calls and steps that are running or waiting for their turn in one session.
     #[arg(long, env = "SUMFAC_MAX_QUEUED_WORK", default_value_t = 64)]
     pub max_queued_work: u64,
-    /// Arrays, set-ups and operators in one session.
+    /// Objects of all kinds in one session.
     #[arg(long, env = "SUMFAC_MAX_OBJECTS", default_value_t = 10_000)]
     pub max_objects: u64,
     /// The weights that one set-up's constraints may expand to.

@@ -14,7 +14,7 @@ use tokio_util::sync::CancellationToken;
 
 use self::lease::Lease;
 pub use self::limits::Limits;
-pub use self::objects::{Object, Objects, SharedOperator};
+pub use self::objects::{Object, Objects, Retry, SharedOperator};
 pub use self::registry::{DeviceShare, Identity, OpenOptions, Sessions, is_replica_name};
 use crate::backend::{Budget, Budgets, Queue, Reservation};
 use crate::error::{Error, Result};
@@ -93,7 +93,7 @@ impl Visit {
     }
 
     /// Runs work on a thread of its own when the session's earlier work is done, and also returns
-    /// how long that took. Work whose caller leaves before its turn never runs.
+    /// how long that took. Work whose caller leaves never starts, or stops at its next check.
     pub async fn run<T: Send + 'static>(
         &self,
         work: impl FnOnce(&Session, &mut Objects) -> Result<T> + Send + 'static,
@@ -105,11 +105,17 @@ impl Visit {
             objects = self.objects.clone().lock_owned() => objects,
         };
         let (visit, waited) = (self.clone(), arrival.elapsed());
-        unblock(move || {
+        let unwanted = self.ended.child_token();
+        self.queue.work_until(unwanted.clone());
+        let _stop_it_if_dropped = unwanted.drop_guard();
+        let outcome = unblock(move || {
             let _queued = queued;
             Ok((work(&visit, &mut objects)?, waited))
-        })
-        .await
+        });
+        match outcome.await {
+            Err(Error::Cancelled(_)) => Err(self.ended().await),
+            outcome => outcome,
+        }
     }
 }
 

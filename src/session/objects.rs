@@ -1,20 +1,23 @@
-//! The arrays, set-ups and operators of one session, by id.
+//! The objects of one session, by id.
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use crate::backend::{Budget, Budgets, Reservation};
+use crate::backend::{Budget, Budgets, Queue, Reservation};
 use crate::error::{Error, Result, invalid, quoted, require};
-use crate::operator::{Array, Operator, Setup};
+use crate::operator::{Array, Operator, ResidentGrid, Setup};
+use crate::solver::Solver;
 
 pub type SharedOperator = Arc<Mutex<Operator>>;
 
 #[derive(Clone)]
 pub enum Object {
     Array(Arc<Array>),
+    Mesh(Arc<ResidentGrid>),
     Setup(Arc<Setup>),
+    Solver(Arc<Mutex<Solver>>),
     /// With the id of its set-up.
     Operator(SharedOperator, String),
 }
@@ -23,6 +26,8 @@ impl Object {
     fn kind(&self) -> &'static str {
         match self {
             Self::Array(_) => "array",
+            Self::Mesh(_) => "mesh",
+            Self::Solver(_) => "solver",
             Self::Setup(_) => "setup",
             Self::Operator(..) => "operator",
         }
@@ -32,7 +37,8 @@ impl Object {
     fn host_bytes(&self) -> u128 {
         match self {
             Self::Array(_) => 512,
-            Self::Setup(_) => 16 << 10,
+            Self::Mesh(_) | Self::Setup(_) => 16 << 10,
+            Self::Solver(_) => 4 << 20,
             Self::Operator(..) => 1 << 20,
         }
     }
@@ -46,23 +52,31 @@ struct Entry {
 
 pub struct Objects {
     entries: BTreeMap<String, Entry>,
-    /// From a create's request id to the id of what it made.
-    requests: HashMap<String, String>,
+    /// From a create's request id to its digest and the id of what it made.
+    requests: HashMap<String, (u64, String)>,
     created: u64,
     count: Budgets,
-    host_bytes: Budgets,
+    queue: Queue,
+}
+
+/// What tells a repeated create from a new one.
+#[derive(Default)]
+pub struct Retry {
+    pub request_id: String,
+    /// Of the whole request.
+    pub digest: u64,
 }
 
 impl Objects {
-    pub(super) fn new(max_objects: u64, host_bytes: Budgets) -> Self {
+    pub fn new(max_objects: u64, queue: Queue) -> Self {
         let count = Budgets(vec![Budget::new("objects in a session", max_objects)]);
-        Self { entries: BTreeMap::new(), requests: HashMap::new(), created: 0, count, host_bytes }
+        Self { entries: BTreeMap::new(), requests: HashMap::new(), created: 0, count, queue }
     }
 
     /// Makes an object and returns its id, unless an earlier try with this request id made it.
     pub fn create(
         &mut self,
-        request_id: &str,
+        Retry { request_id, digest }: Retry,
         make: impl FnOnce(&Self) -> Result<Object>,
     ) -> Result<String> {
         require!(
@@ -70,19 +84,24 @@ impl Objects {
             "request_id has {} bytes; allowed are 128",
             request_id.len()
         );
-        if let Some(id) = self.requests.get(request_id) {
+        if let Some((earlier, id)) = self.requests.get(&request_id) {
+            require!(
+                *earlier == digest,
+                "request_id has been used for a different request, which made {id}"
+            );
             return Ok(id.clone());
         }
         let place = self.count.reserve(1)?;
         let object = make(self)?;
-        let _reservations = [place, self.host_bytes.reserve(object.host_bytes())?];
+        // Nobody would learn its id.
+        self.queue.check_wanted()?;
+        let _reservations = [place, self.queue.host_bytes.reserve(object.host_bytes())?];
         self.created += 1;
         let id = format!("{}-{}", object.kind(), self.created);
         if !request_id.is_empty() {
-            self.requests.insert(request_id.to_owned(), id.clone());
+            self.requests.insert(request_id.clone(), (digest, id.clone()));
         }
-        self.entries
-            .insert(id.clone(), Entry { object, request_id: request_id.to_owned(), _reservations });
+        self.entries.insert(id.clone(), Entry { object, request_id, _reservations });
         Ok(id)
     }
 
@@ -115,6 +134,20 @@ impl Objects {
             id,
             |object| if let Object::Setup(setup) = object { Some(setup) } else { None },
         )
+    }
+
+    pub fn mesh(&self, id: &str) -> Result<&Arc<ResidentGrid>> {
+        self.get(
+            "mesh",
+            id,
+            |object| if let Object::Mesh(mesh) = object { Some(mesh) } else { None },
+        )
+    }
+
+    pub fn solver(&self, id: &str) -> Result<&Arc<Mutex<Solver>>> {
+        self.get("solver", id, |object| {
+            if let Object::Solver(solver) = object { Some(solver) } else { None }
+        })
     }
 
     /// With the id of its set-up.

@@ -140,7 +140,7 @@ impl Sessions {
         let device_bytes =
             Budgets(vec![own_bytes.clone(), account.device_bytes, share.bytes.clone()]);
         let host_bytes = Budgets(vec![account.host_bytes, self.host_bytes.clone()]);
-        let queue = Queue::new(share.device.clone(), device_bytes, host_bytes.clone())?;
+        let queue = Queue::new(share.device.clone(), device_bytes, host_bytes)?;
         let own_work = Budget::new("queued calls in the session", self.limits.max_queued_work);
         *opened += 1;
         let session = Arc::new(Session {
@@ -151,7 +151,7 @@ impl Sessions {
             device_bytes: own_bytes,
             owner: owner.clone(),
             lease: Lease::new(Duration::from_secs_f64(lease)),
-            objects: Arc::new(Objects::new(self.limits.max_objects, host_bytes).into()),
+            objects: Arc::new(Objects::new(self.limits.max_objects, queue.clone()).into()),
             streams: Budgets(vec![account.streams, self.streams.clone()]),
             queued_work: Budgets(vec![own_work, self.queued_work.clone()]),
             ended: CancellationToken::new(),

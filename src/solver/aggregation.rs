@@ -27,7 +27,8 @@ impl Algebraic {
     }
 
     fn rows_of(&self, node: usize) -> impl Iterator<Item = usize> {
-        let rows = (0..self.layout.components).map(move |c| self.layout.entry(node as u32, c) as usize);
+        let rows =
+            (0..self.layout.components).map(move |c| self.layout.entry(node as u32, c) as usize);
         rows.filter(|&row| self.diagonal[row] > 0.0)
     }
 
@@ -39,7 +40,10 @@ impl Algebraic {
         for (column, _) in self.rows_of(node).take(1).flat_map(|row| self.matrix.row(row)) {
             let other = self.layout.node(column) as usize;
             if other != node && (1.0 / CONTRAST..CONTRAST).contains(&(stiffness(other) / own)) {
-                let gaps = self.positions[node].iter().zip(self.positions[other]).map(|(a, b)| (a - b).powi(2));
+                let gaps = self.positions[node]
+                    .iter()
+                    .zip(self.positions[other])
+                    .map(|(a, b)| (a - b).powi(2));
                 found.push((other as u32, gaps.sum()));
             }
         }
@@ -49,13 +53,16 @@ impl Algebraic {
 
     /// Each node's aggregate, and their number.
     fn aggregate(&self) -> (Vec<u32>, usize) {
-        let (mut cores, mut count, mut neighbours) = (vec![NONE; self.layout.n_nodes], 0, Vec::new());
+        let (mut cores, mut count, mut neighbours) =
+            (vec![NONE; self.layout.n_nodes], 0, Vec::new());
         for node in 0..cores.len() {
             if cores[node] != NONE {
                 continue;
             }
             self.strong_neighbours(node, &mut neighbours);
-            if !neighbours.is_empty() && neighbours.iter().all(|&(other, _)| cores[other as usize] == NONE) {
+            if !neighbours.is_empty()
+                && neighbours.iter().all(|&(other, _)| cores[other as usize] == NONE)
+            {
                 neighbours.iter().for_each(|&(other, _)| cores[other as usize] = count);
                 cores[node] = count;
                 count += 1;
@@ -67,9 +74,14 @@ impl Algebraic {
             }
             self.strong_neighbours(node, neighbours);
             let placed = neighbours.iter().filter(|&&(other, _)| cores[other as usize] != NONE);
-            placed.min_by(|a, b| a.1.total_cmp(&b.1)).map_or(NONE, |&(other, _)| cores[other as usize])
+            placed
+                .min_by(|a, b| a.1.total_cmp(&b.1))
+                .map_or(NONE, |&(other, _)| cores[other as usize])
         };
-        ((0..cores.len()).into_par_iter().map_init(Vec::new, join_nearest).collect(), count as usize)
+        (
+            (0..cores.len()).into_par_iter().map_init(Vec::new, join_nearest).collect(),
+            count as usize,
+        )
     }
 
     /// The prolongation, its transpose and the coarser problem; `None` if no nodes are coupled.
@@ -79,21 +91,35 @@ impl Algebraic {
         if count == 0 {
             return None;
         }
-        let members = Incidence::new(count, || aggregates.iter().copied().zip(0..).filter(|pair| pair.0 != NONE));
-        let rows_in = |aggregate| members.of(aggregate).iter().flat_map(|&node| self.rows_of(node as usize));
-        let factor = |aggregate| orthonormalise(rows_in(aggregate).flat_map(|row| &self.modes[row * k..][..k]).copied().collect(), k);
+        let members = Incidence::new(count, || {
+            aggregates.iter().copied().zip(0..).filter(|pair| pair.0 != NONE)
+        });
+        let rows_in =
+            |aggregate| members.of(aggregate).iter().flat_map(|&node| self.rows_of(node as usize));
+        let factor = |aggregate| {
+            orthonormalise(
+                rows_in(aggregate).flat_map(|row| &self.modes[row * k..][..k]).copied().collect(),
+                k,
+            )
+        };
         let factors: Vec<_> = (0..count).into_par_iter().map(factor).collect();
         let mut tentative = vec![0.0; self.modes.len()];
         for (aggregate, (basis, _)) in factors.iter().enumerate() {
-            rows_in(aggregate).zip(basis.chunks(k)).for_each(|(row, values)| tentative[row * k..][..k].copy_from_slice(values));
+            rows_in(aggregate)
+                .zip(basis.chunks(k))
+                .for_each(|(row, values)| tentative[row * k..][..k].copy_from_slice(values));
         }
 
-        let prolongation = self.smoothed(&aggregates, &tentative, count, 4.0 / (3.0 * largest_eigenvalue));
+        let prolongation =
+            self.smoothed(&aggregates, &tentative, count, 4.0 / (3.0 * largest_eigenvalue));
         let restriction = prolongation.transposed();
         let matrix = self.matrix.between(&restriction, &prolongation);
         let centre = |aggregate| {
             let nodes = members.of(aggregate);
-            std::array::from_fn(|d| nodes.iter().map(|&node| self.positions[node as usize][d]).sum::<f64>() / nodes.len() as f64)
+            std::array::from_fn(|d| {
+                nodes.iter().map(|&node| self.positions[node as usize][d]).sum::<f64>()
+                    / nodes.len() as f64
+            })
         };
         let coarser = Self {
             diagonal: matrix.diagonal(),
@@ -106,12 +132,22 @@ impl Algebraic {
     }
 
     /// One damped Jacobi step on the tentative prolongation.
-    fn smoothed(&self, aggregates: &[u32], tentative: &[f64], count: usize, damping: f64) -> Sparse {
+    fn smoothed(
+        &self,
+        aggregates: &[u32],
+        tentative: &[f64],
+        count: usize,
+        damping: f64,
+    ) -> Sparse {
         let k = self.n_modes();
         Sparse::from_rows(self.diagonal.len(), count * k, |row, sum, _| {
             let mut add = |column: usize, weight: f64| {
                 let aggregate = aggregates[self.layout.node(column as u32) as usize];
-                for (mode, &value) in tentative[column * k..][..k].iter().enumerate().filter(|(_, value)| **value != 0.0) {
+                for (mode, &value) in tentative[column * k..][..k]
+                    .iter()
+                    .enumerate()
+                    .filter(|(_, value)| **value != 0.0)
+                {
                     sum.add(aggregate * k as u32 + mode as u32, weight * value);
                 }
             };

@@ -22,13 +22,31 @@ const STEP: Recipe = Recipe {
 };
 
 /// The update of x waits for this pass, which reads p in any case.
-const DIRECTION: Recipe = Recipe { name: "cg direction", vectors: "x p z", writes: &["x + alpha * p", "z + beta * p"], ..STEP };
-const RESIDUAL: Recipe = Recipe { name: "cg residual", vectors: "r ap", writes: &["r - alpha * ap"], sums: &["(r - alpha * ap)^2"], ..STEP };
-const PRODUCTS: Recipe = Recipe { name: "cg products", vectors: "r ap z", sums: &["r * z", "z * ap"], ..Recipe::EMPTY };
-const LAST_STEP: Recipe = Recipe { name: "cg last step", vectors: "x p", writes: &["x + alpha * p"], ..STEP };
+const DIRECTION: Recipe = Recipe {
+    name: "cg direction",
+    vectors: "x p z",
+    writes: &["x + alpha * p", "z + beta * p"],
+    ..STEP
+};
+const RESIDUAL: Recipe = Recipe {
+    name: "cg residual",
+    vectors: "r ap",
+    writes: &["r - alpha * ap"],
+    sums: &["(r - alpha * ap)^2"],
+    ..STEP
+};
+const PRODUCTS: Recipe =
+    Recipe { name: "cg products", vectors: "r ap z", sums: &["r * z", "z * ap"], ..Recipe::EMPTY };
+const LAST_STEP: Recipe =
+    Recipe { name: "cg last step", vectors: "x p", writes: &["x + alpha * p"], ..STEP };
 
 /// With a diagonal preconditioner w, z is never stored.
-const DIAGONAL_DIRECTION: Recipe = Recipe { name: "cg diagonal direction", vectors: "x p r w", writes: &["x + alpha * p", "w * r + beta * p"], ..STEP };
+const DIAGONAL_DIRECTION: Recipe = Recipe {
+    name: "cg diagonal direction",
+    vectors: "x p r w",
+    writes: &["x + alpha * p", "w * r + beta * p"],
+    ..STEP
+};
 const DIAGONAL_RESIDUAL: Recipe = Recipe {
     name: "cg diagonal residual",
     vectors: "r ap w",
@@ -40,10 +58,16 @@ const DIAGONAL_RESIDUAL: Recipe = Recipe {
 /// Improves x, whose residual is r, until the monitor has had enough.
 pub fn iterate(system: &System, x: &Buffer, r: &Buffer, monitor: &mut Monitor) -> Result<()> {
     let (algebra, p, ap) = (system.algebra, &system.vector()?, &system.vector()?);
-    let ledger = Ledger::new(&algebra.queue, WIDTH, &[0.0, 0.0, 0.0, 0.0, monitor.residual().powi(2), 0.0, 0.0, 0.0])?;
+    let ledger = Ledger::new(
+        &algebra.queue,
+        WIDTH,
+        &[0.0, 0.0, 0.0, 0.0, monitor.residual().powi(2), 0.0, 0.0, 0.0],
+    )?;
     let (scalars, target) = (&ledger.buffer, [monitor.tolerance().powi(2)]);
     let step = |recipe, inputs: &[&Buffer], written: &[&Buffer], row| {
-        let args = MapArgs::new(inputs, written).with_scalars(scalars, ledger.at(row, 0)).with_parameters(&target);
+        let args = MapArgs::new(inputs, written)
+            .with_scalars(scalars, ledger.at(row, 0))
+            .with_parameters(&target);
         algebra.run(recipe, args.with_results(scalars, ledger.at(row + 1, 0)))
     };
     if let Preconditioner::Diagonal(w) = system.preconditioner {
@@ -52,21 +76,29 @@ pub fn iterate(system: &System, x: &Buffer, r: &Buffer, monitor: &mut Monitor) -
     while let batch @ 1.. = monitor.next_batch(Ledger::LONGEST_BATCH)? {
         for row in 1..=batch {
             match system.preconditioner {
-                Preconditioner::Diagonal(w) => step(&DIAGONAL_DIRECTION, &[x, p, r, w], &[x, p], row - 1)?,
+                Preconditioner::Diagonal(w) => {
+                    step(&DIAGONAL_DIRECTION, &[x, p, r, w], &[x, p], row - 1)?
+                }
                 Preconditioner::Cycle(cycle) => {
                     let z = cycle.apply(algebra, r, monitor.residual().recip())?;
-                    algebra.run(&PRODUCTS, MapArgs::new(&[r, ap, z], &[]).with_results(scalars, ledger.at(row, 1)))?;
+                    algebra.run(
+                        &PRODUCTS,
+                        MapArgs::new(&[r, ap, z], &[]).with_results(scalars, ledger.at(row, 1)),
+                    )?;
                     step(&DIRECTION, &[x, p, z], &[x, p], row - 1)?;
                 }
             }
             system.apply(p, ap)?;
-            algebra.run(&DOT, MapArgs::new(&[p, ap], &[]).with_results(scalars, ledger.at(row, 3)))?;
+            algebra
+                .run(&DOT, MapArgs::new(&[p, ap], &[]).with_results(scalars, ledger.at(row, 3)))?;
             match system.preconditioner {
                 Preconditioner::Diagonal(w) => step(&DIAGONAL_RESIDUAL, &[r, ap, w], &[r], row)?,
                 Preconditioner::Cycle(_) => step(&RESIDUAL, &[r, ap], &[r], row)?,
             }
         }
-        for row in ledger.turn_page(&algebra.queue, batch)?.windows(WIDTH + 1).step_by(WIDTH).skip(1) {
+        for row in
+            ledger.turn_page(&algebra.queue, batch)?.windows(WIDTH + 1).step_by(WIDTH).skip(1)
+        {
             match (row[1], row[3]) {
                 (rz, pap) if pap < 0.0 || rz < 0.0 => monitor.fail(Ending::Indefinite),
                 (_, 0.0) => monitor.fail(Ending::Breakdown),

@@ -43,13 +43,25 @@ pub fn invert(queue: &Queue, problem: &Algebraic) -> Result<DeviceMatrix> {
     }
     // Free modes get an energy of one, which leaves the inverse on all others as it should be.
     let modes = Mat::from_fn(n, k, |i, mode| roots[i] * problem.modes[rows[i] as usize * k + mode]);
-    let free = weightless_combinations(&(modes.transpose() * (&matrix * &modes)), &(modes.transpose() * &modes), NO_ENERGY);
+    let free = weightless_combinations(
+        &(modes.transpose() * (&matrix * &modes)),
+        &(modes.transpose() * &modes),
+        NO_ENERGY,
+    );
     if !free.is_empty() {
         let free = &modes * Mat::from_fn(k, free.len(), |mode, which| free[which][mode]);
         matrix += &free * free.transpose();
     }
     let inverse = matrix.llt(Side::Lower).map_err(|_| not_positive())?.inverse();
-    let column = |j: usize| inverse.col_as_slice(j).iter().zip(&roots).map(move |(value, root)| value / root).zip(std::iter::repeat(roots[j]));
-    let values: Vec<_> = (0..n).flat_map(column).map(|(value, root)| (value / root) as f32).collect();
+    let column = |j: usize| {
+        inverse
+            .col_as_slice(j)
+            .iter()
+            .zip(&roots)
+            .map(move |(value, root)| value / root)
+            .zip(std::iter::repeat(roots[j]))
+    };
+    let values: Vec<_> =
+        (0..n).flat_map(column).map(|(value, root)| (value / root) as f32).collect();
     DeviceMatrix::dense(queue, &rows, &values)
 }

@@ -19,10 +19,19 @@ const SMOOTH: Recipe = Recipe {
     writes: &["x + step", "step"],
     ..Recipe::EMPTY
 };
-const SMOOTH_FIRST: Recipe = Recipe { name: "smooth first", vectors: "x r w", with: "step = take * w * r;", ..SMOOTH };
-const SMOOTH_FROM_ZERO: Recipe = Recipe { name: "smooth from zero", vectors: "r w", writes: &["step", "step"], ..SMOOTH_FIRST };
-const CORRECT: Recipe = Recipe { name: "correct", vectors: "x d w", with: "step = if(w, d, 0);", writes: &["x + step", "step"], ..Recipe::EMPTY };
-const SHARE: Recipe = Recipe { name: "share", vectors: "r shares", writes: &["r * shares"], ..Recipe::EMPTY };
+const SMOOTH_FIRST: Recipe =
+    Recipe { name: "smooth first", vectors: "x r w", with: "step = take * w * r;", ..SMOOTH };
+const SMOOTH_FROM_ZERO: Recipe =
+    Recipe { name: "smooth from zero", vectors: "r w", writes: &["step", "step"], ..SMOOTH_FIRST };
+const CORRECT: Recipe = Recipe {
+    name: "correct",
+    vectors: "x d w",
+    with: "step = if(w, d, 0);",
+    writes: &["x + step", "step"],
+    ..Recipe::EMPTY
+};
+const SHARE: Recipe =
+    Recipe { name: "share", vectors: "r shares", writes: &["r * shares"], ..Recipe::EMPTY };
 
 pub enum LevelOperator {
     MatrixFree(Box<Operator>),
@@ -69,9 +78,22 @@ pub struct Cycle {
 }
 
 impl Level {
-    pub fn new(operator: LevelOperator, weights: Buffer, algebra: &Algebra, multiply: &dyn MatrixKernel) -> Result<Self> {
+    pub fn new(
+        operator: LevelOperator,
+        weights: Buffer,
+        algebra: &Algebra,
+        multiply: &dyn MatrixKernel,
+    ) -> Result<Self> {
         let vector = || algebra.queue.zeros(weights.length(), ElementType::F32);
-        let mut level = Self { x: vector()?, r: vector()?, d: vector()?, applies: Cell::new(0), largest_eigenvalue: 1.0, operator, weights };
+        let mut level = Self {
+            x: vector()?,
+            r: vector()?,
+            d: vector()?,
+            applies: Cell::new(0),
+            largest_eigenvalue: 1.0,
+            operator,
+            weights,
+        };
         let vectors = [&level.weights, &level.d, &level.r, &level.x];
         let estimate = largest_eigenvalue(algebra, vectors, |x, y| level.add(multiply, x, y, 1.0))?;
         level.largest_eigenvalue = EIGENVALUE_MARGIN * estimate;
@@ -82,12 +104,18 @@ impl Level {
         self.applies.set(self.applies.get() + 1);
         match &self.operator {
             LevelOperator::MatrixFree(operator) => operator.bound().add_free(x, y, scale),
-            LevelOperator::Assembled(matrix) => multiply.run(&MatrixArgs { matrix, x, y, scale, keep: true }),
+            LevelOperator::Assembled(matrix) => {
+                multiply.run(&MatrixArgs { matrix, x, y, scale, keep: true })
+            }
         }
     }
 
     pub fn setup(&self) -> Option<&std::sync::Arc<Setup>> {
-        if let LevelOperator::MatrixFree(operator) = &self.operator { Some(operator.setup()) } else { None }
+        if let LevelOperator::MatrixFree(operator) = &self.operator {
+            Some(operator.setup())
+        } else {
+            None
+        }
     }
 }
 
@@ -104,7 +132,9 @@ impl Cycle {
     }
 
     pub fn level_sizes(&self) -> Vec<usize> {
-        (0..self.levels.len() + usize::from(self.direct.is_some())).map(|depth| self.vectors(depth).0.length()).collect()
+        (0..self.levels.len() + usize::from(self.direct.is_some()))
+            .map(|depth| self.vectors(depth).0.length())
+            .collect()
     }
 
     /// A level's x and r, and its set-up if it has one.
@@ -120,8 +150,15 @@ impl Cycle {
 
     fn solve(&self, algebra: &Algebra, depth: usize) -> Result<()> {
         let Some(level) = self.levels.get(depth) else {
-            let Direct { inverse, r, x, .. } = self.direct.as_ref().expect("a transfer leads to a level");
-            return self.multiply.run(&MatrixArgs { matrix: inverse, x: r, y: x, scale: 1.0, keep: false });
+            let Direct { inverse, r, x, .. } =
+                self.direct.as_ref().expect("a transfer leads to a level");
+            return self.multiply.run(&MatrixArgs {
+                matrix: inverse,
+                x: r,
+                y: x,
+                scale: 1.0,
+                keep: false,
+            });
         };
         self.smooth(algebra, level, true)?;
         let Some(transfer) = self.transfers.get(depth) else { return Ok(()) };
@@ -146,7 +183,8 @@ impl Cycle {
         let Level { x, r, d, weights: w, .. } = level;
         for i in 0..self.smoothing_degree {
             let (k, written) = (2.0 * i as f64, [x, d]);
-            let parameters = [(k - 1.0) / (k + 3.0), (4.0 * k + 4.0) / ((k + 3.0) * level.largest_eigenvalue)];
+            let parameters =
+                [(k - 1.0) / (k + 3.0), (4.0 * k + 4.0) / ((k + 3.0) * level.largest_eigenvalue)];
             let (recipe, inputs) = match (i, from_zero) {
                 (0, true) => (&SMOOTH_FROM_ZERO, &[r, w][..]),
                 (0, false) => (&SMOOTH_FIRST, &[x, r, w][..]),
@@ -159,12 +197,25 @@ impl Cycle {
 
     /// Takes a step with the next level's solution for this one's residual.
     fn correct(&self, algebra: &Algebra, depth: usize, transfer: &Transfer) -> Result<()> {
-        let (Level { x, r, d, weights, .. }, (coarse_x, coarse_r, coarse)) = (&self.levels[depth], self.vectors(depth + 1));
+        let (Level { x, r, d, weights, .. }, (coarse_x, coarse_r, coarse)) =
+            (&self.levels[depth], self.vectors(depth + 1));
         match transfer {
             Transfer::Aggregates(prolongation, restriction) => {
-                self.multiply.run(&MatrixArgs { matrix: restriction, x: r, y: coarse_r, scale: 1.0, keep: false })?;
+                self.multiply.run(&MatrixArgs {
+                    matrix: restriction,
+                    x: r,
+                    y: coarse_r,
+                    scale: 1.0,
+                    keep: false,
+                })?;
                 self.solve(algebra, depth + 1)?;
-                self.multiply.run(&MatrixArgs { matrix: prolongation, x: coarse_x, y: d, scale: 1.0, keep: false })?;
+                self.multiply.run(&MatrixArgs {
+                    matrix: prolongation,
+                    x: coarse_x,
+                    y: d,
+                    scale: 1.0,
+                    keep: false,
+                })?;
             }
             Transfer::Degree(interpolation, shares) => {
                 let tied = coarse.filter(|setup| setup.has_ties());
@@ -173,7 +224,9 @@ impl Cycle {
                 interpolation.add_restriction(d, coarse_r)?;
                 tied.map_or(Ok(()), |setup| setup.constrain(ConstraintAction::Condense, coarse_r))?;
                 self.solve(algebra, depth + 1)?;
-                tied.map_or(Ok(()), |setup| setup.constrain(ConstraintAction::DistributeHomogeneous, coarse_x))?;
+                tied.map_or(Ok(()), |setup| {
+                    setup.constrain(ConstraintAction::DistributeHomogeneous, coarse_x)
+                })?;
                 interpolation.prolong(coarse_x, d)?;
             }
         }

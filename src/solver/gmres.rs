@@ -10,9 +10,23 @@ use crate::operator::{DOT, Recipe};
 const RESTART: usize = 40;
 
 /// Takes one basis vector out of w, and finds the next one's share in the same pass.
-const PROJECT: Recipe = Recipe { name: "gmres project", vectors: "w v next", scalars: "h", writes: &["w - h * v"], sums: &["(w - h * v) * next"], ..Recipe::EMPTY };
-const PROJECT_LAST: Recipe = Recipe { name: "gmres project last", vectors: "w v", sums: &["(w - h * v)^2"], ..PROJECT };
-const NORMALISE: Recipe = Recipe { name: "gmres normalise", vectors: "w", scalars: "ww", writes: &["if(ww > 0, w / sqrt(ww), 0)"], ..Recipe::EMPTY };
+const PROJECT: Recipe = Recipe {
+    name: "gmres project",
+    vectors: "w v next",
+    scalars: "h",
+    writes: &["w - h * v"],
+    sums: &["(w - h * v) * next"],
+    ..Recipe::EMPTY
+};
+const PROJECT_LAST: Recipe =
+    Recipe { name: "gmres project last", vectors: "w v", sums: &["(w - h * v)^2"], ..PROJECT };
+const NORMALISE: Recipe = Recipe {
+    name: "gmres normalise",
+    vectors: "w",
+    scalars: "ww",
+    writes: &["if(ww > 0, w / sqrt(ww), 0)"],
+    ..Recipe::EMPTY
+};
 
 /// The Hessenberg matrix made triangular by rotations, with its right-hand side.
 struct LeastSquares {
@@ -26,7 +40,8 @@ impl LeastSquares {
     fn push(&mut self, mut column: Vec<f64>) -> f64 {
         let (j, below) = (self.columns.len(), column.pop().unwrap_or_default().sqrt());
         for (i, &(c, s)) in self.rotations.iter().enumerate() {
-            (column[i], column[i + 1]) = (c * column[i] + s * column[i + 1], c * column[i + 1] - s * column[i]);
+            (column[i], column[i + 1]) =
+                (c * column[i] + s * column[i + 1], c * column[i + 1] - s * column[i]);
         }
         let length = column[j].hypot(below);
         let (c, s) = (column[j] / length, below / length);
@@ -56,7 +71,8 @@ pub fn iterate(system: &System, x: &Buffer, r: &Buffer, monitor: &mut Monitor) -
     let algebra = system.algebra;
     let at = |row: usize, column: usize| column * (RESTART + 1) + row;
     let hessenberg = &algebra.queue.zeros(at(0, RESTART), ElementType::F64)?;
-    let mut problem = LeastSquares { columns: Vec::new(), rotations: Vec::new(), rhs: vec![monitor.residual()] };
+    let mut problem =
+        LeastSquares { columns: Vec::new(), rotations: Vec::new(), rhs: vec![monitor.residual()] };
     let (mut basis, mut directions) = (vec![system.vector()?], Vec::new());
     algebra.combine(&[(monitor.residual().recip(), r)], 0.0, &basis[0])?;
 
@@ -66,15 +82,26 @@ pub fn iterate(system: &System, x: &Buffer, r: &Buffer, monitor: &mut Monitor) -
             let (z, w) = (system.vector()?, system.vector()?);
             system.preconditioner.apply(algebra, &basis[j], &z)?;
             system.add(&z, &w, 1.0)?;
-            algebra.run(&DOT, MapArgs::new(&[&w, &basis[0]], &[]).with_results(hessenberg, at(0, j)))?;
+            algebra.run(
+                &DOT,
+                MapArgs::new(&[&w, &basis[0]], &[]).with_results(hessenberg, at(0, j)),
+            )?;
             for i in 0..=j {
                 let (recipe, inputs) = match basis.get(i + 1) {
                     Some(next) => (&PROJECT, vec![&w, &basis[i], next]),
                     None => (&PROJECT_LAST, vec![&w, &basis[i]]),
                 };
-                algebra.run(recipe, MapArgs::new(&inputs, &[&w]).with_scalars(hessenberg, at(i, j)).with_results(hessenberg, at(i + 1, j)))?;
+                algebra.run(
+                    recipe,
+                    MapArgs::new(&inputs, &[&w])
+                        .with_scalars(hessenberg, at(i, j))
+                        .with_results(hessenberg, at(i + 1, j)),
+                )?;
             }
-            algebra.run(&NORMALISE, MapArgs::new(&[&w], &[&w]).with_scalars(hessenberg, at(j + 1, j)))?;
+            algebra.run(
+                &NORMALISE,
+                MapArgs::new(&[&w], &[&w]).with_scalars(hessenberg, at(j + 1, j)),
+            )?;
             basis.push(w);
             directions.push(z);
         }
@@ -85,5 +112,9 @@ pub fn iterate(system: &System, x: &Buffer, r: &Buffer, monitor: &mut Monitor) -
             }
         }
     }
-    problem.solve().into_iter().zip(&directions).try_for_each(|(share, z)| algebra.combine(&[(1.0, x), (share, z)], 0.0, x))
+    problem
+        .solve()
+        .into_iter()
+        .zip(&directions)
+        .try_for_each(|(share, z)| algebra.combine(&[(1.0, x), (share, z)], 0.0, x))
 }

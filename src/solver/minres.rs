@@ -36,7 +36,11 @@ const UPDATE: Recipe = Recipe {
 };
 const ROTATION: Recipe = Recipe {
     name: "minres rotation",
-    sums: &["a0 * over_a1", "sqrt(vz_new) * over_a1", "if(a1 > 0, -eta * sqrt(vz_new) * over_a1, eta)"],
+    sums: &[
+        "a0 * over_a1",
+        "sqrt(vz_new) * over_a1",
+        "if(a1 > 0, -eta * sqrt(vz_new) * over_a1, eta)",
+    ],
     ..STEP
 };
 
@@ -44,7 +48,8 @@ const ROTATION: Recipe = Recipe {
 pub fn iterate(system: &System, x: &Buffer, r: &Buffer, monitor: &mut Monitor) -> Result<()> {
     let (algebra, start) = (system.algebra, monitor.residual());
     let vectors = (0..5).map(|_| system.vector()).collect::<Result<Vec<_>>>()?;
-    let [mut v, mut v_old, mut z, mut z_new, mut w, mut w_old] = [r, &vectors[0], &vectors[1], &vectors[2], &vectors[3], &vectors[4]];
+    let [mut v, mut v_old, mut z, mut z_new, mut w, mut w_old] =
+        [r, &vectors[0], &vectors[1], &vectors[2], &vectors[3], &vectors[4]];
     algebra.combine(&[(start.recip(), r)], 0.0, v)?;
     system.preconditioner.apply(algebra, v, z)?;
     let vz = algebra.dot_now(v, z)?;
@@ -53,21 +58,30 @@ pub fn iterate(system: &System, x: &Buffer, r: &Buffer, monitor: &mut Monitor) -
     }
     // The method knows the residual only in the preconditioner's norm, so that is scaled to match.
     let first_eta = start * vz.sqrt();
-    let ledger = Ledger::new(&algebra.queue, WIDTH, &[1.0, 1.0, 0.0, 0.0, 0.0, vz, 1.0, 0.0, first_eta, 0.0])?;
+    let ledger = Ledger::new(
+        &algebra.queue,
+        WIDTH,
+        &[1.0, 1.0, 0.0, 0.0, 0.0, vz, 1.0, 0.0, first_eta, 0.0],
+    )?;
     let scalars = &ledger.buffer;
     while let batch @ 1.. = monitor.next_batch(Ledger::LONGEST_BATCH)? {
         for row in 1..=batch {
             let step = |recipe, inputs: &[&Buffer], written: &[&Buffer]| {
-                let args = MapArgs::new(inputs, written).with_scalars(scalars, ledger.at(row - 1, 0));
+                let args =
+                    MapArgs::new(inputs, written).with_scalars(scalars, ledger.at(row - 1, 0));
                 algebra.run(recipe, args.with_results(scalars, ledger.at(row + 1, 1)))
             };
             let az = z_new;
             system.apply(z, az)?;
-            algebra.run(&DOT, MapArgs::new(&[z, az], &[]).with_results(scalars, ledger.at(row, 4)))?;
+            algebra
+                .run(&DOT, MapArgs::new(&[z, az], &[]).with_results(scalars, ledger.at(row, 4)))?;
             step(&LANCZOS, &[az, v, v_old], &[v_old])?;
             (v, v_old) = (v_old, v);
             system.preconditioner.apply(algebra, v, z_new)?;
-            algebra.run(&DOT, MapArgs::new(&[v, z_new], &[]).with_results(scalars, ledger.at(row + 1, 0)))?;
+            algebra.run(
+                &DOT,
+                MapArgs::new(&[v, z_new], &[]).with_results(scalars, ledger.at(row + 1, 0)),
+            )?;
             step(&UPDATE, &[x, z, w, w_old], &[x, w_old])?;
             step(&ROTATION, &[], &[])?;
             (w, w_old, z, z_new) = (w_old, w, z_new, z);

@@ -19,10 +19,10 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use self::monitor::Monitor;
-pub use self::monitor::{Ending, Outcome, Stopping, Watcher};
+pub use self::monitor::{Ending, Outcome, Progress, Stopping};
 use self::null_space::NullSpace;
-pub use self::preconditioner::Preconditioning;
 use self::preconditioner::Preconditioner;
+pub use self::preconditioner::Preconditioning;
 use crate::backend::{Buffer, ElementType};
 use crate::error::{Result, require};
 use crate::fem::can_coarsen;
@@ -68,7 +68,9 @@ struct System<'a> {
 
 impl System<'_> {
     fn vector(&self) -> Result<Buffer> {
-        self.algebra.queue.zeros(self.operator.operator.setup().layout.n_entries(), ElementType::F64)
+        self.algebra
+            .queue
+            .zeros(self.operator.operator.setup().layout.n_entries(), ElementType::F64)
     }
 
     /// `y += scale A x`
@@ -87,27 +89,46 @@ impl System<'_> {
 }
 
 impl Solver {
-    pub fn new(operator: Arc<Mutex<Operator>>, options: SolverOptions, algebra: &Algebra, watcher: &dyn Watcher) -> Result<Self> {
+    pub fn new(
+        operator: Arc<Mutex<Operator>>,
+        options: SolverOptions,
+        algebra: &Algebra,
+    ) -> Result<Self> {
         let mut locked = operator.lock();
-        let (symmetric, form) = (locked.is_symmetric(), locked.definition().form.without_advection());
+        let (symmetric, form) =
+            (locked.is_symmetric(), locked.definition().form.without_advection());
         require!(locked.precision() == ElementType::F64, "a solver needs a float64 operator");
         let method = options.method.unwrap_or(if symmetric { Method::Cg } else { Method::Gmres });
         let has_symmetric_part = symmetric || form != locked.definition().form;
-        let suits_multigrid = method != Method::Minres && has_symmetric_part && can_coarsen(&locked.setup().basis_nodes);
-        let usual = if suits_multigrid { Preconditioning::Multigrid } else { Preconditioning::Jacobi };
+        let suits_multigrid = method != Method::Minres
+            && has_symmetric_part
+            && can_coarsen(&locked.setup().basis_nodes);
+        let usual =
+            if suits_multigrid { Preconditioning::Multigrid } else { Preconditioning::Jacobi };
         let SolverOptions { preconditioning, smoothing_degree, .. } = options;
-        let mut solver = Self { operator: operator.clone(), method, preconditioning: preconditioning.unwrap_or(usual), smoothing_degree, prepared: None };
-        solver.prepare(&locked.bind()?, algebra, watcher)?;
+        let mut solver = Self {
+            operator: operator.clone(),
+            method,
+            preconditioning: preconditioning.unwrap_or(usual),
+            smoothing_degree,
+            prepared: None,
+        };
+        solver.prepare(&locked.bind()?, algebra)?;
         Ok(solver)
     }
 
-    fn prepare(&mut self, operator: &BoundOperator, algebra: &Algebra, watcher: &dyn Watcher) -> Result<()> {
+    fn prepare(&mut self, operator: &BoundOperator, algebra: &Algebra) -> Result<()> {
         let generation = operator.operator.generation();
         if self.prepared.as_ref().is_none_or(|prepared| prepared.0 != generation) {
             // The old one goes first, so that both need not fit at once.
             self.prepared = None;
             let null_space = NullSpace::of(operator, algebra)?;
-            let preconditioner = Preconditioner::new(operator, self.preconditioning, self.smoothing_degree, algebra, watcher)?;
+            let preconditioner = Preconditioner::new(
+                operator,
+                self.preconditioning,
+                self.smoothing_degree,
+                algebra,
+            )?;
             self.prepared = Some((generation, preconditioner, null_space));
         }
         Ok(())
@@ -124,10 +145,18 @@ impl Solver {
     }
 
     /// Improves the free entries of x. `b` is zero in the constrained rows, and may be changed.
-    pub fn solve(&mut self, operator: &BoundOperator, algebra: &Algebra, (b, x): (&Buffer, &Buffer), stopping: Stopping, watcher: &dyn Watcher) -> Result<Outcome> {
-        self.prepare(operator, algebra, watcher)?;
+    pub fn solve(
+        &mut self,
+        operator: &BoundOperator,
+        algebra: &Algebra,
+        (b, x): (&Buffer, &Buffer),
+        stopping: Stopping,
+        progress: Progress,
+    ) -> Result<Outcome> {
+        self.prepare(operator, algebra)?;
         let (_, preconditioner, null_space) = self.prepared.as_ref().expect("it was just prepared");
-        let system = System { operator: operator.clone(), preconditioner, algebra, applies: Cell::new(0) };
+        let system =
+            System { operator: operator.clone(), preconditioner, algebra, applies: Cell::new(0) };
         let norm = |vector| {
             let norms = algebra.queue.zeros(3, ElementType::F64)?;
             algebra.norms(vector, &norms)?;
@@ -140,7 +169,11 @@ impl Solver {
         require!(start.is_finite(), "the starting vector is not finite");
         if size == 0.0 {
             algebra.queue.zero(x)?;
-            return Ok(Outcome { ending: Ending::Converged, residuals: vec![0.0], fine_applies: 0 });
+            return Ok(Outcome {
+                ending: Ending::Converged,
+                residuals: vec![0.0],
+                fine_applies: 0,
+            });
         }
         // With b of norm one, residuals are relative and fit single precision in any units.
         algebra.combine(&[(size.recip(), b)], 0.0, b)?;
@@ -154,7 +187,8 @@ impl Solver {
             }
             Ok::<_, crate::Error>(algebra.dot_now(&r, &r)?.sqrt())
         };
-        let mut monitor = Monitor::new(stopping, watcher, true_residual(start == 0.0)?);
+        let mut monitor =
+            Monitor::new(stopping, (&algebra.queue, progress), true_residual(start == 0.0)?);
         // A method's own residual drifts from the true one, which so has the last word.
         let ending = loop {
             if let Some(ending) = monitor.verdict() {

@@ -29,7 +29,11 @@ pub fn rigid_motions(dim: usize, components: usize) -> Vec<Motion> {
 
 /// The combinations of some vectors whose energy is below `threshold` times their size, given the
 /// matrices of their products in those two. The combinations have size one.
-pub fn weightless_combinations(energy: &Mat<f64>, size: &Mat<f64>, threshold: f64) -> Vec<Vec<f64>> {
+pub fn weightless_combinations(
+    energy: &Mat<f64>,
+    size: &Mat<f64>,
+    threshold: f64,
+) -> Vec<Vec<f64>> {
     let n = size.nrows();
     let eigen = |matrix: &Mat<f64>| {
         let found = matrix.self_adjoint_eigen(Side::Lower).ok()?;
@@ -41,7 +45,9 @@ pub fn weightless_combinations(energy: &Mat<f64>, size: &Mat<f64>, threshold: f6
         let (lengths, axes) = eigen(&Mat::from_fn(n, n, |i, j| unit(i) * size[(i, j)] * unit(j)))?;
         let kept: Vec<_> = (0..n).filter(|&k| lengths[k] > 1e-10).collect();
         kept.first()?;
-        let basis = Mat::from_fn(n, kept.len(), |i, k| unit(i) * axes[(i, kept[k])] / lengths[kept[k]].sqrt());
+        let basis = Mat::from_fn(n, kept.len(), |i, k| {
+            unit(i) * axes[(i, kept[k])] / lengths[kept[k]].sqrt()
+        });
         let (energies, directions) = eigen(&(basis.transpose() * energy * &basis))?;
         let combinations = &basis * &directions;
         let column = |k| (0..n).map(|i| combinations[(i, k)]).collect();

@@ -2,6 +2,7 @@
 
 use std::time::Instant;
 
+use crate::backend::{Buffer, Queue};
 use crate::error::Result;
 
 /// Progress is reported, and a caller that has left is noticed, about this often.
@@ -10,13 +11,8 @@ const USUAL_TOLERANCE: f64 = 1e-10;
 /// With no tolerance given, a residual below this is accepted if rounding allows no lower.
 const ROUNDING_FLOOR: f64 = 1e-6;
 
-/// Follows long work.
-pub trait Watcher {
-    /// Fails once the work is no longer wanted.
-    fn check(&self) -> Result<()>;
-
-    fn report(&self, iteration: usize, residual: f64);
-}
+/// Is told an iteration's number and its residual, now and then.
+pub type Progress<'a> = &'a dyn Fn(usize, f64);
 
 #[derive(Clone, Copy, Debug)]
 pub struct Stopping {
@@ -46,7 +42,8 @@ pub struct Outcome {
 
 pub struct Monitor<'a> {
     stopping: Stopping,
-    watcher: &'a dyn Watcher,
+    queue: &'a Queue,
+    progress: Progress<'a>,
     residuals: Vec<f64>,
     /// The last two true residuals.
     checked: [f64; 2],
@@ -57,9 +54,22 @@ pub struct Monitor<'a> {
 }
 
 impl<'a> Monitor<'a> {
-    pub fn new(stopping: Stopping, watcher: &'a dyn Watcher, residual: f64) -> Self {
+    pub fn new(
+        stopping: Stopping,
+        (queue, progress): (&'a Queue, Progress<'a>),
+        residual: f64,
+    ) -> Self {
         let (residuals, checked) = (vec![residual], [f64::INFINITY, residual]);
-        Self { stopping, watcher, residuals, checked, believed: false, failure: None, started: Instant::now() }
+        Self {
+            stopping,
+            queue,
+            progress,
+            residuals,
+            checked,
+            believed: false,
+            failure: None,
+            started: Instant::now(),
+        }
     }
 
     pub fn tolerance(&self) -> f64 {
@@ -80,21 +90,27 @@ impl<'a> Monitor<'a> {
     /// few times in all and next to nothing runs in vain.
     pub fn next_batch(&self, most: usize) -> Result<usize> {
         let (done, residual) = (self.iterations(), self.residual());
-        self.watcher.check()?;
-        self.watcher.report(done, residual);
+        self.queue.check_wanted()?;
+        (self.progress)(done, residual);
         if self.is_over() {
             return Ok(0);
         }
         let window = done.min(done / 4 + 4);
         let rate = (self.residuals[done - window] / residual).ln() / window as f64;
-        let to_go = if rate > 0.0 { 0.8 * (residual / self.tolerance()).ln() / rate } else { f64::INFINITY };
+        let to_go = if rate > 0.0 {
+            0.8 * (residual / self.tolerance()).ln() / rate
+        } else {
+            f64::INFINITY
+        };
         let affordable = SECONDS_PER_BATCH * done as f64 / self.started.elapsed().as_secs_f64();
         let batch = (to_go.min(affordable) as usize).clamp(1, 2 * done + 1);
         Ok(batch.min(most).min(self.stopping.max_iterations - done))
     }
 
     fn is_over(&self) -> bool {
-        self.failure.is_some() || self.residual() <= self.tolerance() || self.iterations() >= self.stopping.max_iterations
+        self.failure.is_some()
+            || self.residual() <= self.tolerance()
+            || self.iterations() >= self.stopping.max_iterations
     }
 
     /// Notes an iteration's residual, and tells whether later ones still count.
@@ -122,11 +138,14 @@ impl<'a> Monitor<'a> {
     pub fn verdict(&self) -> Option<Ending> {
         let [before, now] = self.checked;
         let stalled = now > before * if self.believed { 0.7 } else { 1.0 - 1e-9 };
-        let at_floor = stalled && self.believed && self.stopping.tolerance.is_none() && now <= ROUNDING_FLOOR;
+        let at_floor =
+            stalled && self.believed && self.stopping.tolerance.is_none() && now <= ROUNDING_FLOOR;
         match self.failure {
             _ if now <= self.tolerance() || at_floor => Some(Ending::Converged),
             Some(failure) => Some(failure),
-            None if self.iterations() >= self.stopping.max_iterations => Some(Ending::IterationLimit),
+            None if self.iterations() >= self.stopping.max_iterations => {
+                Some(Ending::IterationLimit)
+            }
             None => stalled.then_some(Ending::Stagnated),
         }
     }
@@ -139,7 +158,7 @@ impl<'a> Monitor<'a> {
 /// The scalars of a batch of iterations, a row for each, which kernels write and read on the
 /// device. Rows before the batch's own carry over from the last one.
 pub struct Ledger {
-    pub buffer: crate::backend::Buffer,
+    pub buffer: Buffer,
     width: usize,
     carried: usize,
 }
@@ -148,7 +167,7 @@ impl Ledger {
     pub const LONGEST_BATCH: usize = 256;
 
     /// `first_rows` are the carried rows for the first batch.
-    pub fn new(queue: &crate::backend::Queue, width: usize, first_rows: &[f64]) -> Result<Self> {
+    pub fn new(queue: &Queue, width: usize, first_rows: &[f64]) -> Result<Self> {
         let mut rows = first_rows.to_vec();
         rows.resize(first_rows.len() + Self::LONGEST_BATCH * width, 0.0);
         Ok(Self { buffer: queue.upload(&rows)?, width, carried: first_rows.len() / width })
@@ -159,7 +178,7 @@ impl Ledger {
     }
 
     /// Waits for a batch, returns all its rows, and moves the last ones to the front.
-    pub fn turn_page(&self, queue: &crate::backend::Queue, batch: usize) -> Result<Vec<f64>> {
+    pub fn turn_page(&self, queue: &Queue, batch: usize) -> Result<Vec<f64>> {
         let mut rows = vec![0.0; (self.carried + batch) * self.width];
         queue.read(&self.buffer, 0, bytemuck::cast_slice_mut(&mut rows))?;
         queue.write(&self.buffer, 0, bytemuck::cast_slice(&rows[batch * self.width..]))?;

@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::Watcher;
 use super::aggregation::Algebraic;
 use super::coarse::{invert, not_positive, unknowns};
 use super::cycle::{Cycle, Direct, Level, LevelOperator, Transfer};
@@ -17,27 +16,60 @@ use crate::operator::*;
 /// The most unknowns that get a dense inverse, on a CPU and on a GPU.
 const MOST_DENSE: [usize; 2] = [1000, 7000];
 
-const INVERT: Recipe = Recipe { name: "invert diagonal", vectors: "d", writes: &["if(d > 0, 1 / d, 0)"], sums: &["d < 0"], ..Recipe::EMPTY };
-const SHARES: Recipe = Recipe { name: "shares", vectors: "count w", writes: &["if(w, 1 / count, 0)"], ..Recipe::EMPTY };
+const INVERT: Recipe = Recipe {
+    name: "invert diagonal",
+    vectors: "d",
+    writes: &["if(d > 0, 1 / d, 0)"],
+    sums: &["d < 0"],
+    ..Recipe::EMPTY
+};
+const SHARES: Recipe = Recipe {
+    name: "shares",
+    vectors: "count w",
+    writes: &["if(w, 1 / count, 0)"],
+    ..Recipe::EMPTY
+};
 
 fn empty(smoothing_degree: usize, algebra: &Algebra) -> Result<Cycle> {
-    Ok(Cycle { levels: Vec::new(), transfers: Vec::new(), direct: None, smoothing_degree, multiply: algebra.queue.matrix_kernel()? })
+    Ok(Cycle {
+        levels: Vec::new(),
+        transfers: Vec::new(),
+        direct: None,
+        smoothing_degree,
+        multiply: algebra.queue.matrix_kernel()?,
+    })
 }
 
 /// What the levels approximate: the operator less any advection, which the smoother cannot take.
 fn on_level(operator: &Operator, setup: &Arc<Setup>, precision: ElementType) -> Result<Operator> {
     let definition = operator.definition();
-    Operator::new(setup, Definition { form: definition.form.without_advection(), precision, ..definition.clone() })
+    Operator::new(
+        setup,
+        Definition { form: definition.form.without_advection(), precision, ..definition.clone() },
+    )
 }
 
-fn add_matrix_free_level(cycle: &mut Cycle, operator: &Operator, setup: &Arc<Setup>, algebra: &Algebra) -> Result<()> {
-    let (operator, weights) = (on_level(operator, setup, ElementType::F32)?, algebra.queue.zeros(setup.layout.n_entries(), ElementType::F32)?);
+fn add_matrix_free_level(
+    cycle: &mut Cycle,
+    operator: &Operator,
+    setup: &Arc<Setup>,
+    algebra: &Algebra,
+) -> Result<()> {
+    let (operator, weights) = (
+        on_level(operator, setup, ElementType::F32)?,
+        algebra.queue.zeros(setup.layout.n_entries(), ElementType::F32)?,
+    );
     operator.bound().diagonal(&weights)?;
     setup.constrain(ConstraintAction::Zero, &weights)?;
     if algebra.run_now(&INVERT, MapArgs::new(&[&weights], &[&weights]))?[0] > 0.0 {
         return Err(not_positive());
     }
-    cycle.levels.push(Level::new(LevelOperator::MatrixFree(operator.into()), weights, algebra, cycle.multiply.as_ref())?);
+    cycle.levels.push(Level::new(
+        LevelOperator::MatrixFree(operator.into()),
+        weights,
+        algebra,
+        cycle.multiply.as_ref(),
+    )?);
     Ok(())
 }
 
@@ -47,14 +79,25 @@ pub fn one_level(operator: &Operator, smoothing_degree: usize, algebra: &Algebra
     add_matrix_free_level(&mut cycle, operator, operator.setup(), algebra).map(|()| cycle)
 }
 
-pub fn all_levels(operator: &Operator, smoothing_degree: usize, algebra: &Algebra, watcher: &dyn Watcher) -> Result<Cycle> {
-    let (mut cycle, mut setup, queue) = (empty(smoothing_degree, algebra)?, operator.setup().clone(), &algebra.queue);
-    require!(can_coarsen(&setup.basis_nodes), "multigrid needs basis nodes that ascend from 0 to 1 and are symmetric");
+pub fn all_levels(
+    operator: &Operator,
+    smoothing_degree: usize,
+    algebra: &Algebra,
+) -> Result<Cycle> {
+    let (mut cycle, mut setup, queue) =
+        (empty(smoothing_degree, algebra)?, operator.setup().clone(), &algebra.queue);
+    require!(
+        can_coarsen(&setup.basis_nodes),
+        "multigrid needs basis nodes that ascend from 0 to 1 and are symmetric"
+    );
     while setup.basis_nodes.len() > 2 {
-        watcher.check()?;
+        queue.check_wanted()?;
         add_matrix_free_level(&mut cycle, operator, &setup, algebra)?;
         let coarse = setup.coarsened(operator.definition().coefficients.has_point_data())?;
-        let (shares, weights) = (queue.zeros(setup.layout.n_entries(), ElementType::F32)?, &cycle.levels[cycle.levels.len() - 1].weights);
+        let (shares, weights) = (
+            queue.zeros(setup.layout.n_entries(), ElementType::F32)?,
+            &cycle.levels[cycle.levels.len() - 1].weights,
+        );
         let interpolation = Interpolation::new(&setup, &coarse, &shares)?;
         algebra.run(&SHARES, MapArgs::new(&[&shares, weights], &[&shares]))?;
         cycle.transfers.push(Transfer::Degree(interpolation, shares));
@@ -63,52 +106,81 @@ pub fn all_levels(operator: &Operator, smoothing_degree: usize, algebra: &Algebr
 
     // The matrix, its prolongation and that one's transpose, and the cell matrices in hand.
     let row_bytes = 12 * cube(3, setup.dim) * setup.layout.components;
-    let _host = queue.host_bytes.reserve((setup.layout.n_entries() * (row_bytes * setup.layout.components.min(2) + 240)) as u128)?;
-    let mut problem = linear_problem(&on_level(operator, &setup, ElementType::F64)?, algebra, watcher)?;
+    let _host = queue.host_bytes.reserve(
+        (setup.layout.n_entries() * (row_bytes * setup.layout.components.min(2) + 240)) as u128,
+    )?;
+    let mut problem = linear_problem(&on_level(operator, &setup, ElementType::F64)?, algebra)?;
     let mut linear = Some(setup);
     while unknowns(&problem).count() > MOST_DENSE[usize::from(queue.profile().is_gpu)] {
-        watcher.check()?;
+        queue.check_wanted()?;
         match linear.take() {
             Some(setup) => add_matrix_free_level(&mut cycle, operator, &setup, algebra)?,
             None => {
                 let inverse = |&entry: &f64| if entry > 0.0 { entry.recip() as f32 } else { 0.0 };
-                let weights = queue.upload(&problem.diagonal.iter().map(inverse).collect::<Vec<_>>())?;
-                let matrix = LevelOperator::Assembled(DeviceMatrix::sparse(queue, &problem.matrix)?);
+                let weights =
+                    queue.upload(&problem.diagonal.iter().map(inverse).collect::<Vec<_>>())?;
+                let matrix =
+                    LevelOperator::Assembled(DeviceMatrix::sparse(queue, &problem.matrix)?);
                 cycle.levels.push(Level::new(matrix, weights, algebra, cycle.multiply.as_ref())?);
             }
         }
         let largest_eigenvalue = cycle.levels[cycle.levels.len() - 1].largest_eigenvalue;
-        let Some((prolongation, restriction, coarser)) = problem.coarsened(largest_eigenvalue) else { return Ok(cycle) };
-        cycle.transfers.push(Transfer::Aggregates(DeviceMatrix::sparse(queue, &prolongation)?, DeviceMatrix::sparse(queue, &restriction)?));
+        let Some((prolongation, restriction, coarser)) = problem.coarsened(largest_eigenvalue)
+        else {
+            return Ok(cycle);
+        };
+        cycle.transfers.push(Transfer::Aggregates(
+            DeviceMatrix::sparse(queue, &prolongation)?,
+            DeviceMatrix::sparse(queue, &restriction)?,
+        ));
         problem = coarser;
         if problem.diagonal.iter().any(|&entry| entry < 0.0) {
             return Err(not_positive());
         }
     }
     let vector = || queue.zeros(problem.diagonal.len(), ElementType::F32);
-    cycle.direct = Some(Direct { inverse: invert(queue, &problem)?, r: vector()?, x: vector()?, setup: linear });
+    cycle.direct = Some(Direct {
+        inverse: invert(queue, &problem)?,
+        r: vector()?,
+        x: vector()?,
+        setup: linear,
+    });
     Ok(cycle)
 }
 
 /// The assembled matrix of degree one, with its nodes' positions and rigid motions.
-fn linear_problem(operator: &Operator, algebra: &Algebra, watcher: &dyn Watcher) -> Result<Algebraic> {
-    let (setup, matrix) = (operator.setup(), operator.bound().assemble(&|| watcher.check())?);
+fn linear_problem(operator: &Operator, algebra: &Algebra) -> Result<Algebraic> {
+    let (setup, matrix) = (operator.setup(), operator.bound().assemble()?);
     let (dim, layout, diagonal) = (setup.dim, setup.layout, matrix.diagonal());
     if diagonal.iter().any(|&entry| entry < 0.0) {
         return Err(not_positive());
     }
     let buffer = algebra.queue.zeros(dim * layout.n_nodes, ElementType::F64)?;
-    Integrand { setup, coefficients: Coefficients::default(), u: None, rule: None }.nodal_values("position")?.run(algebra, &buffer)?;
+    Integrand { setup, coefficients: Coefficients::default(), u: None, rule: None }
+        .nodal_values("position")?
+        .run(algebra, &buffer)?;
     let (coordinates, corner) = (algebra.queue.download::<f64>(&buffer)?, setup.some_corner()?);
-    let (node_stride, axis_stride) = if layout.interleaved { (dim, 1) } else { (1, layout.n_nodes) };
-    let position = |node: usize| std::array::from_fn(|d| corner.get(d).map_or(0.0, |origin| coordinates[node * node_stride + d * axis_stride] - origin));
+    let (node_stride, axis_stride) =
+        if layout.interleaved { (dim, 1) } else { (1, layout.n_nodes) };
+    let position = |node: usize| {
+        std::array::from_fn(|d| {
+            corner
+                .get(d)
+                .map_or(0.0, |origin| coordinates[node * node_stride + d * axis_stride] - origin)
+        })
+    };
     let positions: Vec<[f64; 3]> = (0..layout.n_nodes).into_par_iter().map(position).collect();
 
     let motions = rigid_motions(dim, layout.components);
     let mode = |index: usize| {
         let (row, motion) = ((index / motions.len()) as u32, &motions[index % motions.len()]);
         let (c, position) = (layout.component(row), positions[layout.node(row) as usize]);
-        motion.offset[c] + motion.slope[c * dim..][..dim].iter().zip(position).map(|(slope, x)| slope * x).sum::<f64>()
+        motion.offset[c]
+            + motion.slope[c * dim..][..dim]
+                .iter()
+                .zip(position)
+                .map(|(slope, x)| slope * x)
+                .sum::<f64>()
     };
     let modes = (0..layout.n_entries() * motions.len()).into_par_iter().map(mode).collect();
     Ok(Algebraic { matrix, diagonal, layout, positions, modes })

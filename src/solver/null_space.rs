@@ -15,8 +15,19 @@ const NO_ENERGY: f64 = 1e-14;
 /// A load may be out of balance by this share, which quadrature errors can explain.
 const IMBALANCE: f64 = 1e-3;
 
-const SIZE: Recipe = Recipe { name: "mode size", vectors: "a b diagonal", sums: &["a * b * abs(diagonal)"], ..Recipe::EMPTY };
-const BALANCE: Recipe = Recipe { name: "balance", vectors: "mode b", sums: &["mode * b", "abs(b)"], maxima: &["abs(mode)"], ..Recipe::EMPTY };
+const SIZE: Recipe = Recipe {
+    name: "mode size",
+    vectors: "a b diagonal",
+    sums: &["a * b * abs(diagonal)"],
+    ..Recipe::EMPTY
+};
+const BALANCE: Recipe = Recipe {
+    name: "balance",
+    vectors: "mode b",
+    sums: &["mode * b", "abs(b)"],
+    maxima: &["abs(mode)"],
+    ..Recipe::EMPTY
+};
 
 /// Each mode with the mass matrix times it. The modes are orthonormal in that inner product.
 pub struct NullSpace(Vec<(Buffer, Buffer)>);
@@ -29,7 +40,10 @@ impl NullSpace {
         let setup = operator.operator.setup();
         let vector = || algebra.queue.zeros(setup.layout.n_entries(), ElementType::F64);
         let motions = rigid_motions(setup.dim, setup.layout.components);
-        let candidates = motions.iter().map(|motion| sample(setup, algebra, motion)).collect::<Result<Vec<_>>>()?;
+        let candidates = motions
+            .iter()
+            .map(|motion| sample(setup, algebra, motion))
+            .collect::<Result<Vec<_>>>()?;
         let (diagonal, product, n) = (vector()?, vector()?, motions.len());
         operator.diagonal(&diagonal)?;
         let (mut energy, mut size) = (Mat::zeros(n, n), Mat::zeros(n, n));
@@ -44,15 +58,28 @@ impl NullSpace {
         let mut found = Self(Vec::new());
         for shares in weightless_combinations(&energy, &size, NO_ENERGY) {
             let (mode, weighted) = (Arc::new(vector()?), vector()?);
-            algebra.combine(&shares.into_iter().zip(&candidates).collect::<Vec<_>>(), 0.0, &mode)?;
+            algebra.combine(
+                &shares.into_iter().zip(&candidates).collect::<Vec<_>>(),
+                0.0,
+                &mode,
+            )?;
             found.remove_from(algebra, &mode)?;
             setup.constrain(ConstraintAction::DistributeHomogeneous, &mode)?;
             let mass = TestedTerms { value: "u".into(), flux: String::new() };
-            Integrand { setup, coefficients: Coefficients::default(), u: Some(mode.clone()), rule: None }.load(&mass)?.run(algebra, &weighted)?;
+            Integrand {
+                setup,
+                coefficients: Coefficients::default(),
+                u: Some(mode.clone()),
+                rule: None,
+            }
+            .load(&mass)?
+            .run(algebra, &weighted)?;
             setup.constrain(ConstraintAction::Condense, &weighted)?;
             setup.constrain(ConstraintAction::Zero, &mode)?;
             let scale = algebra.dot_now(&mode, &weighted)?.sqrt().recip();
-            [&mode, &weighted].into_iter().try_for_each(|vector| algebra.combine(&[(scale, vector)], 0.0, vector))?;
+            [&mode, &weighted]
+                .into_iter()
+                .try_for_each(|vector| algebra.combine(&[(scale, vector)], 0.0, vector))?;
             found.0.push((Arc::into_inner(mode).expect("the load is done"), weighted));
         }
         Ok(found)
@@ -79,22 +106,32 @@ impl NullSpace {
     }
 
     pub fn remove_from(&self, algebra: &Algebra, x: &Buffer) -> Result<()> {
-        self.0.iter().try_for_each(|(mode, weighted)| algebra.combine(&[(1.0, x), (-algebra.dot_now(weighted, x)?, mode)], 0.0, x))
+        self.0.iter().try_for_each(|(mode, weighted)| {
+            algebra.combine(&[(1.0, x), (-algebra.dot_now(weighted, x)?, mode)], 0.0, x)
+        })
     }
 }
 
 /// A motion about the mesh's own corner, at the free entries.
 fn sample(setup: &Arc<Setup>, algebra: &Algebra, motion: &Motion) -> Result<Buffer> {
     let (dim, components) = (setup.dim, setup.layout.components);
-    let parameter = |shape, values: &[f64]| Coefficient { shape, values: CoefficientValues::Parameter(values.into()) };
+    let parameter = |shape, values: &[f64]| Coefficient {
+        shape,
+        values: CoefficientValues::Parameter(values.into()),
+    };
     let coefficients = [
         ("offset".into(), parameter(vec![components], &motion.offset)),
         ("slope".into(), parameter(vec![components, dim], &motion.slope)),
         ("corner".into(), parameter(vec![dim], &setup.some_corner()?)),
     ];
-    let integrand = Integrand { setup, coefficients: Coefficients(coefficients.into()), u: None, rule: None };
+    let integrand =
+        Integrand { setup, coefficients: Coefficients(coefficients.into()), u: None, rule: None };
     let values = algebra.queue.zeros(setup.layout.n_entries(), ElementType::F64)?;
-    let expression = if components == dim && dim > 1 { "offset + slope * (position - corner)" } else { "offset" };
+    let expression = if components == dim && dim > 1 {
+        "offset + slope * (position - corner)"
+    } else {
+        "offset"
+    };
     integrand.nodal_values(expression)?.run(algebra, &values)?;
     setup.constrain(ConstraintAction::Zero, &values).map(|()| values)
 }

@@ -1,7 +1,7 @@
 //! The choice between a diagonal and a cycle of smoothers.
 
 use super::cycle::Cycle;
-use super::{Watcher, multigrid};
+use super::multigrid;
 use crate::backend::{Buffer, ElementType, MapArgs};
 use crate::error::Result;
 use crate::operator::{Algebra, BoundOperator, ConstraintAction, Recipe};
@@ -20,31 +20,57 @@ pub enum Preconditioner {
     Cycle(Cycle),
 }
 
-const LARGEST: Recipe = Recipe { name: "largest", vectors: "x", maxima: &["abs(x)"], ..Recipe::EMPTY };
-const INVERT: Recipe = Recipe { name: "invert", vectors: "x", parameters: "most", writes: &["if(x, min(most / abs(x), 1e30), 0)"], ..Recipe::EMPTY };
-const PRODUCT: Recipe = Recipe { name: "product", vectors: "x y", writes: &["x * y"], ..Recipe::EMPTY };
+const LARGEST: Recipe =
+    Recipe { name: "largest", vectors: "x", maxima: &["abs(x)"], ..Recipe::EMPTY };
+const INVERT: Recipe = Recipe {
+    name: "invert",
+    vectors: "x",
+    parameters: "most",
+    writes: &["if(x, min(most / abs(x), 1e30), 0)"],
+    ..Recipe::EMPTY
+};
+const PRODUCT: Recipe =
+    Recipe { name: "product", vectors: "x y", writes: &["x * y"], ..Recipe::EMPTY };
 
 impl Preconditioner {
-    pub fn new(operator: &BoundOperator, kind: Preconditioning, smoothing_degree: Option<usize>, algebra: &Algebra, watcher: &dyn Watcher) -> Result<Self> {
+    pub fn new(
+        operator: &BoundOperator,
+        kind: Preconditioning,
+        smoothing_degree: Option<usize>,
+        algebra: &Algebra,
+    ) -> Result<Self> {
         let (setup, queue) = (operator.operator.setup(), &algebra.queue);
         let weights = || queue.zeros(setup.layout.n_entries(), ElementType::F32);
         let weights = match kind {
             Preconditioning::Chebyshev => {
-                return multigrid::one_level(operator.operator, smoothing_degree.unwrap_or(5), algebra).map(Self::Cycle);
+                return multigrid::one_level(
+                    operator.operator,
+                    smoothing_degree.unwrap_or(5),
+                    algebra,
+                )
+                .map(Self::Cycle);
             }
             Preconditioning::Multigrid => {
-                return multigrid::all_levels(operator.operator, smoothing_degree.unwrap_or(3), algebra, watcher).map(Self::Cycle);
+                return multigrid::all_levels(
+                    operator.operator,
+                    smoothing_degree.unwrap_or(3),
+                    algebra,
+                )
+                .map(Self::Cycle);
             }
             Preconditioning::Identity => {
                 let weights = weights()?;
                 algebra.combine(&[], 1.0, &weights).map(|()| weights)?
             }
             Preconditioning::Jacobi => {
-                let (diagonal, weights) = (queue.zeros(setup.layout.n_entries(), ElementType::F64)?, weights()?);
+                let (diagonal, weights) =
+                    (queue.zeros(setup.layout.n_entries(), ElementType::F64)?, weights()?);
                 operator.diagonal(&diagonal)?;
                 setup.constrain(ConstraintAction::Zero, &diagonal)?;
                 let most = algebra.run_now(&LARGEST, MapArgs::new(&[&diagonal], &[]))?;
-                algebra.run(&INVERT, MapArgs::new(&[&diagonal], &[&weights]).with_parameters(&most)).map(|()| weights)?
+                algebra
+                    .run(&INVERT, MapArgs::new(&[&diagonal], &[&weights]).with_parameters(&most))
+                    .map(|()| weights)?
             }
         };
         setup.constrain(ConstraintAction::Zero, &weights)?;

@@ -9,8 +9,19 @@ use crate::operator::{Algebra, Recipe};
 
 const STEPS: usize = 20;
 
-const START: Recipe = Recipe { name: "lanczos start", vectors: "noise w", writes: &["noise * sqrt(w)"], sums: &["if(w, noise^2, 0)"], ..Recipe::EMPTY };
-const ENERGY: Recipe = Recipe { name: "lanczos energy", vectors: "v av w", sums: &["if(w, v * av, 0)"], ..Recipe::EMPTY };
+const START: Recipe = Recipe {
+    name: "lanczos start",
+    vectors: "noise w",
+    writes: &["noise * sqrt(w)"],
+    sums: &["if(w, noise^2, 0)"],
+    ..Recipe::EMPTY
+};
+const ENERGY: Recipe = Recipe {
+    name: "lanczos energy",
+    vectors: "v av w",
+    sums: &["if(w, v * av, 0)"],
+    ..Recipe::EMPTY
+};
 const NEXT: Recipe = Recipe {
     name: "lanczos next",
     vectors: "v av old w",
@@ -22,10 +33,15 @@ const NEXT: Recipe = Recipe {
 };
 
 /// `vectors` are the inverse diagonal and three to work in; `add` does `y += A x`.
-pub fn largest_eigenvalue(algebra: &Algebra, vectors: [&Buffer; 4], add: impl Fn(&Buffer, &Buffer) -> Result<()>) -> Result<f64> {
+pub fn largest_eigenvalue(
+    algebra: &Algebra,
+    vectors: [&Buffer; 4],
+    add: impl Fn(&Buffer, &Buffer) -> Result<()>,
+) -> Result<f64> {
     let [w, mut v, av, mut old] = vectors;
     let queue = &algebra.queue;
-    let noise: Vec<_> = (0..v.length() as u64).into_par_iter().map(|i| crate::fem::noise(i) as f32).collect();
+    let noise: Vec<_> =
+        (0..v.length() as u64).into_par_iter().map(|i| crate::fem::noise(i) as f32).collect();
     queue.write(v, 0, bytemuck::cast_slice(&noise))?;
     // The vectors are not normalised; these are their norms in the diagonal's inner product.
     let mut sizes = vec![1.0, algebra.run_now(&START, MapArgs::new(&[v, w], &[v]))?[0].sqrt()];
@@ -36,7 +52,13 @@ pub fn largest_eigenvalue(algebra: &Algebra, vectors: [&Buffer; 4], add: impl Fn
         add(v, av)?;
         let alpha = algebra.run_now(&ENERGY, MapArgs::new(&[v, av, w], &[]))?[0] / (size * size);
         let parameters = [size.recip(), alpha, size / before];
-        sizes.push(algebra.run_now(&NEXT, MapArgs::new(&[v, av, old, w], &[old]).with_parameters(&parameters))?[0].sqrt());
+        sizes.push(
+            algebra.run_now(
+                &NEXT,
+                MapArgs::new(&[v, av, old, w], &[old]).with_parameters(&parameters),
+            )?[0]
+                .sqrt(),
+        );
         diagonal.push(alpha);
         (v, old) = (old, v);
     }
@@ -48,7 +70,11 @@ pub fn largest_eigenvalue(algebra: &Algebra, vectors: [&Buffer; 4], add: impl Fn
         1 => sizes[1 + i.max(j)],
         _ => 0.0,
     };
-    let eigenvalues = Mat::from_fn(diagonal.len(), diagonal.len(), entry).self_adjoint_eigen(Side::Lower);
-    let largest = eigenvalues.ok().map(|eigen| eigen.S()[diagonal.len() - 1]).filter(|largest| *largest > 0.0 && largest.is_finite());
+    let eigenvalues =
+        Mat::from_fn(diagonal.len(), diagonal.len(), entry).self_adjoint_eigen(Side::Lower);
+    let largest = eigenvalues
+        .ok()
+        .map(|eigen| eigen.S()[diagonal.len() - 1])
+        .filter(|largest| *largest > 0.0 && largest.is_finite());
     largest.ok_or_else(|| Error::Invalid("the operator's values do not fit single precision; rescale it, or use the Jacobi preconditioner".into()))
 }

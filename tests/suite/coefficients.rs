@@ -102,12 +102,7 @@ async fn every_kind_equals_the_expression_that_it_stands_for() {
 async fn parameters_and_arrays_change_in_place_with_no_compilation() {
     let rig = Rig::apart(|_| ()).await;
     for geometry_degree in [1, 3] {
-        let setup = rig
-            .setup(CreateSetupRequest::new(
-                BoxMesh { geometry_degree, bend: 0.05, ..rough_box(&[3, 3]) },
-                2,
-            ))
-            .await;
+        let setup = rig.setup(CreateSetupRequest::new(bent_box(&[3, 3], geometry_degree), 2)).await;
         let (n_points, ones) = (9 * 16, vec![1.0; setup.n_dofs as usize]);
         let array = rig.upload(&vec![1.0; n_points]).await.unwrap();
         let by_parameter = with_k(
@@ -211,4 +206,22 @@ async fn a_coefficient_that_is_not_finite_is_refused_and_changes_nothing() {
         Code::InvalidArgument,
         &["diffusion is not finite", "cell 3"],
     );
+}
+
+#[tokio::test]
+async fn a_field_may_be_short_single_or_unused() {
+    let rig = Rig::new().await;
+    let setup = rig.setup(CreateSetupRequest::new(rough_box(&[2, 2]), 1)).await;
+    for array in [rig.upload(&[3.0; 9]).await.unwrap(), rig.upload(&[3f32; 9]).await.unwrap()] {
+        for mass in ["k", "3"] {
+            let field = Coefficient { field: Reals::resident(&array), ..Default::default() };
+            let operator = with_k(&rig, &setup, helmholtz("", mass), field).await.unwrap();
+            assert_close(
+                &[rig.times(&operator, &[1.0; 9]).await.iter().sum()],
+                &[3.0],
+                1e-14,
+                mass,
+            );
+        }
+    }
 }

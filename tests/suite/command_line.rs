@@ -26,9 +26,8 @@ fn failures(report: &Value) -> Vec<&Value> {
 
 #[test]
 fn verify_passes_the_operator_cases() {
-    let (succeeded, report) =
-        json(sumfac(&["verify", "--only", OPERATOR_KEYS]).args(cases_in("operator")));
-    assert!(succeeded && report["passed"] == 196, "{:?}", failures(&report));
+    let (succeeded, report) = json(sumfac(&["verify"]).args(cases_in("operator")));
+    assert!(succeeded && report["passed"] == 244, "{:?}", failures(&report));
 }
 
 #[test]

@@ -203,9 +203,9 @@ async fn constraint_values_give_the_right_hand_side_and_can_be_replaced() {
         let matrix = problem.assemble(&unit_helmholtz);
         let lifted: Vec<_> =
             load.iter().zip(matrix.a_times(&matrix.g, false)).map(|(f, ag)| f - ag).collect();
-        let step =
-            |load| RightHandSideStep { operator: operator.id.clone(), load, ..Default::default() };
-        for task in [Task::new(step(Some(terms("x", "")))), Task::new(step(None)).input(&load)] {
+        let step = |load| RightHandSideStep { operator: operator.id.clone(), load };
+        for task in [Task::new(step(Some(Load::forcing("x")))), Task::new(step(None)).input(&load)]
+        {
             matrix.assert_equal(
                 rig.values(task).await,
                 matrix.c_transposed_times(&lifted),

@@ -114,6 +114,20 @@ async fn a_long_call_holds_up_only_its_own_session_whose_queue_is_bounded() {
 }
 
 #[tokio::test]
+async fn a_create_whose_caller_has_left_makes_nothing() {
+    let device = troubled();
+    let rig = Rig::on(vec![device.clone()], |_| ()).await;
+    let (release, released) = std::sync::mpsc::channel::<()>();
+    *device.hook.lock().unwrap() = Some(Box::new(move || released.recv().unwrap()));
+    let mut request = tonic::Request::new(CreateSetupRequest { session: rig.id.clone(), ..line() });
+    request.set_timeout(Duration::from_millis(200));
+    assert!(rig.stub().create_setup(request).await.is_err());
+    tokio::time::sleep(Duration::from_millis(200)).await;
+    release.send(()).unwrap();
+    assert_eq!(rig.contents().await.unwrap(), GetSessionResponse::default());
+}
+
+#[tokio::test]
 async fn a_device_fault_fails_the_health_check_and_ends_the_server() {
     let device = troubled();
     let Rig { server, client, session } = Rig::on(vec![device.clone()], |_| ()).await;

@@ -7,7 +7,7 @@ use crate::support::*;
 const STRESS: &str = "e = sym(grad(u)); (2 + x) * tr(e) * I + 2 * 0.7 * e";
 
 fn elasticity() -> Elasticity {
-    Elasticity { lambda: "2 + x".into(), mu: "0.7".into() }
+    Elasticity { lambda: "2 + x".into(), mu: "0.7".into(), ..Default::default() }
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -16,7 +16,7 @@ async fn elasticity_typed_in_equals_the_built_in_one() {
     for (cells, degree, geometry_degree) in
         [(&[4, 3][..], 3, 1), (&[3, 2, 2], 2, 1), (&[2, 2, 1], 3, 3), (&[2, 1, 1], 10, 2)]
     {
-        let mesh = BoxMesh { geometry_degree, bend: 0.05, ..rough_box(cells) };
+        let mesh = bent_box(cells, geometry_degree);
         let setup = rig
             .setup(CreateSetupRequest {
                 components: cells.len() as u32,

@@ -176,7 +176,7 @@ async fn compile(
 }
 
 fn on_box(dim: usize, degree: u32, points: usize, geometry_degree: u32) -> CreateSetupRequest {
-    let mesh = BoxMesh { geometry_degree, bend: 0.03, ..rough_box(&vec![3; dim]) };
+    let mesh = bent_box(&vec![3; dim], geometry_degree);
     CreateSetupRequest { quadrature: gauss(points), ..CreateSetupRequest::new(mesh, degree) }
 }
 
@@ -238,7 +238,7 @@ async fn every_kind_of_kernel_compiles() {
         .await;
     }
     let vector = CreateSetupRequest { components: 3, ..on_box(3, 4, 6, 1) };
-    let elasticity = form(Elasticity { lambda: "2".into(), mu: "1".into() });
+    let elasticity = form(Elasticity { lambda: "2".into(), mu: "1".into(), ..Default::default() });
     compile(&rig, "elasticity", vector, elasticity).await;
     let across = CreateSetupRequest { mapping: Mapping::AcrossCells.into(), ..on_box(3, 3, 5, 1) };
     let single = CreateOperatorRequest {

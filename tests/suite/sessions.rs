@@ -127,6 +127,12 @@ async fn a_retried_create_makes_no_second_object() {
     }
     let contents = session.contents().await.unwrap();
     assert_eq!([contents.setups.len(), contents.operators.len(), contents.arrays.len()], [1, 1, 2]);
+    let other = UploadArrayRequest { values: vec![2.0], ..upload };
+    assert_refused(
+        session.stub().upload_array(stream::iter([other])).await,
+        Code::InvalidArgument,
+        &["a different request"],
+    );
     let guessable = OpenSessionRequest { request_id: "1".into(), ..Default::default() };
     assert_refused(rig.client.open_session_with(guessable).await, Code::InvalidArgument, &["UUID"]);
 }

@@ -109,7 +109,7 @@ async fn the_largest_cells_pass_the_patch_test() {
     let rig = Rig::new().await;
     let patch_test = async |(degree, geometry_degree, components)| {
         let session = rig.client.open_session().await.unwrap();
-        let mesh = BoxMesh { geometry_degree, bend: 0.03, ..rough_box(&[2, 2, 1]) };
+        let mesh = bent_box(&[2, 2, 1], geometry_degree);
         let setup = session
             .setup(CreateSetupRequest {
                 components,

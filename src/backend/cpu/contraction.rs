@@ -72,8 +72,9 @@ impl CpuContractionKernel {
             let count = lanes.min(tiles.end - first);
             for stage in &self.stages {
                 if let Some(block) = stage.read {
-                    let numbers = &contents::<T>(input)[(block * n_tiles + first) * size_in..][..count * size_in];
-for (lane, tile) in numbers.chunks_exact(size_in).enumerate() {
+                    let numbers = &contents::<T>(input)[(block * n_tiles + first) * size_in..]
+                        [..count * size_in];
+                    for (lane, tile) in numbers.chunks_exact(size_in).enumerate() {
                         let entries =
                             bytemuck::cast_slice_mut::<_, T>(&mut arena).chunks_exact_mut(lanes);
                         entries.zip(tile).for_each(|(entry, number)| entry[lane] = *number);

@@ -13,7 +13,11 @@ impl MatrixKernel for CpuMatrixKernel {
     fn run(&self, args: &MatrixArgs) -> Result<()> {
         args.check();
         let (matrix, n_rows, y) = (args.matrix, args.matrix.n_rows(), View::new(args.y));
-        let (columns, values, x) = (contents::<u32>(&matrix.columns), contents::<f32>(&matrix.values), contents::<f32>(args.x));
+        let (columns, values, x) = (
+            contents::<u32>(&matrix.columns),
+            contents::<f32>(&matrix.values),
+            contents::<f32>(args.x),
+        );
         let multiply = |row: usize| {
             let (target, columns, values) = match matrix.offsets.as_ref().map(contents::<u32>) {
                 None => (columns[row] as usize, columns, &values[row * n_rows..]),
@@ -33,7 +37,9 @@ impl MatrixKernel for CpuMatrixKernel {
             y.set(target, before + args.scale * f64::from(sums.iter().sum::<f32>()));
         };
         let per_task = (ENTRIES_PER_TASK * n_rows).div_ceil(values.len().max(1)).max(1);
-        run_tasks(n_rows.div_ceil(per_task), |task| (task * per_task..n_rows.min((task + 1) * per_task)).for_each(multiply));
+        run_tasks(n_rows.div_ceil(per_task), |task| {
+            (task * per_task..n_rows.min((task + 1) * per_task)).for_each(multiply)
+        });
         Ok(())
     }
 }

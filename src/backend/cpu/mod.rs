@@ -22,7 +22,7 @@ use rayon::prelude::*;
 use super::{
     BackendOptions, CellKernel, CellSpec, Counters, Device, ElementType, MapKernel, MapSpec,
 };
-use super::{MatrixKernel, ContractionKernel, ContractionSpec, Mark, Profile, RowKernel, Stream};
+use super::{ContractionKernel, ContractionSpec, Mark, MatrixKernel, Profile, RowKernel, Stream};
 use crate::error::{Error, Result};
 
 const LANES: usize = 8;

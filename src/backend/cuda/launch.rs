@@ -216,7 +216,8 @@ impl MapKernel for CudaMapKernel {
     fn run(&self, args: &MapArgs) -> Result<()> {
         self.spec.check(args);
         let partials = self.partials.as_ref().map_or(0, |scratch| scratch.address);
-        let [results, scalars] = [args.results, args.scalars].map(|place| place.map_or(0, |(buffer, first)| buffer.address + 8 * first as u64));
+        let [results, scalars] = [args.results, args.scalars]
+            .map(|place| place.map_or(0, |(buffer, first)| buffer.address + 8 * first as u64));
         let mut words = vec![args.n_entries as u64, partials, partials + 8, results, scalars];
         push_array(&mut words, args.inputs.iter().map(|buffer| buffer.address));
         push_array(&mut words, args.written.iter().map(|buffer| buffer.address));
@@ -303,12 +304,20 @@ impl MatrixKernel for CudaMatrixKernel {
             return Ok(());
         }
         // About four entries for each thread.
-        let threads_per_row = (matrix.values.length() / n_rows / 6).next_power_of_two().min(super::shape::WARP);
-        let mut words = vec![n_rows as u64, threads_per_row as u64, address(matrix.offsets.as_ref())];
-        words.extend([&matrix.columns, &matrix.values, args.x, args.y].map(|buffer| buffer.address));
+        let threads_per_row =
+            (matrix.values.length() / n_rows / 6).next_power_of_two().min(super::shape::WARP);
+        let mut words =
+            vec![n_rows as u64, threads_per_row as u64, address(matrix.offsets.as_ref())];
+        words
+            .extend([&matrix.columns, &matrix.values, args.x, args.y].map(|buffer| buffer.address));
         words.extend([args.scale.to_bits(), args.keep.into()]);
-        let grid = Grid { blocks: (n_rows * threads_per_row).div_ceil(THREADS), threads: THREADS, shared_bytes: 0 };
-        let seconds = self.stream.device.gpu.seconds_to_move(matrix.values.bytes() + matrix.columns.bytes());
+        let grid = Grid {
+            blocks: (n_rows * threads_per_row).div_ceil(THREADS),
+            threads: THREADS,
+            shared_bytes: 0,
+        };
+        let seconds =
+            self.stream.device.gpu.seconds_to_move(matrix.values.bytes() + matrix.columns.bytes());
         // SAFETY: the words follow `Launch` in matrix.cu, and `check` has passed.
         unsafe { self.stream.launch(&self.module, grid, &[bytemuck::cast_slice(&words)], seconds) }
     }

@@ -30,7 +30,9 @@ impl Gpu {
             Leaf::Array { index, rate: Rate::Cell, .. } => format!("launch.scalars[{index}]"),
             Leaf::Array { array, index, .. } => {
                 let element = c_type(spec.inputs[array]);
-                format!("static_cast<const {element}*>(launch.inputs[{array}])[{index} * launch.n_entries + i]")
+                format!(
+                    "static_cast<const {element}*>(launch.inputs[{array}])[{index} * launch.n_entries + i]"
+                )
             }
             _ => unreachable!("{leaf:?} in a vector program"),
         });

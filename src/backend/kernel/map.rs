@@ -69,7 +69,8 @@ impl MapSpec {
         assert!(args.results.map_or(0, room) >= self.reductions.len());
         assert!(self.program.leaves().all(|leaf| match leaf {
             Leaf::Array { index, rate: Rate::Cell, .. } => args.scalars.map_or(0, room) > index,
-            Leaf::Array { array, index, .. } => args.inputs[array].length() >= (index + 1) * args.n_entries,
+            Leaf::Array { array, index, .. } =>
+                args.inputs[array].length() >= (index + 1) * args.n_entries,
             _ => true,
         }));
     }

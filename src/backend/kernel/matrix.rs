@@ -17,9 +17,12 @@ impl DeviceMatrix {
     pub fn sparse(queue: &Queue, matrix: &Sparse) -> Result<Self> {
         let count = matrix.n_entries();
         if count > u32::MAX as usize {
-            return Err(Error::TooLarge(format!("a coarse matrix has {count} entries; allowed are 2^32")));
+            return Err(Error::TooLarge(format!(
+                "a coarse matrix has {count} entries; allowed are 2^32"
+            )));
         }
-        let (columns, values) = (queue.zeros(count, ElementType::U32)?, queue.zeros(count, ElementType::F32)?);
+        let (columns, values) =
+            (queue.zeros(count, ElementType::U32)?, queue.zeros(count, ElementType::F32)?);
         let mut offsets = vec![0];
         for block in matrix.blocks() {
             let first = offsets[offsets.len() - 1];
@@ -36,7 +39,12 @@ impl DeviceMatrix {
     pub fn dense(queue: &Queue, entries: &[u32], values: &[f32]) -> Result<Self> {
         assert_eq!(values.len(), entries.len().pow(2));
         let length = entries.iter().max().map_or(0, |&last| last as usize + 1);
-        Ok(Self { offsets: None, columns: queue.upload(entries)?, values: queue.upload(values)?, extent: (length, length) })
+        Ok(Self {
+            offsets: None,
+            columns: queue.upload(entries)?,
+            values: queue.upload(values)?,
+            extent: (length, length),
+        })
     }
 
     pub fn n_rows(&self) -> usize {
@@ -57,7 +65,9 @@ impl MatrixArgs<'_> {
     /// Panics unless the launch stays inside its buffers.
     pub(in crate::backend) fn check(&self) {
         let (rows, columns) = self.matrix.extent;
-        assert!(self.y.length() >= rows && self.x.length() >= columns && !std::ptr::eq(self.x, self.y));
+        assert!(
+            self.y.length() >= rows && self.x.length() >= columns && !std::ptr::eq(self.x, self.y)
+        );
         assert_eq!([self.x, self.y].map(Buffer::element), [ElementType::F32; 2]);
     }
 }

@@ -4,6 +4,7 @@ mod contraction;
 mod fairness;
 mod operator;
 mod problem;
+mod solve;
 
 use std::time::Instant;
 
@@ -22,6 +23,8 @@ pub enum Command {
     Diagonal(operator::Options),
     /// y = A x with both vectors on the wire.
     Stream(operator::StreamOptions),
+    /// A whole solve, with its set-up timed apart.
+    Solve(solve::Options),
     /// Spectral element contractions on resident arrays, against the device's copy rate.
     Contract(contraction::Options),
     /// The round trip of a small apply while other sessions load the server.
@@ -34,6 +37,7 @@ impl Command {
             Self::Apply(options) => operator::apply(options).await?.print(json),
             Self::Diagonal(options) => operator::diagonal(options).await?.print(json),
             Self::Stream(options) => operator::stream(options).await?.print(json),
+            Self::Solve(options) => solve::run(options).await?.print(json),
             Self::Contract(options) => contraction::run(options).await?.print(json),
             Self::Fairness(options) => fairness::run(options).await?.print(json),
         }

@@ -9,6 +9,7 @@ use crate::client::proto::{self, EvaluateStep, Indices, IntegralStep, Reals};
 use crate::client::{Session, Task};
 
 const TOLERANCE: f64 = 1e-12;
+const SOLUTION_TOLERANCE: f64 = 1e-9;
 
 #[derive(Deserialize)]
 pub struct Case {
@@ -25,6 +26,14 @@ pub struct Case {
     constraints: Constraints,
     operator: Operator,
     src: Vec<f64>,
+    forcing: Option<Forcing>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum Forcing {
+    Scalar(String),
+    Vector(Vec<String>),
 }
 
 #[derive(Deserialize)]
@@ -105,7 +114,9 @@ impl Case {
 
     fn form(&self) -> Form {
         match self.operator.clone() {
-            Operator::Elasticity { lambda, mu } => proto::Elasticity { lambda, mu }.into(),
+            Operator::Elasticity { lambda, mu } => {
+                proto::Elasticity { lambda, mu, ..Default::default() }.into()
+            }
             Operator::Helmholtz { diffusion, diffusion_tensor, advection, mass } => {
                 let matrix = |entries: Vec<String>| {
                     list(&entries.chunks(self.dim as usize).map(list).collect::<Vec<_>>())
@@ -149,6 +160,25 @@ impl Loaded<'_> {
                 return Distance::new(&found, expected, TOLERANCE, |row| {
                     if expected[row] == 0.0 { most } else { expected[row] }
                 });
+            }
+            "solution" => {
+                let forcing = match &case.forcing {
+                    Some(Forcing::Scalar(expression)) => expression.clone(),
+                    Some(Forcing::Vector(expressions)) => list(expressions),
+                    None => bail!("the case has no forcing"),
+                };
+                let solver =
+                    session.create_solver(proto::CreateSolverRequest::new(operator)).await?.id;
+                // As far as rounding allows: it is the solution that is judged, not the residual.
+                let step = proto::SolveStep {
+                    tolerance: 1e-14,
+                    ..proto::SolveStep::new(&solver, proto::Load::forcing(&forcing))
+                };
+                return Distance::relative_to_largest(
+                    &session.run(Task::new(step)).await?.values(),
+                    expected,
+                    SOLUTION_TOLERANCE,
+                );
             }
             "volume" => Task::new(IntegralStep::new(setup, &["1"])),
             "quadrature_points" => Task::new(EvaluateStep::new(setup, &["position"])),

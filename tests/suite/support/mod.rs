@@ -126,6 +126,15 @@ pub fn rough_box(cells: &[u32]) -> BoxMesh {
     BoxMesh { cells: cells.into(), distortion: 0.15, ..Default::default() }
 }
 
+/// The same, with curved cells if the degree allows.
+pub fn bent_box(cells: &[u32], geometry_degree: u32) -> BoxMesh {
+    BoxMesh {
+        geometry_degree,
+        bend: if geometry_degree > 1 { 0.03 } else { 0.0 },
+        ..rough_box(cells)
+    }
+}
+
 pub fn noise(length: usize, seed: u64) -> Vec<f64> {
     let mut random = fastrand::Rng::with_seed(seed);
     (0..length).map(|_| 2.0 * random.f64() - 1.0).collect()

@@ -1,5 +1,7 @@
 //! What each kind of step does, given its input and a place for its result.
 
+mod problems;
+
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -10,7 +12,8 @@ use super::{contractions, forms, setups};
 use crate::backend::{Buffer, ElementType};
 use crate::error::{Result, invalid, require, require_finite, require_length};
 use crate::operator::*;
-use crate::session::{Object, Objects, Session};
+use crate::session::{Object, Objects, Retry, Session};
+use crate::solver::Progress;
 
 /// A step's input.
 pub enum Given {
@@ -65,17 +68,27 @@ pub struct Work<'a> {
     given: Given,
     output: proto::Output,
     slot: Option<Slot>,
+    progress: Progress<'a>,
+    summary: Option<proto::SolveSummary>,
+}
+
+/// A step with all that the stream has gathered for it.
+pub struct Order {
+    pub step: Step,
+    pub given: Given,
+    pub output: proto::Output,
+    /// Where the result is sent back.
+    pub slot: Option<Slot>,
 }
 
 impl<'a> Work<'a> {
     pub fn run(
         session: &Session,
         objects: &mut Objects,
-        step: Step,
-        given: Given,
-        output: proto::Output,
-        slot: Option<Slot>,
-    ) -> Result<Done> {
+        order: Order,
+        progress: Progress,
+    ) -> Result<(Done, Option<proto::SolveSummary>)> {
+        let Order { step, given, output, slot } = order;
         require!(
             output.array.is_empty() || !output.keep,
             "the output has both array and keep; give one"
@@ -90,15 +103,17 @@ impl<'a> Work<'a> {
                 | Step::Norms(_)
         );
         require!(takes_input || matches!(given, Given::Nothing), "this step takes no input");
-        let mut work = Work { session, objects, given, output, slot };
+        let mut work = Work { session, objects, given, output, slot, progress, summary: None };
         let buffer = work.dispatch(step)?;
-        let Work { output, slot, .. } = work;
+        let Work { output, slot, summary, .. } = work;
         let id = match slot {
-            Some(_) => return Ok(Done::Sent { buffer, _slot: slot }),
-            None if output.keep => objects.create("", |_| Ok(Object::Array(Array::new(buffer))))?,
+            Some(_) => return Ok((Done::Sent { buffer, _slot: slot }, summary)),
+            None if output.keep => {
+                objects.create(Retry::default(), |_| Ok(Object::Array(Array::new(buffer))))?
+            }
             None => output.array,
         };
-        Ok(Done::Resident(super::arrays::describe(&id, objects.array(&id)?)))
+        Ok((Done::Resident(super::arrays::describe(&id, objects.array(&id)?)), summary))
     }
 
     fn dispatch(&mut self, step: Step) -> Result<Arc<Buffer>> {
@@ -126,11 +141,11 @@ impl<'a> Work<'a> {
                     Preferably(ElementType::F64),
                 )
             }
-            Step::Integral(step) => {
-                let integrand =
-                    self.integrand(&step.setup, &step.coefficients, &step.quadrature)?;
-                self.fill_from(integrand.integrals(&step.expressions)?, Exactly(ElementType::F64))
-            }
+            Step::Integral(step) => self.integral(&step),
+            Step::Solve(step) => self.solve(step),
+            Step::Reactions(step) => self.reactions(step),
+            Step::Probe(step) => self.probe(&step),
+            Step::Vtu(step) => self.vtu(&step),
             Step::Interpolate(step) => {
                 let integrand = self.integrand(&step.setup, &step.coefficients, &None)?;
                 self.fill_from(
@@ -217,26 +232,6 @@ impl<'a> Work<'a> {
         setup.check_vector("x", &x, Some(precision))?;
         let algebra = &self.session.algebra;
         self.fill(x.length(), Exactly(precision), |y| bound.apply(algebra, &x, y, update))
-    }
-
-    fn right_hand_side(&mut self, step: proto::RightHandSideStep) -> Result<Arc<Buffer>> {
-        let mut operator = self.objects.operator(&step.operator)?.0.lock();
-        let (setup, precision) = (operator.setup().clone(), operator.precision());
-        let (bound, given) = (operator.bind()?, self.input(precision)?);
-        require!(step.load.is_none() || given.is_none(), "give either load or an input vector");
-        given.iter().try_for_each(|load| setup.check_vector("input", load, None))?;
-        let coefficients = forms::coefficients(self.arrays(), &setup, &step.coefficients)?;
-        let integrand = Integrand { setup: &setup, coefficients, u: None, rule: None };
-        let load = step.load.map(|terms| integrand.load(&terms.into())).transpose()?;
-        let (length, algebra) = (setup.layout.n_entries(), &self.session.algebra);
-        let zeros = self.session.queue.zeros(length, precision)?;
-        self.fill(length, Exactly(precision), |y| {
-            match load {
-                Some(load) => load.run(algebra, y)?,
-                None => algebra.combine(&[(1.0, given.as_deref().unwrap_or(&zeros))], 0.0, y)?,
-            }
-            bound.lift(y, &zeros)
-        })
     }
 
     fn constrain(&mut self, step: &proto::ConstrainStep) -> Result<Arc<Buffer>> {
@@ -332,14 +327,12 @@ impl<'a> Work<'a> {
         self.fill(work.length(), result_type, |y| work.run(algebra, y))
     }
 
-    /// Has `work` write the result where the request wants it.
-    fn fill(
-        &mut self,
+    /// The resident array that the result goes into, if any, and the result's type.
+    fn check_output(
+        &self,
         length: usize,
         result_type: ResultType,
-        work: impl FnOnce(&Buffer) -> Result<()>,
-    ) -> Result<Arc<Buffer>> {
-        let queue = &self.session.queue;
+    ) -> Result<(Option<&'a Arc<Array>>, ElementType)> {
         let resident = (!self.output.array.is_empty())
             .then(|| self.objects.array(&self.output.array))
             .transpose()?;
@@ -354,11 +347,23 @@ impl<'a> Work<'a> {
                 return Err(invalid!("the output holds {asked}, but this step gives {element}"));
             }
         };
+        if let Some(array) = resident {
+            require_length("the output", array.length(), length, "the length of the result")?;
+        }
+        Ok((resident, element))
+    }
+
+    /// Has `work` write the result where the request wants it.
+    fn fill(
+        &mut self,
+        length: usize,
+        result_type: ResultType,
+        work: impl FnOnce(&Buffer) -> Result<()>,
+    ) -> Result<Arc<Buffer>> {
+        let (queue, (resident, element)) =
+            (&self.session.queue, self.check_output(length, result_type)?);
         let buffer = match (resident, &mut self.slot) {
-            (Some(array), _) => {
-                require_length("the output", array.length(), length, "the length of the result")?;
-                array.write(queue)?
-            }
+            (Some(array), _) => array.write(queue)?,
             (None, Some(slot)) => slot.fit(queue, length, element)?,
             (None, None) => Arc::new(queue.zeros(length, element)?),
         };

@@ -1,0 +1,154 @@
+//! `sumfac solve`: from a problem file to a summary and a result file.
+
+mod file;
+mod model;
+mod report;
+mod results;
+
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, ensure};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+
+use self::file::{MethodName, PreconditionerName, ProblemFile};
+use self::model::Model;
+use self::report::Report;
+use self::results::Solution;
+use super::connection::{ServerChoice, read_text};
+use crate::client::Session;
+use crate::client::proto::create_mesh_request::Source;
+use crate::client::proto::*;
+
+#[derive(clap::Args)]
+pub struct Options {
+    #[arg(value_name = "PROBLEM.toml")]
+    problem: PathBuf,
+    /// Write the solution: FILE.vtu for ParaView, or FILE.npy with a row for each node, holding
+    /// its position and then its values. May be given more than once.
+    #[arg(long, value_name = "FILE")]
+    output: Vec<PathBuf>,
+    #[command(flatten)]
+    server: ServerChoice,
+}
+
+pub async fn run(Options { problem, output, server }: Options) -> anyhow::Result<Report> {
+    let file: ProblemFile =
+        toml::from_str(&read_text(&problem)?).with_context(|| problem.display().to_string())?;
+    output.iter().try_for_each(|path| results::check_path(path))?;
+    let (start, connection) = (Instant::now(), server.connect().await?);
+    let session = connection.client.open_session().await?;
+    let style = ProgressStyle::with_template("{spinner} {msg:44} {wide_bar} {elapsed}")?;
+    let bar = ProgressBar::new(100).with_style(style).with_finish(ProgressFinish::AndClear);
+    bar.enable_steady_tick(Duration::from_millis(100));
+
+    bar.set_message("reading the mesh");
+    let mesh = load_mesh(&session, &file, problem.parent().unwrap_or(Path::new(""))).await?;
+    let model =
+        Model::new(&file, mesh.dim as usize).with_context(|| problem.display().to_string())?;
+    let solution = solve(&session, &file, &mesh, &model, &bar).await?;
+    bar.set_message("gathering the results");
+    let report = solution.report(&file, mesh, start.elapsed()).await?;
+    // A file that looks like an answer must be one.
+    for path in output.iter().filter(|_| solution.summary.converged) {
+        solution.write(path).await.with_context(|| format!("cannot write {}", path.display()))?;
+    }
+    session.close().await?;
+    Ok(report)
+}
+
+async fn load_mesh(
+    session: &Session,
+    file: &ProblemFile,
+    folder: &Path,
+) -> anyhow::Result<MeshInfo> {
+    let path = folder.join(&file.mesh);
+    let bytes = std::fs::read(&path).with_context(|| format!("cannot read {}", path.display()))?;
+    let ProblemFile { split_simplices, refinements, .. } = *file;
+    let request = CreateMeshRequest {
+        split_simplices,
+        refinements,
+        ..CreateMeshRequest::new(bytes::Bytes::from(bytes))
+    };
+    let mut mesh =
+        session.create_mesh(request).await.with_context(|| path.display().to_string())?;
+    for regions in &file.refine {
+        let request = CreateMeshRequest {
+            refine_regions: regions.names(),
+            ..CreateMeshRequest::new(Source::Mesh(mesh.id.clone()))
+        };
+        let coarser = std::mem::replace(&mut mesh, session.create_mesh(request).await?);
+        session.delete(&coarser.id).await?;
+    }
+    Ok(mesh)
+}
+
+async fn solve<'a>(
+    session: &'a Session,
+    file: &ProblemFile,
+    mesh: &MeshInfo,
+    model: &'a Model,
+    bar: &ProgressBar,
+) -> anyhow::Result<Solution<'a>> {
+    let options = &file.solver;
+    ensure!(
+        options.tolerance != Some(0.0) && options.max_iterations != Some(0),
+        "tolerance and max_iterations must be positive"
+    );
+    bar.set_message("numbering the nodes");
+    let request = CreateSetupRequest {
+        quadrature: file.quadrature_points.map(|gauss| Quadrature { gauss, ..Default::default() }),
+        dirichlet: model.dirichlet.iter().map(|(_, condition)| condition.clone()).collect(),
+        components: model.components,
+        assembly: if options.deterministic { Assembly::Colouring } else { Assembly::Atomics }
+            .into(),
+        ..CreateSetupRequest::new(mesh, file.degree)
+    };
+    let setup = session.create_setup(request).await?;
+
+    bar.set_message("building the operator and its preconditioner");
+    let request = CreateOperatorRequest {
+        coefficients: model.coefficients.clone(),
+        boundary: model.robin.clone(),
+        ..CreateOperatorRequest::new(&setup.id, model.form.clone())
+    };
+    let hint = if file.material.is_empty() {
+        "the physics"
+    } else {
+        "the physics (every cell needs a value, from there or a material)"
+    };
+    let operator = session.create_operator(request).await.context(hint)?.id;
+    let method = options.method.map(|name| match name {
+        MethodName::Cg => Method::Cg,
+        MethodName::Minres => Method::Minres,
+        MethodName::Gmres => Method::Gmres,
+    });
+    let preconditioner = options.preconditioner.map(|name| match name {
+        PreconditionerName::None => Preconditioner::None,
+        PreconditionerName::Jacobi => Preconditioner::Jacobi,
+        PreconditionerName::Chebyshev => Preconditioner::Chebyshev,
+        PreconditionerName::Multigrid => Preconditioner::Multigrid,
+    });
+    let (method, preconditioner) =
+        (method.unwrap_or_default().into(), preconditioner.unwrap_or_default().into());
+    let solver = session
+        .create_solver(CreateSolverRequest {
+            method,
+            preconditioner,
+            ..CreateSolverRequest::new(&operator)
+        })
+        .await?;
+
+    let step = SolveStep {
+        tolerance: options.tolerance.unwrap_or_default(),
+        max_iterations: options.max_iterations.unwrap_or_default(),
+        ..SolveStep::new(&solver.id, model.load.clone())
+    };
+    let show = |Progress { iteration, residual }| {
+        bar.set_message(format!("iteration {iteration}, residual {residual:.1e}"));
+        bar.set_position((100.0 * residual.ln() / options.tolerance.unwrap_or(1e-10).ln()) as u64);
+    };
+    let (u, summary) = session.solve(step, show).await?;
+    session.delete(&solver.id).await?;
+    Ok(Solution { session, model, setup, operator, solver, u, summary })
+}

@@ -1,0 +1,180 @@
+//! Meshes and their groups from and to their messages.
+
+use std::sync::Arc;
+
+use super::arrays::Resolver;
+use super::proto::{self, create_mesh_request::Source};
+use super::setups::box_mesh;
+use crate::backend::ElementType;
+use crate::error::{Result, invalid, require};
+use crate::fem::{Face, Grid, cube};
+use crate::formats::{ReadOptions, read_mesh};
+use crate::operator::{BoundaryTerm, ResidentGrid, Setup};
+
+/// The most terms or conditions on faces that one request may have.
+pub const MAX_BOUNDARY_TERMS: usize = 64;
+/// What a cell's connections take while they are found, apart from its nodes.
+const BYTES_PER_CELL: u128 = 600;
+
+fn read_file(arrays: Resolver, bytes: &[u8], split_simplices: bool) -> Result<Grid> {
+    // A file may be compressed, or only name a size, so its length says little.
+    let max_bytes = (256 * bytes.len() as u64).max(256 << 20).min(arrays.queue.host_bytes.free());
+    let _host = arrays.queue.host_bytes.reserve(max_bytes.into())?;
+    read_mesh(bytes, &ReadOptions { split_simplices, max_bytes })
+}
+
+fn read(arrays: Resolver, request: &proto::CreateMeshRequest) -> Result<Grid> {
+    let (queue, host) = (arrays.queue, &arrays.queue.host_bytes);
+    match request
+        .source
+        .as_ref()
+        .ok_or_else(|| invalid!("give one of file, file_array, vertices, box and mesh"))?
+    {
+        Source::File(bytes) => read_file(arrays, bytes, request.split_simplices),
+        Source::FileArray(id) => {
+            let file = arrays.objects.array(id)?.read();
+            require!(
+                file.element() == ElementType::Byte,
+                "file_array holds {}; it must hold bytes",
+                file.element()
+            );
+            let _host = host.reserve(file.bytes() as u128)?;
+            read_file(arrays, &queue.download(&file)?, request.split_simplices)
+        }
+        Source::Vertices(given) => {
+            let lengths = [
+                arrays.length("vertices", &given.vertices)?,
+                arrays.length("cells", &given.cells)?,
+                arrays.length("regions", &given.regions)?,
+            ];
+            let _host = host.reserve(BYTES_PER_CELL / 4 * lengths.iter().sum::<usize>() as u128)?;
+            let (vertices, cells) = (
+                arrays.on_host("vertices", &given.vertices)?,
+                arrays.on_host("cells", &given.cells)?,
+            );
+            Grid::from_arrays(
+                given.dim as usize,
+                &vertices,
+                &cells,
+                &arrays.on_host("regions", &given.regions)?,
+            )
+        }
+        Source::Box(given) => {
+            require!(
+                !given.dirichlet,
+                "box.dirichlet is for CreateSetup; give a set-up on this mesh its own conditions"
+            );
+            let shape = box_mesh(given)?;
+            let nodes = 16 * shape.dim() * cube(shape.geometry_degree + 1, shape.dim());
+            let _host = host.reserve(shape.n_cells() * (BYTES_PER_CELL + nodes as u128))?;
+            Grid::from_box(&shape)
+        }
+        Source::Mesh(id) => {
+            let grid = &arrays.objects.mesh(id)?.grid;
+            host.reserve(grid.bytes() as u128).map(|_host| grid.clone())
+        }
+    }
+}
+
+pub fn create(arrays: Resolver, request: &proto::CreateMeshRequest) -> Result<Arc<ResidentGrid>> {
+    let queue = arrays.queue;
+    let refine = |grid: Grid, cells: Option<&[u32]>| {
+        queue.check_wanted()?;
+        let _host = queue
+            .host_bytes
+            .reserve(grid.bytes_for_refining(cells) as u128 + grid.bytes() as u128)?;
+        grid.refined(cells)
+    };
+    let mut grid = read(arrays, request)?;
+    // Refused now, and not after the rounds that do fit.
+    let growth = 1u128 << (grid.mesh().dim as u32).saturating_mul(request.refinements).min(64);
+    drop(queue.host_bytes.reserve(grid.bytes() as u128 * growth)?);
+    for _ in 0..request.refinements {
+        grid = refine(grid, None)?;
+    }
+    let mut chosen = arrays.on_host("refine_cells", &request.refine_cells)?;
+    if !request.refine_regions.is_empty() {
+        chosen.extend(
+            grid.select_cells(&request.refine_regions)
+                .map_err(|error| error.in_field("refine_regions"))?,
+        );
+    }
+    if !chosen.is_empty() {
+        chosen.sort_unstable();
+        chosen.dedup();
+        grid = refine(grid, Some(&chosen))?;
+    }
+    ResidentGrid::new(queue, grid)
+}
+
+/// The faces of the named groups, and those listed.
+pub fn faces(
+    arrays: Resolver,
+    setup: &Setup,
+    on: &[String],
+    listed: &Option<proto::Indices>,
+) -> Result<Vec<Face>> {
+    let mut faces = if on.is_empty() { Vec::new() } else { setup.grid()?.select_faces(on)? };
+    let (sides, count) = (2 * setup.dim as u32, arrays.length("faces", listed)?);
+    let all = setup.n_cells() * sides as usize;
+    require!(count <= all, "faces has {count} entries, and the cells have only {all} sides");
+    for (i, face) in arrays.on_host("faces", listed)?.into_iter().enumerate() {
+        require!(
+            (face as usize) < all,
+            "faces[{i}] is {face}; it must be below 2 * dim * n_cells = {all}"
+        );
+        faces.push(Face { cell: face / sides, side: (face % sides) as u8 });
+    }
+    faces.sort_unstable();
+    faces.dedup();
+    require!(!faces.is_empty(), "no faces are selected; give on or faces");
+    Ok(faces)
+}
+
+pub fn boundary_terms(
+    arrays: Resolver,
+    setup: &Setup,
+    given: &[proto::BoundaryTerm],
+) -> Result<Vec<BoundaryTerm>> {
+    require!(
+        given.len() <= MAX_BOUNDARY_TERMS,
+        "boundary has {} terms; allowed are {MAX_BOUNDARY_TERMS}",
+        given.len()
+    );
+    let convert = |(k, term): (usize, &proto::BoundaryTerm)| match faces(
+        arrays,
+        setup,
+        &term.on,
+        &term.faces,
+    ) {
+        Ok(faces) => Ok(BoundaryTerm { faces: faces.into(), value: term.value.clone() }),
+        Err(error) => Err(error.in_field(&format!("boundary[{k}]"))),
+    };
+    given.iter().enumerate().map(convert).collect()
+}
+
+pub fn describe(id: &str, grid: &Grid) -> proto::MeshInfo {
+    let group = |number, name: &Option<String>, size: usize| proto::Group {
+        number,
+        name: name.clone().unwrap_or_default(),
+        size: size as u64,
+    };
+    proto::MeshInfo {
+        id: id.to_owned(),
+        dim: grid.mesh().dim as u32,
+        geometry_degree: grid.mesh().degree as u32,
+        n_cells: grid.mesh().n_cells() as u64,
+        n_exterior_faces: grid.exterior_faces().len() as u64,
+        regions: grid
+            .regions()
+            .iter()
+            .map(|region| group(region.id, &region.name, region.cells.len()))
+            .collect(),
+        boundaries: grid
+            .boundaries()
+            .iter()
+            .map(|side| group(side.id, &side.name, side.faces.len()))
+            .collect(),
+        warnings: grid.warnings().to_vec(),
+    }
+}

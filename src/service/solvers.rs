@@ -1,0 +1,85 @@
+//! Solvers from and to their messages.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use super::arrays::known;
+use super::proto;
+use crate::error::{Result, require, require_in};
+use crate::session::{Object, Objects, Session};
+use crate::solver::*;
+
+const METHODS: [(proto::Method, Method); 3] = [
+    (proto::Method::Cg, Method::Cg),
+    (proto::Method::Minres, Method::Minres),
+    (proto::Method::Gmres, Method::Gmres),
+];
+const PRECONDITIONERS: [(proto::Preconditioner, Preconditioning); 4] = [
+    (proto::Preconditioner::None, Preconditioning::Identity),
+    (proto::Preconditioner::Jacobi, Preconditioning::Jacobi),
+    (proto::Preconditioner::Chebyshev, Preconditioning::Chebyshev),
+    (proto::Preconditioner::Multigrid, Preconditioning::Multigrid),
+];
+
+fn ours<Theirs: PartialEq, Ours: Copy>(pairs: &[(Theirs, Ours)], theirs: Theirs) -> Option<Ours> {
+    pairs.iter().find(|pair| pair.0 == theirs).map(|pair| pair.1)
+}
+
+fn theirs<Theirs: Copy + Into<i32>, Ours: PartialEq>(pairs: &[(Theirs, Ours)], ours: Ours) -> i32 {
+    pairs.iter().find(|pair| pair.1 == ours).map_or(0, |pair| pair.0.into())
+}
+
+pub fn create(
+    session: &Session,
+    objects: &Objects,
+    request: &proto::CreateSolverRequest,
+) -> Result<Object> {
+    require_in("smoothing_degree", request.smoothing_degree as usize, 0..=20)?;
+    let options = SolverOptions {
+        method: ours(&METHODS, known("method", request.method)?),
+        preconditioning: ours(&PRECONDITIONERS, known("preconditioner", request.preconditioner)?),
+        smoothing_degree: Some(request.smoothing_degree as usize).filter(|&degree| degree > 0),
+    };
+    let solver =
+        Solver::new(objects.operator(&request.operator)?.0.clone(), options, &session.algebra)?;
+    Ok(Object::Solver(Arc::new(Mutex::new(solver))))
+}
+
+pub fn describe(id: &str, solver: &Solver) -> proto::SolverInfo {
+    proto::SolverInfo {
+        id: id.to_owned(),
+        method: theirs(&METHODS, solver.method),
+        preconditioner: theirs(&PRECONDITIONERS, solver.preconditioning),
+        level_sizes: solver.level_sizes().into_iter().map(|size| size as u64).collect(),
+        null_dimension: solver.null_dimension() as u32,
+    }
+}
+
+pub fn stopping(step: &proto::SolveStep) -> Result<Stopping> {
+    let (tolerance, max_iterations) = (step.tolerance, step.max_iterations as usize);
+    require!((0.0..1.0).contains(&tolerance), "tolerance is {tolerance}; allowed is (0, 1)");
+    require_in("max_iterations", max_iterations, 0..=MAX_ITERATIONS)?;
+    Ok(Stopping {
+        tolerance: (tolerance > 0.0).then_some(tolerance),
+        max_iterations: if max_iterations > 0 { max_iterations } else { 10_000 },
+    })
+}
+
+pub fn summary(Outcome { ending, residuals, fine_applies }: Outcome) -> proto::SolveSummary {
+    let ending = match ending {
+        Ending::Converged => proto::Ending::Converged,
+        Ending::IterationLimit => proto::Ending::IterationLimit,
+        Ending::Stagnated => proto::Ending::Stagnated,
+        Ending::Indefinite => proto::Ending::Indefinite,
+        Ending::Breakdown => proto::Ending::Breakdown,
+    };
+    proto::SolveSummary {
+        converged: ending == proto::Ending::Converged,
+        ending: ending.into(),
+        iterations: residuals.len() as u32 - 1,
+        residual: residuals[residuals.len() - 1],
+        fine_applies: fine_applies as u64,
+        residuals,
+    }
+}

@@ -1,0 +1,154 @@
+//! The steps of a boundary value problem: loads, solves, and what is read from a solution.
+
+use std::sync::Arc;
+
+use super::{Exactly, Work};
+use crate::backend::{Buffer, ElementType};
+use crate::error::{Result, require};
+use crate::form::TestedTerms;
+use crate::operator::*;
+use crate::service::{forms, meshes, proto, setups, solvers};
+
+impl Work<'_> {
+    /// A new vector with a load, plus `given`.
+    fn load_vector(
+        &self,
+        setup: &Arc<Setup>,
+        load: Option<proto::Load>,
+        given: Option<&Buffer>,
+        element: ElementType,
+    ) -> Result<Buffer> {
+        let proto::Load { terms, boundary, coefficients } = load.unwrap_or_default();
+        let (algebra, vector) =
+            (&self.session.algebra, self.session.queue.zeros(setup.layout.n_entries(), element)?);
+        if let Some(given) = given {
+            setup.check_vector("the input", given, None)?;
+            algebra.combine(&[(1.0, given)], 0.0, &vector)?;
+        }
+        let coefficients = forms::coefficients(self.arrays(), setup, &coefficients)?;
+        for (k, BoundaryTerm { faces, value }) in
+            meshes::boundary_terms(self.arrays(), setup, &boundary)?.into_iter().enumerate()
+        {
+            let (setup, coefficients) = setup.on_faces(&faces, None, &coefficients)?;
+            let work = Integrand { setup: &setup, coefficients, u: None, rule: None }
+                .load(&TestedTerms { value, flux: String::new() });
+            work.map_err(|error| error.in_field(&format!("boundary[{k}]")))?
+                .add_to(algebra, &vector)?;
+        }
+        if let Some(terms) = terms {
+            Integrand { setup, coefficients, u: None, rule: None }
+                .load(&terms.into())?
+                .add_to(algebra, &vector)?;
+        }
+        Ok(vector)
+    }
+
+    /// Copies a finished result to its place, so that a step that fails half way changes nothing.
+    fn deliver(&mut self, result: &Buffer) -> Result<Arc<Buffer>> {
+        let queue = &self.session.queue;
+        self.fill(result.length(), Exactly(result.element()), |output| queue.copy(result, output))
+    }
+
+    pub(super) fn right_hand_side(
+        &mut self,
+        step: proto::RightHandSideStep,
+    ) -> Result<Arc<Buffer>> {
+        let mut operator = self.objects.operator(&step.operator)?.0.lock();
+        let (setup, precision) = (operator.setup().clone(), operator.precision());
+        let (bound, given) = (operator.bind()?, self.input(precision)?);
+        let b = self.load_vector(&setup, step.load, given.as_deref(), precision)?;
+        bound.lift(&b, &self.session.queue.zeros(b.length(), precision)?)?;
+        self.deliver(&b)
+    }
+
+    pub(super) fn solve(&mut self, step: proto::SolveStep) -> Result<Arc<Buffer>> {
+        let (stopping, mut solver) =
+            (solvers::stopping(&step)?, self.objects.solver(&step.solver)?.lock());
+        let (shared, queue, algebra) =
+            (solver.operator.clone(), &self.session.queue, &self.session.algebra);
+        let mut operator = shared.lock();
+        let (bound, given) = (operator.bind()?, self.input(ElementType::F64)?);
+        let setup = bound.operator.setup();
+        self.check_output(setup.layout.n_entries(), Exactly(ElementType::F64))?;
+        let b = self.load_vector(setup, step.load, given.as_deref(), ElementType::F64)?;
+        let x = queue.zeros(b.length(), ElementType::F64)?;
+        match step.homogeneous || !setup.has_inhomogeneities() {
+            true => setup.constrain(ConstraintAction::Condense, &b)?,
+            false => bound.lift(&b, &x)?,
+        }
+        if !step.start.is_empty() {
+            let start = self.objects.array(&step.start)?.read();
+            setup.check_vector("start", &start, None)?;
+            algebra.combine(&[(1.0, &start)], 0.0, &x)?;
+        }
+        let outcome = solver.solve(&bound, algebra, (&b, &x), stopping, self.progress)?;
+        drop(b);
+        setup.constrain(
+            if step.homogeneous {
+                ConstraintAction::DistributeHomogeneous
+            } else {
+                ConstraintAction::Distribute
+            },
+            &x,
+        )?;
+        self.summary = Some(solvers::summary(outcome));
+        self.deliver(&x)
+    }
+
+    pub(super) fn reactions(&mut self, step: proto::ReactionsStep) -> Result<Arc<Buffer>> {
+        let mut operator = self.objects.operator(&step.operator)?.0.lock();
+        require!(operator.precision() == ElementType::F64, "reactions need a float64 operator");
+        let (bound, u) = (operator.bind()?, self.required_input(ElementType::F64)?);
+        let setup = bound.operator.setup();
+        require!(setup.n_reactions() > 0, "the set-up has no dirichlet conditions");
+        setup.check_vector("the input", &u, Some(ElementType::F64))?;
+        let imbalance = self.load_vector(setup, step.load, None, ElementType::F64)?;
+        self.session.algebra.combine(&[(-1.0, &imbalance)], 0.0, &imbalance)?;
+        bound.add_terms(&u, &imbalance, 1.0, false)?;
+        self.deliver(
+            &self.session.queue.upload(&setup.reactions(&self.session.algebra, &imbalance)?)?,
+        )
+    }
+
+    pub(super) fn integral(&mut self, step: &proto::IntegralStep) -> Result<Arc<Buffer>> {
+        let integrand = self.integrand(&step.setup, &step.coefficients, &step.quadrature)?;
+        let work = if step.on.is_empty() && step.faces.is_none() {
+            integrand.integrals(&step.expressions, &step.regions)?
+        } else {
+            require!(step.regions.is_empty(), "give either regions, or on and faces");
+            let faces = meshes::faces(self.arrays(), integrand.setup, &step.on, &step.faces)?;
+            let rule = step.quadrature.as_ref().map(setups::quadrature).transpose()?;
+            let (setup, coefficients) =
+                integrand.setup.on_faces(&faces, rule, &integrand.coefficients)?;
+            Integrand { setup: &setup, coefficients, u: integrand.u, rule: None }
+                .integrals(&step.expressions, &[])?
+        };
+        self.fill_from(work, Exactly(ElementType::F64))
+    }
+
+    pub(super) fn probe(&mut self, step: &proto::ProbeStep) -> Result<Arc<Buffer>> {
+        let (setup, u) = (self.objects.setup(&step.setup)?, self.required_input(ElementType::F64)?);
+        setup.check_vector("the input", &u, None)?;
+        let sampler = setup.sampler(&step.points)?;
+        self.fill(sampler.n_rows(), Exactly(u.element()), |values| {
+            setup.sample(&sampler, &u, values)
+        })
+    }
+
+    pub(super) fn vtu(&mut self, step: &proto::VtuStep) -> Result<Arc<Buffer>> {
+        require!(
+            step.fields.len() <= MAX_TERMS,
+            "there are {} fields; allowed are {MAX_TERMS}",
+            step.fields.len()
+        );
+        let fields: Vec<_> = step
+            .fields
+            .iter()
+            .map(|(name, expression)| (name.as_str(), expression.as_str()))
+            .collect();
+        let file = self
+            .integrand(&step.setup, &step.coefficients, &None)?
+            .vtu(&self.session.algebra, &fields)?;
+        self.deliver(&file)
+    }
+}
