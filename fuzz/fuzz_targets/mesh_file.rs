@@ -1,0 +1,10 @@
+//! Any bytes as a mesh file of any format, and then a numbering on what is accepted.
+#![no_main]
+
+use sumfac::formats::{ReadOptions, read_mesh};
+use sumfac_fuzz::expect_no_fault;
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    let grid = read_mesh(bytes, &ReadOptions { split_simplices: true, max_bytes: 8 << 20 });
+    expect_no_fault(grid.and_then(|grid| grid.space(2)));
+});
