@@ -80,6 +80,8 @@ struct Block {
     constexpr int NY = DIRECTION == 1 || DIM < 2 ? 1 : DIRECTION == 0 ? N : M;
     constexpr int NZ = DIRECTION == 2 || DIM < 3 ? 1 : N;
     for (u32 i = threadIdx.x; i < n_tiles * NX * NY * NZ; i += THREADS) {
+      // Else the compiler keeps the matrix's shared rows across rounds, and spills them.
+      asm volatile("" ::: "memory");
       work(Place<DIRECTION>{int(i / (NX * NY * NZ)), int(i % NX), int(i / NX % NY),
                             int(i / (NX * NY) % NZ)});
     }

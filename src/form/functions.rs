@@ -1,7 +1,7 @@
 //! The operators and functions of the expression language, on scalars, vectors and matrices.
 //! An error here is a sentence; the parser adds the place.
 
-use super::{Binary, Graph, Leaf, Node, Rate, Tensor, Unary};
+use super::{Binary, Graph, Leaf, Node, Rate, Scope, Tensor, Unary};
 
 type Outcome = Result<Tensor, String>;
 
@@ -29,7 +29,8 @@ pub fn infix(graph: &Graph, sign: &str, a: &Tensor, b: &Tensor) -> Outcome {
     }
 }
 
-pub fn call(graph: &Graph, dim: usize, name: &str, arguments: &[Tensor]) -> Outcome {
+pub fn call(scope: &Scope, name: &str, arguments: &[Tensor]) -> Outcome {
+    let Scope { graph, dim, .. } = *scope;
     let unary = Unary::CALLABLE.into_iter().find(|op| op.name() == name);
     let binary = match name {
         "min" => Some(Binary::Min),
@@ -47,9 +48,9 @@ pub fn call(graph: &Graph, dim: usize, name: &str, arguments: &[Tensor]) -> Outc
         ("if", [test, a, b], ..) if test.shape.is_empty() && a.shape == b.shape => {
             a.zip(b, |a, b| graph.select(test.entries[0], a, b))
         }
-        ("grad", [a], ..) if a.shape.len() < 2 => gradient(graph, dim, a)?,
+        ("grad", [a], ..) if a.shape.len() < 2 => gradient(scope, a)?,
         ("div", [a], ..) if a.shape.last().unwrap_or(&1) == &dim => {
-            let slopes = gradient(graph, dim, a)?.entries;
+            let slopes = gradient(scope, a)?.entries;
             let row_sum = |row| graph.sum((0..dim).map(|d| slopes[(row * dim + d) * dim + d]));
             Tensor::from_fn(&a.shape[..a.shape.len().saturating_sub(1)], row_sum)
         }
@@ -93,11 +94,16 @@ fn misuse(name: &str, arguments: &[Tensor]) -> String {
 }
 
 /// The physical gradient of any expression, by the chain rule. It adds a last index.
-pub fn gradient(graph: &Graph, dim: usize, of: &Tensor) -> Outcome {
+fn gradient(scope: &Scope, of: &Tensor) -> Outcome {
+    let Scope { graph, dim, .. } = *scope;
     let mut leaves = graph.leaves(&of.entries);
     leaves.retain(|leaf| leaf.rate() > Rate::Cell);
     let leaf_slope = |leaf, d| match leaf {
-        Leaf::Position(axis) => Ok(if axis == d { Node::ONE } else { Node::ZERO }),
+        _ if scope.axis_of(leaf) == Some(d) => Ok(Node::ONE),
+        _ if scope.axis_of(leaf).is_some() => Ok(Node::ZERO),
+        _ if scope.surface.is_some() => {
+            Err("u and the normal have no gradients on faces".to_owned())
+        }
         Leaf::Field { component, slot: 0 } => {
             Ok(graph.leaf(Leaf::Field { component, slot: 1 + d }))
         }

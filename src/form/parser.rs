@@ -21,7 +21,7 @@ use crate::error::{Error, Result, invalid, quoted, require};
 pub struct Scope<'g> {
     pub graph: &'g Graph,
     pub dim: usize,
-    /// On faces: the ratio of their measure to the reference face's. There are no gradients there.
+    /// On faces: the ratio of their measure to the reference face's.
     pub surface: Option<Node>,
     names: BTreeMap<String, Tensor>,
     /// Refuse, at the place where it happens, whatever is not linear in `u`.
@@ -52,6 +52,12 @@ impl<'g> Scope<'g> {
     /// The quadrature weight times the ratio of the physical measure to the reference one.
     pub fn measure(&self) -> Node {
         self.names["JxW"].entries[0]
+    }
+
+    /// The axis whose coordinate this is.
+    pub(super) fn axis_of(&self, leaf: Leaf) -> Option<usize> {
+        let node = self.graph.leaf(leaf);
+        self.names.get("position")?.entries.iter().position(|&entry| entry == node)
     }
 
     fn at(graph: &'g Graph, position: Tensor, surface: Option<Node>) -> Self {
@@ -151,15 +157,25 @@ const COMPARISON: u8 = 1;
 const POWER: u8 = 4;
 
 impl<'t> Parser<'_, 't> {
-    fn whole_text(&mut self) -> Result<Tensor> {
+    /// Definitions, and the expression for which alone they hold. Also tells where that starts.
+    fn block(&mut self) -> Result<(usize, Tensor)> {
+        let mut defined = Vec::new();
         while let [(at, Token::Name(name)), (_, Token::Sign("=")), ..] = self.tokens[self.next..] {
             self.next += 2;
             let value = self.expression(0)?;
             self.expect(";")?;
             self.scope.define(name, value).map_err(|error| self.error(at, &error.to_string()))?;
+            defined.push(name);
         }
-        let start = self.tokens[self.next].0;
-        let value = self.expression(0)?;
+        let result = (self.tokens[self.next].0, self.expression(0)?);
+        for name in defined {
+            self.scope.names.remove(name);
+        }
+        Ok(result)
+    }
+
+    fn whole_text(&mut self) -> Result<Tensor> {
+        let (start, value) = self.block()?;
         let (at, token) = self.tokens[self.next];
         if token != Token::End {
             return Err(self.error(at, "expected a sign such as + or *, or the end"));
@@ -203,18 +219,21 @@ impl<'t> Parser<'_, 't> {
             Token::Sign("+") => return self.expression(POWER),
             Token::Sign("-") => return Ok(self.expression(POWER)?.map(|entry| graph.neg(entry))),
             Token::Number(value) => Ok(Tensor::scalar(graph.constant(value))),
-            Token::Name("grad" | "div") if self.scope.surface.is_some() => {
-                Err("there are no gradients on faces".into())
-            }
+
             Token::Name(name) if self.accept("(") => {
-                functions::call(graph, self.scope.dim, name, &self.list(")")?)
+                let arguments = self.list(")")?;
+                functions::call(&self.scope, name, &arguments)
             }
             Token::Name(name) => self.scope.names.get(name).cloned().ok_or_else(|| {
                 let known: Vec<_> = self.scope.names.keys().map(String::as_str).take(40).collect();
-                format!("unknown name; known here are {}", known.join(", "))
+                let place = match self.scope.surface {
+                    Some(_) => "on faces, where only parameters count as coefficients,",
+                    None => "here",
+                };
+                format!("unknown name; known {place} are {}", known.join(", "))
             }),
             Token::Sign("(") => {
-                let inside = self.expression(0)?;
+                let inside = self.block()?.1;
                 self.expect(")")?;
                 Ok(inside)
             }
@@ -232,13 +251,13 @@ impl<'t> Parser<'_, 't> {
     }
 
     fn list(&mut self, close: &str) -> Result<Vec<Tensor>> {
-        let mut items = vec![self.expression(0)?];
+        let mut items = vec![self.block()?.1];
         while self.accept(",") {
             if items.len() == MAX_EXTENT {
                 let complaint = format!("a list has at most {MAX_EXTENT} entries");
                 return Err(self.error(self.tokens[self.next].0, &complaint));
             }
-            items.push(self.expression(0)?);
+            items.push(self.block()?.1);
         }
         self.expect(close)?;
         Ok(items)
@@ -332,6 +351,7 @@ mod tests {
             ("1 + 1 < 3", 1.0),
             (" .5e1\r\n+ 1. ", 6.0),
             ("a = 2; b = a * a; b + a", 6.0),
+            ("(a = 2; a) * [a = 3; a, a = 5; a][1]", 10.0),
         ];
         for (text, expected) in cases {
             assert_eq!(constants(text), [expected], "{text}");

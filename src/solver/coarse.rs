@@ -15,7 +15,8 @@ const NO_ENERGY: f64 = 1e-11;
 pub fn not_positive() -> Error {
     Error::Invalid(
         "the operator is indefinite, or a part of the mesh is not held at all, so CG and multigrid \
-         cannot be used; for an indefinite one choose MINRES, or GMRES with the Jacobi preconditioner"
+         cannot be used. Check that the coefficients are positive and the quadrature has enough points; \
+         if it is meant to be indefinite, choose MINRES, or GMRES with the Jacobi preconditioner"
             .into(),
     )
 }

@@ -187,8 +187,12 @@ impl Solver {
             }
             Ok::<_, crate::Error>(algebra.dot_now(&r, &r)?.sqrt())
         };
-        let mut monitor =
-            Monitor::new(stopping, (&algebra.queue, progress), true_residual(start == 0.0)?);
+        let mut monitor = Monitor::new(
+            stopping,
+            (&algebra.queue, progress),
+            x.length(),
+            true_residual(start == 0.0)?,
+        );
         // A method's own residual drifts from the true one, which so has the last word.
         let ending = loop {
             if let Some(ending) = monitor.verdict() {

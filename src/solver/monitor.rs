@@ -1,12 +1,11 @@
 //! When to stop, and how many iterations to queue before the host next looks.
 
-use std::time::Instant;
-
 use crate::backend::{Buffer, Queue};
 use crate::error::Result;
 
-/// Progress is reported, and a caller that has left is noticed, about this often.
-const SECONDS_PER_BATCH: f64 = 0.2;
+/// Unknowns times iterations between reports of progress on a GPU. The clock has no say in this,
+/// as a solve would then not repeat to the bit.
+const WORK_PER_BATCH: usize = 1 << 28;
 const USUAL_TOLERANCE: f64 = 1e-10;
 /// With no tolerance given, a residual below this is accepted if rounding allows no lower.
 const ROUNDING_FLOOR: f64 = 1e-6;
@@ -50,13 +49,14 @@ pub struct Monitor<'a> {
     /// Whether the method believed that it had converged before the last check.
     believed: bool,
     failure: Option<Ending>,
-    started: Instant,
+    longest_batch: usize,
 }
 
 impl<'a> Monitor<'a> {
     pub fn new(
         stopping: Stopping,
         (queue, progress): (&'a Queue, Progress<'a>),
+        n_unknowns: usize,
         residual: f64,
     ) -> Self {
         let (residuals, checked) = (vec![residual], [f64::INFINITY, residual]);
@@ -68,7 +68,7 @@ impl<'a> Monitor<'a> {
             checked,
             believed: false,
             failure: None,
-            started: Instant::now(),
+            longest_batch: if queue.profile().is_gpu { WORK_PER_BATCH / n_unknowns + 1 } else { 1 },
         }
     }
 
@@ -102,8 +102,7 @@ impl<'a> Monitor<'a> {
         } else {
             f64::INFINITY
         };
-        let affordable = SECONDS_PER_BATCH * done as f64 / self.started.elapsed().as_secs_f64();
-        let batch = (to_go.min(affordable) as usize).clamp(1, 2 * done + 1);
+        let batch = (to_go as usize).clamp(1, 2 * done + 1).min(self.longest_batch);
         Ok(batch.min(most).min(self.stopping.max_iterations - done))
     }
 

@@ -41,14 +41,17 @@ impl Shape {
         let constant_rows = if rows * columns * size <= 2048 {
             rows
         } else {
-            knob("K_CONST").unwrap_or(1024) / (columns * size)
+            knob("K_CONST").unwrap_or(1536) / (columns * size)
         };
         let last_extent = if write_directly { columns } else { extent };
         // An odd row keeps the threads of a sweep along x in different banks.
         let stride_y = extent | 1;
         let tile_size =
             [stride_y, stride_y * last_extent, stride_y * extent * last_extent][dim - 1];
-        let tiles_per_block = (knob("K_BYTES").unwrap_or(24 << 10) / (tile_size * size)).max(1);
+        let tiles_per_block =
+            (knob("K_BYTES").unwrap_or(if constant_rows < rows { 48 << 10 } else { 24 << 10 })
+                / (tile_size * size))
+                .max(1);
         let shared_bytes = (tiles_per_block * tile_size + (rows - constant_rows) * columns) * size;
         let shape = Self {
             constant_rows,

@@ -76,7 +76,7 @@ pub struct Boundary {
 #[derive(Deserialize)]
 #[serde(
     untagged,
-    expecting = "a number, an expression, a list of those, or a table such as { x = 0 }"
+    expecting = "expected a number, an expression, a list of those, or a table such as { x = 0 }"
 )]
 pub enum Prescribed {
     All(Expression),
@@ -93,7 +93,7 @@ pub struct Integral {
 }
 
 #[derive(Clone, Deserialize)]
-#[serde(untagged, expecting = "a number, an expression in quotes, or a list of those")]
+#[serde(untagged, expecting = "expected a number, an expression in quotes, or a list of those")]
 pub enum Expression {
     Number(f64),
     Text(String),
@@ -101,7 +101,25 @@ pub enum Expression {
 }
 
 /// A group's name or number, or a list of them.
-pub type Groups = Expression;
+#[derive(Deserialize)]
+#[serde(try_from = "Expression")]
+pub struct Groups(Vec<String>);
+
+impl TryFrom<Expression> for Groups {
+    type Error = anyhow::Error;
+
+    fn try_from(groups: Expression) -> anyhow::Result<Self> {
+        let names = groups.names();
+        anyhow::ensure!(!names.is_empty(), "a list of groups is empty");
+        Ok(Self(names))
+    }
+}
+
+impl Groups {
+    pub fn names(&self) -> Vec<String> {
+        self.0.clone()
+    }
+}
 
 impl Expression {
     pub fn text(&self) -> String {
@@ -114,7 +132,7 @@ impl Expression {
         }
     }
 
-    pub fn names(&self) -> Vec<String> {
+    fn names(&self) -> Vec<String> {
         match self {
             Self::Number(number) => vec![number.to_string()],
             Self::Text(name) => vec![name.clone()],

@@ -12,7 +12,7 @@ use anyhow::{Context, ensure};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use self::file::{MethodName, PreconditionerName, ProblemFile};
-use self::model::Model;
+use self::model::{Model, in_file_terms};
 use self::report::Report;
 use self::results::Solution;
 use super::connection::{ServerChoice, read_text};
@@ -104,7 +104,11 @@ async fn solve<'a>(
             .into(),
         ..CreateSetupRequest::new(mesh, file.degree)
     };
-    let setup = session.create_setup(request).await?;
+    let conditions = model.dirichlet.iter().map(|(_, condition)| ("dirichlet", &condition.on));
+    let setup = session
+        .create_setup(request)
+        .await
+        .map_err(|status| in_file_terms(status, "dirichlet", conditions))?;
 
     bar.set_message("building the operator and its preconditioner");
     let request = CreateOperatorRequest {
@@ -112,12 +116,21 @@ async fn solve<'a>(
         boundary: model.robin.clone(),
         ..CreateOperatorRequest::new(&setup.id, model.form.clone())
     };
-    let hint = if file.material.is_empty() {
-        "the physics"
-    } else {
-        "the physics (every cell needs a value, from there or a material)"
-    };
-    let operator = session.create_operator(request).await.context(hint)?.id;
+    let operator = session
+        .create_operator(request)
+        .await
+        .map_err(|status| {
+            let may_lack_value =
+                !file.material.is_empty() && status.message().contains("not finite");
+            let terms = model.robin.iter().map(|term| ("robin", &term.on));
+            anyhow::Error::new(in_file_terms(status, "boundary", terms)).context(
+                match may_lack_value {
+                    true => "the physics (every cell needs a value, from there or a material)",
+                    false => "the physics",
+                },
+            )
+        })?
+        .id;
     let method = options.method.map(|name| match name {
         MethodName::Cg => Method::Cg,
         MethodName::Minres => Method::Minres,
@@ -148,7 +161,20 @@ async fn solve<'a>(
         bar.set_message(format!("iteration {iteration}, residual {residual:.1e}"));
         bar.set_position((100.0 * residual.ln() / options.tolerance.unwrap_or(1e-10).ln()) as u64);
     };
-    let (u, summary) = session.solve(step, show).await?;
-    session.delete(&solver.id).await?;
-    Ok(Solution { session, model, setup, operator, solver, u, summary })
+    // A mistake in what is asked of the solution should not cost a solve.
+    let u = session.zeros(setup.vector_length, ElementType::Float64).await?;
+    let rehearsal =
+        Solution { session, model, setup, operator, solver, u, summary: Default::default() };
+    rehearsal.integrals(file).await?;
+    rehearsal.probes(&file.probes).await?;
+    session.delete(&rehearsal.u).await?;
+
+    let terms =
+        model.load_keys.iter().zip(&model.load.boundary).map(|(&key, term)| (key, &term.on));
+    let (u, summary) = session
+        .solve(step, show)
+        .await
+        .map_err(|status| in_file_terms(status, "boundary", terms))?;
+    session.delete(&rehearsal.solver.id).await?;
+    Ok(Solution { u, summary, ..rehearsal })
 }

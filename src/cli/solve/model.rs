@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, bail, ensure};
 
-use super::file::{Expression, Prescribed, ProblemFile, Table};
+use super::file::{Expression, Groups, Prescribed, ProblemFile, Table};
 use crate::client::proto::create_operator_request::Form;
 use crate::client::proto::*;
 
@@ -18,6 +18,8 @@ pub struct Model {
     pub coefficients: BTreeMap<String, Coefficient>,
     pub robin: Vec<BoundaryTerm>,
     pub load: Load,
+    /// The key in the file of each of the load's boundary terms.
+    pub load_keys: Vec<&'static str>,
     /// Each with the number of the `[[boundary]]` that it comes from.
     pub dirichlet: Vec<(usize, Dirichlet)>,
     /// For elasticity: definitions that end with the 3 by 3 `stress` of `u`.
@@ -53,7 +55,8 @@ impl Properties<'_> {
     fn coefficients(&self) -> anyhow::Result<BTreeMap<String, Coefficient>> {
         let mut per_region = vec![RegionValue { on: vec!["all".into()], values: vec![0.0] }];
         for (material, number) in self.file.material.iter().zip(1..) {
-            let on = material.get("on").context("a [[material]] has no `on`")?.names();
+            let on = material.get("on").context("a [[material]] has no `on`")?;
+            let on = Groups::try_from(on.clone()).context("a [[material]]")?.names();
             per_region.push(RegionValue { on, values: vec![number.into()] });
         }
         let coefficient = (per_region.len() > 1)
@@ -72,8 +75,8 @@ impl Properties<'_> {
         for (table, number) in tables().zip(0..) {
             let value = match table.get(key).or(self.file.physics.get(key)) {
                 // A scalar diffusion beside another material's tensor.
-                Some(value @ Expression::Number(_)) if any_list && key == "diffusion" => {
-                    format!("{} * I", value.text())
+                Some(value) if any_list && key == "diffusion" => {
+                    format!("({}) * I", value.text())
                 }
                 Some(Expression::Number(0.0)) => continue,
                 Some(value) => value.text(),
@@ -97,24 +100,26 @@ impl Properties<'_> {
         };
         let constants = match ELASTICITY_KEYS.map(|key| self.has(key)) {
             [true, true, false, false, _] => {
-                format!("nu = {nu}; mu = ({e}) / (2 + 2 * nu); solid = 2 * mu * nu / (1 - 2 * nu);")
+                format!(
+                    "_nu = ({nu}); _mu = ({e}) / (2 + 2 * _nu); _lambda = 2 * _mu * _nu / (1 - 2 * _nu);"
+                )
             }
-            [false, false, true, true, _] => format!("mu = {mu}; solid = {lambda};"),
+            [false, false, true, true, _] => format!("_mu = ({mu}); _lambda = ({lambda});"),
             _ => {
                 bail!("elasticity needs either youngs_modulus and poisson_ratio, or lambda and mu")
             }
         };
         let lambda_in_plane =
-            if plane_stress { "2 * mu * solid / (solid + 2 * mu)" } else { "solid" };
-        let across = if plane_stress { "0" } else { "solid * tr(strain)" };
+            if plane_stress { "2 * _mu * _lambda / (_lambda + 2 * _mu)" } else { "_lambda" };
+        let across = if plane_stress { "0" } else { "_lambda * tr(strain)" };
         let stress = match self.dim {
-            1 => format!("[[s[0, 0], 0, 0], [0, {across}, 0], [0, 0, {across}]]"),
-            2 => format!("[[s[0, 0], s[0, 1], 0], [s[1, 0], s[1, 1], 0], [0, 0, {across}]]"),
-            _ => "s".into(),
+            1 => format!("[[_s[0, 0], 0, 0], [0, {across}, 0], [0, 0, {across}]]"),
+            2 => format!("[[_s[0, 0], _s[0, 1], 0], [_s[1, 0], _s[1, 1], 0], [0, 0, {across}]]"),
+            _ => "_s".into(),
         };
         let strain = if self.dim == 1 { "[grad(u)]" } else { "sym(grad(u))" };
         let stress = format!(
-            "{constants} strain = {strain}; s = {lambda_in_plane} * tr(strain) * I + 2 * mu * strain; stress = {stress};"
+            "{constants} strain = {strain}; _s = {lambda_in_plane} * tr(strain) * I + 2 * _mu * strain; stress = {stress};"
         );
         Ok((Elasticity { lambda, mu, youngs_modulus: e, poisson_ratio: nu, plane_stress }, stress))
     }
@@ -127,7 +132,10 @@ impl Model {
         {
             Some("helmholtz") => (&["kind"][..], &HELMHOLTZ_KEYS[..], false),
             Some("elasticity") => (&["kind", "plane"][..], &ELASTICITY_KEYS[..], true),
-            _ => bail!("[physics] needs a kind; the choices are \"helmholtz\" and \"elasticity\""),
+            kind => bail!(
+                "the kind in [physics] is {:?}; the choices are \"helmholtz\" and \"elasticity\"",
+                kind.unwrap_or_default()
+            ),
         };
         check_keys(&file.physics, "[physics]", own, keys)?;
         file.material
@@ -162,6 +170,7 @@ impl Model {
             coefficients,
             robin: Vec::new(),
             load,
+            load_keys: Vec::new(),
             dirichlet: Vec::new(),
             stress,
         };
@@ -192,10 +201,12 @@ impl Model {
         ensure!(!misplaced && !is_empty, "the choices for this kind of problem are {choices}");
 
         let term = |value| BoundaryTerm { on: on.names(), faces: None, value };
-        self.load.boundary.extend(flux.iter().chain(traction).map(|value| term(value.text())));
-        self.load
-            .boundary
-            .extend(pressure.iter().map(|value| term(format!("-({}) * normal", value.text()))));
+        for (key, value) in [("flux", flux), ("traction", traction), ("pressure", pressure)] {
+            let Some(value) = value.as_ref().map(Expression::text) else { continue };
+            let force = if key == "pressure" { format!("-({value}) * normal") } else { value };
+            self.load.boundary.push(term(force));
+            self.load_keys.push(key);
+        }
         self.robin.extend(robin.iter().map(|value| term(format!("({}) * u", value.text()))));
         let condition = |value: &Expression, components| {
             (number, Dirichlet { on: on.names(), value: value.text(), components })
@@ -206,6 +217,7 @@ impl Model {
             Some(Prescribed::ByComponent(values)) => {
                 let axes = &AXES[..self.components as usize];
                 ensure!(is_solid, "dirichlet must be a number or an expression");
+                ensure!(!values.is_empty(), "dirichlet names none of {}", axes.join(", "));
                 for (axis, value) in values {
                     let component = axes.iter().position(|name| name == axis);
                     let component = component.with_context(|| {
@@ -217,4 +229,22 @@ impl Model {
         }
         Ok(())
     }
+}
+
+/// Calls the entries of a request's `list` by their keys and groups in the file.
+pub fn in_file_terms<'a>(
+    status: tonic::Status,
+    list: &str,
+    entries: impl Iterator<Item = (&'a str, &'a Vec<String>)>,
+) -> tonic::Status {
+    let mut message = status.message().to_owned();
+    for (k, (key, on)) in entries.enumerate() {
+        for field in [format!("{list}[{k}]: value"), format!("{list}[{k}]")] {
+            message = message.replacen(&field, &format!("{key} on {}", on.join(", ")), 1);
+        }
+    }
+    if let Some(rest) = message.strip_prefix("value") {
+        message = format!("forcing{rest}");
+    }
+    tonic::Status::new(status.code(), message)
 }

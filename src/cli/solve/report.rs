@@ -85,7 +85,7 @@ impl fmt::Display for Report {
         if self.null_dimension > 0 {
             writeln!(
                 f,
-                "{} constants or rigid motions are free; the solution has none of them",
+                "free constants or rigid motions: {}; the solution has none of them",
                 self.null_dimension
             )?;
         }

@@ -7,14 +7,14 @@ use std::time::Duration;
 
 use anyhow::{Context, ensure};
 
-use super::file::ProblemFile;
+use super::file::{Groups, Integral, ProblemFile};
 use super::model::Model;
 use super::report::{Numbers, Probe, Reaction, Report};
 use crate::client::proto::*;
 use crate::client::{Session, Task};
 use crate::formats::write_npy;
 
-const VON_MISES: &str = "d = stress - tr(stress) / 3 * [[1, 0, 0], [0, 1, 0], [0, 0, 1]]; von_mises = sqrt(1.5 * inner(d, d));";
+const VON_MISES: &str = "_d = stress - tr(stress) / 3 * [[1, 0, 0], [0, 1, 0], [0, 0, 1]]; von_mises = sqrt(1.5 * inner(_d, _d));";
 
 pub struct Solution<'a> {
     pub session: &'a Session,
@@ -67,19 +67,6 @@ impl Solution<'_> {
     ) -> anyhow::Result<Report> {
         let (setup, summary) = (&self.setup, &self.summary);
         let totals = self.of_u(self.integral(&["1", "inner(u, u)", "u"])).await?;
-        let mut integrals = BTreeMap::new();
-        for integral in &file.integral {
-            let [on, regions] = [&integral.boundary, &integral.region]
-                .map(|groups| groups.iter().flat_map(|groups| groups.names()).collect());
-            let values = self
-                .of_u(IntegralStep { on, regions, ..self.integral(&[&integral.of.text()]) })
-                .await;
-            let earlier = integrals.insert(
-                integral.name.clone(),
-                Numbers(values.with_context(|| format!("the integral {:?}", integral.name))?),
-            );
-            ensure!(earlier.is_none(), "two integrals are named {:?}", integral.name);
-        }
         Ok(Report {
             n_cells: setup.n_cells,
             n_dofs: (setup.n_dofs - setup.n_hanging) * u64::from(setup.components),
@@ -96,8 +83,33 @@ impl Solution<'_> {
             peak_von_mises: self.peak_von_mises().await?,
             probes: self.probes(&file.probes).await?,
             warnings: mesh.warnings,
-            integrals,
+            integrals: self.integrals(file).await?,
         })
+    }
+
+    pub async fn integrals(&self, file: &ProblemFile) -> anyhow::Result<BTreeMap<String, Numbers>> {
+        let mut integrals = BTreeMap::new();
+        for Integral { name, of, boundary, region } in &file.integral {
+            ensure!(
+                boundary.is_none() || region.is_none(),
+                "the integral {name:?} has both a boundary and a region"
+            );
+            let [on, regions] =
+                [boundary, region].map(|groups| groups.iter().flat_map(Groups::names).collect());
+            let mut of = of.text();
+            if let Some(stress) = &self.model.stress
+                && ["strain", "stress", "von_mises"].iter().any(|name| of.contains(name))
+            {
+                of = format!("{stress} {VON_MISES} {of}");
+            }
+            let values = self.of_u(IntegralStep { on, regions, ..self.integral(&[&of]) }).await;
+            let values = Numbers(values.with_context(|| format!("the integral {name:?}"))?);
+            ensure!(
+                integrals.insert(name.clone(), values).is_none(),
+                "two integrals are named {name:?}"
+            );
+        }
+        Ok(integrals)
     }
 
     async fn reactions(&self, file: &ProblemFile) -> anyhow::Result<Vec<Reaction>> {
@@ -141,7 +153,7 @@ impl Solution<'_> {
         Ok(Some(norms[2]))
     }
 
-    async fn probes(&self, points: &[Vec<f64>]) -> anyhow::Result<Vec<Probe>> {
+    pub async fn probes(&self, points: &[Vec<f64>]) -> anyhow::Result<Vec<Probe>> {
         if points.is_empty() {
             return Ok(Vec::new());
         }
