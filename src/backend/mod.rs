@@ -22,7 +22,7 @@ use clap::Parser;
 
 pub use budget::{Budget, Budgets, Reservation};
 pub use buffer::{Buffer, Element, ElementType};
-pub use cuda::{CompiledKernel, Compiler, Gpu, KNOBS, knob};
+pub use cuda::{CompiledKernel, Compiler, Gpu};
 pub use kernel::*;
 pub use queue::{Mark, Queue, Stream};
 

@@ -44,8 +44,6 @@ impl Workplace {
         let fits_registers = values <= if nodes == 2 { 27 } else { 16 };
         match setup.mapping {
             _ if !setup.queue.profile().is_gpu || setup.dim == 1 => Mapping::AcrossCells,
-            _ if knob("K_ACROSS") == Some(1) => Mapping::AcrossCells,
-            _ if knob("K_ACROSS") == Some(0) => Mapping::WithinCells,
             Some(mapping) => mapping,
             None if fits_registers => Mapping::AcrossCells,
             None => Mapping::WithinCells,

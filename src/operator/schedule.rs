@@ -64,7 +64,7 @@ impl Schedule {
                 let mut first = 0;
                 let phase = |cells: &[u32]| {
                     first += cells.len();
-                    Vec::from([first - cells.len()..first])
+                    std::iter::once(first - cells.len()..first).collect()
                 };
                 order
                     .chunk_by(|&a, &b| colours[a as usize] == colours[b as usize])

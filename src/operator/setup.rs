@@ -73,6 +73,8 @@ pub struct SetupSize {
     pub n_nodes: u128,
     pub constraint_rows: u128,
     pub constraint_weights: u128,
+    /// Whether a constraint may have a value other than zero.
+    pub inhomogeneous: bool,
 }
 
 impl SetupSize {
@@ -81,9 +83,13 @@ impl SetupSize {
     pub fn bytes(&self) -> (u128, u128) {
         let table = 4 * cube(self.degree + 1, self.dim) as u128;
         let nodes = (8 * self.dim * (cube(self.geometry_degree + 1, self.dim) + 1)) as u128;
-        let constraints = 16 * self.constraint_rows + 32 * self.constraint_weights + 8;
+        let row = if self.inhomogeneous { 16 } else { 8 };
+        let constraints = row * self.constraint_rows + 32 * self.constraint_weights + 8;
         let device = self.n_cells * (table + nodes + 4) + constraints;
-        let host = self.n_cells * (2 * table + 2 * nodes + 32) + 9 * self.n_nodes + 8 * constraints;
+        let host = self.n_cells * (2 * table + 2 * nodes + 32)
+            + 9 * self.n_nodes
+            + 128 * self.constraint_rows
+            + 256 * self.constraint_weights;
         (device, host)
     }
 
@@ -303,6 +309,7 @@ impl Setup {
             n_nodes,
             constraint_rows: 0,
             constraint_weights: 0,
+            inhomogeneous: false,
         }
     }
 

@@ -250,7 +250,9 @@ impl Pipeline<'_> {
         let progress = move |iteration, residual| {
             let progress = Some(proto::Progress { iteration: iteration as u32, residual });
             let pieces = listener.as_ref().and_then(mpsc::WeakSender::upgrade);
-            drop(pieces.map(|pieces| pieces.try_send(Piece { progress, ..Default::default() })));
+            if let Some(pieces) = pieces {
+                drop(pieces.try_send(Piece { progress, ..Default::default() }));
+            }
         };
         let (binary, order) = (output.binary, Order { step, given, output, slot });
         self.enqueue(binary, uploading, move |session, objects| {

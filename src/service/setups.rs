@@ -136,6 +136,8 @@ fn size(
         n_nodes,
         constraint_rows,
         constraint_weights,
+        inhomogeneous: !request.dirichlet.is_empty()
+            || request.constraints.as_ref().is_some_and(|given| given.inhomogeneities.is_some()),
     })
 }
 

@@ -33,6 +33,7 @@ const CORRECT: Recipe = Recipe {
 const SHARE: Recipe =
     Recipe { name: "share", vectors: "r shares", writes: &["r * shares"], ..Recipe::EMPTY };
 
+#[expect(clippy::large_enum_variant, reason = "there is one for each level")]
 pub enum LevelOperator {
     MatrixFree(Box<Operator>),
     Assembled(DeviceMatrix),

@@ -14,6 +14,7 @@ pub enum Preconditioning {
     Multigrid,
 }
 
+#[expect(clippy::large_enum_variant, reason = "there is one for each solver")]
 pub enum Preconditioner {
     /// In single precision, zero in the constrained rows, and at most about one.
     Diagonal(Buffer),

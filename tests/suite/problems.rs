@@ -212,14 +212,9 @@ async fn a_robin_term_on_listed_faces_has_an_exact_diagonal_and_follows_the_node
             1e-12,
             "the energy of ones",
         );
-        for entry in 0..problem.nodes_per_cell().min(problem.length()) {
+        for (entry, &value) in diagonal.iter().enumerate().take(problem.nodes_per_cell()) {
             let unit = Vec::from_iter((0..problem.length()).map(|i| f64::from(i == entry)));
-            assert_close(
-                &[diagonal[entry]],
-                &[rig.times(&operator, &unit).await[entry]],
-                1e-12,
-                entry,
-            );
+            assert_close(&[value], &[rig.times(&operator, &unit).await[entry]], 1e-12, entry);
         }
     }
 }

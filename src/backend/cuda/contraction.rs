@@ -5,7 +5,6 @@ use std::sync::Arc;
 use super::Gpu;
 use super::context::Module;
 use super::launch::{LONGEST_LAUNCH_SECONDS, Scratch, as_bytes};
-use super::shape::knob;
 use super::source::{constants, flags, kernel_file, preamble};
 use super::stream::{CudaStream, Grid};
 use crate::backend::*;
@@ -13,6 +12,8 @@ use crate::error::Result;
 use crate::fem::cube;
 
 const THREADS: usize = 256;
+/// The constant cache, which a matrix must not overflow.
+const CONSTANT_BYTES: usize = 2048;
 /// Longer lines do not fit a thread's registers.
 const LONGEST_LINE: usize = 32;
 /// The numbers that the general path takes at once, which bounds its scratch memory.
@@ -38,20 +39,19 @@ impl Shape {
         let extent = rows.max(columns);
         // This saves room where it is scarce; elsewhere the copy's longer runs are worth more.
         let write_directly = spec.operation == Contraction::Interpolate && dim == 3 && rows >= 4;
-        let constant_rows = if rows * columns * size <= 2048 {
+        let constant_rows = if rows * columns * size <= CONSTANT_BYTES {
             rows
         } else {
-            knob("K_CONST").unwrap_or(1536) / (columns * size)
+            CONSTANT_BYTES * 3 / 4 / (columns * size)
         };
         let last_extent = if write_directly { columns } else { extent };
         // An odd row keeps the threads of a sweep along x in different banks.
         let stride_y = extent | 1;
         let tile_size =
             [stride_y, stride_y * last_extent, stride_y * extent * last_extent][dim - 1];
-        let tiles_per_block =
-            (knob("K_BYTES").unwrap_or(if constant_rows < rows { 48 << 10 } else { 24 << 10 })
-                / (tile_size * size))
-                .max(1);
+        // A block that copies part of the matrix needs more work to pay for that.
+        let block_bytes = if constant_rows < rows { 48 << 10 } else { 24 << 10 };
+        let tiles_per_block = (block_bytes / (tile_size * size)).max(1);
         let shared_bytes = (tiles_per_block * tile_size + (rows - constant_rows) * columns) * size;
         let shape = Self {
             constant_rows,
@@ -86,7 +86,7 @@ impl Gpu {
                 ("N", spec.matrix.columns),
                 ("CONSTANT_ROWS", shape.constant_rows),
                 ("THREADS", THREADS),
-                ("MIN_BLOCKS", knob("K_BLOCKS").unwrap_or(blocks.into_iter().min().unwrap_or(1))),
+                ("MIN_BLOCKS", blocks.into_iter().min().unwrap_or(1)),
                 ("TILES_PER_BLOCK", shape.tiles_per_block),
                 ("STRIDE_Y", shape.stride_y),
                 ("STRIDE_Z", shape.stride_z),
@@ -174,10 +174,10 @@ impl CudaContractionKernel {
     /// Device memory that begins with `contents`.
     fn scratch(&self, contents: &[u8], more_bytes: usize) -> Result<Option<Scratch>> {
         let scratch = Scratch::new(&self.stream, contents.len() + more_bytes)?;
-        // SAFETY: the scratch has room for the contents.
-        scratch
-            .iter()
-            .try_for_each(|scratch| unsafe { self.stream.write(scratch.address, contents) })?;
+        if let Some(scratch) = &scratch {
+            // SAFETY: the scratch has room for the contents.
+            unsafe { self.stream.write(scratch.address, contents)? };
+        }
         Ok(scratch)
     }
 

@@ -16,7 +16,7 @@ use cudarc::driver::{result as driver, sys};
 use self::cache::KernelCache;
 pub use self::compiler::{CompiledKernel, Compiler};
 use self::context::{Context, Module};
-pub use self::shape::{Gpu, KNOBS, knob};
+pub use self::shape::Gpu;
 use self::stream::{CudaStream, PinnedPool};
 use super::{BackendOptions, Counters, Device, Profile, Stream};
 use crate::error::{Error, Result};

@@ -43,8 +43,7 @@ impl Gpu {
     pub fn profile(&self) -> Profile {
         // Fitted to the times of stored and recomputed geometry on an H100.
         let single_ops_per_byte = 7.0;
-        let double_ops_per_byte = knob("K_OPB")
-            .map_or(single_ops_per_byte / self.double_slowdown as f64, |k| k as f64 / 10.0);
+        let double_ops_per_byte = single_ops_per_byte / self.double_slowdown as f64;
         Profile { double_ops_per_byte, single_ops_per_byte, lanes: WARP, is_gpu: true }
     }
 
@@ -70,13 +69,7 @@ pub enum Slopes {
 impl Slopes {
     pub fn of(field: Option<&FieldSpec>, needs: Needs) -> Self {
         match field {
-            Some(field)
-                if knob("K_DIRECT").is_none()
-                    && needs.gradients
-                    && field.basis.collocation.is_some() =>
-            {
-                Self::Collocated
-            }
+            Some(field) if needs.gradients && field.basis.collocation.is_some() => Self::Collocated,
             Some(_) if needs.gradients => Self::Direct,
             _ => Self::Unused,
         }
@@ -118,11 +111,6 @@ pub struct Shape {
     pub shared_bytes: usize,
 }
 
-pub fn knob(name: &str) -> Option<usize> {
-    KNOBS.with_borrow(|k| k.get(name).copied())
-}
-thread_local!(pub static KNOBS: std::cell::RefCell<HashMap<&'static str, usize>> = Default::default());
-
 impl Shape {
     pub fn new(spec: &CellSpec, gpu: &Gpu) -> Self {
         let (dim, points, size) = (spec.dim, spec.rule.n_points(), spec.precision.size());
@@ -146,7 +134,7 @@ impl Shape {
         let tiles_in_shared = !across_cells && shared_bytes(1, true) <= gpu.shared_bytes;
 
         // Leave room for a second block, to run while the first waits at a barrier.
-        let mut cells = (knob("K_THREADS").unwrap_or(128) / lines).max(1);
+        let mut cells = (128 / lines).max(1);
         while cells > 1 && shared_bytes(cells, tiles_in_shared) > gpu.shared_bytes / 2 {
             cells = cells * 3 / 4;
         }
@@ -154,7 +142,7 @@ impl Shape {
         let shared_bytes = shared_bytes(cells, tiles_in_shared);
 
         let point_operations = spec.program.cost(Rate::Point..=Rate::Field) as usize;
-        let registers = knob("K_REGS").unwrap_or(wanted_registers(spec, components, across_cells));
+        let registers = wanted_registers(spec, components, across_cells);
         let limits = [
             REGISTERS_PER_MULTIPROCESSOR / (threads * registers),
             gpu.shared_bytes / shared_bytes.max(1),

@@ -143,17 +143,15 @@ impl Stream for CudaStream {
 
     unsafe fn zero(&self, address: u64, bytes: usize) -> Result<()> {
         // SAFETY: the caller's promise.
-        self.device
-            .context
-            .call(|| unsafe { driver::memset_d8_async(address, 0, bytes, self.handle.0) })?;
+        let zero = || unsafe { driver::memset_d8_async(address, 0, bytes, self.handle.0) };
+        self.device.context.call(zero)?;
         self.keep_pace(self.device.gpu.seconds_to_move(bytes))
     }
 
     unsafe fn copy(&self, from: u64, to: u64, bytes: usize) -> Result<()> {
         // SAFETY: the caller's promise.
-        self.device
-            .context
-            .call(|| unsafe { driver::memcpy_dtod_async(to, from, bytes, self.handle.0) })?;
+        let copy = || unsafe { driver::memcpy_dtod_async(to, from, bytes, self.handle.0) };
+        self.device.context.call(copy)?;
         self.keep_pace(self.device.gpu.seconds_to_move(2 * bytes))
     }
 
