@@ -127,5 +127,8 @@ async fn sixty_four_clients_get_right_answers_and_leave_nothing_behind() {
         "handles: {handles}, then {handles_after}; resident bytes: {resident}, then {resident_after}"
     );
     assert!(calls.load(Relaxed) >= 10_000);
-    assert!(handles_after <= handles && resident_after < resident + (256 << 20));
+    assert!(handles_after <= handles);
+    // Idle threads hold on to memory until they end, after ten seconds.
+    let returned = async || server.resident_bytes() < resident + (256 << 20);
+    eventually("the system had its memory back", returned).await;
 }
