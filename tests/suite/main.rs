@@ -13,6 +13,7 @@ mod forms;
 mod geometry;
 mod limits;
 mod load;
+mod multigrid;
 mod nvrtc;
 mod observability;
 mod operators;

@@ -1,8 +1,8 @@
 //! Boundary value problems on meshes that the server numbers.
 
-use crate::solvers::{default_solver, solve};
 use crate::support::meshes::wavy;
 use crate::support::reference::{Problem, apply_and_diagonal};
+use crate::support::solving::{default_solver, solve};
 use crate::support::*;
 
 fn names(names: &[&str]) -> Vec<String> {

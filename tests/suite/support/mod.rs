@@ -3,6 +3,7 @@
 pub mod meshes;
 pub mod process;
 pub mod reference;
+pub mod solving;
 
 use std::fmt::Debug;
 use std::sync::{Arc, LazyLock};
