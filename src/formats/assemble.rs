@@ -9,7 +9,7 @@ use super::draft::{Draft, Element, Group, index, unsupported};
 use super::element::{Figure, children};
 use super::resample::{Resampler, Work};
 use super::split::NewVertices;
-use crate::error::{Result, invalid, require};
+use crate::error::{Result, require};
 use crate::fem::grid::{FaceGroup, FaceMembers, GridParts, Patch, PeriodicLinks};
 use crate::fem::{Grid, Mesh, Region, cube};
 
@@ -25,8 +25,8 @@ const NEW_VERTEX_BYTES: usize = 128;
 const JOINT_BYTES: usize = 2048;
 
 pub(super) fn assemble(mut draft: Draft, split_simplices: bool) -> Result<Grid> {
-    let dim = draft.elements.iter().map(|&element| draft.kind(element).figure.dim()).max();
-    let dim = dim.filter(|&dim| dim > 0).ok_or_else(|| invalid!("the file has no cells"))?;
+    let dim = draft.dim();
+    require!(dim > 0, "the file has no cells");
     let mut assembly = Assembly { split: false, dim, ranges: Vec::new() };
     assembly.split = assembly.must_split(&draft, split_simplices)?;
     let degree =

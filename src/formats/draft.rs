@@ -147,6 +147,29 @@ impl Draft {
         Ok(())
     }
 
+    /// Names the elements of some numbered groups. A single group takes the name as its own.
+    pub fn add_set(&mut self, dim: usize, name: String, ids: &[u32]) -> Result<()> {
+        if let [id] = *ids
+            && let Some(group @ Group { name: None, .. }) = self.numbered_groups.get_mut(&(dim, id))
+        {
+            group.name = Some(name);
+            return Ok(());
+        }
+        self.budget.take(1, GROUP_BYTES, "groups")?;
+        let mut set = Group { name: Some(name), ..Group::default() };
+        for group in ids.iter().filter_map(|&id| self.numbered_groups.get(&(dim, id))) {
+            self.budget.grow::<u32>(group.elements.len(), "groups")?;
+            set.elements.extend(&group.elements);
+        }
+        self.named_groups.push(set);
+        Ok(())
+    }
+
+    /// The highest dimension of any element, which is that of the cells.
+    pub fn dim(&self) -> usize {
+        self.elements.iter().map(|&element| self.kind(element).figure.dim()).max().unwrap_or(0)
+    }
+
     pub fn kind(&self, element: Element) -> &Kind {
         &self.kinds[element.kind as usize]
     }
@@ -159,6 +182,11 @@ impl Draft {
     pub fn nodes(&self, element: Element) -> &[u32] {
         let kind = self.kind(element);
         &self.indices[element.first as usize + kind.figure.n_corners()..][..kind.sites.len()]
+    }
+
+    pub fn nodes_mut(&mut self, element: Element) -> &mut [u32] {
+        let kind = &self.kinds[element.kind as usize];
+        &mut self.indices[element.first as usize + kind.figure.n_corners()..][..kind.sites.len()]
     }
 
     /// Says each thing once.

@@ -1,6 +1,6 @@
 //! Element types, and where on its lattice of nodes each node of a file's element lies.
 
-use crate::fem::digit;
+use crate::fem::{Face, digit};
 
 /// Resampling a simplex inverts a matrix over all its nodes.
 pub(super) const MAX_SIMPLEX_ORDER: u8 = 10;
@@ -65,6 +65,10 @@ impl Figure {
         let all =
             (0..=nz).flat_map(|z| (0..=ny).flat_map(move |y| (0..=nx).map(move |x| [x, y, z])));
         all.filter(|site| !self.is_simplex() || site.iter().sum::<u8>() <= nx).collect()
+    }
+
+    pub fn cube(dim: usize) -> Self {
+        [Self::Point, Self::Line, Self::Quadrilateral, Self::Hexahedron][dim]
     }
 
     /// The figure of an edge or face with this many corners.
@@ -146,6 +150,27 @@ impl Convention {
         }
         sites.extend(self.inside(figure, orders));
         sites
+    }
+
+    /// A cell's nodes in the format's order, as places among them with x fastest.
+    pub fn cell_order(self, dim: usize, degree: usize) -> Vec<usize> {
+        let orders = Figure::cube(dim).orders(degree as u8);
+        let sites = self.sites(Figure::cube(dim), orders);
+        sites.into_iter().map(|site| row_index(site, orders)).collect()
+    }
+
+    /// For each side of a cell, the cell's nodes that make an element which faces away from it.
+    pub fn side_orders(self, dim: usize, degree: usize) -> Vec<Vec<usize>> {
+        let order = self.cell_order(dim - 1, degree);
+        let of_side = |side| {
+            let face = Face { cell: 0, side };
+            let mut nodes: Vec<_> = face.local_nodes(dim, degree + 1).collect();
+            if face.points_inwards() {
+                nodes.chunks_mut(degree + 1).for_each(<[usize]>::reverse);
+            }
+            order.iter().map(|&place| nodes[place]).collect()
+        };
+        (0..2 * dim as u8).map(of_side).collect()
     }
 
     /// The sites strictly inside a figure.

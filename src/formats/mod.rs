@@ -1,4 +1,4 @@
-//! Mesh files in; VTU and `.npy` out. `docs/meshes.md` tells what is read from each format.
+//! Mesh files in; meshes, VTU and `.npy` out. `docs/meshes.md` tells what each format keeps.
 //!
 //! Each reader fills a `Draft` with what its file says, and `assemble` makes a grid of any draft.
 
@@ -8,15 +8,19 @@ mod budget;
 mod draft;
 mod element;
 mod gmsh;
+mod labels;
 mod mfem;
 mod npy;
 mod resample;
 mod scanner;
 mod split;
+mod text_file;
 mod vtk;
+mod write;
 
 pub use npy::write_npy;
 pub use vtk::{VtuField, write_vtu};
+pub use write::{MeshFormat, WrittenMesh, bytes_to_write_mesh, write_mesh};
 
 use self::draft::Draft;
 use crate::error::{Error, Result, invalid, quoted};
@@ -77,6 +81,6 @@ fn unsigned(bytes: &[u8], is_big_endian: bool) -> u64 {
     if is_big_endian { bytes.iter().fold(0, append) } else { bytes.iter().rfold(0, append) }
 }
 
-fn write_failed(error: std::io::Error) -> Error {
+fn write_failed(error: impl std::fmt::Display) -> Error {
     Error::Internal(format!("cannot write the file: {error}"))
 }

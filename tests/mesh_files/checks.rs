@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use sumfac::fem::{Face, Grid, Quadrature, locate};
+use sumfac::fem::{Face, Grid, Mesh, Quadrature, locate};
 use sumfac::formats::{ReadOptions, read_mesh};
 
 use crate::poisson::expansions;
@@ -13,6 +13,10 @@ pub const SPLIT: ReadOptions = ReadOptions { split_simplices: true, ..PLAIN };
 
 pub fn folder() -> PathBuf {
     [env!("CARGO_MANIFEST_DIR"), "tests/data/meshes"].iter().collect()
+}
+
+pub fn shared_folder() -> PathBuf {
+    std::env::var("SUMFAC_SHARED_MESHES").expect("SUMFAC_SHARED_MESHES names a folder").into()
 }
 
 pub fn fixture(name: &str) -> Vec<u8> {
@@ -34,6 +38,16 @@ pub fn cells(grid: &Grid, group: &str) -> Vec<u32> {
 #[track_caller]
 pub fn assert_close(found: f64, expected: f64, tolerance: f64) {
     assert!((found - expected).abs() <= tolerance * expected.abs(), "{found} is not {expected}");
+}
+
+#[track_caller]
+pub fn assert_same_nodes(found: &Mesh, expected: &Mesh) {
+    let shape = |mesh: &Mesh| (mesh.dim, mesh.degree, mesh.n_cells());
+    assert_eq!(shape(found), shape(expected));
+    let size = expected.nodes.iter().fold(0.0, |most, x| x.abs().max(most));
+    let gap =
+        found.nodes.iter().zip(&expected.nodes).fold(0.0, |most, (a, b)| (a - b).abs().max(most));
+    assert!(gap <= 1e-12 * size, "a node has moved by {gap:e}");
 }
 
 #[track_caller]

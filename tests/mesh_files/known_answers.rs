@@ -8,6 +8,7 @@ use sumfac::formats::read_mesh;
 
 use crate::checks::{
     PLAIN, assert_close, assert_continuous, assert_refused, faces, folder, no_images, read,
+    shared_folder,
 };
 use crate::poisson::solve;
 use crate::sampling::{Vector, measure, volume, volume_by};
@@ -20,9 +21,7 @@ fn the_projects_files_give_their_answers() {
 #[test]
 #[ignore = "needs the shared meshes"]
 fn the_shared_files_give_their_answers() {
-    let folder =
-        std::env::var("SUMFAC_SHARED_MESHES").expect("SUMFAC_SHARED_MESHES names a folder");
-    check_folder(folder.as_ref());
+    check_folder(&shared_folder());
 }
 
 fn check_folder(folder: &Path) {

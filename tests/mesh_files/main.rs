@@ -10,3 +10,5 @@ mod refinement;
 mod refusals;
 mod results;
 mod sampling;
+mod tangled;
+mod writing;

@@ -130,8 +130,7 @@ impl Grid {
             Some(label) => format!("element {label}"),
             None => format!("cell {cell}"),
         };
-        let repeats = |cell: &[u32]| (1..cell.len()).any(|i| cell[..i].contains(&cell[i]));
-        if let Some(cell) = corners.chunks(1 << dim).position(repeats) {
+        if let Some(cell) = corners.chunks(1 << dim).position(repeats_a_vertex) {
             return Err(invalid!(
                 "{} has one vertex at two corners; cells collapsed to triangles, prisms or \
                  pyramids are not supported",
@@ -188,6 +187,10 @@ impl Grid {
     }
 }
 
+pub(super) fn repeats_a_vertex(cell: &[u32]) -> bool {
+    (1..cell.len()).any(|i| cell[..i].contains(&cell[i]))
+}
+
 /// Finds what hangs, and the exterior faces.
 pub(super) fn connect(
     topology: &Topology,
@@ -236,8 +239,7 @@ fn check_faces(mesh: &Mesh, faces: &Entities, name: impl Fn(u32) -> String) -> R
 
 fn ignored_links(grid: &Grid, links: &PeriodicLinks) -> Option<String> {
     links.entries().first()?;
-    let mut is_corner = vec![false; grid.topology.n_vertices];
-    grid.topology.corners.iter().for_each(|&vertex| is_corner[vertex as usize] = true);
+    let is_corner = grid.topology.are_corners();
     let original = |vertex| grid.topology.seams.original(Patch::new([vertex]));
     let ignored = links.entries().iter().filter(|&&[vertex, _, image]| {
         is_corner.get(vertex as usize) == Some(&true) && original(vertex) != original(image)

@@ -1,8 +1,10 @@
 //! Positions and Jacobians of cells, padded to three dimensions.
 
+use std::ops::Range;
+
 use rayon::prelude::*;
 
-use crate::fem::{Matrix, Mesh, cube};
+use crate::fem::{Matrix, Mesh, TensorProduct, cube};
 
 pub(super) type Point = [f64; 3];
 
@@ -18,9 +20,16 @@ pub(super) fn length(vector: Point) -> f64 {
     vector.iter().map(|x| x * x).sum::<f64>().sqrt()
 }
 
+pub(super) fn dot(a: Point, b: Point) -> f64 {
+    a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+}
+
+pub(super) fn cross(a: Point, b: Point) -> Point {
+    [a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]]
+}
+
 pub(super) fn determinant([a, b, c]: [Point; 3]) -> f64 {
-    a[0] * (b[1] * c[2] - b[2] * c[1]) - a[1] * (b[0] * c[2] - b[2] * c[0])
-        + a[2] * (b[0] * c[1] - b[1] * c[0])
+    dot(a, cross(b, c))
 }
 
 /// Which of a cell's `(degree + 1)^dim` nodes lies at a corner.
@@ -32,6 +41,28 @@ pub(super) fn corner_node(corner: u32, degree: usize) -> usize {
 
 pub(super) fn corner_position(mesh: &Mesh, cell: usize, corner: u32) -> Point {
     padded(&mesh.cell(cell)[corner_node(corner, mesh.degree) * mesh.dim..][..mesh.dim])
+}
+
+/// The positions that `points` span in each cell, x fastest: a batch of cells at a time.
+pub fn cell_positions(
+    mesh: &Mesh,
+    points: &[f64],
+) -> impl Iterator<Item = (Range<usize>, Vec<Point>)> {
+    const POINTS_PER_BATCH: usize = 1 << 16;
+    let to_points = Matrix::interpolation(&mesh.reference_nodes(), points);
+    let (dim, per_cell) = (mesh.dim, cube(points.len(), mesh.dim));
+    let batch = POINTS_PER_BATCH.div_ceil(per_cell);
+    (0..mesh.n_cells()).step_by(batch).map(move |first| {
+        let cells = first..mesh.n_cells().min(first + batch);
+        let mut positions = vec![[0.0; 3]; cells.len() * per_cell];
+        let fill = |product: &mut TensorProduct, (positions, cell): (&mut [Point], usize)| {
+            let points = product.apply_all(&to_points, dim, mesh.cell(cell), dim).chunks(dim);
+            positions.iter_mut().zip(points).for_each(|(to, point)| *to = padded(point));
+        };
+        let of_cells = positions.par_chunks_mut(per_cell).zip(cells.clone());
+        of_cells.for_each_init(TensorProduct::default, fill);
+        (cells, positions)
+    })
 }
 
 /// The shape functions of the geometry at one point of the reference cell.

@@ -93,11 +93,15 @@ impl<'a> Entities<'a> {
         Face::from_slot(slot, self.topology.dim)
     }
 
+    /// The corners of the reference cell at a slot, in the order on which its cells agree.
+    pub fn standard_corners(&self, slot: u32) -> Patch {
+        let part = self.parts[slot as usize % self.parts.len()];
+        self.patch(slot).standard_order().pick(part.corners())
+    }
+
     /// Which of a face's two sides its cell lies on. Neighbours must differ in this.
     pub fn side_of_cell(&self, slot: u32) -> bool {
-        let side = self.face(slot).side;
-        let points_inwards = side.is_multiple_of(2) != (side / 2 == 1);
-        points_inwards != self.written(slot).is_mirrored()
+        self.face(slot).points_inwards() != self.written(slot).is_mirrored()
     }
 
     /// The slots of each entity.

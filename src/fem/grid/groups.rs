@@ -19,6 +19,11 @@ impl Face {
         let n_sides = 2 * dim as u32;
         Self { cell: slot / n_sides, side: (slot % n_sides) as u8 }
     }
+
+    /// Whether the face's own directions, in their order, make its normal point into the cell.
+    pub fn points_inwards(self) -> bool {
+        self.side.is_multiple_of(2) != (self.side / 2 == 1)
+    }
 }
 
 /// A group of cells, ascending. Groups may overlap.
@@ -119,7 +124,7 @@ fn list<T>(groups: &[Choice<T>]) -> String {
     list
 }
 
-pub(super) fn ascending<T: Ord>(mut members: Vec<T>) -> Vec<T> {
+pub fn ascending<T: Ord>(mut members: Vec<T>) -> Vec<T> {
     members.sort_unstable();
     members.dedup();
     members

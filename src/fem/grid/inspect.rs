@@ -29,15 +29,13 @@ pub(super) fn seams_rotate(grid: &Grid, faces: &Entities) -> bool {
         let cell = faces.face(slot).cell as usize;
         corners.corners().iter().map(|&corner| corner_position(mesh, cell, corner)).collect()
     };
-    let part = |slot: u32| faces.parts[faces.face(slot).side as usize];
     let turns = |slot: u32, here: Vec<Point>, there: Vec<Point>| {
         let shift = |i: usize| difference(here[i], there[i]);
         let size = length(difference(here[0], here[here.len() - 1]));
         let noise = 1e3 * mesh.rounding(faces.face(slot).cell as usize);
         (1..here.len()).any(|i| length(difference(shift(i), shift(0))) > APART * size + noise)
     };
-    let standard =
-        |slot| corners(slot, faces.patch(slot).standard_order().pick(part(slot).corners()));
+    let standard = |slot| corners(slot, faces.standard_corners(slot));
     let mut shared = faces.groups().filter(|slots| slots.len() == 2);
     let mut hanging = grid.hanging_faces().iter();
     shared.any(|slots| turns(slots[0], standard(slots[0]), standard(slots[1])))
@@ -56,12 +54,8 @@ pub(super) fn seams_rotate(grid: &Grid, faces: &Entities) -> bool {
 
 /// Whether two cells meet at a face, and do not merely share it across a seam.
 pub(super) fn faces_touch(mesh: &Mesh, faces: &Entities, slots: [u32; 2]) -> bool {
-    let [here, there] = slots.map(|slot| {
-        let face = faces.face(slot);
-        let order =
-            faces.patch(slot).standard_order().pick(faces.parts[face.side as usize].corners());
-        (face.cell as usize, order)
-    });
+    let [here, there] =
+        slots.map(|slot| (faces.face(slot).cell as usize, faces.standard_corners(slot)));
     here.1.corners().iter().zip(there.1.corners()).all(|(&a, &b)| {
         !are_apart(
             mesh,
@@ -72,7 +66,7 @@ pub(super) fn faces_touch(mesh: &Mesh, faces: &Entities, slots: [u32; 2]) -> boo
     })
 }
 
-fn are_apart(mesh: &Mesh, cell: usize, a: Point, b: Point) -> bool {
+pub(super) fn are_apart(mesh: &Mesh, cell: usize, a: Point, b: Point) -> bool {
     let size = || mesh.edge_lengths(cell).fold(0.0, f64::max);
     a != b && length(difference(a, b)) > APART * size() + 1e3 * mesh.rounding(cell)
 }

@@ -8,26 +8,33 @@ mod groups;
 mod hanging;
 mod inspect;
 mod locate;
+mod node_links;
 mod orientation;
 mod patch;
 mod point_cloud;
 mod refine;
 mod seams;
+mod shared_nodes;
 mod space;
 mod topology;
+mod vertex_table;
 
 pub use build::{FaceGroup, FaceMembers, GridParts};
-pub use groups::{Boundary, Face, Region};
+pub use cell_map::cell_positions;
+pub use groups::{Boundary, Face, Region, ascending};
 pub use locate::locate;
+pub use node_links::NodeLink;
 pub use patch::Patch;
 pub use point_cloud::PointCloud;
 pub use seams::PeriodicLinks;
+pub use shared_nodes::SharedNodes;
 pub use space::Space;
+pub use vertex_table::VertexTable;
 
 use self::hanging::Hanging;
 use self::topology::Topology;
 use super::Mesh;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, require};
 
 /// The twelve edges of every cell are counted in 32 bits.
 const MAX_CELLS: usize = u32::MAX as usize / 12;
@@ -52,6 +59,28 @@ impl Grid {
         &self.mesh
     }
 
+    /// The same cells, connections and groups with moved nodes, perhaps of another degree.
+    pub fn with_mesh(&self, mesh: Mesh) -> Result<Self> {
+        let mesh = Mesh::new(mesh.dim, mesh.degree, mesh.nodes)?;
+        let (dim, n_cells) = (self.mesh.dim, self.mesh.n_cells());
+        require!(
+            (mesh.dim, mesh.n_cells()) == (dim, n_cells),
+            "the moved mesh has {} cells in {}D; expected {n_cells} cells in {dim}D",
+            mesh.n_cells(),
+            mesh.dim
+        );
+        Ok(Self {
+            mesh,
+            topology: self.topology.clone(),
+            hanging: self.hanging.clone(),
+            exterior: self.exterior.clone(),
+            regions: self.regions.clone(),
+            boundaries: self.boundaries.clone(),
+            warnings: self.warnings.clone(),
+            ..*self
+        })
+    }
+
     /// What was odd about the input, though not wrong for certain.
     pub fn warnings(&self) -> &[String] {
         &self.warnings
@@ -68,6 +97,14 @@ impl Grid {
     /// The faces with a cell on one side only, ascending. Hanging faces and seams have two.
     pub fn exterior_faces(&self) -> Vec<Face> {
         self.exterior.clone()
+    }
+
+    pub fn has_hanging_nodes(&self) -> bool {
+        self.hanging.iter().any(|pieces| !pieces.is_empty())
+    }
+
+    pub fn is_periodic(&self) -> bool {
+        self.wraps
     }
 
     /// Whether a periodic seam turns vectors, so that their components cannot simply be shared.

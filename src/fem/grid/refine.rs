@@ -25,7 +25,7 @@ impl Grid {
             Self::unconnected(self.refined_mesh(&firsts), self.refined_topology(&marked)?);
         (grid.hanging, grid.exterior) =
             build::connect(&grid.topology, &Entities::faces(&grid.topology))?;
-        if grid.hanging.iter().all(Vec::is_empty) {
+        if !grid.has_hanging_nodes() {
             grid.topology.midpoints = Default::default();
         }
         let region = |region: &Region| Region {

@@ -5,6 +5,7 @@ use rayon::prelude::*;
 use super::cell_map::{corner_node, morton_order};
 use super::entities::Entities;
 use super::hanging::Hanging;
+use super::topology::Topology;
 use super::{Grid, Patch};
 use crate::error::{Error, Result, require_in};
 use crate::fem::{
@@ -36,7 +37,7 @@ struct Layer {
 impl Grid {
     pub fn space(&self, degree: usize) -> Result<Space> {
         require_in("degree", degree, 1..=MAX_DEGREE)?;
-        let numbering = self.number_nodes(degree)?;
+        let numbering = self.number_nodes(&self.topology, degree)?;
         let constraints = self.hanging_rows(degree, &numbering)?;
         let true_dofs = numbering.n_nodes - constraints.dofs.len();
         Ok(Space { numbering, constraints, true_dofs, wraps: self.wraps })
@@ -52,8 +53,8 @@ impl Grid {
         (self.mesh.n_cells() * per_cell + 4 * self.topology.n_vertices + rows.sum::<usize>()) as u64
     }
 
-    fn number_nodes(&self, degree: usize) -> Result<Numbering> {
-        let (dim, topology) = (self.mesh.dim, &self.topology);
+    pub(super) fn number_nodes(&self, topology: &Topology, degree: usize) -> Result<Numbering> {
+        let dim = self.mesh.dim;
         let layer = |part_dim| {
             let Entities { parts, owners, .. } = Entities::new(topology, part_dim);
             Layer { parts, firsts: vec![UNNUMBERED; owners.len()], owners }
@@ -108,7 +109,7 @@ impl Grid {
     /// A node on the rim of a coarse face hangs on that edge, if at all, so each piece constrains
     /// only what is strictly inside the whole.
     fn hanging_rows(&self, degree: usize, numbering: &Numbering) -> Result<ConstraintRows> {
-        if self.hanging.iter().all(Vec::is_empty) {
+        if !self.has_hanging_nodes() {
             return Ok(ConstraintRows::default());
         }
         let (n, points) = (degree + 1, Quadrature::lobatto(degree + 1).points);
@@ -153,7 +154,7 @@ impl Grid {
 /// Visits a cell's nodes on the patch between some of its corners, at `steps` along each of the
 /// patch's directions.
 #[inline]
-fn for_each_node(
+pub(super) fn for_each_node(
     corners: Patch,
     degree: usize,
     steps: std::ops::Range<usize>,

@@ -28,6 +28,13 @@ impl Topology {
         &self.corners[cell << self.dim..][..1 << self.dim]
     }
 
+    /// For each vertex, whether a cell has it.
+    pub fn are_corners(&self) -> Vec<bool> {
+        let mut is_corner = vec![false; self.n_vertices];
+        self.corners.iter().for_each(|&vertex| is_corner[vertex as usize] = true);
+        is_corner
+    }
+
     pub fn bytes(&self) -> usize {
         4 * self.corners.len() + 16 * self.midpoints.capacity() + self.seams.bytes()
     }
@@ -87,7 +94,7 @@ impl Topology {
         centre
     }
 
-    fn new_vertex(&mut self) -> u32 {
+    pub fn new_vertex(&mut self) -> u32 {
         self.n_vertices += 1;
         self.n_vertices as u32 - 1
     }

@@ -4,6 +4,7 @@ mod periodic;
 mod types;
 mod version2;
 mod version4;
+pub(super) mod write;
 
 use foldhash::HashMap;
 

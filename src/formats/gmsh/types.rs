@@ -4,7 +4,7 @@ use crate::error::{Result, invalid};
 use crate::formats::draft::unsupported;
 use crate::formats::element::{Convention, EDGES_IN_TURN, Figure, Kind, Outline};
 
-const CONVENTION: Convention = Convention {
+pub(super) const CONVENTION: Convention = Convention {
     quadrilateral_edges: EDGES_IN_TURN,
     tetrahedron: Outline {
         edges: &[&[0, 1], &[1, 2], &[2, 0], &[3, 0], &[3, 2], &[3, 1]],
@@ -50,6 +50,11 @@ const INCOMPLETE: [(Figure, &[u32]); 2] = [
     (Figure::Quadrilateral, &[3, 16, 39, 40, 41, 57, 58, 59, 60, 61]),
     (Figure::Hexahedron, &[5, 17, 99, 100, 101, 102, 103, 104, 105]),
 ];
+
+/// The type numbers of a figure's complete elements, from order 1 up.
+pub(super) fn complete(figure: Figure) -> &'static [u32] {
+    COMPLETE.iter().find(|entry| entry.0 == figure).map_or(&[], |entry| entry.1)
+}
 
 pub(super) fn kind(number: u32) -> Result<Kind> {
     let find = |table: &[(Figure, &[u32])]| {

@@ -4,14 +4,25 @@ mod hilbert;
 mod inline;
 mod nodes;
 mod tree;
+pub(super) mod write;
 
-use super::draft::{Draft, GROUP_BYTES, Group, index, unsupported};
+use super::draft::{Draft, GROUP_BYTES, index, unsupported};
 use super::element::{Figure, Kind, Spacing};
 use super::scanner::{Scanner, parse, text};
 use crate::error::{Result, invalid, quoted, require};
 
 const PARALLEL: &str =
     "the file is one process's part of a parallel mesh, or of a later version; save it whole";
+
+/// The figures in the order of their type numbers.
+const GEOMETRIES: [Figure; 6] = [
+    Figure::Point,
+    Figure::Line,
+    Figure::Triangle,
+    Figure::Quadrilateral,
+    Figure::Tetrahedron,
+    Figure::Hexahedron,
+];
 
 pub(super) fn read(bytes: &[u8], draft: &mut Draft) -> Result<()> {
     let mut scanner = Scanner::new(bytes);
@@ -35,7 +46,7 @@ pub(super) fn read(bytes: &[u8], draft: &mut Draft) -> Result<()> {
         sets: Vec::new(),
     };
     while reader.section()? {}
-    reader.add_sets()
+    reader.sets.into_iter().try_for_each(|(dim, name, ids)| draft.add_set(dim, name, &ids))
 }
 
 /// An element, with its vertices as the file lists them.
@@ -135,13 +146,8 @@ impl Reader<'_> {
     }
 
     fn figure(&mut self, dim: usize) -> Result<Figure> {
-        let figure = match self.scanner.number("a geometry type")? {
-            0u32 => Figure::Point,
-            1 => Figure::Line,
-            2 => Figure::Triangle,
-            3 => Figure::Quadrilateral,
-            4 => Figure::Tetrahedron,
-            5 => Figure::Hexahedron,
+        let figure = match self.scanner.number::<usize>("a geometry type")? {
+            known @ 0..=5 => GEOMETRIES[known],
             6 => return Err(self.scanner.locate(unsupported("prisms"))),
             7 => return Err(self.scanner.locate(unsupported("pyramids"))),
             other => {
@@ -175,19 +181,6 @@ impl Reader<'_> {
                 .grow::<u32>(usize::saturating_add(count, GROUP_BYTES / 8), "groups")?;
             let attributes = (0..count).map(|_| self.scanner.number("an attribute"));
             self.sets.push((dim, name, attributes.collect::<Result<_>>()?));
-        }
-        Ok(())
-    }
-
-    fn add_sets(self) -> Result<()> {
-        let Draft { budget, numbered_groups, named_groups, .. } = self.draft;
-        for (dim, name, attributes) in self.sets {
-            let mut set = Group { name: Some(name), ..Group::default() };
-            for group in attributes.into_iter().filter_map(|id| numbered_groups.get(&(dim, id))) {
-                budget.grow::<u32>(group.elements.len(), "groups")?;
-                set.elements.extend(&group.elements);
-            }
-            named_groups.push(set);
         }
         Ok(())
     }

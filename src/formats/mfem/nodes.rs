@@ -15,7 +15,7 @@ use crate::formats::element::{
 };
 use crate::formats::scanner::text;
 
-const CONVENTION: Convention = Convention {
+pub(super) const CONVENTION: Convention = Convention {
     quadrilateral_edges: EDGES_IN_TURN,
     tetrahedron: Outline {
         edges: &[&[0, 1], &[0, 2], &[0, 3], &[1, 2], &[1, 3], &[2, 3]],

@@ -2,6 +2,7 @@
 
 use foldhash::HashMap;
 
+use super::edge_order;
 use crate::error::{Result, invalid, require, require_length};
 use crate::fem::MAX_DEGREE;
 use crate::formats::draft::{Draft, unsupported};
@@ -30,7 +31,7 @@ pub(in crate::formats) const CONVENTION: Convention = Convention {
 };
 
 /// The cell arrays in which MFEM, Gmsh, meshio and deal.II put group numbers; the first one counts.
-const GROUP_ARRAYS: [&str; 7] = [
+pub(super) const GROUP_ARRAYS: [&str; 7] = [
     "material",
     "attribute",
     "CellEntityIds",
@@ -39,6 +40,9 @@ const GROUP_ARRAYS: [&str; 7] = [
     "MaterialIds",
     "region",
 ];
+
+/// A field array whose name starts so lists the group numbers of a named region or boundary.
+pub(super) const SET_PREFIXES: [&str; 2] = ["region:", "boundary:"];
 
 /// What an array is to the mesh.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -52,12 +56,18 @@ pub(super) enum Role {
     Weights,
     /// A place in `GROUP_ARRAYS`.
     Groups(usize),
+    /// A place in `SET_PREFIXES`.
+    Set(usize),
 }
 
 impl Role {
     pub fn of_cell_data(name: &str) -> Option<Self> {
         let groups = GROUP_ARRAYS.iter().position(|known| known.eq_ignore_ascii_case(name));
         groups.map(Self::Groups).or((name == "HigherOrderDegrees").then_some(Self::Degrees))
+    }
+
+    pub fn of_field_data(name: &str) -> Option<Self> {
+        SET_PREFIXES.iter().position(|prefix| name.starts_with(prefix)).map(Self::Set)
     }
 
     pub fn of_point_data(name: &str) -> Option<Self> {
@@ -69,6 +79,8 @@ impl Role {
 #[derive(Default)]
 pub(super) struct Piece {
     pub arrays: HashMap<Role, Vec<f64>>,
+    /// The file's version rules out the order of edges that VTK 8 had.
+    pub has_new_edge_order: bool,
 }
 
 impl Piece {
@@ -93,6 +105,7 @@ impl Piece {
         let groups = groups.find(|ids| ids.len() == types.len()).unwrap_or_default();
         let degrees: &[[f64; 3]] = self.array(Role::Degrees).as_chunks().0;
 
+        let mut doubtful = Vec::new();
         let (mut kinds, mut nodes, mut start) = (HashMap::default(), Vec::new(), 0);
         for (cell, (&number, &end)) in types.iter().zip(ends).enumerate() {
             let in_cell = |error: crate::Error| error.in_field(&format!("cell {cell}"));
@@ -120,50 +133,39 @@ impl Piece {
                 usize::from(kinds.insert(key, kind).is_none()),
                 "element types",
             )?;
-            if key.0 == LAGRANGE_HEXAHEDRON {
-                restore_edge_order(draft, kind, &mut nodes);
-            }
             for nodes in nodes.windows(draft.n_nodes(kind)) {
                 let element = draft.add_element(cell as u64, kind, nodes)?;
+                if key.0 == LAGRANGE_HEXAHEDRON && !self.has_new_edge_order {
+                    draft.budget.grow::<u32>(1, "elements")?;
+                    doubtful.push(element);
+                }
                 if let Some(id) = groups.get(cell).copied().and_then(whole) {
                     draft.add_to_group(element, id)?;
                 }
             }
         }
+        edge_order::restore(draft, &doubtful);
         Ok(())
     }
 }
 
 const EMPTY: u32 = 0;
+const VERTEX: u32 = 1;
 const POLY_VERTEX: u32 = 2;
 const POLY_LINE: u32 = 4;
-pub(super) const LAGRANGE_CURVE: u32 = 68;
-pub(super) const LAGRANGE_QUADRILATERAL: u32 = 70;
-pub(super) const LAGRANGE_HEXAHEDRON: u32 = 72;
+const LAGRANGE_HEXAHEDRON: u32 = 72;
+/// The types that are written, by dimension.
+pub(super) const LAGRANGE_TYPES: [u32; 4] = [VERTEX, 68, 70, LAGRANGE_HEXAHEDRON];
 
-fn whole(value: f64) -> Option<u32> {
+pub(super) fn whole(value: f64) -> Option<u32> {
     (f64::from(value as u32) == value).then_some(value as u32)
-}
-
-/// VTK 8 had the last two edges of a Lagrange hexahedron the other way round. Many writers give no
-/// true version, but only one of the two orders is a cell that does not cut through itself.
-fn restore_edge_order(draft: &Draft, kind: u32, nodes: &mut [u32]) {
-    let [nx, ny, nz] = draft.kinds[kind as usize].orders.map(|order| usize::from(order) - 1);
-    let first = 8 + 4 * nx + 4 * ny + 2 * nz;
-    let gap = |a: usize, b: usize, d: usize| {
-        draft.points[nodes[a] as usize][d] - draft.points[nodes[b] as usize][d]
-    };
-    let agreement = |d| gap(first, first + nz, d) * (gap(2, 3, d) + gap(6, 7, d));
-    if nz > 0 && (0..3).map(agreement).sum::<f64>() < 0.0 {
-        nodes[first..first + 2 * nz].rotate_left(nz);
-    }
 }
 
 fn kind(number: u32, n_nodes: usize, orders: Option<Site>) -> Result<Kind> {
     use Figure::{Hexahedron, Line, Point, Quadrilateral, Tetrahedron, Triangle};
     let of_order = |figure: Figure, order| Kind::new(CONVENTION, figure, figure.orders(order));
     let kind = match (number, n_nodes) {
-        (1, _) => of_order(Point, 1),
+        (VERTEX, _) => of_order(Point, 1),
         (3, _) => of_order(Line, 1),
         (5, _) | (7, 3) => of_order(Triangle, 1),
         (9, _) | (7, 4) => of_order(Quadrilateral, 1),

@@ -1,10 +1,12 @@
 //! VTK's unstructured grids: legacy files and VTU.
 
 mod cells;
+mod edge_order;
 mod encoded;
 pub(super) mod legacy;
 mod scalar;
 mod write;
+pub(super) mod write_mesh;
 pub(super) mod xml;
 
 pub(super) use cells::CONVENTION;

@@ -1,20 +1,18 @@
 //! Writes fields on curved cells as VTU.
 
 use std::io::{self, BufWriter, Write};
+use std::iter::repeat_n;
 
 use bytemuck::{Pod, cast_slice};
 use quick_xml::escape::escape;
-use rayon::prelude::*;
 
-use super::cells::{CONVENTION, LAGRANGE_CURVE, LAGRANGE_HEXAHEDRON, LAGRANGE_QUADRILATERAL};
+use super::cells::{CONVENTION, LAGRANGE_TYPES};
 use crate::error::{Result, quoted, require, require_in, require_length};
-use crate::fem::{MAX_DEGREE, Matrix, Mesh, TensorProduct, cube};
-use crate::formats::element::{Figure, Spacing, row_index};
+use crate::fem::grid::cell_positions;
+use crate::fem::{MAX_DEGREE, Mesh, cube};
+use crate::formats::element::Spacing;
 use crate::formats::resample::line_nodes;
 use crate::formats::write_failed;
-
-/// The points whose positions are computed at a time.
-const BATCH: usize = 1 << 16;
 
 #[derive(Clone, Copy, Debug)]
 pub struct VtuField<'a> {
@@ -52,119 +50,118 @@ pub fn write_vtu(
             )?;
         }
     }
-    let file = VtuFile { mesh, degree, n_points, fields, cell_fields };
+    let (n_cells, per_cell) = (mesh.n_cells(), cube(degree + 1, mesh.dim));
+    // The points stay x fastest, and only the connectivity follows VTK's order.
+    let order = &CONVENTION.cell_order(mesh.dim, degree);
+    let points = line_nodes(Spacing::Equal, degree as u8);
+    let positions = cell_positions(mesh, &points).map(|(_, positions)| positions);
+    let listed = |cell: usize| order.iter().map(move |point| cell * per_cell + point);
+    let blocks = &[Block { dim: mesh.dim, degree, n_cells }];
+    let file = VtuFile { n_points, blocks, fields, cell_fields, grid_fields: &[] };
     let mut out = BufWriter::with_capacity(1 << 16, out);
-    let written = file.write_heading(&mut out).and_then(|()| file.write_data(&mut out));
+    let written = file.write(positions, (0..n_cells).flat_map(listed), &mut out);
     written.and_then(|()| out.flush()).map_err(write_failed)
 }
 
-struct VtuFile<'a> {
-    mesh: &'a Mesh,
-    degree: usize,
-    n_points: usize,
-    fields: &'a [VtuField<'a>],
-    cell_fields: &'a [VtuField<'a>],
+/// Consecutive cells of one type.
+pub(super) struct Block {
+    pub dim: usize,
+    pub degree: usize,
+    pub n_cells: usize,
+}
+
+impl Block {
+    fn nodes_per_cell(&self) -> usize {
+        cube(self.degree + 1, self.dim)
+    }
+}
+
+pub(super) struct VtuFile<'a> {
+    pub n_points: usize,
+    pub blocks: &'a [Block],
+    pub fields: &'a [VtuField<'a>],
+    pub cell_fields: &'a [VtuField<'a>],
+    /// Arrays that belong to no point or cell.
+    pub grid_fields: &'a [VtuField<'a>],
 }
 
 impl VtuFile<'_> {
+    /// `positions` come in batches, and `connectivity` lists the points of each cell in turn.
+    pub fn write(
+        &self,
+        positions: impl IntoIterator<Item = Vec<[f64; 3]>>,
+        connectivity: impl Iterator<Item = usize>,
+        out: &mut impl Write,
+    ) -> io::Result<()> {
+        self.write_heading(out)?;
+        for field in self.grid_fields.iter().chain(self.fields).chain(self.cell_fields) {
+            write_array(out, field.values.len(), [field.values])?;
+        }
+        write_array(out, self.n_points, positions)?;
+        write_array(out, self.n_listed(), connectivity.map(|point| [point as i64]))?;
+        let cells = || self.blocks.iter().flat_map(|block| repeat_n(block, block.n_cells));
+        let ends = cells().scan(0, |end, block| {
+            *end += block.nodes_per_cell() as i64;
+            Some([*end])
+        });
+        write_array(out, self.n_cells(), ends)?;
+        write_array(out, self.n_cells(), cells().map(|block| [LAGRANGE_TYPES[block.dim] as u8]))?;
+        writeln!(out, "\n</AppendedData>\n</VTKFile>")
+    }
+
+    fn n_cells(&self) -> usize {
+        self.blocks.iter().map(|block| block.n_cells).sum()
+    }
+
+    fn n_listed(&self) -> usize {
+        self.blocks.iter().map(|block| block.n_cells * block.nodes_per_cell()).sum()
+    }
+
     fn write_heading(&self, out: &mut impl Write) -> io::Result<()> {
-        let (n_points, n_cells) = (self.n_points, self.mesh.n_cells());
+        let (n_points, n_cells) = (self.n_points, self.n_cells());
         let order = if cfg!(target_endian = "big") { "BigEndian" } else { "LittleEndian" };
         // Under a version below 2.1, VTK would swap two edges of each hexahedron.
         writeln!(out, r#"<?xml version="1.0"?>"#)?;
         writeln!(out, r#"<VTKFile type="UnstructuredGrid" version="2.2""#)?;
         writeln!(out, r#"  byte_order="{order}" header_type="UInt64">"#)?;
-        writeln!(
-            out,
-            r#"<UnstructuredGrid><Piece NumberOfPoints="{n_points}" NumberOfCells="{n_cells}">"#
-        )?;
+        writeln!(out, "<UnstructuredGrid>")?;
         let describe = |field: &VtuField| {
-            (
-                escape(field.name).into_owned(),
-                "Float64",
-                field.components,
-                size_of_val(field.values),
-            )
+            let name = escape(field.name).into_owned();
+            (name, "Float64", field.components, field.values.len(), size_of::<f64>())
         };
         let cells = vec![
-            ("connectivity".into(), "Int64", 1, 8 * n_points),
-            ("offsets".into(), "Int64", 1, 8 * n_cells),
-            ("types".into(), "UInt8", 1, n_cells),
+            ("connectivity".into(), "Int64", 1, self.n_listed(), 8),
+            ("offsets".into(), "Int64", 1, n_cells, 8),
+            ("types".into(), "UInt8", 1, n_cells, 1),
         ];
         let sections = [
+            ("FieldData", self.grid_fields.iter().map(describe).collect()),
             ("PointData", self.fields.iter().map(describe).collect()),
             ("CellData", self.cell_fields.iter().map(describe).collect()),
-            ("Points", vec![("Points".into(), "Float64", 3, 24 * n_points)]),
+            ("Points", vec![("Points".into(), "Float64", 3, 3 * n_points, 8)]),
             ("Cells", cells),
         ];
         let mut offset = 0;
         for (section, arrays) in sections {
+            let is_before_piece = section == "FieldData";
             writeln!(out, "<{section}>")?;
-            for (name, scalar, components, bytes) in arrays {
+            for (name, scalar, components, count, width) in arrays {
                 write!(
                     out,
                     r#"<DataArray type="{scalar}" Name="{name}" NumberOfComponents="{components}""#
                 )?;
+                if is_before_piece {
+                    write!(out, r#" NumberOfTuples="{}""#, count / components)?;
+                }
                 writeln!(out, r#" format="appended" offset="{offset}"/>"#)?;
-                offset += size_of::<u64>() + bytes;
+                offset += size_of::<u64>() + count * width;
             }
             writeln!(out, "</{section}>")?;
+            if is_before_piece {
+                writeln!(out, r#"<Piece NumberOfPoints="{n_points}" NumberOfCells="{n_cells}">"#)?;
+            }
         }
         write!(out, "</Piece></UnstructuredGrid>\n<AppendedData encoding=\"raw\">\n_")
-    }
-
-    fn write_data(&self, out: &mut impl Write) -> io::Result<()> {
-        let (dim, n_cells) = (self.mesh.dim, self.mesh.n_cells());
-        for field in self.fields.iter().chain(self.cell_fields) {
-            write_array(out, field.values.len(), [field.values])?;
-        }
-        let per_cell = cube(self.degree + 1, dim);
-        let to_points = line_nodes(Spacing::Equal, self.degree as u8);
-        let to_points = Matrix::interpolation(&self.mesh.reference_nodes(), &to_points);
-        let batch = BATCH.div_ceil(per_cell);
-        let batches = || (0..n_cells).step_by(batch).map(|first| first..n_cells.min(first + batch));
-        write_array(
-            out,
-            3 * self.n_points,
-            batches().map(|cells| self.positions(cells, &to_points)),
-        )?;
-
-        // The points stay x fastest, and only the connectivity follows VTK's order.
-        let (figure, cell_type) = [
-            (Figure::Line, LAGRANGE_CURVE),
-            (Figure::Quadrilateral, LAGRANGE_QUADRILATERAL),
-            (Figure::Hexahedron, LAGRANGE_HEXAHEDRON),
-        ][dim - 1];
-        let orders = figure.orders(self.degree as u8);
-        let order: Vec<_> = CONVENTION
-            .sites(figure, orders)
-            .into_iter()
-            .map(|site| row_index(site, orders))
-            .collect();
-        let points = |cell: usize| order.iter().map(move |point| (cell * per_cell + point) as i64);
-        write_array(
-            out,
-            self.n_points,
-            batches().map(|cells| cells.flat_map(points).collect::<Vec<_>>()),
-        )?;
-        write_array(out, n_cells, (1..=n_cells).map(|cell| [(cell * per_cell) as i64]))?;
-        write_array(out, n_cells, [vec![cell_type as u8; n_cells]])?;
-        writeln!(out, "\n</AppendedData>\n</VTKFile>")
-    }
-
-    fn positions(&self, cells: std::ops::Range<usize>, to_points: &Matrix) -> Vec<f64> {
-        let dim = self.mesh.dim;
-        let per_cell = 3 * cube(self.degree + 1, dim);
-        let mut positions = vec![0.0; cells.len() * per_cell];
-        let fill = |product: &mut TensorProduct, (positions, cell): (&mut [f64], usize)| {
-            let points = product.apply_all(to_points, dim, self.mesh.cell(cell), dim).chunks(dim);
-            positions
-                .chunks_mut(3)
-                .zip(points)
-                .for_each(|(to, point)| to[..dim].copy_from_slice(point));
-        };
-        positions.par_chunks_mut(per_cell).zip(cells).for_each_init(TensorProduct::default, fill);
-        positions
     }
 }
 

@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
+use quick_xml::escape::unescape;
 use quick_xml::events::{BytesStart, Event};
 
-use super::cells::{Piece, Role};
+use super::cells::{Piece, Role, SET_PREFIXES, whole};
 use super::encoded::{Encoding, Source};
 use super::scalar::Scalar;
 use crate::error::{Error, Result, invalid, quoted, require};
@@ -12,20 +13,33 @@ use crate::formats::budget::Budget;
 use crate::formats::draft::Draft;
 use crate::formats::scanner::{Scanner, parse, text};
 
+/// Room for the longest name of a group, with its prefix.
+const MAX_ATTRIBUTE_LENGTH: usize = 280;
+
 pub(in crate::formats) fn read(bytes: &[u8], draft: &mut Draft) -> Result<()> {
     let mut document = Document::default();
     document.scan(bytes, &mut draft.budget)?;
+    let values = |array: &Array, budget: &mut Budget| {
+        let in_array = |error: Error| error.in_field(&format!("array {}", quoted(&array.name)));
+        let values = document.values(bytes, array, budget);
+        values.map_err(|error| at(bytes, array.content.start, in_array(error)))
+    };
+    let mut sets = Vec::new();
     for arrays in &document.pieces {
-        let mut piece = Piece::default();
+        let mut piece = Piece { has_new_edge_order: document.version >= 2.1, ..Piece::default() };
         for array in arrays {
-            let values = document.values(bytes, array, &mut draft.budget);
-            let in_array = |error: Error| error.in_field(&format!("array {}", quoted(&array.name)));
-            piece.arrays.insert(
-                array.role,
-                values.map_err(|error| at(bytes, array.content.start, in_array(error)))?,
-            );
+            match array.role {
+                Role::Set(depth) => sets.push((depth, array)),
+                role => _ = piece.arrays.insert(role, values(array, &mut draft.budget)?),
+            }
         }
         piece.add_to(draft)?;
+    }
+    let dim = draft.dim();
+    for (depth, array) in sets {
+        let ids: Vec<_> = values(array, &mut draft.budget)?.into_iter().filter_map(whole).collect();
+        let name = array.name.trim_ascii_start()[SET_PREFIXES[depth].len()..].to_owned();
+        draft.add_set(dim.saturating_sub(depth), name, &ids)?;
     }
     Ok(())
 }
@@ -40,7 +54,9 @@ fn at(bytes: &[u8], place: usize, error: Error) -> Error {
 /// The arrays that matter to the mesh, found before any is decoded, since their data may come last.
 #[derive(Default)]
 struct Document {
+    version: f64,
     encoding: Encoding,
+    /// The arrays of the whole grid count as a piece without cells.
     pieces: Vec<Vec<Array>>,
     /// Where the appended data starts, and whether it is base64.
     appended: Option<(usize, bool)>,
@@ -114,14 +130,17 @@ impl Document {
         bytes: &[u8],
         end: usize,
     ) -> Result<bool> {
-        let attribute = |key: &str| {
+        let untrimmed = |key: &str| {
             let mut all = tag.attributes();
             let found = all
                 .with_checks(false)
                 .map_while(|found| found.ok())
                 .find(|found| found.key.as_ref() == key);
-            found.map(|found| text(found.value.as_bytes().trim_ascii())).unwrap_or_default()
+            let value = found.map(|found| found.value).unwrap_or_default();
+            let value = unescape(&value).unwrap_or(value.as_ref().into());
+            value.chars().take(MAX_ATTRIBUTE_LENGTH).collect::<String>()
         };
+        let attribute = |key: &str| untrimmed(key).trim_ascii().to_owned();
         match name {
             "VTKFile" => {
                 let (kind, compressor) = (attribute("type"), attribute("compressor"));
@@ -135,6 +154,7 @@ impl Document {
                     "the compressor {} is not supported; save the file with zlib or with none",
                     quoted(&compressor)
                 );
+                self.version = attribute("version").parse().unwrap_or(0.0);
                 self.encoding = Encoding {
                     is_big_endian: attribute("byte_order") == "BigEndian",
                     has_wide_headers: attribute("header_type") == "UInt64",
@@ -143,6 +163,7 @@ impl Document {
             }
             _ if parent.is_empty() => return Err(invalid!("the XML is not a VTK file")),
             "Piece" => self.pieces.push(Vec::new()),
+            "FieldData" if parent != "Piece" => self.pieces.push(Vec::new()),
             "AppendedData" => {
                 let data = bytes[end..].trim_ascii_start();
                 require!(data.starts_with(b"_"), "the appended data does not start with _");
@@ -150,8 +171,10 @@ impl Document {
                     Some((bytes.len() - data.len() + 1, attribute("encoding") != "raw"));
             }
             "DataArray" => {
-                let name = attribute("Name");
-                if let (Some(role), Some(arrays)) = (role(parent, &name), self.pieces.last_mut()) {
+                let name = untrimmed("Name");
+                if let (Some(role), Some(arrays)) =
+                    (role(parent, name.trim_ascii()), self.pieces.last_mut())
+                {
                     arrays.push(Array::new(role, name, attribute, end)?);
                     return Ok(true);
                 }
@@ -196,6 +219,7 @@ fn role(parent: &str, name: &str) -> Option<Role> {
         ("Cells", "offsets") => Some(Role::Ends),
         ("Cells", "types") => Some(Role::Types),
         ("CellData", _) => Role::of_cell_data(name),
+        ("FieldData", _) => Role::of_field_data(name),
         ("PointData", _) => Role::of_point_data(name),
         _ => None,
     }

@@ -1,0 +1,190 @@
+//! Turns groups, which may overlap and lack numbers, into the one number per element of a file.
+
+use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
+
+use foldhash::{HashMap, HashSet};
+
+use crate::error::{Result, quoted, require};
+use crate::fem::grid::ascending;
+use crate::fem::{Face, Grid};
+
+/// The numbers that Gmsh and MFEM allow.
+pub(super) const POSITIVE: RangeInclusive<u32> = 1..=i32::MAX as u32;
+/// Gmsh reads a name, with its quotation marks, from a line of 255 bytes.
+pub(super) const MAX_NAME_BYTES: usize = 250;
+
+#[derive(Clone, Copy)]
+struct Group<'a> {
+    id: Option<u32>,
+    name: Option<&'a str>,
+}
+
+impl Group<'_> {
+    /// A group that loses its number and has no name is named after the number.
+    fn name(self, keeps_id: bool) -> Option<String> {
+        let lost = self.id.filter(|_| !keeps_id).map(|id| id.to_string());
+        self.name.map(str::to_owned).or(lost)
+    }
+}
+
+/// The cells, or the faces that are in any group. Those in the same groups form a class.
+pub(super) struct Labels<'a> {
+    /// "region" or "boundary"
+    kind: &'static str,
+    groups: Vec<Group<'a>>,
+    pub class_of: Vec<u32>,
+    /// The groups of each class.
+    pub classes: Vec<Vec<usize>>,
+}
+
+/// A number for each class, and names for lists of those.
+pub(super) struct Attributes {
+    pub of_class: Vec<u32>,
+    pub sets: BTreeMap<String, Vec<u32>>,
+}
+
+impl<'a> Labels<'a> {
+    pub fn of_cells(grid: &'a Grid) -> Self {
+        let groups = grid.regions().iter().map(|region| {
+            let group = Group { id: region.id, name: region.name.as_deref() };
+            (group, region.cells.iter().map(|&cell| cell as usize))
+        });
+        Self::new("region", grid.mesh().n_cells(), groups)
+    }
+
+    /// The faces come in the order of their classes.
+    pub fn of_faces(grid: &'a Grid) -> (Vec<Face>, Self) {
+        let all = ascending(grid.boundaries().iter().flat_map(|b| &b.faces).copied().collect());
+        let groups = grid.boundaries().iter().map(|boundary| {
+            let group = Group { id: boundary.id, name: boundary.name.as_deref() };
+            (group, boundary.faces.iter().filter_map(|face| all.binary_search(face).ok()))
+        });
+        let labels = Self::new("boundary", all.len(), groups);
+        let sorted = ascending(labels.class_of.iter().copied().zip(all).collect());
+        let (class_of, faces) = sorted.into_iter().unzip();
+        (faces, Self { class_of, ..labels })
+    }
+
+    fn new(
+        kind: &'static str,
+        count: usize,
+        members: impl Iterator<Item = (Group<'a>, impl Iterator<Item = usize>)>,
+    ) -> Self {
+        // A tree of lists of groups: each entry is an earlier list and one more group.
+        let (mut lists, mut list_of, mut groups) = (vec![(0, 0)], vec![0; count], Vec::new());
+        for (group, members) in members {
+            let mut longer = HashMap::default();
+            for member in members {
+                let list = list_of[member];
+                list_of[member] = *longer.entry(list).or_insert_with(|| {
+                    lists.push((list, groups.len()));
+                    lists.len() - 1
+                });
+            }
+            groups.push(group);
+        }
+        let (mut classes, mut known) = (Vec::new(), vec![None; lists.len()]);
+        let class = |list: usize| {
+            *known[list].get_or_insert_with(|| {
+                let path = std::iter::successors(Some(list), |&list| Some(lists[list].0));
+                let groups = path.take_while(|&list| list > 0).map(|list| lists[list].1);
+                classes.push(ascending(groups.collect()));
+                classes.len() as u32 - 1
+            })
+        };
+        let class_of = list_of.into_iter().map(class).collect();
+        Self { kind, groups, class_of, classes }
+    }
+
+    /// Gmsh and MFEM put names in quotation marks, and have no way to escape one.
+    pub fn check_names(&self, format: &str, escapes_quotes: bool) -> Result<()> {
+        for name in self.groups.iter().filter_map(|group| group.name) {
+            let refusal =
+                || format!("{format} files cannot hold the {} name {}", self.kind, quoted(name));
+            let is_unprintable = |c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}');
+            require!(!name.contains(is_unprintable), "{}: it has a control character", refusal());
+            require!(
+                name.len() <= MAX_NAME_BYTES,
+                "{}: it has over {MAX_NAME_BYTES} bytes",
+                refusal()
+            );
+            require!(
+                escapes_quotes || !name.contains('"'),
+                "{}: it has a quotation mark, which only VTU can hold",
+                refusal()
+            );
+        }
+        Ok(())
+    }
+
+    /// A positive number for each group, and its name.
+    pub fn numbered_groups(&self, warnings: &mut Vec<String>) -> Vec<(u32, Option<String>)> {
+        let kept: Vec<_> =
+            self.groups.iter().map(|group| group.id.filter(|id| POSITIVE.contains(id))).collect();
+        self.warn_of_lost_numbers(&kept, POSITIVE, warnings);
+        let names = self.groups.iter().zip(&kept).map(|(group, id)| group.name(id.is_some()));
+        self.or_unused(&kept).into_iter().zip(names).collect()
+    }
+
+    /// A group keeps its number if it is one whole class. Any other is known only by its name.
+    pub fn attributes(
+        &self,
+        allowed: RangeInclusive<u32>,
+        warnings: &mut Vec<String>,
+    ) -> Attributes {
+        let mut classes_of = vec![Vec::new(); self.groups.len()];
+        for (class, groups) in self.classes.iter().enumerate() {
+            groups.iter().for_each(|&group| classes_of[group].push(class));
+        }
+        let mut of_class = vec![None; self.classes.len()];
+        let keep = |(group, classes): (&Group, &Vec<usize>)| match classes[..] {
+            [class] if of_class[class].is_none() => {
+                of_class[class] = group.id.filter(|id| allowed.contains(id));
+                of_class[class]
+            }
+            _ => None,
+        };
+        let kept: Vec<_> = self.groups.iter().zip(&classes_of).map(keep).collect();
+        self.warn_of_lost_numbers(&kept, allowed, warnings);
+        let (of_class, mut sets) = (self.or_unused(&of_class), BTreeMap::<_, Vec<_>>::new());
+        for ((group, classes), id) in self.groups.iter().zip(classes_of).zip(kept) {
+            if let Some(name) = group.name(id.is_some()) {
+                sets.entry(name).or_default().extend(classes.iter().map(|&class| of_class[class]));
+            }
+        }
+        let sets = sets.into_iter().map(|(name, set)| (name, ascending(set))).collect();
+        Attributes { of_class, sets }
+    }
+
+    /// Fills the gaps with the least positive numbers that no group has.
+    fn or_unused(&self, numbers: &[Option<u32>]) -> Vec<u32> {
+        let used: HashSet<_> = self.groups.iter().filter_map(|group| group.id).collect();
+        let mut unused = POSITIVE.filter(|number| !used.contains(number));
+        numbers.iter().filter_map(|number| number.or_else(|| unused.next())).collect()
+    }
+
+    fn warn_of_lost_numbers(
+        &self,
+        kept: &[Option<u32>],
+        allowed: RangeInclusive<u32>,
+        warnings: &mut Vec<String>,
+    ) {
+        const LISTED: usize = 10;
+        let lost = self.groups.iter().zip(kept).filter(|(_, kept)| kept.is_none());
+        let (overlapping, outside): (Vec<_>, _) =
+            lost.filter_map(|(group, _)| group.id).partition(|id| allowed.contains(id));
+        let out_of_range = format!("lie outside {} to {}", allowed.start(), allowed.end());
+        for (lost, cause) in [(overlapping, "overlap other groups"), (outside, &out_of_range)] {
+            if !lost.is_empty() {
+                let more = if lost.len() > LISTED { " and more" } else { "" };
+                warnings.push(format!(
+                    "the {} numbers {:?}{more} {cause}, and are not kept; each such group is known \
+                     by its name, or is named after its number",
+                    self.kind,
+                    &lost[..lost.len().min(LISTED)]
+                ));
+            }
+        }
+    }
+}
