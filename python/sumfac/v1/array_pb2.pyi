@@ -1,0 +1,209 @@
+from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Mapping, Optional as _Optional, Union as _Union
+
+DESCRIPTOR: _descriptor.FileDescriptor
+
+class ElementType(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    ELEMENT_TYPE_UNSPECIFIED: _ClassVar[ElementType]
+    ELEMENT_TYPE_FLOAT64: _ClassVar[ElementType]
+    ELEMENT_TYPE_FLOAT32: _ClassVar[ElementType]
+    ELEMENT_TYPE_UINT32: _ClassVar[ElementType]
+    ELEMENT_TYPE_BYTE: _ClassVar[ElementType]
+
+class Ending(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    ENDING_UNSPECIFIED: _ClassVar[Ending]
+    ENDING_CONVERGED: _ClassVar[Ending]
+    ENDING_ITERATION_LIMIT: _ClassVar[Ending]
+    ENDING_STAGNATED: _ClassVar[Ending]
+    ENDING_INDEFINITE: _ClassVar[Ending]
+    ENDING_BREAKDOWN: _ClassVar[Ending]
+ELEMENT_TYPE_UNSPECIFIED: ElementType
+ELEMENT_TYPE_FLOAT64: ElementType
+ELEMENT_TYPE_FLOAT32: ElementType
+ELEMENT_TYPE_UINT32: ElementType
+ELEMENT_TYPE_BYTE: ElementType
+ENDING_UNSPECIFIED: Ending
+ENDING_CONVERGED: Ending
+ENDING_ITERATION_LIMIT: Ending
+ENDING_STAGNATED: Ending
+ENDING_INDEFINITE: Ending
+ENDING_BREAKDOWN: Ending
+
+class ArrayInfo(_message.Message):
+    __slots__ = ("id", "length", "type")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    LENGTH_FIELD_NUMBER: _ClassVar[int]
+    TYPE_FIELD_NUMBER: _ClassVar[int]
+    id: str
+    length: int
+    type: ElementType
+    def __init__(self, id: _Optional[str] = ..., length: _Optional[int] = ..., type: _Optional[_Union[ElementType, str]] = ...) -> None: ...
+
+class Reals(_message.Message):
+    __slots__ = ("values", "array")
+    VALUES_FIELD_NUMBER: _ClassVar[int]
+    ARRAY_FIELD_NUMBER: _ClassVar[int]
+    values: _containers.RepeatedScalarFieldContainer[float]
+    array: str
+    def __init__(self, values: _Optional[_Iterable[float]] = ..., array: _Optional[str] = ...) -> None: ...
+
+class Indices(_message.Message):
+    __slots__ = ("values", "array")
+    VALUES_FIELD_NUMBER: _ClassVar[int]
+    ARRAY_FIELD_NUMBER: _ClassVar[int]
+    values: _containers.RepeatedScalarFieldContainer[int]
+    array: str
+    def __init__(self, values: _Optional[_Iterable[int]] = ..., array: _Optional[str] = ...) -> None: ...
+
+class Input(_message.Message):
+    __slots__ = ("values", "array", "streamed")
+    VALUES_FIELD_NUMBER: _ClassVar[int]
+    ARRAY_FIELD_NUMBER: _ClassVar[int]
+    STREAMED_FIELD_NUMBER: _ClassVar[int]
+    values: _containers.RepeatedScalarFieldContainer[float]
+    array: str
+    streamed: Streamed
+    def __init__(self, values: _Optional[_Iterable[float]] = ..., array: _Optional[str] = ..., streamed: _Optional[_Union[Streamed, _Mapping]] = ...) -> None: ...
+
+class Streamed(_message.Message):
+    __slots__ = ("length", "type")
+    LENGTH_FIELD_NUMBER: _ClassVar[int]
+    TYPE_FIELD_NUMBER: _ClassVar[int]
+    length: int
+    type: ElementType
+    def __init__(self, length: _Optional[int] = ..., type: _Optional[_Union[ElementType, str]] = ...) -> None: ...
+
+class Output(_message.Message):
+    __slots__ = ("array", "keep", "binary", "type")
+    ARRAY_FIELD_NUMBER: _ClassVar[int]
+    KEEP_FIELD_NUMBER: _ClassVar[int]
+    BINARY_FIELD_NUMBER: _ClassVar[int]
+    TYPE_FIELD_NUMBER: _ClassVar[int]
+    array: str
+    keep: bool
+    binary: bool
+    type: ElementType
+    def __init__(self, array: _Optional[str] = ..., keep: bool = ..., binary: bool = ..., type: _Optional[_Union[ElementType, str]] = ...) -> None: ...
+
+class Piece(_message.Message):
+    __slots__ = ("length", "type", "values", "chunk", "array", "last", "timing", "summary", "progress")
+    LENGTH_FIELD_NUMBER: _ClassVar[int]
+    TYPE_FIELD_NUMBER: _ClassVar[int]
+    VALUES_FIELD_NUMBER: _ClassVar[int]
+    CHUNK_FIELD_NUMBER: _ClassVar[int]
+    ARRAY_FIELD_NUMBER: _ClassVar[int]
+    LAST_FIELD_NUMBER: _ClassVar[int]
+    TIMING_FIELD_NUMBER: _ClassVar[int]
+    SUMMARY_FIELD_NUMBER: _ClassVar[int]
+    PROGRESS_FIELD_NUMBER: _ClassVar[int]
+    length: int
+    type: ElementType
+    values: _containers.RepeatedScalarFieldContainer[float]
+    chunk: bytes
+    array: str
+    last: bool
+    timing: Timing
+    summary: SolveSummary
+    progress: Progress
+    def __init__(self, length: _Optional[int] = ..., type: _Optional[_Union[ElementType, str]] = ..., values: _Optional[_Iterable[float]] = ..., chunk: _Optional[bytes] = ..., array: _Optional[str] = ..., last: bool = ..., timing: _Optional[_Union[Timing, _Mapping]] = ..., summary: _Optional[_Union[SolveSummary, _Mapping]] = ..., progress: _Optional[_Union[Progress, _Mapping]] = ...) -> None: ...
+
+class Progress(_message.Message):
+    __slots__ = ("iteration", "residual")
+    ITERATION_FIELD_NUMBER: _ClassVar[int]
+    RESIDUAL_FIELD_NUMBER: _ClassVar[int]
+    iteration: int
+    residual: float
+    def __init__(self, iteration: _Optional[int] = ..., residual: _Optional[float] = ...) -> None: ...
+
+class SolveSummary(_message.Message):
+    __slots__ = ("converged", "ending", "iterations", "residual", "residuals", "fine_applies")
+    CONVERGED_FIELD_NUMBER: _ClassVar[int]
+    ENDING_FIELD_NUMBER: _ClassVar[int]
+    ITERATIONS_FIELD_NUMBER: _ClassVar[int]
+    RESIDUAL_FIELD_NUMBER: _ClassVar[int]
+    RESIDUALS_FIELD_NUMBER: _ClassVar[int]
+    FINE_APPLIES_FIELD_NUMBER: _ClassVar[int]
+    converged: bool
+    ending: Ending
+    iterations: int
+    residual: float
+    residuals: _containers.RepeatedScalarFieldContainer[float]
+    fine_applies: int
+    def __init__(self, converged: bool = ..., ending: _Optional[_Union[Ending, str]] = ..., iterations: _Optional[int] = ..., residual: _Optional[float] = ..., residuals: _Optional[_Iterable[float]] = ..., fine_applies: _Optional[int] = ...) -> None: ...
+
+class Timing(_message.Message):
+    __slots__ = ("queue_seconds", "transfer_seconds", "kernel_seconds")
+    QUEUE_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    TRANSFER_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    KERNEL_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    queue_seconds: float
+    transfer_seconds: float
+    kernel_seconds: float
+    def __init__(self, queue_seconds: _Optional[float] = ..., transfer_seconds: _Optional[float] = ..., kernel_seconds: _Optional[float] = ...) -> None: ...
+
+class CreateArrayRequest(_message.Message):
+    __slots__ = ("session", "request_id", "type", "values", "length", "setup")
+    SESSION_FIELD_NUMBER: _ClassVar[int]
+    REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
+    TYPE_FIELD_NUMBER: _ClassVar[int]
+    VALUES_FIELD_NUMBER: _ClassVar[int]
+    LENGTH_FIELD_NUMBER: _ClassVar[int]
+    SETUP_FIELD_NUMBER: _ClassVar[int]
+    session: str
+    request_id: str
+    type: ElementType
+    values: _containers.RepeatedScalarFieldContainer[float]
+    length: int
+    setup: str
+    def __init__(self, session: _Optional[str] = ..., request_id: _Optional[str] = ..., type: _Optional[_Union[ElementType, str]] = ..., values: _Optional[_Iterable[float]] = ..., length: _Optional[int] = ..., setup: _Optional[str] = ...) -> None: ...
+
+class CreateArrayResponse(_message.Message):
+    __slots__ = ("array",)
+    ARRAY_FIELD_NUMBER: _ClassVar[int]
+    array: ArrayInfo
+    def __init__(self, array: _Optional[_Union[ArrayInfo, _Mapping]] = ...) -> None: ...
+
+class UploadArrayRequest(_message.Message):
+    __slots__ = ("session", "request_id", "array", "length", "type", "chunk", "values")
+    SESSION_FIELD_NUMBER: _ClassVar[int]
+    REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
+    ARRAY_FIELD_NUMBER: _ClassVar[int]
+    LENGTH_FIELD_NUMBER: _ClassVar[int]
+    TYPE_FIELD_NUMBER: _ClassVar[int]
+    CHUNK_FIELD_NUMBER: _ClassVar[int]
+    VALUES_FIELD_NUMBER: _ClassVar[int]
+    session: str
+    request_id: str
+    array: str
+    length: int
+    type: ElementType
+    chunk: bytes
+    values: _containers.RepeatedScalarFieldContainer[float]
+    def __init__(self, session: _Optional[str] = ..., request_id: _Optional[str] = ..., array: _Optional[str] = ..., length: _Optional[int] = ..., type: _Optional[_Union[ElementType, str]] = ..., chunk: _Optional[bytes] = ..., values: _Optional[_Iterable[float]] = ...) -> None: ...
+
+class UploadArrayResponse(_message.Message):
+    __slots__ = ("array",)
+    ARRAY_FIELD_NUMBER: _ClassVar[int]
+    array: ArrayInfo
+    def __init__(self, array: _Optional[_Union[ArrayInfo, _Mapping]] = ...) -> None: ...
+
+class DownloadArrayRequest(_message.Message):
+    __slots__ = ("session", "array", "binary")
+    SESSION_FIELD_NUMBER: _ClassVar[int]
+    ARRAY_FIELD_NUMBER: _ClassVar[int]
+    BINARY_FIELD_NUMBER: _ClassVar[int]
+    session: str
+    array: str
+    binary: bool
+    def __init__(self, session: _Optional[str] = ..., array: _Optional[str] = ..., binary: bool = ...) -> None: ...
+
+class DownloadArrayResponse(_message.Message):
+    __slots__ = ("result",)
+    RESULT_FIELD_NUMBER: _ClassVar[int]
+    result: Piece
+    def __init__(self, result: _Optional[_Union[Piece, _Mapping]] = ...) -> None: ...
