@@ -1,0 +1,69 @@
+"""Matrix-free, high-order finite elements on a sumfac server.
+
+with sumfac.local() as client, client.session() as session:
+    space = session.setup(session.mesh("part.msh"), degree=3, dirichlet={"all": 0})
+    u = space.helmholtz(diffusion=1).solver().solve(1).numpy()
+"""
+
+from .arrays import Array
+from .client import Client, connect
+from .coefficients import Field, PerCell, PerMaterial, PerPoint, PerRegion
+from .conditions import Constraints, Dirichlet, Faces, Load
+from .contractions import NamedMatrix
+from .errors import (
+    DeadlineExceededError,
+    InvalidArgumentError,
+    NotConvergedError,
+    NotFoundError,
+    OtherReplicaError,
+    ResourceExhaustedError,
+    SumfacError,
+    UnauthenticatedError,
+    UnavailableError,
+)
+from .meshes import Box, Cells, Mesh, Vertices
+from .nodes import Gauss, Lobatto, Points, Uniform
+from .operators import Operator
+from .server import LocalClient, local
+from .session import Session
+from .setups import Setup
+from .solvers import Solver
+
+__all__ = [
+    "Array",
+    "Box",
+    "Cells",
+    "Client",
+    "Constraints",
+    "DeadlineExceededError",
+    "Dirichlet",
+    "Faces",
+    "Field",
+    "Gauss",
+    "InvalidArgumentError",
+    "Load",
+    "Lobatto",
+    "LocalClient",
+    "Mesh",
+    "NamedMatrix",
+    "NotConvergedError",
+    "NotFoundError",
+    "Operator",
+    "OtherReplicaError",
+    "PerCell",
+    "PerMaterial",
+    "PerPoint",
+    "PerRegion",
+    "Points",
+    "ResourceExhaustedError",
+    "Session",
+    "Setup",
+    "Solver",
+    "SumfacError",
+    "UnauthenticatedError",
+    "UnavailableError",
+    "Uniform",
+    "Vertices",
+    "connect",
+    "local",
+]

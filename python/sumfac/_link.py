@@ -1,0 +1,154 @@
+"""What a session's objects share: its calls, its stream of steps and its garbage."""
+
+from __future__ import annotations
+
+import weakref
+from collections.abc import Generator
+from contextlib import closing, suppress
+from typing import Any
+
+from numpy.typing import NDArray
+
+from ._channel import Channel, method_of
+from ._lease import Lease
+from ._stream import StepStream
+from ._wire import Payload, read_result
+from .errors import NotFoundError
+from .v1 import array_pb2, compute_pb2, session_pb2
+
+# An array's length and element type.
+Fit = tuple[int, int]
+
+
+class Link:
+    def __init__(
+        self, channel: Channel, opened: session_pb2.OpenSessionResponse, owner: object
+    ) -> None:
+        self.opened = opened
+        self.timing = array_pb2.Timing()
+        # The ids of objects that Python has dropped, and what each could be reused for.
+        self.garbage: dict[str, Fit | None] = {}
+        self._channel: Channel | None = channel
+        # A local server runs for as long as its client is referred to.
+        self._owner = owner
+        self._stream = StepStream(channel)
+        self._lease = Lease(channel, opened)
+        weakref.finalize(self, self._lease.release)
+
+    @property
+    def channel(self) -> Channel:
+        if self._channel is None:
+            raise NotFoundError("the session is closed")
+        return self._channel
+
+    def close(self) -> None:
+        self._channel = None
+        self._stream.finish()
+        self._lease.end()
+
+    def call(self, request: Any) -> Any:
+        """Makes the unary call that this request belongs to."""
+        self.collect()
+        request.session = self.opened.session
+        return self.channel.call(method_of(request), request)
+
+    def pieces(
+        self, request: Any, timeout: float | None = None
+    ) -> Generator[array_pb2.Piece, None, None]:
+        """Starts the call, with streamed replies, that this request belongs to."""
+        self.collect()
+        request.session = self.opened.session
+        return self.channel.pieces(method_of(request), request, timeout)
+
+    def result(self, request: Any) -> tuple[array_pb2.Piece, NDArray[Any]]:
+        with closing(self.pieces(request)) as pieces:
+            return self.read_to_end(pieces)
+
+    def read_to_end(
+        self, pieces: Generator[array_pb2.Piece, None, None]
+    ) -> tuple[array_pb2.Piece, NDArray[Any]]:
+        """A call's only result. Leaving any sooner would count as cancelling."""
+        last, values = read_result(pieces)
+        next(pieces, None)
+        self.timing = last.timing
+        return last, values
+
+    def step(
+        self, request: compute_pb2.ComputeRequest, payload: Payload | None
+    ) -> tuple[array_pb2.Piece, NDArray[Any]]:
+        if payload or request.output.keep or self._channel is None:
+            self.collect()
+        request.session = self.opened.session
+        if payload:
+            payload.declare(request.input)
+        last, values = self._stream.run(
+            payload.messages(request) if payload else [request]
+        )
+        self.timing = last.timing
+        return last, values
+
+    def upload(self, payload: Payload, overwrite: str = "") -> array_pb2.ArrayInfo:
+        self.collect()
+        first = array_pb2.UploadArrayRequest(
+            session=self.opened.session,
+            array=overwrite,
+            length=payload.values.size,
+            type=payload.type,
+        )
+        info: array_pb2.ArrayInfo = self.channel.call(
+            "UploadArray", payload.messages(first)
+        ).array
+        return info
+
+    def collect(self) -> None:
+        """Frees the garbage. This comes before whatever may need its memory."""
+        channel = self.channel
+        for id in self.garbage.copy():
+            with suppress(KeyError, NotFoundError):  # Another thread may have taken it.
+                del self.garbage[id]
+                request = session_pb2.DeleteObjectRequest(
+                    session=self.opened.session, id=id
+                )
+                channel.call("DeleteObject", request)
+
+    def recycle(self, fit: Fit) -> str | None:
+        """A dropped array to write into, which saves a loop's temporaries a call each."""
+        for id, found in self.garbage.copy().items():
+            if found == fit and self.garbage.pop(id, None):
+                return id
+        return None
+
+
+class Resident:
+    """An object on the server, which is freed once Python no longer refers to it."""
+
+    _fit: Fit | None = None
+
+    def __init__(self, link: Link, id: str) -> None:
+        self._link = link
+        self._id: str | None = id
+
+    def __del__(self) -> None:
+        # A constructor that failed has left no id.
+        if id := getattr(self, "_id", None):
+            self._link.garbage[id] = self._fit
+
+    def __reduce__(self) -> Any:
+        raise TypeError(f"a resident {type(self).__name__} cannot be pickled or copied")
+
+    @property
+    def id(self) -> str:
+        if self._id is None:
+            raise NotFoundError(f"this {type(self).__name__} has been deleted")
+        return self._id
+
+    def delete(self) -> None:
+        """Frees it now, or once no other object on the server needs it."""
+        self._link.garbage[self.id] = self._id = None
+        self._link.collect()
+
+    def _id_in(self, link: Link) -> str:
+        # Ids repeat between sessions, so the server could not tell.
+        if link is not self._link:
+            raise ValueError(f"this {type(self).__name__} belongs to another session")
+        return self.id

@@ -1,0 +1,105 @@
+"""The exceptions, and their one mapping from gRPC statuses."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from typing import TYPE_CHECKING, Any
+
+import grpc
+from google.protobuf.duration_pb2 import Duration
+from google.protobuf.empty_pb2 import Empty
+from google.protobuf.unknown_fields import UnknownFieldSet
+
+from .v1.array_pb2 import SolveSummary
+
+if TYPE_CHECKING:
+    from .arrays import Array
+
+
+class SumfacError(Exception):
+    """A failure that the server reported. The text is the server's own."""
+
+    code: grpc.StatusCode | None = None
+
+
+class InvalidArgumentError(SumfacError, ValueError):
+    """Bad input."""
+
+
+class UnauthenticatedError(SumfacError):
+    """No token, or a wrong one."""
+
+
+class NotFoundError(SumfacError):
+    """A deleted object, or a session that is closed, expired or lost."""
+
+
+class OtherReplicaError(SumfacError):
+    """The call reached a server that does not hold the session; `replica` does."""
+
+    replica: str | None = None
+
+
+class ResourceExhaustedError(SumfacError):
+    """It does not fit. With `retry_seconds` it may later; without, it never will."""
+
+    retry_seconds: float | None = None
+
+
+class DeadlineExceededError(SumfacError, TimeoutError):
+    """The call's time ran out."""
+
+
+class UnavailableError(SumfacError, ConnectionError):
+    """The server cannot be reached or started, is stopping, or has a faulted device."""
+
+
+class NotConvergedError(SumfacError):
+    """A solve ended short of its tolerance. `solution` is its last iterate."""
+
+    summary: SolveSummary
+    solution: Array
+
+
+_CLASSES: dict[grpc.StatusCode, type[SumfacError]] = {
+    grpc.StatusCode.INVALID_ARGUMENT: InvalidArgumentError,
+    grpc.StatusCode.UNAUTHENTICATED: UnauthenticatedError,
+    grpc.StatusCode.NOT_FOUND: NotFoundError,
+    grpc.StatusCode.FAILED_PRECONDITION: OtherReplicaError,
+    grpc.StatusCode.RESOURCE_EXHAUSTED: ResourceExhaustedError,
+    grpc.StatusCode.DEADLINE_EXCEEDED: DeadlineExceededError,
+    grpc.StatusCode.UNAVAILABLE: UnavailableError,
+}
+
+
+def _fields(message: bytes) -> defaultdict[int, list[Any]]:
+    """By number. Stubs of google.rpc would clash with those that other packages load."""
+    fields = defaultdict(list)
+    found: Any = UnknownFieldSet(Empty.FromString(message))
+    for field in found:
+        fields[field.field_number].append(field.data)
+    return fields
+
+
+def _details(failure: grpc.RpcError) -> dict[str, defaultdict[int, list[Any]]]:
+    """The fields of each detail in a google.rpc.Status, by the name of its type."""
+    trailers: Any = failure.trailing_metadata() or ()
+    status = _fields(dict(trailers).get("grpc-status-details-bin", b""))
+    return {
+        detail[1][0].decode().rpartition(".")[2]: _fields(b"".join(detail[2]))
+        for detail in map(_fields, status[3])
+    }
+
+
+def translate(failure: grpc.RpcError) -> SumfacError:
+    error = _CLASSES.get(failure.code(), SumfacError)(failure.details())
+    error.code = failure.code()
+    details = _details(failure)
+    if isinstance(error, ResourceExhaustedError) and "RetryInfo" in details:
+        delay = Duration.FromString(b"".join(details["RetryInfo"][1]))
+        error.retry_seconds = delay.ToTimedelta().total_seconds()
+    if isinstance(error, OtherReplicaError) and "ErrorInfo" in details:
+        for fact in map(_fields, details["ErrorInfo"][3]):
+            if fact[1] == [b"replica"]:
+                error.replica = b"".join(fact[2]).decode()
+    return error

@@ -1,0 +1,204 @@
+"""Linear forms on a set-up."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from itertools import chain
+from typing import TYPE_CHECKING, Any, Literal, overload
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ._link import Resident
+from ._packer import Packer
+from ._scipy import SetupOperator
+from ._wire import DTYPES, Payload, choice, read_result
+from .arrays import Array, Values, fetch, keep, require_vector, transform
+from .coefficients import Coefficient, pack_coefficients
+from .conditions import LoadLike, as_load, pack_load
+from .solvers import Solver
+from .v1 import operator_pb2, solver_pb2
+from .v1.compute_pb2 import ApplyRequest, ComputeRequest, GetDiagonalRequest
+
+if TYPE_CHECKING:
+    from .setups import Setup
+
+
+class Operator(SetupOperator, Resident):
+    """`C^T A C` in the free rows and the identity in the others, as a SciPy `LinearOperator`."""
+
+    def __init__(
+        self, setup: Setup, request: operator_pb2.CreateOperatorRequest
+    ) -> None:
+        self.info: operator_pb2.OperatorInfo = setup._link.call(request).operator
+        Resident.__init__(self, setup._link, self.info.id)
+        SetupOperator.__init__(self, setup, DTYPES[self.info.precision])
+
+    @overload
+    def apply(
+        self, x: Array, *, scale: float = ..., transpose: bool = ...
+    ) -> Array: ...
+    @overload
+    def apply(
+        self, x: ArrayLike, *, scale: float = ..., transpose: bool = ...
+    ) -> NDArray[Any]: ...
+    @overload
+    def apply(
+        self,
+        x: Values,
+        *,
+        out: Array,
+        scale: float = ...,
+        keep: float = ...,
+        transpose: bool = ...,
+    ) -> Array: ...
+    def apply(
+        self,
+        x: Values,
+        *,
+        out: Array | None = None,
+        scale: float = 1.0,
+        keep: float = 0.0,
+        transpose: bool = False,
+    ) -> Any:
+        """`scale * A @ x + keep * out`. Without `out`, the result lies where x does."""
+        require_vector(x, self.setup.size)
+        if keep and out is None:
+            raise ValueError("keep needs out, a resident vector to add to")
+        request = ComputeRequest()
+        step = request.apply
+        step.operator, step.scale, step.keep, step.transpose = (
+            self.id,
+            scale,
+            keep,
+            transpose,
+        )
+        return transform(self._link, request, x, (self.setup.size,), out, self.dtype)
+
+    def apply_each(
+        self, vectors: Iterable[ArrayLike], *, transpose: bool = False
+    ) -> Iterator[NDArray[Any]]:
+        """The product with each vector. Uploads, kernels and downloads overlap."""
+        link, operator, failures = self._link, self.id, []
+
+        def requests() -> Iterator[ApplyRequest]:
+            # gRPC runs this in another thread, and would only log an exception.
+            try:
+                for x in vectors:
+                    require_vector(x, self.setup.size)
+                    first = ApplyRequest(
+                        session=link.opened.session,
+                        operator=operator,
+                        y={"binary": True},
+                        transpose=transpose,
+                    )
+                    payload = Payload(x, self.dtype)
+                    payload.declare(first.x)
+                    yield from payload.messages(first)
+            except Exception as failure:  # noqa: BLE001
+                failures.append(failure)
+
+        link.collect()
+        with closing(link.channel.pieces("Apply", requests())) as pieces:
+            for piece in pieces:
+                yield read_result(chain([piece], pieces))[1]
+        if failures:
+            raise failures[0]
+
+    @overload
+    def diagonal(self) -> NDArray[Any]: ...
+    @overload
+    def diagonal(self, *, out: Array) -> Array: ...
+    def diagonal(self, *, out: Array | None = None) -> Any:
+        """The exact diagonal, with 1 in the constrained rows: in NumPy, or else in `out`."""
+        if out is not None:
+            return keep(
+                self._link, ComputeRequest(diagonal={"operator": self.id}), out=out
+            )
+        request = GetDiagonalRequest(operator=self.id, output={"binary": True})
+        return self._link.result(request)[1]
+
+    def update(self, **coefficients: Coefficient) -> None:
+        """Gives coefficients new values. The operator's solvers follow."""
+        packer = Packer(self._link)
+        request = operator_pb2.UpdateOperatorRequest(
+            operator=self.id,
+            coefficients=pack_coefficients(packer, coefficients, self.setup.n_dofs),
+        )
+        self.info = self._link.call(request).operator
+
+    def right_hand_side(
+        self, load: LoadLike = None, *, out: Array | None = None
+    ) -> Array:
+        """`C^T (F - A g)`, for a solver of your own. Distribute the constraints afterwards."""
+        packer, load = Packer(self._link), as_load(load)
+        require_vector(load.vector, self.setup.size)
+        step = {"operator": self.id, "load": pack_load(packer, load, self.setup.n_dofs)}
+        request = ComputeRequest(right_hand_side=step)
+        return keep(self._link, request, load.vector, self.dtype, out=out)
+
+    def reactions(self, u: Values, load: LoadLike = None) -> NDArray[Any]:
+        """The force or the entering flux at each Dirichlet condition. Give the solve's load."""
+        packer, load = Packer(self._link), as_load(load)
+        require_vector(u, self.setup.size)
+        if load.vector is not None:
+            raise ValueError("reactions need a load of expressions, with no vector")
+        step = {"operator": self.id, "load": pack_load(packer, load, self.setup.n_dofs)}
+        forces = fetch(self._link, ComputeRequest(reactions=step), u)
+        return forces.reshape(-1, *self.setup.value_shape)
+
+    def solver(
+        self,
+        method: Literal["cg", "minres", "gmres"] | None = None,
+        preconditioner: Literal["multigrid", "chebyshev", "jacobi", "none"]
+        | None = None,
+        *,
+        smoothing_degree: int = 0,
+        tolerance: float = 0.0,
+        max_iterations: int = 0,
+    ) -> Solver:
+        """Builds a preconditioner, for any number of loads. The server chooses what you do not."""
+        request = solver_pb2.CreateSolverRequest(
+            operator=self.id,
+            method=choice(solver_pb2.Method, "method", method),
+            preconditioner=choice(
+                solver_pb2.Preconditioner, "preconditioner", preconditioner
+            ),
+            smoothing_degree=smoothing_degree,
+        )
+        return Solver(self.setup, request, tolerance, max_iterations)
+
+    def _times(self, x: Any) -> Any:
+        return self.apply(x)
+
+    def _matmat(self, x: NDArray[Any], transpose: bool = False) -> Any:
+        product = np.empty(x.shape, self.dtype, order="F")
+        for k, column in enumerate(
+            self.apply_each(np.asarray(x).T, transpose=transpose)
+        ):
+            product[:, k] = column
+        return product
+
+    def _adjoint(self) -> SetupOperator:
+        return _Transposed(self)
+
+    _transpose = _adjoint
+
+
+class _Transposed(SetupOperator):
+    def __init__(self, operator: Operator) -> None:
+        super().__init__(operator.setup, operator.dtype)
+        self._operator = operator
+        self.diagonal = operator.diagonal
+
+    def _times(self, x: Any) -> Any:
+        return self._operator.apply(x, transpose=True)
+
+    def _matmat(self, x: NDArray[Any]) -> Any:
+        return self._operator._matmat(x, transpose=True)
+
+    def _adjoint(self) -> SetupOperator:
+        return self._operator
+
+    _transpose = _adjoint

@@ -1,0 +1,136 @@
+"""A session, and the objects that can be made in it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any, Self, Unpack
+
+import numpy as np
+from google.protobuf.message import Message
+from numpy.typing import ArrayLike, DTypeLike
+
+from . import arrays
+from ._link import Link
+from ._packer import Packer
+from ._wire import precision_of
+from .arrays import Array, Either, Shape
+from .contractions import NamedMatrix, Operation, contract_step
+from .meshes import Box, Cells, Mesh, MeshSource, create_mesh
+from .setups import Setup, SetupOptions, setup_request
+from .v1 import array_pb2, session_pb2, setup_pb2
+from .v1.compute_pb2 import ComputeRequest
+
+
+class Session:
+    """A lease, a memory budget and the objects in it. Threads may share one.
+
+    It renews its lease until it is closed, or nothing refers to it or to any of its objects.
+    """
+
+    def __init__(self, link: Link) -> None:
+        self._link = link
+        self.id = link.opened.session
+        self.replica = link.opened.replica
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Frees all of its objects."""
+        self._link.close()
+
+    def info(self) -> session_pb2.GetSessionResponse:
+        """Its objects and their memory."""
+        info: session_pb2.GetSessionResponse = self.call(
+            session_pb2.GetSessionRequest()
+        )
+        return info
+
+    @property
+    def timing(self) -> array_pb2.Timing:
+        """Where the server spent the time of the last step or solve."""
+        return self._link.timing
+
+    def call(self, request: Message) -> Any:
+        """Makes any unary call in this session, from its request in `sumfac.v1`."""
+        return self._link.call(request)
+
+    def mesh(
+        self, source: MeshSource, *, refinements: int = 0, split_simplices: bool = False
+    ) -> Mesh:
+        """A mesh from a file's path or bytes, a `Box`, `Vertices` or a `meshio.Mesh`."""
+        return create_mesh(self._link, source, refinements, split_simplices)
+
+    def setup(
+        self, mesh: Mesh | Box | Cells, degree: int, **options: Unpack[SetupOptions]
+    ) -> Setup:
+        """A space of continuous Lagrange elements. The options are:
+
+        components: The number of values at a node; 1 by default.
+        dirichlet: On a `Mesh`, values by group, as in {"hole": 100}, or a list of `Dirichlet`.
+        constraints: Any other `Constraints`.
+        quadrature: The rule in each direction; degree + 2 Gauss points by default.
+        basis_nodes: The degree + 1 Lagrange nodes in [0,1]; Gauss-Lobatto by default.
+        interleaved: A node's components are adjacent in a vector, and not in blocks.
+        assembly: "colouring" gives the same bits on every run, and "atomics" is faster.
+        mapping: Whether a GPU's threads work "within_cells" or "across_cells".
+        """
+        packer = Packer(self._link)
+        return Setup(
+            self._link, setup_request(packer, mesh, degree, dry_run=False, **options)
+        )
+
+    def estimate(
+        self, mesh: Mesh | Box | Cells, degree: int, **options: Unpack[SetupOptions]
+    ) -> setup_pb2.SetupEstimate:
+        """The memory that `setup` would need, and why it would be refused, if it would."""
+        packer = Packer(self._link)
+        request = setup_request(packer, mesh, degree, dry_run=True, **options)
+        estimate: setup_pb2.SetupEstimate = self.call(request).estimate
+        return estimate
+
+    def array(self, values: ArrayLike, dtype: DTypeLike | None = None) -> Array:
+        """A resident copy. By default float32 stays so, and all else becomes float64."""
+        return arrays.upload(
+            self._link, values, precision_of(values) if dtype is None else dtype
+        )
+
+    def zeros(self, shape: int | Shape, dtype: DTypeLike = np.float64) -> Array:
+        return arrays.zeros(self._link, np.broadcast_shapes(shape), dtype)
+
+    def combine(
+        self,
+        terms: Iterable[tuple[float, Array]],
+        constant: float = 0.0,
+        *,
+        out: Array | None = None,
+    ) -> Array:
+        """The constant plus up to 16 terms `(factor, array)`, in one pass over memory."""
+        return arrays.combine(self._link, terms, constant, out)
+
+    def pointwise(
+        self, expression: str, /, *, out: Array | None = None, **named: Array
+    ) -> Array:
+        """An expression of resident arrays, entry by entry: `pointwise("r / d", r=r, d=d)`."""
+        return arrays.pointwise(self._link, expression, named, out)
+
+    def contract(
+        self,
+        operation: Operation,
+        field: Either,
+        matrix: NamedMatrix | ArrayLike,
+        *,
+        dim: int,
+        out: Array | None = None,
+    ) -> Either:
+        """Applies a matrix along the last `dim` axes of `field[..., z, y, x]`.
+
+        A gradient puts an axis for the direction first, and a divergence takes that away.
+        """
+        step, shape = contract_step(operation, arrays.shape_of(field), matrix, dim)
+        request = ComputeRequest(contract=step)
+        result: Either = arrays.transform(self._link, request, field, shape, out)
+        return result
