@@ -1,9 +1,8 @@
 //! Which server a client command talks to.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::Context;
-
+use super::files::read_text;
 use crate::backend::{self, BackendOptions};
 use crate::client::{Client, ConnectOptions};
 use crate::service::{Server, ServerOptions};
@@ -38,13 +37,6 @@ pub struct Connection {
     address: String,
     options: ConnectOptions,
     _own_server: Option<Server>,
-}
-
-/// A text file's contents, less the byte-order mark that some editors put first.
-pub fn read_text(path: &Path) -> anyhow::Result<String> {
-    let text =
-        std::fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
-    Ok(text.trim_start_matches('\u{feff}').to_owned())
 }
 
 impl ServerChoice {

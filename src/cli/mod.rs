@@ -2,6 +2,8 @@
 
 mod bench;
 mod connection;
+mod files;
+mod optimize;
 mod serve;
 mod solve;
 mod telemetry;
@@ -11,6 +13,7 @@ use std::io::Write;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use self::telemetry::TelemetryOptions;
 use crate::service::ServerOptions;
@@ -34,6 +37,8 @@ enum Command {
     Serve(ServerOptions),
     /// Solve the problem that a TOML file describes.
     Solve(solve::Options),
+    /// Move a mesh's nodes to improve its cells, untangling them if need be.
+    Optimize(optimize::Options),
     /// Check a server's answers against reference cases.
     Verify(verify::Options),
     /// Time a server's work.
@@ -85,9 +90,22 @@ async fn run(Arguments { command, json, telemetry }: Arguments) -> anyhow::Resul
     match command {
         Command::Serve(options) => serve::run(options, json).await.map(|()| true),
         Command::Solve(options) => solve::run(options).await?.print(json),
+        Command::Optimize(options) => optimize::run(options).await?.print(json),
         Command::Verify(options) => verify::run(options).await?.print(json),
         Command::Bench(command) => command.run(json).await,
     }
+}
+
+/// On standard error, where that is a terminal.
+fn progress_bar() -> anyhow::Result<ProgressBar> {
+    let style = ProgressStyle::with_template("{spinner} {msg:44} {wide_bar} {elapsed}")?;
+    let bar = ProgressBar::new(100).with_style(style).with_finish(ProgressFinish::AndClear);
+    bar.enable_steady_tick(std::time::Duration::from_millis(100));
+    Ok(bar)
+}
+
+fn ending_name(ending: crate::client::proto::Ending) -> String {
+    ending.as_str_name().trim_start_matches("ENDING_").to_lowercase()
 }
 
 /// An error and its causes on one line, with only the message of a gRPC status.

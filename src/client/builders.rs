@@ -17,14 +17,16 @@ macro_rules! wrap {
 }
 
 wrap!(Mesh: Box(BoxMesh), Cells(CellMesh));
-wrap!(Source: File(bytes::Bytes), Vertices(VertexMesh), Box(BoxMesh));
-wrap!(Form: Helmholtz(Helmholtz), Elasticity(Elasticity), Custom(Terms));
+wrap!(Source: File(bytes::Bytes), Vertices(VertexMesh), Box(BoxMesh), Moved(MovedMesh));
+wrap!(Form: Helmholtz(Helmholtz), Elasticity(Elasticity), Custom(Terms),
+    MeshQuality(MeshQuality), StoredHessian(StoredHessian));
 wrap!(Step: Apply(ApplyStep), Diagonal(DiagonalStep), RightHandSide(RightHandSideStep),
     Evaluate(EvaluateStep), Integrate(IntegrateStep), Integral(IntegralStep),
     Interpolate(InterpolateStep), Constrain(ConstrainStep), Colours(ColoursStep),
     Combine(CombineStep), Pointwise(PointwiseStep), Dot(DotStep), Norms(NormsStep),
     Contract(ContractStep), Cellwise(CellwiseStep), Solve(SolveStep), Reactions(ReactionsStep),
-    Probe(ProbeStep), Vtu(VtuStep));
+    Probe(ProbeStep), Vtu(VtuStep), CellDiagonals(CellDiagonalsStep), Energy(EnergyStep),
+    Residual(ResidualStep), Optimize(OptimizeStep), Quality(QualityStep), WriteMesh(WriteMeshStep));
 
 impl Reals {
     /// Of any length: the session uploads what does not fit in a message.
@@ -47,6 +49,19 @@ impl Indices {
 impl From<&MeshInfo> for Mesh {
     fn from(mesh: &MeshInfo) -> Self {
         Self::MeshId(mesh.id.clone())
+    }
+}
+
+impl Coefficient {
+    /// A scalar field, or a nonlinear form's state of any shape.
+    pub fn field(values: Option<Reals>) -> Self {
+        Self { field: values, ..Self::default() }
+    }
+}
+
+impl Faces {
+    pub fn on(groups: &[&str]) -> Option<Self> {
+        Some(Self { on: owned(groups), faces: None })
     }
 }
 

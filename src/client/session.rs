@@ -9,6 +9,7 @@ use tokio::sync::oneshot;
 use tonic::Status;
 
 use super::proto::create_mesh_request::Source;
+use super::proto::create_operator_request::Form;
 use super::proto::create_setup_request::Mesh;
 use super::proto::*;
 use super::task::{chunks, to_bytes};
@@ -123,14 +124,16 @@ impl Session {
 
     pub async fn create_mesh(&self, mut request: CreateMeshRequest) -> Result<MeshInfo> {
         let mut long = vec![Inline::Indices(&mut request.refine_cells)];
-        if let Some(Source::Vertices(VertexMesh { vertices, cells, regions, .. })) =
-            &mut request.source
-        {
-            long.extend([
-                Inline::Reals(vertices),
-                Inline::Indices(cells),
-                Inline::Indices(regions),
-            ]);
+        match &mut request.source {
+            Some(Source::Vertices(VertexMesh { vertices, cells, regions, .. })) => {
+                long.extend([
+                    Inline::Reals(vertices),
+                    Inline::Indices(cells),
+                    Inline::Indices(regions),
+                ]);
+            }
+            Some(Source::Moved(moved)) => long.push(Inline::Reals(&mut moved.positions)),
+            _ => (),
         }
         let mut uploaded = self.upload_long(long).await?;
         if let Some(Source::File(file)) = request
@@ -175,6 +178,32 @@ impl Session {
         solution.ok_or_else(missing)
     }
 
+    /// Keeps the new positions as a resident array. Check the outcome's `optimization`.
+    pub async fn optimize(
+        &self,
+        mut step: OptimizeStep,
+        mut report: impl FnMut(Optimization),
+    ) -> Result<Outcome> {
+        let mut long = inline_arrays(&mut step.coefficients);
+        long.push(Inline::Indices(&mut step.pinned));
+        long.extend(step.quality.as_mut().map(|quality| Inline::Reals(&mut quality.jacobians)));
+        let uploaded = self.upload_long(long).await?;
+        let output = Some(Output { keep: true, ..Default::default() });
+        let request =
+            OptimizeRequest { session: self.id.clone(), optimize: Some(step), input: None, output };
+        let run = async {
+            let (mut replies, mut last) = (self.stub().optimize(request).await?.into_inner(), None);
+            while let Some(piece) = replies.message().await?.and_then(|reply| reply.result) {
+                piece.optimization.into_iter().for_each(&mut report);
+                last = Some(Ok(piece));
+            }
+            Outcome::read(&mut stream::iter(last)).await?.ok_or_else(missing)
+        };
+        let outcome = run.await;
+        self.discard(uploaded).await;
+        outcome
+    }
+
     pub async fn create_setup(&self, mut request: CreateSetupRequest) -> Result<SetupInfo> {
         let mut long = Vec::new();
         if let Some(Mesh::Cells(CellMesh { cell_nodes, cell_dofs, materials, .. })) =
@@ -202,7 +231,8 @@ impl Session {
     }
 
     pub async fn update_setup(&self, mut request: UpdateSetupRequest) -> Result<SetupInfo> {
-        let long = [&mut request.cell_nodes, &mut request.inhomogeneities].map(Inline::Reals);
+        let long = [&mut request.cell_nodes, &mut request.positions, &mut request.inhomogeneities]
+            .map(Inline::Reals);
         let uploaded = self.upload_long(long.into()).await?;
         let reply = self
             .stub()
@@ -216,7 +246,15 @@ impl Session {
         &self,
         mut request: CreateOperatorRequest,
     ) -> Result<OperatorInfo> {
-        let uploaded = self.upload_long(inline_arrays(&mut request.coefficients)).await?;
+        let mut long = inline_arrays(&mut request.coefficients);
+        match &mut request.form {
+            Some(Form::MeshQuality(quality)) => long.push(Inline::Reals(&mut quality.jacobians)),
+            Some(Form::StoredHessian(StoredHessian { hessian, jacobians })) => {
+                long.extend([hessian, jacobians].map(Inline::Reals))
+            }
+            _ => (),
+        }
+        let uploaded = self.upload_long(long).await?;
         let reply = self
             .stub()
             .create_operator(CreateOperatorRequest { session: self.id.clone(), ..request })

@@ -86,6 +86,11 @@ pub struct Outcome {
     pub timing: proto::Timing,
     /// How it went, if the task was a solve.
     pub summary: Option<proto::SolveSummary>,
+    /// Likewise for an optimisation, which also has a quality report, as a QualityStep has.
+    pub optimization: Option<proto::Optimization>,
+    pub quality: Option<proto::QualityReport>,
+    /// What a mesh file could not hold.
+    pub warnings: Vec<String>,
     chunks: Vec<Bytes>,
 }
 
@@ -109,6 +114,9 @@ impl Outcome {
                     element,
                     timing: piece.timing.unwrap_or_default(),
                     summary: piece.summary,
+                    optimization: piece.optimization,
+                    quality: piece.quality,
+                    warnings: piece.warnings,
                     chunks,
                 }));
             }

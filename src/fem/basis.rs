@@ -47,6 +47,11 @@ impl Basis {
         Self::new(&[0.5], points)
     }
 
+    /// Functions on symmetric points, against which integrating is multiplying by `matrix`.
+    pub fn for_product(points: &[f64], matrix: &Matrix) -> Self {
+        Self { values: matrix.transposed(), identity: false, ..Self::new(points, points) }
+    }
+
     pub fn n_nodes(&self) -> usize {
         self.values.columns
     }

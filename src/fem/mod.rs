@@ -12,10 +12,12 @@ mod geometry;
 pub mod grid;
 mod matrix;
 mod mesh;
+mod mobility;
 mod named_matrix;
 mod numbering;
 mod probes;
 mod quadrature;
+mod quality;
 mod sparse;
 mod validity;
 
@@ -29,10 +31,14 @@ pub use geometry::{Geometry, Shape};
 pub use grid::{Boundary, Face, Grid, Region, Space, locate};
 pub use matrix::{Matrix, Symmetry, TensorProduct};
 pub use mesh::Mesh;
+pub use mobility::{Mobility, unshared_faces};
 pub use named_matrix::{Interval, MAX_NODES, NodeSet};
 pub use numbering::{Numbering, VectorLayout};
 pub use probes::{Probe, find_probes};
 pub use quadrature::Quadrature;
+pub use quality::{
+    CellQuality, MAX_DETERMINANT_SAMPLES, determinant_samples, judge_cells, least_determinants,
+};
 pub use sparse::{Incidence, RowSum, Sparse};
 pub use validity::check_orientation;
 

@@ -46,13 +46,15 @@ fn is_usable(determinant: f64) -> bool {
 }
 
 #[derive(Default)]
-struct Work {
-    relative: Vec<f64>,
-    products: [TensorProduct; 3],
-    determinants: Vec<f64>,
+pub(super) struct Work {
+    pub relative: Vec<f64>,
+    pub products: [TensorProduct; 3],
+    pub determinants: Vec<f64>,
+    /// The sums of the Jacobians' squared entries.
+    pub norms: Vec<f64>,
 }
 
-struct Sampler<'a> {
+pub(super) struct Sampler<'a> {
     mesh: &'a Mesh,
     points: Vec<f64>,
     values: Matrix,
@@ -60,7 +62,7 @@ struct Sampler<'a> {
 }
 
 impl<'a> Sampler<'a> {
-    fn new(mesh: &'a Mesh, points: &[f64]) -> Self {
+    pub fn new(mesh: &'a Mesh, points: &[f64]) -> Self {
         let nodes = mesh.reference_nodes();
         Self {
             mesh,
@@ -71,7 +73,7 @@ impl<'a> Sampler<'a> {
     }
 
     /// Fills in the determinants, and returns the size below which one counts as zero.
-    fn sample(&self, work: &mut Work) -> f64 {
+    pub fn sample(&self, work: &mut Work) -> f64 {
         let dim = self.mesh.dim;
         let mut tangents = [&[][..]; 3];
         for (along, product) in work.products.iter_mut().enumerate().take(dim) {
@@ -88,6 +90,12 @@ impl<'a> Sampler<'a> {
                     .sum(),
             }
         };
+        let norm = |point: usize| {
+            let entries = tangents[..dim].iter().flat_map(|tangent| &tangent[point * dim..][..dim]);
+            entries.map(|entry| entry * entry).sum::<f64>()
+        };
+        work.norms.clear();
+        work.norms.extend((0..cube(self.points.len(), dim)).map(norm));
         work.determinants.clear();
         work.determinants.extend((0..cube(self.points.len(), dim)).map(determinant));
         ZERO_SHARE * work.determinants.iter().fold(0.0, |most, det| det.abs().max(most))
@@ -105,7 +113,7 @@ impl<'a> Sampler<'a> {
 }
 
 /// Takes a polynomial's values at `points` to its Bernstein coefficients.
-fn bernstein_from_samples(points: &[f64]) -> Matrix {
+pub(super) fn bernstein_from_samples(points: &[f64]) -> Matrix {
     let n = points.len();
     let column = |i: usize| {
         // Multiply the Lagrange polynomial's linear factors together in Bernstein form.

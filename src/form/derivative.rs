@@ -1,4 +1,4 @@
-//! Reverse-mode differentiation, from which come transposes, point tensors and `grad`.
+//! Differentiation, from which come transposes, point tensors, Hessians and `grad`.
 
 use std::collections::HashMap;
 
@@ -23,6 +23,21 @@ impl Graph {
             }
         }
         inputs.iter().map(|&leaf| *adjoints.get(&self.leaf(leaf)).unwrap_or(&Node::ZERO)).collect()
+    }
+
+    /// The derivatives of `outputs` in the direction in which `inputs` change by `tangents`.
+    pub fn push(&self, outputs: &[Node], inputs: &[Leaf], tangents: &[Node]) -> Vec<Node> {
+        let mut known: HashMap<_, _> =
+            inputs.iter().map(|&leaf| self.leaf(leaf)).zip(tangents.iter().copied()).collect();
+        for node in self.walk(outputs, |_| true) {
+            let shares: Vec<_> = (self.op(node).operands().enumerate())
+                .filter_map(|(k, operand)| Some(self.share(node, k, *known.get(&operand)?)))
+                .collect();
+            if !shares.is_empty() {
+                known.insert(node, self.sum(shares));
+            }
+        }
+        outputs.iter().map(|output| *known.get(output).unwrap_or(&Node::ZERO)).collect()
     }
 
     /// The derivatives of one node.

@@ -275,6 +275,19 @@ impl Graph {
         roots.iter().map(|root| rebuilt[root]).collect()
     }
 
+    /// Rebuilds `roots` so that all divisions by one number share its quick reciprocal.
+    pub fn with_reciprocals(&self, roots: &[Node]) -> Vec<Node> {
+        let mut rebuilt = HashMap::new();
+        for node in self.walk(roots, |_| true) {
+            let new = match self.op(node).map(|a| rebuilt[&a]) {
+                Op::Binary(Binary::Divide, a, b) => self.mul(a, self.unary(Unary::Reciprocal, b)),
+                op => self.build(op),
+            };
+            rebuilt.insert(node, new);
+        }
+        roots.iter().map(|root| rebuilt[root]).collect()
+    }
+
     /// Rebuilds `roots` with some leaves swapped for other nodes.
     pub fn substitute(
         &self,

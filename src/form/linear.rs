@@ -1,6 +1,6 @@
 //! Linear forms: the built-in ones and clients' own.
 
-use super::{Leaf, Node, Scope, Tensor};
+use super::{Leaf, Node, NonlinearForm, Scope, Tensor, metrics};
 use crate::error::{Result, invalid, require};
 
 /// The expressions that multiply a test function and its gradient. An empty one is zero.
@@ -17,7 +17,7 @@ impl TestedTerms {
         let value = scope.parse_field("value", &self.value, &[&shape])?;
         if let Some(ratio) = scope.surface {
             let value = |c: usize| scope.graph.mul(ratio, value.entries[c]);
-            return Ok(Terms::new(components, scope.dim.max(2) - 1, value, |_, _| Node::ZERO));
+            return Ok(Terms::new(components, scope.reference_dim(), value, |_, _| Node::ZERO));
         }
         let flux = scope.parse_field("flux", &self.flux, &[&flux_shape])?;
         let dim = scope.dim;
@@ -34,10 +34,12 @@ pub struct Terms {
     pub tested: Vec<Node>,
     /// The coefficients of a built-in form by name, so that a bad one can be named.
     pub coefficients: Vec<(&'static str, Tensor)>,
+    /// It is symmetric, though its expressions may not show that.
+    pub symmetric: bool,
 }
 
 impl Terms {
-    fn new(
+    pub(super) fn new(
         components: usize,
         dim: usize,
         value: impl Fn(usize) -> Node,
@@ -46,7 +48,7 @@ impl Terms {
         let term = |c, slot: usize| if slot == 0 { value(c) } else { flux(c, slot - 1) };
         let tested =
             (0..components * (dim + 1)).map(|k| term(k / (dim + 1), k % (dim + 1))).collect();
-        Self { tested, coefficients: Vec::new() }
+        Self { tested, coefficients: Vec::new(), symmetric: false }
     }
 }
 
@@ -61,6 +63,12 @@ pub enum LinearForm {
     /// `lambda div u div v + 2 mu eps(u) : eps(v)`
     Elasticity(Moduli),
     Custom(TestedTerms),
+    /// A nonlinear form's derivative at the scope's state.
+    Derivative(NonlinearForm),
+    /// Only the symmetric part of that, and no terms that mix values with gradients.
+    SymmetricDerivative(NonlinearForm),
+    /// A mesh-quality Hessian from the coefficients `hessian` and `target`.
+    StoredHessian,
 }
 
 /// An isotropic material, by Lame's constants or by Young's modulus and Poisson's ratio.
@@ -125,8 +133,20 @@ impl LinearForm {
             Self::Helmholtz { diffusion, mass, .. } if !["", "0"].contains(&diffusion.trim()) => {
                 Self::Helmholtz { diffusion, mass, advection: String::new() }
             }
+            Self::Derivative(form) if !form.has_energy() => Self::SymmetricDerivative(form),
             other => other,
         }
+    }
+
+    pub fn nonlinear(&self) -> Option<&NonlinearForm> {
+        let (Self::Derivative(form) | Self::SymmetricDerivative(form)) = self else { return None };
+        Some(form)
+    }
+
+    /// Whether its gradients and its measure are those of the reference cell, whatever the mesh.
+    pub fn is_on_reference_cell(&self) -> bool {
+        *self == Self::StoredHessian
+            || matches!(self.nonlinear(), Some(NonlinearForm::MeshQuality(_)))
     }
 
     pub fn parse(&self, scope: &Scope, components: usize) -> Result<Terms> {
@@ -134,6 +154,9 @@ impl LinearForm {
         let u = |component, slot| graph.leaf(Leaf::Field { component, slot });
         let terms = match self {
             Self::Custom(terms) => terms.parse(&scope.with_field(components, true), components)?,
+            Self::Derivative(form) => form.derivative(scope, components, false)?,
+            Self::SymmetricDerivative(form) => form.derivative(scope, components, true)?,
+            Self::StoredHessian => metrics::stored_hessian(scope, components)?,
             Self::Helmholtz { diffusion, advection, mass } => {
                 let k = scope.parse_field("diffusion", diffusion, &[&[], &[dim, dim]])?;
                 let b = scope.parse_field("advection", advection, &[&[dim]])?;
@@ -169,8 +192,13 @@ impl LinearForm {
             }
         };
         require!(
-            terms.tested.iter().any(|&term| term != Node::ZERO),
-            "the form is zero: give at least one of its terms"
+            terms.tested.iter().any(|&term| term != Node::ZERO)
+                || self.nonlinear().is_some() && scope.surface.is_some(),
+            "{}",
+            match self.nonlinear() {
+                Some(_) => "the form's derivative is zero, whatever u is",
+                None => "the form is zero: give at least one of its terms",
+            }
         );
         Ok(terms)
     }

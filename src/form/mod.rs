@@ -8,6 +8,8 @@ mod derivative;
 mod functions;
 mod graph;
 mod linear;
+mod metrics;
+mod nonlinear;
 mod operation;
 mod parser;
 mod program;
@@ -16,6 +18,8 @@ mod tokens;
 
 pub use graph::{Graph, Linearity, Node};
 pub use linear::{LinearForm, Moduli, Terms, TestedTerms};
+pub use metrics::{MeshQuality, Metric, Target};
+pub use nonlinear::NonlinearForm;
 pub use operation::{Binary, Leaf, Op, Rate, Unary};
 pub use parser::Scope;
 pub use program::Program;

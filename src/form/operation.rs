@@ -67,6 +67,13 @@ impl Leaf {
             _ => Rate::Point,
         }
     }
+
+    /// Those for a field's slots, in the order of a form's terms.
+    pub fn of_field(components: usize, dim: usize) -> Vec<Self> {
+        (0..components * (dim + 1))
+            .map(|k| Self::Field { component: k / (dim + 1), slot: k % (dim + 1) })
+            .collect()
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

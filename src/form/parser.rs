@@ -23,6 +23,8 @@ pub struct Scope<'g> {
     pub dim: usize,
     /// On faces: the ratio of their measure to the reference face's.
     pub surface: Option<Node>,
+    /// For a nonlinear form: each component of the field at which its derivative is taken.
+    pub state: Vec<Node>,
     names: BTreeMap<String, Tensor>,
     /// Refuse, at the place where it happens, whatever is not linear in `u`.
     linear: bool,
@@ -32,7 +34,8 @@ impl<'g> Scope<'g> {
     /// A scope for work that has no position.
     pub fn without_mesh(graph: &'g Graph) -> Self {
         let pi = Tensor::scalar(graph.constant(std::f64::consts::PI));
-        Self { graph, dim: 1, surface: None, names: [("pi".to_owned(), pi)].into(), linear: false }
+        let names = [("pi".to_owned(), pi)].into();
+        Self { graph, dim: 1, surface: None, state: Vec::new(), names, linear: false }
     }
 
     /// A scope with the position and the constants.
@@ -52,6 +55,11 @@ impl<'g> Scope<'g> {
     /// The quadrature weight times the ratio of the physical measure to the reference one.
     pub fn measure(&self) -> Node {
         self.names["JxW"].entries[0]
+    }
+
+    /// The dimension of the cells or the faces, where the end of a line counts as a line.
+    pub fn reference_dim(&self) -> usize {
+        if self.surface.is_some() { self.dim.max(2) - 1 } else { self.dim }
     }
 
     /// The axis whose coordinate this is.

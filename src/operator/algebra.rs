@@ -120,6 +120,13 @@ impl Algebra {
         Ok(self.run_now(&DOT, MapArgs::new(&[x, y], &[]))?[0])
     }
 
+    /// The 2-norm, on the host.
+    pub fn norm_now(&self, x: &Buffer) -> Result<f64> {
+        let norms = self.queue.zeros(3, ElementType::F64)?;
+        self.norms(x, &norms)?;
+        Ok(self.queue.download::<f64>(&norms)?[1])
+    }
+
     /// The 1-norm, the 2-norm and the largest magnitude.
     pub fn norms(&self, x: &Buffer, result: &Buffer) -> Result<()> {
         const SIZES: Recipe = Recipe {

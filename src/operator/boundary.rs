@@ -3,11 +3,12 @@
 
 use std::sync::Arc;
 
-use super::coefficients::SURFACE;
+use super::coefficients::{STATE, SURFACE};
 use super::{
-    Array, Assembly, Cells, Coefficient, CoefficientValues, Coefficients, Setup, SetupOptions,
-    Sharing,
+    Algebra, Array, Assembly, Cells, Coefficient, CoefficientValues, Coefficients, Integrand,
+    Setup, SetupOptions, Sharing,
 };
+use crate::backend::ElementType;
 use crate::error::{Result, require};
 use crate::fem::*;
 
@@ -52,17 +53,54 @@ impl Setup {
             face.local_nodes(dim, nodes.len()).map(|local| cell[local])
         };
         let table = faces.iter().flat_map(nodes_of).collect();
+        let setup = self.on_items(face_dim, basis_nodes, rule, table)?;
+        let mut coefficients = coefficients.for_faces();
+        if let (Some(finest), Some(state)) = (&self.finest, coefficients.0.get_mut(STATE)) {
+            *state = finest.sampled_on_faces(state, faces, &setup.rule)?;
+        }
+        let values = CoefficientValues::PerPoint(Array::new(self.queue.upload(&samples)?));
+        coefficients.0.insert(SURFACE.into(), Coefficient { shape: vec![2 * dim + 1], values });
+        Ok((setup, coefficients))
+    }
+
+    /// A field's values at the points of faces, for a coarse level that lacks the field's nodes.
+    fn sampled_on_faces(
+        &self,
+        field: &Coefficient,
+        faces: &[Face],
+        rule: &Quadrature,
+    ) -> Result<Coefficient> {
+        let (setup, coefficients) =
+            self.on_faces(faces, Some(rule.clone()), &Coefficients::default())?;
+        let u = field.array().map(|array| array.read());
+        let work =
+            Integrand { setup: &setup, coefficients, u, rule: None }.evaluate(&["u".into()])?;
+        let values = self.queue.zeros(work.length(), ElementType::F64)?;
+        work.run(&Algebra::new(&self.queue), &values)?;
+        Ok(Coefficient { values: CoefficientValues::PerPoint(Array::new(values)), ..field.clone() })
+    }
+
+    /// Some of the client's cells as a set-up of their own, for forms on the reference cell.
+    pub fn on_cells(&self, cells: &[u32], rule: Quadrature) -> Result<Arc<Self>> {
+        let _host = self.queue.host_bytes.reserve(self.size(1).bytes().1)?;
+        let whole = self.client_numbering()?;
+        let table = cells.iter().flat_map(|&cell| whole.cell(cell as usize)).copied().collect();
+        self.on_items(self.dim, self.basis_nodes.clone(), rule, table)
+    }
+
+    /// Unit cells of any dimension, with this set-up's nodes and constraints.
+    fn on_items(
+        &self,
+        dim: usize,
+        basis_nodes: Vec<f64>,
+        rule: Quadrature,
+        table: Vec<u32>,
+    ) -> Result<Arc<Self>> {
+        let (nodes_per_cell, unit) =
+            (cube(basis_nodes.len(), dim), BoxMesh::unit(vec![1; dim]).mesh()?);
         let cells = Cells {
-            mesh: Mesh::new(
-                face_dim,
-                1,
-                BoxMesh::unit(vec![1; face_dim]).mesh()?.nodes.repeat(faces.len()),
-            )?,
-            numbering: Numbering {
-                n_nodes: whole.n_nodes,
-                nodes_per_cell: cube(basis_nodes.len(), face_dim),
-                table,
-            },
+            mesh: Mesh::new(dim, 1, unit.nodes.repeat(table.len() / nodes_per_cell))?,
+            numbering: Numbering { n_nodes: self.layout.n_nodes, nodes_per_cell, table },
             sharing: Sharing::Periodic,
             materials: Vec::new(),
         };
@@ -79,10 +117,6 @@ impl Setup {
         };
         let mut setup = Self::new(&self.queue, cells, &ConstraintRows::default(), options)?;
         setup.constraints = self.constraints.clone();
-
-        let mut coefficients = coefficients.parameters();
-        let values = CoefficientValues::PerPoint(Array::new(self.queue.upload(&samples)?));
-        coefficients.0.insert(SURFACE.into(), Coefficient { shape: vec![2 * dim + 1], values });
-        Ok((Arc::new(setup), coefficients))
+        Ok(Arc::new(setup))
     }
 }

@@ -51,6 +51,17 @@ impl<'g> CellMap<'g> {
         }
     }
 
+    /// The map that leaves the reference cell as it is. Forms on it have no position.
+    pub fn identity(graph: &'g Graph, dim: usize) -> Self {
+        let (position, adjugate) = (Vec::new(), Tensor::identity(dim));
+        Self {
+            position,
+            adjugate,
+            determinant: Node::ONE,
+            ..Self::new(graph, dim, Shape::Affine, true)
+        }
+    }
+
     /// Restates physical quantities in reference ones, with the input field times `field_scale`.
     pub fn pull_back(&self, nodes: &[Node], field_scale: Node) -> Vec<Node> {
         let graph = self.graph;

@@ -15,6 +15,9 @@ pub const MAX_COEFFICIENTS: usize = 32;
 /// The coefficient that holds the geometry of faces. No expression can name it.
 pub(super) const SURFACE: &str = "";
 
+/// The coefficient at which a nonlinear form is differentiated.
+pub const STATE: &str = "u";
+
 #[derive(Clone)]
 pub enum CoefficientValues {
     Parameter(Vec<f64>),
@@ -32,6 +35,20 @@ pub struct Coefficient {
 }
 
 impl Coefficient {
+    pub fn per_point(shape: &[usize], array: Arc<Array>) -> Self {
+        Self { shape: shape.into(), values: CoefficientValues::PerPoint(array) }
+    }
+
+    /// A number, or a vector of several, that is the same everywhere.
+    pub fn parameter(values: &[f64]) -> Self {
+        let shape = Tensor::field_shape(values.len());
+        Self { shape, values: CoefficientValues::Parameter(values.into()) }
+    }
+
+    pub fn field(components: usize, array: Arc<Array>) -> Self {
+        Self { shape: Tensor::field_shape(components), values: CoefficientValues::Field(array) }
+    }
+
     /// The numbers in one value of the given shape.
     pub fn width_of(shape: &[usize]) -> Result<usize> {
         require!(
@@ -98,7 +115,7 @@ impl Coefficient {
         self.shape.iter().product()
     }
 
-    fn array(&self) -> Option<&Arc<Array>> {
+    pub(super) fn array(&self) -> Option<&Arc<Array>> {
         use CoefficientValues::*;
         let (PerCell(array) | PerPoint(array) | Field(array)) = &self.values else { return None };
         Some(array)
@@ -160,12 +177,24 @@ pub struct Bindings {
 }
 
 impl Coefficients {
+    pub fn parameter(name: &str, value: f64) -> Self {
+        Self([(name.into(), Coefficient::parameter(&[value]))].into())
+    }
+
+    /// Adds one that a form keeps for itself.
+    pub fn reserve(&mut self, name: &str, coefficient: Coefficient) -> Result<()> {
+        let is_new = self.0.insert(name.into(), coefficient).is_none();
+        require!(is_new, "coefficients: the name {name} is taken");
+        Ok(())
+    }
+
     /// Checks them, and makes the scope in which they have their names.
     pub(super) fn scope<'g>(
         &self,
         graph: &'g Graph,
         setup: &Setup,
         points_per_cell: usize,
+        has_state: bool,
     ) -> Result<Scope<'g>> {
         let mut scope = Scope::new(graph, setup.dim);
         let mut n_parameters = 0;
@@ -184,6 +213,7 @@ impl Coefficients {
             match name.as_str() {
                 // It sorts first, so nothing is defined yet.
                 SURFACE => scope = Scope::on_faces(graph, &value.entries),
+                STATE if has_state => scope.state = value.entries,
                 _ => scope.define(name, value).map_err(in_field)?,
             }
             if let CoefficientValues::Parameter(values) = &coefficient.values {
@@ -193,10 +223,16 @@ impl Coefficients {
         Ok(scope)
     }
 
-    /// Those that have a value on faces too.
-    pub(super) fn parameters(&self) -> Self {
-        let parameters = self.0.iter().filter(|(_, coefficient)| coefficient.array().is_none());
-        Self(parameters.map(|(name, coefficient)| (name.clone(), coefficient.clone())).collect())
+    /// Those that have a value on faces too: the parameters and the state.
+    pub(super) fn for_faces(&self) -> Self {
+        let kept = self.0.iter().filter(|(name, c)| c.array().is_none() || *name == STATE);
+        Self(kept.map(|(name, coefficient)| (name.clone(), coefficient.clone())).collect())
+    }
+
+    pub(super) fn without_state(&self) -> Self {
+        let mut others = self.clone();
+        others.0.remove(STATE);
+        others
     }
 
     pub fn has_point_data(&self) -> bool {

@@ -8,8 +8,8 @@ use super::job::Run;
 use super::linear::get_or_build;
 use super::{BoundOperator, Setup};
 use crate::backend::*;
-use crate::error::{Error, Result};
-use crate::fem::{Probe, SparseRows, cube, find_probes};
+use crate::error::{Error, Result, require};
+use crate::fem::{Probe, SparseRows, VectorLayout, cube, find_probes};
 use crate::form::{Graph, Node};
 
 /// The entries of the cell vectors of one batch of probes.
@@ -108,6 +108,30 @@ impl BoundOperator<'_> {
         constraints.run(&constraints.transposed, RowAction::AddSquared, y, y, 1.0)?;
         self.terms().try_for_each(|term| term.add_probes(y))?;
         constraints.run(&constraints.rows, RowAction::Fill, y, y, 1.0)
+    }
+
+    /// The cells' own diagonals, `[client's cell][component][node]`.
+    pub fn cell_diagonals(&self, y: &Buffer) -> Result<()> {
+        let (operator, setup) = (self.operator, self.operator.setup());
+        require!(operator.other_terms.is_empty(), "boundary terms belong to no cell's own matrix");
+        require!(y.length() <= 1 << 32, "the cells' diagonals may have 2^32 entries in all");
+        let (kernel, components) = (self.diagonal_kernel()?, setup.layout.components);
+        let n_nodes = setup.table.length() / setup.n_cells();
+        if operator.cell_diagonal_table.get().is_none() {
+            let _host = setup.queue.host_bytes.reserve(setup.table.bytes() as u128)?;
+            let firsts =
+                setup.schedule.order.iter().map(|&cell| cell * (components * n_nodes) as u32);
+            let table: Vec<_> = firsts.flat_map(|first| first..first + n_nodes as u32).collect();
+            drop(operator.cell_diagonal_table.set(setup.queue.upload(&table)?));
+        }
+        let target = FieldArgs {
+            nodes: NodeSource::Table(operator.cell_diagonal_table.get().expect("it was just set")),
+            layout: VectorLayout { n_nodes, components, interleaved: false },
+            ..FieldArgs::cellwise(y, components)
+        };
+        assert_eq!(y.length(), setup.n_cell_values());
+        setup.queue.zero(y)?;
+        operator.job.run(kernel, &self.bindings, Run::new(None, target))
     }
 
     fn diagonal_kernel(&self) -> Result<&dyn CellKernel> {

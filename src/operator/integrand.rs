@@ -27,7 +27,7 @@ pub struct Integrand<'a> {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Goal {
+pub(super) enum Goal {
     Points,
     Integrals,
     Load,
@@ -41,6 +41,8 @@ pub struct PointWork {
     job: Job,
     bindings: Bindings,
     u: Option<Arc<Buffer>>,
+    /// Built by the first run, which also fills the job's stored arrays.
+    kernel: Option<Box<dyn CellKernel>>,
 }
 
 fn parse_all(scope: &Scope, expressions: &[String], most: usize) -> Result<Vec<Node>> {
@@ -121,21 +123,31 @@ impl Integrand<'_> {
         parse: impl FnOnce(&Scope) -> Result<Vec<Node>>,
     ) -> Result<PointWork> {
         let Self { setup, coefficients, u, rule } = self;
-        let (graph, place) = (Graph::default(), Workplace::new(setup, rule, ElementType::F64));
-        let mut scope = coefficients.scope(&graph, setup, place.points_per_cell())?;
-        if let Some(u) = &u {
-            setup.check_vector("u", u, None)?;
-            scope = scope.with_field(setup.layout.components, false);
-        }
-        let outputs = parse(&scope)?;
-        let u = u.filter(|_| outputs.iter().any(|&output| graph.rate(output) == Rate::Field));
-        let plan = place.planner(&graph, &coefficients).once(&outputs, goal == Goal::Load);
-        let job = Job::new(place, &graph, &coefficients, plan)?;
-        Ok(PointWork { goal, graph, job, bindings: coefficients.bind(), u })
+        u.iter().try_for_each(|u| setup.check_vector("u", u, None))?;
+        let place = Workplace::new(setup, rule, ElementType::F64);
+        let work = PointWork::new(place, &coefficients, goal, |scope| match u {
+            Some(_) => parse(&scope.with_field(setup.layout.components, false)),
+            None => parse(scope),
+        })?;
+        Ok(PointWork { u, ..work })
     }
 }
 
 impl PointWork {
+    pub(super) fn new(
+        place: Workplace,
+        coefficients: &Coefficients,
+        goal: Goal,
+        parse: impl FnOnce(&Scope) -> Result<Vec<Node>>,
+    ) -> Result<Self> {
+        let graph = Graph::default();
+        let outputs =
+            parse(&coefficients.scope(&graph, &place.setup, place.points_per_cell(), false)?)?;
+        let plan = place.planner(&graph, coefficients).once(&outputs, goal == Goal::Load);
+        let job = Job::new(place, &graph, coefficients, plan)?;
+        Ok(Self { goal, graph, job, bindings: coefficients.bind(), u: None, kernel: None })
+    }
+
     /// The length of the result.
     pub fn length(&self) -> usize {
         let (place, width) = (&self.job.place, self.job.plan.outputs.len());
@@ -148,16 +160,25 @@ impl PointWork {
     }
 
     /// `result` has that length, and holds doubles for integrals.
-    pub fn run(self, algebra: &Algebra, result: &Buffer) -> Result<()> {
-        self.run_into(algebra, result, true)
+    pub fn run(mut self, algebra: &Algebra, result: &Buffer) -> Result<()> {
+        let u = self.u.take();
+        self.run_at(algebra, u.as_deref(), result, true)
     }
 
     /// Adds a load to `result`.
-    pub fn add_to(self, algebra: &Algebra, result: &Buffer) -> Result<()> {
-        self.run_into(algebra, result, false)
+    pub fn add_to(mut self, algebra: &Algebra, result: &Buffer) -> Result<()> {
+        let u = self.u.take();
+        self.run_at(algebra, u.as_deref(), result, false)
     }
 
-    fn run_into(mut self, algebra: &Algebra, result: &Buffer, overwrite: bool) -> Result<()> {
+    /// May run again, for another `u` and `result` of the same types.
+    pub(super) fn run_at(
+        &mut self,
+        algebra: &Algebra,
+        u: Option<&Buffer>,
+        result: &Buffer,
+        overwrite: bool,
+    ) -> Result<()> {
         let (place, values) = (self.job.place.clone(), self.job.plan.outputs.clone());
         let (setup, width, element) = (&place.setup, values.len(), result.element());
         let components = setup.layout.components;
@@ -187,14 +208,16 @@ impl PointWork {
                 (place.as_summands(&values), output, setup.field(result, width))
             }
         };
-        let u = self.u.as_deref();
-        let kernel = self.job.kernel(
-            &self.graph,
-            u.map(|u| place.field(components, u.element())),
-            &outputs,
-            output,
-        )?;
-        self.job.refresh(&self.bindings)?;
+        let u = u.filter(|_| outputs.iter().any(|&output| self.graph.rate(output) == Rate::Field));
+        let kernel = match &mut self.kernel {
+            Some(kernel) => kernel,
+            unbuilt => {
+                let source = u.map(|u| place.field(components, u.element()));
+                let kernel = self.job.kernel(&self.graph, source, &outputs, output)?;
+                self.job.refresh(&self.bindings)?;
+                unbuilt.insert(kernel)
+            }
+        };
         if overwrite && target.shares_nodes() {
             setup.queue.zero(result)?;
         }

@@ -21,6 +21,8 @@ pub struct Workplace {
     /// The set-up's basis at that rule's points.
     pub basis: Arc<Basis>,
     pub precision: ElementType,
+    /// Gradients and the measure are those of the reference cell, and the geometry plays no part.
+    pub on_reference_cell: bool,
 }
 
 impl Workplace {
@@ -30,7 +32,8 @@ impl Workplace {
             Some(rule) => (Arc::new(Basis::new(&setup.basis_nodes, &rule.points)), Arc::new(rule)),
             None => (setup.basis.clone(), setup.rule.clone()),
         };
-        Self { setup: setup.clone(), geometry: setup.geometry(), rule, basis, precision }
+        let geometry = setup.geometry();
+        Self { setup: setup.clone(), geometry, rule, basis, precision, on_reference_cell: false }
     }
 
     pub fn points_per_cell(&self) -> usize {
@@ -56,6 +59,7 @@ impl Workplace {
             setup: &self.setup,
             coefficients,
             shape: self.geometry.shape,
+            on_reference_cell: self.on_reference_cell,
             n_points: self.rule.n_points(),
             precision: self.precision,
             mapping: self.mapping(),
@@ -116,6 +120,9 @@ impl Job {
         coefficients: &Coefficients,
         plan: Plan,
     ) -> Result<Self> {
+        if let Some(fault) = place.geometry.fault.clone().filter(|_| plan.needs_valid_cells) {
+            return Err(fault);
+        }
         let main = Program::new(graph, &plan.outputs)?;
         let mut job = Self {
             independent: tasks(

@@ -1,4 +1,4 @@
-//! A linear form on a set-up.
+//! A linear form on a set-up, which may be the derivative of a nonlinear one.
 
 use std::cell::OnceCell;
 use std::sync::Arc;
@@ -7,11 +7,12 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use super::coefficients::{Bindings, SURFACE};
 use super::finite::FiniteCheck;
 use super::job::{Job, Run, Workplace};
-use super::plan::{Storage, Symmetries, field_leaves};
+use super::nonlinear::Evaluations;
+use super::plan::{Storage, Symmetries};
 use super::{Algebra, BoundaryTerm, Coefficients, ConstraintAction, Setup};
 use crate::backend::*;
 use crate::error::{Result, quoted, require};
-use crate::form::{Graph, LinearForm, Node, Program, Rate, TestedTerms};
+use crate::form::{Graph, Leaf, LinearForm, Node, Program, Rate, TestedTerms};
 
 /// `y = scale A x + keep y`, with the transpose of A if asked for.
 #[derive(Clone, Copy, Debug)]
@@ -46,9 +47,10 @@ impl Definition {
 }
 
 pub struct Operator {
-    definition: Definition,
-    /// An operator on the faces of each boundary term.
-    boundary: Vec<Operator>,
+    pub(super) definition: Definition,
+    /// An operator on the faces of each boundary term, and any that has been added.
+    pub(super) other_terms: Vec<Operator>,
+    pub(super) evaluations: Evaluations,
     /// Differs after every refresh, and between any two operators.
     generation: u64,
     pub(super) graph: Graph,
@@ -62,6 +64,8 @@ pub struct Operator {
     transpose: OnceCell<Box<dyn CellKernel>>,
     pub(super) diagonal_terms: Vec<Node>,
     pub(super) diagonal: OnceCell<Box<dyn CellKernel>>,
+    /// Where each cell's nodes lie among the cells' own diagonals.
+    pub(super) cell_diagonal_table: OnceCell<Buffer>,
     /// The constrained entries of x and y during an apply.
     kept: Buffer,
 }
@@ -69,20 +73,28 @@ pub struct Operator {
 impl Operator {
     pub fn new(setup: &Arc<Setup>, definition: Definition) -> Result<Self> {
         let Definition { ref form, ref coefficients, precision, .. } = definition;
-        let (graph, place) = (Graph::default(), Workplace::new(setup, None, precision));
-        let (dim, components) = (setup.dim, setup.layout.components);
-        let terms =
-            form.parse(&coefficients.scope(&graph, setup, place.points_per_cell())?, components)?;
-
-        let leaves = field_leaves(components, dim);
+        let (graph, on_reference_cell) = (Graph::default(), form.is_on_reference_cell());
+        let place = Workplace { on_reference_cell, ..Workplace::new(setup, None, precision) };
+        let (dim, components, nonlinear) = (setup.dim, setup.layout.components, form.nonlinear());
+        let scope =
+            coefficients.scope(&graph, setup, place.points_per_cell(), nonlinear.is_some())?;
+        require!(
+            nonlinear.is_none() || scope.state.len() == components,
+            "coefficients: the state u must have the set-up's {components} components"
+        );
+        let terms = form.parse(&scope, components)?;
+        let leaves = Leaf::of_field(components, dim);
         let tensor: Vec<_> =
             terms.tested.iter().map(|&term| graph.gradient(term, &leaves)).collect();
-        let symmetries = Symmetries::of(&tensor, dim);
+        let symmetries =
+            if terms.symmetric { Symmetries::full(dim) } else { Symmetries::of(&tensor, dim) };
         let rows = |flux: bool| {
             tensor.iter().enumerate().filter(move |(i, _)| (i % (dim + 1) > 0) == flux)
         };
         let entries = |flux| rows(flux).flat_map(|(_, row)| row).copied().collect();
         let named: Vec<_> = match terms.coefficients.is_empty() {
+            // A state is an input as any vector is, and what is not finite there shows in the result.
+            true if nonlinear.is_some() => Vec::new(),
             true => vec![("value", entries(false)), ("flux", entries(true))],
             false => {
                 terms.coefficients.into_iter().map(|(name, value)| (name, value.entries)).collect()
@@ -101,21 +113,27 @@ impl Operator {
         let on_faces = |(k, term): (usize, &BoundaryTerm)| {
             let build = || {
                 let (faces, coefficients) = setup.on_faces(&term.faces, None, coefficients)?;
-                let form = LinearForm::Custom(TestedTerms {
-                    value: term.value.clone(),
-                    flux: String::new(),
-                });
+                let value = term.value.clone();
+                let form = match form {
+                    LinearForm::Derivative(form) => LinearForm::Derivative(form.on_faces(value)),
+                    LinearForm::SymmetricDerivative(form) => {
+                        LinearForm::SymmetricDerivative(form.on_faces(value))
+                    }
+                    _ => LinearForm::Custom(TestedTerms { value, flux: String::new() }),
+                };
                 Self::new(&faces, Definition { coefficients, precision, ..Definition::new(form) })
             };
             build().map_err(|error| error.in_field(&format!("boundary[{k}]")))
         };
         let mut operator = Self {
-            boundary: definition
+            other_terms: definition
                 .boundary
                 .iter()
                 .enumerate()
                 .map(on_faces)
                 .collect::<Result<_>>()?,
+            evaluations: Evaluations::default(),
+            cell_diagonal_table: OnceCell::new(),
             generation: 0,
             apply: cell_kernel(&job, &graph, &job.plan.outputs)?,
             kept: setup
@@ -155,7 +173,8 @@ impl Operator {
             )?;
             return Ok(());
         }
-        merged.scope(&Graph::default(), self.setup(), self.job.place.points_per_cell())?;
+        let (points, has_state) = (self.job.place.points_per_cell(), self.is_nonlinear());
+        merged.scope(&Graph::default(), self.setup(), points, has_state)?;
         let previous = self.swap_coefficients(merged);
         let outcome = self.bind().map(drop);
         if outcome.is_err() {
@@ -164,34 +183,52 @@ impl Operator {
         outcome
     }
 
-    fn swap_coefficients(&mut self, coefficients: Coefficients) -> Coefficients {
-        for term in &mut self.boundary {
-            term.definition.coefficients.0.extend(coefficients.parameters().0);
-            term.refreshed_at = None;
+    /// The new ones must be of the same kinds.
+    pub(super) fn swap_coefficients(&mut self, coefficients: Coefficients) -> Coefficients {
+        for term in &mut self.other_terms {
+            let mut own = term.definition.coefficients.clone();
+            let shared = own.for_faces().0.into_keys();
+            own.0.extend(
+                shared.filter_map(|name| Some((name.clone(), coefficients.0.get(&name)?.clone()))),
+            );
+            term.swap_coefficients(own);
         }
-        self.refreshed_at = None;
+        (self.refreshed_at, self.evaluations) = (None, Evaluations::default());
         std::mem::replace(&mut self.definition.coefficients, coefficients)
+    }
+
+    /// Replaces the terms after the first by one on the same nodes, which shares its parameters
+    /// and its state.
+    pub fn set_second_term(&mut self, term: Self) {
+        (self.other_terms, self.refreshed_at) = (vec![term], None);
+    }
+
+    /// Takes up the set-up's present geometry.
+    pub(super) fn follow_nodes(&mut self) -> Result<()> {
+        let geometry = self.setup().geometry();
+        if Arc::ptr_eq(&geometry, &self.job.place.geometry) {
+            return Ok(());
+        }
+        (self.refreshed_at, self.evaluations) = (None, Evaluations::default());
+        if geometry.shape == self.job.place.geometry.shape && self.other_terms.is_empty() {
+            self.job.place.geometry = geometry;
+        } else {
+            // The old plan's data goes first, so that both need not fit at once.
+            self.job.release();
+            *self = Self::new(self.setup(), self.definition.clone())?;
+        }
+        Ok(())
     }
 
     /// Brings the stored data up to date with the nodes and the coefficients.
     pub fn bind(&mut self) -> Result<BoundOperator<'_>> {
         static GENERATIONS: AtomicU64 = AtomicU64::new(0);
-        let geometry = self.setup().geometry();
-        if !Arc::ptr_eq(&geometry, &self.job.place.geometry) {
-            self.refreshed_at = None;
-            if geometry.shape == self.job.place.geometry.shape && self.boundary.is_empty() {
-                self.job.place.geometry = geometry;
-            } else {
-                // The old plan's data goes first, so that both need not fit at once.
-                self.job.release();
-                *self = Self::new(self.setup(), self.definition.clone())?;
-            }
-        }
+        self.follow_nodes()?;
         let (version, bindings) =
             (self.definition.coefficients.version(), self.definition.coefficients.bind());
         if self.refreshed_at.take() != Some(version) {
             self.generation = GENERATIONS.fetch_add(1, Relaxed);
-            self.boundary.iter_mut().try_for_each(|term| term.bind().map(drop))?;
+            self.other_terms.iter_mut().try_for_each(|term| term.bind().map(drop))?;
             self.finite.run(&self.job.place, &bindings)?;
             self.job.refresh(&bindings)?;
         }
@@ -230,7 +267,7 @@ impl Operator {
 
     /// Whether the form's expressions show it to be symmetric.
     pub fn is_symmetric(&self) -> bool {
-        self.symmetric && self.boundary.iter().all(Self::is_symmetric)
+        self.symmetric && self.other_terms.iter().all(Self::is_symmetric)
     }
 
     /// The numbers stored for each cell, and for each point.
@@ -240,7 +277,7 @@ impl Operator {
 
     pub fn device_bytes(&self) -> usize {
         let on_faces =
-            self.boundary.iter().map(|term| term.device_bytes() + term.setup().table.bytes());
+            self.other_terms.iter().map(|term| term.device_bytes() + term.setup().table.bytes());
         self.job.device_bytes() + self.kept.bytes() + on_faces.sum::<usize>()
     }
 
@@ -249,7 +286,7 @@ impl Operator {
             return Ok(self.apply.as_ref());
         }
         get_or_build(&self.transpose, || {
-            let leaves = field_leaves(self.setup().layout.components, self.setup().dim);
+            let leaves = Leaf::of_field(self.setup().layout.components, self.setup().dim);
             let seeds: Vec<_> = leaves.iter().map(|&leaf| self.graph.leaf(leaf)).collect();
             cell_kernel(
                 &self.job,
@@ -348,6 +385,6 @@ impl BoundOperator<'_> {
 
     /// The term over the cells, and then those over faces.
     pub(super) fn terms(&self) -> impl Iterator<Item = Self> {
-        std::iter::once(self.clone()).chain(self.operator.boundary.iter().map(Operator::bound))
+        std::iter::once(self.clone()).chain(self.operator.other_terms.iter().map(Operator::bound))
     }
 }

@@ -35,6 +35,8 @@ pub struct Plan {
     pub passes: Vec<Pass>,
     /// What the main kernel computes.
     pub outputs: Vec<Node>,
+    /// It uses det J or the inverse of J, which mean nothing in an inverted cell.
+    pub needs_valid_cells: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,16 +61,10 @@ pub struct Planner<'a> {
     pub setup: &'a Setup,
     pub coefficients: &'a Coefficients,
     pub shape: Shape,
+    pub on_reference_cell: bool,
     pub n_points: usize,
     pub precision: ElementType,
     pub mapping: Mapping,
-}
-
-/// The leaves for a field's slots, in the order of a form's terms.
-pub fn field_leaves(components: usize, dim: usize) -> Vec<Leaf> {
-    (0..components * (dim + 1))
-        .map(|k| Leaf::Field { component: k / (dim + 1), slot: k % (dim + 1) })
-        .collect()
 }
 
 /// Which parts of a form's point tensor are symmetric, as far as its expressions show.
@@ -88,9 +84,13 @@ impl Symmetries {
         Self { slots, gradients, all: pairs().all(mirrored) }
     }
 
+    pub fn full(dim: usize) -> Self {
+        Self { slots: dim + 1, gradients: true, all: true }
+    }
+
     /// The derivatives of a form's terms by its field's slots, with equal entries being one node.
     pub fn tensor(self, graph: &Graph, terms: &[Node]) -> Vec<Vec<Node>> {
-        let leaves = field_leaves(terms.len() / self.slots, self.slots - 1);
+        let leaves = Leaf::of_field(terms.len() / self.slots, self.slots - 1);
         let mut rows: Vec<_> = terms.iter().map(|&term| graph.gradient(term, &leaves)).collect();
         for (i, j) in (0..terms.len()).flat_map(|i| (0..i).map(move |j| (i, j))) {
             if self.all || self.gradients && i % self.slots > 0 && j % self.slots > 0 {
@@ -108,6 +108,9 @@ impl Planner<'_> {
         let map = self.cell_map(outputs, tested);
         let pulled = map.pull_back(outputs, Node::ONE);
         let mut plan = self.start(if tested { map.test(&pulled, map.weight) } else { pulled });
+        plan.needs_valid_cells &= tested
+            || self.uses_gradients(outputs, false)
+            || self.graph.leaves(outputs).contains(&Leaf::Measure);
         self.store_curved_map(&mut plan);
         self.finish(plan)
     }
@@ -124,8 +127,9 @@ impl Planner<'_> {
         varying.retain(|&node| graph.rate(node) == Rate::Point);
         let varying = map.pull_back(&varying, Node::ONE);
 
+        let shape = if self.on_reference_cell { Shape::Affine } else { self.shape };
         let recomputed =
-            if self.shape == Shape::Affine { Treatment::PerCell } else { Treatment::Recomputed };
+            if shape == Shape::Affine { Treatment::PerCell } else { Treatment::Recomputed };
         let mut candidates = Vec::new();
         let mut consider = |outputs, stored: &dyn Fn(&[Node]) -> Vec<Node>, points, metric| {
             let mut plan = self.start(outputs);
@@ -139,7 +143,7 @@ impl Planner<'_> {
             nodes.retain(|&node| graph.rate(node) > Rate::Cell && node != map.weight);
             nodes
         };
-        if !matches!(self.shape, Shape::Curved(_)) {
+        if !matches!(shape, Shape::Curved(_)) {
             // Single precision cannot hold the positions of a mesh far from the origin.
             if self.precision == ElementType::F64 || !uses_position {
                 consider(factored(map.weight), &|_| Vec::new(), Treatment::Recomputed, recomputed);
@@ -148,10 +152,10 @@ impl Planner<'_> {
         }
         consider(factored(map.weight), &everything, Treatment::Stored, Treatment::Stored);
 
-        let per_cell = self.shape == Shape::Affine && varying.is_empty();
+        let per_cell = shape == Shape::Affine && varying.is_empty();
         let (inside, outside) =
             if per_cell { (Node::ONE, map.weight) } else { (map.weight, Node::ONE) };
-        let leaves = field_leaves(self.setup.layout.components, self.setup.dim);
+        let leaves = Leaf::of_field(self.setup.layout.components, self.setup.dim);
         let input = |j: usize| graph.mul(outside, graph.leaf(leaves[j]));
         let tensor = symmetries.tensor(graph, &factored(inside));
         let product =
@@ -168,6 +172,7 @@ impl Planner<'_> {
         let best =
             (0..costs.len()).min_by(|&a, &b| costs[a].total_cmp(&costs[b])).expect("a candidate");
         let (plan, points, metric) = candidates.swap_remove(best);
+        let metric = if self.on_reference_cell { Treatment::Unused } else { metric };
         let if_used = |used, treatment| if used { treatment } else { Treatment::Unused };
         let inverse_jacobians = if_used(self.uses_gradients(terms, true), metric);
         Ok((
@@ -186,6 +191,9 @@ impl Planner<'_> {
     }
 
     fn cell_map(&self, outputs: &[Node], tested: bool) -> CellMap<'_> {
+        if self.on_reference_cell {
+            return CellMap::identity(self.graph, self.setup.dim);
+        }
         CellMap::new(self.graph, self.setup.dim, self.shape, self.uses_gradients(outputs, tested))
     }
 
@@ -200,7 +208,7 @@ impl Planner<'_> {
                 .values()
                 .map(|coefficient| coefficient.array_spec().unwrap_or(unread)),
         );
-        Plan { arrays, passes: Vec::new(), outputs }
+        Plan { arrays, passes: Vec::new(), outputs, needs_valid_cells: !self.on_reference_cell }
     }
 
     /// Adds an array of `width` numbers per cell or point, and returns its number and leaves.

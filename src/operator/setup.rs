@@ -21,6 +21,8 @@ pub struct SetupOptions {
     pub mapping: Option<Mapping>,
     /// The most weights that the constraints may expand to.
     pub max_constraint_weights: usize,
+    /// Accept inverted cells, and refuse only the work that they spoil.
+    pub allow_tangled: bool,
 }
 
 impl SetupOptions {
@@ -35,6 +37,7 @@ impl SetupOptions {
             assembly,
             mapping: None,
             max_constraint_weights,
+            allow_tangled: false,
         }
     }
 
@@ -120,21 +123,31 @@ pub struct CellGeometry {
     /// As [`Geometry`] describes them.
     pub coefficients: Buffer,
     pub offsets: Buffer,
+    /// Names an inverted cell, if there is one.
+    pub fault: Option<Error>,
+    /// The nodes have moved since the set-up was made.
+    moved: bool,
 }
 
 impl CellGeometry {
-    fn new(queue: &Queue, mesh: &Mesh, points: &[f64], order: &[u32]) -> Result<Arc<Self>> {
+    fn new(
+        queue: &Queue,
+        mesh: &Mesh,
+        points: &[f64],
+        order: &[u32],
+        allow_tangled: bool,
+    ) -> Result<Self> {
         queue.check_wanted()?;
         let shape = Shape::of(mesh);
-        check_orientation(mesh, shape, points)?;
+        let fault = match check_orientation(mesh, shape, points) {
+            Err(fault) if !allow_tangled => return Err(fault),
+            outcome => outcome.err(),
+        };
         queue.check_wanted()?;
         let Geometry { coefficients, offsets } = Geometry::new(mesh, shape, order);
         require!(offsets.len() / mesh.dim <= 1 << 32, "curved cells may have 2^32 nodes in all");
-        Ok(Arc::new(Self {
-            shape,
-            coefficients: queue.upload(&coefficients)?,
-            offsets: queue.upload(&offsets)?,
-        }))
+        let (coefficients, offsets) = (queue.upload(&coefficients)?, queue.upload(&offsets)?);
+        Ok(Self { shape, coefficients, offsets, fault, moved: false })
     }
 }
 
@@ -148,7 +161,7 @@ pub struct Setup {
     pub(super) basis: Arc<Basis>,
     pub(super) schedule: Arc<Schedule>,
     /// `[cell][node]`, in the schedule's order.
-    pub(super) table: Buffer,
+    pub(super) table: Arc<Buffer>,
     pub(super) client_cells: Arc<Buffer>,
     pub(super) constraints: Arc<DeviceConstraints>,
     pub(super) repeated_nodes: bool,
@@ -158,9 +171,9 @@ pub struct Setup {
     /// Set where the server made the numbering.
     pub origin: Option<super::grid::Origin>,
     /// For a coarse level, the set-up that it was made from in the end.
-    finest: Option<Arc<Setup>>,
+    pub(super) finest: Option<Arc<Setup>>,
     geometry: Mutex<Arc<CellGeometry>>,
-    sharing: Sharing,
+    pub(super) sharing: Sharing,
     materials: Vec<u32>,
     _host_bytes: Reservation,
 }
@@ -197,7 +210,8 @@ impl Setup {
             (layout, &constraints),
             points_per_cell,
         )?;
-        let geometry = CellGeometry::new(queue, &mesh, &rule.points, &schedule.order)?;
+        let geometry =
+            CellGeometry::new(queue, &mesh, &rule.points, &schedule.order, options.allow_tangled)?;
         if sharing == Sharing::Checked {
             numbering.check_against(&mesh, &basis_nodes)?;
         }
@@ -211,11 +225,11 @@ impl Setup {
             origin: None,
             finest: None,
             repeated_nodes: numbering.has_repeated_nodes(),
-            table: queue.upload(&numbering.reordered(&schedule.order).table)?,
+            table: queue.upload(&numbering.reordered(&schedule.order).table)?.into(),
             client_cells: queue.upload(&schedule.order)?.into(),
             basis: Arc::new(Basis::new(&basis_nodes, &rule.points)),
             rule: Arc::new(rule),
-            geometry: Mutex::new(geometry),
+            geometry: Mutex::new(geometry.into()),
             probes: OnceLock::new(),
             max_constraint_weights: options.max_constraint_weights,
             queue: queue.clone(),
@@ -235,26 +249,52 @@ impl Setup {
         space: CoarseSpace,
         rule: Arc<Quadrature>,
     ) -> Result<Self> {
-        let (CoarseSpace { basis_nodes, numbering, constraints }, queue) = (space, &self.queue);
+        let CoarseSpace { basis_nodes, numbering, constraints } = space;
         Ok(Self {
-            _host_bytes: queue.host_bytes.reserve(constraints.bytes() as u128)?,
-            constraints: DeviceConstraints::new(queue, constraints, &[])?.into(),
             layout: VectorLayout { n_nodes: numbering.n_nodes, ..self.layout },
-            table: queue.upload(&numbering.table)?,
+            table: self.queue.upload(&numbering.table)?.into(),
             basis: Arc::new(Basis::new(&basis_nodes, &rule.points)),
-            geometry: Mutex::new(self.geometry()),
             finest: Some(self.finest.clone().unwrap_or_else(|| self.clone())),
+            mapping: None,
+            basis_nodes,
+            ..self.with_field(self.layout.components, self.homogeneous(constraints)?, rule)?
+        })
+    }
+
+    /// The same cells and nodes, for a field with other components and constraints.
+    pub(super) fn with_field(
+        &self,
+        components: usize,
+        constraints: Arc<DeviceConstraints>,
+        rule: Arc<Quadrature>,
+    ) -> Result<Self> {
+        let queue = &self.queue;
+        Ok(Self {
+            _host_bytes: queue.host_bytes.reserve(constraints.host.bytes() as u128)?,
+            constraints,
+            layout: VectorLayout { components, ..self.layout },
+            table: self.table.clone(),
+            basis: Arc::new(Basis::new(&self.basis_nodes, &rule.points)),
+            geometry: Mutex::new(self.geometry()),
+            finest: None,
             schedule: self.schedule.clone(),
             client_cells: self.client_cells.clone(),
             queue: queue.clone(),
             probes: OnceLock::new(),
             materials: Vec::new(),
             origin: None,
-            mapping: None,
-            basis_nodes,
+            basis_nodes: self.basis_nodes.clone(),
             rule,
-            ..**self
+            ..*self
         })
+    }
+
+    pub fn with_rule(&self, rule: Quadrature) -> Result<Arc<Self>> {
+        self.with_field(self.layout.components, self.constraints.clone(), rule.into()).map(Arc::new)
+    }
+
+    pub(super) fn homogeneous(&self, constraints: Constraints) -> Result<Arc<DeviceConstraints>> {
+        DeviceConstraints::new(&self.queue, constraints, &[]).map(Arc::new)
     }
 
     /// The set-up on whose nodes the coefficient fields are.
@@ -285,12 +325,17 @@ impl Setup {
         let resolved = inhomogeneities.map(resolve).transpose()?;
         if let Some(mesh) = mesh {
             assert_eq!(mesh.n_cells(), self.n_cells());
-            let geometry =
-                CellGeometry::new(&self.queue, &mesh, &self.rule.points, &self.schedule.order)?;
+            let geometry = CellGeometry::new(
+                &self.queue,
+                &mesh,
+                &self.rule.points,
+                &self.schedule.order,
+                false,
+            )?;
             if self.sharing != Sharing::Periodic {
                 self.client_numbering()?.check_against(&mesh, &self.basis_nodes)?;
             }
-            *self.geometry.lock() = geometry;
+            *self.geometry.lock() = Arc::new(CellGeometry { moved: true, ..geometry });
         }
         resolved
             .into_iter()
@@ -315,6 +360,11 @@ impl Setup {
 
     pub fn n_cells(&self) -> usize {
         self.schedule.order.len()
+    }
+
+    /// The length of a vector that is kept cell by cell.
+    pub fn n_cell_values(&self) -> usize {
+        self.table.length() * self.layout.components
     }
 
     pub fn n_constrained(&self) -> usize {
@@ -345,7 +395,8 @@ impl Setup {
 
     pub fn device_bytes(&self) -> usize {
         let geometry = self.geometry();
-        let buffers = [&self.table, &*self.client_cells, &geometry.coefficients, &geometry.offsets];
+        let buffers =
+            [&*self.table, &*self.client_cells, &geometry.coefficients, &geometry.offsets];
         let probes = self.probes.get().into_iter().flatten().map(ProbeBatch::bytes);
         buffers.map(Buffer::bytes).into_iter().chain(probes).sum::<usize>()
             + self.constraints.bytes()
@@ -400,9 +451,14 @@ impl Setup {
         Ok(self.numbering()?.reordered(&self.positions()))
     }
 
-    /// The cells as they are now, read back from the device.
-    pub(super) fn mesh(&self) -> Result<Mesh> {
-        let CellGeometry { shape, coefficients, offsets } = &*self.geometry();
+    /// The cells as they are now: those of its mesh to the bit, or else read back from the device.
+    pub fn mesh(&self) -> Result<Mesh> {
+        let CellGeometry { shape, coefficients, offsets, moved, .. } = &*self.geometry();
+        let unmoved =
+            self.grid().ok().filter(|grid| !moved && grid.mesh().degree == shape.degree());
+        if let Some(grid) = unmoved {
+            return Ok(grid.mesh().clone());
+        }
         let geometry = Geometry {
             coefficients: self.queue.download(coefficients)?,
             offsets: self.queue.download(offsets)?,

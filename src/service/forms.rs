@@ -6,10 +6,11 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use super::arrays::{Resolver, element_type};
+use super::optimization;
 use super::proto::{self, create_operator_request::Form};
 use crate::backend::{ElementType, Mapping};
 use crate::error::{Result, invalid, quoted, require};
-use crate::form::{LinearForm, Moduli, TestedTerms};
+use crate::form::{LinearForm, Moduli, NonlinearForm, TestedTerms};
 use crate::operator::*;
 use crate::session::Object;
 
@@ -83,10 +84,84 @@ pub fn coefficients(
     given.iter().map(convert).collect::<Result<_>>().map(Coefficients)
 }
 
-pub fn create(arrays: Resolver, request: proto::CreateOperatorRequest) -> Result<Object> {
+/// A state's shape goes without saying.
+pub fn check_state(setup: &Setup, coefficients: &mut Coefficients) -> Result<()> {
+    let Some(state) = coefficients.0.get_mut(STATE) else { return Ok(()) };
+    match &state.values {
+        CoefficientValues::Field(array) if array.element() == ElementType::F64 => {
+            *state = Coefficient::field(setup.layout.components, array.clone());
+            Ok(())
+        }
+        _ => Err(invalid!(
+            "coefficients: the name u is taken by a nonlinear form's state, a field of float64"
+        )),
+    }
+}
+
+fn mesh_quality(
+    arrays: Resolver,
+    algebra: &Algebra,
+    setup: &Arc<Setup>,
+    objective: Objective,
+) -> Result<(NonlinearForm, Coefficients)> {
+    let (dim, components) = (setup.dim, setup.layout.components);
+    require!(
+        components == dim,
+        "mesh_quality needs a set-up with {dim} components; this one has {components}"
+    );
+    let _host = arrays.queue.host_bytes.reserve(setup.host_bytes_for_positions())?;
+    let positions = Array::new(arrays.queue.upload(&setup.node_positions()?)?);
+    let (form, mut coefficients) = objective.for_mesh(setup, algebra, &positions.read())?;
+    coefficients.0.entry(STATE.into()).or_insert(Coefficient::field(dim, positions));
+    Ok((NonlinearForm::MeshQuality(form), coefficients))
+}
+
+fn stored_hessian(
+    arrays: Resolver,
+    dim: usize,
+    given: proto::StoredHessian,
+    coefficients: &mut Coefficients,
+) -> Result<()> {
+    let hessian = arrays.on_device("hessian", &given.hessian.unwrap_or_default())?;
+    coefficients.reserve("hessian", Coefficient::per_point(&[dim * dim, dim * dim], hessian))?;
+    let identity = (0..dim * dim).map(|k| f64::from(k % (dim + 1) == 0)).collect();
+    let target = match given.jacobians {
+        Some(reals) => Coefficient::per_point(&[dim, dim], arrays.on_device("jacobians", &reals)?),
+        None => {
+            Coefficient { shape: vec![dim, dim], values: CoefficientValues::Parameter(identity) }
+        }
+    };
+    coefficients.reserve("target", target)
+}
+
+pub fn create(
+    arrays: Resolver,
+    algebra: &Algebra,
+    request: proto::CreateOperatorRequest,
+) -> Result<Object> {
     let setup = arrays.objects.setup(&request.setup)?;
+    let mut coefficients = coefficients(arrays, setup, &request.coefficients)?;
+    check_state(setup, &mut coefficients)?;
     let form = match request.form {
-        None => return Err(invalid!("the form is missing; give helmholtz, elasticity or custom")),
+        None => {
+            return Err(invalid!(
+                "the form is missing; give helmholtz, elasticity, custom or another"
+            ));
+        }
+        Some(Form::Energy(density)) => LinearForm::Derivative(NonlinearForm::Energy(density)),
+        Some(Form::Residual(terms)) => {
+            LinearForm::Derivative(NonlinearForm::Residual(terms.into()))
+        }
+        Some(Form::MeshQuality(given)) => {
+            let form;
+            let objective = optimization::objective(arrays, setup, &given, coefficients)?;
+            (form, coefficients) = mesh_quality(arrays, algebra, setup, objective)?;
+            LinearForm::Derivative(form)
+        }
+        Some(Form::StoredHessian(given)) => {
+            stored_hessian(arrays, setup.dim, given, &mut coefficients)?;
+            LinearForm::StoredHessian
+        }
         Some(Form::Helmholtz(proto::Helmholtz { diffusion, advection, mass })) => {
             LinearForm::Helmholtz { diffusion, advection, mass }
         }
@@ -108,8 +183,16 @@ pub fn create(arrays: Resolver, request: proto::CreateOperatorRequest) -> Result
     let precision = element_type("precision", request.precision)?.unwrap_or(ElementType::F64);
     require!(precision.is_real(), "precision is {precision}; allowed are float64 and float32");
     let boundary = super::meshes::boundary_terms(arrays, setup, &request.boundary)?;
-    let coefficients = coefficients(arrays, setup, &request.coefficients)?;
+    if form.nonlinear().is_some() && !coefficients.0.contains_key(STATE) {
+        let zeros = Array::new(arrays.queue.zeros(setup.layout.n_entries(), ElementType::F64)?);
+        coefficients.reserve(STATE, Coefficient::field(setup.layout.components, zeros))?;
+    }
+    require!(
+        boundary.is_empty() || !form.is_on_reference_cell(),
+        "mesh_quality and stored_hessian take no boundary terms"
+    );
     let operator = Operator::new(setup, Definition { form, boundary, coefficients, precision })?;
+    operator.check_target(algebra)?;
     Ok(Object::Operator(Arc::new(Mutex::new(operator)), request.setup))
 }
 

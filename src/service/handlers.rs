@@ -52,6 +52,17 @@ fn retry<Q: prost::Message>(request_id: &str, request: &Q) -> Retry {
     Retry { request_id: request_id.into(), digest: digest.finish() }
 }
 
+/// Runs one long step.
+fn with_progress<T: Send + 'static>(
+    call: Call,
+    (session, input, output): (String, Option<Input>, Option<Output>),
+    step: Option<Step>,
+    wrap: fn(Piece) -> T,
+) -> Response<Replies<T>> {
+    let request = ComputeRequest { session, input, output, step, ..Default::default() };
+    Response::new(pipeline::run_steps(call, stream::iter([Ok(request)]), true, wrap))
+}
+
 fn operator_info(objects: &Objects, id: &str) -> Result<Option<OperatorInfo>> {
     let (operator, setup) = objects.operator(id)?;
     Ok(Some(forms::describe(id, setup, &operator.lock())))
@@ -63,6 +74,7 @@ impl SumfacService for Handlers {
     type ApplyStream = Replies<ApplyResponse>;
     type GetDiagonalStream = Replies<GetDiagonalResponse>;
     type SolveStream = Replies<SolveResponse>;
+    type OptimizeStream = Replies<OptimizeResponse>;
     type ComputeStream = Replies<ComputeResponse>;
 
     async fn get_server_info(
@@ -238,15 +250,15 @@ impl SumfacService for Handlers {
     async fn solve(&self, request: Request<SolveRequest>) -> Reply<Self::SolveStream> {
         let call = Call::begin(&self.0, "Solve", &request)?;
         let SolveRequest { session, solve, input, output } = request.into_inner();
-        let step = ComputeRequest {
-            session,
-            input,
-            output,
-            step: solve.map(Step::Solve),
-            ..Default::default()
-        };
         let wrap = |piece| SolveResponse { result: Some(piece) };
-        Ok(Response::new(pipeline::run_steps(call, stream::iter([Ok(step)]), true, wrap)))
+        Ok(with_progress(call, (session, input, output), solve.map(Step::Solve), wrap))
+    }
+
+    async fn optimize(&self, request: Request<OptimizeRequest>) -> Reply<Self::OptimizeStream> {
+        let call = Call::begin(&self.0, "Optimize", &request)?;
+        let OptimizeRequest { session, optimize, input, output } = request.into_inner();
+        let wrap = |piece| OptimizeResponse { result: Some(piece) };
+        Ok(with_progress(call, (session, input, output), optimize.map(Step::Optimize), wrap))
     }
 
     async fn update_setup(
@@ -267,7 +279,7 @@ impl SumfacService for Handlers {
     ) -> Reply<CreateOperatorResponse> {
         let create = |session: &Session, objects: &mut Objects, request: CreateOperatorRequest| {
             let id = objects.create(retry(&request.request_id, &request), |objects| {
-                forms::create(resolver(session, objects), request)
+                forms::create(resolver(session, objects), &session.algebra, request)
             })?;
             Ok(CreateOperatorResponse { operator: operator_info(objects, &id)? })
         };
@@ -280,11 +292,12 @@ impl SumfacService for Handlers {
     ) -> Reply<UpdateOperatorResponse> {
         let update = |session: &Session, objects: &mut Objects, request: UpdateOperatorRequest| {
             let mut operator = objects.operator(&request.operator)?.0.lock();
-            let changes = forms::coefficients(
+            let mut changes = forms::coefficients(
                 resolver(session, objects),
                 operator.setup(),
                 &request.coefficients,
             )?;
+            forms::check_state(operator.setup(), &mut changes)?;
             operator.set_coefficients(changes)?;
             drop(operator);
             Ok(UpdateOperatorResponse { operator: operator_info(objects, &request.operator)? })

@@ -47,6 +47,8 @@ impl Shared {
             ("coefficients", operator::MAX_COEFFICIENTS),
             ("boundary_terms", super::meshes::MAX_BOUNDARY_TERMS),
             ("iterations", crate::solver::MAX_ITERATIONS),
+            ("worst_cells", super::steps::MAX_WORST_CELLS),
+            ("judged_degree_times_dim", fem::MAX_DETERMINANT_SAMPLES),
             ("expression_extent", form::MAX_EXTENT),
             ("evaluated_entries", operator::MAX_EVALUATED),
             ("integrals", operator::MAX_INTEGRALS),

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use super::arrays::Resolver;
 use super::proto::{self, create_mesh_request::Source};
 use super::setups::box_mesh;
-use crate::backend::ElementType;
-use crate::error::{Result, invalid, require};
-use crate::fem::{Face, Grid, cube};
+use crate::backend::{ElementType, Reservation};
+use crate::error::{Result, invalid, require, require_length};
+use crate::fem::{Face, Grid, Mesh, cube};
 use crate::formats::{ReadOptions, read_mesh};
 use crate::operator::{BoundaryTerm, ResidentGrid, Setup};
 
@@ -23,12 +23,25 @@ fn read_file(arrays: Resolver, bytes: &[u8], split_simplices: bool) -> Result<Gr
     read_mesh(bytes, &ReadOptions { split_simplices, max_bytes })
 }
 
+/// A set-up's cells with their nodes at `positions`, and the host memory for working on them.
+pub fn moved(
+    arrays: Resolver,
+    setup: &Setup,
+    positions: &Option<proto::Reals>,
+) -> Result<(Mesh, Reservation)> {
+    let (given, expected) =
+        (arrays.length("positions", positions)?, setup.position_layout().n_entries());
+    require_length("positions", given, expected, "nodes times dim")?;
+    let host = arrays.queue.host_bytes.reserve(setup.host_bytes_for_positions())?;
+    Ok((setup.mesh_at(&arrays.on_host("positions", positions)?)?, host))
+}
+
 fn read(arrays: Resolver, request: &proto::CreateMeshRequest) -> Result<Grid> {
     let (queue, host) = (arrays.queue, &arrays.queue.host_bytes);
     match request
         .source
         .as_ref()
-        .ok_or_else(|| invalid!("give one of file, file_array, vertices, box and mesh"))?
+        .ok_or_else(|| invalid!("give one of file, file_array, vertices, box, mesh and moved"))?
     {
         Source::File(bytes) => read_file(arrays, bytes, request.split_simplices),
         Source::FileArray(id) => {
@@ -68,6 +81,11 @@ fn read(arrays: Resolver, request: &proto::CreateMeshRequest) -> Result<Grid> {
             let nodes = 16 * shape.dim() * cube(shape.geometry_degree + 1, shape.dim());
             let _host = host.reserve(shape.n_cells() * (BYTES_PER_CELL + nodes as u128))?;
             Grid::from_box(&shape)
+        }
+        Source::Moved(given) => {
+            let setup = arrays.objects.setup(&given.setup)?;
+            let (grid, (mesh, _host)) = (setup.grid()?, moved(arrays, setup, &given.positions)?);
+            host.reserve(grid.bytes() as u128).and_then(|_host| grid.with_mesh(mesh))
         }
         Source::Mesh(id) => {
             let grid = &arrays.objects.mesh(id)?.grid;

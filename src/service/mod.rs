@@ -10,6 +10,7 @@ mod info;
 mod listener;
 mod meshes;
 mod metrics;
+mod optimization;
 mod pipeline;
 mod self_test;
 mod server;

@@ -27,7 +27,7 @@ pub type Replies<T> = Pin<Box<dyn Stream<Item = Result<T, Status>> + Send>>;
 /// A step that is on the device's queue, between two marks.
 struct Enqueued {
     done: Done,
-    summary: Option<proto::SolveSummary>,
+    findings: Piece,
     binary: bool,
     marks: [Box<dyn Mark>; 2],
     waited: Duration,
@@ -100,7 +100,7 @@ pub fn download<T: Send + 'static>(
                                     buffer: objects.array(&request.array)?.read(),
                                     _slot: None,
                                 },
-                                None,
+                                Piece::default(),
                             ))
                         });
                     pipeline.send_result(step.await?).await
@@ -247,11 +247,9 @@ impl Pipeline<'_> {
             if output.array.is_empty() && !output.keep { Some(spares.take().await) } else { None };
         let listener = self.reports_progress.then(|| self.pieces.downgrade());
         // A reader that falls behind misses some.
-        let progress = move |iteration, residual| {
-            let progress = Some(proto::Progress { iteration: iteration as u32, residual });
-            let pieces = listener.as_ref().and_then(mpsc::WeakSender::upgrade);
-            if let Some(pieces) = pieces {
-                drop(pieces.try_send(Piece { progress, ..Default::default() }));
+        let progress = move |piece| {
+            if let Some(pieces) = listener.as_ref().and_then(mpsc::WeakSender::upgrade) {
+                drop(pieces.try_send(piece));
             }
         };
         let (binary, order) = (output.binary, Order { step, given, output, slot });
@@ -268,20 +266,26 @@ impl Pipeline<'_> {
         work: impl FnOnce(
             &crate::session::Session,
             &mut crate::session::Objects,
-        ) -> Result<(Done, Option<proto::SolveSummary>)>
+        ) -> Result<(Done, Piece)>
         + Send
         + 'static,
     ) -> Result<Enqueued> {
         let run = self.visit.run(|session, objects| {
             Ok((session.queue.mark()?, work(session, objects)?, session.queue.mark()?))
         });
-        let ((start, (done, summary), end), waited) = run.await?;
-        Ok(Enqueued { done, summary, binary, marks: [start, end], waited, uploading })
+        let ((start, (done, findings), end), waited) = run.await?;
+        Ok(Enqueued { done, findings, binary, marks: [start, end], waited, uploading })
     }
 
     async fn send_result(&self, step: Enqueued) -> Result<()> {
-        let Enqueued { done, summary, binary, marks: [start, end], waited, uploading: mut copying } =
-            step;
+        let Enqueued {
+            done,
+            findings,
+            binary,
+            marks: [start, end],
+            waited,
+            uploading: mut copying,
+        } = step;
         let end: Arc<dyn Mark> = end.into();
         if !end.is_reached()? {
             let end = end.clone();
@@ -315,7 +319,9 @@ impl Pipeline<'_> {
             kernel_seconds: end.since(start.as_ref())?.as_secs_f64(),
         };
         self.call.shared.metrics.record_step(&timing);
-        self.send(Piece { last: true, timing: Some(timing), summary, ..piece }).await
+        let Piece { array, length, r#type, values, chunk, .. } = piece;
+        let (last, timing) = (true, Some(timing));
+        self.send(Piece { array, length, r#type, values, chunk, last, timing, ..findings }).await
     }
 
     async fn send(&self, piece: Piece) -> Result<()> {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::arrays::{Resolver, known};
-use super::meshes::MAX_BOUNDARY_TERMS;
+use super::meshes::{self, MAX_BOUNDARY_TERMS};
 use super::proto::{self, create_setup_request::Mesh as MeshKind};
 use crate::backend::Mapping;
 use crate::error::{Result, invalid, require, require_in, require_length};
@@ -43,6 +43,7 @@ fn options(request: &proto::CreateSetupRequest, limits: &Limits) -> Result<Setup
             .as_ref()
             .map_or_else(|| Ok(Quadrature::gauss(degree + 2)), quadrature)?,
         interleaved: request.interleaved,
+        allow_tangled: request.allow_tangled,
         assembly: match known("assembly", request.assembly)? {
             proto::Assembly::Unspecified | proto::Assembly::Atomics => Assembly::Atomics,
             proto::Assembly::Colouring => Assembly::Colouring,
@@ -291,10 +292,14 @@ fn on_grid(
 }
 
 pub fn update(arrays: Resolver, setup: &Setup, request: &proto::UpdateSetupRequest) -> Result<()> {
-    let proto::UpdateSetupRequest { cell_nodes, inhomogeneities, .. } = request;
+    let proto::UpdateSetupRequest { cell_nodes, inhomogeneities, positions, .. } = request;
     require!(
-        cell_nodes.is_some() || inhomogeneities.is_some(),
-        "give cell_nodes, inhomogeneities or both"
+        cell_nodes.is_some() || positions.is_some() || inhomogeneities.is_some(),
+        "give cell_nodes or positions, inhomogeneities or both"
+    );
+    require!(
+        cell_nodes.is_none() || positions.is_none(),
+        "give only one of cell_nodes and positions"
     );
     let geometry_degree = request.geometry_degree.max(1) as usize;
     let mut host_bytes = 24 * arrays.length("inhomogeneities", inhomogeneities)? as u128;
@@ -312,11 +317,13 @@ pub fn update(arrays: Resolver, setup: &Setup, request: &proto::UpdateSetupReque
         )?;
         host_bytes += setup.size(geometry_degree).bytes().1;
     }
+    let moved = positions.is_some().then(|| meshes::moved(arrays, setup, positions)).transpose()?;
+    let (moved, _moved_bytes) = moved.unzip();
     let _host_bytes = arrays.queue.host_bytes.reserve(host_bytes)?;
     let mesh = || Mesh::new(setup.dim, geometry_degree, arrays.on_host("cell_nodes", cell_nodes)?);
     let values = arrays.on_host("inhomogeneities", inhomogeneities)?;
     setup.update(
-        cell_nodes.is_some().then(mesh).transpose()?,
+        cell_nodes.is_some().then(mesh).transpose()?.or(moved),
         inhomogeneities.is_some().then_some(&values),
     )
 }

@@ -56,27 +56,30 @@ pub fn describe(id: &str, solver: &Solver) -> proto::SolverInfo {
     }
 }
 
-pub fn stopping(step: &proto::SolveStep) -> Result<Stopping> {
+pub fn stopping(step: &proto::SolveStep, usual_iterations: usize) -> Result<Stopping> {
     let (tolerance, max_iterations) = (step.tolerance, step.max_iterations as usize);
     require!((0.0..1.0).contains(&tolerance), "tolerance is {tolerance}; allowed is (0, 1)");
     require_in("max_iterations", max_iterations, 0..=MAX_ITERATIONS)?;
     Ok(Stopping {
         tolerance: (tolerance > 0.0).then_some(tolerance),
-        max_iterations: if max_iterations > 0 { max_iterations } else { 10_000 },
+        max_iterations: if max_iterations > 0 { max_iterations } else { usual_iterations },
     })
 }
 
-pub fn summary(Outcome { ending, residuals, fine_applies }: Outcome) -> proto::SolveSummary {
-    let ending = match ending {
+pub fn ending(ending: Ending) -> proto::Ending {
+    match ending {
         Ending::Converged => proto::Ending::Converged,
         Ending::IterationLimit => proto::Ending::IterationLimit,
         Ending::Stagnated => proto::Ending::Stagnated,
         Ending::Indefinite => proto::Ending::Indefinite,
         Ending::Breakdown => proto::Ending::Breakdown,
-    };
+    }
+}
+
+pub fn summary(Outcome { ending, residuals, fine_applies }: Outcome) -> proto::SolveSummary {
     proto::SolveSummary {
-        converged: ending == proto::Ending::Converged,
-        ending: ending.into(),
+        converged: ending == Ending::Converged,
+        ending: self::ending(ending).into(),
         iterations: residuals.len() as u32 - 1,
         residual: residuals[residuals.len() - 1],
         fine_applies: fine_applies as u64,

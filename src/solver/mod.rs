@@ -5,11 +5,14 @@ mod cg;
 mod coarse;
 mod cycle;
 mod gmres;
+mod guard;
 mod minres;
 mod modes;
 mod monitor;
 mod multigrid;
+mod newton;
 mod null_space;
+mod optimize;
 mod preconditioner;
 mod spectrum;
 
@@ -21,10 +24,11 @@ use parking_lot::Mutex;
 use self::monitor::Monitor;
 pub use self::monitor::{Ending, Outcome, Progress, Stopping};
 use self::null_space::NullSpace;
+pub use self::optimize::{Optimization, OptimizeOptions, optimize};
 use self::preconditioner::Preconditioner;
 pub use self::preconditioner::Preconditioning;
 use crate::backend::{Buffer, ElementType};
-use crate::error::{Result, require};
+use crate::error::{Error, Result, require};
 use crate::fem::can_coarsen;
 use crate::operator::{Algebra, BoundOperator, ConstraintAction, Operator};
 
@@ -113,7 +117,10 @@ impl Solver {
             smoothing_degree,
             prepared: None,
         };
-        solver.prepare(&locked.bind()?, algebra)?;
+        // Newton's method prepares for the states that it meets.
+        if !locked.is_nonlinear() {
+            solver.prepare(&locked.bind()?, algebra)?;
+        }
         Ok(solver)
     }
 
@@ -122,13 +129,17 @@ impl Solver {
         if self.prepared.as_ref().is_none_or(|prepared| prepared.0 != generation) {
             // The old one goes first, so that both need not fit at once.
             self.prepared = None;
-            let null_space = NullSpace::of(operator, algebra)?;
-            let preconditioner = Preconditioner::new(
-                operator,
-                self.preconditioning,
-                self.smoothing_degree,
-                algebra,
-            )?;
+            let build = |kind| Preconditioner::new(operator, kind, self.smoothing_degree, algebra);
+            let (null_space, preconditioner) = if operator.operator.is_nonlinear() {
+                // A derivative need not be positive at every state on the way.
+                let preconditioner = match build(self.preconditioning) {
+                    Err(Error::Invalid(_)) => build(Preconditioning::Jacobi),
+                    outcome => outcome,
+                };
+                (NullSpace::default(), preconditioner?)
+            } else {
+                (NullSpace::of(operator, algebra)?, build(self.preconditioning)?)
+            };
             self.prepared = Some((generation, preconditioner, null_space));
         }
         Ok(())
@@ -157,11 +168,7 @@ impl Solver {
         let (_, preconditioner, null_space) = self.prepared.as_ref().expect("it was just prepared");
         let system =
             System { operator: operator.clone(), preconditioner, algebra, applies: Cell::new(0) };
-        let norm = |vector| {
-            let norms = algebra.queue.zeros(3, ElementType::F64)?;
-            algebra.norms(vector, &norms)?;
-            Ok::<_, crate::Error>(algebra.queue.download::<f64>(&norms)?[1])
-        };
+        let norm = |vector| algebra.norm_now(vector);
         operator.operator.setup().constrain(ConstraintAction::Zero, x)?;
         require!(norm(b)?.is_finite(), "the right-hand side is not finite");
         null_space.make_compatible(algebra, b)?;

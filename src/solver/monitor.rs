@@ -6,9 +6,9 @@ use crate::error::Result;
 /// Unknowns times iterations between reports of progress on a GPU. The clock has no say in this,
 /// as a solve would then not repeat to the bit.
 const WORK_PER_BATCH: usize = 1 << 28;
-const USUAL_TOLERANCE: f64 = 1e-10;
+pub const USUAL_TOLERANCE: f64 = 1e-10;
 /// With no tolerance given, a residual below this is accepted if rounding allows no lower.
-const ROUNDING_FLOOR: f64 = 1e-6;
+pub const ROUNDING_FLOOR: f64 = 1e-6;
 
 /// Is told an iteration's number and its residual, now and then.
 pub type Progress<'a> = &'a dyn Fn(usize, f64);

@@ -30,6 +30,7 @@ const BALANCE: Recipe = Recipe {
 };
 
 /// Each mode with the mass matrix times it. The modes are orthonormal in that inner product.
+#[derive(Default)]
 pub struct NullSpace(Vec<(Buffer, Buffer)>);
 
 impl NullSpace {

@@ -37,6 +37,19 @@ fn verify_passes_the_contraction_cases() {
 }
 
 #[test]
+fn verify_passes_the_mesh_quality_cases() {
+    let (succeeded, report) = json(sumfac(&["verify"]).args(cases_in("mesh_quality")));
+    assert!(succeeded && report["passed"] == 100, "{:?}", failures(&report));
+}
+
+#[test]
+fn the_mesh_quality_benchmark_checks_its_answers() {
+    let flags = ["bench", "tmop", "--points", "4e3", "--seconds", "0.01", "--stored"];
+    let (succeeded, report) = json(&mut sumfac(&flags));
+    assert!(succeeded && report["gpoints_per_second"].as_object().unwrap().len() == 6, "{report}");
+}
+
+#[test]
 fn the_other_benchmarks_run_at_a_small_size() {
     let (succeeded, report) = json(&mut sumfac(&[
         "bench",

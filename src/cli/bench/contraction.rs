@@ -125,13 +125,8 @@ pub async fn run(
     let session = connection.client.open_session().await?;
     let element = if single { ElementType::Float32 } else { ElementType::Float64 };
     let bench = Bench { session: &session, element, points, seconds };
-    let copy = |x: &str| {
-        Task::new(CombineStep {
-            terms: vec![Term { array: x.into(), factor: None }],
-            constant: 0.0,
-        })
-    };
-    let copy_rate = bench.time(copy, (4 * points as u64).max(1)).await?.0;
+    let copy_rate =
+        super::copy_rate(&session, ((4.0 * points) as u64).max(1), element, seconds).await?;
     let mut results = Vec::new();
     for nodes in nodes {
         for (operation, dim) in [

@@ -5,12 +5,14 @@ mod fairness;
 mod operator;
 mod problem;
 mod solve;
+mod tmop;
 
 use std::time::Instant;
 
 use futures_util::TryStreamExt;
 
 use super::Report;
+use crate::client::proto::{CombineStep, ElementType, Term};
 use crate::client::{Session, Task};
 
 const ROUNDS: usize = 5;
@@ -25,6 +27,8 @@ pub enum Command {
     Stream(operator::StreamOptions),
     /// A whole solve, with its set-up timed apart.
     Solve(solve::Options),
+    /// A mesh-quality energy and its derivatives, on resident vectors.
+    Tmop(tmop::Options),
     /// Spectral element contractions on resident arrays, against the device's copy rate.
     Contract(contraction::Options),
     /// The round trip of a small apply while other sessions load the server.
@@ -38,6 +42,7 @@ impl Command {
             Self::Diagonal(options) => operator::diagonal(options).await?.print(json),
             Self::Stream(options) => operator::stream(options).await?.print(json),
             Self::Solve(options) => solve::run(options).await?.print(json),
+            Self::Tmop(options) => tmop::run(options).await?.print(json),
             Self::Contract(options) => contraction::run(options).await?.print(json),
             Self::Fairness(options) => fairness::run(options).await?.print(json),
         }
@@ -63,6 +68,26 @@ async fn median_seconds(session: &Session, task: &Task, seconds: f64) -> anyhow:
     }
     rounds.sort_by(f64::total_cmp);
     Ok(rounds[ROUNDS / 2])
+}
+
+/// In GB/s, read and written together.
+async fn copy_rate(
+    session: &Session,
+    length: u64,
+    element: ElementType,
+    seconds: f64,
+) -> anyhow::Result<f64> {
+    let (from, to) = (session.zeros(length, element).await?, session.zeros(length, element).await?);
+    session
+        .run(Task::new(CombineStep { terms: Vec::new(), constant: 0.1 }).output_array(&from))
+        .await?;
+    let copy =
+        CombineStep { terms: vec![Term { array: from.clone(), factor: None }], constant: 0.0 };
+    let seconds = median_seconds(session, &Task::new(copy).output_array(&to), seconds).await?;
+    session.delete(&from).await?;
+    session.delete(&to).await?;
+    let size = if element == ElementType::Float32 { 4.0 } else { 8.0 };
+    Ok(2.0 * size * length as f64 / seconds / 1e9)
 }
 
 /// The name of the device that a server's sessions run on.

@@ -6,16 +6,17 @@ mod report;
 mod results;
 
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use anyhow::{Context, ensure};
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use indicatif::ProgressBar;
 
 use self::file::{MethodName, PreconditionerName, ProblemFile};
 use self::model::{Model, in_file_terms};
 use self::report::Report;
 use self::results::Solution;
-use super::connection::{ServerChoice, read_text};
+use super::connection::ServerChoice;
+use super::files::read_text;
 use crate::client::Session;
 use crate::client::proto::create_mesh_request::Source;
 use crate::client::proto::*;
@@ -38,10 +39,7 @@ pub async fn run(Options { problem, output, server }: Options) -> anyhow::Result
     output.iter().try_for_each(|path| results::check_path(path))?;
     let (start, connection) = (Instant::now(), server.connect().await?);
     let session = connection.client.open_session().await?;
-    let style = ProgressStyle::with_template("{spinner} {msg:44} {wide_bar} {elapsed}")?;
-    let bar = ProgressBar::new(100).with_style(style).with_finish(ProgressFinish::AndClear);
-    bar.enable_steady_tick(Duration::from_millis(100));
-
+    let bar = super::progress_bar()?;
     bar.set_message("reading the mesh");
     let mesh = load_mesh(&session, &file, problem.parent().unwrap_or(Path::new(""))).await?;
     let model =

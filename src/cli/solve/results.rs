@@ -38,13 +38,7 @@ pub fn check_path(path: &Path) -> anyhow::Result<()> {
         "--output {} must end in .vtu or .npy",
         path.display()
     );
-    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
-    ensure!(
-        folder.is_none_or(Path::is_dir),
-        "--output {} is in a folder that does not exist",
-        path.display()
-    );
-    Ok(())
+    crate::cli::files::check_output_folder(path)
 }
 
 impl Solution<'_> {
@@ -72,7 +66,7 @@ impl Solution<'_> {
             n_dofs: (setup.n_dofs - setup.n_hanging) * u64::from(setup.components),
             volume: totals[0],
             converged: summary.converged,
-            ending: summary.ending().as_str_name().trim_start_matches("ENDING_").to_lowercase(),
+            ending: crate::cli::ending_name(summary.ending()),
             iterations: summary.iterations,
             residual: summary.residual,
             integral: Numbers(totals[2..].to_vec()),

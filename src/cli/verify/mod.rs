@@ -1,6 +1,7 @@
 //! `sumfac verify`: runs reference cases through gRPC and compares the answers.
 
 mod contraction;
+mod mesh_quality;
 mod operator;
 
 use std::collections::BTreeMap;
@@ -11,7 +12,8 @@ use anyhow::{Context, bail};
 use futures_util::{StreamExt, stream};
 use serde::{Deserialize, Serialize};
 
-use super::connection::{ServerChoice, read_text};
+use super::connection::ServerChoice;
+use super::files::read_text;
 use crate::client::{Client, proto};
 
 /// Cases run side by side, so that their kernels compile side by side.
@@ -25,7 +27,7 @@ pub struct Options {
     /// Check only these keys of `expected`. Each must be in at least one of the cases.
     #[arg(long, value_delimiter = ',', value_name = "KEY,...")]
     only: Vec<String>,
-    /// How operator cases are assembled.
+    /// How operator and mesh-quality cases are assembled.
     #[arg(long, value_delimiter = ',', default_value = "atomics,colouring")]
     assembly: Vec<AssemblyName>,
     #[command(flatten)]
@@ -126,12 +128,26 @@ enum Numbers {
     Many(Vec<f64>),
 }
 
+#[derive(Clone, Deserialize)]
+struct Rule {
+    points: Vec<f64>,
+    weights: Vec<f64>,
+}
+
+impl From<&Rule> for proto::Quadrature {
+    fn from(Rule { points, weights }: &Rule) -> Self {
+        Self { points: points.clone(), weights: weights.clone(), ..Default::default() }
+    }
+}
+
 /// What every kind of case has.
 #[derive(Deserialize)]
 struct Header {
     expected: BTreeMap<String, Numbers>,
     /// Only contraction cases have this.
     operation: Option<serde::de::IgnoredAny>,
+    /// Only mesh-quality cases have this.
+    metric: Option<serde::de::IgnoredAny>,
 }
 
 type Expected = Vec<(String, Vec<f64>)>;
@@ -198,6 +214,15 @@ async fn check_case(
         for (key, values) in &expected {
             checks.push(Check::new(name, key, None, case.check(&session, key, values).await));
         }
+    } else if header.metric.is_some() {
+        let case: mesh_quality::Case =
+            serde_json::from_str(&text).context("this is no mesh-quality case")?;
+        for &assembly in assemblies {
+            let loaded = case.load(&session, assembly).await?;
+            for (key, values) in &expected {
+                checks.push(Check::new(name, key, Some(assembly), loaded.check(key, values).await));
+            }
+        }
     } else {
         let case: operator::Case =
             serde_json::from_str(&text).context("this is no operator case")?;
@@ -226,7 +251,7 @@ impl fmt::Display for Report {
                 assembly.map(|name| format!("{name:?}").to_lowercase()).unwrap_or_default();
             write!(
                 f,
-                "{:4} {case:width$} {key:17} {assembly:9} ",
+                "{:4} {case:width$} {key:24} {assembly:9} ",
                 if *passed { "ok" } else { "FAIL" }
             )?;
             if let Some(Distance { values, error, tolerance, worst }) = distance {

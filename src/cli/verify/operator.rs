@@ -3,7 +3,7 @@
 use anyhow::bail;
 use serde::Deserialize;
 
-use super::{AssemblyName, Distance, largest};
+use super::{AssemblyName, Distance, Rule, largest};
 use crate::client::proto::create_operator_request::Form;
 use crate::client::proto::{self, EvaluateStep, Indices, IntegralStep, Reals};
 use crate::client::{Session, Task};
@@ -34,12 +34,6 @@ pub struct Case {
 enum Forcing {
     Scalar(String),
     Vector(Vec<String>),
-}
-
-#[derive(Deserialize)]
-struct Rule {
-    points: Vec<f64>,
-    weights: Vec<f64>,
 }
 
 #[derive(Deserialize)]
@@ -85,14 +79,10 @@ impl Case {
             n_cells: self.n_cells,
             ..Default::default()
         };
-        let (Rule { points, weights }, rows) = (&self.quadrature, &self.constraints);
+        let rows = &self.constraints;
         let request = proto::CreateSetupRequest {
             basis_nodes: self.basis_nodes.clone(),
-            quadrature: Some(proto::Quadrature {
-                points: points.clone(),
-                weights: weights.clone(),
-                ..Default::default()
-            }),
+            quadrature: Some((&self.quadrature).into()),
             constraints: Some(proto::Constraints {
                 dofs: Indices::inline(&rows.dofs[..]),
                 offsets: Indices::inline(&rows.offsets[..]),

@@ -1,19 +1,23 @@
 //! What each kind of step does, given its input and a place for its result.
 
+mod meshes;
 mod problems;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+pub use self::meshes::MAX_WORST_CELLS;
 use super::arrays::{Resolver, element_type, encode, known};
 use super::proto::{self, compute_request::Step};
 use super::transfer::Slot;
 use super::{contractions, forms, setups};
-use crate::backend::{Buffer, ElementType};
+use crate::backend::{Buffer, Element, ElementType};
 use crate::error::{Result, invalid, require, require_finite, require_length};
 use crate::operator::*;
 use crate::session::{Object, Objects, Retry, Session};
-use crate::solver::Progress;
+
+/// Is given the pieces that tell how far a step has come.
+type Progress<'a> = &'a dyn Fn(proto::Piece);
 
 /// A step's input.
 pub enum Given {
@@ -69,7 +73,8 @@ pub struct Work<'a> {
     output: proto::Output,
     slot: Option<Slot>,
     progress: Progress<'a>,
-    summary: Option<proto::SolveSummary>,
+    /// What the last piece says, besides the result.
+    findings: proto::Piece,
 }
 
 /// A step with all that the stream has gathered for it.
@@ -87,7 +92,7 @@ impl<'a> Work<'a> {
         objects: &mut Objects,
         order: Order,
         progress: Progress,
-    ) -> Result<(Done, Option<proto::SolveSummary>)> {
+    ) -> Result<(Done, proto::Piece)> {
         let Order { step, given, output, slot } = order;
         require!(
             output.array.is_empty() || !output.keep,
@@ -96,6 +101,8 @@ impl<'a> Work<'a> {
         let takes_input = !matches!(
             step,
             Step::Diagonal(_)
+                | Step::CellDiagonals(_)
+                | Step::WriteMesh(_)
                 | Step::Colours(_)
                 | Step::Combine(_)
                 | Step::Pointwise(_)
@@ -103,17 +110,18 @@ impl<'a> Work<'a> {
                 | Step::Norms(_)
         );
         require!(takes_input || matches!(given, Given::Nothing), "this step takes no input");
-        let mut work = Work { session, objects, given, output, slot, progress, summary: None };
+        let mut work =
+            Work { session, objects, given, output, slot, progress, findings: Default::default() };
         let buffer = work.dispatch(step)?;
-        let Work { output, slot, summary, .. } = work;
+        let Work { output, slot, findings, .. } = work;
         let id = match slot {
-            Some(_) => return Ok((Done::Sent { buffer, _slot: slot }, summary)),
+            Some(_) => return Ok((Done::Sent { buffer, _slot: slot }, findings)),
             None if output.keep => {
                 objects.create(Retry::default(), |_| Ok(Object::Array(Array::new(buffer))))?
             }
             None => output.array,
         };
-        Ok((Done::Resident(super::arrays::describe(&id, objects.array(&id)?)), summary))
+        Ok((Done::Resident(super::arrays::describe(&id, objects.array(&id)?)), findings))
     }
 
     fn dispatch(&mut self, step: Step) -> Result<Arc<Buffer>> {
@@ -127,6 +135,17 @@ impl<'a> Work<'a> {
                 let bound = operator.bind()?;
                 self.fill(length, Exactly(precision), |y| bound.diagonal(y))
             }
+            Step::CellDiagonals(step) => {
+                let mut operator = objects.operator(&step.operator)?.0.lock();
+                let (length, precision) = (operator.setup().n_cell_values(), operator.precision());
+                let bound = operator.bind()?;
+                self.fill(length, Exactly(precision), |y| bound.cell_diagonals(y))
+            }
+            Step::Energy(step) => self.energy(&step),
+            Step::Residual(step) => self.residual(&step),
+            Step::Optimize(step) => self.optimize(&step),
+            Step::Quality(step) => self.quality(&step),
+            Step::WriteMesh(step) => self.write_mesh(&step),
             Step::RightHandSide(step) => self.right_hand_side(step),
             Step::Evaluate(step) => {
                 let integrand =
@@ -159,10 +178,7 @@ impl<'a> Work<'a> {
                 let colours = colours.ok_or_else(|| {
                     invalid!("the set-up has no colours; create it with ASSEMBLY_COLOURING")
                 })?;
-                let queue = &self.session.queue;
-                self.fill(colours.len(), Exactly(ElementType::U32), |y| {
-                    queue.write(y, 0, bytemuck::cast_slice(colours))
-                })
+                self.deliver_values(colours)
             }
             Step::Combine(step) => {
                 let factors: Vec<_> =
@@ -320,6 +336,13 @@ impl<'a> Work<'a> {
     fn required_input(&mut self, element: ElementType) -> Result<Arc<Buffer>> {
         self.input(element)?
             .ok_or_else(|| invalid!("the input is missing; give values, array or streamed"))
+    }
+
+    fn deliver_values<T: Element>(&mut self, values: &[T]) -> Result<Arc<Buffer>> {
+        let queue = &self.session.queue;
+        self.fill(values.len(), Exactly(T::TYPE), |y| {
+            queue.write(y, 0, bytemuck::cast_slice(values))
+        })
     }
 
     fn fill_from(&mut self, work: PointWork, result_type: ResultType) -> Result<Arc<Buffer>> {

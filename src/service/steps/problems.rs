@@ -62,52 +62,86 @@ impl Work<'_> {
     }
 
     pub(super) fn solve(&mut self, step: proto::SolveStep) -> Result<Arc<Buffer>> {
-        let (stopping, mut solver) =
-            (solvers::stopping(&step)?, self.objects.solver(&step.solver)?.lock());
+        let mut solver = self.objects.solver(&step.solver)?.lock();
         let (shared, queue, algebra) =
             (solver.operator.clone(), &self.session.queue, &self.session.algebra);
         let mut operator = shared.lock();
-        let (bound, given) = (operator.bind()?, self.input(ElementType::F64)?);
-        let setup = bound.operator.setup();
+        let stopping =
+            solvers::stopping(&step, if operator.is_nonlinear() { 100 } else { 10_000 })?;
+        let (setup, given) = (operator.setup().clone(), self.input(ElementType::F64)?);
         self.check_output(setup.layout.n_entries(), Exactly(ElementType::F64))?;
-        let b = self.load_vector(setup, step.load, given.as_deref(), ElementType::F64)?;
-        let x = queue.zeros(b.length(), ElementType::F64)?;
-        match step.homogeneous || !setup.has_inhomogeneities() {
-            true => setup.constrain(ConstraintAction::Condense, &b)?,
-            false => bound.lift(&b, &x)?,
-        }
-        if !step.start.is_empty() {
-            let start = self.objects.array(&step.start)?.read();
+        let b = self.load_vector(&setup, step.load, given.as_deref(), ElementType::F64)?;
+        let start =
+            (!step.start.is_empty()).then(|| self.objects.array(&step.start)).transpose()?;
+        let copy = |start: &Arc<Array>| {
+            let (start, copy) = (start.read(), queue.zeros(b.length(), ElementType::F64)?);
             setup.check_vector("start", &start, None)?;
-            algebra.combine(&[(1.0, &start)], 0.0, &x)?;
-        }
-        let outcome = solver.solve(&bound, algebra, (&b, &x), stopping, self.progress)?;
+            algebra.combine(&[(1.0, &start)], 0.0, &copy).map(|()| copy)
+        };
+        let constrain = match step.homogeneous {
+            true => ConstraintAction::DistributeHomogeneous,
+            false => ConstraintAction::Distribute,
+        };
+        let report = self.progress;
+        let progress = |iteration, residual| {
+            let progress = Some(proto::Progress { iteration: iteration as u32, residual });
+            report(proto::Piece { progress, ..Default::default() });
+        };
+        let (u, outcome) = if operator.is_nonlinear() {
+            let vectors = (&b, start.map(copy).transpose()?);
+            solver.solve_nonlinear(
+                &mut operator,
+                algebra,
+                vectors,
+                constrain,
+                (stopping, &progress),
+            )?
+        } else {
+            let (bound, zeros) = (operator.bind()?, || queue.zeros(b.length(), ElementType::F64));
+            match step.homogeneous || !setup.has_inhomogeneities() {
+                true => setup.constrain(ConstraintAction::Condense, &b)?,
+                false => bound.lift(&b, &zeros()?)?,
+            }
+            let x = start.map_or_else(zeros, copy)?;
+            let outcome = solver.solve(&bound, algebra, (&b, &x), stopping, &progress)?;
+            setup.constrain(constrain, &x)?;
+            (Arc::new(x), outcome)
+        };
         drop(b);
-        setup.constrain(
-            if step.homogeneous {
-                ConstraintAction::DistributeHomogeneous
-            } else {
-                ConstraintAction::Distribute
-            },
-            &x,
-        )?;
-        self.summary = Some(solvers::summary(outcome));
-        self.deliver(&x)
+        self.findings.summary = Some(solvers::summary(outcome));
+        self.deliver(&u)
+    }
+
+    pub(super) fn energy(&mut self, step: &proto::EnergyStep) -> Result<Arc<Buffer>> {
+        let mut operator = self.objects.operator(&step.operator)?.0.lock();
+        let (u, algebra) = (self.required_input(ElementType::F64)?, &self.session.algebra);
+        self.fill(1, Exactly(ElementType::F64), |energy| operator.energy(algebra, &u, energy))
+    }
+
+    pub(super) fn residual(&mut self, step: &proto::ResidualStep) -> Result<Arc<Buffer>> {
+        let mut operator = self.objects.operator(&step.operator)?.0.lock();
+        let (u, algebra) = (self.required_input(ElementType::F64)?, &self.session.algebra);
+        self.fill(operator.setup().layout.n_entries(), Exactly(ElementType::F64), |y| {
+            operator.residual(algebra, &u, y)?;
+            operator.setup().constrain(ConstraintAction::Condense, y)
+        })
     }
 
     pub(super) fn reactions(&mut self, step: proto::ReactionsStep) -> Result<Arc<Buffer>> {
         let mut operator = self.objects.operator(&step.operator)?.0.lock();
         require!(operator.precision() == ElementType::F64, "reactions need a float64 operator");
-        let (bound, u) = (operator.bind()?, self.required_input(ElementType::F64)?);
-        let setup = bound.operator.setup();
+        let (setup, u) = (&operator.setup().clone(), self.required_input(ElementType::F64)?);
         require!(setup.n_reactions() > 0, "the set-up has no dirichlet conditions");
         setup.check_vector("the input", &u, Some(ElementType::F64))?;
         let imbalance = self.load_vector(setup, step.load, None, ElementType::F64)?;
-        self.session.algebra.combine(&[(-1.0, &imbalance)], 0.0, &imbalance)?;
-        bound.add_terms(&u, &imbalance, 1.0, false)?;
-        self.deliver(
-            &self.session.queue.upload(&setup.reactions(&self.session.algebra, &imbalance)?)?,
-        )
+        let (algebra, forces) =
+            (&self.session.algebra, self.session.queue.zeros(u.length(), ElementType::F64)?);
+        match operator.is_nonlinear() {
+            true => operator.residual(algebra, &u, &forces)?,
+            false => operator.bind()?.add_terms(&u, &forces, 1.0, false)?,
+        }
+        algebra.combine(&[(1.0, &forces), (-1.0, &imbalance)], 0.0, &imbalance)?;
+        self.deliver_values(&setup.reactions(algebra, &imbalance)?)
     }
 
     pub(super) fn integral(&mut self, step: &proto::IntegralStep) -> Result<Arc<Buffer>> {

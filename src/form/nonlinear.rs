@@ -1,0 +1,94 @@
+//! Energies and residuals, and their derivatives at a state.
+
+use super::{Graph, Leaf, MeshQuality, Node, Scope, Terms, TestedTerms};
+use crate::error::{Result, invalid};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum NonlinearForm {
+    /// A scalar density.
+    Energy(String),
+    Residual(TestedTerms),
+    MeshQuality(MeshQuality),
+}
+
+impl NonlinearForm {
+    pub fn has_energy(&self) -> bool {
+        !matches!(self, Self::Residual(_))
+    }
+
+    /// The form of the same kind for a term over faces.
+    pub fn on_faces(&self, value: String) -> Self {
+        match self.has_energy() {
+            true => Self::Energy(value),
+            false => Self::Residual(TestedTerms { value, flux: String::new() }),
+        }
+    }
+
+    /// The energy per measure, in the input field.
+    pub fn density(&self, scope: &Scope, components: usize) -> Result<Node> {
+        match self {
+            Self::Energy(text) => {
+                let scope = scope.with_field(components, false);
+                let density = scope.parse_field("energy", text, &[&[]])?.entries[0];
+                Ok(scope.graph.mul(density, scope.surface.unwrap_or(Node::ONE)))
+            }
+            Self::MeshQuality(quality) => quality.density(scope, components),
+            Self::Residual(_) => Err(invalid!("the form is a residual, and has no energy")),
+        }
+    }
+
+    /// The terms that are tested against v and grad v, in the input field.
+    pub fn residual(&self, scope: &Scope, components: usize) -> Result<Vec<Node>> {
+        if let Self::Residual(terms) = self {
+            return Ok(terms.parse(&scope.with_field(components, false), components)?.tested);
+        }
+        let leaves = Leaf::of_field(components, scope.reference_dim());
+        let gradient = scope.graph.gradient(self.density(scope, components)?, &leaves);
+        Ok(self.quickened(scope.graph, gradient))
+    }
+
+    /// The residual's derivative at the scope's state, as terms that are linear in the input field.
+    pub(super) fn derivative(
+        &self,
+        scope: &Scope,
+        components: usize,
+        symmetric_part: bool,
+    ) -> Result<Terms> {
+        let (graph, slots) = (scope.graph, scope.reference_dim() + 1);
+        let leaves = Leaf::of_field(components, slots - 1);
+        let of_state = |leaf| {
+            let Leaf::Field { component, slot } = leaf else { return None };
+            match graph.as_leaf(scope.state[component])? {
+                Leaf::CoefficientField { id, .. } => {
+                    Some(Leaf::CoefficientField { id, component, slot })
+                }
+                values_only => (slot == 0).then_some(values_only),
+            }
+        };
+        let residual = self.residual(scope, components)?;
+        let residual = graph.substitute(&residual, |leaf| Some(graph.leaf(of_state(leaf)?)));
+        let (state, change): (Vec<_>, Vec<_>) =
+            leaves.iter().filter_map(|&leaf| Some((of_state(leaf)?, graph.leaf(leaf)))).unzip();
+        let mut tested = graph.push(&residual, &state, &change);
+        if symmetric_part {
+            let rows: Vec<_> = tested.iter().map(|&term| graph.gradient(term, &leaves)).collect();
+            let entry =
+                |i: usize, j: usize| match i.is_multiple_of(slots) == j.is_multiple_of(slots) {
+                    true => graph.scale(0.5, graph.add(rows[i][j], rows[j][i])),
+                    false => Node::ZERO,
+                };
+            let term = |i| graph.dot(leaves.len(), |j| (entry(i, j), graph.leaf(leaves[j])));
+            tested = (0..leaves.len()).map(term).collect();
+        }
+        Ok(Terms {
+            tested: self.quickened(graph, tested),
+            coefficients: Vec::new(),
+            symmetric: symmetric_part || self.has_energy(),
+        })
+    }
+
+    /// A metric divides only by numbers far from overflow, which a client's own form need not.
+    fn quickened(&self, graph: &Graph, nodes: Vec<Node>) -> Vec<Node> {
+        if let Self::MeshQuality(_) = self { graph.with_reciprocals(&nodes) } else { nodes }
+    }
+}

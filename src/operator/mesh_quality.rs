@@ -1,0 +1,117 @@
+//! A mesh-quality energy with its target worked out for one mesh.
+
+use std::sync::Arc;
+
+use super::integrand::Goal;
+use super::job::Workplace;
+use super::*;
+use crate::backend::{Buffer, ElementType, MapArgs};
+use crate::error::{Result, require};
+use crate::form::{LinearForm, MeshQuality, Metric, NonlinearForm, Target};
+
+#[derive(Clone)]
+pub enum TargetChoice {
+    UnitSize,
+    EqualSize,
+    InitialSize,
+    /// An expression for the cells' width.
+    Size(String),
+    /// `[cell][point][column][row]`
+    Jacobians(Arc<Array>),
+}
+
+#[derive(Clone)]
+pub struct Objective {
+    pub metric: &'static Metric,
+    pub gamma: Option<f64>,
+    pub t0: f64,
+    pub target: TargetChoice,
+    pub coefficients: Coefficients,
+}
+
+impl Objective {
+    /// The form and its coefficients. The set-up's vectors are positions, and sizes that come
+    /// from the mesh are those at `positions`.
+    pub fn for_mesh(
+        &self,
+        setup: &Arc<Setup>,
+        algebra: &Algebra,
+        positions: &Buffer,
+    ) -> Result<(MeshQuality, Coefficients)> {
+        let (dim, mut coefficients) = (setup.dim, self.coefficients.clone());
+        if let Some(usual) = self.metric.gamma {
+            coefficients
+                .reserve("gamma", Coefficient::parameter(&[self.gamma.unwrap_or(usual)]))?;
+        }
+        if self.metric.has_t0() {
+            coefficients.reserve("t0", Coefficient::parameter(&[self.t0]))?;
+        }
+        let (target, coefficient) = match &self.target {
+            TargetChoice::UnitSize => (Target::Size("1".into()), None),
+            TargetChoice::Size(text) => (Target::Size(text.clone()), None),
+            TargetChoice::EqualSize => {
+                let mean =
+                    Determinants::volume(setup, algebra, positions)? / setup.n_cells() as f64;
+                (Target::Volume, Some(Coefficient::parameter(&[mean])))
+            }
+            TargetChoice::InitialSize => {
+                let mut determinants = Determinants::new(setup, None)?;
+                let least = determinants.least(algebra, positions)?;
+                require!(
+                    least > 0.0,
+                    "det J is as low as {least:.3e}, so it cannot be a target's size"
+                );
+                (Target::Volume, Some(Coefficient::per_point(&[], Array::new(determinants.values))))
+            }
+            TargetChoice::Jacobians(array) => {
+                (Target::Jacobian, Some(Coefficient::per_point(&[dim, dim], array.clone())))
+            }
+        };
+        coefficient.into_iter().try_for_each(|target| coefficients.reserve("target", target))?;
+        Ok((MeshQuality::new(self.metric, target), coefficients))
+    }
+}
+
+impl Operator {
+    /// The Hessian of a mesh-quality energy at the positions in `state`.
+    pub fn of_mesh(
+        setup: &Arc<Setup>,
+        form: MeshQuality,
+        mut coefficients: Coefficients,
+        state: &Arc<Array>,
+    ) -> Result<Self> {
+        coefficients.reserve(STATE, Coefficient::field(setup.dim, state.clone()))?;
+        let form = LinearForm::Derivative(NonlinearForm::MeshQuality(form));
+        Self::new(setup, Definition { coefficients, ..Definition::new(form) })
+    }
+
+    /// Refuses a target whose determinant is not positive at the state. Returns the sum over the
+    /// cells of its mean, or zero if the form has no target.
+    pub fn check_target(&self, algebra: &Algebra) -> Result<f64> {
+        const CHECK: Recipe = Recipe {
+            name: "not positive",
+            vectors: "x",
+            sums: &["1 - (x > 0)", "x"],
+            ..Recipe::EMPTY
+        };
+        let Some(NonlinearForm::MeshQuality(quality)) = self.definition.form.nonlinear() else {
+            return Ok(0.0);
+        };
+        let positions = self.definition.coefficients.0[STATE].array().map(|array| array.read());
+        let place = Workplace { precision: ElementType::F64, ..self.job.place.clone() };
+        let (points, coefficients) =
+            (place.points_per_cell(), self.definition.coefficients.without_state());
+        let mut work = PointWork::new(place, &coefficients, Goal::Points, |scope| {
+            Ok(vec![quality.target_volume(scope)?])
+        })?;
+        let volumes = algebra.queue.zeros(work.length(), ElementType::F64)?;
+        work.run_at(algebra, positions.as_deref(), &volumes, true)?;
+        let sums = algebra.run_now(&CHECK, MapArgs::new(&[&volumes], &[]))?;
+        require!(
+            sums[0] == 0.0 && sums[1].is_finite(),
+            "the target's size or determinant is not a positive number at {} quadrature points",
+            sums[0].max(1.0)
+        );
+        Ok(sums[1] / points as f64)
+    }
+}

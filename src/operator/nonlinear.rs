@@ -1,0 +1,98 @@
+//! The energy and the residual of the form whose derivative an operator is.
+
+use std::sync::Arc;
+
+use super::integrand::Goal;
+use super::job::Workplace;
+use super::{Algebra, Array, Coefficient, Operator, PointWork, STATE};
+use crate::backend::{Buffer, ElementType};
+use crate::error::{Result, invalid};
+
+/// One term's kernels and their stored data, each built when it is first needed.
+#[derive(Default)]
+pub(super) struct Evaluations {
+    /// Of the coefficients other than the state.
+    version: u64,
+    energy: Option<PointWork>,
+    residual: Option<PointWork>,
+}
+
+impl Operator {
+    pub fn is_nonlinear(&self) -> bool {
+        self.definition.form.nonlinear().is_some()
+    }
+
+    pub fn has_energy(&self) -> bool {
+        self.definition.form.nonlinear().is_some_and(|form| form.has_energy())
+    }
+
+    /// Has `work` run with an array of doubles as the state, and then puts the old state back.
+    pub fn with_state<T>(
+        &mut self,
+        state: &Arc<Array>,
+        work: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
+        let mut coefficients = self.definition.coefficients.clone();
+        let field = Coefficient::field(self.setup().layout.components, state.clone());
+        coefficients.0.insert(STATE.into(), field);
+        let previous = self.swap_coefficients(coefficients);
+        let outcome = work(self);
+        self.swap_coefficients(previous);
+        outcome
+    }
+
+    /// Writes the energy of `u` to a buffer of one double.
+    pub fn energy(&mut self, algebra: &Algebra, u: &Buffer, result: &Buffer) -> Result<()> {
+        self.first_term_energy(algebra, u, result)?;
+        for term in &mut self.other_terms {
+            let share = algebra.queue.zeros(1, ElementType::F64)?;
+            term.first_term_energy(algebra, u, &share)?;
+            algebra.combine(&[(1.0, result), (1.0, &share)], 0.0, result)?;
+        }
+        Ok(())
+    }
+
+    pub fn first_term_energy(
+        &mut self,
+        algebra: &Algebra,
+        u: &Buffer,
+        result: &Buffer,
+    ) -> Result<()> {
+        self.evaluation(u, Goal::Integrals)?.run_at(algebra, Some(u), result, true)
+    }
+
+    /// `y = R(u)` in double precision, with no constraints.
+    pub fn residual(&mut self, algebra: &Algebra, u: &Buffer, y: &Buffer) -> Result<()> {
+        self.evaluation(u, Goal::Load)?.run_at(algebra, Some(u), y, true)?;
+        let add =
+            |term: &mut Self| term.evaluation(u, Goal::Load)?.run_at(algebra, Some(u), y, false);
+        self.other_terms.iter_mut().try_for_each(add)
+    }
+
+    fn evaluation(&mut self, u: &Buffer, goal: Goal) -> Result<&mut PointWork> {
+        self.follow_nodes()?;
+        self.setup().check_vector("the input", u, Some(ElementType::F64))?;
+        let form = self.definition.form.nonlinear();
+        let form = form.ok_or_else(|| invalid!("the operator is linear; apply it instead"))?;
+        let coefficients = self.definition.coefficients.without_state();
+        if self.evaluations.version != coefficients.version() {
+            self.evaluations =
+                Evaluations { version: coefficients.version(), ..Default::default() };
+        }
+        let Evaluations { energy, residual, .. } = &mut self.evaluations;
+        let unbuilt = match if goal == Goal::Load { residual } else { energy } {
+            Some(work) => return Ok(work),
+            unbuilt => unbuilt,
+        };
+        let place = Workplace { precision: ElementType::F64, ..self.job.place.clone() };
+        let components = place.setup.layout.components;
+        let work = PointWork::new(place, &coefficients, goal, |scope| {
+            if goal == Goal::Load {
+                return form.residual(scope, components);
+            }
+            let measure = scope.graph.leaf(crate::form::Leaf::Measure);
+            Ok(vec![scope.graph.mul(form.density(scope, components)?, measure)])
+        })?;
+        Ok(unbuilt.insert(work))
+    }
+}

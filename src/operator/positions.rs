@@ -1,0 +1,171 @@
+//! A set-up's nodes as a vector of positions, which has a component for each dimension.
+
+use std::hash::BuildHasher;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use rayon::prelude::*;
+
+use super::{Setup, Sharing};
+use crate::error::{Result, invalid, require, require_finite, require_length};
+use crate::fem::*;
+
+/// What may move, besides the nodes inside the mesh.
+#[derive(Default)]
+pub struct Freedom {
+    pub sliding: Vec<Face>,
+    pub fixed: Vec<Face>,
+    pub fix_interfaces: bool,
+    pub pinned: Vec<u32>,
+}
+
+/// For each member of some groups, a number that tells which of them it is in.
+fn memberships<'a, T: Copy + Eq + std::hash::Hash + 'a>(
+    groups: impl Iterator<Item = &'a Vec<T>>,
+) -> HashMap<T, u64> {
+    let (mut labels, hasher) = (HashMap::default(), foldhash::quality::FixedState::default());
+    for (group, members) in groups.enumerate() {
+        for &member in members {
+            let label = labels.entry(member).or_insert(0);
+            *label = hasher.hash_one((*label, group));
+        }
+    }
+    labels
+}
+
+impl Setup {
+    pub fn position_layout(&self) -> VectorLayout {
+        VectorLayout { components: self.dim, ..self.layout }
+    }
+
+    /// About what the work in this file takes on the host.
+    pub fn host_bytes_for_positions(&self) -> u128 {
+        self.size(self.basis_nodes.len() - 1).bytes().1 + 64 * self.layout.n_nodes as u128
+    }
+
+    /// Refuses a set-up whose cells no vector of positions can describe.
+    fn require_positions(&self) -> Result<()> {
+        require!(
+            self.sharing != Sharing::Periodic,
+            "the mesh is periodic, so its nodes have no single position each and cannot be moved"
+        );
+        require!(
+            self.position_layout().n_entries() <= u32::MAX as usize,
+            "the nodes have more than 2^32 coordinates in all"
+        );
+        Ok(())
+    }
+
+    /// A node that no cell has is at the first cell's first corner.
+    pub fn node_positions(&self) -> Result<Vec<f64>> {
+        self.require_positions()?;
+        let (degree, needed) = (self.basis_nodes.len() - 1, self.shape().degree());
+        require!(
+            degree >= needed,
+            "the set-up has degree {degree}, so its nodes cannot describe cells of degree {needed}"
+        );
+        let (mesh, numbering, layout) =
+            (self.mesh()?, self.client_numbering()?, self.position_layout());
+        let corner = |entry| mesh.nodes[layout.component(entry)];
+        let mut positions: Vec<_> = (0..layout.n_entries() as u32).map(corner).collect();
+        let at_nodes = resampled(&mesh.nodes, self.dim, &mesh.reference_nodes(), &self.basis_nodes);
+        for (&node, position) in numbering.table.iter().zip(at_nodes.chunks(self.dim)) {
+            for (axis, &x) in position.iter().enumerate() {
+                positions[layout.entry(node, axis) as usize] = x;
+            }
+        }
+        Ok(positions)
+    }
+
+    pub fn check_positions(&self, field: &str, positions: &[f64]) -> Result<()> {
+        self.require_positions()?;
+        require_length(
+            field,
+            positions.len(),
+            self.position_layout().n_entries(),
+            "nodes times dim",
+        )?;
+        require_finite(field, positions)
+    }
+
+    /// The cells whose nodes are at `positions`.
+    pub fn mesh_at(&self, positions: &[f64]) -> Result<Mesh> {
+        self.check_positions("positions", positions)?;
+        self.cells_at(&self.client_numbering()?.table, positions)
+    }
+
+    /// Likewise, for some rows of the cell-to-node table.
+    pub(super) fn cells_at(&self, table: &[u32], positions: &[f64]) -> Result<Mesh> {
+        let (dim, layout, n) = (self.dim, self.position_layout(), self.basis_nodes.len());
+        let coordinate = |k: usize| positions[layout.entry(table[k / dim], k % dim) as usize];
+        let nodes: Vec<_> = (0..table.len() * dim).into_par_iter().map(coordinate).collect();
+        let lobatto = Quadrature::lobatto(n).points;
+        Mesh::new(dim, n - 1, resampled(&nodes, dim, &self.basis_nodes, &lobatto))
+    }
+
+    /// Those of its mesh; where it has none, the faces that no two cells share.
+    pub fn exterior_faces(&self) -> Result<Vec<Face>> {
+        if let Ok(grid) = self.grid() {
+            return Ok(grid.exterior_faces());
+        }
+        let nodes = &self.basis_nodes;
+        require!(
+            self.dim > 1 && nodes[0] == 0.0 && nodes[nodes.len() - 1] == 1.0,
+            "finding the boundary needs 2D or 3D cells, and basis nodes that begin with 0 and end with 1"
+        );
+        Ok(unshared_faces(&self.client_numbering()?, self.dim, nodes.len()))
+    }
+
+    /// A set-up on the same nodes whose vectors are positions, with constraints that every allowed
+    /// displacement from `positions` meets.
+    pub fn for_moving(&self, positions: &[f64], freedom: &Freedom) -> Result<Arc<Self>> {
+        let (numbering, n, grid) =
+            (self.client_numbering()?, self.basis_nodes.len(), self.grid().ok());
+        let hanging = grid.map(|grid| grid.space(n - 1)).transpose()?;
+        let hanging = hanging.map(|space| space.constraints).unwrap_or_default();
+        let mut mobility =
+            Mobility::new(&numbering, n, (self.position_layout(), positions), &hanging);
+        let patches = memberships(grid.iter().flat_map(|grid| grid.boundaries()).map(|b| &b.faces));
+        for &face in &freedom.sliding {
+            mobility.slide_face(face, patches.get(&face).copied().unwrap_or(0));
+        }
+        let mut rigid = self.exterior_faces()?;
+        rigid.retain(|face| freedom.sliding.binary_search(face).is_err());
+        rigid.iter().chain(&freedom.fixed).for_each(|&face| mobility.fix_face(face));
+        if freedom.fix_interfaces {
+            let regions =
+                memberships(grid.iter().flat_map(|grid| grid.regions()).map(|r| &r.cells));
+            let label =
+                |(cell, &material): (u32, &u32)| *regions.get(&cell).unwrap_or(&material.into());
+            mobility.fix_interfaces(&(0..).zip(self.materials()).map(label).collect::<Vec<_>>());
+        }
+        for (i, &node) in freedom.pinned.iter().enumerate() {
+            if node as usize >= self.layout.n_nodes {
+                return Err(invalid!(
+                    "pinned[{i}] is {node}; there are {} nodes",
+                    self.layout.n_nodes
+                ));
+            }
+            mobility.fix_node(node);
+        }
+        let length = self.position_layout().n_entries();
+        let constraints =
+            Constraints::new(&mobility.constraints(), length, self.max_constraint_weights)?;
+        self.with_field(self.dim, self.homogeneous(constraints)?, self.rule.clone()).map(Arc::new)
+    }
+}
+
+/// Cells' positions at one set of 1D nodes, from those at another.
+fn resampled(nodes: &[f64], dim: usize, from: &[f64], to: &[f64]) -> Vec<f64> {
+    if from == to {
+        return nodes.to_vec();
+    }
+    let (matrix, [old, new]) =
+        (Matrix::interpolation(from, to), [from, to].map(|x| dim * cube(x.len(), dim)));
+    let mut result = vec![0.0; nodes.len() / old * new];
+    let cells = result.par_chunks_mut(new).zip(nodes.par_chunks(old));
+    cells.for_each_init(TensorProduct::default, |product, (result, cell)| {
+        result.copy_from_slice(product.apply_all(&matrix, dim, cell, dim));
+    });
+    result
+}

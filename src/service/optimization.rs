@@ -1,0 +1,139 @@
+//! Mesh-quality energies, optimisations and quality reports from and to their messages.
+
+use super::arrays::{Resolver, known};
+use super::{forms, meshes, proto, solvers};
+use crate::error::{Result, invalid, require, require_in};
+use crate::fem::{CellQuality, Face, Mesh, cube, digit};
+use crate::form::Metric;
+use crate::operator::{Coefficients, Freedom, Objective, Setup, TargetChoice};
+use crate::solver::{Ending, MAX_ITERATIONS, Optimization, OptimizeOptions};
+
+pub fn objective(
+    arrays: Resolver,
+    setup: &Setup,
+    given: &proto::MeshQuality,
+    coefficients: Coefficients,
+) -> Result<Objective> {
+    let proto::MeshQuality { metric, gamma, t0, target, size, jacobians } = given;
+    let metric = Metric::find(setup.dim, if metric.is_empty() { "shape" } else { metric })?;
+    require!(gamma.is_none() || metric.gamma.is_some(), "metric {} has no gamma", metric.number);
+    require!(*t0 == 0.0 || metric.has_t0(), "metric {} has no t0", metric.number);
+    let target = match (known("target", *target)?, size.is_empty(), jacobians) {
+        (proto::Target::Unspecified, true, None) if metric.measures_size() => {
+            TargetChoice::EqualSize
+        }
+        (proto::Target::Unspecified | proto::Target::UnitSize, true, None) => {
+            TargetChoice::UnitSize
+        }
+        (proto::Target::EqualSize, true, None) => TargetChoice::EqualSize,
+        (proto::Target::InitialSize, true, None) => TargetChoice::InitialSize,
+        (proto::Target::Unspecified, false, None) => TargetChoice::Size(size.clone()),
+        (proto::Target::Unspecified, true, Some(reals)) => {
+            TargetChoice::Jacobians(arrays.on_device("jacobians", reals)?)
+        }
+        _ => return Err(invalid!("give at most one of target, size and jacobians")),
+    };
+    Ok(Objective { metric, gamma: *gamma, t0: *t0, target, coefficients })
+}
+
+fn faces(
+    arrays: Resolver,
+    setup: &Setup,
+    field: &str,
+    given: &Option<proto::Faces>,
+) -> Result<Vec<Face>> {
+    let faces = match given {
+        None => Ok(Vec::new()),
+        Some(given) if given.on == ["all"] && given.faces.is_none() => setup.exterior_faces(),
+        Some(given) => meshes::faces(arrays, setup, &given.on, &given.faces),
+    };
+    faces.map_err(|error| error.in_field(field))
+}
+
+pub fn options(
+    arrays: Resolver,
+    setup: &Setup,
+    step: &proto::OptimizeStep,
+) -> Result<OptimizeOptions> {
+    let (penalty, tolerance, max_iterations) =
+        (step.penalty, step.tolerance, step.max_iterations as usize);
+    require!(
+        (0.0..f64::INFINITY).contains(&penalty),
+        "penalty is {penalty}; it must be finite, and not negative"
+    );
+    require!((0.0..1.0).contains(&tolerance), "tolerance is {tolerance}; allowed is (0, 1)");
+    require_in("max_iterations", max_iterations, 0..=MAX_ITERATIONS)?;
+    require_in(
+        "the length of pinned",
+        arrays.length("pinned", &step.pinned)?,
+        0..=setup.layout.n_nodes,
+    )?;
+    let coefficients = forms::coefficients(arrays, setup, &step.coefficients)?;
+    let objective =
+        objective(arrays, setup, &step.quality.clone().unwrap_or_default(), coefficients)?;
+    require!(
+        objective.t0 <= 0.0,
+        "t0 is {}; in an optimisation it may not be positive",
+        objective.t0
+    );
+    Ok(OptimizeOptions {
+        objective,
+        freedom: Freedom {
+            sliding: faces(arrays, setup, "sliding", &step.sliding)?,
+            fixed: faces(arrays, setup, "fixed", &step.fixed)?,
+            fix_interfaces: step.fix_interfaces,
+            pinned: arrays.on_host("pinned", &step.pinned)?,
+        },
+        penalty,
+        tolerance: if tolerance > 0.0 { tolerance } else { 1e-10 },
+        max_iterations: if max_iterations > 0 { max_iterations } else { 1000 },
+    })
+}
+
+pub fn describe(status: &Optimization) -> proto::Optimization {
+    proto::Optimization {
+        converged: status.ending == Some(Ending::Converged),
+        ending: status.ending.map_or(0, |ending| solvers::ending(ending).into()),
+        iterations: status.iterations as u32,
+        untangling_iterations: status.untangling_iterations as u32,
+        initial_energy: status.initial_energy,
+        energy: status.energy,
+        min_det_jacobian: status.least_determinant,
+        hessian_applies: status.hessian_applies as u64,
+    }
+}
+
+pub fn report(
+    mesh: &Mesh,
+    cells: &[CellQuality],
+    min_det_jacobian: f64,
+    count: usize,
+) -> proto::QualityReport {
+    let (dim, n) = (mesh.dim, mesh.degree + 1);
+    let worse = |&a: &usize, &b: &usize| {
+        let by_validity = cells[a].is_valid().cmp(&cells[b].is_valid());
+        by_validity.then(cells[a].shape.total_cmp(&cells[b].shape)).then(a.cmp(&b))
+    };
+    let mut worst: Vec<_> = (0..cells.len()).collect();
+    if count < worst.len() {
+        worst.select_nth_unstable_by(count, worse);
+        worst.truncate(count);
+    }
+    worst.sort_unstable_by(worse);
+    let node = |corner| (0..dim).map(|d| digit(corner, 2, d) * (n - 1) * cube(n, d)).sum::<usize>();
+    let describe = |cell: usize| {
+        let sum = |axis| (0..1 << dim).map(|k| mesh.cell(cell)[node(k) * dim + axis]).sum::<f64>();
+        proto::CellQuality {
+            cell: cell as u32,
+            shape: cells[cell].shape,
+            det_jacobian_bound: cells[cell].bound,
+            position: (0..dim).map(|axis| sum(axis) / f64::from(1 << dim)).collect(),
+        }
+    };
+    proto::QualityReport {
+        n_invalid: cells.iter().filter(|cell| !cell.is_valid()).count() as u64,
+        min_det_jacobian,
+        det_jacobian_bound: cells.iter().map(|cell| cell.bound).fold(f64::INFINITY, f64::min),
+        worst: worst.into_iter().map(describe).collect(),
+    }
+}
