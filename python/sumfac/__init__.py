@@ -23,7 +23,9 @@ from .errors import (
 )
 from .meshes import Box, Cells, Mesh, Vertices
 from .nodes import Gauss, Lobatto, Points, Uniform
+from .nonlinear import NonlinearOperator
 from .operators import Operator
+from .quality import MetricOptions, OptimizeOptions, Quality
 from .server import LocalClient, local
 from .session import Session
 from .setups import Setup
@@ -45,16 +47,20 @@ __all__ = [
     "Lobatto",
     "LocalClient",
     "Mesh",
+    "MetricOptions",
     "NamedMatrix",
+    "NonlinearOperator",
     "NotConvergedError",
     "NotFoundError",
     "Operator",
+    "OptimizeOptions",
     "OtherReplicaError",
     "PerCell",
     "PerMaterial",
     "PerPoint",
     "PerRegion",
     "Points",
+    "Quality",
     "ResourceExhaustedError",
     "Session",
     "Setup",

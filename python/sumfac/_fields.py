@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ._packer import Packer
+from ._pyvista import read_grid
 from ._space import Space
 from ._wire import exact_list
 from .arrays import Array, Values, fetch, keep, require_vector
@@ -148,14 +148,7 @@ class Fields(Space):
         coefficients: Coefficients | None = None,
     ) -> None:
         """Writes a file for ParaView, with a field for each expression; by default only u."""
-        if fields is None:
-            fields = {} if u is None else {"u": "u"}
-        packer, texts = (
-            Packer(self._link),
-            {name: text(each) for name, each in fields.items()},
-        )
-        step = self._step(packer, u, coefficients, fields=texts)
-        Path(path).write_bytes(fetch(self._link, ComputeRequest(vtu=step), u).data)
+        Path(path).write_bytes(self._vtu(u, fields, coefficients))
 
     def to_pyvista(
         self,
@@ -165,12 +158,20 @@ class Fields(Space):
         coefficients: Coefficients | None = None,
     ) -> pyvista.UnstructuredGrid:
         """What `write_vtu` writes, as a grid of Lagrange cells."""
-        import pyvista
+        return read_grid(self._vtu(u, fields, coefficients))
 
-        with tempfile.TemporaryDirectory() as folder:
-            path = Path(folder, "result.vtu")
-            self.write_vtu(path, u, fields, coefficients=coefficients)
-            return pyvista.UnstructuredGrid(path)
+    def _vtu(
+        self,
+        u: Values | None,
+        fields: Mapping[str, Expression] | None,
+        coefficients: Coefficients | None,
+    ) -> memoryview:
+        if fields is None:
+            fields = {} if u is None else {"u": "u"}
+        packer = Packer(self._link)
+        texts = {name: text(each) for name, each in fields.items()}
+        step = self._step(packer, u, coefficients, fields=texts)
+        return fetch(self._link, ComputeRequest(vtu=step), u).data
 
     def _step(
         self,

@@ -227,15 +227,25 @@ def _run(
     return link.step(request, None if x is None else Payload(x, dtype))
 
 
+def exchange(
+    link: Link,
+    request: ComputeRequest,
+    x: Values | None = None,
+    dtype: DTypeLike = np.float64,
+) -> tuple[array_pb2.Piece, NDArray[Any]]:
+    """Runs a step whose result comes back. An input x from NumPy is sent as `dtype`."""
+    request.output.binary = True
+    return _run(link, request, x, dtype)
+
+
 def fetch(
     link: Link,
     request: ComputeRequest,
     x: Values | None = None,
     dtype: DTypeLike = np.float64,
 ) -> NDArray[Any]:
-    """Runs a step whose result comes back. An input x from NumPy is sent as `dtype`."""
-    request.output.binary = True
-    return _run(link, request, x, dtype)[1]
+    """The result of `exchange`, without its last piece."""
+    return exchange(link, request, x, dtype)[1]
 
 
 def keep(

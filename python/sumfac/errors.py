@@ -10,10 +10,11 @@ from google.protobuf.duration_pb2 import Duration
 from google.protobuf.empty_pb2 import Empty
 from google.protobuf.unknown_fields import UnknownFieldSet
 
-from .v1.array_pb2 import SolveSummary
+from .v1 import array_pb2
 
 if TYPE_CHECKING:
     from .arrays import Array
+    from .meshes import Mesh
 
 
 class SumfacError(Exception):
@@ -55,10 +56,34 @@ class UnavailableError(SumfacError, ConnectionError):
 
 
 class NotConvergedError(SumfacError):
-    """A solve ended short of its tolerance. `solution` is its last iterate."""
+    """A solve or an optimisation ended short of its tolerance. `solution` is its last iterate."""
 
-    summary: SolveSummary
+    summary: array_pb2.SolveSummary | array_pb2.Optimization
     solution: Array
+    # From `Mesh.optimize`: the mesh as far as it came, which is valid.
+    mesh: Mesh | None = None
+
+
+_ENDINGS = {
+    array_pb2.ENDING_ITERATION_LIMIT: "it reached max_iterations",
+    array_pb2.ENDING_STAGNATED: "it makes no more progress",
+    array_pb2.ENDING_INDEFINITE: 'the operator is indefinite, so use the method "minres"',
+    array_pb2.ENDING_BREAKDOWN: "the method broke down",
+}
+
+
+def not_converged(
+    what: str,
+    state: str,
+    summary: array_pb2.SolveSummary | array_pb2.Optimization,
+    solution: Array,
+) -> NotConvergedError:
+    error = NotConvergedError(
+        f"the {what} did not converge: {_ENDINGS.get(summary.ending, 'it ended')}; "
+        f"{state} after {summary.iterations} iterations"
+    )
+    error.summary, error.solution = summary, solution
+    return error
 
 
 _CLASSES: dict[grpc.StatusCode, type[SumfacError]] = {

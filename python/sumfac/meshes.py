@@ -7,20 +7,34 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ._link import Link, Resident
 from ._packer import Packer
+from ._pyvista import read_grid
 from ._wire import CHUNK_BYTES
-from .arrays import Array, Values, shape_of, upload
+from .arrays import Array, Values, exchange, shape_of, upload
+from .errors import NotConvergedError
 from .expressions import Groups, group_names
-from .v1 import mesh_pb2, setup_pb2
+from .nodes import Rule
+from .quality import OptimizeOptions, Quality
+from .v1 import array_pb2, mesh_pb2, setup_pb2
+from .v1.compute_pb2 import ComputeRequest
 
 if TYPE_CHECKING:
     import meshio
+    import pyvista
+
+    from .setups import Setup
+
+_FORMATS = {
+    ".msh": mesh_pb2.MESH_FORMAT_GMSH,
+    ".mesh": mesh_pb2.MESH_FORMAT_MFEM,
+    ".vtu": mesh_pb2.MESH_FORMAT_VTU,
+}
 
 
 @dataclass(frozen=True)
@@ -79,6 +93,9 @@ MeshSource: TypeAlias = "str | os.PathLike[str] | bytes | Box | Vertices | meshi
 class Mesh(Resident):
     """Cells with their connections and groups. `info` has all that the server tells."""
 
+    # How it came about, if by `optimize`.
+    optimization: array_pb2.Optimization | None = None
+
     def __init__(self, link: Link, request: mesh_pb2.CreateMeshRequest) -> None:
         self.info: mesh_pb2.MeshInfo = link.call(request).mesh
         super().__init__(link, self.info.id)
@@ -110,6 +127,68 @@ class Mesh(Resident):
             refine_regions=group_names(regions),
         )
         return Mesh(self._link, request)
+
+    def quality(self, *, worst: int = 10) -> Quality:
+        """Judges the cells, and names the `worst` ones."""
+        return self._setup().quality(worst=worst)
+
+    def optimize(
+        self,
+        metric: str | int = "shape",
+        *,
+        degree: int | None = None,
+        quadrature: Rule | None = None,
+        **options: Unpack[OptimizeOptions],
+    ) -> Mesh:
+        """A new mesh with the same groups and better nodes, untangled if need be.
+
+        By default it has this mesh's degree. The options are `sumfac.OptimizeOptions`. The
+        interfaces between regions move too, unless `fix_interfaces` is set.
+        """
+        space = self._setup(degree, quadrature)
+        try:
+            better = space.moved_mesh(space.optimize(metric, **options))
+        except NotConvergedError as error:
+            error.mesh = space.moved_mesh(error.solution)
+            raise
+        better.optimization = space.optimization
+        return better
+
+    def write(self, path: str | os.PathLike[str]) -> None:
+        """Writes Gmsh (.msh), MFEM (.mesh) or .vtu, and warns of what the format cannot hold."""
+        format = _FORMATS.get(Path(path).suffix.lower())
+        if format is None:
+            raise ValueError(f"{path} must end in one of {', '.join(_FORMATS)}")
+        Path(path).write_bytes(self._file(format))
+
+    def to_pyvista(self) -> pyvista.UnstructuredGrid:
+        """The cells in their order, with their regions' numbers as the array `material`."""
+        grid = read_grid(self._file(mesh_pb2.MESH_FORMAT_VTU))
+        # The boundaries' faces follow the cells.
+        grid.remove_cells(np.arange(grid.n_cells) >= self.n_cells, inplace=True)
+        return grid
+
+    def _file(self, format: int) -> memoryview:
+        request = ComputeRequest(write_mesh={"mesh": self.id, "format": format})
+        last, contents = exchange(self._link, request)
+        for warning in last.warnings:
+            warnings.warn(warning, stacklevel=3)
+        return contents.data
+
+    def _setup(
+        self, degree: int | None = None, quadrature: Rule | None = None
+    ) -> Setup:
+        from .setups import Setup, setup_request  # That module imports this one.
+
+        request = setup_request(
+            Packer(self._link),
+            self,
+            self.info.geometry_degree if degree is None else degree,
+            dry_run=False,
+            quadrature=quadrature,
+            allow_tangled=True,
+        )
+        return Setup(self._link, request)
 
 
 def _sizes(groups: Sequence[mesh_pb2.Group]) -> dict[str, int]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing
 from itertools import chain
 from typing import TYPE_CHECKING, Any, Literal, overload
@@ -27,6 +27,8 @@ if TYPE_CHECKING:
 
 class Operator(SetupOperator, Resident):
     """`C^T A C` in the free rows and the identity in the others, as a SciPy `LinearOperator`."""
+
+    is_linear = True
 
     def __init__(
         self, setup: Setup, request: operator_pb2.CreateOperatorRequest
@@ -119,12 +121,26 @@ class Operator(SetupOperator, Resident):
         request = GetDiagonalRequest(operator=self.id, output={"binary": True})
         return self._link.result(request)[1]
 
+    @overload
+    def cell_diagonals(self) -> NDArray[Any]: ...
+    @overload
+    def cell_diagonals(self, *, out: Array) -> Array: ...
+    def cell_diagonals(self, *, out: Array | None = None) -> Any:
+        """The diagonal of each cell's own matrix, as `[cell, node]` or `[cell, component, node]`."""
+        request = ComputeRequest(cell_diagonals={"operator": self.id})
+        if out is not None:
+            return keep(self._link, request, out=out)
+        shape = (self.setup.n_cells, *self.setup.value_shape, -1)
+        return fetch(self._link, request).reshape(shape)
+
     def update(self, **coefficients: Coefficient) -> None:
         """Gives coefficients new values. The operator's solvers follow."""
         packer = Packer(self._link)
         request = operator_pb2.UpdateOperatorRequest(
             operator=self.id,
-            coefficients=pack_coefficients(packer, coefficients, self.setup.n_dofs),
+            coefficients=pack_coefficients(
+                packer, self._named(coefficients), self.setup.n_dofs
+            ),
         )
         self.info = self._link.call(request).operator
 
@@ -167,7 +183,11 @@ class Operator(SetupOperator, Resident):
             ),
             smoothing_degree=smoothing_degree,
         )
-        return Solver(self.setup, request, tolerance, max_iterations)
+        return Solver(self, request, tolerance, max_iterations)
+
+    @staticmethod
+    def _named(coefficients: Mapping[str, Coefficient]) -> dict[str, Coefficient]:
+        return dict(coefficients)
 
     def _times(self, x: Any) -> Any:
         return self.apply(x)

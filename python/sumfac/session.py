@@ -77,6 +77,7 @@ class Session:
         interleaved: A node's components are adjacent in a vector, and not in blocks.
         assembly: "colouring" gives the same bits on every run, and "atomics" is faster.
         mapping: Whether a GPU's threads work "within_cells" or "across_cells".
+        allow_tangled: Accept inverted cells, for `optimize` and `quality`.
         """
         packer = Packer(self._link)
         return Setup(

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from typing import Any, Literal, TypeAlias, TypedDict, Unpack
+from typing import Any, Literal, TypeAlias, TypedDict, TypeVar, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from ._fields import Fields
+from ._geometry import Geometry
 from ._packer import Packer
 from ._wire import choice, element_type, exact_list
 from .arrays import Values
-from .coefficients import Coefficients, Varying, pack_coefficients
+from .coefficients import Coefficient, Coefficients, Varying, pack_coefficients
 from .conditions import (
     Boundary,
     Constraints,
@@ -21,9 +22,11 @@ from .conditions import (
     pack_dirichlet,
 )
 from .expressions import Expression, text
-from .meshes import Box, Cells, Mesh, geometry_degree_of, pack_box, pack_cells
+from .meshes import Box, Cells, Mesh, pack_box, pack_cells
 from .nodes import Rule, pack_rule
+from .nonlinear import NonlinearOperator
 from .operators import Operator
+from .quality import MetricOptions, pack_metric, require_known
 from .v1 import operator_pb2, setup_pb2
 
 
@@ -36,6 +39,7 @@ class SetupOptions(TypedDict, total=False):
     interleaved: bool
     assembly: Literal["atomics", "colouring"]
     mapping: Literal["within_cells", "across_cells"]
+    allow_tangled: bool
 
 
 def setup_request(
@@ -52,6 +56,7 @@ def setup_request(
     interleaved: bool = False,
     assembly: str | None = None,
     mapping: str | None = None,
+    allow_tangled: bool = False,
 ) -> setup_pb2.CreateSetupRequest:
     if not isinstance(mesh, Mesh | Box | Cells):
         kind = type(mesh).__name__
@@ -71,12 +76,13 @@ def setup_request(
         interleaved=interleaved,
         assembly=choice(setup_pb2.Assembly, "assembly", assembly),
         mapping=choice(setup_pb2.Mapping, "mapping", mapping),
+        allow_tangled=allow_tangled,
         dry_run=dry_run,
     )
 
 
 class FormOptions(TypedDict, total=False):
-    # Terms on faces that are linear in u, such as {"outside": "h * u"}.
+    # Terms on faces, such as {"outside": "h * u"}. With an energy, each is a density.
     boundary: Boundary
     coefficients: Coefficients
     # float64 or float32.
@@ -85,9 +91,10 @@ class FormOptions(TypedDict, total=False):
 
 # A term that is given as data becomes a coefficient with the name of its argument.
 Term: TypeAlias = "Expression | Varying | None"
+Kind = TypeVar("Kind", bound=Operator)
 
 
-class Setup(Fields):
+class Setup(Fields, Geometry):
     """A mesh with a basis, a quadrature rule and constraints: a finite element space.
 
     A vector has `size` entries: `n_dofs` nodes times `components`.
@@ -109,7 +116,7 @@ class Setup(Fields):
     ) -> Operator:
         """`(diffusion grad u) . grad v + (advection . grad u) v + mass u v`, on each component."""
         terms = {"diffusion": diffusion, "advection": advection, "mass": mass}
-        return self._operator("helmholtz", terms, {}, **options)
+        return self._built_in("helmholtz", terms, {}, options)
 
     def elasticity(
         self,
@@ -128,8 +135,8 @@ class Setup(Fields):
             "lambda_": lambda_,
             "mu": mu,
         }
-        return self._operator(
-            "elasticity", terms, {"plane_stress": plane_stress}, **options
+        return self._built_in(
+            "elasticity", terms, {"plane_stress": plane_stress}, options
         )
 
     def form(
@@ -140,51 +147,117 @@ class Setup(Fields):
         **options: Unpack[FormOptions],
     ) -> Operator:
         """Your own `value . v + flux : grad v`, with both terms linear in u and grad(u)."""
-        return self._operator(
-            "custom", {}, {"value": text(value), "flux": text(flux)}, **options
-        )
+        terms = {"value": text(value), "flux": text(flux)}
+        return self._operator(Operator, {"custom": terms}, **options)
 
-    def update(
+    def energy_form(
         self,
+        density: Expression,
         *,
-        cell_nodes: Values | None = None,
-        constraint_values: Values | None = None,
-    ) -> None:
-        """Moves the nodes, given as in `Cells`, or replaces the value of each constraint row."""
-        packer = Packer(self._link)
-        request = setup_pb2.UpdateSetupRequest(
-            setup=self.id,
-            cell_nodes=packer.reals(cell_nodes),
-            geometry_degree=0 if cell_nodes is None else geometry_degree_of(cell_nodes),
-            inhomogeneities=packer.reals(constraint_values),
+        u: Values | None = None,
+        **options: Unpack[FormOptions],
+    ) -> NonlinearOperator:
+        """The integral of a scalar in u and grad(u). The state `u` is zero by default."""
+        return self._operator(
+            NonlinearOperator, {"energy": text(density)}, u, **options
         )
-        self.info = self._link.call(request).setup
 
-    def _operator(
+    def residual_form(
+        self,
+        value: Expression | None = None,
+        *,
+        flux: Expression | None = None,
+        u: Values | None = None,
+        **options: Unpack[FormOptions],
+    ) -> NonlinearOperator:
+        """`value . v + flux : grad v`, nonlinear in u. The state `u` is zero by default."""
+        terms = {"value": text(value), "flux": text(flux)}
+        return self._operator(NonlinearOperator, {"residual": terms}, u, **options)
+
+    def mesh_quality(
+        self,
+        metric: str | int = "shape",
+        *,
+        u: Values | None = None,
+        dtype: DTypeLike = np.float64,
+        **options: Unpack[MetricOptions],
+    ) -> NonlinearOperator:
+        """The energy that `optimize` lowers, on a set-up with dim components.
+
+        Its vectors are positions, and the state `u` is by default the set-up's own.
+        """
+        require_known(options, MetricOptions)
+        packer = Packer(self._link)
+        return self._operator(
+            NonlinearOperator,
+            {"mesh_quality": pack_metric(packer, metric, options)},
+            u,
+            coefficients=options.get("coefficients"),
+            dtype=dtype,
+        )
+
+    def stored_hessian(
+        self,
+        hessian: Values,
+        jacobians: Values | None = None,
+        *,
+        dtype: DTypeLike = np.float64,
+    ) -> Operator:
+        """A mesh-quality Hessian from your own tensor H(r, c, i, j), with the weights in it.
+
+        Give `hessian[cell, point, j, i, c, r]`, and W as `jacobians[cell, point, column, row]`.
+        The operator follows resident arrays as they change.
+        """
+        packer = Packer(self._link)
+        stored = {
+            "hessian": packer.reals(hessian),
+            "jacobians": packer.reals(jacobians),
+        }
+        return self._operator(Operator, {"stored_hessian": stored}, dtype=dtype)
+
+    def _built_in(
         self,
         form: str,
         terms: dict[str, Term],
         fields: dict[str, Any],
+        options: FormOptions,
+    ) -> Operator:
+        named = dict(options.get("coefficients") or {})
+        for name, term in terms.items():
+            if isinstance(term, Varying):
+                _add_coefficient(named, name, term)
+                term = name
+            fields[name.removesuffix("_")] = text(term)
+        options["coefficients"] = named
+        return self._operator(Operator, {form: fields}, **options)
+
+    def _operator(
+        self,
+        kind: type[Kind],
+        form: dict[str, Any],
+        state: Values | None = None,
+        /,
         *,
         boundary: Boundary | None = None,
         coefficients: Coefficients | None = None,
         dtype: DTypeLike = np.float64,
-    ) -> Operator:
+    ) -> Kind:
         packer, named = Packer(self._link), dict(coefficients or {})
-        for name, term in terms.items():
-            if isinstance(term, Varying):
-                if name in named:
-                    raise ValueError(
-                        f"{name} is given both as a term and as a coefficient"
-                    )
-                named[name], term = term, name
-            fields[name.removesuffix("_")] = text(term)
-        chosen: dict[str, Any] = {form: fields}
+        if state is not None:
+            _add_coefficient(named, "u", state)
         request = operator_pb2.CreateOperatorRequest(
             setup=self.id,
-            coefficients=pack_coefficients(packer, named, self.n_dofs),
+            coefficients=pack_coefficients(packer, kind._named(named), self.n_dofs),
             boundary=pack_boundary(packer, boundary),
             precision=element_type(dtype),
-            **chosen,
+            **form,
         )
-        return Operator(self, request)
+        return kind(self, request)
+
+
+def _add_coefficient(
+    named: dict[str, Coefficient], name: str, value: Coefficient
+) -> None:
+    if name in named:
+        raise ValueError(f"{name} is given both as a term and as a coefficient")
+    named[name] = value

@@ -2,29 +2,23 @@
 
 from __future__ import annotations
 
-from contextlib import closing
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ._link import Resident
 from ._packer import Packer
-from ._progress import Progress, reported
+from ._progress import Report, run_reported
 from ._scipy import SetupOperator
-from .arrays import Array, Values, combine, require_vector, resident
+from .arrays import Array, Values, combine, require_vector, resident, transform
 from .conditions import LoadLike, as_load, pack_load
-from .errors import NotConvergedError
+from .errors import not_converged
 from .v1 import array_pb2, solver_pb2
+from .v1.compute_pb2 import ComputeRequest
 
 if TYPE_CHECKING:
-    from .setups import Setup
-
-_ENDINGS = {
-    array_pb2.ENDING_ITERATION_LIMIT: "it reached max_iterations",
-    array_pb2.ENDING_STAGNATED: "the residual no longer falls",
-    array_pb2.ENDING_INDEFINITE: 'the operator is indefinite, so use the method "minres"',
-    array_pb2.ENDING_BREAKDOWN: "the method broke down",
-}
+    from .operators import Operator
 
 
 class Solver(SetupOperator, Resident):
@@ -36,11 +30,12 @@ class Solver(SetupOperator, Resident):
 
     def __init__(
         self,
-        setup: Setup,
+        operator: Operator,
         request: solver_pb2.CreateSolverRequest,
         tolerance: float,
         max_iterations: int,
     ) -> None:
+        setup, self._is_linear = operator.setup, operator.is_linear
         self.info: solver_pb2.SolverInfo = setup._link.call(request).solver
         Resident.__init__(self, setup._link, self.info.id)
         SetupOperator.__init__(self, setup, np.float64)
@@ -58,13 +53,15 @@ class Solver(SetupOperator, Resident):
         tolerance: float | None = None,
         max_iterations: int | None = None,
         timeout: float | None = None,
-        progress: Progress = None,
+        progress: bool | Callable[[int, float], object] | None = None,
     ) -> Array:
         """The solution, with its constraints distributed. Raises `NotConvergedError` if need be.
 
         The load is a `Load`, a source such as 1 or "sin(x)", or a load vector. `homogeneous`
         takes the constraints' values as zero. `timeout` is in seconds. `progress` is True or False
         for a bar, or a function of the iteration and the residual.
+
+        For a nonlinear form this is Newton's method, and the iterations are its steps.
         """
         link, packer, load = self._link, Packer(self._link), as_load(load)
         require_vector(load.vector, self.setup.size)
@@ -86,67 +83,51 @@ class Solver(SetupOperator, Resident):
         request = solver_pb2.SolveRequest(
             solve=step,
             input=None if vector is None else {"array": vector._id_in(link)},
-            output={"keep": True} if out is None else {"array": out._id_in(link)},
         )
-        with closing(
-            reported(link.pieces(request, timeout), "solve", progress)
-        ) as pieces:
-            last, _ = link.read_to_end(pieces)
-        solution = (
-            Array(link, last.array, (last.length,), last.type) if out is None else out
+        last, solution = run_reported(
+            link, request, _report, out=out, timeout=timeout, progress=progress
         )
-        self.summary = last.summary
-        if not last.summary.converged:
-            raise _not_converged(last.summary, solution)
+        self.summary = summary = last.summary
+        if not summary.converged:
+            state = f"the relative residual is {summary.residual:.3g}"
+            raise not_converged("solve", state, summary, solution)
         return solution
 
-    def truncated(self, iterations: int = 1) -> SetupOperator:
-        """A cheap `M` that stops after so many iterations.
+    @property
+    def preconditioner(self) -> SetupOperator:
+        """The preconditioner alone, such as one multigrid cycle: an `M` for SciPy's methods."""
+        return _Preconditioner(self)
 
-        It is not linear. One iteration gives a multiple of what the preconditioner gives, which
-        suits SciPy's `cg` and `lobpcg`. More need a flexible method, such as `gcrotmk`.
-        """
-        if iterations < 1:
-            raise ValueError(f"iterations is {iterations}; it must be at least 1")
-        return _Truncated(self, iterations)
-
-    def _times(self, x: Any, iterations: int | None = None) -> Any:
+    def _times(self, x: Any) -> Any:
         """A solve condenses its load and distributes its result. The inverse does neither."""
+        if not self._is_linear:
+            raise TypeError(
+                "a nonlinear form's solver is no matrix; use its solve or its preconditioner"
+            )
         require_vector(x, self.setup.size)
         b, setup = resident(self._link, x), self.setup
         free_part = setup.zero_constrained(b)
-        try:
-            y = self.solve(
-                free_part, homogeneous=True, max_iterations=iterations, progress=False
-            )
-        except NotConvergedError as error:
-            if (
-                not iterations
-                or error.summary.ending != array_pb2.ENDING_ITERATION_LIMIT
-            ):
-                raise
-            y = error.solution
+        y = self.solve(free_part, homogeneous=True, progress=False)
         setup.zero_constrained(y, out=y)
         combine(self._link, [(1.0, b), (-1.0, free_part), (1.0, y)], out=y)
         return y if isinstance(x, Array) else y.numpy()
 
 
-class _Truncated(SetupOperator):
-    def __init__(self, solver: Solver, iterations: int) -> None:
+class _Preconditioner(SetupOperator):
+    def __init__(self, solver: Solver) -> None:
         super().__init__(solver.setup, solver.dtype)
         self._solver = solver
-        self._iterations = iterations
 
     def _times(self, x: Any) -> Any:
-        return self._solver._times(x, self._iterations)
+        solver, size = self._solver, self.setup.size
+        require_vector(x, size)
+        request = ComputeRequest(precondition={"solver": solver.id})
+        return transform(solver._link, request, x, (size,), None, self.dtype)
 
 
-def _not_converged(
-    summary: array_pb2.SolveSummary, solution: Array
-) -> NotConvergedError:
-    error = NotConvergedError(
-        f"the solve did not converge: {_ENDINGS.get(summary.ending, 'it ended')}; "
-        f"the relative residual is {summary.residual:.3g} after {summary.iterations} iterations"
-    )
-    error.summary, error.solution = summary, solution
-    return error
+def _report(piece: array_pb2.Piece) -> Report:
+    if piece.last:
+        iteration, residual = piece.summary.iterations, piece.summary.residual
+    else:
+        iteration, residual = piece.progress.iteration, piece.progress.residual
+    return Report(iteration, f"residual {residual:.1e}", (iteration, residual))

@@ -10,6 +10,7 @@ import sumfac
 # Each of these runs for many seconds unless it is cancelled.
 SLOW_CALLS = {
     "solve": "solver.solve(1, max_iterations=100_000)",
+    "optimize": "session.mesh(sumfac.Box([24] * 3, kershaw=0.1)).optimize(degree=2)",
     "stream": "any(y is None for y in A.apply_each(itertools.repeat(A.diagonal())))",
     "steps": "any(A.apply(x, out=x, scale=0) is None for _ in itertools.count())",
 }

@@ -103,7 +103,8 @@ def test_a_solver_is_the_inverse_on_all_entries(session, hanging):
     [
         (cg, lambda solver: solver, 2),
         (gmres, lambda solver: solver, 2),
-        (cg, lambda solver: solver.truncated(), 15),
+        (cg, lambda solver: solver.preconditioner, 15),
+        (gmres, lambda solver: solver.preconditioner, 25),
     ],
 )
 def test_a_solver_preconditions_scipy(hanging, method, make_m, most):
@@ -121,11 +122,20 @@ def test_a_solver_preconditions_scipy(hanging, method, make_m, most):
     assert_close(hanging.expand(x), exact, 1e-7)
 
 
+def test_the_preconditioner_is_linear_and_symmetric(session, hanging):
+    M = hanging.helmholtz(diffusion=1).solver().preconditioner
+    x, y = random(2, hanging.size)
+    assert_close(M @ (x + 3 * y), M @ x + 3 * (M @ y), 1e-5)
+    assert_close(y @ (M @ x), x @ (M @ y), 1e-5)
+    assert_close((M @ session.array(x)).numpy(), M @ x, 1e-5)
+    assert_close((M @ x)[hanging.constrained], x[hanging.constrained])
+
+
 def test_the_lowest_mode_of_the_cube(session):
     space = session.setup(sumfac.Box([2, 2, 2], dirichlet=True), 5)
     K, M = space.helmholtz(diffusion=1), space.helmholtz(mass=1)
     values, _ = eigsh(K.free, 1, M.free, sigma=0, OPinv=K.solver().free, tol=1e-8)
     assert_close(values, [3 * np.pi**2], 1e-7)
-    guess, cycle = np.ones((len(space.free), 1)), K.solver().truncated().free
+    guess, cycle = np.ones((len(space.free), 1)), K.solver().preconditioner.free
     values, _ = lobpcg(K.free, guess, M.free, cycle, largest=False, tol=1e-7)
     assert_close(values, [3 * np.pi**2], 1e-7)

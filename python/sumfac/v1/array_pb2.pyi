@@ -91,7 +91,7 @@ class Output(_message.Message):
     def __init__(self, array: _Optional[str] = ..., keep: bool = ..., binary: bool = ..., type: _Optional[_Union[ElementType, str]] = ...) -> None: ...
 
 class Piece(_message.Message):
-    __slots__ = ("length", "type", "values", "chunk", "array", "last", "timing", "summary", "progress")
+    __slots__ = ("length", "type", "values", "chunk", "array", "last", "timing", "summary", "progress", "optimization", "quality", "warnings")
     LENGTH_FIELD_NUMBER: _ClassVar[int]
     TYPE_FIELD_NUMBER: _ClassVar[int]
     VALUES_FIELD_NUMBER: _ClassVar[int]
@@ -101,6 +101,9 @@ class Piece(_message.Message):
     TIMING_FIELD_NUMBER: _ClassVar[int]
     SUMMARY_FIELD_NUMBER: _ClassVar[int]
     PROGRESS_FIELD_NUMBER: _ClassVar[int]
+    OPTIMIZATION_FIELD_NUMBER: _ClassVar[int]
+    QUALITY_FIELD_NUMBER: _ClassVar[int]
+    WARNINGS_FIELD_NUMBER: _ClassVar[int]
     length: int
     type: ElementType
     values: _containers.RepeatedScalarFieldContainer[float]
@@ -110,7 +113,10 @@ class Piece(_message.Message):
     timing: Timing
     summary: SolveSummary
     progress: Progress
-    def __init__(self, length: _Optional[int] = ..., type: _Optional[_Union[ElementType, str]] = ..., values: _Optional[_Iterable[float]] = ..., chunk: _Optional[bytes] = ..., array: _Optional[str] = ..., last: bool = ..., timing: _Optional[_Union[Timing, _Mapping]] = ..., summary: _Optional[_Union[SolveSummary, _Mapping]] = ..., progress: _Optional[_Union[Progress, _Mapping]] = ...) -> None: ...
+    optimization: Optimization
+    quality: QualityReport
+    warnings: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, length: _Optional[int] = ..., type: _Optional[_Union[ElementType, str]] = ..., values: _Optional[_Iterable[float]] = ..., chunk: _Optional[bytes] = ..., array: _Optional[str] = ..., last: bool = ..., timing: _Optional[_Union[Timing, _Mapping]] = ..., summary: _Optional[_Union[SolveSummary, _Mapping]] = ..., progress: _Optional[_Union[Progress, _Mapping]] = ..., optimization: _Optional[_Union[Optimization, _Mapping]] = ..., quality: _Optional[_Union[QualityReport, _Mapping]] = ..., warnings: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Progress(_message.Message):
     __slots__ = ("iteration", "residual")
@@ -119,6 +125,50 @@ class Progress(_message.Message):
     iteration: int
     residual: float
     def __init__(self, iteration: _Optional[int] = ..., residual: _Optional[float] = ...) -> None: ...
+
+class Optimization(_message.Message):
+    __slots__ = ("converged", "ending", "iterations", "untangling_iterations", "initial_energy", "energy", "min_det_jacobian", "hessian_applies")
+    CONVERGED_FIELD_NUMBER: _ClassVar[int]
+    ENDING_FIELD_NUMBER: _ClassVar[int]
+    ITERATIONS_FIELD_NUMBER: _ClassVar[int]
+    UNTANGLING_ITERATIONS_FIELD_NUMBER: _ClassVar[int]
+    INITIAL_ENERGY_FIELD_NUMBER: _ClassVar[int]
+    ENERGY_FIELD_NUMBER: _ClassVar[int]
+    MIN_DET_JACOBIAN_FIELD_NUMBER: _ClassVar[int]
+    HESSIAN_APPLIES_FIELD_NUMBER: _ClassVar[int]
+    converged: bool
+    ending: Ending
+    iterations: int
+    untangling_iterations: int
+    initial_energy: float
+    energy: float
+    min_det_jacobian: float
+    hessian_applies: int
+    def __init__(self, converged: bool = ..., ending: _Optional[_Union[Ending, str]] = ..., iterations: _Optional[int] = ..., untangling_iterations: _Optional[int] = ..., initial_energy: _Optional[float] = ..., energy: _Optional[float] = ..., min_det_jacobian: _Optional[float] = ..., hessian_applies: _Optional[int] = ...) -> None: ...
+
+class QualityReport(_message.Message):
+    __slots__ = ("n_invalid", "min_det_jacobian", "det_jacobian_bound", "worst")
+    N_INVALID_FIELD_NUMBER: _ClassVar[int]
+    MIN_DET_JACOBIAN_FIELD_NUMBER: _ClassVar[int]
+    DET_JACOBIAN_BOUND_FIELD_NUMBER: _ClassVar[int]
+    WORST_FIELD_NUMBER: _ClassVar[int]
+    n_invalid: int
+    min_det_jacobian: float
+    det_jacobian_bound: float
+    worst: _containers.RepeatedCompositeFieldContainer[CellQuality]
+    def __init__(self, n_invalid: _Optional[int] = ..., min_det_jacobian: _Optional[float] = ..., det_jacobian_bound: _Optional[float] = ..., worst: _Optional[_Iterable[_Union[CellQuality, _Mapping]]] = ...) -> None: ...
+
+class CellQuality(_message.Message):
+    __slots__ = ("cell", "shape", "det_jacobian_bound", "position")
+    CELL_FIELD_NUMBER: _ClassVar[int]
+    SHAPE_FIELD_NUMBER: _ClassVar[int]
+    DET_JACOBIAN_BOUND_FIELD_NUMBER: _ClassVar[int]
+    POSITION_FIELD_NUMBER: _ClassVar[int]
+    cell: int
+    shape: float
+    det_jacobian_bound: float
+    position: _containers.RepeatedScalarFieldContainer[float]
+    def __init__(self, cell: _Optional[int] = ..., shape: _Optional[float] = ..., det_jacobian_bound: _Optional[float] = ..., position: _Optional[_Iterable[float]] = ...) -> None: ...
 
 class SolveSummary(_message.Message):
     __slots__ = ("converged", "ending", "iterations", "residual", "residuals", "fine_applies")

@@ -1,6 +1,8 @@
 from sumfac.v1 import array_pb2 as _array_pb2
 from sumfac.v1 import contraction_pb2 as _contraction_pb2
+from sumfac.v1 import mesh_pb2 as _mesh_pb2
 from sumfac.v1 import operator_pb2 as _operator_pb2
+from sumfac.v1 import optimize_pb2 as _optimize_pb2
 from sumfac.v1 import setup_pb2 as _setup_pb2
 from sumfac.v1 import solver_pb2 as _solver_pb2
 from google.protobuf.internal import containers as _containers
@@ -67,7 +69,7 @@ class GetDiagonalResponse(_message.Message):
     def __init__(self, result: _Optional[_Union[_array_pb2.Piece, _Mapping]] = ...) -> None: ...
 
 class ComputeRequest(_message.Message):
-    __slots__ = ("session", "input", "output", "chunk", "apply", "diagonal", "right_hand_side", "evaluate", "integrate", "integral", "interpolate", "constrain", "colours", "combine", "pointwise", "dot", "norms", "contract", "cellwise", "solve", "reactions", "probe", "vtu")
+    __slots__ = ("session", "input", "output", "chunk", "apply", "diagonal", "right_hand_side", "evaluate", "integrate", "integral", "interpolate", "constrain", "colours", "combine", "pointwise", "dot", "norms", "contract", "cellwise", "solve", "reactions", "probe", "vtu", "cell_diagonals", "energy", "residual", "optimize", "quality", "write_mesh", "precondition")
     SESSION_FIELD_NUMBER: _ClassVar[int]
     INPUT_FIELD_NUMBER: _ClassVar[int]
     OUTPUT_FIELD_NUMBER: _ClassVar[int]
@@ -91,6 +93,13 @@ class ComputeRequest(_message.Message):
     REACTIONS_FIELD_NUMBER: _ClassVar[int]
     PROBE_FIELD_NUMBER: _ClassVar[int]
     VTU_FIELD_NUMBER: _ClassVar[int]
+    CELL_DIAGONALS_FIELD_NUMBER: _ClassVar[int]
+    ENERGY_FIELD_NUMBER: _ClassVar[int]
+    RESIDUAL_FIELD_NUMBER: _ClassVar[int]
+    OPTIMIZE_FIELD_NUMBER: _ClassVar[int]
+    QUALITY_FIELD_NUMBER: _ClassVar[int]
+    WRITE_MESH_FIELD_NUMBER: _ClassVar[int]
+    PRECONDITION_FIELD_NUMBER: _ClassVar[int]
     session: str
     input: _array_pb2.Input
     output: _array_pb2.Output
@@ -114,7 +123,14 @@ class ComputeRequest(_message.Message):
     reactions: ReactionsStep
     probe: ProbeStep
     vtu: VtuStep
-    def __init__(self, session: _Optional[str] = ..., input: _Optional[_Union[_array_pb2.Input, _Mapping]] = ..., output: _Optional[_Union[_array_pb2.Output, _Mapping]] = ..., chunk: _Optional[bytes] = ..., apply: _Optional[_Union[ApplyStep, _Mapping]] = ..., diagonal: _Optional[_Union[DiagonalStep, _Mapping]] = ..., right_hand_side: _Optional[_Union[RightHandSideStep, _Mapping]] = ..., evaluate: _Optional[_Union[EvaluateStep, _Mapping]] = ..., integrate: _Optional[_Union[IntegrateStep, _Mapping]] = ..., integral: _Optional[_Union[IntegralStep, _Mapping]] = ..., interpolate: _Optional[_Union[InterpolateStep, _Mapping]] = ..., constrain: _Optional[_Union[ConstrainStep, _Mapping]] = ..., colours: _Optional[_Union[ColoursStep, _Mapping]] = ..., combine: _Optional[_Union[CombineStep, _Mapping]] = ..., pointwise: _Optional[_Union[PointwiseStep, _Mapping]] = ..., dot: _Optional[_Union[DotStep, _Mapping]] = ..., norms: _Optional[_Union[NormsStep, _Mapping]] = ..., contract: _Optional[_Union[_contraction_pb2.ContractStep, _Mapping]] = ..., cellwise: _Optional[_Union[_contraction_pb2.CellwiseStep, _Mapping]] = ..., solve: _Optional[_Union[_solver_pb2.SolveStep, _Mapping]] = ..., reactions: _Optional[_Union[ReactionsStep, _Mapping]] = ..., probe: _Optional[_Union[ProbeStep, _Mapping]] = ..., vtu: _Optional[_Union[VtuStep, _Mapping]] = ...) -> None: ...
+    cell_diagonals: CellDiagonalsStep
+    energy: EnergyStep
+    residual: ResidualStep
+    optimize: _optimize_pb2.OptimizeStep
+    quality: _optimize_pb2.QualityStep
+    write_mesh: _mesh_pb2.WriteMeshStep
+    precondition: _solver_pb2.PreconditionStep
+    def __init__(self, session: _Optional[str] = ..., input: _Optional[_Union[_array_pb2.Input, _Mapping]] = ..., output: _Optional[_Union[_array_pb2.Output, _Mapping]] = ..., chunk: _Optional[bytes] = ..., apply: _Optional[_Union[ApplyStep, _Mapping]] = ..., diagonal: _Optional[_Union[DiagonalStep, _Mapping]] = ..., right_hand_side: _Optional[_Union[RightHandSideStep, _Mapping]] = ..., evaluate: _Optional[_Union[EvaluateStep, _Mapping]] = ..., integrate: _Optional[_Union[IntegrateStep, _Mapping]] = ..., integral: _Optional[_Union[IntegralStep, _Mapping]] = ..., interpolate: _Optional[_Union[InterpolateStep, _Mapping]] = ..., constrain: _Optional[_Union[ConstrainStep, _Mapping]] = ..., colours: _Optional[_Union[ColoursStep, _Mapping]] = ..., combine: _Optional[_Union[CombineStep, _Mapping]] = ..., pointwise: _Optional[_Union[PointwiseStep, _Mapping]] = ..., dot: _Optional[_Union[DotStep, _Mapping]] = ..., norms: _Optional[_Union[NormsStep, _Mapping]] = ..., contract: _Optional[_Union[_contraction_pb2.ContractStep, _Mapping]] = ..., cellwise: _Optional[_Union[_contraction_pb2.CellwiseStep, _Mapping]] = ..., solve: _Optional[_Union[_solver_pb2.SolveStep, _Mapping]] = ..., reactions: _Optional[_Union[ReactionsStep, _Mapping]] = ..., probe: _Optional[_Union[ProbeStep, _Mapping]] = ..., vtu: _Optional[_Union[VtuStep, _Mapping]] = ..., cell_diagonals: _Optional[_Union[CellDiagonalsStep, _Mapping]] = ..., energy: _Optional[_Union[EnergyStep, _Mapping]] = ..., residual: _Optional[_Union[ResidualStep, _Mapping]] = ..., optimize: _Optional[_Union[_optimize_pb2.OptimizeStep, _Mapping]] = ..., quality: _Optional[_Union[_optimize_pb2.QualityStep, _Mapping]] = ..., write_mesh: _Optional[_Union[_mesh_pb2.WriteMeshStep, _Mapping]] = ..., precondition: _Optional[_Union[_solver_pb2.PreconditionStep, _Mapping]] = ...) -> None: ...
 
 class ComputeResponse(_message.Message):
     __slots__ = ("result",)
@@ -135,6 +151,24 @@ class ApplyStep(_message.Message):
     def __init__(self, operator: _Optional[str] = ..., scale: _Optional[float] = ..., keep: _Optional[float] = ..., transpose: bool = ...) -> None: ...
 
 class DiagonalStep(_message.Message):
+    __slots__ = ("operator",)
+    OPERATOR_FIELD_NUMBER: _ClassVar[int]
+    operator: str
+    def __init__(self, operator: _Optional[str] = ...) -> None: ...
+
+class CellDiagonalsStep(_message.Message):
+    __slots__ = ("operator",)
+    OPERATOR_FIELD_NUMBER: _ClassVar[int]
+    operator: str
+    def __init__(self, operator: _Optional[str] = ...) -> None: ...
+
+class EnergyStep(_message.Message):
+    __slots__ = ("operator",)
+    OPERATOR_FIELD_NUMBER: _ClassVar[int]
+    operator: str
+    def __init__(self, operator: _Optional[str] = ...) -> None: ...
+
+class ResidualStep(_message.Message):
     __slots__ = ("operator",)
     OPERATOR_FIELD_NUMBER: _ClassVar[int]
     operator: str

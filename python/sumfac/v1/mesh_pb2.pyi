@@ -1,14 +1,26 @@
 from sumfac.v1 import array_pb2 as _array_pb2
 from sumfac.v1 import setup_pb2 as _setup_pb2
 from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Mapping, Optional as _Optional, Union as _Union
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
+class MeshFormat(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    MESH_FORMAT_UNSPECIFIED: _ClassVar[MeshFormat]
+    MESH_FORMAT_GMSH: _ClassVar[MeshFormat]
+    MESH_FORMAT_MFEM: _ClassVar[MeshFormat]
+    MESH_FORMAT_VTU: _ClassVar[MeshFormat]
+MESH_FORMAT_UNSPECIFIED: MeshFormat
+MESH_FORMAT_GMSH: MeshFormat
+MESH_FORMAT_MFEM: MeshFormat
+MESH_FORMAT_VTU: MeshFormat
+
 class CreateMeshRequest(_message.Message):
-    __slots__ = ("session", "request_id", "file", "file_array", "vertices", "box", "mesh", "split_simplices", "refinements", "refine_cells", "refine_regions")
+    __slots__ = ("session", "request_id", "file", "file_array", "vertices", "box", "mesh", "moved", "split_simplices", "refinements", "refine_cells", "refine_regions")
     SESSION_FIELD_NUMBER: _ClassVar[int]
     REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
     FILE_FIELD_NUMBER: _ClassVar[int]
@@ -16,6 +28,7 @@ class CreateMeshRequest(_message.Message):
     VERTICES_FIELD_NUMBER: _ClassVar[int]
     BOX_FIELD_NUMBER: _ClassVar[int]
     MESH_FIELD_NUMBER: _ClassVar[int]
+    MOVED_FIELD_NUMBER: _ClassVar[int]
     SPLIT_SIMPLICES_FIELD_NUMBER: _ClassVar[int]
     REFINEMENTS_FIELD_NUMBER: _ClassVar[int]
     REFINE_CELLS_FIELD_NUMBER: _ClassVar[int]
@@ -27,11 +40,28 @@ class CreateMeshRequest(_message.Message):
     vertices: VertexMesh
     box: _setup_pb2.BoxMesh
     mesh: str
+    moved: MovedMesh
     split_simplices: bool
     refinements: int
     refine_cells: _array_pb2.Indices
     refine_regions: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, session: _Optional[str] = ..., request_id: _Optional[str] = ..., file: _Optional[bytes] = ..., file_array: _Optional[str] = ..., vertices: _Optional[_Union[VertexMesh, _Mapping]] = ..., box: _Optional[_Union[_setup_pb2.BoxMesh, _Mapping]] = ..., mesh: _Optional[str] = ..., split_simplices: bool = ..., refinements: _Optional[int] = ..., refine_cells: _Optional[_Union[_array_pb2.Indices, _Mapping]] = ..., refine_regions: _Optional[_Iterable[str]] = ...) -> None: ...
+    def __init__(self, session: _Optional[str] = ..., request_id: _Optional[str] = ..., file: _Optional[bytes] = ..., file_array: _Optional[str] = ..., vertices: _Optional[_Union[VertexMesh, _Mapping]] = ..., box: _Optional[_Union[_setup_pb2.BoxMesh, _Mapping]] = ..., mesh: _Optional[str] = ..., moved: _Optional[_Union[MovedMesh, _Mapping]] = ..., split_simplices: bool = ..., refinements: _Optional[int] = ..., refine_cells: _Optional[_Union[_array_pb2.Indices, _Mapping]] = ..., refine_regions: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class MovedMesh(_message.Message):
+    __slots__ = ("setup", "positions")
+    SETUP_FIELD_NUMBER: _ClassVar[int]
+    POSITIONS_FIELD_NUMBER: _ClassVar[int]
+    setup: str
+    positions: _array_pb2.Reals
+    def __init__(self, setup: _Optional[str] = ..., positions: _Optional[_Union[_array_pb2.Reals, _Mapping]] = ...) -> None: ...
+
+class WriteMeshStep(_message.Message):
+    __slots__ = ("mesh", "format")
+    MESH_FIELD_NUMBER: _ClassVar[int]
+    FORMAT_FIELD_NUMBER: _ClassVar[int]
+    mesh: str
+    format: MeshFormat
+    def __init__(self, mesh: _Optional[str] = ..., format: _Optional[_Union[MeshFormat, str]] = ...) -> None: ...
 
 class VertexMesh(_message.Message):
     __slots__ = ("dim", "vertices", "cells", "regions")

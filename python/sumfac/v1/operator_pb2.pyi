@@ -8,6 +8,13 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
+class Target(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    TARGET_UNSPECIFIED: _ClassVar[Target]
+    TARGET_UNIT_SIZE: _ClassVar[Target]
+    TARGET_EQUAL_SIZE: _ClassVar[Target]
+    TARGET_INITIAL_SIZE: _ClassVar[Target]
+
 class Treatment(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = ()
     TREATMENT_UNSPECIFIED: _ClassVar[Treatment]
@@ -15,6 +22,10 @@ class Treatment(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     TREATMENT_RECOMPUTED: _ClassVar[Treatment]
     TREATMENT_PER_CELL: _ClassVar[Treatment]
     TREATMENT_STORED: _ClassVar[Treatment]
+TARGET_UNSPECIFIED: Target
+TARGET_UNIT_SIZE: Target
+TARGET_EQUAL_SIZE: Target
+TARGET_INITIAL_SIZE: Target
 TREATMENT_UNSPECIFIED: Treatment
 TREATMENT_UNUSED: Treatment
 TREATMENT_RECOMPUTED: Treatment
@@ -22,7 +33,7 @@ TREATMENT_PER_CELL: Treatment
 TREATMENT_STORED: Treatment
 
 class CreateOperatorRequest(_message.Message):
-    __slots__ = ("session", "request_id", "setup", "helmholtz", "elasticity", "custom", "coefficients", "precision", "boundary")
+    __slots__ = ("session", "request_id", "setup", "helmholtz", "elasticity", "custom", "energy", "residual", "mesh_quality", "stored_hessian", "coefficients", "precision", "boundary")
     class CoefficientsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -36,6 +47,10 @@ class CreateOperatorRequest(_message.Message):
     HELMHOLTZ_FIELD_NUMBER: _ClassVar[int]
     ELASTICITY_FIELD_NUMBER: _ClassVar[int]
     CUSTOM_FIELD_NUMBER: _ClassVar[int]
+    ENERGY_FIELD_NUMBER: _ClassVar[int]
+    RESIDUAL_FIELD_NUMBER: _ClassVar[int]
+    MESH_QUALITY_FIELD_NUMBER: _ClassVar[int]
+    STORED_HESSIAN_FIELD_NUMBER: _ClassVar[int]
     COEFFICIENTS_FIELD_NUMBER: _ClassVar[int]
     PRECISION_FIELD_NUMBER: _ClassVar[int]
     BOUNDARY_FIELD_NUMBER: _ClassVar[int]
@@ -45,10 +60,14 @@ class CreateOperatorRequest(_message.Message):
     helmholtz: Helmholtz
     elasticity: Elasticity
     custom: Terms
+    energy: str
+    residual: Terms
+    mesh_quality: MeshQuality
+    stored_hessian: StoredHessian
     coefficients: _containers.MessageMap[str, Coefficient]
     precision: _array_pb2.ElementType
     boundary: _containers.RepeatedCompositeFieldContainer[BoundaryTerm]
-    def __init__(self, session: _Optional[str] = ..., request_id: _Optional[str] = ..., setup: _Optional[str] = ..., helmholtz: _Optional[_Union[Helmholtz, _Mapping]] = ..., elasticity: _Optional[_Union[Elasticity, _Mapping]] = ..., custom: _Optional[_Union[Terms, _Mapping]] = ..., coefficients: _Optional[_Mapping[str, Coefficient]] = ..., precision: _Optional[_Union[_array_pb2.ElementType, str]] = ..., boundary: _Optional[_Iterable[_Union[BoundaryTerm, _Mapping]]] = ...) -> None: ...
+    def __init__(self, session: _Optional[str] = ..., request_id: _Optional[str] = ..., setup: _Optional[str] = ..., helmholtz: _Optional[_Union[Helmholtz, _Mapping]] = ..., elasticity: _Optional[_Union[Elasticity, _Mapping]] = ..., custom: _Optional[_Union[Terms, _Mapping]] = ..., energy: _Optional[str] = ..., residual: _Optional[_Union[Terms, _Mapping]] = ..., mesh_quality: _Optional[_Union[MeshQuality, _Mapping]] = ..., stored_hessian: _Optional[_Union[StoredHessian, _Mapping]] = ..., coefficients: _Optional[_Mapping[str, Coefficient]] = ..., precision: _Optional[_Union[_array_pb2.ElementType, str]] = ..., boundary: _Optional[_Iterable[_Union[BoundaryTerm, _Mapping]]] = ...) -> None: ...
 
 class BoundaryTerm(_message.Message):
     __slots__ = ("on", "faces", "value")
@@ -90,6 +109,30 @@ class Terms(_message.Message):
     value: str
     flux: str
     def __init__(self, value: _Optional[str] = ..., flux: _Optional[str] = ...) -> None: ...
+
+class MeshQuality(_message.Message):
+    __slots__ = ("metric", "gamma", "t0", "target", "size", "jacobians")
+    METRIC_FIELD_NUMBER: _ClassVar[int]
+    GAMMA_FIELD_NUMBER: _ClassVar[int]
+    T0_FIELD_NUMBER: _ClassVar[int]
+    TARGET_FIELD_NUMBER: _ClassVar[int]
+    SIZE_FIELD_NUMBER: _ClassVar[int]
+    JACOBIANS_FIELD_NUMBER: _ClassVar[int]
+    metric: str
+    gamma: float
+    t0: float
+    target: Target
+    size: str
+    jacobians: _array_pb2.Reals
+    def __init__(self, metric: _Optional[str] = ..., gamma: _Optional[float] = ..., t0: _Optional[float] = ..., target: _Optional[_Union[Target, str]] = ..., size: _Optional[str] = ..., jacobians: _Optional[_Union[_array_pb2.Reals, _Mapping]] = ...) -> None: ...
+
+class StoredHessian(_message.Message):
+    __slots__ = ("hessian", "jacobians")
+    HESSIAN_FIELD_NUMBER: _ClassVar[int]
+    JACOBIANS_FIELD_NUMBER: _ClassVar[int]
+    hessian: _array_pb2.Reals
+    jacobians: _array_pb2.Reals
+    def __init__(self, hessian: _Optional[_Union[_array_pb2.Reals, _Mapping]] = ..., jacobians: _Optional[_Union[_array_pb2.Reals, _Mapping]] = ...) -> None: ...
 
 class Coefficient(_message.Message):
     __slots__ = ("shape", "parameter", "per_cell", "per_point", "per_material", "field", "per_region")

@@ -6,6 +6,7 @@ from sumfac.v1 import array_pb2 as sumfac_dot_v1_dot_array__pb2
 from sumfac.v1 import compute_pb2 as sumfac_dot_v1_dot_compute__pb2
 from sumfac.v1 import mesh_pb2 as sumfac_dot_v1_dot_mesh__pb2
 from sumfac.v1 import operator_pb2 as sumfac_dot_v1_dot_operator__pb2
+from sumfac.v1 import optimize_pb2 as sumfac_dot_v1_dot_optimize__pb2
 from sumfac.v1 import session_pb2 as sumfac_dot_v1_dot_session__pb2
 from sumfac.v1 import setup_pb2 as sumfac_dot_v1_dot_setup__pb2
 from sumfac.v1 import solver_pb2 as sumfac_dot_v1_dot_solver__pb2
@@ -114,6 +115,11 @@ class SumfacServiceStub(object):
                 request_serializer=sumfac_dot_v1_dot_solver__pb2.SolveRequest.SerializeToString,
                 response_deserializer=sumfac_dot_v1_dot_solver__pb2.SolveResponse.FromString,
                 )
+        self.Optimize = channel.unary_stream(
+                '/sumfac.v1.SumfacService/Optimize',
+                request_serializer=sumfac_dot_v1_dot_optimize__pb2.OptimizeRequest.SerializeToString,
+                response_deserializer=sumfac_dot_v1_dot_optimize__pb2.OptimizeResponse.FromString,
+                )
         self.Compute = channel.stream_stream(
                 '/sumfac.v1.SumfacService/Compute',
                 request_serializer=sumfac_dot_v1_dot_compute__pb2.ComputeRequest.SerializeToString,
@@ -213,7 +219,7 @@ class SumfacServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def CreateOperator(self, request, context):
-        """Compiles a linear form on a set-up.
+        """Compiles a form on a set-up.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -250,6 +256,13 @@ class SumfacServiceServicer(object):
 
     def Solve(self, request, context):
         """Solves on the device, and streams its progress and then the solution.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Optimize(self, request, context):
+        """Moves a mesh's nodes to improve its cells, and streams its progress and then the positions.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -355,6 +368,11 @@ def add_SumfacServiceServicer_to_server(servicer, server):
                     servicer.Solve,
                     request_deserializer=sumfac_dot_v1_dot_solver__pb2.SolveRequest.FromString,
                     response_serializer=sumfac_dot_v1_dot_solver__pb2.SolveResponse.SerializeToString,
+            ),
+            'Optimize': grpc.unary_stream_rpc_method_handler(
+                    servicer.Optimize,
+                    request_deserializer=sumfac_dot_v1_dot_optimize__pb2.OptimizeRequest.FromString,
+                    response_serializer=sumfac_dot_v1_dot_optimize__pb2.OptimizeResponse.SerializeToString,
             ),
             'Compute': grpc.stream_stream_rpc_method_handler(
                     servicer.Compute,
@@ -678,6 +696,23 @@ class SumfacService(object):
         return grpc.experimental.unary_stream(request, target, '/sumfac.v1.SumfacService/Solve',
             sumfac_dot_v1_dot_solver__pb2.SolveRequest.SerializeToString,
             sumfac_dot_v1_dot_solver__pb2.SolveResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def Optimize(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(request, target, '/sumfac.v1.SumfacService/Optimize',
+            sumfac_dot_v1_dot_optimize__pb2.OptimizeRequest.SerializeToString,
+            sumfac_dot_v1_dot_optimize__pb2.OptimizeResponse.FromString,
             options, channel_credentials,
             insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
 

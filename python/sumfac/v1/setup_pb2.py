@@ -15,39 +15,39 @@ _sym_db = _symbol_database.Default()
 from sumfac.v1 import array_pb2 as sumfac_dot_v1_dot_array__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15sumfac/v1/setup.proto\x12\tsumfac.v1\x1a\x15sumfac/v1/array.proto\"\xc9\x03\n\x12\x43reateSetupRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\x12!\n\x03\x62ox\x18\x03 \x01(\x0b\x32\x12.sumfac.v1.BoxMeshH\x00\x12$\n\x05\x63\x65lls\x18\x04 \x01(\x0b\x32\x13.sumfac.v1.CellMeshH\x00\x12\x11\n\x07mesh_id\x18\x0e \x01(\tH\x00\x12\x0e\n\x06\x64\x65gree\x18\x05 \x01(\r\x12\x13\n\x0b\x62\x61sis_nodes\x18\x06 \x03(\x01\x12)\n\nquadrature\x18\x07 \x01(\x0b\x32\x15.sumfac.v1.Quadrature\x12+\n\x0b\x63onstraints\x18\x08 \x01(\x0b\x32\x16.sumfac.v1.Constraints\x12\x12\n\ncomponents\x18\t \x01(\r\x12\x13\n\x0binterleaved\x18\n \x01(\x08\x12%\n\x08\x61ssembly\x18\x0b \x01(\x0e\x32\x13.sumfac.v1.Assembly\x12#\n\x07mapping\x18\x0c \x01(\x0e\x32\x12.sumfac.v1.Mapping\x12\x0f\n\x07\x64ry_run\x18\r \x01(\x08\x12\'\n\tdirichlet\x18\x0f \x03(\x0b\x32\x14.sumfac.v1.DirichletB\x06\n\x04mesh\":\n\tDirichlet\x12\n\n\x02on\x18\x01 \x03(\t\x12\r\n\x05value\x18\x02 \x01(\t\x12\x12\n\ncomponents\x18\x03 \x03(\r\"\xa3\x01\n\x07\x42oxMesh\x12\r\n\x05\x63\x65lls\x18\x01 \x03(\r\x12\r\n\x05lower\x18\x02 \x03(\x01\x12\r\n\x05upper\x18\x03 \x03(\x01\x12\x12\n\ndistortion\x18\x04 \x01(\x01\x12\x0c\n\x04seed\x18\x05 \x01(\x04\x12\x0f\n\x07kershaw\x18\x06 \x01(\x01\x12\x17\n\x0fgeometry_degree\x18\x07 \x01(\r\x12\x0c\n\x04\x62\x65nd\x18\x08 \x01(\x01\x12\x11\n\tdirichlet\x18\t \x01(\x08\"\xd7\x01\n\x08\x43\x65llMesh\x12\x0b\n\x03\x64im\x18\x01 \x01(\r\x12\x17\n\x0fgeometry_degree\x18\x02 \x01(\r\x12$\n\ncell_nodes\x18\x03 \x01(\x0b\x32\x10.sumfac.v1.Reals\x12%\n\tcell_dofs\x18\x04 \x01(\x0b\x32\x12.sumfac.v1.Indices\x12\x0e\n\x06n_dofs\x18\x05 \x01(\x04\x12\x10\n\x08periodic\x18\x06 \x01(\x08\x12%\n\tmaterials\x18\x07 \x01(\x0b\x32\x12.sumfac.v1.Indices\x12\x0f\n\x07n_cells\x18\x08 \x01(\x04\"M\n\nQuadrature\x12\r\n\x05gauss\x18\x01 \x01(\r\x12\x0f\n\x07lobatto\x18\x02 \x01(\r\x12\x0e\n\x06points\x18\x03 \x03(\x01\x12\x0f\n\x07weights\x18\x04 \x03(\x01\"\xc7\x01\n\x0b\x43onstraints\x12 \n\x04\x64ofs\x18\x01 \x01(\x0b\x32\x12.sumfac.v1.Indices\x12#\n\x07offsets\x18\x02 \x01(\x0b\x32\x12.sumfac.v1.Indices\x12#\n\x07\x63olumns\x18\x03 \x01(\x0b\x32\x12.sumfac.v1.Indices\x12!\n\x07weights\x18\x04 \x01(\x0b\x32\x10.sumfac.v1.Reals\x12)\n\x0finhomogeneities\x18\x05 \x01(\x0b\x32\x10.sumfac.v1.Reals\"\x93\x02\n\tSetupInfo\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0b\n\x03\x64im\x18\x02 \x01(\r\x12\x0e\n\x06\x64\x65gree\x18\x03 \x01(\r\x12\x12\n\ncomponents\x18\x04 \x01(\r\x12\x0f\n\x07n_cells\x18\x05 \x01(\x04\x12\x0e\n\x06n_dofs\x18\x06 \x01(\x04\x12\x15\n\rvector_length\x18\x07 \x01(\x04\x12\x15\n\rn_constrained\x18\x08 \x01(\x04\x12\x17\n\x0fpoints_per_cell\x18\t \x01(\r\x12%\n\x08geometry\x18\n \x01(\x0e\x32\x13.sumfac.v1.Geometry\x12\x11\n\tn_colours\x18\x0b \x01(\r\x12\x14\n\x0c\x64\x65vice_bytes\x18\x0c \x01(\x04\x12\x11\n\tn_hanging\x18\r \x01(\x04\"f\n\x13\x43reateSetupResponse\x12#\n\x05setup\x18\x01 \x01(\x0b\x32\x14.sumfac.v1.SetupInfo\x12*\n\x08\x65stimate\x18\x02 \x01(\x0b\x32\x18.sumfac.v1.SetupEstimate\"`\n\rSetupEstimate\x12\x14\n\x0c\x64\x65vice_bytes\x18\x01 \x01(\x01\x12\x12\n\nhost_bytes\x18\x02 \x01(\x01\x12\x14\n\x0cvector_bytes\x18\x03 \x01(\x01\x12\x0f\n\x07refusal\x18\x04 \x01(\t\"\x9e\x01\n\x12UpdateSetupRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\r\n\x05setup\x18\x02 \x01(\t\x12$\n\ncell_nodes\x18\x03 \x01(\x0b\x32\x10.sumfac.v1.Reals\x12\x17\n\x0fgeometry_degree\x18\x04 \x01(\r\x12)\n\x0finhomogeneities\x18\x05 \x01(\x0b\x32\x10.sumfac.v1.Reals\":\n\x13UpdateSetupResponse\x12#\n\x05setup\x18\x01 \x01(\x0b\x32\x14.sumfac.v1.SetupInfo*R\n\x08\x41ssembly\x12\x18\n\x14\x41SSEMBLY_UNSPECIFIED\x10\x00\x12\x14\n\x10\x41SSEMBLY_ATOMICS\x10\x01\x12\x16\n\x12\x41SSEMBLY_COLOURING\x10\x02*V\n\x07Mapping\x12\x17\n\x13MAPPING_UNSPECIFIED\x10\x00\x12\x18\n\x14MAPPING_WITHIN_CELLS\x10\x01\x12\x18\n\x14MAPPING_ACROSS_CELLS\x10\x02*\x80\x01\n\x08Geometry\x12\x18\n\x14GEOMETRY_UNSPECIFIED\x10\x00\x12\x13\n\x0fGEOMETRY_AFFINE\x10\x01\x12\x18\n\x14GEOMETRY_MULTILINEAR\x10\x02\x12\x16\n\x12GEOMETRY_QUADRATIC\x10\x03\x12\x13\n\x0fGEOMETRY_CURVED\x10\x04\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15sumfac/v1/setup.proto\x12\tsumfac.v1\x1a\x15sumfac/v1/array.proto\"\xe0\x03\n\x12\x43reateSetupRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\x12!\n\x03\x62ox\x18\x03 \x01(\x0b\x32\x12.sumfac.v1.BoxMeshH\x00\x12$\n\x05\x63\x65lls\x18\x04 \x01(\x0b\x32\x13.sumfac.v1.CellMeshH\x00\x12\x11\n\x07mesh_id\x18\x0e \x01(\tH\x00\x12\x0e\n\x06\x64\x65gree\x18\x05 \x01(\r\x12\x13\n\x0b\x62\x61sis_nodes\x18\x06 \x03(\x01\x12)\n\nquadrature\x18\x07 \x01(\x0b\x32\x15.sumfac.v1.Quadrature\x12+\n\x0b\x63onstraints\x18\x08 \x01(\x0b\x32\x16.sumfac.v1.Constraints\x12\x12\n\ncomponents\x18\t \x01(\r\x12\x13\n\x0binterleaved\x18\n \x01(\x08\x12%\n\x08\x61ssembly\x18\x0b \x01(\x0e\x32\x13.sumfac.v1.Assembly\x12#\n\x07mapping\x18\x0c \x01(\x0e\x32\x12.sumfac.v1.Mapping\x12\x0f\n\x07\x64ry_run\x18\r \x01(\x08\x12\'\n\tdirichlet\x18\x0f \x03(\x0b\x32\x14.sumfac.v1.Dirichlet\x12\x15\n\rallow_tangled\x18\x10 \x01(\x08\x42\x06\n\x04mesh\":\n\tDirichlet\x12\n\n\x02on\x18\x01 \x03(\t\x12\r\n\x05value\x18\x02 \x01(\t\x12\x12\n\ncomponents\x18\x03 \x03(\r\"\xa3\x01\n\x07\x42oxMesh\x12\r\n\x05\x63\x65lls\x18\x01 \x03(\r\x12\r\n\x05lower\x18\x02 \x03(\x01\x12\r\n\x05upper\x18\x03 \x03(\x01\x12\x12\n\ndistortion\x18\x04 \x01(\x01\x12\x0c\n\x04seed\x18\x05 \x01(\x04\x12\x0f\n\x07kershaw\x18\x06 \x01(\x01\x12\x17\n\x0fgeometry_degree\x18\x07 \x01(\r\x12\x0c\n\x04\x62\x65nd\x18\x08 \x01(\x01\x12\x11\n\tdirichlet\x18\t \x01(\x08\"\xd7\x01\n\x08\x43\x65llMesh\x12\x0b\n\x03\x64im\x18\x01 \x01(\r\x12\x17\n\x0fgeometry_degree\x18\x02 \x01(\r\x12$\n\ncell_nodes\x18\x03 \x01(\x0b\x32\x10.sumfac.v1.Reals\x12%\n\tcell_dofs\x18\x04 \x01(\x0b\x32\x12.sumfac.v1.Indices\x12\x0e\n\x06n_dofs\x18\x05 \x01(\x04\x12\x10\n\x08periodic\x18\x06 \x01(\x08\x12%\n\tmaterials\x18\x07 \x01(\x0b\x32\x12.sumfac.v1.Indices\x12\x0f\n\x07n_cells\x18\x08 \x01(\x04\"M\n\nQuadrature\x12\r\n\x05gauss\x18\x01 \x01(\r\x12\x0f\n\x07lobatto\x18\x02 \x01(\r\x12\x0e\n\x06points\x18\x03 \x03(\x01\x12\x0f\n\x07weights\x18\x04 \x03(\x01\"\xc7\x01\n\x0b\x43onstraints\x12 \n\x04\x64ofs\x18\x01 \x01(\x0b\x32\x12.sumfac.v1.Indices\x12#\n\x07offsets\x18\x02 \x01(\x0b\x32\x12.sumfac.v1.Indices\x12#\n\x07\x63olumns\x18\x03 \x01(\x0b\x32\x12.sumfac.v1.Indices\x12!\n\x07weights\x18\x04 \x01(\x0b\x32\x10.sumfac.v1.Reals\x12)\n\x0finhomogeneities\x18\x05 \x01(\x0b\x32\x10.sumfac.v1.Reals\"\x93\x02\n\tSetupInfo\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0b\n\x03\x64im\x18\x02 \x01(\r\x12\x0e\n\x06\x64\x65gree\x18\x03 \x01(\r\x12\x12\n\ncomponents\x18\x04 \x01(\r\x12\x0f\n\x07n_cells\x18\x05 \x01(\x04\x12\x0e\n\x06n_dofs\x18\x06 \x01(\x04\x12\x15\n\rvector_length\x18\x07 \x01(\x04\x12\x15\n\rn_constrained\x18\x08 \x01(\x04\x12\x17\n\x0fpoints_per_cell\x18\t \x01(\r\x12%\n\x08geometry\x18\n \x01(\x0e\x32\x13.sumfac.v1.Geometry\x12\x11\n\tn_colours\x18\x0b \x01(\r\x12\x14\n\x0c\x64\x65vice_bytes\x18\x0c \x01(\x04\x12\x11\n\tn_hanging\x18\r \x01(\x04\"f\n\x13\x43reateSetupResponse\x12#\n\x05setup\x18\x01 \x01(\x0b\x32\x14.sumfac.v1.SetupInfo\x12*\n\x08\x65stimate\x18\x02 \x01(\x0b\x32\x18.sumfac.v1.SetupEstimate\"`\n\rSetupEstimate\x12\x14\n\x0c\x64\x65vice_bytes\x18\x01 \x01(\x01\x12\x12\n\nhost_bytes\x18\x02 \x01(\x01\x12\x14\n\x0cvector_bytes\x18\x03 \x01(\x01\x12\x0f\n\x07refusal\x18\x04 \x01(\t\"\xc3\x01\n\x12UpdateSetupRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\r\n\x05setup\x18\x02 \x01(\t\x12$\n\ncell_nodes\x18\x03 \x01(\x0b\x32\x10.sumfac.v1.Reals\x12\x17\n\x0fgeometry_degree\x18\x04 \x01(\r\x12)\n\x0finhomogeneities\x18\x05 \x01(\x0b\x32\x10.sumfac.v1.Reals\x12#\n\tpositions\x18\x06 \x01(\x0b\x32\x10.sumfac.v1.Reals\":\n\x13UpdateSetupResponse\x12#\n\x05setup\x18\x01 \x01(\x0b\x32\x14.sumfac.v1.SetupInfo*R\n\x08\x41ssembly\x12\x18\n\x14\x41SSEMBLY_UNSPECIFIED\x10\x00\x12\x14\n\x10\x41SSEMBLY_ATOMICS\x10\x01\x12\x16\n\x12\x41SSEMBLY_COLOURING\x10\x02*V\n\x07Mapping\x12\x17\n\x13MAPPING_UNSPECIFIED\x10\x00\x12\x18\n\x14MAPPING_WITHIN_CELLS\x10\x01\x12\x18\n\x14MAPPING_ACROSS_CELLS\x10\x02*\x80\x01\n\x08Geometry\x12\x18\n\x14GEOMETRY_UNSPECIFIED\x10\x00\x12\x13\n\x0fGEOMETRY_AFFINE\x10\x01\x12\x18\n\x14GEOMETRY_MULTILINEAR\x10\x02\x12\x16\n\x12GEOMETRY_QUADRATIC\x10\x03\x12\x13\n\x0fGEOMETRY_CURVED\x10\x04\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'sumfac.v1.setup_pb2', _globals)
 if _descriptor._USE_C_DESCRIPTORS == False:
   DESCRIPTOR._options = None
-  _globals['_ASSEMBLY']._serialized_start=1945
-  _globals['_ASSEMBLY']._serialized_end=2027
-  _globals['_MAPPING']._serialized_start=2029
-  _globals['_MAPPING']._serialized_end=2115
-  _globals['_GEOMETRY']._serialized_start=2118
-  _globals['_GEOMETRY']._serialized_end=2246
+  _globals['_ASSEMBLY']._serialized_start=2005
+  _globals['_ASSEMBLY']._serialized_end=2087
+  _globals['_MAPPING']._serialized_start=2089
+  _globals['_MAPPING']._serialized_end=2175
+  _globals['_GEOMETRY']._serialized_start=2178
+  _globals['_GEOMETRY']._serialized_end=2306
   _globals['_CREATESETUPREQUEST']._serialized_start=60
-  _globals['_CREATESETUPREQUEST']._serialized_end=517
-  _globals['_DIRICHLET']._serialized_start=519
-  _globals['_DIRICHLET']._serialized_end=577
-  _globals['_BOXMESH']._serialized_start=580
-  _globals['_BOXMESH']._serialized_end=743
-  _globals['_CELLMESH']._serialized_start=746
-  _globals['_CELLMESH']._serialized_end=961
-  _globals['_QUADRATURE']._serialized_start=963
-  _globals['_QUADRATURE']._serialized_end=1040
-  _globals['_CONSTRAINTS']._serialized_start=1043
-  _globals['_CONSTRAINTS']._serialized_end=1242
-  _globals['_SETUPINFO']._serialized_start=1245
-  _globals['_SETUPINFO']._serialized_end=1520
-  _globals['_CREATESETUPRESPONSE']._serialized_start=1522
-  _globals['_CREATESETUPRESPONSE']._serialized_end=1624
-  _globals['_SETUPESTIMATE']._serialized_start=1626
-  _globals['_SETUPESTIMATE']._serialized_end=1722
-  _globals['_UPDATESETUPREQUEST']._serialized_start=1725
-  _globals['_UPDATESETUPREQUEST']._serialized_end=1883
-  _globals['_UPDATESETUPRESPONSE']._serialized_start=1885
-  _globals['_UPDATESETUPRESPONSE']._serialized_end=1943
+  _globals['_CREATESETUPREQUEST']._serialized_end=540
+  _globals['_DIRICHLET']._serialized_start=542
+  _globals['_DIRICHLET']._serialized_end=600
+  _globals['_BOXMESH']._serialized_start=603
+  _globals['_BOXMESH']._serialized_end=766
+  _globals['_CELLMESH']._serialized_start=769
+  _globals['_CELLMESH']._serialized_end=984
+  _globals['_QUADRATURE']._serialized_start=986
+  _globals['_QUADRATURE']._serialized_end=1063
+  _globals['_CONSTRAINTS']._serialized_start=1066
+  _globals['_CONSTRAINTS']._serialized_end=1265
+  _globals['_SETUPINFO']._serialized_start=1268
+  _globals['_SETUPINFO']._serialized_end=1543
+  _globals['_CREATESETUPRESPONSE']._serialized_start=1545
+  _globals['_CREATESETUPRESPONSE']._serialized_end=1647
+  _globals['_SETUPESTIMATE']._serialized_start=1649
+  _globals['_SETUPESTIMATE']._serialized_end=1745
+  _globals['_UPDATESETUPREQUEST']._serialized_start=1748
+  _globals['_UPDATESETUPREQUEST']._serialized_end=1943
+  _globals['_UPDATESETUPRESPONSE']._serialized_start=1945
+  _globals['_UPDATESETUPRESPONSE']._serialized_end=2003
 # @@protoc_insertion_point(module_scope)

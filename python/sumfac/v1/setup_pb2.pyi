@@ -39,7 +39,7 @@ GEOMETRY_QUADRATIC: Geometry
 GEOMETRY_CURVED: Geometry
 
 class CreateSetupRequest(_message.Message):
-    __slots__ = ("session", "request_id", "box", "cells", "mesh_id", "degree", "basis_nodes", "quadrature", "constraints", "components", "interleaved", "assembly", "mapping", "dry_run", "dirichlet")
+    __slots__ = ("session", "request_id", "box", "cells", "mesh_id", "degree", "basis_nodes", "quadrature", "constraints", "components", "interleaved", "assembly", "mapping", "dry_run", "dirichlet", "allow_tangled")
     SESSION_FIELD_NUMBER: _ClassVar[int]
     REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
     BOX_FIELD_NUMBER: _ClassVar[int]
@@ -55,6 +55,7 @@ class CreateSetupRequest(_message.Message):
     MAPPING_FIELD_NUMBER: _ClassVar[int]
     DRY_RUN_FIELD_NUMBER: _ClassVar[int]
     DIRICHLET_FIELD_NUMBER: _ClassVar[int]
+    ALLOW_TANGLED_FIELD_NUMBER: _ClassVar[int]
     session: str
     request_id: str
     box: BoxMesh
@@ -70,7 +71,8 @@ class CreateSetupRequest(_message.Message):
     mapping: Mapping
     dry_run: bool
     dirichlet: _containers.RepeatedCompositeFieldContainer[Dirichlet]
-    def __init__(self, session: _Optional[str] = ..., request_id: _Optional[str] = ..., box: _Optional[_Union[BoxMesh, _Mapping]] = ..., cells: _Optional[_Union[CellMesh, _Mapping]] = ..., mesh_id: _Optional[str] = ..., degree: _Optional[int] = ..., basis_nodes: _Optional[_Iterable[float]] = ..., quadrature: _Optional[_Union[Quadrature, _Mapping]] = ..., constraints: _Optional[_Union[Constraints, _Mapping]] = ..., components: _Optional[int] = ..., interleaved: bool = ..., assembly: _Optional[_Union[Assembly, str]] = ..., mapping: _Optional[_Union[Mapping, str]] = ..., dry_run: bool = ..., dirichlet: _Optional[_Iterable[_Union[Dirichlet, _Mapping]]] = ...) -> None: ...
+    allow_tangled: bool
+    def __init__(self, session: _Optional[str] = ..., request_id: _Optional[str] = ..., box: _Optional[_Union[BoxMesh, _Mapping]] = ..., cells: _Optional[_Union[CellMesh, _Mapping]] = ..., mesh_id: _Optional[str] = ..., degree: _Optional[int] = ..., basis_nodes: _Optional[_Iterable[float]] = ..., quadrature: _Optional[_Union[Quadrature, _Mapping]] = ..., constraints: _Optional[_Union[Constraints, _Mapping]] = ..., components: _Optional[int] = ..., interleaved: bool = ..., assembly: _Optional[_Union[Assembly, str]] = ..., mapping: _Optional[_Union[Mapping, str]] = ..., dry_run: bool = ..., dirichlet: _Optional[_Iterable[_Union[Dirichlet, _Mapping]]] = ..., allow_tangled: bool = ...) -> None: ...
 
 class Dirichlet(_message.Message):
     __slots__ = ("on", "value", "components")
@@ -201,18 +203,20 @@ class SetupEstimate(_message.Message):
     def __init__(self, device_bytes: _Optional[float] = ..., host_bytes: _Optional[float] = ..., vector_bytes: _Optional[float] = ..., refusal: _Optional[str] = ...) -> None: ...
 
 class UpdateSetupRequest(_message.Message):
-    __slots__ = ("session", "setup", "cell_nodes", "geometry_degree", "inhomogeneities")
+    __slots__ = ("session", "setup", "cell_nodes", "geometry_degree", "inhomogeneities", "positions")
     SESSION_FIELD_NUMBER: _ClassVar[int]
     SETUP_FIELD_NUMBER: _ClassVar[int]
     CELL_NODES_FIELD_NUMBER: _ClassVar[int]
     GEOMETRY_DEGREE_FIELD_NUMBER: _ClassVar[int]
     INHOMOGENEITIES_FIELD_NUMBER: _ClassVar[int]
+    POSITIONS_FIELD_NUMBER: _ClassVar[int]
     session: str
     setup: str
     cell_nodes: _array_pb2.Reals
     geometry_degree: int
     inhomogeneities: _array_pb2.Reals
-    def __init__(self, session: _Optional[str] = ..., setup: _Optional[str] = ..., cell_nodes: _Optional[_Union[_array_pb2.Reals, _Mapping]] = ..., geometry_degree: _Optional[int] = ..., inhomogeneities: _Optional[_Union[_array_pb2.Reals, _Mapping]] = ...) -> None: ...
+    positions: _array_pb2.Reals
+    def __init__(self, session: _Optional[str] = ..., setup: _Optional[str] = ..., cell_nodes: _Optional[_Union[_array_pb2.Reals, _Mapping]] = ..., geometry_degree: _Optional[int] = ..., inhomogeneities: _Optional[_Union[_array_pb2.Reals, _Mapping]] = ..., positions: _Optional[_Union[_array_pb2.Reals, _Mapping]] = ...) -> None: ...
 
 class UpdateSetupResponse(_message.Message):
     __slots__ = ("setup",)

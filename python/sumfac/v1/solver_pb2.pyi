@@ -101,6 +101,12 @@ class SolveStep(_message.Message):
     homogeneous: bool
     def __init__(self, solver: _Optional[str] = ..., load: _Optional[_Union[Load, _Mapping]] = ..., start: _Optional[str] = ..., tolerance: _Optional[float] = ..., max_iterations: _Optional[int] = ..., homogeneous: bool = ...) -> None: ...
 
+class PreconditionStep(_message.Message):
+    __slots__ = ("solver",)
+    SOLVER_FIELD_NUMBER: _ClassVar[int]
+    solver: str
+    def __init__(self, solver: _Optional[str] = ...) -> None: ...
+
 class SolveRequest(_message.Message):
     __slots__ = ("session", "solve", "input", "output")
     SESSION_FIELD_NUMBER: _ClassVar[int]
