@@ -1,0 +1,1 @@
+"""Times every feature of a sumfac server, and checks what it timed."""

@@ -1,0 +1,1 @@
+"""How each feature is timed, with a module for each interface."""

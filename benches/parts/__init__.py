@@ -1,0 +1,1 @@
+"""The parts that can be chosen on the command line. Each has a `run`."""
