@@ -1,6 +1,6 @@
 """The memory that a server takes for a job."""
 
-import re
+import mmap
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -14,27 +14,30 @@ SAMPLING_SECONDS = 0.005
 
 
 def with_peak_memory(client: sumfac.LocalClient, job: Callable[[], Row]) -> Row:
-    """The job's row, with the most device bytes seen and the rise of resident memory."""
-    process, done = Path(f"/proc/{client.pid}"), threading.Event()
+    """The job's row, with how far the device's bytes and the resident memory rose."""
+    statm, done = Path(f"/proc/{client.pid}/statm"), threading.Event()
 
-    def resident_bytes(field: str) -> int:
-        sizes = re.findall(rf"{field}:\s*(\d+)", (process / "status").read_text())
-        return 1024 * int(sizes[0]) if sizes else 0
+    def usage() -> dict[str, int]:
+        # Sampled, since not every kernel lets the high-water mark be reset.
+        pages = int(statm.read_text().split()[1])
+        return {
+            "device_bytes": client.info().usage["device_bytes"],
+            "resident_bytes": pages * mmap.PAGESIZE,
+        }
 
-    def sample() -> tuple[int, int]:
-        device = resident = 0
+    def sample() -> None:
         while not done.wait(SAMPLING_SECONDS):
-            device = max(device, client.info().usage["device_bytes"])
-            resident = max(resident, resident_bytes("VmRSS"))
-        return device, resident
+            samples.append(usage())
 
-    # Sampled, since not every kernel lets the high-water mark be reset.
-    before = resident_bytes("VmRSS")
+    samples = [usage()]
     with ThreadPoolExecutor(1) as pool:
-        peaks = pool.submit(sample)
+        sampling = pool.submit(sample)
         try:
             row = job()
         finally:
             done.set()
-    device, resident = peaks.result()
-    return row | {"device_bytes": device, "resident_bytes": max(0, resident - before)}
+    sampling.result()
+    return row | {
+        key: max(each[key] for each in samples) - before
+        for key, before in samples[0].items()
+    }
