@@ -34,7 +34,7 @@ PAGES = [
     "tests/data/README.md",
     "tests/data/meshes/README.md",
 ]
-# `.ci/python` runs these pages' code.
+# `.ci/python` and `.ci/cpp` run these pages' code.
 RUN_ELSEWHERE = {"docs/python.md", "docs/examples.md"}
 CANNOT_RUN = {
     ("README.md", "build"): 1,
