@@ -89,3 +89,5 @@ def test_a_stored_hessian_and_its_diagonals_by_cell(session, solid):
     assert_close(solid.scatter(by_cell.swapaxes(0, 1)), laplacian.diagonal())
     H *= 2
     assert_close(A.cell_diagonals(out=session.zeros((6, 2, 9))), 2 * by_cell)
+    A.update(hessian=sumfac.PerPoint(3 * H.numpy().reshape(6, 16, 4, 4)))
+    assert_close(A.cell_diagonals(), 6 * by_cell)

@@ -2,7 +2,7 @@ import json
 
 import numpy as np
 import pytest
-from scipy.sparse.linalg import cg, eigsh, gmres, lobpcg
+from scipy.sparse.linalg import cg, eigsh, gmres, lobpcg, minres
 from support import DATA, PLATE, assert_close, random
 
 import sumfac
@@ -104,6 +104,7 @@ def test_a_solver_is_the_inverse_on_all_entries(session, hanging):
         (cg, lambda solver: solver, 2),
         (gmres, lambda solver: solver, 2),
         (cg, lambda solver: solver.preconditioner, 15),
+        (minres, lambda solver: solver.preconditioner, 15),
         (gmres, lambda solver: solver.preconditioner, 25),
     ],
 )
