@@ -1,16 +1,11 @@
-//! Runs a program on the CPU, each instruction over a block of points that stays in cache.
-//!
-//! A sum of up to three products is one instruction, so an entry of an adjugate, a determinant or
-//! a row of a matrix product costs one pass over the block.
+//! A program as instructions for the CPU, each to run over a block of points that stays in cache.
 
-use fearless_simd::{Simd, f64x8, prelude::*};
-
+use super::fuse::{Kind, Work, fuse, varies};
 use super::{LANES, Lanes};
-use crate::form::{Binary, Leaf, Op, Program, Rate, Unary};
+use crate::form::{Leaf, Op, Program, Rate};
 
 /// The most points in a block.
 pub const BLOCK: usize = 16;
-const MAX_TERMS: usize = 3;
 
 /// Where a value lies in the arena.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -33,34 +28,17 @@ impl Place {
     }
 }
 
-enum Work<N> {
-    /// The first `added` products are added, and the rest subtracted.
-    Products {
-        factors: Vec<[N; 2]>,
-        added: usize,
-    },
-    Other(Op<N>),
-}
-
-impl<N: Copy> Work<N> {
-    fn operands(&self) -> Vec<N> {
-        match self {
-            Self::Products { factors, .. } => factors.concat(),
-            Self::Other(op) => op.operands().collect(),
-        }
-    }
-}
-
-struct Instruction {
-    result: Place,
-    work: Work<Place>,
+pub struct Instruction {
+    pub kind: Kind,
+    pub operands: Vec<Place>,
+    pub results: Vec<Place>,
 }
 
 /// The work of one rate. The caller fills in the leaves, then runs the instructions.
 #[derive(Default)]
 pub struct Phase {
     pub leaves: Vec<(Leaf, Place)>,
-    instructions: Vec<Instruction>,
+    pub instructions: Vec<Instruction>,
 }
 
 pub struct Bytecode {
@@ -84,17 +62,17 @@ impl Bytecode {
         output_tile: impl Fn(usize) -> Option<usize>,
     ) -> Self {
         let one = program.ops.len();
-        let works = fuse(program, one);
+        let works = fuse(program);
         // An output is read after everything else.
         let mut last_read = vec![0; one + 1];
-        for (op, work) in works.iter().enumerate() {
-            work.iter().flat_map(Work::operands).for_each(|operand| last_read[operand] = op);
+        for (step, work) in works.iter().enumerate() {
+            work.operands.iter().for_each(|&operand| last_read[operand] = step);
         }
         program.outputs.iter().for_each(|&output| last_read[output] = usize::MAX);
-        let is_busy_after = |tile, op| {
+        let is_busy_after = |tile, step| {
             let holds =
                 |leaf: &Op<usize>| matches!(*leaf, Op::Leaf(leaf) if leaf_tile(leaf) == Some(tile));
-            program.ops.iter().position(holds).is_some_and(|leaf| last_read[leaf] > op)
+            program.ops.iter().position(holds).is_some_and(|leaf| last_read[leaf] > step)
         };
 
         let mut code = Self {
@@ -109,50 +87,38 @@ impl Bytecode {
         places[one] = code.allocate(0);
         code.uniforms.push((None, places[one]));
         let mut spare = Vec::new();
-        for (op, work) in works.iter().enumerate() {
-            let (Some(work), rate) = (work, program.rates[op]) else { continue };
+        for (step, Work { kind, operands, results }) in works.into_iter().enumerate() {
+            let (op, rate) = (results[0], program.rates[results[0]]);
             if rate <= Rate::Uniform {
                 places[op] = code.allocate(0);
                 code.uniforms.push((Some(op), places[op]));
-            } else if let Work::Other(Op::Leaf(leaf)) = *work {
-                let varies = rate > Rate::Cell
-                    && !matches!(
-                        leaf,
-                        Leaf::PointWeight | Leaf::Reference { rate: Rate::Point, .. }
-                    );
-                places[op] =
-                    leaf_tile(leaf).map_or_else(|| code.allocate(varies.into()), Place::tile);
+            } else if let Kind::Other(Op::Leaf(leaf)) = kind {
+                places[op] = leaf_tile(leaf)
+                    .map_or_else(|| code.allocate(varies(program, op).into()), Place::tile);
                 if leaf_tile(leaf).is_none() {
                     code.phase(rate).leaves.push((leaf, places[op]));
                 }
             } else {
                 // Blocks are reused only within the point phase: the others' results must last.
-                let mut operands = work.operands();
-                operands
-                    .retain(|&a| last_read[a] == op && a != one && program.rates[a] >= Rate::Point);
-                operands.sort_unstable();
-                operands.dedup();
-                spare.extend(
-                    operands
-                        .iter()
-                        .map(|&a| places[a])
-                        .filter(|place| place.step == 1 && place.tiled == 0),
-                );
-                let wanted =
-                    program.outputs.iter().position(|&output| output == op).and_then(&output_tile);
-                places[op] = match wanted {
-                    _ if rate < Rate::Point => code.allocate((rate == Rate::Line).into()),
-                    Some(tile) if !is_busy_after(tile, op) => Place::tile(tile),
-                    _ => spare.pop().unwrap_or_else(|| code.allocate(1)),
-                };
-                let work = match work {
-                    Work::Products { factors, added } => Work::Products {
-                        factors: factors.iter().map(|pair| pair.map(|a| places[a])).collect(),
-                        added: *added,
-                    },
-                    Work::Other(other) => Work::Other(other.map(|a| places[a])),
-                };
-                code.phase(rate).instructions.push(Instruction { result: places[op], work });
+                let mut ended = operands.clone();
+                ended.retain(|&a| {
+                    last_read[a] == step && a != one && program.rates[a] >= Rate::Point
+                });
+                ended.sort_unstable();
+                ended.dedup();
+                let ended = ended.iter().map(|&a| places[a]);
+                spare.extend(ended.filter(|place| place.step == 1 && place.tiled == 0));
+                for &op in &results {
+                    let output = program.outputs.iter().position(|&output| output == op);
+                    places[op] = match output.and_then(&output_tile) {
+                        _ if rate < Rate::Point => code.allocate((rate == Rate::Line).into()),
+                        Some(tile) if !is_busy_after(tile, step) => Place::tile(tile),
+                        _ => spare.pop().unwrap_or_else(|| code.allocate(1)),
+                    };
+                }
+                let [operands, results] =
+                    [operands, results].map(|ops| ops.iter().map(|&op| places[op]).collect());
+                code.phase(rate).instructions.push(Instruction { kind, operands, results });
             }
         }
         code.outputs = program.outputs.iter().map(|&output| places[output]).collect();
@@ -163,8 +129,9 @@ impl Bytecode {
     /// Copies the outputs that are not yet in their tiles, by way of a block where they are in another.
     fn move_outputs(&mut self, output_tile: impl Fn(usize) -> Option<usize>, one: Place) {
         let copy = |from, result| Instruction {
-            result,
-            work: Work::Products { factors: vec![[from, one]], added: 1 },
+            kind: Kind::Products { terms: 1, added: 1, scaled: false },
+            operands: vec![from, one],
+            results: vec![result],
         };
         let mut last_copies = Vec::new();
         for output in 0..self.outputs.len() {
@@ -209,175 +176,5 @@ impl Bytecode {
             }
             work(&mut arena[..self.arena_size])
         })
-    }
-}
-
-/// The work for each operation; `None` for one that became part of a later sum of products.
-fn fuse(program: &Program, one: usize) -> Vec<Option<Work<usize>>> {
-    let mut uses = vec![0; program.ops.len()];
-    let operands = program.ops.iter().flat_map(|op| op.operands());
-    operands.chain(program.outputs.iter().copied()).for_each(|operand| uses[operand] += 1);
-
-    let mut works: Vec<Option<Work<usize>>> = Vec::new();
-    for (index, &op) in program.ops.iter().enumerate() {
-        let rate = program.rates[index];
-        let signed = match op {
-            _ if rate <= Rate::Uniform => vec![],
-            Op::Binary(Binary::Add, a, b) => vec![(a, true), (b, true)],
-            Op::Binary(Binary::Subtract, a, b) => vec![(a, true), (b, false)],
-            Op::Unary(Unary::Negate, a) => vec![(a, false)],
-            _ => vec![],
-        };
-        let mut terms = Vec::new();
-        for (k, &(operand, positive)) in signed.iter().enumerate() {
-            let room = MAX_TERMS - terms.len() - (signed.len() - 1 - k);
-            let absorbs = |work: &mut Work<usize>| {
-                let fits = matches!(work, Work::Products { factors, .. } if factors.len() <= room);
-                fits && uses[operand] == 1
-                    && program.rates[operand].min(Rate::Point) == rate.min(Rate::Point)
-            };
-            match works[operand].take_if(absorbs) {
-                Some(Work::Products { factors, added }) => {
-                    terms.extend(
-                        factors
-                            .into_iter()
-                            .enumerate()
-                            .map(|(k, pair)| (pair, (k < added) == positive)),
-                    );
-                }
-                _ => terms.push(([operand, one], positive)),
-            }
-        }
-        terms.sort_by_key(|&(_, positive)| !positive);
-        let added = terms.iter().filter(|(_, positive)| *positive).count();
-        works.push(Some(match op {
-            Op::Binary(Binary::Multiply, a, b) if rate > Rate::Uniform => {
-                Work::Products { factors: vec![[a, b]], added: 1 }
-            }
-            _ if terms.is_empty() => Work::Other(op),
-            _ => {
-                Work::Products { factors: terms.into_iter().map(|(pair, _)| pair).collect(), added }
-            }
-        }));
-    }
-    works
-}
-
-/// A block of `count` points at `position` in the tiles of an arena.
-#[derive(Clone, Copy)]
-struct Block {
-    arena: *mut Lanes,
-    position: usize,
-    count: usize,
-}
-
-impl Phase {
-    /// # Safety
-    /// The arena must have the bytecode's size, `count` be at most [`BLOCK`] (one for the cell
-    /// phase), and every tile that the bytecode was told of hold `position + count` entries.
-    #[inline(never)]
-    pub unsafe fn run<S: Simd>(&self, simd: S, arena: &mut [Lanes], position: usize, count: usize) {
-        let block = Block { arena: arena.as_mut_ptr(), position, count };
-        simd.vectorize(
-            #[inline(always)]
-            || {
-                for instruction in &self.instructions {
-                    // SAFETY: the caller's promise.
-                    unsafe { block.execute(simd, instruction) }
-                }
-            },
-        );
-    }
-}
-
-impl Block {
-    /// # Safety
-    /// As for [`Phase::run`]; likewise the methods below.
-    #[inline(always)]
-    unsafe fn execute<S: Simd>(self, simd: S, &Instruction { result, ref work }: &Instruction) {
-        // SAFETY: the caller's promise.
-        unsafe {
-            match *work {
-                Work::Products { ref factors, added } => match (factors.len(), added) {
-                    (1, 0) => self.products::<S, 1, 0>(simd, factors, result),
-                    (1, _) => self.products::<S, 1, 1>(simd, factors, result),
-                    (2, 0) => self.products::<S, 2, 0>(simd, factors, result),
-                    (2, 1) => self.products::<S, 2, 1>(simd, factors, result),
-                    (2, _) => self.products::<S, 2, 2>(simd, factors, result),
-                    (_, 0) => self.products::<S, 3, 0>(simd, factors, result),
-                    (_, 1) => self.products::<S, 3, 1>(simd, factors, result),
-                    (_, 2) => self.products::<S, 3, 2>(simd, factors, result),
-                    (_, _) => self.products::<S, 3, 3>(simd, factors, result),
-                },
-                // The common operations are spelt out, so that their loops are vectorised.
-                Work::Other(Op::Unary(Unary::Reciprocal, a)) => {
-                    self.by_lane(a, a, result, |a, _| 1.0 / a)
-                }
-                Work::Other(Op::Unary(Unary::Sqrt, a)) => {
-                    self.by_lane(a, a, result, |a, _| a.sqrt())
-                }
-                Work::Other(Op::Unary(Unary::Abs, a)) => self.by_lane(a, a, result, |a, _| a.abs()),
-                Work::Other(Op::Binary(Binary::Divide, a, b)) => {
-                    self.by_lane(a, b, result, |a, b| a / b)
-                }
-                Work::Other(op) => {
-                    for (point, lane) in (0..self.count * LANES).map(|k| (k / LANES, k % LANES)) {
-                        let value = op.map(|operand| (*self.at(operand, point)).0[lane]).value();
-                        (*self.at(result, point)).0[lane] =
-                            value.expect("leaves are no instructions");
-                    }
-                }
-            }
-        }
-    }
-
-    #[inline(always)]
-    fn at(self, place: Place, point: usize) -> *mut Lanes {
-        self.arena.wrapping_add(place.index(self.position, point))
-    }
-
-    #[inline(always)]
-    unsafe fn products<S: Simd, const TERMS: usize, const ADDED: usize>(
-        self,
-        simd: S,
-        factors: &[[Place; 2]],
-        result: Place,
-    ) {
-        let mut cursors = [[(self.arena, 0); 2]; TERMS];
-        for (cursor, &[a, b]) in cursors.iter_mut().zip(&factors[..TERMS]) {
-            *cursor = [(self.at(a, 0), a.step), (self.at(b, 0), b.step)];
-        }
-        let results = self.at(result, 0);
-        for point in 0..self.count {
-            let mut sum = f64x8::splat(simd, -0.0);
-            for (term, [a, b]) in cursors.iter_mut().enumerate() {
-                // SAFETY: the caller's promise.
-                let (left, right) =
-                    unsafe { (f64x8::simd_from(simd, (*a.0).0), f64x8::simd_from(simd, (*b.0).0)) };
-                sum = if term < ADDED { left } else { -left }.mul_add(right, sum);
-                (a.0, b.0) = (a.0.wrapping_add(a.1), b.0.wrapping_add(b.1));
-            }
-            // SAFETY: the caller's promise.
-            unsafe { (*results.add(point)).0 = sum.into() };
-        }
-    }
-
-    #[inline(always)]
-    unsafe fn by_lane(
-        self,
-        a: Place,
-        b: Place,
-        result: Place,
-        operation: impl Fn(f64, f64) -> f64,
-    ) {
-        for point in 0..self.count {
-            // SAFETY: the caller's promise.
-            let (mut a, b) = unsafe { (*self.at(a, point), *self.at(b, point)) };
-            for lane in 0..LANES {
-                a.0[lane] = operation(a.0[lane], b.0[lane]);
-            }
-            // SAFETY: the caller's promise.
-            unsafe { *self.at(result, point) = a };
-        }
     }
 }

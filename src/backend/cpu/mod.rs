@@ -3,22 +3,29 @@
 //! A call returns when its work is done. Arithmetic is always in double precision; a
 //! single-precision operator only keeps its vectors and stored data as such.
 
+mod arrays;
+mod batch;
 mod bytecode;
 mod cells;
 mod contraction;
+mod execute;
+mod fuse;
 mod map;
 mod matrix;
+mod native;
+mod patterns;
 mod rows;
 mod sweep;
+mod threads;
 mod tiles;
 mod view;
 
 use std::alloc::Layout;
-use std::sync::{Arc, LazyLock};
+use std::ptr::copy_nonoverlapping;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use rayon::prelude::*;
-
+use self::threads::{n_threads, run_on_bytes, run_tasks};
 use super::{
     BackendOptions, CellKernel, CellSpec, Counters, Device, ElementType, MapKernel, MapSpec,
 };
@@ -31,20 +38,6 @@ const LANES: usize = 8;
 #[derive(Clone, Copy, Default, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C, align(64))]
 struct Lanes([f64; LANES]);
-
-/// Kernels have threads of their own, so that they never wait behind another session's set-up.
-static POOL: LazyLock<rayon::ThreadPool> = LazyLock::new(|| {
-    let builder = rayon::ThreadPoolBuilder::new().thread_name(|i| format!("sumfac-cpu-{i}"));
-    builder.build().expect("threads can be started")
-});
-
-/// Runs tasks in parallel, or on this thread where waking another would take longer than they do.
-fn run_tasks<T: Send>(n_tasks: usize, task: impl Fn(usize) -> T + Send + Sync) -> Vec<T> {
-    if n_tasks <= 1 || POOL.current_num_threads() == 1 {
-        return (0..n_tasks).map(task).collect();
-    }
-    POOL.install(|| (0..n_tasks).into_par_iter().map(task).collect())
-}
 
 pub struct Cpu {
     small_card: bool,
@@ -62,14 +55,15 @@ impl Cpu {
 
 impl Device for Cpu {
     fn name(&self) -> String {
-        format!("CPU, {} threads", POOL.current_num_threads())
+        format!("CPU, {} threads", n_threads())
     }
 
     fn profile(&self) -> Profile {
-        let ops_per_byte = if self.small_card { 0.1 } else { 3.0 };
+        // A number costs the same to read in either precision, as a float must be widened.
+        let [double, single] = if self.small_card { [0.1; 2] } else { [1.5, 3.0] };
         Profile {
-            double_ops_per_byte: ops_per_byte,
-            single_ops_per_byte: ops_per_byte,
+            double_ops_per_byte: double,
+            single_ops_per_byte: single,
             lanes: LANES,
             is_gpu: false,
         }
@@ -109,29 +103,33 @@ impl Stream for CpuStream {
     }
 
     unsafe fn zero(&self, address: u64, bytes: usize) -> Result<()> {
-        const PIECE: usize = 1 << 20;
-        run_tasks(bytes.div_ceil(PIECE), |piece| {
-            let offset = piece * PIECE;
+        run_on_bytes(bytes, |piece| {
             // SAFETY: the caller's promise; the pieces do not overlap.
-            unsafe { (address as *mut u8).add(offset).write_bytes(0, PIECE.min(bytes - offset)) }
+            unsafe { (address as *mut u8).add(piece.start).write_bytes(0, piece.len()) }
         });
         Ok(())
     }
 
     unsafe fn copy(&self, from: u64, to: u64, bytes: usize) -> Result<()> {
-        // SAFETY: the caller's promise.
-        unsafe { std::ptr::copy_nonoverlapping(from as *const u8, to as *mut u8, bytes) };
+        run_on_bytes(bytes, |piece| {
+            let [from, to] = [from, to].map(|address| address as usize + piece.start);
+            // SAFETY: as in `zero`.
+            unsafe { copy_nonoverlapping(from as *const u8, to as *mut u8, piece.len()) }
+        });
         Ok(())
     }
 
+    // Transfers stay on this thread, so that they never wait behind another session's kernel.
     unsafe fn write(&self, address: u64, bytes: &[u8]) -> Result<()> {
         // SAFETY: the caller's promise.
-        unsafe { self.copy(bytes.as_ptr() as u64, address, bytes.len()) }
+        unsafe { copy_nonoverlapping(bytes.as_ptr(), address as *mut u8, bytes.len()) };
+        Ok(())
     }
 
     unsafe fn read(&self, address: u64, bytes: &mut [u8]) -> Result<()> {
         // SAFETY: the caller's promise.
-        unsafe { self.copy(address, bytes.as_mut_ptr() as u64, bytes.len()) }
+        unsafe { copy_nonoverlapping(address as *const u8, bytes.as_mut_ptr(), bytes.len()) };
+        Ok(())
     }
 
     fn mark(&self) -> Result<Box<dyn Mark>> {

@@ -5,7 +5,11 @@ use std::sync::Arc;
 use fearless_simd::{Simd, f32x16, f64x8, prelude::*};
 
 use super::Lanes;
+use super::native::{Native, Part};
 use crate::fem::{Matrix, Symmetry};
+
+/// Half the rows or columns of the largest matrix that has specialised code.
+const MAX_HALF: usize = 6;
 
 /// A SIMD vector that fills one entry of a tile.
 pub trait Pack<S: Simd>: Copy + std::ops::Add<Output = Self> {
@@ -61,8 +65,9 @@ impl LineMatrix {
     pub fn new(matrix: &Matrix, symmetry: Symmetry) -> Self {
         let (rows, columns) = (matrix.rows, matrix.columns);
         // Only the sizes that `Sweep::run` has specialised code for use their symmetry.
-        let specialised =
-            rows.abs_diff(columns) <= 1 && rows.min(columns) >= 2 && rows.max(columns) <= 12;
+        let specialised = rows.abs_diff(columns) <= 1
+            && rows.min(columns) >= 2
+            && rows.max(columns) <= 2 * MAX_HALF;
         let symmetry = if specialised { symmetry } else { Symmetry::None };
         Self { rows, columns, symmetry, entries: matrix.packed(symmetry).into() }
     }
@@ -137,11 +142,16 @@ impl Sweep {
         let tile = |start, extent| start..start + self.outer * extent * self.inner;
         let tiles = [tile(self.from, self.matrix.columns), tile(self.to, self.matrix.rows)];
         let [from, to] = arena.get_disjoint_mut(tiles).expect("two tiles of the arena");
-        let slabs = from.chunks_exact(self.matrix.columns * self.inner);
-        for (from, to) in slabs.zip(to.chunks_exact_mut(self.matrix.rows * self.inner)) {
-            for i in 0..self.inner {
-                contract(from.as_ptr().wrapping_add(i), to.as_mut_ptr().wrapping_add(i));
-            }
+        let (mut from, mut to, inner) = (from.as_ptr(), to.as_mut_ptr(), self.inner);
+        let to_next_slab = [self.matrix.columns, self.matrix.rows].map(|n| (n - 1) * inner + 1);
+        // One loop: for two nested ones, the compiler keeps a pointer for every entry of a line.
+        let mut left_in_slab = inner;
+        for _ in 0..self.outer * inner {
+            contract(from, to);
+            let steps;
+            (steps, left_in_slab) =
+                if left_in_slab == 1 { (to_next_slab, inner) } else { ([1; 2], left_in_slab - 1) };
+            (from, to) = (from.wrapping_add(steps[0]), to.wrapping_add(steps[1]));
         }
     }
 
@@ -209,39 +219,49 @@ impl Sweep {
             #[inline(always)]
             || {
                 let (half_rows, half_columns) = (ROWS.div_ceil(2), COLUMNS.div_ceil(2));
-                let entries = &self.matrix.entries[..2 * half_rows * half_columns];
-                let (on_sums, on_differences) = entries.split_at(half_rows * half_columns);
+                let length = 2 * half_rows * half_columns;
+                let (mut entries, mut copy) = (&self.matrix.entries[..length], [0.0; 24]);
+                // A copy that no store can change stays in registers, if it is this small.
+                if let Some(copy) = copy.get_mut(..length) {
+                    copy.copy_from_slice(entries);
+                    entries = copy;
+                }
+                let (on_sums, on_differences) = entries.split_at(length / 2);
                 let is_even = self.matrix.symmetry == Symmetry::Even;
-                let mirror_sign = f64x8::splat(simd, if is_even { 1.0 } else { -1.0 });
+                let mirror_sign = Native::<S>::splat(simd, if is_even { 1.0 } else { -1.0 });
+                let (inner, add) = (self.inner, self.add);
                 self.for_each_line(
                     arena,
                     #[inline(always)]
                     // SAFETY: `run` chose ROWS and COLUMNS to be the matrix's.
                     |input, output| unsafe {
-                        let (mut sums, mut differences) =
-                            ([mirror_sign; COLUMNS], [mirror_sign; COLUMNS]);
-                        for i in 0..half_columns {
-                            let (left, right): (f64x8<S>, f64x8<S>) = (
-                                self.input(simd, input, i),
-                                self.input(simd, input, COLUMNS - 1 - i),
-                            );
-                            sums[i] = if 2 * i + 1 == COLUMNS { left } else { left + right };
-                            differences[i] = left - right;
-                        }
-                        for row in 0..half_rows {
-                            let even = dot(&on_sums[row * half_columns..], &sums[..half_columns]);
-                            let odd = dot(
-                                &on_differences[row * half_columns..],
-                                &differences[..(COLUMNS / 2).max(1)],
-                            );
-                            self.output(simd, output, row, even + odd);
-                            if 2 * row + 1 != ROWS {
-                                self.output(
-                                    simd,
-                                    output,
-                                    ROWS - 1 - row,
-                                    (even - odd) * mirror_sign,
+                        for part in Part::all(simd) {
+                            let mut sums = [mirror_sign; MAX_HALF];
+                            let mut differences = sums;
+                            for i in 0..half_columns {
+                                let left = part.load(input.add(i * inner));
+                                let right = part.load(input.add((COLUMNS - 1 - i) * inner));
+                                sums[i] = if 2 * i + 1 == COLUMNS { left } else { left + right };
+                                differences[i] = left - right;
+                            }
+                            for row in 0..half_rows {
+                                let first = row * half_columns;
+                                let even = dot::<S>(&on_sums[first..], &sums[..half_columns]);
+                                let odd = dot::<S>(
+                                    &on_differences[first..],
+                                    &differences[..(COLUMNS / 2).max(1)],
                                 );
+                                let near = output.add(row * inner);
+                                let sum = even + odd;
+                                part.store(near, if add { sum + part.load(near) } else { sum });
+                                if 2 * row + 1 != ROWS {
+                                    let far = output.add((ROWS - 1 - row) * inner);
+                                    let mirrored = match add {
+                                        true => (even - odd).mul_add(mirror_sign, part.load(far)),
+                                        false => (even - odd) * mirror_sign,
+                                    };
+                                    part.store(far, mirrored);
+                                }
                             }
                         }
                     },
@@ -252,7 +272,7 @@ impl Sweep {
 }
 
 #[inline(always)]
-fn dot<S: Simd>(row: &[f64], values: &[f64x8<S>]) -> f64x8<S> {
+fn dot<S: Simd>(row: &[f64], values: &[Native<S>]) -> Native<S> {
     let mut sum = values[0] * row[0];
     for i in 1..values.len() {
         sum = values[i].mul_add(row[i], sum);

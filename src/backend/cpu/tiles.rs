@@ -80,8 +80,10 @@ impl<'a> Tiles<'a> {
             let Some(collocation) = &collocation else {
                 return Some((component, NODAL, slots.iter().copied().flat_map(chain).collect()));
             };
-            let (nodal, mut sweeps) =
-                if field.basis.identity { (tile(0), Vec::new()) } else { (NODAL, chain(0)) };
+            let (nodal, mut sweeps) = match field.basis.identity {
+                true => (tile(0), Vec::new()),
+                false => (tile(dim % 2), self.back_and_forth(&value, component, dim % 2)),
+            };
             let slopes = slots.iter().filter(|&&slot| slot > 0);
             sweeps.extend(
                 slopes.map(|&slot| {
@@ -130,8 +132,15 @@ impl<'a> Tiles<'a> {
         if field.basis.identity {
             return (component, tile(0), sweeps);
         }
-        sweeps.extend(self.sum_of_chains(component, &[0], matrix));
-        (component, NODAL, sweeps)
+        sweeps.extend(self.back_and_forth(&value, component, 0));
+        (component, tile(self.spec.dim % 2), sweeps)
+    }
+
+    /// Sweeps along every direction between a component's first two tiles, starting from slot
+    /// `first`. With collocation both are free, and using no others saves room in the caches.
+    fn back_and_forth(&self, matrix: &LineMatrix, component: usize, first: usize) -> Vec<Sweep> {
+        let (dim, tile) = (self.spec.dim, |step: usize| self.tile(component, (first + step) % 2));
+        (0..dim).map(|d| Sweep::along(matrix, dim, d, tile(d), tile(d + 1), false)).collect()
     }
 
     /// Contracts each slot's tile with `matrix(slot, direction)`, and adds them up at the nodes.

@@ -5,6 +5,25 @@ use std::marker::PhantomData;
 use super::{LANES, Lanes};
 use crate::backend::{Buffer, Element, ElementType};
 
+/// A type of number that a vector may hold.
+pub trait Real: Element + Into<f64> {
+    fn rounded(value: f64) -> Self;
+}
+
+impl Real for f64 {
+    #[inline(always)]
+    fn rounded(value: f64) -> Self {
+        value
+    }
+}
+
+impl Real for f32 {
+    #[inline(always)]
+    fn rounded(value: f64) -> Self {
+        value as f32
+    }
+}
+
 /// Tasks that run together never touch an entry that one of them writes: the set-up's schedule
 /// sees to that for cells, and entries and rows are dealt out in disjoint ranges.
 #[derive(Clone, Copy)]
@@ -48,6 +67,26 @@ impl<'a> View<'a> {
                 true => (self.address as *mut f32).add(index).write(value as f32),
                 false => (self.address as *mut f64).add(index).write(value),
             }
+        }
+    }
+
+    /// Entry `first`, having checked that the buffer goes on for `steps` strides after it.
+    #[inline(always)]
+    pub fn strided<T: Real>(self, first: usize, stride: usize, steps: usize) -> *mut T {
+        assert!(self.single == (T::TYPE == ElementType::F32));
+        assert!(steps.saturating_mul(stride).saturating_add(first) < self.length);
+        (self.address as *mut T).wrapping_add(first)
+    }
+
+    /// A hint that an entry will soon be used. Any index is harmless.
+    #[inline(always)]
+    pub fn prefetch(self, index: usize) {
+        let _address = self.address.wrapping_add(index << if self.single { 2 } else { 3 });
+        #[cfg(target_arch = "x86_64")]
+        // SAFETY: every x86-64 processor has the instruction, and it never faults.
+        unsafe {
+            use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+            _mm_prefetch::<_MM_HINT_T1>(_address as *const i8);
         }
     }
 
