@@ -49,7 +49,7 @@ INLINE void interpolate_across(const Block& block, const Tables& tables, const N
     }
   });
   block.turn();
-  block.sweep<0, DIM == 3 ? Q : P, P>([&](auto track) {
+  block.sweep_tiles<0, DIM == 3 ? Q : P, P>([&](auto track) {
     FOR_COMPONENTS(c, F) {
       if constexpr (F::DIRECT) {
         track.multiply(tables.slope, value_tile(c), slope_tile<F>(c, 0));
@@ -64,7 +64,7 @@ INLINE void interpolate_across(const Block& block, const Tables& tables, const N
 // Differentiates values at the points along one direction, in place or into another tile.
 template <class F, int DIRECTION>
 INLINE void differentiate_across(const Block& block, const Tables& tables) {
-  block.sweep<DIRECTION, Q, Q>([&](auto track) {
+  block.sweep_tiles<DIRECTION, Q, Q>([&](auto track) {
     FOR_COMPONENTS(c, F) track.multiply(tables.slope, value_tile(c), slope_tile<F>(c, DIRECTION));
   });
   block.turn();
@@ -144,7 +144,7 @@ INLINE void integrate_across(const Block& block, const Tables& tables, const Nod
     return sum;
   };
   block.turn();
-  block.sweep<0, DIM == 3 ? Q : P, P>([&](auto track) {
+  block.sweep_tiles<0, DIM == 3 ? Q : P, P>([&](auto track) {
     FOR_COMPONENTS(c, F) {
       track.store(value_tile(c), contract(track, c, 0));
       if (F::DIRECT && DIM == 3) {
@@ -163,7 +163,7 @@ INLINE void integrate_across(const Block& block, const Tables& tables, const Nod
 
 template <class F, int DIRECTION>
 INLINE void test_slopes_across(const Block& block, const Tables& tables) {
-  block.sweep<DIRECTION, Q, Q>([&](auto track) {
+  block.sweep_tiles<DIRECTION, Q, Q>([&](auto track) {
     FOR_COMPONENTS(c, F) {
       const int tile = slope_tile<F>(c, DIRECTION);
       track.multiply(tables.slope_transposed, tile, tile);
@@ -219,11 +219,12 @@ INLINE void apply_to_cells(const Block& block, const Tables& tables) {
   Nodes<S> source_nodes;
   if constexpr (S::COMPONENTS > 0) source_nodes.read(block, block.launch.source);
   stage_cell_arrays(block);
+  Nodes<T>::clear_ahead(block.launch);
 
   OnLine<S> in[lines_held(Q)];
   if constexpr (S::COMPONENTS > 0) evaluate(block, tables, source_nodes, in);
   constexpr bool TURNED = !ACROSS_CELLS && S::COMPONENTS > 0 && (S::COLLOCATED || !S::IDENTITY);
-  if (STAGED_SIZE > 0 && !TURNED) __syncthreads();
+  if (STAGED_SIZE > 0 && !FROM_VERTICES && !TURNED) __syncthreads();
 
   OnLine<T> out[lines_held(Q)];
   apply_form(block, tables.rule, in, out);
@@ -242,5 +243,7 @@ INLINE void apply_to_cells(const Block& block, const Tables& tables) {
 extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
     run(const __grid_constant__ Launch launch, const __grid_constant__ Tables tables) {
   OwnTiles own_tiles;
-  apply_to_cells<Source, Target>(Block(launch, own_tiles), tables);
+  OwnStaged own_staged;
+  let_next_launch_start();
+  apply_to_cells<Source, Target>(Block(launch, own_tiles, own_staged), tables);
 }

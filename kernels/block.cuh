@@ -12,13 +12,19 @@ struct FieldView {
   void* values;
   const u32* table;  // [item][node]; null where each item has a block of nodes of its own
   const u32* order;  // the block of each item; null where they are in order
-  u64 node_stride, component_stride;
+  alignas(8) u32 node_bytes;  // from one node's entry to the next
+  u64 component_bytes;
 };
 
 struct Launch {
   u64 first_item, n_items;
+  u64 clear_from, clear_to;  // the target's nodes that this launch zeroes for the next
+  u64 end_of_items;          // over all launches
   const u32* cell_list;     // the cell of each item; null where the items are the cells
   const u32* client_cells;  // the client's number for each cell
+  const u32* corners;       // [cell][corner]
+  const double* vertices;   // [axis][vertex]
+  u64 n_vertices;
   FieldView source, target;
   Real* scratch;
   double scale;
@@ -67,29 +73,42 @@ struct Track {
 // How many lines of a cube with n entries per direction one thread has.
 constexpr int lines_held(int n) { return ACROSS_CELLS ? power(n, LAST) : 1; }
 
-// Room for the tiles, where they are the thread's own.
+// Room for the tiles and the staged arrays, where they are the thread's own.
 using OwnTiles = Real[ACROSS_CELLS ? at_least_one(CELL_SIZE) : 1];
+using OwnStaged = Real[FROM_VERTICES ? STAGED_SIZE : 1];
 
 struct Block {
   const Launch& launch;
-  u64 first_item;
+  u32 first_item;
   int n_cells;
   Real* staged;  // the per-cell arrays that the form reads, STAGED_SIZE numbers for each cell
   Real* tiles;
+  u64 dealt_starts;
 
-  INLINE Block(const Launch& launch, OwnTiles& own_tiles) : launch(launch) {
-    extern __shared__ Real shared[];
-    const u64 offset = u64(blockIdx.x) * CELLS_PER_BLOCK;
-    first_item = launch.first_item + offset;
-    n_cells = min(launch.n_items - offset, u64(CELLS_PER_BLOCK));
-    staged = shared;
+  INLINE Block(const Launch& launch, OwnTiles& own_tiles, OwnStaged& own_staged) : launch(launch) {
+    extern __shared__ __align__(16) Real shared[];
+    dealt_starts = __ldg(DEALT_STARTS + threadIdx.x);
+    const u32 offset = blockIdx.x * CELLS_PER_BLOCK;
+    first_item = u32(launch.first_item) + offset;
+    n_cells = min(u32(launch.n_items) - offset, u32(CELLS_PER_BLOCK));
+    staged = FROM_VERTICES ? own_staged : shared;
     tiles = ACROSS_CELLS      ? own_tiles
             : TILES_IN_SHARED ? shared + CELLS_PER_BLOCK * STAGED_SIZE
-                              : launch.scratch + offset * CELL_SIZE;
+                              : launch.scratch + u64(offset) * CELL_SIZE;
   }
 
-  INLINE u64 cell(int slot) const {
+  INLINE u32 cell(int slot) const {
     return launch.cell_list ? launch.cell_list[first_item + slot] : first_item + slot;
+  }
+
+  // Has the L2 cache fetch the rows of the block that will start about when this one ends.
+  template <int ROW_BYTES>
+  INLINE void prefetch_rows(const void* rows) const {
+    constexpr u32 LINE_BYTES = 128;
+    const u64 first = u64(first_item) + CELLS_IN_FLIGHT, offset = threadIdx.x * LINE_BYTES;
+    if (offset < CELLS_PER_BLOCK * ROW_BYTES && first + CELLS_PER_BLOCK <= launch.end_of_items) {
+      prefetch(static_cast<const char*>(rows) + first * ROW_BYTES + offset);
+    }
   }
 
   // Copies the block's rows of a per-cell array to shared memory with coalesced reads.
@@ -105,13 +124,31 @@ struct Block {
       }
       FOR_UNROLLED(round, ROUNDS) {
         const int i = threadIdx.x + round * THREADS;
-        if (i < n_cells * WIDTH) staged[i / WIDTH * STAGED_SIZE + offset + i % WIDTH] = loaded[round];
+        const int padding = u32(i) / WIDTH * (STAGED_SIZE - WIDTH);
+        if (i < n_cells * WIDTH) staged[offset + i + padding] = loaded[round];
       }
     };
     if (launch.cell_list) {
-      copy([&](int i) { return values + cell(i / WIDTH) * WIDTH + i % WIDTH; });
+      copy([&](int i) { return values + u64(cell(i / WIDTH)) * WIDTH + i % WIDTH; });
     } else {
-      copy([&](int i) { return values + first_item * WIDTH + i; });
+      copy([&](u32 i) { return values + u64(first_item) * WIDTH + i; });
+      prefetch_rows<WIDTH * sizeof(Stored)>(values);
+    }
+  }
+
+  // The coefficients of the thread's own cell's map, by differences along each direction in turn.
+  INLINE void stage_from_vertices() const {
+    constexpr int CORNERS = 1 << DIM;
+    const u32* corners = launch.corners + u64(cell(min(int(threadIdx.x), n_cells - 1))) * CORNERS;
+    FOR_UNROLLED(axis, DIM) {
+      double x[CORNERS];
+      FOR_UNROLLED(k, CORNERS) {
+        x[k] = __ldg(launch.vertices + axis * launch.n_vertices + __ldg(corners + k));
+      }
+      FOR_UNROLLED(d, DIM) FOR_UNROLLED(k, CORNERS) {
+        if (k >> d & 1) x[k] -= x[k - (1 << d)];
+      }
+      FOR_UNROLLED(k, CORNERS) staged[k * DIM + axis] = x[k];
     }
   }
 
@@ -120,14 +157,28 @@ struct Block {
   INLINE void sweep(Work work) const {
     constexpr int NA = DIM > 1 ? A : 1, LINES = NA * (DIM > 2 ? B : 1);
     // Working threads are packed together, so that the idle ones fill whole warps.
-    const int slot = ACROSS_CELLS ? threadIdx.x : threadIdx.x / LINES;
+    const u32 slot = ACROSS_CELLS ? threadIdx.x : quotient<LINES>(threadIdx.x);
     if (slot >= n_cells) return;
     FOR_UNROLLED_IF(UNROLL_CELL, held, ACROSS_CELLS ? LINES : 1) {
-      const int line = ACROSS_CELLS ? held : threadIdx.x % LINES, a = line % NA, b = line / NA;
+      const int line = ACROSS_CELLS ? held : threadIdx.x - slot * LINES;
+      const int b = ACROSS_CELLS ? line / NA : quotient<NA>(line), a = line - b * NA;
       Real* start = tiles + (ACROSS_CELLS ? 0 : slot * CELL_SIZE) +
                     a * tile_stride(first_across(DIRECTION)) +
                     b * tile_stride(second_across(DIRECTION));
-      work(Track<DIRECTION>{slot, a, b, held, start});
+      work(Track<DIRECTION>{int(slot), a, b, held, start});
+    }
+  }
+
+  // Likewise, for work that touches only the tiles. Any thread may then take any line, and the
+  // host has dealt them out so that no two that are served together share a bank.
+  template <int DIRECTION, int A, int B, class Work>
+  INLINE void sweep_tiles(Work work) const {
+    constexpr int SWEEP = dealt_sweep(DIRECTION, A, B);
+    if constexpr (SWEEP < 0) {
+      sweep<DIRECTION, A, B>(work);
+    } else {
+      const u32 start = dealt_starts >> 16 * SWEEP & 0xffff;
+      if (start != IDLE) work(Track<DIRECTION>{0, 0, 0, 0, tiles + start});
     }
   }
 

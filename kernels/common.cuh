@@ -29,3 +29,23 @@ INLINE float reciprocal(float a) { return __fdividef(1.0f, a); }
 // Unlike fmin and fmax, these pass NaN on.
 INLINE Real least(Real a, Real b) { return a < b || a != a ? a : b; }
 INLINE Real greatest(Real a, Real b) { return a > b || a != a ? a : b; }
+
+// From Hopper on, a launch that asks for it may start while the one before it ends.
+INLINE void let_next_launch_start() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+INLINE void wait_for_last_launch() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+}
+
+INLINE void prefetch(const void* address) { asm volatile("prefetch.global.L2 [%0];" ::"l"(address)); }
+
+// For n below 1024, in two instructions. The compiler's own division of small numbers takes ten.
+template <u32 DIVISOR>
+INLINE u32 quotient(u32 n) {
+  return n * ((1u << 20) / DIVISOR + 1) >> 20;
+}

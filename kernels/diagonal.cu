@@ -63,7 +63,7 @@ INLINE void component_diagonal(const Block& block, const Tables& tables,
   });
   if constexpr (DIM > 1) {
     block.turn();
-    block.sweep<0, DIM == 3 ? Q : P, P>([&](auto track) {
+    block.sweep_tiles<0, DIM == 3 ? Q : P, P>([&](auto track) {
       FOR_UNROLLED(y, MAX_ORDER_Y + 1) {
         Line<P> sum = Line<P>::zero();
         FOR_UNROLLED(x, MAX_ORDER_X + 1) {
@@ -87,10 +87,13 @@ INLINE void component_diagonal(const Block& block, const Tables& tables,
 extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
     run(const __grid_constant__ Launch launch, const __grid_constant__ Tables tables) {
   OwnTiles own_tiles;
-  const Block block(launch, own_tiles);
+  OwnStaged own_staged;
+  let_next_launch_start();
+  const Block block(launch, own_tiles, own_staged);
   Nodes<Target> nodes;
   nodes.read(block, launch.target);
   stage_cell_arrays(block);
+  nodes.clear_ahead(launch);
   // Unrolled, so that each component computes only its own outputs of the point function.
   FOR_UNROLLED(component, Target::COMPONENTS) {
     __syncthreads();

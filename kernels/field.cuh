@@ -13,10 +13,10 @@ struct Nodes {
   u32 numbers[lines_held(P)][P];
 
   // The numbers of `count` nodes of an item, from its node `first` in steps of `step`.
-  static INLINE void look_up(const FieldView& field, u64 item, int first, int step, int count,
+  static INLINE void look_up(const FieldView& field, u32 item, u32 first, int step, int count,
                              u32* numbers) {
     if (field.table) {
-      const u32* row = field.table + item * power(P, DIM) + first;
+      const u32* row = field.table + u64(item) * power(P, DIM) + first;
       FOR_UNROLLED(k, count) numbers[k] = __ldg(row + k * step);
     } else {
       const u32 block = field.order ? __ldg(field.order + item) : item;
@@ -25,8 +25,8 @@ struct Nodes {
   }
 
   static INLINE Value* entry(const FieldView& field, u32 node, int component) {
-    const u64 offset = u64(node) * u32(field.node_stride) + component * field.component_stride;
-    return static_cast<Value*>(field.values) + offset;
+    char* first = static_cast<char*>(field.values) + component * field.component_bytes;
+    return reinterpret_cast<Value*>(first + u64(node) * field.node_bytes);
   }
 
   INLINE void read(const Block& block, const FieldView& field) {
@@ -36,6 +36,7 @@ struct Nodes {
       const int first = track.a * STEP_A + track.b * STEP_B;
       look_up(field, block.first_item + track.slot, first, STEP, P, numbers[track.held]);
     });
+    if (field.table) block.prefetch_rows<4 * power(P, DIM)>(field.table);
   }
 
   template <class Other>
@@ -47,6 +48,15 @@ struct Nodes {
     Line<P> line;
     FOR_UNROLLED(k, P) line[k] = __ldg(entry(launch.source, numbers[held][k], component));
     return line;
+  }
+
+  // Zeroes the next launch's part of the vector, in memory cycles that the arithmetic leaves idle.
+  static INLINE void clear_ahead(const Launch& launch) {
+    if (!CLEARS_AHEAD) return;
+    const u64 first = launch.clear_from + blockIdx.x * THREADS + threadIdx.x;
+    PRAGMA(unroll 1) for (u64 node = first; node < launch.clear_to; node += gridDim.x * THREADS) {
+      FOR_UNROLLED(c, F::COMPONENTS) *entry(launch.target, node, c) = 0;
+    }
   }
 
   static INLINE void emit(const Launch& launch, u32 node, int component, Real value) {
@@ -62,6 +72,7 @@ struct Nodes {
   template <class AnyTrack>
   INLINE void scatter(const Launch& launch, AnyTrack track, int component, int tile,
                       const Line<P>& line) const {
+    wait_for_last_launch();
     if (SERIAL_SCATTER) return track.store(tile, line);
     FOR_UNROLLED(k, P) emit(launch, numbers[track.held][k], component, line[k]);
   }

@@ -9,7 +9,7 @@ enum class Layout {
   Cell,         // cell, index
   ClientCell,   // the client's cell, index
   ClientPoint,  // the client's cell, point, index
-  Point,        // group of LANES cells, index, point, cell in the group
+  Point,        // group of LANES cells, point on a line, index, line, cell in the group
 };
 
 struct Site {
@@ -22,7 +22,7 @@ struct Site {
   INLINE Site(const Block& block, const Rule& rule, Track<LAST> track)
       : launch(block.launch),
         rule(rule),
-        staged(block.staged + track.slot * STAGED_SIZE),
+        staged(block.staged + (FROM_VERTICES ? 0 : track.slot * STAGED_SIZE)),
         cell(block.cell(track.slot)),
         a(track.a),
         b(track.b) {}
@@ -39,10 +39,11 @@ struct Site {
   template <Layout LAYOUT, int WIDTH, int LANES>
   INLINE u64 offset(int index, int k) const {
     constexpr int LINES = power(Q, LAST), ALL = LINES * Q;
-    const int point = k * LINES + b * Q + a;
+    const int line = b * Q + a, point = k * LINES + line;
     if (LAYOUT == Layout::Cell) return cell * WIDTH + index;
     if (LAYOUT == Layout::Point) {
-      return ((cell / LANES * WIDTH + index) * ALL + point) * LANES + cell % LANES;
+      const u64 row = (cell / LANES * Q + k) * WIDTH + index;
+      return (row * LINES + line) * LANES + cell % LANES;
     }
     const u64 client_cell = __ldg(launch.client_cells + cell);
     return (LAYOUT == Layout::ClientCell ? client_cell : client_cell * ALL + point) * WIDTH + index;

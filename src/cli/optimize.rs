@@ -191,11 +191,16 @@ pub async fn run(options: Options) -> anyhow::Result<Report> {
     let mut warnings = mesh.warnings;
     if mesh.regions.len() > 1 && !options.fix_interfaces {
         warnings
-            .push("the interfaces between regions have moved; --fix-interfaces keeps them".into());
+            .push("the mesh has several regions, and any interfaces between them were free to move; --fix-interfaces keeps them".into());
+    }
+    let [was, is] =
+        [&before, &after].map(|report| report.worst.first().map_or(0.0, |cell| cell.shape));
+    if is < 0.9 * was {
+        warnings.push(format!("the mean has improved at the cost of the worst cell, whose shape fell from {was:.3} to {is:.3}; --lobatto, more points or a --penalty may prevent that"));
     }
     let moved = MovedMesh { setup: setup.id, positions: Reals::resident(&outcome.array) };
     let moved = session.create_mesh(CreateMeshRequest::new(moved)).await?;
-    // Even short of converging, the result is a valid mesh and no worse than it was.
+    // Even short of converging, the result is a valid mesh.
     for path in &options.output {
         let file = write(&session, &moved, path).await?;
         replace_file(path, &file.to_vec()?)?;
@@ -219,7 +224,7 @@ pub async fn run(options: Options) -> anyhow::Result<Report> {
         initial_invalid_cells: before.n_invalid,
         initial_energy: summary.initial_energy,
         final_energy: summary.energy,
-        initial_worst_shape: before.worst.first().map_or(0.0, |cell| cell.shape),
+        initial_worst_shape: was,
         min_det_jacobian: after.min_det_jacobian,
         det_jacobian_bound: after.det_jacobian_bound,
         worst_cells: after.worst.into_iter().take(5).map(worst).collect(),
@@ -250,7 +255,11 @@ impl fmt::Display for Report {
         self.warnings.iter().try_for_each(|warning| writeln!(f, "warning: {warning}"))?;
         writeln!(f, "{n_cells} cells of degree {degree}")?;
         if let cells @ 1.. = self.initial_invalid_cells {
-            writeln!(f, "untangled {cells} cells in {} steps", self.untangling_iterations)?;
+            writeln!(
+                f,
+                "inverted cells at first: {cells}; steps to untangle them: {}",
+                self.untangling_iterations
+            )?;
         }
         match self.converged {
             true => write!(f, "converged")?,

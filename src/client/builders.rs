@@ -26,7 +26,8 @@ wrap!(Step: Apply(ApplyStep), Diagonal(DiagonalStep), RightHandSide(RightHandSid
     Combine(CombineStep), Pointwise(PointwiseStep), Dot(DotStep), Norms(NormsStep),
     Contract(ContractStep), Cellwise(CellwiseStep), Solve(SolveStep), Reactions(ReactionsStep),
     Probe(ProbeStep), Vtu(VtuStep), CellDiagonals(CellDiagonalsStep), Energy(EnergyStep),
-    Residual(ResidualStep), Optimize(OptimizeStep), Quality(QualityStep), WriteMesh(WriteMeshStep));
+    Residual(ResidualStep), Optimize(OptimizeStep), Quality(QualityStep), WriteMesh(WriteMeshStep),
+    Precondition(PreconditionStep));
 
 impl Reals {
     /// Of any length: the session uploads what does not fit in a message.

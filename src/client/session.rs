@@ -302,11 +302,18 @@ impl Session {
         &self,
         tasks: impl IntoIterator<Item = Task, IntoIter: Send + 'static>,
     ) -> Result<BoxStream<'static, Result<Outcome>>> {
+        self.run_stream(stream::iter(tasks)).await
+    }
+
+    /// Likewise for tasks that come one by one, so that each may depend on the results so far.
+    pub async fn run_stream(
+        &self,
+        tasks: impl futures_util::Stream<Item = Task> + Send + 'static,
+    ) -> Result<BoxStream<'static, Result<Outcome>>> {
         let mut session = self.id.clone();
         let requests = tasks
-            .into_iter()
-            .flat_map(move |task| task.into_requests(std::mem::take(&mut session)));
-        let replies = self.stub().compute(stream::iter(requests).boxed()).await?.into_inner();
+            .flat_map(move |task| stream::iter(task.into_requests(std::mem::take(&mut session))));
+        let replies = self.stub().compute(requests.boxed()).await?.into_inner();
         let pieces = replies.map_ok(|reply| reply.result.unwrap_or_default()).boxed();
         let outcomes = stream::try_unfold(pieces, |mut pieces| async {
             Ok(Outcome::read(&mut pieces).await?.map(|outcome| (outcome, pieces)))

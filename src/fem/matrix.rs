@@ -92,6 +92,27 @@ fn lagrange(nodes: &[f64], i: usize, x: f64) -> (f64, f64) {
     })
 }
 
+/// Multiplies along the direction whose stride is `inner`, which is a multiple of `WIDTH`.
+fn sweep<const WIDTH: usize>(matrix: &Matrix, from: &[f64], to: &mut [f64], inner: usize) {
+    let (from, to, inner) =
+        (from.as_chunks::<WIDTH>().0, to.as_chunks_mut::<WIDTH>().0, inner / WIDTH);
+    let (mut first, mut results) = (0, to.iter_mut());
+    while first < from.len() {
+        for row in 0..matrix.rows {
+            let factors = &matrix.entries[row * matrix.columns..][..matrix.columns];
+            for (start, result) in (first..first + inner).zip(&mut results) {
+                let mut sums = [0.0; WIDTH];
+                for (column, factor) in factors.iter().enumerate() {
+                    let terms = &from[start + column * inner];
+                    (0..WIDTH).for_each(|k| sums[k] += factor * terms[k]);
+                }
+                *result = sums;
+            }
+        }
+        first += matrix.columns * inner;
+    }
+}
+
 /// Applies one matrix per direction to a cell's values, reusing its buffers between cells.
 #[derive(Default)]
 pub struct TensorProduct {
@@ -112,17 +133,15 @@ impl TensorProduct {
         let mut inner = width;
         for matrix in matrices {
             std::mem::swap(&mut self.result, &mut self.previous);
-            self.result.clear();
             self.result.resize(self.previous.len() / matrix.columns * matrix.rows, 0.0);
-            let slabs = self.previous.chunks_exact(matrix.columns * inner);
-            for (from, to) in slabs.zip(self.result.chunks_exact_mut(matrix.rows * inner)) {
-                let rows = matrix.entries.chunks_exact(matrix.columns);
-                for (row, sums) in rows.zip(to.chunks_exact_mut(inner)) {
-                    for (factor, terms) in row.iter().zip(from.chunks_exact(inner)) {
-                        sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += factor * term);
-                    }
-                }
-            }
+            // Cells' few coordinates would otherwise spend most of their time on the loops.
+            let sweep = match inner {
+                _ if inner.is_multiple_of(6) => sweep::<6>,
+                _ if inner.is_multiple_of(3) => sweep::<3>,
+                _ if inner.is_multiple_of(2) => sweep::<2>,
+                _ => sweep::<1>,
+            };
+            sweep(matrix, &self.previous, &mut self.result, inner);
             inner *= matrix.rows;
         }
         &self.result

@@ -43,7 +43,8 @@ pub fn determinant_samples(dim: usize, degree: usize) -> Result<(Vec<f64>, Matri
 
 pub fn judge_cells(mesh: &Mesh) -> Result<Vec<CellQuality>> {
     let (dim, (points, to_bernstein)) = (mesh.dim, determinant_samples(mesh.dim, mesh.degree)?);
-    let sampler = Sampler::new(mesh, &points);
+    let mut sampler = Sampler::new(mesh, &points);
+    sampler.with_norms = true;
     let judge = |work: &mut Work, cell| {
         mesh.relative_cell(cell, &mut work.relative);
         sampler.sample(work);

@@ -21,6 +21,9 @@ pub fn check_orientation(mesh: &Mesh, shape: Shape, points: &[f64]) -> Result<()
     let rule = Sampler::new(mesh, points);
     let to_bernstein = (shape.degree() <= 2).then(|| bernstein_from_samples(&grid.points));
     let check = |work: &mut Work, cell| {
+        if mesh.degree == 1 && is_plainly_valid(mesh.cell(cell), mesh.dim) {
+            return None;
+        }
         mesh.relative_cell(cell, &mut work.relative);
         let zero = grid.sample(work);
         if let Some(fault) = grid.first_fault(work, cell, |det| det >= -zero) {
@@ -38,6 +41,32 @@ pub fn check_orientation(mesh: &Mesh, shape: Shape, points: &[f64]) -> Result<()
     };
     let cells = (0..mesh.n_cells()).into_par_iter();
     cells.map_init(Work::default, check).find_map_first(|fault| fault).map_or(Ok(()), Err)
+}
+
+/// For a straight cell det J is a weighted mean of the determinants of one edge along each
+/// direction, so it is positive if they all are. Most cells pass this, and it is quick.
+fn is_plainly_valid(corners: &[f64], dim: usize) -> bool {
+    // Fewer dimensions are padded with unit edges.
+    let edges = [0, 1, 2].map(|d| {
+        [0, 1, 2, 3].map(|k: usize| {
+            let from = (k >> d << (d + 1) | k & ((1 << d) - 1)) & ((1 << dim) - 1);
+            [0, 1, 2].map(|axis| match d < dim && axis < dim {
+                true => corners[(from | 1 << d) * dim + axis] - corners[from * dim + axis],
+                false => f64::from(axis == d),
+            })
+        })
+    });
+    let (mut least, mut sum) = (f64::INFINITY, 0.0);
+    for (a, b) in edges[0].iter().flat_map(|a| edges[1].iter().map(move |b| (a, b))) {
+        let normal =
+            [a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]];
+        for determinant in edges[2].map(|c| c[0] * normal[0] + c[1] * normal[1] + c[2] * normal[2])
+        {
+            (least, sum) =
+                (if determinant < least { determinant } else { least }, sum + determinant);
+        }
+    }
+    least > ZERO_SHARE * sum && is_usable(least) && is_usable(sum)
 }
 
 /// Both a determinant and its reciprocal must stay clear of overflow.
@@ -59,6 +88,7 @@ pub(super) struct Sampler<'a> {
     points: Vec<f64>,
     values: Matrix,
     derivatives: Matrix,
+    pub with_norms: bool,
 }
 
 impl<'a> Sampler<'a> {
@@ -69,6 +99,7 @@ impl<'a> Sampler<'a> {
             points: points.to_vec(),
             values: Matrix::interpolation(&nodes, points),
             derivatives: Matrix::derivative(&nodes, points),
+            with_norms: false,
         }
     }
 
@@ -90,12 +121,15 @@ impl<'a> Sampler<'a> {
                     .sum(),
             }
         };
-        let norm = |point: usize| {
-            let entries = tangents[..dim].iter().flat_map(|tangent| &tangent[point * dim..][..dim]);
-            entries.map(|entry| entry * entry).sum::<f64>()
-        };
-        work.norms.clear();
-        work.norms.extend((0..cube(self.points.len(), dim)).map(norm));
+        if self.with_norms {
+            let norm = |point: usize| {
+                let entries =
+                    tangents[..dim].iter().flat_map(|tangent| &tangent[point * dim..][..dim]);
+                entries.map(|entry| entry * entry).sum::<f64>()
+            };
+            work.norms.clear();
+            work.norms.extend((0..cube(self.points.len(), dim)).map(norm));
+        }
         work.determinants.clear();
         work.determinants.extend((0..cube(self.points.len(), dim)).map(determinant));
         ZERO_SHARE * work.determinants.iter().fold(0.0, |most, det| det.abs().max(most))
@@ -105,7 +139,8 @@ impl<'a> Sampler<'a> {
         let point = work.determinants.iter().position(|&det| !valid(det))?;
         Some(invalid!(
             "cell {cell} is inverted or collapsed: det J is {:.3e} at position {:?}; it must be \
-             positive. List a cell's nodes with x fastest, along right-handed axes",
+             positive. List a cell's nodes with x fastest, along right-handed axes. Mesh \
+             optimisation can untangle a mesh, on a set-up with allow_tangled",
             work.determinants[point],
             self.mesh.position(cell, &self.points, point),
         ))

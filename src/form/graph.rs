@@ -176,6 +176,14 @@ impl Graph {
     }
 
     fn simple_power(&self, base: Node, exponent: f64) -> Option<Node> {
+        // So that an even power of a norm has a slope at zero.
+        if let Op::Unary(Unary::Sqrt, square) = self.op(base)
+            && exponent > 0.0
+            && exponent % 2.0 == 0.0
+            && self.linearity(square) == Linearity::Nonlinear
+        {
+            return self.simple_power(square, exponent / 2.0);
+        }
         Some(match exponent {
             0.0 => Node::ONE,
             0.5 => self.unary(Unary::Sqrt, base),

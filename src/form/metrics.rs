@@ -71,6 +71,11 @@ impl Metric {
         self.name.contains("size")
     }
 
+    /// Outside this a term of the formula is negative, and there is no least energy.
+    pub fn gamma_range(&self) -> std::ops::RangeInclusive<f64> {
+        0.0..=if self.formula.contains("1 - gamma") { 1.0 } else { 1e12 }
+    }
+
     pub fn has_t0(&self) -> bool {
         self.formula.contains("t0")
     }

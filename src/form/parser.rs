@@ -233,7 +233,14 @@ impl<'t> Parser<'_, 't> {
                 functions::call(&self.scope, name, &arguments)
             }
             Token::Name(name) => self.scope.names.get(name).cloned().ok_or_else(|| {
-                let known: Vec<_> = self.scope.names.keys().map(String::as_str).take(40).collect();
+                let known: Vec<_> = self
+                    .scope
+                    .names
+                    .keys()
+                    .map(String::as_str)
+                    .filter(|name| !name.starts_with('_'))
+                    .take(40)
+                    .collect();
                 let place = match self.scope.surface {
                     Some(_) => "on faces, where only parameters count as coefficients,",
                     None => "here",
@@ -282,7 +289,9 @@ impl<'t> Parser<'_, 't> {
                     return Err(format!("this gives {number}; values must be finite"));
                 }
                 if self.scope.linear && graph.linearity(entry) == Linearity::Nonlinear {
-                    return Err("this is not linear in u".into());
+                    return Err(
+                        "this is not linear in u; such a form is a residual or an energy".into()
+                    );
                 }
             }
             Ok(value)

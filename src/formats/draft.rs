@@ -10,7 +10,7 @@ use crate::error::{Error, Result, invalid, require};
 
 /// Ends each refusal of a type of cell.
 pub(super) const SUPPORTED: &str = "only quadrilaterals and hexahedra are supported, and \
-    split_simplices = true cuts triangles and tetrahedra into those";
+    split_simplices = true (or --split-simplices) cuts triangles and tetrahedra into those";
 
 pub(super) fn unsupported(what: &str) -> Error {
     invalid!("the mesh has {what}; {SUPPORTED}")

@@ -212,8 +212,7 @@ impl Algebra {
         let types =
             |buffers: &[&Buffer]| buffers.iter().map(|buffer| buffer.element()).collect::<Vec<_>>();
         let signature = (name.to_owned(), types(args.inputs), types(args.written));
-        let mut kernels = self.kernels.lock();
-        if let Some(kernel) = kernels.get(&signature) {
+        if let Some(kernel) = self.kernels.lock().get(&signature) {
             return Ok(kernel.clone());
         }
         let graph = Graph::default();
@@ -227,6 +226,7 @@ impl Algebra {
             reductions,
         };
         let kernel: Arc<dyn MapKernel> = self.queue.map_kernel(&spec)?.into();
+        let mut kernels = self.kernels.lock();
         if kernels.len() >= MAX_KEPT_KERNELS {
             kernels.clear();
         }

@@ -95,14 +95,10 @@ impl BoundOperator<'_> {
             term.diagonal_kernel()?;
             term.operator.setup().probe_batches()?;
         }
-        setup.queue.zero(y)?;
-        for term in self.terms() {
+        for (k, term) in self.terms().enumerate() {
             let target = term.operator.setup().field(y, setup.layout.components);
-            term.operator.job.run(
-                term.diagonal_kernel()?,
-                &term.bindings,
-                Run::new(None, target),
-            )?;
+            let run = Run { clear: k == 0, ..Run::new(None, target) };
+            term.operator.job.run(term.diagonal_kernel()?, &term.bindings, run)?;
         }
         let constraints = &setup.constraints;
         constraints.run(&constraints.transposed, RowAction::AddSquared, y, y, 1.0)?;

@@ -218,14 +218,9 @@ impl PointWork {
                 unbuilt.insert(kernel)
             }
         };
-        if overwrite && target.shares_nodes() {
-            setup.queue.zero(result)?;
-        }
-        self.job.run(
-            kernel.as_ref(),
-            &self.bindings,
-            Run::new(u.map(|u| setup.field(u, components)), target),
-        )?;
+        let run = Run::new(u.map(|u| setup.field(u, components)), target);
+        let run = Run { clear: overwrite && target.shares_nodes(), ..run };
+        self.job.run(kernel.as_ref(), &self.bindings, run)?;
         match self.goal {
             Goal::Integrals => algebra.sum_blocks(target.values, result),
             _ => Ok(()),

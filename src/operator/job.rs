@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use super::coefficients::Bindings;
+use super::geometry::CellGeometry;
 use super::plan::{Pass, PassInput, Plan, Planner};
 use super::schedule::{Phase, tasks};
-use super::setup::CellGeometry;
 use super::{Coefficients, Setup};
 use crate::backend::*;
 use crate::error::Result;
@@ -53,6 +53,11 @@ impl Workplace {
         }
     }
 
+    fn vertices(&self) -> Option<Vertices<'_>> {
+        let positions = self.geometry.vertices.as_ref()?;
+        Some(Vertices { table: &self.setup.finest().table, positions })
+    }
+
     pub fn planner<'a>(&'a self, graph: &'a Graph, coefficients: &'a Coefficients) -> Planner<'a> {
         Planner {
             graph,
@@ -92,11 +97,13 @@ pub struct Run<'a> {
     pub scale: f64,
     /// Only these cells, as items of their own.
     pub cell_list: Option<&'a Buffer>,
+    /// Zero the target first.
+    pub clear: bool,
 }
 
 impl<'a> Run<'a> {
     pub fn new(source: Option<FieldArgs<'a>>, target: FieldArgs<'a>) -> Self {
-        Self { source, target, scale: 1.0, cell_list: None }
+        Self { source, target, scale: 1.0, cell_list: None, clear: false }
     }
 }
 
@@ -186,6 +193,7 @@ impl Job {
             program: Program::new(graph, outputs)?,
             source,
             output,
+            has_vertices: self.place.vertices().is_some(),
         })
     }
 
@@ -248,9 +256,16 @@ impl Job {
             .chain(bindings.buffers.iter().zip(&self.plan.arrays[1..]).map(as_array));
         let mut arrays: Vec<_> = self.stored.iter().map(Option::as_ref).collect();
         arrays.iter_mut().zip(given).for_each(|(array, given)| *array = given);
-        let Run { source, target, scale, cell_list } = run;
+        let Run { source, target, scale, cell_list, clear } = run;
+        let own_table =
+            matches!(target.nodes, NodeSource::Table(table) if std::ptr::eq(table, &*setup.table));
+        let clear_ahead =
+            (clear && own_table && setup.queue.profile().is_gpu).then_some(&*setup.reach);
+        if clear && clear_ahead.is_none() {
+            setup.queue.zero(target.values)?;
+        }
         let parameters = &bindings.parameters;
-        let args = CellArgs {
+        let mut args = CellArgs {
             source,
             target,
             arrays: &arrays,
@@ -258,6 +273,9 @@ impl Job {
             client_cells: &setup.client_cells,
             cell_list,
             scale,
+            vertices: self.place.vertices(),
+            clear: clear_ahead,
+            continues: false,
         };
         match (cell_list, target.shares_nodes()) {
             (Some(list), _) => kernel.run(
@@ -265,9 +283,11 @@ impl Job {
                 &tasks(setup.queue.profile(), list.length(), self.place.points_per_cell()),
             ),
             (None, false) => kernel.run(&args, &self.independent),
-            (None, true) => {
-                setup.schedule.phases.iter().try_for_each(|phase| kernel.run(&args, phase))
-            }
+            (None, true) => setup.schedule.phases.iter().try_for_each(|phase| {
+                kernel.run(&args, phase)?;
+                (args.clear, args.continues) = (None, true);
+                Ok(())
+            }),
         }
     }
 

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::coefficients::{Bindings, SURFACE};
 use super::finite::FiniteCheck;
+use super::geometry::CellGeometry;
 use super::job::{Job, Run, Workplace};
 use super::nonlinear::Evaluations;
 use super::plan::{Storage, Symmetries};
@@ -199,8 +200,8 @@ impl Operator {
 
     /// Replaces the terms after the first by one on the same nodes, which shares its parameters
     /// and its state.
-    pub fn set_second_term(&mut self, term: Self) {
-        (self.other_terms, self.refreshed_at) = (vec![term], None);
+    pub fn set_second_term(&mut self, term: Option<Self>) {
+        (self.other_terms, self.refreshed_at) = (Vec::from_iter(term), None);
     }
 
     /// Takes up the set-up's present geometry.
@@ -210,7 +211,8 @@ impl Operator {
             return Ok(());
         }
         (self.refreshed_at, self.evaluations) = (None, Evaluations::default());
-        if geometry.shape == self.job.place.geometry.shape && self.other_terms.is_empty() {
+        let kind = |geometry: &CellGeometry| (geometry.shape, geometry.vertices.is_some());
+        if kind(&geometry) == kind(&self.job.place.geometry) && self.other_terms.is_empty() {
             self.job.place.geometry = geometry;
         } else {
             // The old plan's data goes first, so that both need not fit at once.
@@ -334,16 +336,14 @@ impl BoundOperator<'_> {
         setup.check_vector("y", y, Some(self.operator.precision()))?;
         // Compiled before anything is written, so that a failure changes nothing.
         self.terms().try_for_each(|term| term.operator.kernel(transpose).map(drop))?;
-        match keep {
-            0.0 => setup.queue.zero(y)?,
-            1.0 => (),
-            _ => algebra.combine(&[(keep, y)], 0.0, y)?,
+        if keep != 0.0 && keep != 1.0 {
+            algebra.combine(&[(keep, y)], 0.0, y)?;
         }
         let (constraints, kept) =
             (&setup.constraints, Kept { buffer: &self.operator.kept, y_is_zero: keep == 0.0 });
         constraints.run(&constraints.rows, RowAction::BeforeApply(kept), x, y, scale)?;
         let outcome = self
-            .add_terms(x, y, scale, transpose)
+            .run_terms(x, y, update)
             .and_then(|()| constraints.run(&constraints.transposed, RowAction::Add, y, y, 1.0));
         constraints.run(&constraints.rows, RowAction::AfterApply(kept), x, y, scale).and(outcome)
     }
@@ -352,7 +352,7 @@ impl BoundOperator<'_> {
     pub fn lift(&self, load: &Buffer, zeros: &Buffer) -> Result<()> {
         let setup = self.operator.setup();
         setup.constraints.apply(ConstraintAction::Distribute, zeros)?;
-        self.add_terms(zeros, load, -1.0, false)?;
+        self.add_terms(zeros, load, -1.0)?;
         setup.constraints.apply(ConstraintAction::Condense, load)
     }
 
@@ -361,25 +361,37 @@ impl BoundOperator<'_> {
     /// x must be zero at Dirichlet entries, and its other constrained entries are overwritten.
     /// y must be zero at tied entries and stays so; its Dirichlet entries may take any value.
     pub fn add_free(&self, x: &Buffer, y: &Buffer, scale: f64) -> Result<()> {
+        self.update_free(x, y, Update { scale, keep: 1.0, transpose: false })
+    }
+
+    /// Likewise, where `keep` is 0 or 1.
+    pub fn update_free(&self, x: &Buffer, y: &Buffer, update: Update) -> Result<()> {
         let setup = self.operator.setup();
         if !setup.has_ties() {
-            return self.add_terms(x, y, scale, false);
+            return self.run_terms(x, y, update);
         }
         setup.constraints.apply(ConstraintAction::DistributeHomogeneous, x)?;
-        self.add_terms(x, y, scale, false)?;
+        self.run_terms(x, y, update)?;
         setup.constraints.apply(ConstraintAction::Condense, y)
     }
 
     /// `y += scale A x`, with no constraints.
-    pub fn add_terms(&self, x: &Buffer, y: &Buffer, scale: f64, transpose: bool) -> Result<()> {
-        self.terms().try_for_each(|BoundOperator { operator, bindings }| {
-            let setup = operator.setup();
+    pub fn add_terms(&self, x: &Buffer, y: &Buffer, scale: f64) -> Result<()> {
+        self.run_terms(x, y, Update { scale, keep: 1.0, transpose: false })
+    }
+
+    /// Adds to y, or with a `keep` of 0 overwrites it.
+    fn run_terms(
+        &self,
+        x: &Buffer,
+        y: &Buffer,
+        Update { scale, keep, transpose }: Update,
+    ) -> Result<()> {
+        self.terms().enumerate().try_for_each(|(k, BoundOperator { operator, bindings })| {
+            let (setup, clear) = (operator.setup(), k == 0 && keep == 0.0);
             let field = |values| setup.field(values, setup.layout.components);
-            operator.job.run(
-                operator.kernel(transpose)?,
-                &bindings,
-                Run { scale, ..Run::new(Some(field(x)), field(y)) },
-            )
+            let run = Run { scale, clear, ..Run::new(Some(field(x)), field(y)) };
+            operator.job.run(operator.kernel(transpose)?, &bindings, run)
         })
     }
 

@@ -14,6 +14,7 @@ mod constraints;
 mod determinants;
 mod diagonal;
 mod finite;
+mod geometry;
 mod grid;
 mod hierarchy;
 mod integrand;

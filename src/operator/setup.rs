@@ -6,6 +6,7 @@ use parking_lot::Mutex;
 
 use super::constraints::{ConstraintAction, DeviceConstraints};
 use super::diagonal::ProbeBatch;
+use super::geometry::CellGeometry;
 use super::schedule::{Assembly, Schedule};
 use crate::backend::*;
 use crate::error::{Error, Result, require, require_length};
@@ -88,9 +89,11 @@ impl SetupSize {
         let nodes = (8 * self.dim * (cube(self.geometry_degree + 1, self.dim) + 1)) as u128;
         let row = if self.inhomogeneous { 16 } else { 8 };
         let constraints = row * self.constraint_rows + 32 * self.constraint_weights + 8;
-        let device = self.n_cells * (table + nodes + 4) + constraints;
+        let vertices = if self.degree == 1 { 8 * self.dim as u128 * self.n_nodes } else { 0 };
+        let device = self.n_cells * (table + nodes + 4) + constraints + vertices;
         let host = self.n_cells * (2 * table + 2 * nodes + 32)
             + 9 * self.n_nodes
+            + vertices
             + 128 * self.constraint_rows
             + 256 * self.constraint_weights;
         (device, host)
@@ -117,40 +120,6 @@ impl SetupSize {
     }
 }
 
-/// The cells' maps on the device, in the set-up's own cell order.
-pub struct CellGeometry {
-    pub shape: Shape,
-    /// As [`Geometry`] describes them.
-    pub coefficients: Buffer,
-    pub offsets: Buffer,
-    /// Names an inverted cell, if there is one.
-    pub fault: Option<Error>,
-    /// The nodes have moved since the set-up was made.
-    moved: bool,
-}
-
-impl CellGeometry {
-    fn new(
-        queue: &Queue,
-        mesh: &Mesh,
-        points: &[f64],
-        order: &[u32],
-        allow_tangled: bool,
-    ) -> Result<Self> {
-        queue.check_wanted()?;
-        let shape = Shape::of(mesh);
-        let fault = match check_orientation(mesh, shape, points) {
-            Err(fault) if !allow_tangled => return Err(fault),
-            outcome => outcome.err(),
-        };
-        queue.check_wanted()?;
-        let Geometry { coefficients, offsets } = Geometry::new(mesh, shape, order);
-        require!(offsets.len() / mesh.dim <= 1 << 32, "curved cells may have 2^32 nodes in all");
-        let (coefficients, offsets) = (queue.upload(&coefficients)?, queue.upload(&offsets)?);
-        Ok(Self { shape, coefficients, offsets, fault, moved: false })
-    }
-}
-
 pub struct Setup {
     pub queue: Queue,
     pub dim: usize,
@@ -162,6 +131,7 @@ pub struct Setup {
     pub(super) schedule: Arc<Schedule>,
     /// `[cell][node]`, in the schedule's order.
     pub(super) table: Arc<Buffer>,
+    pub(super) reach: Arc<Reach>,
     pub(super) client_cells: Arc<Buffer>,
     pub(super) constraints: Arc<DeviceConstraints>,
     pub(super) repeated_nodes: bool,
@@ -215,7 +185,9 @@ impl Setup {
         if sharing == Sharing::Checked {
             numbering.check_against(&mesh, &basis_nodes)?;
         }
+        let geometry = geometry.with_vertices(queue, &mesh, &numbering)?;
         drop(mesh);
+        let numbering = numbering.reordered(&schedule.order);
         queue.check_wanted()?;
         Ok(Self {
             _host_bytes: queue.host_bytes.reserve((12 * n_cells + constraints.bytes()) as u128)?,
@@ -225,7 +197,8 @@ impl Setup {
             origin: None,
             finest: None,
             repeated_nodes: numbering.has_repeated_nodes(),
-            table: queue.upload(&numbering.reordered(&schedule.order).table)?.into(),
+            table: queue.upload(&numbering.table)?.into(),
+            reach: Reach::new(&numbering).into(),
             client_cells: queue.upload(&schedule.order)?.into(),
             basis: Arc::new(Basis::new(&basis_nodes, &rule.points)),
             rule: Arc::new(rule),
@@ -253,6 +226,7 @@ impl Setup {
         Ok(Self {
             layout: VectorLayout { n_nodes: numbering.n_nodes, ..self.layout },
             table: self.queue.upload(&numbering.table)?.into(),
+            reach: Reach::new(&numbering).into(),
             basis: Arc::new(Basis::new(&basis_nodes, &rule.points)),
             finest: Some(self.finest.clone().unwrap_or_else(|| self.clone())),
             mapping: None,
@@ -274,6 +248,7 @@ impl Setup {
             constraints,
             layout: VectorLayout { components, ..self.layout },
             table: self.table.clone(),
+            reach: self.reach.clone(),
             basis: Arc::new(Basis::new(&self.basis_nodes, &rule.points)),
             geometry: Mutex::new(self.geometry()),
             finest: None,
@@ -332,9 +307,11 @@ impl Setup {
                 &self.schedule.order,
                 false,
             )?;
+            let numbering = self.client_numbering()?;
             if self.sharing != Sharing::Periodic {
-                self.client_numbering()?.check_against(&mesh, &self.basis_nodes)?;
+                numbering.check_against(&mesh, &self.basis_nodes)?;
             }
+            let geometry = geometry.with_vertices(&self.queue, &mesh, &numbering)?;
             *self.geometry.lock() = Arc::new(CellGeometry { moved: true, ..geometry });
         }
         resolved
@@ -398,7 +375,12 @@ impl Setup {
         let buffers =
             [&*self.table, &*self.client_cells, &geometry.coefficients, &geometry.offsets];
         let probes = self.probes.get().into_iter().flatten().map(ProbeBatch::bytes);
-        buffers.map(Buffer::bytes).into_iter().chain(probes).sum::<usize>()
+        buffers
+            .into_iter()
+            .chain(&geometry.vertices)
+            .map(Buffer::bytes)
+            .chain(probes)
+            .sum::<usize>()
             + self.constraints.bytes()
     }
 

@@ -118,15 +118,19 @@ fn mesh_quality(
 
 fn stored_hessian(
     arrays: Resolver,
-    dim: usize,
+    setup: &Setup,
     given: proto::StoredHessian,
     coefficients: &mut Coefficients,
 ) -> Result<()> {
+    let dim = setup.dim;
     let hessian = arrays.on_device("hessian", &given.hessian.unwrap_or_default())?;
     coefficients.reserve("hessian", Coefficient::per_point(&[dim * dim, dim * dim], hessian))?;
     let identity = (0..dim * dim).map(|k| f64::from(k % (dim + 1) == 0)).collect();
     let target = match given.jacobians {
-        Some(reals) => Coefficient::per_point(&[dim, dim], arrays.on_device("jacobians", &reals)?),
+        Some(reals) => Coefficient::per_point(
+            &[dim, dim],
+            optimization::target_jacobians(arrays, setup, &reals)?,
+        ),
         None => {
             Coefficient { shape: vec![dim, dim], values: CoefficientValues::Parameter(identity) }
         }
@@ -159,7 +163,7 @@ pub fn create(
             LinearForm::Derivative(form)
         }
         Some(Form::StoredHessian(given)) => {
-            stored_hessian(arrays, setup.dim, given, &mut coefficients)?;
+            stored_hessian(arrays, setup, given, &mut coefficients)?;
             LinearForm::StoredHessian
         }
         Some(Form::Helmholtz(proto::Helmholtz { diffusion, advection, mass })) => {

@@ -1,12 +1,30 @@
 //! Mesh-quality energies, optimisations and quality reports from and to their messages.
 
+use std::sync::Arc;
+
 use super::arrays::{Resolver, known};
 use super::{forms, meshes, proto, solvers};
-use crate::error::{Result, invalid, require, require_in};
+use crate::error::{Result, invalid, require, require_in, require_length};
 use crate::fem::{CellQuality, Face, Mesh, cube, digit};
 use crate::form::Metric;
-use crate::operator::{Coefficients, Freedom, Objective, Setup, TargetChoice};
+use crate::operator::{Array, Coefficients, Freedom, Objective, Setup, TargetChoice};
 use crate::solver::{Ending, MAX_ITERATIONS, Optimization, OptimizeOptions};
+
+pub fn target_jacobians(
+    arrays: Resolver,
+    setup: &Setup,
+    given: &proto::Reals,
+) -> Result<Arc<Array>> {
+    let (array, points) =
+        (arrays.on_device("jacobians", given)?, setup.n_cells() * setup.points_per_cell());
+    require_length(
+        "jacobians",
+        array.length(),
+        points * setup.dim * setup.dim,
+        "dim by dim at each point",
+    )?;
+    Ok(array)
+}
 
 pub fn objective(
     arrays: Resolver,
@@ -17,6 +35,13 @@ pub fn objective(
     let proto::MeshQuality { metric, gamma, t0, target, size, jacobians } = given;
     let metric = Metric::find(setup.dim, if metric.is_empty() { "shape" } else { metric })?;
     require!(gamma.is_none() || metric.gamma.is_some(), "metric {} has no gamma", metric.number);
+    if let Some(gamma) = gamma.filter(|gamma| !metric.gamma_range().contains(gamma)) {
+        return Err(invalid!(
+            "gamma is {gamma}; for metric {} allowed is [0, {}]",
+            metric.number,
+            metric.gamma_range().end()
+        ));
+    }
     require!(*t0 == 0.0 || metric.has_t0(), "metric {} has no t0", metric.number);
     let target = match (known("target", *target)?, size.is_empty(), jacobians) {
         (proto::Target::Unspecified, true, None) if metric.measures_size() => {
@@ -29,7 +54,7 @@ pub fn objective(
         (proto::Target::InitialSize, true, None) => TargetChoice::InitialSize,
         (proto::Target::Unspecified, false, None) => TargetChoice::Size(size.clone()),
         (proto::Target::Unspecified, true, Some(reals)) => {
-            TargetChoice::Jacobians(arrays.on_device("jacobians", reals)?)
+            TargetChoice::Jacobians(target_jacobians(arrays, setup, reals)?)
         }
         _ => return Err(invalid!("give at most one of target, size and jacobians")),
     };

@@ -4,7 +4,7 @@
 
 use std::pin::Pin;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures_util::{Stream, StreamExt, stream};
 use tokio::sync::{mpsc, oneshot};
@@ -17,21 +17,60 @@ use super::call::Call;
 use super::proto::{self, ComputeRequest, Piece};
 use super::status::broken_stream;
 use super::steps::{Done, Given, Order, Work};
-use super::transfer::{Spares, Upload, timed};
-use crate::backend::{ElementType, Mark};
+use super::transfer::{Slot, Spares, Upload, timed};
+use crate::backend::{Buffer, ElementType, Mark, Queue};
 use crate::error::{Error, Result, invalid, require};
 use crate::session::{Visit, unblock};
 
 pub type Replies<T> = Pin<Box<dyn Stream<Item = Result<T, Status>> + Send>>;
+
+/// An input or a result of up to this size moves on the thread that runs its step, since handing
+/// over to another would take longer than the copy.
+const SMALL_BYTES: usize = 128 << 10;
+/// Steps that have arrived together are enqueued together, up to this many.
+const LONGEST_RUN: usize = 8;
+
+/// A step with all of its input, and the time spent copying that.
+type Received = (ComputeRequest, Given, Duration);
 
 /// A step that is on the device's queue, between two marks.
 struct Enqueued {
     done: Done,
     findings: Piece,
     binary: bool,
-    marks: [Box<dyn Mark>; 2],
+    marks: [Arc<dyn Mark>; 2],
     waited: Duration,
-    uploading: Duration,
+    copying: Duration,
+    /// The whole of a small result.
+    bytes: Option<Vec<u8>>,
+}
+
+impl Enqueued {
+    fn new(done: Done, binary: bool, marks: [Arc<dyn Mark>; 2]) -> Self {
+        let (findings, waited, copying) = Default::default();
+        Self { done, findings, binary, marks, waited, copying, bytes: None }
+    }
+
+    /// For a client that waits for each reply before it asks again.
+    fn finish_now(&mut self, queue: &Queue) -> Result<()> {
+        if let Done::Sent { buffer, .. } = &self.done
+            && buffer.bytes() <= SMALL_BYTES
+        {
+            let (bytes, time) = read(queue, buffer, 0, SMALL_BYTES)?;
+            (self.bytes, self.copying) = (Some(bytes), self.copying + time);
+        }
+        self.marks[1].wait()
+    }
+}
+
+fn read(queue: &Queue, source: &Buffer, offset: usize, most: usize) -> Result<(Vec<u8>, Duration)> {
+    let mut bytes = vec![0; most.min(source.bytes() - offset)];
+    let ((), time) = timed(|| queue.read(source, offset, &mut bytes))?;
+    Ok((bytes, time))
+}
+
+fn stays_resident(request: &ComputeRequest) -> bool {
+    request.output.as_ref().is_some_and(|output| output.keep || !output.array.is_empty())
 }
 
 /// Runs `serve` as a call's own task, with its pieces and then its status as the replies.
@@ -93,17 +132,16 @@ pub fn download<T: Send + 'static>(
                     reports_progress: false,
                 };
                 let send = async {
-                    let step =
-                        pipeline.enqueue(request.binary, Duration::ZERO, move |_, objects| {
-                            Ok((
-                                Done::Sent {
-                                    buffer: objects.array(&request.array)?.read(),
-                                    _slot: None,
-                                },
-                                Piece::default(),
-                            ))
-                        });
-                    pipeline.send_result(step.await?).await
+                    let claim = pipeline.visit.run(move |session, objects| {
+                        let done = Done::Sent {
+                            buffer: objects.array(&request.array)?.read(),
+                            _slot: None,
+                        };
+                        let mark: Arc<dyn Mark> = session.queue.mark()?.into();
+                        Ok(Enqueued::new(done, request.binary, [mark.clone(), mark]))
+                    });
+                    let (step, waited) = claim.await?;
+                    pipeline.send_result(Enqueued { waited, ..step }).await
                 };
                 pipeline.guard(send).await
             };
@@ -152,16 +190,19 @@ impl Pipeline<'_> {
         requests: impl Stream<Item = Result<ComputeRequest>> + Unpin,
     ) -> Result<()> {
         let (inputs, outputs) = (&Spares::default(), &Spares::default());
-        let (to_work, received) = mpsc::channel(1);
-        let (to_reply, mut enqueued) = mpsc::channel(4);
+        let (to_work, received) = mpsc::channel(LONGEST_RUN);
+        let (to_reply, mut enqueued) = mpsc::channel(2 * LONGEST_RUN);
         let receive = stream::unfold(requests, |mut requests| async {
             let step = self.receive(&mut requests, inputs).await.transpose()?;
             Some((step, requests))
         });
-        let work =
-            ReceiverStream::new(received).then(|step| async { self.start(step?, outputs).await });
+        let work = async move {
+            if let Err(error) = self.enqueue_all(received, &to_reply, outputs).await {
+                drop(to_reply.send(Err(error)).await);
+            }
+        };
         let early_stages = async {
-            tokio::join!(feed(to_work, receive), feed(to_reply, work));
+            tokio::join!(feed(to_work, receive), work);
             std::future::pending().await
         };
         let reply = async {
@@ -176,12 +217,11 @@ impl Pipeline<'_> {
         }
     }
 
-    /// The next step with all of its input, and the time spent copying that.
     async fn receive(
         &self,
         requests: &mut (impl Stream<Item = Result<ComputeRequest>> + Unpin),
         spares: &Spares,
-    ) -> Result<Option<(ComputeRequest, Given, Duration)>> {
+    ) -> Result<Option<Received>> {
         let Some(mut request) = requests.next().await.transpose()? else { return Ok(None) };
         require!(
             request.session.is_empty() || request.session == self.visit.id,
@@ -215,6 +255,11 @@ impl Pipeline<'_> {
 
         let element = element_type("streamed.type", streamed.r#type)?.unwrap_or(ElementType::F64);
         let (queue, mut slot) = (self.visit.queue.clone(), spares.take().await);
+        let declared = streamed.length.checked_mul(element.size() as u64);
+        if request.chunk.len() <= SMALL_BYTES && declared == Some(request.chunk.len() as u64) {
+            let given = Given::Bytes(std::mem::take(&mut request.chunk), element, slot);
+            return Ok(Some((request, given, Duration::ZERO)));
+        }
         let (buffer, slot) =
             unblock(move || Ok((slot.fit(&queue, streamed.length as usize, element)?, slot)))
                 .await?;
@@ -236,45 +281,75 @@ impl Pipeline<'_> {
         Ok(Some((request, Given::Streamed { buffer: upload.buffer, _slot: slot }, upload.time)))
     }
 
-    async fn start(
+    async fn enqueue_all(
         &self,
-        (request, given, uploading): (ComputeRequest, Given, Duration),
+        mut received: mpsc::Receiver<Result<Received>>,
+        to_reply: &mpsc::Sender<Result<Enqueued>>,
         spares: &Spares,
-    ) -> Result<Enqueued> {
-        let (output, step) =
-            (request.output.unwrap_or_default(), request.step.expect("`receive` has checked"));
-        let slot =
-            if output.array.is_empty() && !output.keep { Some(spares.take().await) } else { None };
-        let listener = self.reports_progress.then(|| self.pieces.downgrade());
+    ) -> Result<()> {
+        let mut held = None;
+        // Room comes first, so that no step starts whose result cannot be passed on.
+        while let Ok(room) = to_reply.clone().reserve_owned().await
+            && let Some(first) = if held.is_some() { held.take() } else { received.recv().await }
+        {
+            let first = first?;
+            let slot = if stays_resident(&first.0) { None } else { Some(spares.take().await) };
+            let mut steps = vec![(first, slot, room)];
+            while steps.len() < LONGEST_RUN
+                && held.is_none()
+                && let Ok(next) = received.try_recv()
+            {
+                match (next, to_reply.clone().try_reserve_owned()) {
+                    (Ok(next), Ok(room)) if stays_resident(&next.0) => {
+                        steps.push((next, None, room))
+                    }
+                    (next, _) => held = Some(next),
+                }
+            }
+            let is_alone = steps.len() == 1
+                && held.is_none()
+                && to_reply.capacity() + 1 == to_reply.max_capacity();
+            self.enqueue(steps, is_alone).await?;
+        }
+        Ok(())
+    }
+
+    /// Each step's result is passed on as soon as it is on the queue.
+    async fn enqueue(
+        &self,
+        steps: Vec<(Received, Option<Slot>, mpsc::OwnedPermit<Result<Enqueued>>)>,
+        is_alone: bool,
+    ) -> Result<()> {
+        let (arrival, listener) =
+            (Instant::now(), self.reports_progress.then(|| self.pieces.downgrade()));
         // A reader that falls behind misses some.
         let progress = move |piece| {
             if let Some(pieces) = listener.as_ref().and_then(mpsc::WeakSender::upgrade) {
                 drop(pieces.try_send(piece));
             }
         };
-        let (binary, order) = (output.binary, Order { step, given, output, slot });
-        self.enqueue(binary, uploading, move |session, objects| {
-            Work::run(session, objects, order, &progress)
-        })
-        .await
-    }
-
-    async fn enqueue(
-        &self,
-        binary: bool,
-        uploading: Duration,
-        work: impl FnOnce(
-            &crate::session::Session,
-            &mut crate::session::Objects,
-        ) -> Result<(Done, Piece)>
-        + Send
-        + 'static,
-    ) -> Result<Enqueued> {
-        let run = self.visit.run(|session, objects| {
-            Ok((session.queue.mark()?, work(session, objects)?, session.queue.mark()?))
+        let run = self.visit.run(move |session, objects| {
+            let (queue, waited) = (&session.queue, arrival.elapsed());
+            let mut start: Arc<dyn Mark> = queue.mark()?.into();
+            for ((request, given, copying), slot, room) in steps {
+                queue.check_wanted()?;
+                let (output, step) = (
+                    request.output.unwrap_or_default(),
+                    request.step.expect("`receive` has checked"),
+                );
+                let (binary, order) = (output.binary, Order { step, given, output, slot });
+                let (done, findings) = Work::run(session, objects, order, &progress)?;
+                let marks = [std::mem::replace(&mut start, queue.mark()?.into()), start.clone()];
+                let mut step =
+                    Enqueued { findings, waited, copying, ..Enqueued::new(done, binary, marks) };
+                if is_alone {
+                    step.finish_now(queue)?;
+                }
+                room.send(Ok(step));
+            }
+            Ok(())
         });
-        let ((start, (done, findings), end), waited) = run.await?;
-        Ok(Enqueued { done, findings, binary, marks: [start, end], waited, uploading })
+        run.await.map(drop)
     }
 
     async fn send_result(&self, step: Enqueued) -> Result<()> {
@@ -284,10 +359,10 @@ impl Pipeline<'_> {
             binary,
             marks: [start, end],
             waited,
-            uploading: mut copying,
+            mut copying,
+            mut bytes,
         } = step;
-        let end: Arc<dyn Mark> = end.into();
-        if !end.is_reached()? {
+        if bytes.is_none() && !end.is_reached()? {
             let end = end.clone();
             unblock(move || end.wait()).await?;
         }
@@ -300,11 +375,10 @@ impl Pipeline<'_> {
                     self.send(std::mem::replace(&mut piece, done.describe())).await?;
                 }
                 let (queue, source) = (self.visit.queue.clone(), buffer.clone());
-                let read = move || {
-                    let mut bytes = vec![0; step.min(source.bytes() - offset)];
-                    queue.read(&source, offset, &mut bytes).map(|()| bytes)
+                let (bytes, time) = match bytes.take() {
+                    Some(bytes) => (bytes, Duration::ZERO),
+                    None => unblock(move || read(&queue, &source, offset, step)).await?,
                 };
-                let (bytes, time) = unblock(|| timed(read)).await?;
                 copying += time;
                 match binary {
                     true => piece.chunk = bytes.into(),

@@ -16,8 +16,8 @@ use crate::operator::*;
 
 /// The parameter that the guard shares with the operator to which it is added.
 pub const WEIGHT: &str = "_guard";
-/// Relative to the energy, stage by stage.
-const WEIGHTS: [f64; 4] = [1e-1, 1e-2, 1e-3, 1e-4];
+/// Relative to the energy, stage by stage. The last stage only lets cells go.
+const WEIGHTS: [f64; 5] = [1e-1, 1e-2, 1e-3, 1e-4, 1e-4];
 /// det J is to stay above this share of its least value at the cell's quadrature points.
 const MARGIN: f64 = 0.1;
 /// A cell is guarded once it has cut this many steps short.
@@ -53,7 +53,8 @@ impl Guard {
         !self.floors.is_empty() && self.stage + 1 < WEIGHTS.len()
     }
 
-    /// Goes to the next stage, with each barrier as low as its cell now allows.
+    /// Goes to the next stage, with each barrier as low as its cell now allows, and none for the
+    /// cells that are well clear of theirs.
     pub fn weaken(
         &mut self,
         validity: &Validity,
@@ -61,7 +62,21 @@ impl Guard {
         state: &Arc<Array>,
     ) -> Result<()> {
         self.stage += 1;
-        self.floors.values_mut().for_each(|floor| *floor = 0.0);
+        let cells: Vec<_> = std::mem::take(&mut self.floors).into_keys().collect();
+        let mesh = validity.cells_at(&cells, &state.read())?;
+        let usual = least_determinants(&mesh, &self.setup.rule.points);
+        for ((cell, quality), usual) in cells.into_iter().zip(judge_cells(&mesh)?).zip(usual) {
+            if quality.bound < 4.0 * MARGIN * usual {
+                self.floors.insert(cell, 0.0);
+            } else {
+                self.strikes.remove(&cell);
+            }
+        }
+        self.on_device = None;
+        if self.floors.is_empty() {
+            operator.set_second_term(None);
+            return Ok(());
+        }
         self.raise_floors(validity, &state.read())?;
         self.install(operator, state)
     }
@@ -123,7 +138,12 @@ impl Guard {
                 };
                 let cells: Vec<_> = self.floors.keys().copied().collect();
                 let setup = self.setup.on_cells(&cells, dense_rule(&self.setup))?;
-                operator.set_second_term(Operator::of_mesh(&setup, form, coefficients, state)?);
+                operator.set_second_term(Some(Operator::of_mesh(
+                    &setup,
+                    form,
+                    coefficients,
+                    state,
+                )?));
             }
         }
         operator.set_coefficients(Coefficients::parameter(WEIGHT, WEIGHTS[self.stage] * self.unit))

@@ -1,6 +1,7 @@
 //! Solving `C^T A C x = b` on the device, written once over the back-end traits.
 
 mod aggregation;
+mod aside;
 mod cg;
 mod coarse;
 mod cycle;
@@ -30,7 +31,7 @@ pub use self::preconditioner::Preconditioning;
 use crate::backend::{Buffer, ElementType};
 use crate::error::{Error, Result, require};
 use crate::fem::can_coarsen;
-use crate::operator::{Algebra, BoundOperator, ConstraintAction, Operator};
+use crate::operator::{Algebra, BoundOperator, ConstraintAction, Operator, Update};
 
 /// The most iterations that one solve may be allowed.
 pub const MAX_ITERATIONS: usize = 100_000;
@@ -77,18 +78,21 @@ impl System<'_> {
             .zeros(self.operator.operator.setup().layout.n_entries(), ElementType::F64)
     }
 
-    /// `y += scale A x`
-    fn add(&self, x: &Buffer, y: &Buffer, scale: f64) -> Result<()> {
+    fn update(&self, x: &Buffer, y: &Buffer, update: Update) -> Result<()> {
         let setup = self.operator.operator.setup();
         self.applies.set(self.applies.get() + 1);
-        self.operator.add_free(x, y, scale)?;
+        self.operator.update_free(x, y, update)?;
         if setup.has_ties() { Ok(()) } else { setup.constrain(ConstraintAction::Zero, y) }
+    }
+
+    /// `y += scale A x`
+    fn add(&self, x: &Buffer, y: &Buffer, scale: f64) -> Result<()> {
+        self.update(x, y, Update { scale, keep: 1.0, transpose: false })
     }
 
     /// `y = A x`
     fn apply(&self, x: &Buffer, y: &Buffer) -> Result<()> {
-        self.algebra.queue.zero(y)?;
-        self.add(x, y, 1.0)
+        self.update(x, y, Update::OVERWRITE)
     }
 }
 
@@ -129,16 +133,27 @@ impl Solver {
         if self.prepared.as_ref().is_none_or(|prepared| prepared.0 != generation) {
             // The old one goes first, so that both need not fit at once.
             self.prepared = None;
-            let build = |kind| Preconditioner::new(operator, kind, self.smoothing_degree, algebra);
-            let (null_space, preconditioner) = if operator.operator.is_nonlinear() {
+            let is_nonlinear = operator.operator.is_nonlinear();
+            let null_space = || {
+                if is_nonlinear {
+                    Ok(NullSpace::default())
+                } else {
+                    NullSpace::of(operator, algebra)
+                }
+            };
+            let built = Preconditioner::new(
+                operator,
+                self.preconditioning,
+                self.smoothing_degree,
+                algebra,
+                null_space,
+            );
+            let (preconditioner, null_space) = match built {
                 // A derivative need not be positive at every state on the way.
-                let preconditioner = match build(self.preconditioning) {
-                    Err(Error::Invalid(_)) => build(Preconditioning::Jacobi),
-                    outcome => outcome,
-                };
-                (NullSpace::default(), preconditioner?)
-            } else {
-                (NullSpace::of(operator, algebra)?, build(self.preconditioning)?)
+                Err(Error::Invalid(_)) if is_nonlinear => {
+                    (Preconditioner::diagonal(operator, true, algebra)?, NullSpace::default())
+                }
+                built => built?,
             };
             self.prepared = Some((generation, preconditioner, null_space));
         }
@@ -153,6 +168,26 @@ impl Solver {
     /// The dimension of the operator's null space, among constants and rigid motions.
     pub fn null_dimension(&self) -> usize {
         self.prepared.as_ref().map_or(0, |prepared| prepared.2.dimension())
+    }
+
+    /// `M r` on the free rows, and r on the others.
+    pub fn precondition(
+        &mut self,
+        operator: &BoundOperator,
+        algebra: &Algebra,
+        r: &Buffer,
+    ) -> Result<Buffer> {
+        self.prepare(operator, algebra)?;
+        let (setup, queue) = (operator.operator.setup(), &algebra.queue);
+        let (free, z) = (queue.duplicate(r)?, queue.zeros(r.length(), ElementType::F64)?);
+        setup.constrain(ConstraintAction::Zero, &free)?;
+        // A cycle works in single precision, which only a vector of about unit size is sure to fit.
+        let (size, scaled) =
+            (algebra.norm_now(&free)?.max(f64::MIN_POSITIVE), queue.duplicate(&z)?);
+        algebra.combine(&[(size.recip(), &free)], 0.0, &scaled)?;
+        self.prepared.as_ref().expect("it was just prepared").1.apply(algebra, &scaled, &z)?;
+        setup.constrain(ConstraintAction::Zero, &z)?;
+        algebra.combine(&[(1.0, r), (-1.0, &free), (size, &z)], 0.0, &z).map(|()| z)
     }
 
     /// Improves the free entries of x. `b` is zero in the constrained rows, and may be changed.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::aggregation::Algebraic;
+use super::aside::Aside;
 use super::coarse::{invert, not_positive, unknowns};
 use super::cycle::{Cycle, Direct, Level, LevelOperator, Transfer};
 use super::modes::rigid_motions;
@@ -41,22 +42,24 @@ fn empty(smoothing_degree: usize, algebra: &Algebra) -> Result<Cycle> {
 }
 
 /// What the levels approximate: the operator less any advection, which the smoother cannot take.
-fn on_level(operator: &Operator, setup: &Arc<Setup>, precision: ElementType) -> Result<Operator> {
-    let definition = operator.definition();
+fn on_level(
+    definition: &Definition,
+    setup: &Arc<Setup>,
+    precision: ElementType,
+) -> Result<Operator> {
     Operator::new(
         setup,
         Definition { form: definition.form.without_advection(), precision, ..definition.clone() },
     )
 }
 
-fn add_matrix_free_level(
-    cycle: &mut Cycle,
-    operator: &Operator,
+fn matrix_free_level(
+    definition: &Definition,
     setup: &Arc<Setup>,
     algebra: &Algebra,
-) -> Result<()> {
+) -> Result<Level> {
     let (operator, weights) = (
-        on_level(operator, setup, ElementType::F32)?,
+        on_level(definition, setup, ElementType::F32)?,
         algebra.queue.zeros(setup.layout.n_entries(), ElementType::F32)?,
     );
     operator.bound().diagonal(&weights)?;
@@ -64,57 +67,93 @@ fn add_matrix_free_level(
     if algebra.run_now(&INVERT, MapArgs::new(&[&weights], &[&weights]))?[0] > 0.0 {
         return Err(not_positive());
     }
-    cycle.levels.push(Level::new(
-        LevelOperator::MatrixFree(operator.into()),
-        weights,
-        algebra,
-        cycle.multiply.as_ref(),
-    )?);
-    Ok(())
+    let multiply = algebra.queue.matrix_kernel()?;
+    Level::new(LevelOperator::MatrixFree(operator.into()), weights, algebra, multiply.as_ref())
 }
 
 /// Smoothing alone.
-pub fn one_level(operator: &Operator, smoothing_degree: usize, algebra: &Algebra) -> Result<Cycle> {
-    let mut cycle = empty(smoothing_degree, algebra)?;
-    add_matrix_free_level(&mut cycle, operator, operator.setup(), algebra).map(|()| cycle)
-}
-
-pub fn all_levels(
-    operator: &Operator,
+pub fn one_level(
+    definition: &Definition,
+    setup: &Arc<Setup>,
     smoothing_degree: usize,
     algebra: &Algebra,
 ) -> Result<Cycle> {
-    let (mut cycle, mut setup, queue) =
-        (empty(smoothing_degree, algebra)?, operator.setup().clone(), &algebra.queue);
+    Ok(Cycle {
+        levels: vec![matrix_free_level(definition, setup, algebra)?],
+        ..empty(smoothing_degree, algebra)?
+    })
+}
+
+/// Adds the levels above degree one. Returns the set-up and the matrix of degree one, and its level
+/// if it is too large to invert. Each part has kernels to compile, so all are built side by side.
+fn add_degrees(
+    cycle: &mut Cycle,
+    definition: &Definition,
+    mut setup: Arc<Setup>,
+    algebra: &Algebra,
+) -> Result<(Arc<Setup>, Algebraic, Option<Level>)> {
+    std::thread::scope(|scope| {
+        let (queue, mut parts) = (&algebra.queue, Vec::new());
+        let level = |setup: Arc<Setup>| {
+            Aside::start(scope, move || matrix_free_level(definition, &setup, algebra))
+        };
+        while setup.basis_nodes.len() > 2 {
+            queue.check_wanted()?;
+            let (level, coarse) =
+                (level(setup.clone()), setup.coarsened(definition.coefficients.has_point_data())?);
+            let fine = std::mem::replace(&mut setup, coarse.clone());
+            let transfer = Aside::start(scope, move || {
+                let shares = queue.zeros(fine.layout.n_entries(), ElementType::F32)?;
+                Ok((Interpolation::new(&fine, &coarse, &shares)?, shares))
+            });
+            parts.push((level, transfer));
+        }
+        let is_large = setup.layout.n_entries() - setup.n_constrained() > most_dense(algebra);
+        let linear = is_large.then(|| level(setup.clone()));
+        let problem = {
+            let _host = queue.host_bytes.reserve(algebraic_bytes(&setup))?;
+            on_level(definition, &setup, ElementType::F64)
+                .and_then(|operator| linear_problem(&operator, algebra))
+        };
+        for (level, transfer) in parts {
+            let (level, (interpolation, shares)) = (level.finish()?, transfer.finish()?);
+            algebra.run(&SHARES, MapArgs::new(&[&shares, &level.weights], &[&shares]))?;
+            cycle.levels.push(level);
+            cycle.transfers.push(Transfer::Degree(interpolation, shares));
+        }
+        Ok((setup, problem?, linear.map(Aside::finish).transpose()?))
+    })
+}
+
+fn most_dense(algebra: &Algebra) -> usize {
+    MOST_DENSE[usize::from(algebra.queue.profile().is_gpu)]
+}
+
+/// The matrix, its prolongation and that one's transpose, and the cell matrices in hand.
+fn algebraic_bytes(setup: &Setup) -> u128 {
+    let row_bytes = 12 * cube(3, setup.dim) * setup.layout.components;
+    (setup.layout.n_entries() * (row_bytes * setup.layout.components.min(2) + 240)) as u128
+}
+
+pub fn all_levels(
+    definition: &Definition,
+    setup: &Arc<Setup>,
+    smoothing_degree: usize,
+    algebra: &Algebra,
+) -> Result<Cycle> {
+    let (mut cycle, queue) = (empty(smoothing_degree, algebra)?, &algebra.queue);
     require!(
         can_coarsen(&setup.basis_nodes),
         "multigrid needs basis nodes that ascend from 0 to 1 and are symmetric"
     );
-    while setup.basis_nodes.len() > 2 {
-        queue.check_wanted()?;
-        add_matrix_free_level(&mut cycle, operator, &setup, algebra)?;
-        let coarse = setup.coarsened(operator.definition().coefficients.has_point_data())?;
-        let (shares, weights) = (
-            queue.zeros(setup.layout.n_entries(), ElementType::F32)?,
-            &cycle.levels[cycle.levels.len() - 1].weights,
-        );
-        let interpolation = Interpolation::new(&setup, &coarse, &shares)?;
-        algebra.run(&SHARES, MapArgs::new(&[&shares, weights], &[&shares]))?;
-        cycle.transfers.push(Transfer::Degree(interpolation, shares));
-        setup = coarse;
-    }
-
-    // The matrix, its prolongation and that one's transpose, and the cell matrices in hand.
-    let row_bytes = 12 * cube(3, setup.dim) * setup.layout.components;
-    let _host = queue.host_bytes.reserve(
-        (setup.layout.n_entries() * (row_bytes * setup.layout.components.min(2) + 240)) as u128,
-    )?;
-    let mut problem = linear_problem(&on_level(operator, &setup, ElementType::F64)?, algebra)?;
+    let (setup, mut problem, mut linear_level) =
+        add_degrees(&mut cycle, definition, setup.clone(), algebra)?;
+    let _host = queue.host_bytes.reserve(algebraic_bytes(&setup))?;
     let mut linear = Some(setup);
-    while unknowns(&problem).count() > MOST_DENSE[usize::from(queue.profile().is_gpu)] {
+    while unknowns(&problem).count() > most_dense(algebra) {
         queue.check_wanted()?;
-        match linear.take() {
-            Some(setup) => add_matrix_free_level(&mut cycle, operator, &setup, algebra)?,
+        match linear.take().and(linear_level.take()) {
+            Some(level) => cycle.levels.push(level),
             None => {
                 let inverse = |&entry: &f64| if entry > 0.0 { entry.recip() as f32 } else { 0.0 };
                 let weights =

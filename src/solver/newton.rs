@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::monitor::{ROUNDING_FLOOR, USUAL_TOLERANCE};
 use super::preconditioner::Preconditioner;
-use super::{Ending, Outcome, Preconditioning, Progress, Solver, Stopping};
+use super::{Ending, Outcome, Progress, Solver, Stopping};
 use crate::backend::{Buffer, ElementType};
 use crate::error::{Result, require};
 use crate::operator::{Algebra, Array, ConstraintAction, Operator};
@@ -113,26 +113,30 @@ impl<'a> Newton<'a> {
         let imbalance = self.algebra.queue.duplicate(&self.point.imbalance)?;
         let step =
             self.solve_linear(&imbalance, if tolerance.is_nan() { 0.1 } else { tolerance })?;
-        let mut slope = -self.algebra.dot_now(&self.point.imbalance, &step)?;
+        let slope = -self.algebra.dot_now(&self.point.imbalance, &step)?;
         if self.operator.has_energy() && (slope >= 0.0 || slope.is_nan()) {
-            let jacobi = Preconditioner::new(
-                &self.operator.bind()?,
-                Preconditioning::Jacobi,
-                None,
-                self.algebra,
-            )?;
-            jacobi.apply(self.algebra, &self.point.imbalance, &step)?;
-            // Those weights have no scale, so it comes from the curvature along the result.
-            let product = self.algebra.queue.zeros(step.length(), ElementType::F64)?;
-            self.operator.bound().add_free(&step, &product, 1.0)?;
-            let descent = self.algebra.dot_now(&self.point.imbalance, &step)?;
-            let length = descent / self.algebra.dot_now(&step, &product)?.abs();
-            let length = if length.is_finite() { length } else { 1.0 };
-            self.algebra.combine(&[(length, &step)], 0.0, &step)?;
-            slope = -length * descent;
+            return self.steepest_descent(true);
         }
         self.operator.setup().constrain(ConstraintAction::DistributeHomogeneous, &step)?;
         Ok(Direction { step, slope })
+    }
+
+    /// The gradient, with or without Jacobi's weights, as far as the curvature along it suggests.
+    fn steepest_descent(&mut self, is_jacobi: bool) -> Result<Direction> {
+        let (algebra, imbalance, operator) =
+            (self.algebra, &self.point.imbalance, self.operator.bind()?);
+        let [step, product] =
+            [(); 2].map(|()| algebra.queue.zeros(imbalance.length(), ElementType::F64));
+        let (step, product) = (step?, product?);
+        Preconditioner::diagonal(&operator, is_jacobi, algebra)?
+            .apply(algebra, imbalance, &step)?;
+        operator.add_free(&step, &product, 1.0)?;
+        let descent = algebra.dot_now(imbalance, &step)?;
+        let length = descent / algebra.dot_now(&step, &product)?.abs();
+        let length = if length.is_finite() { length } else { 1.0 };
+        algebra.combine(&[(length, &step)], 0.0, &step)?;
+        operator.operator.setup().constrain(ConstraintAction::DistributeHomogeneous, &step)?;
+        Ok(Direction { step, slope: -length * descent })
     }
 
     /// Changes `b`.
@@ -219,7 +223,7 @@ impl<'a> Newton<'a> {
             return Ok(None);
         }
         let b = algebra.queue.duplicate(&self.point.imbalance)?;
-        self.operator.bind()?.add_terms(&gap, &b, -1.0, false)?;
+        self.operator.bind()?.add_terms(&gap, &b, -1.0)?;
         setup.constrain(ConstraintAction::Condense, &b).map(|()| Some((gap, b)))
     }
 
@@ -280,7 +284,15 @@ impl<'a> Newton<'a> {
             }
             if feasible {
                 let direction = self.direction()?;
-                let length = self.search(&direction, &mut |_| Ok(true))?;
+                let mut length = self.search(&direction, &mut |_| Ok(true))?;
+                // Where the Hessian vanishes, as the p-Laplacian's does at zero, only the gradient leads on.
+                if self.operator.has_energy()
+                    && residual > ROUNDING_FLOOR
+                    && length.is_none_or(|length| length < 1e-3)
+                {
+                    let direction = self.steepest_descent(false)?;
+                    length = self.search(&direction, &mut |_| Ok(true))?.or(length);
+                }
                 // Rounding lets a few tiny steps pass that bring nothing.
                 let is_stuck =
                     residual <= ROUNDING_FLOOR && self.point.norm / scale > 0.9 * residual;

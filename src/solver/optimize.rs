@@ -143,10 +143,12 @@ impl Optimizer<'_> {
             newton.operator.set_coefficients(Coefficients::parameter("t0", t0))?;
             newton.measure_again()?;
         }
+        let cause = match self.status.iterations < self.options.max_iterations {
+            true => "The fixed nodes may allow no valid mesh",
+            false => "It reached max_iterations",
+        };
         Err(invalid!(
-            "the mesh could not be untangled in {} steps: {} cells stay inverted, such as {:?} \
-             (counted from 0). Their fixed nodes may allow no valid cell",
-            self.status.iterations,
+            "the mesh could not be untangled. {cause}. Inverted cells: {}, such as {:?} (counted from 0)",
             invalid.len(),
             &invalid[..invalid.len().min(20)]
         ))

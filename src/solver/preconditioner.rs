@@ -1,5 +1,6 @@
 //! The choice between a diagonal and a cycle of smoothers.
 
+use super::aside::Aside;
 use super::cycle::Cycle;
 use super::multigrid;
 use crate::backend::{Buffer, ElementType, MapArgs};
@@ -34,46 +35,47 @@ const PRODUCT: Recipe =
     Recipe { name: "product", vectors: "x y", writes: &["x * y"], ..Recipe::EMPTY };
 
 impl Preconditioner {
-    pub fn new(
+    /// Does `meanwhile` too, at the same time where it can.
+    pub fn new<T>(
         operator: &BoundOperator,
         kind: Preconditioning,
         smoothing_degree: Option<usize>,
         algebra: &Algebra,
-    ) -> Result<Self> {
-        let (setup, queue) = (operator.operator.setup(), &algebra.queue);
-        let weights = || queue.zeros(setup.layout.n_entries(), ElementType::F32);
-        let weights = match kind {
-            Preconditioning::Chebyshev => {
-                return multigrid::one_level(
-                    operator.operator,
-                    smoothing_degree.unwrap_or(5),
-                    algebra,
-                )
-                .map(Self::Cycle);
-            }
-            Preconditioning::Multigrid => {
-                return multigrid::all_levels(
-                    operator.operator,
-                    smoothing_degree.unwrap_or(3),
-                    algebra,
-                )
-                .map(Self::Cycle);
-            }
-            Preconditioning::Identity => {
-                let weights = weights()?;
-                algebra.combine(&[], 1.0, &weights).map(|()| weights)?
-            }
-            Preconditioning::Jacobi => {
-                let (diagonal, weights) =
-                    (queue.zeros(setup.layout.n_entries(), ElementType::F64)?, weights()?);
-                operator.diagonal(&diagonal)?;
-                setup.constrain(ConstraintAction::Zero, &diagonal)?;
-                let most = algebra.run_now(&LARGEST, MapArgs::new(&[&diagonal], &[]))?;
-                algebra
-                    .run(&INVERT, MapArgs::new(&[&diagonal], &[&weights]).with_parameters(&most))
-                    .map(|()| weights)?
+        meanwhile: impl FnOnce() -> Result<T>,
+    ) -> Result<(Self, T)> {
+        let (definition, setup) = (operator.operator.definition(), operator.operator.setup());
+        let build = match kind {
+            Preconditioning::Chebyshev => multigrid::one_level,
+            Preconditioning::Multigrid => multigrid::all_levels,
+            _ => {
+                return Ok((
+                    Self::diagonal(operator, kind == Preconditioning::Jacobi, algebra)?,
+                    meanwhile()?,
+                ));
             }
         };
+        let degree =
+            smoothing_degree.unwrap_or(if kind == Preconditioning::Multigrid { 3 } else { 5 });
+        std::thread::scope(|scope| {
+            let cycle = Aside::start(scope, || build(definition, setup, degree, algebra));
+            let other = meanwhile()?;
+            Ok((Self::Cycle(cycle.finish()?), other))
+        })
+    }
+
+    /// Jacobi's weights, or ones.
+    pub fn diagonal(operator: &BoundOperator, is_jacobi: bool, algebra: &Algebra) -> Result<Self> {
+        let (setup, queue) = (operator.operator.setup(), &algebra.queue);
+        let weights = queue.zeros(setup.layout.n_entries(), ElementType::F32)?;
+        if is_jacobi {
+            let diagonal = queue.zeros(setup.layout.n_entries(), ElementType::F64)?;
+            operator.diagonal(&diagonal)?;
+            setup.constrain(ConstraintAction::Zero, &diagonal)?;
+            let most = algebra.run_now(&LARGEST, MapArgs::new(&[&diagonal], &[]))?;
+            algebra.run(&INVERT, MapArgs::new(&[&diagonal], &[&weights]).with_parameters(&most))?;
+        } else {
+            algebra.combine(&[], 1.0, &weights)?;
+        }
         setup.constrain(ConstraintAction::Zero, &weights)?;
         Ok(Self::Diagonal(weights))
     }

@@ -142,14 +142,15 @@ async fn bad_metrics_and_targets_are_named() {
     for (quality, parts) in [
         (metric("302"), &["\"302\"", "in 2D", "2 (shape)"][..]),
         (MeshQuality { gamma: Some(1.0), ..metric("2") }, &["no gamma"]),
-        (MeshQuality { gamma: Some(f64::NAN), ..metric("80") }, &["gamma", "finite"]),
+        (MeshQuality { gamma: Some(f64::NAN), ..metric("80") }, &["gamma is NaN"]),
+        (MeshQuality { gamma: Some(2.0), ..metric("80") }, &["gamma", "[0, 1]"]),
         (MeshQuality { size: "x - 0.5".into(), ..metric("7") }, &["not a positive number"]),
         (MeshQuality { size: "u[0]".into(), ..metric("7") }, &["size", "unknown name"]),
         (
             MeshQuality { size: "1".into(), target: Target::EqualSize.into(), ..metric("") },
             &["at most one"],
         ),
-        (MeshQuality { jacobians: Reals::inline([1.0]), ..metric("") }, &["target", "144"]),
+        (MeshQuality { jacobians: Reals::inline([1.0]), ..metric("") }, &["jacobians", "144"]),
         (
             MeshQuality { jacobians: Reals::inline(flipped), ..metric("") },
             &["not a positive number at 36"],

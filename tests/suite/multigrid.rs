@@ -167,3 +167,18 @@ async fn units_and_offsets_change_neither_the_answer_nor_the_iterations() {
         assert_eq!(summary.iterations, iterations);
     }
 }
+
+#[tokio::test]
+async fn a_client_can_apply_the_cycle_alone() {
+    let rig = Rig::new().await;
+    let setup = rig.setup(fixed_box(rough_box(&[5, 5]), 4)).await;
+    let operator = rig.operator(&setup, helmholtz("1", "")).await;
+    let step = PreconditionStep { solver: default_solver(&rig, &operator).await.id };
+    let cycle = async |r: &[f64]| rig.values(Task::new(step.clone()).input(r)).await;
+    let x: Vec<_> = noise(setup.vector_length as usize, 1).iter().map(|x| 1e60 * x).collect();
+    let (b, c) = (rig.times(&operator, &x).await, noise(x.len(), 2));
+    let estimate = cycle(&b).await;
+    assert_close(&estimate, &x, 0.2, "an approximate inverse");
+    assert_eq!(estimate[0], x[0]);
+    assert_close(&[dot(&estimate, &c)], &[dot(&b, &cycle(&c).await)], 1e-4, "symmetric");
+}

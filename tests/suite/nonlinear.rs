@@ -272,3 +272,18 @@ async fn misuse_is_named() {
     assert!(summary.converged);
     assert_close(&u, &[1.0; 9], 1e-8, "from a start of its own");
 }
+
+#[tokio::test]
+async fn energies_that_are_awkward_at_zero_start_there() {
+    let rig = Rig::new().await;
+    let setup = on_box(&rig, &[8], 3, 1, &[("xmin", "0")]).await;
+    // With a unit load at the free end, both have u = x.
+    let load = Load { boundary: on_side("xmax", "1"), ..Default::default() };
+    for density in ["norm(grad(u))^2 / 2", "norm(grad(u))^4 / 4"] {
+        let solver =
+            default_solver(&rig, &rig.operator(&setup, Form::Energy(density.into())).await).await;
+        let (u, summary) = solve(&rig, SolveStep::new(&solver.id, load.clone())).await;
+        assert!(summary.converged, "{density}: {summary:?}");
+        assert_close(&u, &rig.interpolate(&setup, "x").await, 1e-8, density);
+    }
+}

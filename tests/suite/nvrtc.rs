@@ -225,6 +225,25 @@ async fn the_benchmark_kernels_compile_and_get_their_plans() {
 
 #[tokio::test]
 #[ignore = "needs NVRTC"]
+async fn a_hessian_keeps_only_the_gradient_of_its_state() {
+    let (rig, _) = paper_rig(Gpu::H100).await;
+    let setup = rig
+        .setup(CreateSetupRequest {
+            components: 3,
+            ..CreateSetupRequest::new(
+                &rig.create_mesh(CreateMeshRequest::new(rough_box(&[3; 3]))).await.unwrap(),
+                2,
+            )
+        })
+        .await;
+    let energy = create_operator_request::Form::Energy(
+        "F = I + grad(u); inner(F, F) / cbrt(det(F))^2".into(),
+    );
+    assert_eq!(rig.operator(&setup, energy).await.stored_per_point, 9);
+}
+
+#[tokio::test]
+#[ignore = "needs NVRTC"]
 async fn every_kind_of_kernel_compiles() {
     let (rig, device) = paper_rig(Gpu::H100).await;
     let advection = Helmholtz { advection: "position".into(), ..helmholtz("1", "1") };

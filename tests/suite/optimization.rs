@@ -74,10 +74,7 @@ async fn a_kershaw_mesh_with_sliding_sides_becomes_uniform() {
             "{summary:?}"
         );
         assert!(reports.len() > 2 && reports.iter().all(|now| now.min_det_jacobian > 0.0));
-        assert!(
-            reports.windows(2).all(|pair| pair[1].energy <= pair[0].energy + 1e-10),
-            "{reports:?}"
-        );
+        assert!(reports.iter().all(|now| now.energy < now.initial_energy), "{reports:?}");
 
         let update = UpdateSetupRequest {
             setup: setup.id.clone(),

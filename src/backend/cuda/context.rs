@@ -1,10 +1,11 @@
 //! Owners for the driver's handles, and the one place where its errors are classed.
 
 use std::ffi::c_void;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 use std::time::{Duration, Instant};
 
 use cudarc::driver::{DriverError, result as driver, sys};
+use parking_lot::Mutex;
 use sys::{CUdevice_attribute::*, CUfunction_attribute::*, CUresult};
 
 use super::Gpu;
@@ -26,6 +27,8 @@ pub struct Context {
     handle: Handle<sys::CUctx_st>,
     pool: Handle<sys::CUmemPoolHandle_st>,
     fault: OnceLock<String>,
+    /// Untimed and timed ones. Making an event costs more than recording it.
+    spare_events: [Mutex<Vec<Handle<sys::CUevent_st>>>; 2],
 }
 
 impl Context {
@@ -39,7 +42,13 @@ impl Context {
             let mut threshold = u64::MAX;
             let attribute = sys::CUmemPool_attribute::CU_MEMPOOL_ATTR_RELEASE_THRESHOLD;
             driver::mem_pool::set_attribute(pool.0, attribute, (&raw mut threshold).cast())?;
-            Ok(Arc::new(Self { device, handle, pool, fault: OnceLock::new() }))
+            Ok(Arc::new(Self {
+                device,
+                handle,
+                pool,
+                fault: OnceLock::new(),
+                spare_events: Default::default(),
+            }))
         };
         open().map_err(|error: DriverError| {
             Error::Unavailable(format!("GPU {ordinal} could not be opened ({:?})", error.0))
@@ -140,6 +149,7 @@ impl Drop for Module {
 pub struct Event {
     context: Arc<Context>,
     handle: Handle<sys::CUevent_st>,
+    timed: bool,
 }
 
 impl Event {
@@ -150,10 +160,13 @@ impl Event {
         use sys::CUevent_flags::{CU_EVENT_BLOCKING_SYNC, CU_EVENT_DISABLE_TIMING};
         let flags =
             CU_EVENT_BLOCKING_SYNC as u32 | if timed { 0 } else { CU_EVENT_DISABLE_TIMING as u32 };
-        let mut handle = std::ptr::null_mut();
-        // SAFETY: the pointer is to a live handle.
-        context.call(|| unsafe { sys::cuEventCreate(&mut handle, flags) }.result())?;
-        Ok(Self { context: context.clone(), handle: Handle(handle) })
+        let spare = context.spare_events[usize::from(timed)].lock().pop();
+        let mut handle = spare.unwrap_or(Handle(std::ptr::null_mut()));
+        if handle.0.is_null() {
+            // SAFETY: the pointer is to a live handle.
+            context.call(|| unsafe { sys::cuEventCreate(&mut handle.0, flags) }.result())?;
+        }
+        Ok(Self { context: context.clone(), handle, timed })
     }
 
     pub fn record(&self, stream: Handle<sys::CUstream_st>) -> Result<()> {
@@ -187,10 +200,13 @@ impl Mark for Event {
         let earlier: &Self = (earlier as &dyn std::any::Any).downcast_ref().expect("a CUDA mark");
         let mut milliseconds = 0.0;
         // cudarc binds a newer symbol for this, which drivers before CUDA 12.8 lack.
-        // SAFETY: this is the documented signature, and both events are live.
+        // SAFETY: this is the documented signature.
+        static ELAPSED: LazyLock<Option<ElapsedTime>> = LazyLock::new(|| unsafe {
+            sys::culib().get(&b"cuEventElapsedTime\0"[..]).ok().map(|symbol| *symbol)
+        });
+        // SAFETY: both events are live.
         self.context.call(|| unsafe {
-            let elapsed = sys::culib().get::<ElapsedTime>(&b"cuEventElapsedTime\0"[..]);
-            let elapsed = elapsed.map_err(|_| DriverError(CUresult::CUDA_ERROR_NOT_FOUND))?;
+            let elapsed = ELAPSED.ok_or(DriverError(CUresult::CUDA_ERROR_NOT_FOUND))?;
             elapsed(&mut milliseconds, earlier.handle.0.cast(), self.handle.0.cast()).result()
         })?;
         Ok(Duration::from_secs_f32(milliseconds.max(0.0) / 1e3))
@@ -199,7 +215,6 @@ impl Mark for Event {
 
 impl Drop for Event {
     fn drop(&mut self) {
-        // SAFETY: nothing else owns the event.
-        self.context.release(|| unsafe { driver::event::destroy(self.handle.0) });
+        self.context.spare_events[usize::from(self.timed)].lock().push(self.handle);
     }
 }

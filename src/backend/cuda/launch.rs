@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::context::Module;
 use super::shape::{Shape, Slopes};
 use super::source::{self, MAP_ENTRIES_PER_THREAD, MAP_THREADS};
-use super::stream::{CudaStream, Grid};
+use super::stream::{CudaStream, Grid, Start};
 use crate::backend::*;
 use crate::error::Result;
 use crate::fem::Basis;
@@ -14,6 +14,11 @@ use crate::form::{Program, Rate};
 
 /// Other sessions' kernels start only between launches.
 pub const LONGEST_LAUNCH_SECONDS: f64 = 1.5e-3;
+
+/// How much of its target a launch zeroes for the next.
+const CLEARED_BYTES: usize = 24 << 20;
+/// About how much of what was last written the L2 cache keeps.
+const CACHED_BYTES: usize = 12 << 20;
 
 fn address(buffer: Option<&Buffer>) -> u64 {
     buffer.map_or(0, |buffer| buffer.address)
@@ -89,6 +94,35 @@ impl CudaCellKernel {
     }
 }
 
+impl CudaCellKernel {
+    /// The very first come last, so that they are still in the L2 cache when the cells get there.
+    fn zero_first_nodes(&self, field: &FieldArgs, n_nodes: usize) -> Result<()> {
+        let (layout, size) = (field.layout, field.values.element().size());
+        let zero = |entries: Range<usize>| {
+            // SAFETY: `check` has found the buffer to hold the layout, and the nodes to be in it.
+            unsafe {
+                self.stream.zero(
+                    field.values.address + (entries.start * size) as u64,
+                    entries.len() * size,
+                )
+            }
+        };
+        let cached = CACHED_BYTES / (size * layout.components);
+        if n_nodes == layout.n_nodes && n_nodes <= 2 * cached {
+            return zero(0..layout.n_entries());
+        }
+        let (blocks, stride) = (layout.components / layout.node_stride(), layout.node_stride());
+        for nodes in
+            [cached..n_nodes, 0..cached.min(n_nodes)].into_iter().filter(|nodes| !nodes.is_empty())
+        {
+            for first in (0..blocks).map(|block| block * layout.n_nodes) {
+                zero(first + nodes.start * stride..first + nodes.end * stride)?;
+            }
+        }
+        Ok(())
+    }
+}
+
 /// The kernel's `Tables`.
 fn tables(spec: &CellSpec) -> Vec<u8> {
     let mut numbers = [&spec.rule.points[..], &spec.rule.weights].concat();
@@ -133,12 +167,19 @@ impl CellKernel for CudaCellKernel {
             ranges.iter().map(Range::len).max().unwrap_or(0).next_multiple_of(cells_per_block);
         let scratch_per_cell = self.shape.scratch_per_cell() * self.spec.precision.size();
         let scratch = Scratch::new(&self.stream, scratch_per_cell * wave.min(longest))?;
-        let cells_per_launch = match scratch {
-            Some(_) => wave,
-            None => ((LONGEST_LAUNCH_SECONDS / self.seconds_per_cell) as usize + 1)
-                .next_multiple_of(wave),
-        };
-
+        let target = &args.target;
+        // Scratch is shared between launches, and only a scatter waits for the launch before it.
+        let may_overlap = self.stream.device.gpu.overlaps_launches()
+            && scratch.is_none()
+            && target.shares_nodes();
+        let reach = args.clear.filter(|_| self.shape.clears_ahead);
+        let mut cells_per_launch = (LONGEST_LAUNCH_SECONDS / self.seconds_per_cell) as usize + 1;
+        if reach.is_some() {
+            let bytes_per_cell = target.values.bytes().div_ceil(args.client_cells.length());
+            cells_per_launch = cells_per_launch.min(CLEARED_BYTES.div_ceil(bytes_per_cell));
+        }
+        let cells_per_launch =
+            if scratch.is_some() { wave } else { cells_per_launch.next_multiple_of(wave) };
         let view = |field: &FieldArgs| {
             let (table, order) = match field.nodes {
                 NodeSource::Table(table) => (table.address, 0),
@@ -146,8 +187,9 @@ impl CellKernel for CudaCellKernel {
                 NodeSource::ClientBlocks => (0, args.client_cells.address),
             };
             let [node_stride, component_stride] =
-                [field.layout.node_stride(), field.layout.component_stride()];
-            let skipped = field.first_node * node_stride * field.values.element().size();
+                [field.layout.node_stride(), field.layout.component_stride()]
+                    .map(|stride| stride * field.values.element().size());
+            let skipped = field.first_node * node_stride;
             [
                 field.values.address + skipped as u64,
                 table,
@@ -156,28 +198,41 @@ impl CellKernel for CudaCellKernel {
                 component_stride as u64,
             ]
         };
-        let mut words = vec![0, 0, address(args.cell_list), args.client_cells.address];
+        let mut words = vec![0, 0, 0, 0, 0, address(args.cell_list), args.client_cells.address];
+        words.extend(args.vertices.map_or([0; 3], |Vertices { table, positions }| {
+            [table.address, positions.address, (positions.length() / self.spec.dim) as u64]
+        }));
         words.extend(args.source.as_ref().map(view).unwrap_or_default());
         words.extend(view(&args.target));
         words.extend([scratch.as_ref().map_or(0, |scratch| scratch.address), args.scale.to_bits()]);
         push_array(&mut words, args.arrays[..self.spec.arrays.len()].iter().copied().map(address));
         self.uniforms.push(&mut words, &self.spec.program, args.parameters);
 
+        let mut follows = args.continues;
         for range in ranges {
+            // The nodes that must be zero when the launch that begins with a cell ends.
+            let needed = |first: usize| match reach {
+                Some(reach) if first + cells_per_launch < range.end => {
+                    reach.of(first + cells_per_launch)
+                }
+                _ => target.layout.n_nodes,
+            };
+            if args.clear.is_some() {
+                self.zero_first_nodes(target, needed(0))?;
+            }
             for first in range.clone().step_by(cells_per_launch) {
                 let count = cells_per_launch.min(range.end - first);
-                (words[0], words[1]) = (first as u64, count as u64);
+                let counts = [first, count, needed(first), needed(first + count), range.end];
+                words[..5].copy_from_slice(&counts.map(|count| count as u64));
                 let grid = Grid { blocks: count.div_ceil(cells_per_block), threads, shared_bytes };
                 let arguments = [bytemuck::cast_slice(&words), &self.tables[..]];
+                let start = if may_overlap && follows { Start::Early } else { Start::AfterEnd };
+                let seconds = count as f64 * self.seconds_per_cell;
                 // SAFETY: the words follow `Launch` in block.cuh, and `check` has passed.
                 unsafe {
-                    self.stream.launch(
-                        &self.module,
-                        grid,
-                        &arguments,
-                        count as f64 * self.seconds_per_cell,
-                    )?
+                    self.stream.launch_after(&self.module, grid, &arguments, seconds, start)?
                 };
+                follows = true;
             }
         }
         Ok(())

@@ -8,6 +8,7 @@ mod launch;
 mod shape;
 mod source;
 mod stream;
+mod tiling;
 
 use std::sync::Arc;
 

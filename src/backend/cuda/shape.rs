@@ -1,10 +1,6 @@
 //! How a cell kernel is laid out on a GPU: threads, tiles and registers.
 
-use std::collections::HashMap;
-use std::sync::LazyLock;
-
-use parking_lot::Mutex;
-
+use super::tiling::{Strides, Sweep, Tiling};
 use crate::backend::*;
 use crate::fem::cube;
 use crate::form::{Leaf, Rate};
@@ -47,6 +43,11 @@ impl Gpu {
         Profile { double_ops_per_byte, single_ops_per_byte, lanes: WARP, is_gpu: true }
     }
 
+    /// Whether a kernel can start before the one ahead of it has ended.
+    pub fn overlaps_launches(&self) -> bool {
+        self.architecture >= 90
+    }
+
     /// A rough figure, for pacing only.
     pub fn seconds_to_move(&self, bytes: usize) -> f64 {
         bytes as f64 / (2e10 * self.multiprocessors as f64)
@@ -84,18 +85,15 @@ impl Slopes {
     }
 }
 
-/// Distances within the tiles, in numbers.
-#[derive(Clone, Copy, Debug)]
-pub struct Strides {
-    pub y: usize,
-    pub z: usize,
-    pub tile: usize,
-    pub cell: usize,
-}
-
 #[derive(Clone, Debug)]
 pub struct Shape {
     pub across_cells: bool,
+    /// Each thread works out its cell's polynomials from the vertices, and stages them in registers.
+    pub from_vertices: bool,
+    /// The kernel has memory cycles to spare, so it zeroes its own target, a launch ahead.
+    pub clears_ahead: bool,
+    /// How many the whole card works on at once.
+    pub cells_in_flight: usize,
     pub unroll_cell: bool,
     pub unroll_points: bool,
     pub cells_per_block: usize,
@@ -105,6 +103,8 @@ pub struct Shape {
     pub tiles_per_component: usize,
     pub strides: Strides,
     pub tiles_in_shared: bool,
+    /// For some sweeps, where each thread's line starts.
+    pub dealt: Vec<(Sweep, Vec<u16>)>,
     /// The per-cell arrays that are copied to shared memory, with their offsets there.
     pub staged: Vec<(usize, usize)>,
     pub staged_size: usize,
@@ -119,22 +119,43 @@ impl Shape {
         let extent = nodes.max(points);
         let components = fields().map(|field| field.components).max().unwrap_or(0);
         let (tiles_per_component, tiles) = count_tiles(spec, components);
-        let (staged, staged_size) = staged_arrays(spec);
 
         let cell_values = cube(extent, dim) * components.max(1);
         let across_cells = dim == 1
             || extent == 1
             || spec.mapping == Mapping::AcrossCells && cell_values <= MAX_ACROSS_VALUES;
+
+        let from_vertices = across_cells && spec.has_vertices && spec.program.reads_array(0);
+        let (staged, staged_size) =
+            if from_vertices { (vec![(0, 0)], dim << dim) } else { staged_arrays(spec) };
         let lines = if across_cells { 1 } else { cube(extent, dim - 1) };
-        let tiling = |cells| Tiling { dim, nodes, points, tiles, cells, banks: 128 / size };
+        let is_diagonal = matches!(spec.output, CellOutput::Diagonal(..));
+        let (identity, gradients) = (
+            fields().all(|field| field.basis.identity) && !is_diagonal,
+            spec.source_needs().gradients || spec.target_needs().gradients,
+        );
+        let tiling = |cells| Tiling {
+            dim,
+            nodes,
+            points,
+            tiles,
+            cells,
+            banks: 128 / size,
+            identity,
+            gradients,
+        };
         let shared_bytes = |cells, tiles_in_shared| {
             let tiles = if tiles_in_shared { tiling(cells).strides().cell } else { 0 };
-            cells * (staged_size + tiles) * size
+            cells * (if from_vertices { 0 } else { staged_size } + tiles) * size
         };
         let tiles_in_shared = !across_cells && shared_bytes(1, true) <= gpu.shared_bytes;
 
+        // Four warps are best, unless five are far fuller.
+        let fullness =
+            |cells: usize| (cells * lines) as f64 / (cells * lines).next_multiple_of(WARP) as f64;
+        let [usual, larger] = [4, 5].map(|warps| (warps * WARP / lines).max(1));
+        let mut cells = if fullness(larger) > 1.15 * fullness(usual) { larger } else { usual };
         // Leave room for a second block, to run while the first waits at a barrier.
-        let mut cells = (128 / lines).max(1);
         while cells > 1 && shared_bytes(cells, tiles_in_shared) > gpu.shared_bytes / 2 {
             cells = cells * 3 / 4;
         }
@@ -142,27 +163,34 @@ impl Shape {
         let shared_bytes = shared_bytes(cells, tiles_in_shared);
 
         let point_operations = spec.program.cost(Rate::Point..=Rate::Field) as usize;
-        let registers = wanted_registers(spec, components, across_cells);
+        let registers = wanted_registers(spec, components, across_cells, from_vertices);
+        let tiling = tiling(cells);
+        let strides = if tiles_in_shared { tiling.strides() } else { tiling.padded(0, 0, 0) };
+        let sweeps = tiling.free_sweeps().into_iter().filter(|_| tiles_in_shared);
         let limits = [
             REGISTERS_PER_MULTIPROCESSOR / (threads * registers),
             gpu.shared_bytes / shared_bytes.max(1),
             gpu.threads_per_multiprocessor / threads,
             16,
         ];
+        let min_blocks = limits.into_iter().min().unwrap_or(1).max(1);
         Self {
             across_cells,
+            from_vertices,
             unroll_cell: cell_values <= 100
                 && cube(points, dim) * point_operations <= MAX_UNROLLED_OPERATIONS,
             unroll_points: points * point_operations <= MAX_UNROLLED_OPERATIONS,
             cells_per_block: cells,
             threads,
-            min_blocks: limits.into_iter().min().unwrap_or(1).max(1),
+            min_blocks,
+            cells_in_flight: cells * min_blocks * gpu.multiprocessors,
+            clears_ahead: dim == 3
+                && (is_diagonal || gradients && !identity)
+                && gpu.overlaps_launches()
+                && (tiles_in_shared || across_cells),
             tiles_per_component,
-            strides: if tiles_in_shared {
-                tiling(cells).strides()
-            } else {
-                tiling(cells).padded(0, 0, 0)
-            },
+            strides,
+            dealt: sweeps.map(|sweep| (sweep, tiling.deal(sweep, &strides, threads))).collect(),
             tiles_in_shared,
             staged,
             staged_size,
@@ -213,101 +241,56 @@ fn staged_arrays(spec: &CellSpec) -> (Vec<(usize, usize)>, usize) {
     (staged, if size > 0 { size | 1 } else { 0 })
 }
 
-/// The registers that a thread needs to work without spilling much.
-fn wanted_registers(spec: &CellSpec, components: usize, across_cells: bool) -> usize {
+/// The registers that a thread needs to work without spilling much, as fitted to sweeps over the
+/// benchmark problems on an H100.
+fn wanted_registers(
+    spec: &CellSpec,
+    components: usize,
+    across_cells: bool,
+    from_vertices: bool,
+) -> usize {
     const USEFUL_CAPS: [usize; 6] = [48, 64, 80, 96, 128, 168];
     let (points, words) = (spec.rule.n_points(), spec.precision.size() / 4);
     let (source, target) = (spec.source_needs(), spec.target_needs());
-    let lines_held = match spec.output {
-        CellOutput::Diagonal(..) => (used_pairs(spec).count_ones() as usize).div_ceil(2),
-        _ => {
+    let (is_diagonal, gradients) =
+        (matches!(spec.output, CellOutput::Diagonal(..)), source.gradients || target.gradients);
+    let lines_held = match is_diagonal {
+        true => (used_pairs(spec).count_ones() as usize).div_ceil(2),
+        false if !gradients && !across_cells => 2 * components,
+        false => {
             components
-                * [source, target]
-                    .map(|needs| 1 + usize::from(needs.values && needs.gradients))
-                    .into_iter()
-                    .max()
-                    .unwrap_or(1)
+                << u8::from([source, target].iter().any(|needs| needs.values && needs.gradients))
         }
     };
     let lines_per_thread = if across_cells { cube(points, spec.dim - 1) * spec.dim } else { 1 };
+    let temporaries = match is_diagonal {
+        true => {
+            3 + ((spec.program.cost(Rate::Point..=Rate::Field) as usize).saturating_sub(100) / 10)
+                .min(36)
+        }
+        false if gradients => 4 * spec.dim + 5 * components - 7,
+        false => 3,
+    };
+    // A kernel that does little but read wants all of a point's loads in flight.
     let is_stored = |leaf: &Leaf| matches!(leaf, Leaf::Array { rate: Rate::Point, .. });
-    let temporaries =
-        if source.gradients || target.gradients { 4 * spec.dim + 5 * components - 7 } else { 3 };
-    // Fitted to sweeps over the benchmark problems on an H100.
+    let loads = match spec.program.leaves().filter(is_stored).count() {
+        many @ 40.. => many,
+        few => few.min(12),
+    };
     let numbers = lines_held * lines_per_thread * points
         + temporaries
+        + loads
         + spec.program.exports(Rate::Cell..=Rate::Line).len() * 4 / 5
-        + spec.program.leaves().filter(is_stored).count().min(12);
-    USEFUL_CAPS.into_iter().find(|&cap| cap >= 25 + numbers * words).unwrap_or(255)
-}
-
-/// The tiles of one block, and the sweeps over them.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Tiling {
-    dim: usize,
-    nodes: usize,
-    points: usize,
-    tiles: usize,
-    cells: usize,
-    /// How many numbers shared memory serves at once, if they lie in different banks.
-    banks: usize,
-}
-
-impl Tiling {
-    fn padded(self, row: usize, plane: usize, cell: usize) -> Strides {
-        let extent = self.nodes.max(self.points);
-        let y = extent + row;
-        let z = y * extent + plane;
-        let tile = [extent, y * extent, z * extent][self.dim - 1];
-        Strides { y, z, tile, cell: tile * self.tiles + cell }
-    }
-
-    /// The padding with the fewest bank conflicts, where each 1% more memory must save 0.5%.
-    fn strides(self) -> Strides {
-        static SEARCHED: LazyLock<Mutex<HashMap<Tiling, Strides>>> = LazyLock::new(Mutex::default);
-        if let Some(strides) = SEARCHED.lock().get(&self) {
-            return *strides;
-        }
-        let planes = if self.dim == 3 { self.banks } else { 1 };
-        let cells = if self.cells > 1 { self.banks } else { 1 };
-        let candidate = |k: usize| self.padded(k / cells / planes, k / cells % planes, k % cells);
-        let cost =
-            |strides: &Strides| self.passes(strides) as f64 * (1.0 + strides.cell as f64).sqrt();
-        let costs = (0..4 * planes * cells).map(candidate).map(|strides| (cost(&strides), strides));
-        let best = costs.min_by(|a, b| a.0.total_cmp(&b.0)).expect("a candidate").1;
-        SEARCHED.lock().insert(self, best);
-        best
-    }
-
-    /// The passes through shared memory of a typical apply.
-    fn passes(self, strides: &Strides) -> usize {
-        let (p, q) = (self.nodes, self.points);
-        let Strides { y, z, .. } = *strides;
-        // For each sweep: the lines and the stride in the two directions across it, and its accesses.
-        let sweeps = match self.dim {
-            2 => {
-                [((p, 1), (1, 0), 2), ((p, y), (1, 0), 4), ((q, 1), (1, 0), 6), ((q, y), (1, 0), 4)]
-                    .to_vec()
-            }
-            _ => vec![
-                ((p, 1), (p, z), 2),
-                ((q, y), (p, z), 4),
-                ((q, 1), (q, y), 9),
-                ((q, y), (q, z), 4),
-                ((q, 1), (q, z), 4),
-            ],
-        };
-        let mut passes = 0;
-        for ((na, step_a), (nb, step_b), accesses) in sweeps {
-            let line = |k| k / (na * nb) * strides.cell + k % na * step_a + k / na % nb * step_b;
-            let threads = self.cells * na * nb;
-            for first in (0..threads).step_by(self.banks) {
-                let mut hits = [0; WARP];
-                (first..threads.min(first + self.banks))
-                    .for_each(|k| hits[line(k) % self.banks] += 1);
-                passes += accesses * hits.into_iter().max().unwrap_or(0);
+        + if from_vertices { 16 } else { 0 };
+    let indices = match &spec.source {
+        Some(field) if components == 1 && !across_cells => {
+            if field.basis.identity {
+                30
+            } else {
+                16
             }
         }
-        passes
-    }
+        _ => 25,
+    };
+    USEFUL_CAPS.into_iter().find(|&cap| cap >= indices + numbers * words).unwrap_or(255)
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::Gpu;
 use super::shape::{Shape, Slopes, used_pairs};
+use super::tiling::{IDLE, Sweep};
 use crate::backend::*;
 use crate::form::{Binary, Leaf, Op, Program, Rate, Unary};
 
@@ -81,6 +82,7 @@ pub fn cell_source(spec: &CellSpec, shape: &Shape) -> String {
             ("THREADS", shape.threads),
             ("MIN_BLOCKS", shape.min_blocks),
             ("CELLS_PER_BLOCK", shape.cells_per_block),
+            ("CELLS_IN_FLIGHT", shape.cells_in_flight),
             ("TILES_PER_COMPONENT", shape.tiles_per_component),
             ("STRIDE_Y", shape.strides.y),
             ("STRIDE_Z", shape.strides.z),
@@ -96,6 +98,8 @@ pub fn cell_source(spec: &CellSpec, shape: &Shape) -> String {
             "",
             &[
                 ("ACROSS_CELLS", shape.across_cells),
+                ("FROM_VERTICES", shape.from_vertices),
+                ("CLEARS_AHEAD", shape.clears_ahead),
                 ("UNROLL_CELL", shape.unroll_cell),
                 ("UNROLL_POINTS", shape.unroll_points),
                 ("TILES_IN_SHARED", shape.tiles_in_shared),
@@ -107,6 +111,7 @@ pub fn cell_source(spec: &CellSpec, shape: &Shape) -> String {
         kernel_file!("line.cuh").into(),
         field("Source", spec.source.as_ref(), spec.source_needs(), true),
         field("Target", spec.target(), spec.target_needs(), !is_diagonal),
+        dealt_lines(shape),
         kernel_file!("block.cuh").into(),
         kernel_file!("field.cuh").into(),
         kernel_file!("site.cuh").into(),
@@ -114,6 +119,27 @@ pub fn cell_source(spec: &CellSpec, shape: &Shape) -> String {
         if is_diagonal { kernel_file!("diagonal.cu") } else { kernel_file!("apply.cu") }.into(),
     ]
     .concat()
+}
+
+/// For each thread, the starts of its lines in the dealt sweeps, 16 bits each.
+fn dealt_lines(shape: &Shape) -> String {
+    let is_sweep = |(k, ([direction, a, b], _)): (usize, &(Sweep, _))| {
+        format!("direction == {direction} && a == {a} && b == {b} ? {k} : ")
+    };
+    let starts = |thread: usize| {
+        let packed = shape
+            .dealt
+            .iter()
+            .rev()
+            .fold(0, |word, (_, starts)| word << 16 | u64::from(starts[thread]));
+        format!("{packed},")
+    };
+    format!(
+        "constexpr int dealt_sweep(int direction, int a, int b) {{ return {}-1; }}\n\
+         __device__ const u64 DEALT_STARTS[THREADS] = {{{}}};\nconstexpr u32 IDLE = {IDLE};\n",
+        shape.dealt.iter().enumerate().map(is_sweep).collect::<String>(),
+        (0..shape.threads).map(starts).collect::<String>(),
+    )
 }
 
 /// The operations whose results the host computes and passes with each launch.
@@ -206,6 +232,9 @@ fn form_functions(spec: &CellSpec, shape: &Shape) -> String {
     let each_kept = |print: fn(&usize) -> String| kept.iter().map(print).collect::<String>();
     let stage = |&(array, offset): &(usize, usize)| {
         let ArraySpec { element, width, .. } = spec.arrays[array];
+        if shape.from_vertices {
+            return "  block.stage_from_vertices();\n".into();
+        }
         format!("  block.stage<{}, {width}>({array}, {offset});\n", c_type(element))
     };
     let write = match spec.output {

@@ -41,6 +41,14 @@ pub struct Grid {
     pub shared_bytes: usize,
 }
 
+/// When a kernel may start, relative to the one before it.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Start {
+    AfterEnd,
+    /// As soon as all of that one's blocks have started, so that no multiprocessor runs dry.
+    Early,
+}
+
 pub struct CudaStream {
     pub(super) device: Arc<CudaDevice>,
     handle: Handle<sys::CUstream_st>,
@@ -74,20 +82,48 @@ impl CudaStream {
         arguments: &[&[u8]],
         seconds: f64,
     ) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { self.launch_after(module, grid, arguments, seconds, Start::AfterEnd) }
+    }
+
+    /// # Safety
+    /// As for `launch`. An early kernel must itself wait before it touches what the last one writes.
+    pub unsafe fn launch_after(
+        &self,
+        module: &Module,
+        grid: Grid,
+        arguments: &[&[u8]],
+        seconds: f64,
+        start: Start,
+    ) -> Result<()> {
         let mut pointers: Vec<_> =
             arguments.iter().map(|bytes| bytes.as_ptr().cast_mut().cast()).collect();
-        let [blocks, threads] = [grid.blocks, grid.threads].map(|count| (count as u32, 1, 1));
-        let (function, shared_bytes) = (module.function.0, grid.shared_bytes as u32);
+        let mut early = sys::CUlaunchAttribute {
+            id: sys::CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+            pad: [0; 4],
+            value: sys::CUlaunchAttributeValue { programmaticStreamSerializationAllowed: 1 },
+        };
+        let config = sys::CUlaunchConfig {
+            gridDimX: grid.blocks as u32,
+            gridDimY: 1,
+            gridDimZ: 1,
+            blockDimX: grid.threads as u32,
+            blockDimY: 1,
+            blockDimZ: 1,
+            sharedMemBytes: grid.shared_bytes as u32,
+            hStream: self.handle.0,
+            attrs: &raw mut early,
+            numAttrs: (start == Start::Early).into(),
+        };
         // SAFETY: the caller's promise; the driver copies the arguments before it returns.
         self.device.context.call(|| unsafe {
-            driver::launch_kernel(
-                function,
-                blocks,
-                threads,
-                shared_bytes,
-                self.handle.0,
-                &mut pointers,
+            sys::cuLaunchKernelEx(
+                &config,
+                module.function.0,
+                pointers.as_mut_ptr(),
+                std::ptr::null_mut(),
             )
+            .result()
         })?;
         self.keep_pace(seconds + LAUNCH_SECONDS)
     }

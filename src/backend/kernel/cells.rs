@@ -3,9 +3,11 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use rayon::prelude::*;
+
 use crate::backend::{Buffer, ElementType};
 use crate::error::Result;
-use crate::fem::{Basis, Quadrature, VectorLayout, cube};
+use crate::fem::{Basis, Numbering, Quadrature, VectorLayout, cube};
 use crate::form::{Leaf, Program, Rate};
 
 /// The most numbers that a cell may have at its points, over all components, for one GPU thread
@@ -30,7 +32,7 @@ pub enum Layout {
     ClientCell,
     /// The client's cell, point, index.
     ClientPoint,
-    /// Group of `lanes` cells, index, point, cell in the group.
+    /// Group of `lanes` cells, then indices and points as the back end likes, then cell in the group.
     Point { lanes: usize },
 }
 
@@ -105,6 +107,8 @@ pub struct CellSpec {
     pub arrays: Vec<ArraySpec>,
     pub program: Program,
     pub output: CellOutput,
+    /// Launches come with [`Vertices`], which a back end may read in place of array 0.
+    pub has_vertices: bool,
 }
 
 /// Which parts of a field a program reads or writes.
@@ -187,6 +191,12 @@ impl CellSpec {
                 None => assert!(!self.program.reads_array(array)),
             }
         }
+        let corners = args.vertices.map_or(0, |vertices| vertices.table.length());
+        assert!(!self.has_vertices || corners == n_cells << self.dim);
+        assert!(args.clear.is_none_or(|reach| {
+            matches!(ranges, [range] if range.start == 0)
+                && reach.of(n_items) <= args.target.layout.n_nodes
+        }));
         if let Some(spec) = &self.source {
             check_field(spec, args.source.as_ref().expect("the kernel has a source"));
         }
@@ -232,6 +242,35 @@ impl<'a> FieldArgs<'a> {
     }
 }
 
+/// The corners of multilinear cells, in an eighth of the room that the cells' own polynomials take.
+#[derive(Clone, Copy)]
+pub struct Vertices<'a> {
+    /// `[cell][corner]`
+    pub table: &'a Buffer,
+    /// `[axis][vertex]`
+    pub positions: &'a Buffer,
+}
+
+/// How far into a vector the cells have got, so that it can be zeroed just ahead of them.
+pub struct Reach(Vec<u32>);
+
+impl Reach {
+    const CELLS_PER_ENTRY: usize = 256;
+
+    pub fn new(numbering: &Numbering) -> Self {
+        let groups = numbering.table.par_chunks(Self::CELLS_PER_ENTRY * numbering.nodes_per_cell);
+        let mut ends: Vec<_> =
+            groups.map(|nodes| nodes.iter().fold(0, |end, node| end.max(node + 1))).collect();
+        (1..ends.len()).for_each(|k| ends[k] = ends[k].max(ends[k - 1]));
+        Self(ends)
+    }
+
+    /// The first `n_cells` cells touch only the nodes below this.
+    pub fn of(&self, n_cells: usize) -> usize {
+        self.0[(n_cells - 1) / Self::CELLS_PER_ENTRY] as usize
+    }
+}
+
 pub struct CellArgs<'a> {
     pub source: Option<FieldArgs<'a>>,
     pub target: FieldArgs<'a>,
@@ -244,6 +283,11 @@ pub struct CellArgs<'a> {
     pub cell_list: Option<&'a Buffer>,
     /// Multiplies what is added to the target.
     pub scale: f64,
+    pub vertices: Option<Vertices<'a>>,
+    /// For a GPU and one range of cells from the first: zero the target before adding to it.
+    pub clear: Option<&'a Reach>,
+    /// The work before this on the queue was this kernel on other cells, with these arguments.
+    pub continues: bool,
 }
 
 pub trait CellKernel: Send + Sync {

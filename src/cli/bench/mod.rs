@@ -25,6 +25,8 @@ pub enum Command {
     Diagonal(operator::Options),
     /// y = A x with both vectors on the wire.
     Stream(operator::StreamOptions),
+    /// One streamed apply at a time, each waiting for its reply.
+    RoundTrip(operator::Options),
     /// A whole solve, with its set-up timed apart.
     Solve(solve::Options),
     /// A mesh-quality energy and its derivatives, on resident vectors.
@@ -41,6 +43,7 @@ impl Command {
             Self::Apply(options) => operator::apply(options).await?.print(json),
             Self::Diagonal(options) => operator::diagonal(options).await?.print(json),
             Self::Stream(options) => operator::stream(options).await?.print(json),
+            Self::RoundTrip(options) => operator::round_trip(options).await?.print(json),
             Self::Solve(options) => solve::run(options).await?.print(json),
             Self::Tmop(options) => tmop::run(options).await?.print(json),
             Self::Contract(options) => contraction::run(options).await?.print(json),

@@ -1,9 +1,13 @@
 //! Benchmarks of an operator: its apply, resident or streamed, and its diagonal.
 
 use std::fmt;
+use std::time::Instant;
 
+use anyhow::Context;
+use futures_util::TryStreamExt;
 use futures_util::future::try_join_all;
 use serde::Serialize;
+use tokio_stream::wrappers::UnboundedReceiverStream;
 
 use super::problem::{Loaded, Problem};
 use super::{device_name, median_seconds};
@@ -137,6 +141,38 @@ pub async fn stream(
             .await?;
     try_join_all(sessions.into_iter().map(crate::client::Session::close)).await?;
     Ok(Report { gigabytes_per_second: Some(8.0 * report.gdofs_per_second), ..report })
+}
+
+pub async fn round_trip(Options { problem, seconds, server }: Options) -> anyhow::Result<Report> {
+    anyhow::ensure!(!problem.single, "streams are timed in double precision only");
+    let connection = server.connect().await?;
+    let session = connection.client.open_session().await?;
+    let loaded = problem.load(&session).await?;
+    let x = session.download::<f64>(&loaded.x).await?;
+    let (task, (tasks, queued)) =
+        (loaded.apply().input(&x), tokio::sync::mpsc::unbounded_channel());
+    let mut outcomes = session.run_stream(UnboundedReceiverStream::new(queued)).await?;
+    // On a worker thread, as the connection's own task is.
+    let exchange = tokio::spawn(async move {
+        let (start, mut times) = (Instant::now(), Vec::new());
+        loop {
+            let sent = Instant::now();
+            tasks.send(task.clone()).ok().context("the stream has ended")?;
+            let outcome = outcomes.try_next().await?.context("the stream has ended")?;
+            times.push(sent.elapsed().as_secs_f64());
+            if times.len() >= 3 && start.elapsed().as_secs_f64() > seconds {
+                return anyhow::Ok((outcome.values(), times));
+            }
+        }
+    });
+    let (y, mut times) = exchange.await??;
+    times.sort_by(f64::total_cmp);
+    loaded.check_energy(x.iter().zip(y).map(|(x, y)| x * y).sum()).await?;
+    let report =
+        Report::new("round trip", &connection.client, problem, &loaded, times[times.len() / 2])
+            .await;
+    session.close().await?;
+    report
 }
 
 impl crate::cli::Report for Report {}

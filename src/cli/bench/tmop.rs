@@ -166,7 +166,8 @@ pub async fn run(
     Options { metric, degree, points, stored, seconds, server }: Options,
 ) -> anyhow::Result<Report> {
     let connection = server.connect().await?;
-    let session = &connection.client.open_session().await?;
+    let owned = connection.client.open_session().await?;
+    let session = &owned;
     let along = ((points.cbrt() / f64::from(degree + 2)).round() as u32).max(1);
     let mesh = BoxMesh { cells: vec![along; 3], distortion: 0.15, ..Default::default() };
     let setup = session
@@ -212,10 +213,12 @@ pub async fn run(
                 / super::copy_rate(session, 1 << 27, ElementType::Float64, seconds).await?,
         );
     }
+    let n_points = bench.n_points();
+    owned.close().await?;
     Ok(Report {
         device: device_name(&connection.client).await?,
-        n_points: bench.n_points(),
-        bytes_per_point: device_bytes as f64 / bench.n_points() as f64,
+        n_points,
+        bytes_per_point: device_bytes as f64 / n_points as f64,
         gpoints_per_second: rates,
         metric,
         degree,

@@ -25,6 +25,8 @@ pub enum Given {
     Resident(String),
     /// Their type is not known until the step is.
     Values(Vec<f64>, Slot),
+    /// So few that they are not worth a thread of their own.
+    Bytes(bytes::Bytes, ElementType, Slot),
     Streamed {
         buffer: Arc<Buffer>,
         _slot: Slot,
@@ -141,6 +143,7 @@ impl<'a> Work<'a> {
                 let bound = operator.bind()?;
                 self.fill(length, Exactly(precision), |y| bound.cell_diagonals(y))
             }
+            Step::Precondition(step) => self.precondition(&step),
             Step::Energy(step) => self.energy(&step),
             Step::Residual(step) => self.residual(&step),
             Step::Optimize(step) => self.optimize(&step),
@@ -325,6 +328,10 @@ impl<'a> Work<'a> {
             Given::Nothing => return Ok(None),
             Given::Resident(id) => self.objects.array(id)?.read(),
             Given::Streamed { buffer, .. } => buffer.clone(),
+            Given::Bytes(bytes, element, slot) => {
+                let buffer = slot.fit(queue, bytes.len() / element.size(), *element)?;
+                queue.write(&buffer, 0, bytes).map(|()| buffer)?
+            }
             Given::Values(values, slot) => {
                 let buffer = slot.fit(queue, values.len(), element)?;
                 queue.write(&buffer, 0, &encode(values, element)?)?;

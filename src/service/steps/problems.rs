@@ -112,6 +112,14 @@ impl Work<'_> {
         self.deliver(&u)
     }
 
+    pub(super) fn precondition(&mut self, step: &proto::PreconditionStep) -> Result<Arc<Buffer>> {
+        let mut solver = self.objects.solver(&step.solver)?.lock();
+        let (shared, r) = (solver.operator.clone(), self.required_input(ElementType::F64)?);
+        let mut operator = shared.lock();
+        operator.setup().check_vector("the input", &r, Some(ElementType::F64))?;
+        self.deliver(&solver.precondition(&operator.bind()?, &self.session.algebra, &r)?)
+    }
+
     pub(super) fn energy(&mut self, step: &proto::EnergyStep) -> Result<Arc<Buffer>> {
         let mut operator = self.objects.operator(&step.operator)?.0.lock();
         let (u, algebra) = (self.required_input(ElementType::F64)?, &self.session.algebra);
@@ -138,7 +146,7 @@ impl Work<'_> {
             (&self.session.algebra, self.session.queue.zeros(u.length(), ElementType::F64)?);
         match operator.is_nonlinear() {
             true => operator.residual(algebra, &u, &forces)?,
-            false => operator.bind()?.add_terms(&u, &forces, 1.0, false)?,
+            false => operator.bind()?.add_terms(&u, &forces, 1.0)?,
         }
         algebra.combine(&[(1.0, &forces), (-1.0, &imbalance)], 0.0, &imbalance)?;
         self.deliver_values(&setup.reactions(algebra, &imbalance)?)

@@ -1,0 +1,72 @@
+//! The cells' maps on the device.
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use rayon::prelude::*;
+
+use crate::backend::{Buffer, Queue};
+use crate::error::{Error, Result, require};
+use crate::fem::{Geometry, Mesh, Numbering, Shape, check_orientation};
+
+/// In the set-up's own cell order.
+pub struct CellGeometry {
+    pub shape: Shape,
+    /// As [`Geometry`] describes them.
+    pub coefficients: Buffer,
+    pub offsets: Buffer,
+    /// `[axis][node]`, where the nodes of the set-up that it was made for are its vertices.
+    pub vertices: Option<Buffer>,
+    /// Names an inverted cell, if there is one.
+    pub fault: Option<Error>,
+    /// The nodes have moved since the set-up was made.
+    pub moved: bool,
+}
+
+impl CellGeometry {
+    pub fn new(
+        queue: &Queue,
+        mesh: &Mesh,
+        points: &[f64],
+        order: &[u32],
+        allow_tangled: bool,
+    ) -> Result<Self> {
+        queue.check_wanted()?;
+        let shape = Shape::of(mesh);
+        let fault = match check_orientation(mesh, shape, points) {
+            Err(fault) if !allow_tangled => return Err(fault),
+            outcome => outcome.err(),
+        };
+        queue.check_wanted()?;
+        let Geometry { coefficients, offsets } = Geometry::new(mesh, shape, order);
+        require!(offsets.len() / mesh.dim <= 1 << 32, "curved cells may have 2^32 nodes in all");
+        let (coefficients, offsets) = (queue.upload(&coefficients)?, queue.upload(&offsets)?);
+        Ok(Self { shape, coefficients, offsets, vertices: None, fault, moved: false })
+    }
+
+    /// At degree one a GPU spends most of an apply reading the polynomials, so it gets the
+    /// vertices too, if all cells agree on them to the bit.
+    pub fn with_vertices(self, queue: &Queue, mesh: &Mesh, numbering: &Numbering) -> Result<Self> {
+        let (dim, n_nodes) = (mesh.dim, numbering.n_nodes);
+        let applies = self.shape == Shape::Multilinear
+            && mesh.degree == 1
+            && numbering.nodes_per_cell == 1 << dim;
+        if !applies || !queue.profile().is_gpu {
+            return Ok(self);
+        }
+        let positions: Vec<_> =
+            (0..dim * n_nodes).into_par_iter().map(|_| AtomicU64::new(0)).collect();
+        let corners = || numbering.table.par_iter().zip(mesh.nodes.par_chunks(dim));
+        let places = |node: u32| positions[node as usize..].iter().step_by(n_nodes);
+        corners().for_each(|(&node, corner)| {
+            places(node).zip(corner).for_each(|(place, x)| place.store(x.to_bits(), Relaxed))
+        });
+        if !corners().all(|(&node, corner)| {
+            places(node).zip(corner).all(|(place, x)| place.load(Relaxed) == x.to_bits())
+        }) {
+            return Ok(self);
+        }
+        let positions: Vec<_> =
+            positions.into_iter().map(|bits| f64::from_bits(bits.into_inner())).collect();
+        Ok(Self { vertices: Some(queue.upload(&positions)?), ..self })
+    }
+}
