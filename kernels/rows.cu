@@ -1,8 +1,9 @@
-// Work on some rows of a vector, one thread to a row: constraints and their transposes.
+// Work on some rows of a vector, a few threads to a row: constraints and their transposes.
 
 struct Launch {
-  u64 n_rows;
-  const u32 *rows, *offsets, *columns;
+  u64 n_rows, threads_per_row;  // a power of two, up to a warp
+  const u32* spans;             // [row]{first column, first weight, length}; null if all are empty
+  const u32 *rows, *columns;
   const double* weights;
   Real *x, *y;
   Real *kept_x, *kept_y;    // one for each row; the second is null where y is zero
@@ -14,34 +15,49 @@ struct Launch {
 // As `RowAction` describes them on the host.
 enum Action { FILL, ASSIGN, ADD, ADD_SQUARED, BEFORE_APPLY, AFTER_APPLY };
 
-INLINE double row_times_x(const Launch& launch, u64 i) {
-  double sum = launch.constants ? launch.constants[i] : 0.0;
-  for (u32 k = launch.offsets[i]; k < launch.offsets[i + 1]; k++) {
-    const double weight = launch.weights[k];
-    sum += (launch.action == ADD_SQUARED ? weight * weight : weight) * launch.x[launch.columns[k]];
+// The first of a row's threads gets the result. Every thread of the warp must call this.
+INLINE double row_times_x(const Launch& launch, u64 i, u32 lane) {
+  const u32 width = launch.threads_per_row;
+  double sum = 0;
+  if (launch.spans && i < launch.n_rows) {
+    const u32* span = launch.spans + 3 * i;
+    const u32* columns = launch.columns + span[0];
+    const double* weights = launch.weights + span[1];
+    const u32 length = span[2];
+    PRAGMA(unroll 4) for (u32 k = lane; k < length; k += width) {
+      const double weight = __ldg(weights + k);
+      sum += (launch.action == ADD_SQUARED ? weight * weight : weight) * launch.x[__ldg(columns + k)];
+    }
+  }
+  for (u32 distance = width / 2; distance > 0; distance /= 2) {
+    sum += __shfl_down_sync(~0u, sum, distance);
   }
   return sum;
 }
 
 extern "C" __global__ void run(const __grid_constant__ Launch launch) {
-  const u64 i = u64(blockIdx.x) * blockDim.x + threadIdx.x;
-  if (i >= launch.n_rows) return;
+  const u64 thread = u64(blockIdx.x) * blockDim.x + threadIdx.x;
+  const u64 i = thread >> (__ffs(launch.threads_per_row) - 1);
+  const u32 lane = thread & (launch.threads_per_row - 1);
+  const bool multiplies = launch.action != FILL && launch.action != AFTER_APPLY;
+  const double product = multiplies ? row_times_x(launch, i, lane) : 0;
+  if (i >= launch.n_rows || lane > 0) return;
   Real& y = launch.y[launch.rows[i]];
   switch (launch.action) {
     case FILL:
       y = launch.scale;
       break;
     case ASSIGN:
-      y = launch.scale * row_times_x(launch, i);
+      y = launch.scale * (launch.constants ? product + launch.constants[i] : product);
       break;
     case ADD:
     case ADD_SQUARED:
-      y += launch.scale * row_times_x(launch, i);
+      y += launch.scale * product;
       break;
     case BEFORE_APPLY: {
       Real& x = launch.x[launch.rows[i]];
       launch.kept_x[i] = x;
-      x = row_times_x(launch, i);
+      x = product;
       if (launch.kept_y) {
         launch.kept_y[i] = y;
         y = 0;

@@ -12,7 +12,7 @@ DEGREE = 4
 TMOP_DEGREE = 2
 TMOP_METRIC = "302"
 # A fixed number, so that the work is alike at every size.
-NEWTON_STEPS = 3
+NEWTON_STEPS = 10
 CONTRACTION_NODES = 8
 
 # Takes about how many unknowns. Its row has "unknowns", and "seconds" by feature.

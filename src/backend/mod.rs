@@ -81,7 +81,7 @@ pub struct Profile {
     /// How many cells go through one instruction together when working across cells.
     pub lanes: usize,
     /// Whether cells run on a GPU's threads, which scatter with atomics. Otherwise each range of
-    /// cells is a task for one core, and ranges that run together must share no node.
+    /// cells is a task for one core, and must wait for the earlier ones that share a node.
     pub is_gpu: bool,
 }
 

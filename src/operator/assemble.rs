@@ -28,37 +28,40 @@ struct CellMatrices {
 
 impl Term<'_> {
     fn matrices(&self, layout: VectorLayout, rows: std::ops::Range<usize>) -> Result<CellMatrices> {
-        let (operator, per_cell) = (self.operator.operator, self.numbering.nodes_per_cell);
-        let mut needed = vec![false; self.numbering.n_cells()];
-        let places = rows.flat_map(|row| self.places.of(layout.node(row as u32) as usize));
-        places.for_each(|&place| needed[place as usize / per_cell] = true);
-        let cells: Vec<_> = (0..needed.len() as u32)
-            .into_par_iter()
-            .filter(|&cell| needed[cell as usize])
-            .collect();
+        let (operator, per_cell, places) =
+            (self.operator.operator, self.numbering.nodes_per_cell, &self.places);
+        let places =
+            rows.into_par_iter().flat_map_iter(|row| places.of(layout.node(row as u32) as usize));
+        let mut cells: Vec<_> = places.map(|&place| place / per_cell as u32).collect();
+        cells.par_sort_unstable();
+        cells.dedup();
         if cells.is_empty() {
             return Ok(CellMatrices { cells, columns: Vec::new() });
         }
         let (queue, block) = (&operator.setup().queue, cells.len() * per_cell);
         let list = queue.upload(&cells)?;
-        let column = |column: usize| {
-            let is_one =
-                |k: usize| k / block == column / per_cell && k % per_cell == column % per_cell;
-            let unit: Vec<_> = (0..block * layout.components)
-                .into_par_iter()
-                .map(|k| f64::from(is_one(k)))
-                .collect();
-            let (unit, result) = (queue.upload(&unit)?, queue.zeros(unit.len(), ElementType::F64)?);
-            let [source, target] =
-                [&unit, &result].map(|values| FieldArgs::cellwise(values, layout.components));
-            let run = Run { cell_list: Some(&list), ..Run::new(Some(source), target) };
-            operator.job.run(operator.apply.as_ref(), &self.operator.bindings, run)?;
-            queue.download(&result)
-        };
-        Ok(CellMatrices {
-            columns: (0..per_cell * layout.components).map(column).collect::<Result<_>>()?,
-            cells,
-        })
+        let (components, mut columns) = (layout.components, Vec::new());
+        let result = queue.zeros(block * components, ElementType::F64)?;
+        for component in 0..components {
+            // A one in each cell, whose node depends on where the reading starts.
+            let mut units = vec![0.0; (block + per_cell) * components];
+            units[component * (block + per_cell)..][..block + 1]
+                .iter_mut()
+                .step_by(per_cell)
+                .for_each(|one| *one = 1.0);
+            let units = queue.upload(&units)?;
+            for node in 0..per_cell {
+                let source = FieldArgs {
+                    first_node: per_cell - node,
+                    ..FieldArgs::cellwise(&units, components)
+                };
+                let run = Run::new(Some(source), FieldArgs::cellwise(&result, components));
+                let run = Run { cell_list: Some(&list), clear: true, ..run };
+                operator.job.run(operator.apply.as_ref(), &self.operator.bindings, run)?;
+                columns.push(queue.download(&result)?);
+            }
+        }
+        Ok(CellMatrices { cells, columns })
     }
 }
 

@@ -64,6 +64,12 @@ impl DeviceConstraints {
             + self.inhomogeneities.lock().as_deref().map_or(0, Buffer::bytes)
     }
 
+    /// Whether they need nothing more compiled.
+    pub fn is_ready(&self, precision: ElementType) -> bool {
+        self.rows.n_rows() == 0
+            || self.kernels.lock()[usize::from(precision == ElementType::F32)].is_some()
+    }
+
     /// Runs a row kernel with any matrix.
     pub fn run(
         &self,

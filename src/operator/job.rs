@@ -272,6 +272,10 @@ impl Job {
             parameters,
             client_cells: &setup.client_cells,
             cell_list,
+            waits: match (cell_list, target.shares_nodes()) {
+                (None, true) => &setup.schedule.waits,
+                _ => &[],
+            },
             scale,
             vertices: self.place.vertices(),
             clear: clear_ahead,

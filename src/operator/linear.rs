@@ -238,6 +238,19 @@ impl Operator {
         Ok(BoundOperator { operator: self, bindings })
     }
 
+    /// Whether an apply is sure to take only microseconds, with nothing to compile or refresh.
+    pub fn applies_at_once(&self) -> bool {
+        let (setup, place) = (self.setup(), &self.job.place);
+        let most_values = if setup.queue.profile().is_gpu { 1 << 20 } else { 1 << 12 };
+        self.other_terms.is_empty()
+            && (setup.n_cells() * place.points_per_cell() * setup.layout.components)
+                .max(setup.layout.n_entries())
+                <= most_values
+            && self.refreshed_at == Some(self.definition.coefficients.version())
+            && Arc::ptr_eq(&setup.geometry(), &place.geometry)
+            && setup.constraints.is_ready(place.precision)
+    }
+
     /// As the last `bind` left it, for a caller who knows that nothing has changed since.
     pub fn bound(&self) -> BoundOperator<'_> {
         BoundOperator { operator: self, bindings: self.definition.coefficients.bind() }

@@ -4,11 +4,11 @@ use std::ops::Range;
 
 use crate::backend::Profile;
 use crate::error::{Result, invalid};
-use crate::fem::{self, Constraints, MAX_COLOURS, Numbering, VectorLayout};
+use crate::fem::{self, Constraints, MAX_COLOURS, Mesh, Numbering, VectorLayout};
 
 /// On the CPU: enough tasks to share out, each long enough to be worth waking a thread for.
 const MOST_TASKS: usize = 512;
-const LEAST_POINTS_PER_TASK: usize = 1 << 14;
+const LEAST_POINTS_PER_TASK: usize = 1 << 13;
 
 /// How cells that share a node add into it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -27,6 +27,8 @@ pub struct Schedule {
     pub order: Vec<u32>,
     /// For work that scatters into shared nodes.
     pub phases: Vec<Phase>,
+    /// On the CPU, which has one phase: the earlier tasks that each must wait for.
+    pub waits: Vec<Vec<usize>>,
     /// The colour of each of the client's cells, where colouring was asked for.
     pub colours: Option<Vec<u32>>,
 }
@@ -45,11 +47,14 @@ impl Schedule {
     pub fn new(
         profile: Profile,
         assembly: Assembly,
-        numbering: &Numbering,
+        (mesh, numbering): (&Mesh, &Numbering),
         (layout, constraints): (VectorLayout, &Constraints),
         points_per_cell: usize,
     ) -> Result<Self> {
         let mut order = numbering.locality_order();
+        if jumps_about(mesh, &order) {
+            order = fem::grid::morton_order(mesh);
+        }
         let colours = match assembly {
             Assembly::Atomics => None,
             Assembly::Colouring => Some(colour_cells(numbering, layout, constraints, &order)?),
@@ -57,7 +62,7 @@ impl Schedule {
         let tasks = tasks(profile, order.len(), points_per_cell);
         let phases = match &colours {
             // Cores have no cheap atomics, and whole tasks of one colour keep their locality.
-            _ if !profile.is_gpu => colour_tasks(numbering, &order, tasks),
+            _ if !profile.is_gpu => vec![sort_by_colour(numbering, &order, tasks)],
             None => vec![tasks],
             Some(colours) => {
                 order.sort_by_key(|&cell| colours[cell as usize]);
@@ -72,12 +77,27 @@ impl Schedule {
                     .collect()
             }
         };
-        Ok(Self { order, phases, colours })
+        let waits = if profile.is_gpu { Vec::new() } else { waits(numbering, &order, &phases[0]) };
+        Ok(Self { order, phases, waits, colours })
     }
 
     pub fn n_colours(&self) -> usize {
         self.colours.iter().flatten().max().map_or(0, |&last| last as usize + 1)
     }
+}
+
+/// Whether most cells lie far from those just after them. The node numbers then say nothing of
+/// position, and only an order by position lets neighbours share what they have loaded.
+fn jumps_about(mesh: &Mesh, order: &[u32]) -> bool {
+    const SAMPLES: usize = 256;
+    const FAR_IN_CELLS: f64 = 12.0;
+    let is_far = |cells: &&[u32]| {
+        let [a, b] = [cells[0], cells[cells.len() - 1]].map(|cell| cell as usize);
+        let reach = FAR_IN_CELLS * mesh.edge_lengths(a).fold(0.0, f64::max);
+        (0..mesh.dim).any(|axis| (mesh.cell(a)[axis] - mesh.cell(b)[axis]).abs() > reach)
+    };
+    let samples = order.windows(5).step_by(order.len().div_ceil(SAMPLES));
+    2 * samples.filter(is_far).count() > SAMPLES
 }
 
 /// Cells of one colour share no node, either directly or through a constraint.
@@ -107,7 +127,8 @@ fn colour_cells(
     Ok(colours)
 }
 
-fn colour_tasks(numbering: &Numbering, order: &[u32], tasks: Phase) -> Vec<Phase> {
+/// Puts tasks that share a node far apart, so that one seldom has to wait for the other.
+fn sort_by_colour(numbering: &Numbering, order: &[u32], tasks: Phase) -> Phase {
     let nodes_of = |task: usize, nodes: &mut Vec<u32>| {
         order[tasks[task].clone()]
             .iter()
@@ -115,7 +136,25 @@ fn colour_tasks(numbering: &Numbering, order: &[u32], tasks: Phase) -> Vec<Phase
     };
     let colours =
         fem::colour(tasks.len(), numbering.n_nodes, nodes_of).expect("fewer tasks than colours");
-    let mut phases = vec![Phase::new(); colours.iter().max().map_or(0, |&last| last as usize + 1)];
-    tasks.into_iter().zip(colours).for_each(|(task, colour)| phases[colour as usize].push(task));
-    phases
+    let mut coloured: Vec<_> = colours.into_iter().zip(tasks).collect();
+    coloured.sort_by_key(|&(colour, _)| colour);
+    coloured.into_iter().map(|(_, task)| task).collect()
+}
+
+/// For each task, those that were the last before it to touch one of its nodes. So every node
+/// gets its sums in the tasks' order, whatever the number of threads.
+fn waits(numbering: &Numbering, order: &[u32], tasks: &Phase) -> Vec<Vec<usize>> {
+    const { assert!(MOST_TASKS <= u16::MAX as usize) };
+    let mut last_tasks = vec![u16::MAX; numbering.n_nodes];
+    let waits_of = |(task, cells): (usize, &Range<usize>)| {
+        let mut is_awaited = vec![false; task];
+        for &node in order[cells.clone()].iter().flat_map(|&cell| numbering.cell(cell as usize)) {
+            let last = std::mem::replace(&mut last_tasks[node as usize], task as u16);
+            if let Some(is_awaited) = is_awaited.get_mut(usize::from(last)) {
+                *is_awaited = true;
+            }
+        }
+        (0..task).filter(|&earlier| is_awaited[earlier]).collect()
+    };
+    tasks.iter().enumerate().map(waits_of).collect()
 }

@@ -87,8 +87,9 @@ impl SetupSize {
     pub fn bytes(&self) -> (u128, u128) {
         let table = 4 * cube(self.degree + 1, self.dim) as u128;
         let nodes = (8 * self.dim * (cube(self.geometry_degree + 1, self.dim) + 1)) as u128;
-        let row = if self.inhomogeneous { 16 } else { 8 };
-        let constraints = row * self.constraint_rows + 32 * self.constraint_weights + 8;
+        let row = if self.inhomogeneous { 16 } else { 8 }
+            + if self.constraint_weights > 0 { 8 } else { 0 };
+        let constraints = row * self.constraint_rows + 40 * self.constraint_weights + 8;
         let vertices = if self.degree == 1 { 8 * self.dim as u128 * self.n_nodes } else { 0 };
         let device = self.n_cells * (table + nodes + 4) + constraints + vertices;
         let host = self.n_cells * (2 * table + 2 * nodes + 32)
@@ -176,7 +177,7 @@ impl Setup {
         let schedule = Schedule::new(
             queue.profile(),
             assembly,
-            &numbering,
+            (&mesh, &numbering),
             (layout, &constraints),
             points_per_cell,
         )?;

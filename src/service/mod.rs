@@ -4,6 +4,7 @@ mod access;
 mod arrays;
 mod call;
 mod contractions;
+mod enqueued;
 mod forms;
 mod handlers;
 mod info;

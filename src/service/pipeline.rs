@@ -14,59 +14,32 @@ use tonic::Status;
 use super::CHUNK_BYTES;
 use super::arrays::{decode, element_type};
 use super::call::Call;
-use super::proto::{self, ComputeRequest, Piece};
+use super::enqueued::{Enqueued, SMALL_BYTES, read};
+use super::proto::compute_request::Step;
+use super::proto::{self, ApplyStep, ComputeRequest, Piece};
 use super::status::broken_stream;
 use super::steps::{Done, Given, Order, Work};
-use super::transfer::{Slot, Spares, Upload, timed};
-use crate::backend::{Buffer, ElementType, Mark, Queue};
+use super::transfer::{Slot, Spares, Upload};
+use crate::backend::{ElementType, Mark};
 use crate::error::{Error, Result, invalid, require};
-use crate::session::{Visit, unblock};
+use crate::session::{Objects, Session, Visit, unblock};
 
 pub type Replies<T> = Pin<Box<dyn Stream<Item = Result<T, Status>> + Send>>;
 
-/// An input or a result of up to this size moves on the thread that runs its step, since handing
-/// over to another would take longer than the copy.
-const SMALL_BYTES: usize = 128 << 10;
 /// Steps that have arrived together are enqueued together, up to this many.
 const LONGEST_RUN: usize = 8;
 
 /// A step with all of its input, and the time spent copying that.
 type Received = (ComputeRequest, Given, Duration);
 
-/// A step that is on the device's queue, between two marks.
-struct Enqueued {
-    done: Done,
-    findings: Piece,
-    binary: bool,
-    marks: [Arc<dyn Mark>; 2],
-    waited: Duration,
-    copying: Duration,
-    /// The whole of a small result.
-    bytes: Option<Vec<u8>>,
-}
-
-impl Enqueued {
-    fn new(done: Done, binary: bool, marks: [Arc<dyn Mark>; 2]) -> Self {
-        let (findings, waited, copying) = Default::default();
-        Self { done, findings, binary, marks, waited, copying, bytes: None }
-    }
-
-    /// For a client that waits for each reply before it asks again.
-    fn finish_now(&mut self, queue: &Queue) -> Result<()> {
-        if let Done::Sent { buffer, .. } = &self.done
-            && buffer.bytes() <= SMALL_BYTES
-        {
-            let (bytes, time) = read(queue, buffer, 0, SMALL_BYTES)?;
-            (self.bytes, self.copying) = (Some(bytes), self.copying + time);
-        }
-        self.marks[1].wait()
-    }
-}
-
-fn read(queue: &Queue, source: &Buffer, offset: usize, most: usize) -> Result<(Vec<u8>, Duration)> {
-    let mut bytes = vec![0; most.min(source.bytes() - offset)];
-    let ((), time) = timed(|| queue.read(source, offset, &mut bytes))?;
-    Ok((bytes, time))
+/// Whether a step is over before another thread would have woken up for it.
+fn is_quick(request: &ComputeRequest, objects: &Objects) -> bool {
+    let Some(Step::Apply(ApplyStep { operator, keep: 0.0 | 1.0, transpose: false, .. })) =
+        &request.step
+    else {
+        return false;
+    };
+    objects.operator(operator).is_ok_and(|(operator, _)| operator.lock().applies_at_once())
 }
 
 fn stays_resident(request: &ComputeRequest) -> bool {
@@ -328,7 +301,11 @@ impl Pipeline<'_> {
                 drop(pieces.try_send(piece));
             }
         };
-        let run = self.visit.run(move |session, objects| {
+        let is_quick =
+            |objects: &Objects| steps.iter().all(|((request, ..), ..)| is_quick(request, objects));
+        let turn = self.visit.turn_now().filter(|objects| is_quick(objects));
+        let is_here = turn.is_some();
+        let run = move |session: &Session, objects: &mut Objects| {
             let (queue, waited) = (&session.queue, arrival.elapsed());
             let mut start: Arc<dyn Mark> = queue.mark()?.into();
             for ((request, given, copying), slot, room) in steps {
@@ -342,14 +319,17 @@ impl Pipeline<'_> {
                 let marks = [std::mem::replace(&mut start, queue.mark()?.into()), start.clone()];
                 let mut step =
                     Enqueued { findings, waited, copying, ..Enqueued::new(done, binary, marks) };
-                if is_alone {
+                if is_alone || is_here && matches!(step.done, Done::Sent { .. }) {
                     step.finish_now(queue)?;
                 }
                 room.send(Ok(step));
             }
             Ok(())
-        });
-        run.await.map(drop)
+        };
+        match turn {
+            Some(mut objects) => run(&self.visit, &mut objects),
+            None => self.visit.run(run).await.map(drop),
+        }
     }
 
     async fn send_result(&self, step: Enqueued) -> Result<()> {

@@ -92,6 +92,13 @@ impl Visit {
         Self(session)
     }
 
+    /// The turn, if no other work has it or waits for it, for work too short to hand to a thread.
+    pub fn turn_now(&self) -> Option<tokio::sync::MutexGuard<'_, Objects>> {
+        let objects = self.objects.try_lock().ok().filter(|_| !self.ended.is_cancelled())?;
+        self.queue.work_until(self.ended.clone());
+        Some(objects)
+    }
+
     /// Runs work on a thread of its own when the session's earlier work is done, and also returns
     /// how long that took. Work whose caller leaves never starts, or stops at its next check.
     pub async fn run<T: Send + 'static>(

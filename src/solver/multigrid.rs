@@ -16,6 +16,8 @@ use crate::operator::*;
 
 /// The most unknowns that get a dense inverse, on a CPU and on a GPU.
 const MOST_DENSE: [usize; 2] = [1000, 7000];
+/// Likewise for aggregates, where one more level costs a solve far less than a large inverse does.
+const MOST_DENSE_AGGREGATES: usize = 2500;
 
 const INVERT: Recipe = Recipe {
     name: "invert diagonal",
@@ -150,7 +152,9 @@ pub fn all_levels(
         add_degrees(&mut cycle, definition, setup.clone(), algebra)?;
     let _host = queue.host_bytes.reserve(algebraic_bytes(&setup))?;
     let mut linear = Some(setup);
-    while unknowns(&problem).count() > most_dense(algebra) {
+    let mut most = most_dense(algebra);
+    while unknowns(&problem).count() > most {
+        most = most.min(MOST_DENSE_AGGREGATES);
         queue.check_wanted()?;
         match linear.take().and(linear_level.take()) {
             Some(level) => cycle.levels.push(level),

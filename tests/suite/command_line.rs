@@ -50,6 +50,13 @@ fn the_mesh_quality_benchmark_checks_its_answers() {
 }
 
 #[test]
+fn the_round_trip_benchmark_checks_its_answer() {
+    let flags = ["bench", "round-trip", "--dofs", "1e3", "--degree", "3", "--seconds", "0.01"];
+    let (succeeded, report) = json(&mut sumfac(&flags));
+    assert!(succeeded && report["n_dofs"] == 1000, "{report}");
+}
+
+#[test]
 fn the_other_benchmarks_run_at_a_small_size() {
     let (succeeded, report) = json(&mut sumfac(&[
         "bench",

@@ -13,6 +13,7 @@ mod forms;
 mod geometry;
 mod limits;
 mod load;
+mod locality;
 mod mesh_quality;
 mod multigrid;
 mod nonlinear;

@@ -9,8 +9,9 @@ use super::arrays::BatchArray;
 use super::batch::{Batch, Lookahead};
 use super::bytecode::{BLOCK, Bytecode, Phase, Place};
 use super::sweep::Sweep;
+use super::threads::run_waiting_tasks;
 use super::tiles::Tiles;
-use super::{LANES, Lanes, run_tasks};
+use super::{LANES, Lanes};
 use crate::backend::*;
 use crate::error::Result;
 use crate::fem::{cube, digit};
@@ -213,7 +214,7 @@ impl CellKernel for CpuCellKernel {
     fn run(&self, args: &CellArgs, ranges: &[Range<usize>]) -> Result<()> {
         self.spec.check(args, ranges);
         let uniforms = self.spec.program.uniform_values(args.parameters);
-        run_tasks(ranges.len(), |task| {
+        run_waiting_tasks(ranges.len(), args.waits, |task| {
             self.code.with_arena(&uniforms, |arena| {
                 dispatch!(Level::new(), simd => self.run_items(simd, args, ranges[task].clone(), arena));
             });

@@ -93,15 +93,25 @@ impl<S: Simd> Block<S> {
                 )
             };
         }
+        let [zero, one] = [0.0, 1.0].map(|number| f64x8::splat(self.simd, number));
         // SAFETY: the caller's promise.
         unsafe {
             match op {
                 Op::Unary(Unary::Reciprocal, a) => {
-                    vectorised!(a => f64x8::splat(self.simd, 1.0) / a)
+                    vectorised!(a => one / a)
                 }
                 Op::Unary(Unary::Sqrt, a) => vectorised!(a => a.sqrt()),
                 Op::Unary(Unary::Abs, a) => vectorised!(a => a.abs()),
                 Op::Binary(Binary::Divide, a, b) => vectorised!(a, b => a / b),
+                Op::Binary(Binary::Less, a, b) => {
+                    vectorised!(a, b => a.simd_lt(b).select(one, zero))
+                }
+                Op::Binary(Binary::LessOrEqual, a, b) => {
+                    vectorised!(a, b => a.simd_le(b).select(one, zero))
+                }
+                Op::Select(test, a, b) => {
+                    vectorised!(test, a, b => test.simd_eq(zero).select(b, a))
+                }
                 _ => {
                     let op = op.map(|operand| operands[operand]);
                     for (point, lane) in (0..self.count * LANES).map(|k| (k / LANES, k % LANES)) {

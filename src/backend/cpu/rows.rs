@@ -13,15 +13,17 @@ impl RowKernel for CpuRowKernel {
     fn run(&self, args: &RowArgs) -> Result<()> {
         args.check(self.0);
         let matrix = args.matrix;
-        let [rows, offsets, columns] =
-            [&matrix.rows, &matrix.offsets, &matrix.columns].map(indices);
+        let [rows, spans, columns] = [&matrix.rows, &matrix.spans, &matrix.columns].map(indices);
         let [weights, x, y] = [&matrix.weights, args.x, args.y].map(View::new);
         let power = if let RowAction::AddSquared = args.action { 2 } else { 1 };
         let product = |i: usize| {
-            let term = |k| weights.get(k).powi(power) * x.get(columns[k] as usize);
-            (offsets[i] as usize..offsets[i + 1] as usize)
-                .map(term)
-                .fold(0.0, |sum, term| sum + term)
+            let span = spans.as_chunks().0.get(i).unwrap_or(&[0; 3]);
+            let [first_column, first_weight, length] = span.map(|number| number as usize);
+            let term = |k| {
+                weights.get(first_weight + k).powi(power)
+                    * x.get(columns[first_column + k] as usize)
+            };
+            (0..length).map(term).fold(0.0, |sum, term| sum + term)
         };
         let act = |i: usize| {
             let row = rows[i] as usize;

@@ -1,7 +1,8 @@
 //! Shares a kernel's tasks among the cores.
 
 use std::ops::Range;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{LazyLock, OnceLock};
 
 /// Small enough that a vector of a few megabytes keeps every core busy.
@@ -38,6 +39,30 @@ pub fn run_tasks<T: Send + Sync>(n_tasks: usize, task: impl Fn(usize) -> T + Syn
         work();
     });
     results.into_iter().filter_map(OnceLock::into_inner).collect()
+}
+
+/// Runs each task once the earlier ones that `waits` lists for it are done. Those have already
+/// started, so the wait is short, and there is no barrier at which all threads stand idle.
+pub fn run_waiting_tasks(n_tasks: usize, waits: &[Vec<usize>], task: impl Fn(usize) + Sync) {
+    /// Also when a task panics, so that no other waits for ever.
+    struct SetOnDrop<'a>(&'a AtomicBool);
+
+    impl Drop for SetOnDrop<'_> {
+        fn drop(&mut self) {
+            self.0.store(true, Release);
+        }
+    }
+
+    let done: Vec<_> = (0..n_tasks).map(|_| AtomicBool::new(false)).collect();
+    run_tasks(n_tasks, |index| {
+        let _done = SetOnDrop(&done[index]);
+        for &earlier in waits.get(index).into_iter().flatten() {
+            while !done[..index][earlier].load(Acquire) {
+                std::thread::yield_now();
+            }
+        }
+        task(index);
+    });
 }
 
 /// Calls `task` with disjoint ranges that cover `0..bytes`.

@@ -316,10 +316,17 @@ impl RowKernel for CudaRowKernel {
             RowAction::BeforeApply(kept) => (4, Some(kept), None),
             RowAction::AfterApply(kept) => (5, Some(kept), None),
         };
-        let mut words = vec![matrix.n_rows() as u64];
+        // About eight entries for each thread.
+        let threads_per_row = match args.action {
+            RowAction::Fill | RowAction::AfterApply(_) => 1,
+            _ => (matrix.n_entries / matrix.n_rows() / 10)
+                .next_power_of_two()
+                .min(super::shape::WARP),
+        };
+        let spans = address(Some(&matrix.spans).filter(|spans| spans.length() > 0));
+        let mut words = vec![matrix.n_rows() as u64, threads_per_row as u64, spans];
         words.extend(
-            [&matrix.rows, &matrix.offsets, &matrix.columns, &matrix.weights, args.x, args.y]
-                .map(|b| b.address),
+            [&matrix.rows, &matrix.columns, &matrix.weights, args.x, args.y].map(|b| b.address),
         );
         let second_half =
             |kept: Kept| kept.buffer.address + (matrix.n_rows() * self.precision.size()) as u64;
@@ -331,9 +338,13 @@ impl RowKernel for CudaRowKernel {
             args.scale.to_bits(),
             action,
         ]);
-        let grid =
-            Grid { blocks: matrix.n_rows().div_ceil(THREADS), threads: THREADS, shared_bytes: 0 };
-        let seconds = self.stream.device.gpu.seconds_to_move(4 * matrix.bytes());
+        let grid = Grid {
+            blocks: (matrix.n_rows() * threads_per_row).div_ceil(THREADS),
+            threads: THREADS,
+            shared_bytes: 0,
+        };
+        let seconds =
+            self.stream.device.gpu.seconds_to_move(4 * matrix.bytes() + 8 * matrix.n_entries);
         // SAFETY: the words follow `Launch` in rows.cu, and `check` has passed.
         unsafe { self.stream.launch(&self.module, grid, &[bytemuck::cast_slice(&words)], seconds) }
     }

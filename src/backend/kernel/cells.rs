@@ -281,6 +281,8 @@ pub struct CellArgs<'a> {
     pub client_cells: &'a Buffer,
     /// The cell of each item. Without one the items are the cells.
     pub cell_list: Option<&'a Buffer>,
+    /// For the CPU: the earlier ranges that each must wait for. Empty if none shares a node.
+    pub waits: &'a [Vec<usize>],
     /// Multiplies what is added to the target.
     pub scale: f64,
     pub vertices: Option<Vertices<'a>>,

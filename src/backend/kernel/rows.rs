@@ -1,28 +1,57 @@
 //! The kernel that works on some rows of a vector.
 
+use bytemuck::Pod;
+use foldhash::HashMap;
+
 use crate::backend::{Buffer, ElementType, Queue};
 use crate::error::Result;
 use crate::fem::SparseRows;
 
 /// [`SparseRows`] on a device. The rows are distinct.
+///
+/// The nodes that hang on one face have the same columns, and those in the same place on different
+/// faces the same weights. Each such list is kept once, so that it comes from the cache.
 pub struct RowMatrix {
     pub(in crate::backend) rows: Buffer,
-    pub(in crate::backend) offsets: Buffer,
+    /// For each row: where its columns start, where its weights do, and their number. Empty if no
+    /// row has any.
+    pub(in crate::backend) spans: Buffer,
     pub(in crate::backend) columns: Buffer,
     pub(in crate::backend) weights: Buffer,
+    /// Over all rows.
+    pub(in crate::backend) n_entries: usize,
     /// One past the highest row, and one past the highest column.
     extent: (usize, usize),
+}
+
+/// The rows' distinct lists one after another, and where each row's starts.
+fn share_lists<T: Pod>(offsets: &[u32], all: &[T]) -> (Vec<T>, Vec<u32>) {
+    let (mut kept, mut known) = (Vec::new(), HashMap::<&[u8], u32>::default());
+    let start = |ends: &[u32]| {
+        let list = &all[ends[0] as usize..ends[1] as usize];
+        *known.entry(bytemuck::cast_slice(list)).or_insert_with(|| {
+            kept.extend_from_slice(list);
+            (kept.len() - list.len()) as u32
+        })
+    };
+    let starts = offsets.windows(2).map(start).collect();
+    (kept, starts)
 }
 
 impl RowMatrix {
     pub fn new(queue: &Queue, matrix: &SparseRows) -> Result<Self> {
         let extent = |indices: &[u32]| indices.iter().max().map_or(0, |&last| last as usize + 1);
+        let offsets = if matrix.columns.is_empty() { &[][..] } else { &matrix.offsets };
+        let (columns, column_starts) = share_lists(offsets, &matrix.columns);
+        let (weights, weight_starts) = share_lists(offsets, &matrix.weights);
+        let span = |i: usize| [column_starts[i], weight_starts[i], offsets[i + 1] - offsets[i]];
         Ok(Self {
             rows: queue.upload(&matrix.rows)?,
-            offsets: queue.upload(&matrix.offsets)?,
-            columns: queue.upload(&matrix.columns)?,
-            weights: queue.upload(&matrix.weights)?,
-            extent: (extent(&matrix.rows), extent(&matrix.columns)),
+            spans: queue.upload(&(0..column_starts.len()).flat_map(span).collect::<Vec<_>>())?,
+            columns: queue.upload(&columns)?,
+            weights: queue.upload(&weights)?,
+            n_entries: matrix.columns.len(),
+            extent: (extent(&matrix.rows), extent(&columns)),
         })
     }
 
@@ -31,7 +60,7 @@ impl RowMatrix {
     }
 
     pub fn bytes(&self) -> usize {
-        [&self.rows, &self.offsets, &self.columns, &self.weights].map(Buffer::bytes).iter().sum()
+        [&self.rows, &self.spans, &self.columns, &self.weights].map(Buffer::bytes).iter().sum()
     }
 }
 

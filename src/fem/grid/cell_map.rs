@@ -106,7 +106,7 @@ impl ShapeValues {
 }
 
 /// The cells along a Morton curve through their centres, so that near cells come together.
-pub(super) fn morton_order(mesh: &Mesh) -> Vec<u32> {
+pub fn morton_order(mesh: &Mesh) -> Vec<u32> {
     let centre = |cell| -> Point {
         let [a, b] = [0, (1 << mesh.dim) - 1].map(|corner| corner_position(mesh, cell, corner));
         std::array::from_fn(|d| a[d] / 2.0 + b[d] / 2.0)
