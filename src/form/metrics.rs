@@ -102,6 +102,12 @@ pub struct MeshQuality {
     /// An expression that multiplies the metric, and one that is then added.
     pub factor: String,
     pub penalty: String,
+    /// An expression for how much of [`Self::stiffening`] is added to the Hessian.
+    pub damping: String,
+}
+
+fn scalar(scope: &Scope, field: &str, text: &str) -> Result<Node> {
+    Ok(scope.parse_field(field, text, &[&[]])?.entries[0])
 }
 
 fn jacobian(graph: &Graph, dim: usize, components: usize) -> Result<Tensor> {
@@ -123,7 +129,8 @@ fn inverse_target(scope: &Scope) -> Result<(Tensor, Node)> {
 
 impl MeshQuality {
     pub fn new(metric: &'static Metric, target: Target) -> Self {
-        Self { metric, target, origin: String::new(), factor: "1".into(), penalty: String::new() }
+        let (origin, penalty, damping) = Default::default();
+        Self { metric, target, origin, factor: "1".into(), penalty, damping }
     }
 
     /// det W, with the sign of a size so that a negative one shows in 2D too.
@@ -139,12 +146,12 @@ impl MeshQuality {
         let (graph, dim) = (scope.graph, scope.dim);
         Ok(match &self.target {
             Target::Size(text) => {
-                let width = scope.parse_field("size", text, &[&[]])?.entries[0];
+                let width = scalar(scope, "size", text)?;
                 let volume = (0..dim).fold(Node::ONE, |product, _| graph.mul(product, width));
                 (width, volume, Tensor::identity(dim))
             }
             Target::Volume => {
-                let volume = scope.parse_field("target", "target", &[&[]])?.entries[0];
+                let volume = scalar(scope, "target", "target")?;
                 let root = if dim == 2 { Unary::Sqrt } else { Unary::Cbrt };
                 (graph.unary(root, volume), volume, Tensor::identity(dim))
             }
@@ -167,11 +174,41 @@ impl MeshQuality {
     }
 
     pub(super) fn density(&self, scope: &Scope, components: usize) -> Result<Node> {
+        let (graph, (metric, volume)) = (scope.graph, self.metric_and_volume(scope, components)?);
+        let penalty =
+            scope.with_field(scope.dim, false).parse_field("penalty", &self.penalty, &[&[]])?;
+        let density = graph
+            .add(graph.mul(metric, scalar(scope, "factor", &self.factor)?), penalty.entries[0]);
+        self.at_moving_points(scope, graph.mul(volume, density))
+    }
+
+    /// The matrix M for which `dJ M : dJ` is the damping times `det W (1 + |mu|) |dJ J^-1|^2`. That
+    /// weighs a cell's change against its own size, and grows as the metric's curvature does.
+    pub(super) fn stiffening(&self, scope: &Scope) -> Result<Tensor> {
+        let (graph, (metric, volume)) = (scope.graph, self.metric_and_volume(scope, scope.dim)?);
+        let jacobian = jacobian(graph, scope.dim, scope.dim)?;
+        let t0 = if self.metric.has_t0() { scalar(scope, "t0", "t0")? } else { Node::ZERO };
+        let inverse =
+            graph.div(Node::ONE, graph.sub(jacobian.determinant(graph), graph.mul(t0, volume)));
+        let factors = [
+            scalar(scope, "damping", &self.damping)?,
+            scalar(scope, "factor", &self.factor)?,
+            volume,
+            graph.add(Node::ONE, graph.unary(Unary::Abs, metric)),
+            graph.mul(inverse, inverse),
+        ];
+        let weight = self
+            .at_moving_points(scope, factors.into_iter().fold(Node::ONE, |a, b| graph.mul(a, b)))?;
+        let adjugate = jacobian.adjugate(graph);
+        Ok(adjugate.contract(graph, &adjugate.transposed()).map(|entry| graph.mul(weight, entry)))
+    }
+
+    /// mu and det W.
+    fn metric_and_volume(&self, scope: &Scope, components: usize) -> Result<(Node, Node)> {
         let (graph, dim) = (scope.graph, scope.dim);
         let (jacobian, (width, volume, inverse)) =
             (jacobian(graph, dim, components)?, self.target(scope)?);
-        let (matrix, with_u) = (jacobian.contract(graph, &inverse), scope.with_field(dim, false));
-        let scalar = |field, text| with_u.parse_field(field, text, &[&[]]).map(|v| v.entries[0]);
+        let matrix = jacobian.contract(graph, &inverse);
         let (determinant, adjugate) = (matrix.determinant(graph), matrix.adjugate(graph));
         let (norm, width_squared) = (matrix.inner(graph, &matrix), graph.mul(width, width));
         let adjugate_norm = if dim == 2 { norm } else { adjugate.inner(graph, &adjugate) };
@@ -187,12 +224,9 @@ impl MeshQuality {
             invariants.define(name, Tensor::scalar(value))?;
         }
         for name in ["gamma", "t0"].into_iter().filter(|name| self.metric.formula.contains(name)) {
-            invariants.define(name, Tensor::scalar(scalar(name, name)?))?;
+            invariants.define(name, Tensor::scalar(scalar(scope, name, name)?))?;
         }
-        let metric = invariants.parse(self.metric.formula)?.entries[0];
-        let metric = graph.mul(metric, scalar("factor", &self.factor)?);
-        let density = graph.mul(volume, graph.add(metric, scalar("penalty", &self.penalty)?));
-        self.at_moving_points(scope, density)
+        Ok((invariants.parse(self.metric.formula)?.entries[0], volume))
     }
 }
 

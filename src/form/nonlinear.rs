@@ -65,11 +65,19 @@ impl NonlinearForm {
                 values_only => (slot == 0).then_some(values_only),
             }
         };
-        let residual = self.residual(scope, components)?;
-        let residual = graph.substitute(&residual, |leaf| Some(graph.leaf(of_state(leaf)?)));
+        let at_state =
+            |nodes: &[Node]| graph.substitute(nodes, |leaf| Some(graph.leaf(of_state(leaf)?)));
+        let residual = at_state(&self.residual(scope, components)?);
         let (state, change): (Vec<_>, Vec<_>) =
             leaves.iter().filter_map(|&leaf| Some((of_state(leaf)?, graph.leaf(leaf)))).unzip();
         let mut tested = graph.push(&residual, &state, &change);
+        if let Self::MeshQuality(quality) = self {
+            let (matrix, dim) = (at_state(&quality.stiffening(scope)?.entries), scope.dim);
+            for (c, m) in (0..dim * dim).map(|k| (k / dim, k % dim)) {
+                let flux = graph.dot(dim, |n| (change[c * slots + 1 + n], matrix[n * dim + m]));
+                tested[c * slots + 1 + m] = graph.add(tested[c * slots + 1 + m], flux);
+            }
+        }
         if symmetric_part {
             let rows: Vec<_> = tested.iter().map(|&term| graph.gradient(term, &leaves)).collect();
             let entry =

@@ -42,6 +42,17 @@ impl Determinants {
         least(algebra, &self.values)
     }
 
+    /// The least ratio of the last values to some earlier ones, or one if none has fallen.
+    pub fn worst_ratio(&self, algebra: &Algebra, earlier: &Buffer) -> Result<f64> {
+        const FALL: Recipe = Recipe {
+            name: "fall",
+            vectors: "now before",
+            maxima: &["1 - now / before"],
+            ..Recipe::EMPTY
+        };
+        Ok(1.0 - algebra.run_now(&FALL, MapArgs::new(&[&self.values, earlier], &[]))?[0])
+    }
+
     /// The sum of weight times |det J|, which is the volume of a valid mesh.
     pub fn volume(setup: &Arc<Setup>, algebra: &Algebra, positions: &Buffer) -> Result<f64> {
         let size = |scope: &Scope| {

@@ -171,6 +171,12 @@ impl PointWork {
         self.run_at(algebra, u.as_deref(), result, false)
     }
 
+    /// Takes up new values of the same coefficients.
+    pub(super) fn rebind(&mut self, coefficients: &Coefficients) -> Result<()> {
+        self.bindings = coefficients.bind();
+        self.job.refresh(&self.bindings)
+    }
+
     /// May run again, for another `u` and `result` of the same types.
     pub(super) fn run_at(
         &mut self,

@@ -194,7 +194,7 @@ impl Operator {
             );
             term.swap_coefficients(own);
         }
-        (self.refreshed_at, self.evaluations) = (None, Evaluations::default());
+        (self.refreshed_at, self.evaluations.version) = (None, None);
         std::mem::replace(&mut self.definition.coefficients, coefficients)
     }
 

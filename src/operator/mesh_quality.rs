@@ -9,6 +9,8 @@ use crate::backend::{Buffer, ElementType, MapArgs};
 use crate::error::{Result, require};
 use crate::form::{LinearForm, MeshQuality, Metric, NonlinearForm, Target};
 
+pub const DAMPING: &str = "_damping";
+
 #[derive(Clone)]
 pub enum TargetChoice {
     UnitSize,
@@ -73,7 +75,7 @@ impl Objective {
 }
 
 impl Operator {
-    /// The Hessian of a mesh-quality energy at the positions in `state`.
+    /// The Hessian of a mesh-quality energy at the positions in `state`, with the parameter [`DAMPING`].
     pub fn of_mesh(
         setup: &Arc<Setup>,
         form: MeshQuality,
@@ -81,6 +83,8 @@ impl Operator {
         state: &Arc<Array>,
     ) -> Result<Self> {
         coefficients.reserve(STATE, Coefficient::field(setup.dim, state.clone()))?;
+        coefficients.reserve(DAMPING, Coefficient::parameter(&[0.0]))?;
+        let form = MeshQuality { damping: DAMPING.into(), ..form };
         let form = LinearForm::Derivative(NonlinearForm::MeshQuality(form));
         Self::new(setup, Definition { coefficients, ..Definition::new(form) })
     }

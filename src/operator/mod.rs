@@ -39,7 +39,7 @@ pub use grid::{Dirichlet, ResidentGrid};
 pub use hierarchy::Interpolation;
 pub use integrand::{Integrand, MAX_EVALUATED, MAX_INTEGRALS, PointWork};
 pub use linear::{BoundOperator, Definition, Operator, Update};
-pub use mesh_quality::{Objective, TargetChoice};
+pub use mesh_quality::{DAMPING, Objective, TargetChoice};
 pub use plan::{Storage, Treatment};
 pub use positions::Freedom;
 pub use schedule::Assembly;

@@ -11,8 +11,8 @@ use crate::error::{Result, invalid};
 /// One term's kernels and their stored data, each built when it is first needed.
 #[derive(Default)]
 pub(super) struct Evaluations {
-    /// Of the coefficients other than the state.
-    version: u64,
+    /// Of the coefficients other than the state; `None` once they have been swapped.
+    pub version: Option<u64>,
     energy: Option<PointWork>,
     residual: Option<PointWork>,
 }
@@ -75,11 +75,14 @@ impl Operator {
         let form = self.definition.form.nonlinear();
         let form = form.ok_or_else(|| invalid!("the operator is linear; apply it instead"))?;
         let coefficients = self.definition.coefficients.without_state();
-        if self.evaluations.version != coefficients.version() {
-            self.evaluations =
-                Evaluations { version: coefficients.version(), ..Default::default() };
+        let Evaluations { version, energy, residual } = &mut self.evaluations;
+        if version.take() != Some(coefficients.version()) {
+            energy
+                .iter_mut()
+                .chain(&mut *residual)
+                .try_for_each(|work| work.rebind(&coefficients))?;
         }
-        let Evaluations { energy, residual, .. } = &mut self.evaluations;
+        *version = Some(coefficients.version());
         let unbuilt = match if goal == Goal::Load { residual } else { energy } {
             Some(work) => return Ok(work),
             unbuilt => unbuilt,

@@ -110,10 +110,10 @@ impl Guard {
             self.floors.values_mut().zip(judge_cells(&mesh)?).enumerate()
         {
             let (dip, margin) = (dense[cell] - quality.bound, MARGIN * usual[cell]);
-            // The mesh must stay clear of the barrier, so that rises half way at the most.
-            let wanted = (1.5 * dip + margin).min((*floor + dense[cell]) / 2.0);
-            if *floor < dip + margin / 2.0 && wanted > *floor + margin * 1e-3 {
-                (*floor, raised) = (wanted, true);
+            // The mesh must stay clear of the barrier, so that rises only as the cell gives way.
+            let clearance = (margin + dip / 2.0).min(0.8 * quality.bound);
+            if *floor < dip + clearance / 2.0 {
+                (*floor, raised) = (dip + clearance, true);
             }
         }
         Ok(raised)
@@ -130,7 +130,8 @@ impl Guard {
                 coefficients.reserve("t0", Coefficient { shape: Vec::new(), values })?;
                 let form = MeshQuality {
                     factor: WEIGHT.into(),
-                    penalty: "if(det(grad(u)) > t0, 0, 1e100)".into(),
+                    // Zero, or beyond the barrier not finite.
+                    penalty: "1 / (det(grad(u)) > t0) - 1".into(),
                     ..MeshQuality::new(
                         Metric::find(self.setup.dim, "untangle")?,
                         Target::Size("1".into()),

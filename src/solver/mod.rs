@@ -5,6 +5,7 @@ mod aside;
 mod cg;
 mod coarse;
 mod cycle;
+mod damping;
 mod gmres;
 mod guard;
 mod minres;

@@ -48,6 +48,8 @@ pub(super) struct Newton<'a> {
     /// Krylov iterations per digit: just after the preconditioner was built, and lately.
     effort: Option<[f64; 2]>,
     pub fine_applies: usize,
+    /// Whether the last Krylov solve met negative curvature.
+    pub is_indefinite: bool,
 }
 
 fn measure(
@@ -96,6 +98,7 @@ impl<'a> Newton<'a> {
             previous_norm: 0.0,
             effort: None,
             fine_applies: 0,
+            is_indefinite: false,
         })
     }
 
@@ -157,6 +160,7 @@ impl<'a> Newton<'a> {
         let effort = outcome.residuals.len() as f64 / -tolerance.log10();
         self.effort = Some([self.effort.map_or(effort, |[fresh, _]| fresh), effort]);
         self.effort.take_if(|_| outcome.ending != Ending::Converged);
+        self.is_indefinite = outcome.ending == Ending::Indefinite;
         self.fine_applies += outcome.fine_applies;
         Ok(x)
     }

@@ -4,16 +4,30 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
+use super::damping::Damping;
 use super::guard::{self, Guard, dense_rule};
 use super::newton::Newton;
 use super::{Ending, Method, Preconditioning, Solver, SolverOptions};
 use crate::backend::{Buffer, ElementType};
 use crate::error::{Result, invalid, require};
+use crate::fem::Quadrature;
 use crate::form::{MeshQuality, Metric, Target};
 use crate::operator::*;
 
 /// The tolerance of a stage that is not the last.
 const LOOSE: f64 = 1e-5;
+/// No step may leave less than this share of det J at a point.
+const LEAST_KEPT: f64 = 0.3;
+
+/// A rule with no points on the cells' sides lets large steps crush their corners unseen. So a mesh
+/// that proves to be far from its best is first brought near it with Gauss-Lobatto points.
+#[derive(Clone, Copy, PartialEq)]
+enum Phase {
+    /// With the rule that was asked for, until a step goes too far.
+    Trial,
+    Rough,
+    Last,
+}
 
 pub struct OptimizeOptions {
     pub objective: Objective,
@@ -46,6 +60,10 @@ struct Optimizer<'a> {
     state: Arc<Array>,
     origin: Vec<f64>,
     mean_volume: f64,
+    /// The sum over the cells of the mean of det W.
+    target_volume: f64,
+    /// Of the gradient.
+    first_norm: Option<f64>,
     at_points: Determinants,
     validity: Validity,
     status: Optimization,
@@ -72,6 +90,8 @@ pub fn optimize(
         at_points: Determinants::new(&setup, None)?,
         state: Array::new(start.clone()),
         status: Optimization::default(),
+        target_volume: 0.0,
+        first_norm: None,
         setup,
         algebra,
         options,
@@ -80,7 +100,7 @@ pub fn optimize(
     };
     require!(optimizer.mean_volume.is_normal(), "the cells have no volume");
     optimizer.untangle()?;
-    optimizer.improve(start)?;
+    optimizer.improve(&start)?;
     let moved = queue.download::<f64>(&optimizer.state.read())?;
     for ((x, before), after) in positions.iter_mut().zip(relative).zip(moved) {
         if after != before {
@@ -120,21 +140,23 @@ impl Optimizer<'_> {
         let shared = solver.operator.clone();
         let mut operator = shared.lock();
         let mut newton = Newton::new(&mut solver, (&mut operator, &state), algebra, None)?;
+        let mut damping = Damping(1.0);
         // Where the fixed nodes allow no valid mesh, t0 closes in on a determinant that cannot rise.
         while least - t0 > 1e-6 * least.abs() + 1e-14
             && self.status.iterations < self.options.max_iterations
         {
             for _ in 0..STEPS_PER_STAGE.min(self.options.max_iterations - self.status.iterations) {
-                let direction = newton.direction()?;
+                let direction = damping.direction(&mut newton)?;
                 let mut above_barrier =
                     |u: &Buffer| Ok(determinants.least(algebra, u)? / volume > t0);
-                let moved = newton.search(&direction, &mut above_barrier)?.is_some();
+                let length = newton.search(&direction, &mut above_barrier)?;
+                damping.adapt(&newton, length);
                 self.status.untangling_iterations += 1;
                 self.report(newton.fine_applies)?;
                 invalid = self.validity.invalid_cells(&state.read())?;
                 if invalid.is_empty() {
                     return Ok(());
-                } else if !moved || -direction.slope < 1e-4 * newton.point.energy {
+                } else if length.is_none() || -direction.slope < 1e-4 * newton.point.energy {
                     break;
                 }
             }
@@ -162,21 +184,26 @@ impl Optimizer<'_> {
         Ok(())
     }
 
-    /// The energy that was asked for. It holds the guard's weight, which its second term shares.
-    fn objective(&self, start: Arc<Buffer>) -> Result<Operator> {
-        let (objective, dim) = (&self.options.objective, self.setup.dim);
-        let (mut form, mut coefficients) =
-            objective.for_mesh(&self.setup, self.algebra, &self.state.read())?;
+    /// The energy that was asked for, with sizes from `valid` and displacements from `start`. It
+    /// holds the guard's weight, which its second term shares.
+    fn objective(
+        &self,
+        setup: &Arc<Setup>,
+        start: &Arc<Buffer>,
+        valid: &Buffer,
+    ) -> Result<Operator> {
+        let (objective, dim) = (&self.options.objective, setup.dim);
+        let (mut form, mut coefficients) = objective.for_mesh(setup, self.algebra, valid)?;
         coefficients.reserve(guard::WEIGHT, Coefficient::parameter(&[0.0]))?;
         coefficients.reserve("_origin", Coefficient::parameter(&self.origin))?;
         form.origin = "_origin".into();
         if self.options.penalty > 0.0 {
             let stiffness = self.options.penalty / 2.0 / self.mean_volume.powf(2.0 / dim as f64);
             coefficients.reserve("_stiffness", Coefficient::parameter(&[stiffness]))?;
-            coefficients.reserve("_start", Coefficient::field(dim, Array::new(start)))?;
+            coefficients.reserve("_start", Coefficient::field(dim, Array::new(start.clone())))?;
             form.penalty = "_stiffness * inner(u - _start, u - _start)".into();
         }
-        Operator::of_mesh(&self.setup, form, coefficients, &self.state)
+        Operator::of_mesh(setup, form, coefficients, &self.state)
     }
 
     fn unguarded_energy(&self, operator: &mut Operator) -> Result<f64> {
@@ -185,58 +212,96 @@ impl Optimizer<'_> {
         Ok(self.algebra.queue.download::<f64>(&energy)?[0])
     }
 
-    fn improve(&mut self, start: Arc<Buffer>) -> Result<()> {
-        let (algebra, state, options) = (self.algebra, self.state.clone(), self.options);
-        let operator = self.objective(start)?;
-        let target_volume = operator.check_target(algebra)?;
-        let mut solver = self.solver(operator)?;
-        let shared = solver.operator.clone();
+    fn improve(&mut self, start: &Arc<Buffer>) -> Result<()> {
+        let (valid, objective) = (self.state.read(), &self.options.objective);
+        let mut operator = self.objective(&self.setup, start, &valid)?;
+        self.target_volume = operator.check_target(self.algebra)?;
+        self.status.initial_energy = self.unguarded_energy(&mut operator)?;
+        require!(
+            self.status.initial_energy.is_finite(),
+            "the energy is not finite on the starting mesh"
+        );
+        self.status.energy = self.status.initial_energy;
+        self.status.least_determinant = self.at_points.least(self.algebra, &valid)?;
+
+        let (mut solver, points) = (self.solver(operator)?, &self.setup.rule.points);
+        let is_tied_to_rule = objective.coefficients.has_point_data()
+            || matches!(objective.target, TargetChoice::Jacobians(_));
+        if !is_tied_to_rule && !points.contains(&0.0) {
+            let count = points.len().max(self.setup.basis_nodes.len() + 1);
+            let with_sides = self.setup.with_rule(Quadrature::lobatto(count))?;
+            self.status.ending = self.descend(Phase::Trial, &mut solver, &with_sides, None)?;
+            if self.status.ending.is_some() {
+                return Ok(());
+            }
+            let mut rough = self.solver(self.objective(&with_sides, start, &valid)?)?;
+            self.descend(Phase::Rough, &mut rough, &with_sides, Some(&mut solver.operator.lock()))?;
+        }
+        self.status.ending = self.descend(Phase::Last, &mut solver, &self.setup.clone(), None)?;
+        Ok(())
+    }
+
+    /// Takes Newton steps that keep det J up at the points of `watched`. The energy that is
+    /// reported is that of `reported`, or else the solver's own.
+    fn descend(
+        &mut self,
+        phase: Phase,
+        solver: &mut Solver,
+        watched: &Arc<Setup>,
+        mut reported: Option<&mut Operator>,
+    ) -> Result<Option<Ending>> {
+        let (algebra, state, shared) = (self.algebra, self.state.clone(), solver.operator.clone());
         let mut operator = shared.lock();
-        let mut newton = Newton::new(&mut solver, (&mut operator, &state), algebra, None)?;
-        require!(newton.point.is_finite(), "the energy is not finite on the starting mesh");
+        let mut newton = Newton::new(solver, (&mut operator, &state), algebra, None)?;
         newton.fine_applies = self.status.hessian_applies;
-        let first_norm = newton.point.norm.max(f64::MIN_POSITIVE);
-        let mut guard = Guard::new(&self.setup, target_volume / self.setup.n_cells() as f64);
-        (self.status.initial_energy, self.status.energy) =
-            (newton.point.energy, newton.point.energy);
-        self.status.least_determinant = self.at_points.least(algebra, &state.read())?;
-        self.status.ending = Some(loop {
-            if self.status.iterations >= options.max_iterations {
-                break Ending::IterationLimit;
-            }
-            let (direction, mut blockers) = (newton.direction()?, Vec::new());
-            let tolerance =
-                if guard.can_weaken() { LOOSE.max(options.tolerance) } else { options.tolerance };
-            let has_arrived =
-                -direction.slope <= tolerance * (newton.point.energy.abs() + 1e-4 * target_volume);
-            let (at_points, validity) = (&mut self.at_points, &self.validity);
+        let first_norm = *self.first_norm.get_or_insert(newton.point.norm.max(f64::MIN_POSITIVE));
+        let mut guard = Guard::new(&self.setup, self.target_volume / self.setup.n_cells() as f64);
+        let (mut determinants, mut damping) = (Determinants::new(watched, None)?, Damping(1.0));
+        let least_tolerance = if phase == Phase::Rough { 1e-3 } else { self.options.tolerance };
+        while self.status.iterations < self.options.max_iterations {
+            let direction = damping.direction(&mut newton)?;
+            let tolerance = least_tolerance.max(if guard.can_weaken() { LOOSE } else { 0.0 });
+            let is_level = -direction.slope
+                <= tolerance * (newton.point.energy.abs() + 1e-4 * self.target_volume);
+
+            determinants.least(algebra, &state.read())?;
+            let (before, mut blockers) = (algebra.queue.duplicate(&determinants.values)?, None);
             let length = newton.search(&direction, &mut |u| {
-                let is_positive = at_points.least(algebra, u)? > 0.0;
-                let invalid = if is_positive { validity.invalid_cells(u)? } else { Vec::new() };
-                let is_valid = is_positive && invalid.is_empty();
-                if !is_valid {
-                    blockers = invalid;
+                let is_gentle = determinants.least(algebra, u)? > 0.0
+                    && determinants.worst_ratio(algebra, &before)? > LEAST_KEPT;
+                let invalid = if is_gentle { self.validity.invalid_cells(u)? } else { Vec::new() };
+                let is_admissible = is_gentle && invalid.is_empty();
+                if !is_admissible {
+                    blockers = Some(invalid);
                 }
-                Ok(is_valid)
+                Ok(is_admissible)
             })?;
-            if length.is_some_and(|length| length >= 1.0) {
-                blockers.clear();
-            }
-            self.status.energy = self.unguarded_energy(newton.operator)?;
+            // Only a step beyond Newton's own was cut.
+            blockers.take_if(|_| length.is_some_and(|length| length >= 1.0));
+            let went_well = damping.adapt(&newton, length);
+            // Damping shortens steps, so it can make a slope look level.
+            let has_arrived =
+                is_level && (damping.has_faded() || !went_well || phase == Phase::Rough);
+            self.status.energy =
+                self.unguarded_energy(reported.as_deref_mut().unwrap_or(newton.operator))?;
             self.status.residual = newton.point.norm / first_norm;
             self.report(newton.fine_applies)?;
 
+            if phase == Phase::Trial && blockers.is_some() {
+                return Ok(None);
+            }
+            let blockers = blockers.unwrap_or_default();
             if guard.follow(&blockers, &self.validity, newton.operator, &state)? {
                 newton.measure_again()?;
-            } else if has_arrived && guard.can_weaken() {
+            } else if has_arrived && guard.can_weaken() && phase == Phase::Last {
                 guard.weaken(&self.validity, newton.operator, &state)?;
                 newton.measure_again()?;
             } else if has_arrived {
-                break Ending::Converged;
+                return Ok(Some(Ending::Converged));
             } else if length.is_none() && blockers.is_empty() {
-                break Ending::Stagnated;
+                return Ok(Some(Ending::Stagnated));
             }
-        });
-        Ok(())
+        }
+        Ok(Some(Ending::IterationLimit))
     }
 }

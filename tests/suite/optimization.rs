@@ -60,9 +60,9 @@ async fn tangled_setup(rig: &Rig, mesh: CreateMeshRequest, degree: u32) -> Setup
 #[tokio::test]
 async fn a_kershaw_mesh_with_sliding_sides_becomes_uniform() {
     let rig = Rig::new().await;
-    for degree in [1, 2] {
+    for (degree, kershaw) in [(1, 0.3), (2, 0.3), (1, 0.05)] {
         let setup = rig
-            .setup(CreateSetupRequest::new(BoxMesh { kershaw: 0.3, ..plain_box(&[6; 3]) }, degree))
+            .setup(CreateSetupRequest::new(BoxMesh { kershaw, ..plain_box(&[6; 3]) }, degree))
             .await;
         let uniform = rig.setup(CreateSetupRequest::new(plain_box(&[6; 3]), degree)).await;
         let mut reports = Vec::new();
@@ -73,6 +73,7 @@ async fn a_kershaw_mesh_with_sliding_sides_becomes_uniform() {
             summary.converged && summary.initial_energy > 100.0 && summary.energy.abs() < 1e-10,
             "{summary:?}"
         );
+        assert!(summary.iterations < 40, "{summary:?}");
         assert!(reports.len() > 2 && reports.iter().all(|now| now.min_det_jacobian > 0.0));
         assert!(reports.iter().all(|now| now.energy < now.initial_energy), "{reports:?}");
 
