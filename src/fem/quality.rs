@@ -41,11 +41,15 @@ pub fn determinant_samples(dim: usize, degree: usize) -> Result<(Vec<f64>, Matri
     Ok((points.clone(), bernstein_from_samples(&points)))
 }
 
-pub fn judge_cells(mesh: &Mesh) -> Result<Vec<CellQuality>> {
+/// Stops with the first error of `go_on`.
+pub fn judge_cells(mesh: &Mesh, go_on: impl Fn() -> Result<()> + Sync) -> Result<Vec<CellQuality>> {
     let (dim, (points, to_bernstein)) = (mesh.dim, determinant_samples(mesh.dim, mesh.degree)?);
     let mut sampler = Sampler::new(mesh, &points);
     sampler.with_norms = true;
-    let judge = |work: &mut Work, cell| {
+    let judge = |work: &mut Work, cell: usize| {
+        if mesh.degree > 2 || cell.is_multiple_of(64) {
+            go_on()?;
+        }
         mesh.relative_cell(cell, &mut work.relative);
         sampler.sample(work);
         // A power of the shape that needs no root, so that one root serves the whole cell.
@@ -54,12 +58,12 @@ pub fn judge_cells(mesh: &Mesh) -> Result<Vec<CellQuality>> {
         };
         let least = work.determinants.iter().zip(&work.norms).map(power).fold(1.0, f64::min);
         let coefficients = work.products[0].apply_all(&to_bernstein, dim, &work.determinants, 1);
-        CellQuality {
+        Ok(CellQuality {
             bound: lower_bound(Piece::new(coefficients.to_vec()), points.len(), dim),
             shape: least.abs().powf(1.0 / dim as f64).copysign(least),
-        }
+        })
     };
-    Ok((0..mesh.n_cells()).into_par_iter().map_init(Work::default, judge).collect())
+    (0..mesh.n_cells()).into_par_iter().map_init(Work::default, judge).collect()
 }
 
 /// For each cell, the least det J on the grid that `points` span.
@@ -142,7 +146,9 @@ mod tests {
             let at = |s: &f64| (s - 0.3).powi(3) / 3.0 + lift * s;
             let line: Vec<_> = Quadrature::lobatto(4).points;
             let nodes = line.iter().flat_map(|&y| line.iter().flat_map(move |s| [at(s), y]));
-            let bound = judge_cells(&Mesh::new(2, 3, nodes.collect()).unwrap()).unwrap()[0].bound;
+            let bound = judge_cells(&Mesh::new(2, 3, nodes.collect()).unwrap(), || Ok(())).unwrap()
+                [0]
+            .bound;
             assert!(bound <= lift + 1e-14 && bound >= lift - 0.011 * lift.abs(), "{lift}: {bound}");
         }
     }

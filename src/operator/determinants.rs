@@ -7,7 +7,7 @@ use super::job::{Job, Run, Workplace};
 use super::{Algebra, Coefficients, PointWork, Recipe, Setup};
 use crate::backend::*;
 use crate::error::Result;
-use crate::fem::{Basis, Mesh, Numbering, Quadrature, cube, determinant_samples, judge_cells};
+use crate::fem::{Basis, Mesh, Numbering, Quadrature, cube, determinant_samples};
 use crate::form::{Binary, Graph, Leaf, Node, Scope};
 
 /// With more samples along a direction a cell no longer fits a GPU's shared memory.
@@ -118,7 +118,7 @@ impl Validity {
             return Ok(cells);
         }
         cells.sort_unstable();
-        let qualities = judge_cells(&self.cells_at(&cells, positions)?)?;
+        let qualities = self.setup.judge(&self.cells_at(&cells, positions)?)?;
         let invalid = cells.into_iter().zip(qualities).filter(|(_, quality)| !quality.is_valid());
         Ok(invalid.map(|(cell, _)| cell).collect())
     }

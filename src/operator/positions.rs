@@ -77,7 +77,8 @@ impl Setup {
         Ok(positions)
     }
 
-    pub fn check_positions(&self, field: &str, positions: &[f64]) -> Result<()> {
+    /// Checks a client's positions, and closes any cracks at hanging nodes.
+    pub fn accept_positions(&self, field: &str, mut positions: Vec<f64>) -> Result<Vec<f64>> {
         self.require_positions()?;
         require_length(
             field,
@@ -85,12 +86,12 @@ impl Setup {
             self.position_layout().n_entries(),
             "nodes times dim",
         )?;
-        require_finite(field, positions)
+        require_finite(field, &positions)?;
+        self.conform(&mut positions).map(|()| positions)
     }
 
-    /// The cells whose nodes are at `positions`.
+    /// The cells whose nodes are at `positions`, which have been accepted.
     pub fn mesh_at(&self, positions: &[f64]) -> Result<Mesh> {
-        self.check_positions("positions", positions)?;
         self.cells_at(&self.client_numbering()?.table, positions)
     }
 
@@ -101,6 +102,39 @@ impl Setup {
         let nodes: Vec<_> = (0..table.len() * dim).into_par_iter().map(coordinate).collect();
         let lobatto = Quadrature::lobatto(n).points;
         Mesh::new(dim, n - 1, resampled(&nodes, dim, &self.basis_nodes, &lobatto))
+    }
+
+    pub fn judge(&self, cells: &Mesh) -> Result<Vec<CellQuality>> {
+        judge_cells(cells, || self.queue.check_wanted())
+    }
+
+    /// Puts the nodes that hang where their neighbours say, since anywhere else they would open a crack.
+    fn conform(&self, positions: &mut [f64]) -> Result<()> {
+        let (rows, layout) = (self.hanging_rows()?, self.position_layout());
+        if rows.dofs.is_empty() {
+            return Ok(());
+        }
+        let rows = Constraints::new(&rows, layout.n_nodes, self.max_constraint_weights)?.matrix;
+        for (i, axis) in (0..rows.rows.len()).flat_map(|i| (0..self.dim).map(move |axis| (i, axis)))
+        {
+            let entry = |node| layout.entry(node, axis) as usize;
+            let own = positions[entry(rows.rows[i])];
+            let gap: f64 =
+                rows.entries(i).map(|(node, weight)| weight * (positions[entry(node)] - own)).sum();
+            // One that is there to rounding keeps its bits.
+            if gap.abs() > 64.0 * f64::EPSILON * own.abs() {
+                positions[entry(rows.rows[i])] += gap;
+            }
+        }
+        Ok(())
+    }
+
+    /// Over node numbers.
+    fn hanging_rows(&self) -> Result<ConstraintRows> {
+        match self.grid().ok().filter(|grid| grid.has_hanging_nodes()) {
+            Some(grid) => Ok(grid.space(self.basis_nodes.len() - 1)?.constraints),
+            None => Ok(ConstraintRows::default()),
+        }
     }
 
     /// Those of its mesh; where it has none, the faces that no two cells share.
@@ -121,8 +155,7 @@ impl Setup {
     pub fn for_moving(&self, positions: &[f64], freedom: &Freedom) -> Result<Arc<Self>> {
         let (numbering, n, grid) =
             (self.client_numbering()?, self.basis_nodes.len(), self.grid().ok());
-        let hanging = grid.map(|grid| grid.space(n - 1)).transpose()?;
-        let hanging = hanging.map(|space| space.constraints).unwrap_or_default();
+        let hanging = self.hanging_rows()?;
         let mut mobility =
             Mobility::new(&numbering, n, (self.position_layout(), positions), &hanging);
         let patches = memberships(grid.iter().flat_map(|grid| grid.boundaries()).map(|b| &b.faces));

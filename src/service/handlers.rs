@@ -298,7 +298,11 @@ impl SumfacService for Handlers {
                 &request.coefficients,
             )?;
             forms::check_state(operator.setup(), &mut changes)?;
+            let previous = operator.definition().coefficients.clone();
             operator.set_coefficients(changes)?;
+            if let Err(error) = operator.check_target(&session.algebra) {
+                return operator.set_coefficients(previous).and(Err(error));
+            }
             drop(operator);
             Ok(UpdateOperatorResponse { operator: operator_info(objects, &request.operator)? })
         };

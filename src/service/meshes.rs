@@ -33,7 +33,8 @@ pub fn moved(
         (arrays.length("positions", positions)?, setup.position_layout().n_entries());
     require_length("positions", given, expected, "nodes times dim")?;
     let host = arrays.queue.host_bytes.reserve(setup.host_bytes_for_positions())?;
-    Ok((setup.mesh_at(&arrays.on_host("positions", positions)?)?, host))
+    let positions = setup.accept_positions("positions", arrays.on_host("positions", positions)?)?;
+    Ok((setup.mesh_at(&positions)?, host))
 }
 
 fn read(arrays: Resolver, request: &proto::CreateMeshRequest) -> Result<Grid> {

@@ -2,6 +2,7 @@
 //! and the download of the one before that overlap. An error travels down the stages in order, so
 //! the replies before it still arrive.
 
+use std::collections::VecDeque;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -28,9 +29,13 @@ pub type Replies<T> = Pin<Box<dyn Stream<Item = Result<T, Status>> + Send>>;
 
 /// Steps that have arrived together are enqueued together, up to this many.
 const LONGEST_RUN: usize = 8;
+/// No more of them starts after this long, so that the session's other calls get their turns.
+const LONGEST_TURN: Duration = Duration::from_millis(1);
 
 /// A step with all of its input, and the time spent copying that.
 type Received = (ComputeRequest, Given, Duration);
+/// That, with room for its result and for its reply.
+type Ready = (Received, Option<Slot>, mpsc::OwnedPermit<Result<Enqueued>>);
 
 /// Whether a step is over before another thread would have woken up for it.
 fn is_quick(request: &ComputeRequest, objects: &Objects) -> bool {
@@ -267,14 +272,14 @@ impl Pipeline<'_> {
         {
             let first = first?;
             let slot = if stays_resident(&first.0) { None } else { Some(spares.take().await) };
-            let mut steps = vec![(first, slot, room)];
+            let mut steps = VecDeque::from([(first, slot, room)]);
             while steps.len() < LONGEST_RUN
                 && held.is_none()
                 && let Ok(next) = received.try_recv()
             {
                 match (next, to_reply.clone().try_reserve_owned()) {
                     (Ok(next), Ok(room)) if stays_resident(&next.0) => {
-                        steps.push((next, None, room))
+                        steps.push_back((next, None, room))
                     }
                     (next, _) => held = Some(next),
                 }
@@ -282,17 +287,16 @@ impl Pipeline<'_> {
             let is_alone = steps.len() == 1
                 && held.is_none()
                 && to_reply.capacity() + 1 == to_reply.max_capacity();
-            self.enqueue(steps, is_alone).await?;
+            while !steps.is_empty() {
+                steps = self.enqueue(steps, is_alone).await?;
+            }
         }
         Ok(())
     }
 
-    /// Each step's result is passed on as soon as it is on the queue.
-    async fn enqueue(
-        &self,
-        steps: Vec<(Received, Option<Slot>, mpsc::OwnedPermit<Result<Enqueued>>)>,
-        is_alone: bool,
-    ) -> Result<()> {
+    /// Takes one turn, and returns the steps that it had no time for. Each result is passed on as
+    /// soon as its step is on the queue.
+    async fn enqueue(&self, mut steps: VecDeque<Ready>, is_alone: bool) -> Result<VecDeque<Ready>> {
         let (arrival, listener) =
             (Instant::now(), self.reports_progress.then(|| self.pieces.downgrade()));
         // A reader that falls behind misses some.
@@ -308,7 +312,7 @@ impl Pipeline<'_> {
         let run = move |session: &Session, objects: &mut Objects| {
             let (queue, waited) = (&session.queue, arrival.elapsed());
             let mut start: Arc<dyn Mark> = queue.mark()?.into();
-            for ((request, given, copying), slot, room) in steps {
+            while let Some(((request, given, copying), slot, room)) = steps.pop_front() {
                 queue.check_wanted()?;
                 let (output, step) = (
                     request.output.unwrap_or_default(),
@@ -323,12 +327,15 @@ impl Pipeline<'_> {
                     step.finish_now(queue)?;
                 }
                 room.send(Ok(step));
+                if arrival.elapsed() > waited + LONGEST_TURN {
+                    break;
+                }
             }
-            Ok(())
+            Ok(steps)
         };
         match turn {
             Some(mut objects) => run(&self.visit, &mut objects),
-            None => self.visit.run(run).await.map(drop),
+            None => Ok(self.visit.run(run).await?.0),
         }
     }
 

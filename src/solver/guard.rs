@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use crate::backend::Buffer;
 use crate::error::Result;
-use crate::fem::{MAX_POINTS, Quadrature, judge_cells, least_determinants};
+use crate::fem::{MAX_POINTS, Quadrature, least_determinants};
 use crate::form::{MeshQuality, Metric, Target};
 use crate::operator::*;
 
@@ -65,7 +65,7 @@ impl Guard {
         let cells: Vec<_> = std::mem::take(&mut self.floors).into_keys().collect();
         let mesh = validity.cells_at(&cells, &state.read())?;
         let usual = least_determinants(&mesh, &self.setup.rule.points);
-        for ((cell, quality), usual) in cells.into_iter().zip(judge_cells(&mesh)?).zip(usual) {
+        for ((cell, quality), usual) in cells.into_iter().zip(self.setup.judge(&mesh)?).zip(usual) {
             if quality.bound < 4.0 * MARGIN * usual {
                 self.floors.insert(cell, 0.0);
             } else {
@@ -107,7 +107,7 @@ impl Guard {
             .map(|rule| least_determinants(&mesh, &rule.points));
         let mut raised = false;
         for (cell, (floor, quality)) in
-            self.floors.values_mut().zip(judge_cells(&mesh)?).enumerate()
+            self.floors.values_mut().zip(self.setup.judge(&mesh)?).enumerate()
         {
             let (dip, margin) = (dense[cell] - quality.bound, MARGIN * usual[cell]);
             // The mesh must stay clear of the barrier, so that rises only as the cell gives way.

@@ -217,23 +217,31 @@ impl<'a> Newton<'a> {
         self.previous_norm = std::mem::replace(&mut self.point, point).norm;
     }
 
-    /// What `u` lacks to meet the constraints, and the right-hand side of the step that adds it.
-    fn shortfall(&mut self, constrain: ConstraintAction) -> Result<Option<(Buffer, Buffer)>> {
-        let (algebra, setup, u) = (self.algebra, self.operator.setup().clone(), &self.point.u);
-        let gap = algebra.queue.duplicate(u)?;
-        setup.constrain(constrain, &gap)?;
-        algebra.combine(&[(1.0, &gap), (-1.0, u)], 0.0, &gap)?;
-        if algebra.norm_now(&gap)? == 0.0 {
-            return Ok(None);
-        }
+    /// The step from `u` to `goal` once that meets the constraints, and the imbalance that the
+    /// linear model gives there.
+    fn model_at(&mut self, goal: Buffer, constrain: ConstraintAction) -> Result<(Buffer, Buffer)> {
+        let (algebra, setup, step) = (self.algebra, self.operator.setup().clone(), goal);
+        setup.constrain(constrain, &step)?;
+        algebra.combine(&[(1.0, &step), (-1.0, &self.point.u)], 0.0, &step)?;
         let b = algebra.queue.duplicate(&self.point.imbalance)?;
-        self.operator.bind()?.add_terms(&gap, &b, -1.0)?;
-        setup.constrain(ConstraintAction::Condense, &b).map(|()| Some((gap, b)))
+        if algebra.norm_now(&step)? > 0.0 {
+            self.operator.bind()?.add_terms(&step, &b, -1.0)?;
+            setup.constrain(ConstraintAction::Condense, &b)?;
+        }
+        Ok((step, b))
     }
 
-    /// The norm of the right-hand side that a linear solver would see here.
+    /// What `u` lacks to meet the constraints, and the right-hand side of the step that adds it.
+    fn shortfall(&mut self, constrain: ConstraintAction) -> Result<Option<(Buffer, Buffer)>> {
+        let (gap, b) = self.model_at(self.algebra.queue.duplicate(&self.point.u)?, constrain)?;
+        Ok((self.algebra.norm_now(&gap)? > 0.0).then_some((gap, b)))
+    }
+
+    /// The norm of the right-hand side of the problem linearised at `u`. That of any other state
+    /// could be so large that every residual looked small beside it.
     fn load_norm(&mut self, constrain: ConstraintAction) -> Result<f64> {
-        self.shortfall(constrain)?.map_or(Ok(self.point.norm), |(_, b)| self.algebra.norm_now(&b))
+        let zeros = self.algebra.queue.zeros(self.point.u.length(), ElementType::F64)?;
+        self.algebra.norm_now(&self.model_at(zeros, constrain)?.1)
     }
 
     /// Moves the interior along with the constrained entries, since moving those alone could turn
@@ -260,24 +268,26 @@ impl<'a> Newton<'a> {
 
     fn solve(
         &mut self,
-        start: Option<Buffer>,
         constrain: ConstraintAction,
         stopping: Stopping,
         progress: Progress,
     ) -> Result<(Ending, Vec<f64>)> {
-        // Residuals are relative to that of zero, as a linear solve's are, where it has one.
-        let mut scale = self.load_norm(constrain)?;
-        if let Some(start) = start {
-            self.state.replace(start.into());
-            self.measure_again()?;
-        }
         require!(self.point.is_finite(), "the form is not finite at the start; give another");
-        let first = self.load_norm(constrain)?;
-        if !scale.is_normal() {
-            scale = first.max(f64::MIN_POSITIVE);
-        }
-        let (mut residuals, mut feasible) =
-            (vec![first / scale], self.shortfall(constrain)?.is_none());
+        let shortfall = self.shortfall(constrain)?;
+        let first =
+            shortfall.as_ref().map_or(Ok(self.point.norm), |(_, b)| self.algebra.norm_now(b))?;
+        let (mut feasible, first_size) =
+            (shortfall.is_none(), self.algebra.norm_now(&self.point.u)?);
+        drop(shortfall);
+        let relative = |newton: &mut Self, norm: f64| {
+            // Where the solution is zero so is the right-hand side, and only the start gives a scale.
+            let has_vanished =
+                newton.algebra.norm_now(&newton.point.u)? < USUAL_TOLERANCE * first_size;
+            let scale = Some(newton.load_norm(constrain)?)
+                .filter(|scale| scale.is_normal() && !has_vanished);
+            Ok::<_, crate::Error>(norm / scale.unwrap_or(first.max(f64::MIN_POSITIVE)))
+        };
+        let mut residuals = vec![relative(self, first)?];
         let ending = loop {
             let (done, residual) = (residuals.len() - 1, residuals[residuals.len() - 1]);
             progress(done, residual);
@@ -287,7 +297,7 @@ impl<'a> Newton<'a> {
                 break Ending::IterationLimit;
             }
             if feasible {
-                let direction = self.direction()?;
+                let (direction, before) = (self.direction()?, self.point.norm);
                 let mut length = self.search(&direction, &mut |_| Ok(true))?;
                 // Where the Hessian vanishes, as the p-Laplacian's does at zero, only the gradient leads on.
                 if self.operator.has_energy()
@@ -298,11 +308,10 @@ impl<'a> Newton<'a> {
                     length = self.search(&direction, &mut |_| Ok(true))?.or(length);
                 }
                 // Rounding lets a few tiny steps pass that bring nothing.
-                let is_stuck =
-                    residual <= ROUNDING_FLOOR && self.point.norm / scale > 0.9 * residual;
+                let is_stuck = residual <= ROUNDING_FLOOR && self.point.norm > 0.9 * before;
                 if length.is_none_or(|length| is_stuck && length < 1e-3) {
                     let at_floor = stopping.tolerance.is_none() && residual <= ROUNDING_FLOOR;
-                    residuals.push(self.point.norm / scale);
+                    residuals.push(relative(self, self.point.norm)?);
                     break if at_floor { Ending::Converged } else { Ending::Stagnated };
                 }
             } else {
@@ -311,7 +320,7 @@ impl<'a> Newton<'a> {
                 };
                 feasible = arrived;
             }
-            residuals.push(self.point.norm / scale);
+            residuals.push(relative(self, self.point.norm)?);
         };
         Ok((ending, residuals))
     }
@@ -328,10 +337,12 @@ impl Solver {
         (stopping, progress): (Stopping, Progress),
     ) -> Result<(Arc<Buffer>, Outcome)> {
         require!(algebra.norm_now(load)?.is_finite(), "the right-hand side is not finite");
-        let state = Array::new(algebra.queue.zeros(load.length(), ElementType::F64)?);
+        let state = Array::new(
+            start.map_or_else(|| algebra.queue.zeros(load.length(), ElementType::F64), Ok)?,
+        );
         let outcome = operator.with_state(&state, |operator| {
             let mut newton = Newton::new(self, (operator, &state), algebra, Some(load))?;
-            let (ending, residuals) = newton.solve(start, constrain, stopping, progress)?;
+            let (ending, residuals) = newton.solve(constrain, stopping, progress)?;
             Ok(Outcome { ending, residuals, fine_applies: newton.fine_applies })
         })?;
         Ok((state.read(), outcome))

@@ -162,6 +162,17 @@ async fn bad_metrics_and_targets_are_named() {
             parts,
         );
     }
+    let operator = rig.operator(&setup, metric("shape-size")).await.id;
+    let negative = [("target".into(), Coefficient { parameter: vec![-1.0], ..Default::default() })];
+    assert_refused(
+        rig.update_operator(&operator, negative.into()).await,
+        Code::InvalidArgument,
+        &["not a positive"],
+    );
+    let energy =
+        Task::new(EnergyStep { operator }).input(&rig.interpolate(&setup, "position").await);
+    assert!(rig.values(energy).await[0].abs() < 1e-14);
+
     let scalar = rig.setup(CreateSetupRequest::new(plain_box(&[2, 2]), 1)).await;
     let outcome = rig.create_operator(CreateOperatorRequest::new(&scalar.id, metric(""))).await;
     assert_refused(outcome, Code::InvalidArgument, &["2 components"]);

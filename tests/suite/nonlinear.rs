@@ -287,3 +287,29 @@ async fn energies_that_are_awkward_at_zero_start_there() {
         assert_close(&u, &rig.interpolate(&setup, "x").await, 1e-8, density);
     }
 }
+
+#[tokio::test]
+async fn the_residual_takes_no_scale_from_a_far_state() {
+    let rig = Rig::new().await;
+    // log u has a second derivative of -1, and the form is huge at zero.
+    let setup = on_box(&rig, &[8], 4, 1, &[("all", "1")]).await;
+    let operator = rig.operator(&setup, Form::Residual(terms("", "grad(u) / (u + 1e-12)"))).await;
+    let (solver, start) =
+        (default_solver(&rig, &operator).await, rig.upload(&[1.0; 33]).await.unwrap());
+    let (u, summary) = solve(
+        &rig,
+        SolveStep { start: start.clone(), ..SolveStep::new(&solver.id, Load::forcing("1")) },
+    )
+    .await;
+    assert!(summary.converged, "{summary:?}");
+    assert_close(&u, &rig.interpolate(&setup, "exp(x * (1 - x) / 2)").await, 1e-7, "u");
+
+    let setup = on_box(&rig, &[8], 4, 1, &[("all", "0")]).await;
+    let operator = rig.operator(&setup, Form::Energy("norm(grad(u))^2 + cosh(u)".into())).await;
+    let step = SolveStep::new(&default_solver(&rig, &operator).await.id, Load::default());
+    let (u, summary) = solve(&rig, SolveStep { start, ..step }).await;
+    assert!(
+        summary.converged && u.iter().all(|u| u.abs() < 1e-10),
+        "the solution is zero: {summary:?}"
+    );
+}

@@ -142,6 +142,26 @@ async fn a_slanted_scaled_mesh_with_hanging_nodes_keeps_its_shape() {
 }
 
 #[tokio::test]
+async fn a_warp_that_would_crack_the_mesh_at_hanging_nodes_does_not() {
+    let rig = Rig::new().await;
+    let request = CreateMeshRequest {
+        refine_cells: Indices::inline([0, 5]),
+        ..CreateMeshRequest::new(plain_box(&[4, 4]))
+    };
+    let setup = tangled_setup(&rig, request, 1).await;
+    let warped =
+        rig.interpolate(&setup, "position + 0.05 * sin(pi * x) * sin(pi * y) * [1, 1]").await;
+    assert!(optimize(&rig, step(&setup, ""), Some(&warped)).await.1.energy.abs() < 1e-12);
+    let update = UpdateSetupRequest {
+        setup: setup.id.clone(),
+        positions: Reals::inline(warped),
+        ..Default::default()
+    };
+    rig.update_setup(update).await.unwrap();
+    assert_close(&[volume(&rig, &setup).await], &[1.0], 1e-13, "the area");
+}
+
+#[tokio::test]
 async fn sizes_penalties_and_interfaces_steer_the_result() {
     let rig = Rig::new().await;
     let regions: Vec<_> = (0..16).map(|cell| 1 + cell % 4 / 2).collect();

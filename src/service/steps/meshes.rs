@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{Exactly, Work};
 use crate::backend::{Buffer, ElementType};
 use crate::error::{Result, require, require_in};
-use crate::fem::{judge_cells, least_determinants};
+use crate::fem::least_determinants;
 use crate::formats::{MeshFormat, bytes_to_write_mesh, write_mesh};
 use crate::operator::Setup;
 use crate::service::arrays::{Numbers, known};
@@ -25,7 +25,7 @@ impl Work<'_> {
             input.length()
         );
         let positions = proto::Reals::download(&self.session.queue, &input)?;
-        setup.check_positions("the input", &positions).map(|()| Some(positions))
+        setup.accept_positions("the input", positions).map(Some)
     }
 
     pub(super) fn optimize(&mut self, step: &proto::OptimizeStep) -> Result<Arc<Buffer>> {
@@ -46,7 +46,7 @@ impl Work<'_> {
         self.findings.optimization = Some(optimization::describe(&status));
         self.findings.quality = Some(optimization::report(
             &mesh,
-            &judge_cells(&mesh)?,
+            &setup.judge(&mesh)?,
             status.least_determinant,
             USUAL_WORST_CELLS,
         ));
@@ -65,7 +65,7 @@ impl Work<'_> {
         let mesh =
             self.input_positions(setup)?.map_or_else(|| setup.mesh(), |x| setup.mesh_at(&x))?;
         let (cells, at_points) =
-            (judge_cells(&mesh)?, least_determinants(&mesh, &setup.rule.points));
+            (setup.judge(&mesh)?, least_determinants(&mesh, &setup.rule.points));
         let least = at_points.into_iter().fold(f64::INFINITY, f64::min);
         let count = if count > 0 { count } else { USUAL_WORST_CELLS };
         self.findings.quality = Some(optimization::report(&mesh, &cells, least, count));
