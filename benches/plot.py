@@ -5,6 +5,7 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
+from .parts.ceed import PACES
 from .recorded import libceed_rate
 from .results import Row, read_rows
 
@@ -16,15 +17,13 @@ def draw(rows: list[Row]) -> Figure:
     figure.suptitle(rows[0]["device"], fontsize="medium")
     panels = figure.subplots(1, len(PROBLEMS), sharey=True)
     for axes, (problem, title) in zip(panels, PROBLEMS.items()):
-        rates = {
-            row["degree"]: row["gdofs_per_second"]
-            for row in rows
-            if row["problem"] == problem
-        }
-        degrees = sorted(rates)
-        axes.plot(degrees, [rates[p] for p in degrees], "o-", label="sumfac")
+        by_degree = {row["degree"]: row for row in rows if row["problem"] == problem}
+        degrees = sorted(by_degree)
+        for (pace, key), style in zip(PACES.items(), ("o-", ".:")):
+            rates = [by_degree[p][key] for p in degrees]
+            axes.plot(degrees, rates, style, color="C0", label=f"sumfac, {pace}")
         peer = [libceed_rate(problem, p) for p in degrees]
-        axes.plot(degrees, peer, "s--", color="grey", label="libCEED 2026-07, H100")
+        axes.plot(degrees, peer, "s--", color="grey", label="libCEED 2026-07, burst")
         axes.set(title=title, xlabel="Degree", xticks=degrees)
         axes.grid(alpha=0.3)
     panels[0].set(ylabel="G unknowns/s", ylim=(0, None))

@@ -5,6 +5,7 @@ from statistics import geometric_mean
 
 from ..context import Context
 from ..recorded import libceed_rate
+from ..results import Row
 from ..tables import print_table
 from ..timing import warm_up
 
@@ -18,10 +19,15 @@ TARGETS = {
 }
 DEGREE_1_TARGET = (2.0, 4.0)
 
-Rates = dict[int, float]
+# The recorded rates are of bursts. Over a longer run, the card's power limit lowers its clock.
+PACES = {"burst": "burst_gdofs_per_second", "sustained": "gdofs_per_second"}
+# These rows take so many times as long as others, to reach the sustained rate.
+STRETCH = 5
+
+Series = dict[tuple[str, str], dict[int, Row]]
 
 
-def measure(context: Context) -> dict[tuple[str, str], Rates]:
+def measure(context: Context) -> Series:
     results, scale = context.results, context.scale
     cases = {
         name: (problem, geometry, degree)
@@ -30,7 +36,7 @@ def measure(context: Context) -> dict[tuple[str, str], Rates]:
         if degree > 1 or geometry == "trilinear"
         if results.wants(name := f"{problem} {geometry} p={degree}")
     }
-    rates: dict[tuple[str, str], Rates] = {series: {} for series in TARGETS}
+    rows: Series = {series: {} for series in TARGETS}
     with context.server() as server:
         apply = partial(server.bench, "apply")
         if context.on_gpu:
@@ -50,20 +56,32 @@ def measure(context: Context) -> dict[tuple[str, str], Rates]:
         for name, (problem, geometry, degree) in cases.items():
             dofs = scale.large // 2 if degree == 1 else scale.large
             job = partial(
-                apply, problem=problem, geometry=geometry, degree=degree, dofs=dofs
+                apply,
+                problem=problem,
+                geometry=geometry,
+                degree=degree,
+                dofs=dofs,
+                seconds=STRETCH * scale.seconds,
             )
             if row := results.measure(name, job):
-                rates[problem, geometry][degree] = row["gdofs_per_second"]
-    return rates
+                rows[problem, geometry][degree] = row
+    return rows
 
 
 def run(context: Context) -> None:
+    series = measure(context)
+    for pace in PACES:
+        report(context, series, pace)
+
+
+def report(context: Context, series: Series, pace: str) -> None:
     degrees, judge = context.scale.degrees, context.results.judge
     lines: list[list[object]] = []
     all_ratios: list[float] = []
-    for (problem, geometry), rates in measure(context).items():
-        if not rates:
+    for (problem, geometry), rows in series.items():
+        if not rows:
             continue
+        rates = {degree: row[PACES[pace]] for degree, row in rows.items()}
         name = f"{problem.upper()} {geometry}"
         ratios = {p: rate / libceed_rate(problem, p) for p, rate in rates.items()}
         all_ratios += ratios.values()
@@ -75,12 +93,12 @@ def run(context: Context) -> None:
             ["  / libCEED", *map(ratios.get, degrees), mean],
         ]
         bound, goal = TARGETS[problem, geometry]
-        judge(f"{name} / libCEED", mean, bound, goal=goal)
+        judge(f"{name} / libCEED, {pace}", mean, bound, goal=goal)
         bound, goal = DEGREE_1_TARGET
-        judge(f"{name} p=1 / libCEED", ratios.get(1), bound, goal=goal)
-    judge("slowest degree / libCEED", min(all_ratios, default=None), 1)
+        judge(f"{name} p=1 / libCEED, {pace}", ratios.get(1), bound, goal=goal)
+    judge(f"slowest degree / libCEED, {pace}", min(all_ratios, default=None), 1)
     print_table(
-        "G unknowns/s, and the ratio to libCEED 2026-07 with its geometric mean from p=2",
+        f"G unknowns/s, {pace}, and the ratio to libCEED 2026-07 with its geometric mean from p=2",
         ["p", *degrees, "mean"],
         lines,
     )

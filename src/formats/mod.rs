@@ -56,8 +56,12 @@ pub fn read_mesh(bytes: &[u8], options: &ReadOptions) -> Result<Grid> {
         _ => return Err(unrecognised(start)),
     };
     let mut draft = Draft::new(options.max_bytes);
-    read(bytes, &mut draft)?;
-    assemble::assemble(draft, options.split_simplices)
+    let grid =
+        read(bytes, &mut draft).and_then(|()| assemble::assemble(draft, options.split_simplices));
+    grid.map_err(|error| match start.contains(&b'\r') && !start.contains(&b'\n') {
+        true => invalid!("the mesh file's lines end in CR alone; save it with LF or CRLF"),
+        false => error,
+    })
 }
 
 fn unrecognised(start: &[u8]) -> Error {

@@ -62,6 +62,10 @@ fn what_is_not_supported_says_what_to_do() {
     refuse("", &["empty"]);
     refuse("solid part", &["Gmsh", "MFEM", "Abaqus", "VTU"]);
     refuse([0x1f, 0x8b, 8], &["gzip"]);
+    for name in ["plate_hole_quad4_v22_ascii.msh", "assembly.inp", "bent/quad9_v42.vtk"] {
+        let text = String::from_utf8(fixture(name)).unwrap();
+        refuse(text.lines().collect::<Vec<_>>().join("\r"), &["CR alone"]);
+    }
     refuse("$MeshFormat\n4 0 8\n$EndMeshFormat", &["4.1 or 2.2"]);
     refuse("*INCLUDE, INPUT=nodes.inp", &["another file"]);
     refuse("*NGEN\n1, 5", &["NGEN", "list all nodes"]);

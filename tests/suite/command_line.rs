@@ -149,6 +149,8 @@ fn bench_times_every_problem_and_geometry() {
                 && report["gdofs_per_second"].as_f64() > Some(0.0),
             "{report}"
         );
+        let has_burst = report["burst_gdofs_per_second"].as_f64() > Some(0.0);
+        assert_eq!(has_burst, arguments.starts_with("apply"), "{report}");
     }
 }
 

@@ -9,13 +9,17 @@ mod tmop;
 
 use std::time::Instant;
 
+use anyhow::Context;
 use futures_util::TryStreamExt;
+use tokio_stream::wrappers::UnboundedReceiverStream;
 
 use super::Report;
 use crate::client::proto::{CombineStep, ElementType, Term};
 use crate::client::{Session, Task};
 
 const ROUNDS: usize = 5;
+/// As many applies as libCEED's recorded rates were timed over.
+const BURST: usize = 70;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -71,6 +75,26 @@ async fn median_seconds(session: &Session, task: &Task, seconds: f64) -> anyhow:
     }
     rounds.sort_by(f64::total_cmp);
     Ok(rounds[ROUNDS / 2])
+}
+
+/// A task's time in a burst that starts on an idle device, from the first request to the last reply.
+/// Slow tasks are fewer, to fit in about `seconds`.
+async fn burst_seconds(session: &Session, task: &Task, seconds: f64) -> anyhow::Result<f64> {
+    let (tasks, queued) = tokio::sync::mpsc::unbounded_channel();
+    let mut outcomes = session.run_stream(UnboundedReceiverStream::new(queued)).await?;
+    let mut each_of = async |count: usize| {
+        let start = Instant::now();
+        (0..count)
+            .try_for_each(|_| tasks.send(task.clone()).ok())
+            .context("the stream has ended")?;
+        for _ in 0..count {
+            outcomes.try_next().await?.context("the stream has ended")?;
+        }
+        anyhow::Ok(start.elapsed().as_secs_f64() / count as f64)
+    };
+    each_of(1).await?;
+    let estimate = each_of(1).await?;
+    each_of(((seconds / estimate) as usize).clamp(1, BURST)).await
 }
 
 /// In GB/s, read and written together.

@@ -10,7 +10,7 @@ use serde::Serialize;
 use tokio_stream::wrappers::UnboundedReceiverStream;
 
 use super::problem::{Loaded, Problem};
-use super::{device_name, median_seconds};
+use super::{burst_seconds, device_name, median_seconds};
 use crate::cli::connection::ServerChoice;
 use crate::client::proto::DiagonalStep;
 use crate::client::{Client, Task};
@@ -45,6 +45,9 @@ pub struct Report {
     n_cells: u64,
     seconds: f64,
     gdofs_per_second: f64,
+    /// Over the first applies, before a GPU's power limit lowers its clock.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    burst_gdofs_per_second: Option<f64>,
     /// Each way, where vectors are streamed.
     #[serde(skip_serializing_if = "Option::is_none")]
     gigabytes_per_second: Option<f64>,
@@ -66,6 +69,7 @@ impl Report {
             device: device_name(client).await?,
             n_cells: loaded.setup.n_cells,
             gdofs_per_second: n_dofs as f64 / seconds / 1e9,
+            burst_gdofs_per_second: None,
             gigabytes_per_second: None,
             setup_seconds: loaded.setup_seconds,
             bytes_per_dof: loaded.device_bytes as f64 / n_dofs as f64,
@@ -83,11 +87,12 @@ pub async fn apply(Options { problem, seconds, server }: Options) -> anyhow::Res
     let session = connection.client.open_session().await?;
     let loaded = problem.load(&session).await?;
     let task = loaded.apply().input_array(&loaded.x).output_array(&loaded.y);
+    let burst = burst_seconds(&session, &task, seconds).await?;
     let seconds = median_seconds(&session, &task, seconds).await?;
     loaded.check_energy(loaded.dot(&loaded.x, &loaded.y).await?).await?;
-    let report = Report::new("apply", &connection.client, problem, &loaded, seconds).await;
+    let report = Report::new("apply", &connection.client, problem, &loaded, seconds).await?;
     session.close().await?;
-    report
+    Ok(Report { burst_gdofs_per_second: Some(report.n_dofs as f64 / burst / 1e9), ..report })
 }
 
 pub async fn diagonal(Options { problem, seconds, server }: Options) -> anyhow::Result<Report> {
@@ -185,6 +190,9 @@ impl fmt::Display for Report {
         let title = format!("{problem:?}, degree {degree}, {geometry:?}").to_lowercase();
         writeln!(f, "{title}, {n_dofs} unknowns, on {device}")?;
         write!(f, "{work}: {:.3} ms, {gdofs_per_second:.3} G unknowns/s", self.seconds * 1e3)?;
+        if let Some(rate) = self.burst_gdofs_per_second {
+            write!(f, " ({rate:.3} in a burst)")?;
+        }
         if let Some(rate) = self.gigabytes_per_second {
             write!(f, ", {rate:.2} GB/s each way")?;
         }
