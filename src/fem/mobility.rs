@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use foldhash::HashMap;
 use rayon::prelude::*;
 
+use super::grid::{ascending, cross, dot};
 use super::{ConstraintRows, Face, Numbering, VectorLayout, cube};
 
 /// A face is planar, and two planes are one, to within this angle.
@@ -13,10 +14,6 @@ const FLAT: f64 = 1e-6;
 const NEGLIGIBLE: f64 = 1e-12;
 
 type Vector = [f64; 3];
-
-fn dot(a: Vector, b: Vector) -> f64 {
-    (0..3).map(|d| a[d] * b[d]).sum()
-}
 
 fn less(a: Vector, factor: f64, b: Vector) -> Vector {
     [0, 1, 2].map(|d| a[d] - factor * b[d])
@@ -135,10 +132,7 @@ impl<'a> Mobility<'a> {
     /// The nodes that decide where this one goes: itself, unless it hangs.
     fn leaders(&self, node: u32) -> Vec<u32> {
         let Some(row) = self.hanging.get(&node) else { return vec![node] };
-        let mut leaders: Vec<_> = row.iter().flat_map(|&(node, _)| self.leaders(node)).collect();
-        leaders.sort_unstable();
-        leaders.dedup();
-        leaders
+        ascending(row.iter().flat_map(|&(node, _)| self.leaders(node)).collect())
     }
 
     fn nodes_of(&self, face: Face) -> Vec<u32> {
@@ -156,8 +150,7 @@ impl<'a> Mobility<'a> {
         let chord = |from, to| less(at(to), 1.0, at(from));
         let a = chord(0, cube(n, dim - 1) - 1);
         let b = if dim == 2 { [0.0, 0.0, 1.0] } else { chord(n - 1, n * (n - 1)) };
-        let normal =
-            [0, 1, 2].map(|d| a[(d + 1) % 3] * b[(d + 2) % 3] - a[(d + 2) % 3] * b[(d + 1) % 3]);
+        let normal = cross(a, b);
         let normal = normal.map(|x| x / dot(normal, normal).sqrt());
         let in_plane = |k| dot(chord(0, k), normal).abs() <= FLAT * dot(a, a).sqrt();
         (0..nodes.len()).all(in_plane).then_some(normal)

@@ -5,8 +5,9 @@
 
 use rayon::prelude::*;
 
+use super::grid::corner_node;
 use super::validity::{Sampler, Work, bernstein_from_samples};
-use super::{Matrix, Mesh, Quadrature, cube, digit};
+use super::{Matrix, Mesh, Quadrature, cube};
 use crate::error::{Result, require};
 
 /// With more, rounding swamps the Bernstein coefficients.
@@ -91,9 +92,9 @@ impl Piece {
 
     /// The coefficients at the corners are the polynomial's values there.
     fn least_corner(&self, n: usize, dim: usize) -> f64 {
-        let index =
-            |corner| (0..dim).map(|d| digit(corner, 2, d) * (n - 1) * cube(n, d)).sum::<usize>();
-        (0..1 << dim).map(|corner| self.coefficients[index(corner)]).fold(f64::INFINITY, f64::min)
+        (0..1 << dim)
+            .map(|corner| self.coefficients[corner_node(corner, n - 1)])
+            .fold(f64::INFINITY, f64::min)
     }
 
     /// By de Casteljau's algorithm, across the direction along which the polynomial bends most.

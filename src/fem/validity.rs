@@ -2,6 +2,7 @@
 
 use rayon::prelude::*;
 
+use super::grid::{cross, dot};
 use super::{Matrix, Mesh, Quadrature, Shape, TensorProduct, cube};
 use crate::error::{Error, Result, invalid};
 
@@ -58,10 +59,8 @@ fn is_plainly_valid(corners: &[f64], dim: usize) -> bool {
     });
     let (mut least, mut sum) = (f64::INFINITY, 0.0);
     for (a, b) in edges[0].iter().flat_map(|a| edges[1].iter().map(move |b| (a, b))) {
-        let normal =
-            [a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]];
-        for determinant in edges[2].map(|c| c[0] * normal[0] + c[1] * normal[1] + c[2] * normal[2])
-        {
+        let normal = cross(*a, *b);
+        for determinant in edges[2].map(|c| dot(c, normal)) {
             (least, sum) =
                 (if determinant < least { determinant } else { least }, sum + determinant);
         }

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use super::arrays::{Resolver, known};
 use super::{forms, meshes, proto, solvers};
 use crate::error::{Result, invalid, require, require_in, require_length};
-use crate::fem::{CellQuality, Face, Mesh, cube, digit};
+use crate::fem::grid::corner_position;
+use crate::fem::{CellQuality, Face, Mesh};
 use crate::form::Metric;
 use crate::operator::{Array, Coefficients, Freedom, Objective, Setup, TargetChoice};
 use crate::solver::{Ending, MAX_ITERATIONS, Optimization, OptimizeOptions};
@@ -134,7 +135,7 @@ pub fn report(
     min_det_jacobian: f64,
     count: usize,
 ) -> proto::QualityReport {
-    let (dim, n) = (mesh.dim, mesh.degree + 1);
+    let dim = mesh.dim;
     let worse = |&a: &usize, &b: &usize| {
         let by_validity = cells[a].is_valid().cmp(&cells[b].is_valid());
         by_validity.then(cells[a].shape.total_cmp(&cells[b].shape)).then(a.cmp(&b))
@@ -145,9 +146,8 @@ pub fn report(
         worst.truncate(count);
     }
     worst.sort_unstable_by(worse);
-    let node = |corner| (0..dim).map(|d| digit(corner, 2, d) * (n - 1) * cube(n, d)).sum::<usize>();
     let describe = |cell: usize| {
-        let sum = |axis| (0..1 << dim).map(|k| mesh.cell(cell)[node(k) * dim + axis]).sum::<f64>();
+        let sum = |axis| (0..1 << dim).map(|k| corner_position(mesh, cell, k)[axis]).sum::<f64>();
         proto::CellQuality {
             cell: cell as u32,
             shape: cells[cell].shape,

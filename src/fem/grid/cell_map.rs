@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use crate::fem::{Matrix, Mesh, TensorProduct, cube};
 
-pub(super) type Point = [f64; 3];
+pub type Point = [f64; 3];
 
 pub(super) fn padded(coordinates: &[f64]) -> Point {
     std::array::from_fn(|d| coordinates.get(d).copied().unwrap_or(0.0))
@@ -20,11 +20,11 @@ pub(super) fn length(vector: Point) -> f64 {
     vector.iter().map(|x| x * x).sum::<f64>().sqrt()
 }
 
-pub(super) fn dot(a: Point, b: Point) -> f64 {
+pub fn dot(a: Point, b: Point) -> f64 {
     a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 }
 
-pub(super) fn cross(a: Point, b: Point) -> Point {
+pub fn cross(a: Point, b: Point) -> Point {
     [a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]]
 }
 
@@ -34,12 +34,12 @@ pub(super) fn determinant([a, b, c]: [Point; 3]) -> f64 {
 
 /// Which of a cell's `(degree + 1)^dim` nodes lies at a corner.
 #[inline]
-pub(super) fn corner_node(corner: u32, degree: usize) -> usize {
+pub fn corner_node(corner: u32, degree: usize) -> usize {
     let (corner, n) = (corner as usize, degree + 1);
     degree * ((corner & 1) + n * ((corner >> 1 & 1) + n * (corner >> 2)))
 }
 
-pub(super) fn corner_position(mesh: &Mesh, cell: usize, corner: u32) -> Point {
+pub fn corner_position(mesh: &Mesh, cell: usize, corner: u32) -> Point {
     padded(&mesh.cell(cell)[corner_node(corner, mesh.degree) * mesh.dim..][..mesh.dim])
 }
 

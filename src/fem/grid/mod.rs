@@ -20,7 +20,7 @@ mod topology;
 mod vertex_table;
 
 pub use build::{FaceGroup, FaceMembers, GridParts};
-pub use cell_map::{cell_positions, morton_order};
+pub use cell_map::{cell_positions, corner_node, corner_position, cross, dot, morton_order};
 pub use groups::{Boundary, Face, Region, ascending};
 pub use locate::locate;
 pub use node_links::NodeLink;

@@ -2,6 +2,7 @@
 
 use super::deck::{Deck, fields};
 use crate::error::{Result, require};
+use crate::fem::grid::{cross, dot};
 use crate::formats::scanner::{parse, text};
 
 type Vector = [f64; 3];
@@ -43,16 +44,11 @@ impl Placement {
         }
         let arm: Vector = std::array::from_fn(|d| shifted[d] - pivot[d]);
         let (sin, cos) = angle.sin_cos();
+        let across = cross(axis, arm);
         std::array::from_fn(|d| {
-            let (next, last) = ((d + 1) % 3, (d + 2) % 3);
-            let across = axis[next] * arm[last] - axis[last] * arm[next];
-            pivot[d] + arm[d] * cos + across * sin + axis[d] * dot(axis, arm) * (1.0 - cos)
+            pivot[d] + arm[d] * cos + across[d] * sin + axis[d] * dot(axis, arm) * (1.0 - cos)
         })
     }
-}
-
-fn dot(a: Vector, b: Vector) -> f64 {
-    a.iter().zip(b).map(|(a, b)| a * b).sum()
 }
 
 /// The first numbers of a line. Blank and missing ones are zero, and an exponent may be Fortran's.
