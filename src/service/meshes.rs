@@ -195,5 +195,6 @@ pub fn describe(id: &str, grid: &Grid) -> proto::MeshInfo {
             .map(|side| group(side.id, &side.name, side.faces.len()))
             .collect(),
         warnings: grid.warnings().to_vec(),
+        ..Default::default()
     }
 }

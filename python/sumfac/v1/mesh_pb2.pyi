@@ -86,7 +86,7 @@ class Group(_message.Message):
     def __init__(self, number: _Optional[int] = ..., name: _Optional[str] = ..., size: _Optional[int] = ...) -> None: ...
 
 class MeshInfo(_message.Message):
-    __slots__ = ("id", "dim", "geometry_degree", "n_cells", "n_exterior_faces", "regions", "boundaries", "warnings")
+    __slots__ = ("id", "dim", "geometry_degree", "n_cells", "n_exterior_faces", "regions", "boundaries", "warnings", "edges", "points", "unread")
     ID_FIELD_NUMBER: _ClassVar[int]
     DIM_FIELD_NUMBER: _ClassVar[int]
     GEOMETRY_DEGREE_FIELD_NUMBER: _ClassVar[int]
@@ -95,6 +95,9 @@ class MeshInfo(_message.Message):
     REGIONS_FIELD_NUMBER: _ClassVar[int]
     BOUNDARIES_FIELD_NUMBER: _ClassVar[int]
     WARNINGS_FIELD_NUMBER: _ClassVar[int]
+    EDGES_FIELD_NUMBER: _ClassVar[int]
+    POINTS_FIELD_NUMBER: _ClassVar[int]
+    UNREAD_FIELD_NUMBER: _ClassVar[int]
     id: str
     dim: int
     geometry_degree: int
@@ -103,7 +106,10 @@ class MeshInfo(_message.Message):
     regions: _containers.RepeatedCompositeFieldContainer[Group]
     boundaries: _containers.RepeatedCompositeFieldContainer[Group]
     warnings: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, id: _Optional[str] = ..., dim: _Optional[int] = ..., geometry_degree: _Optional[int] = ..., n_cells: _Optional[int] = ..., n_exterior_faces: _Optional[int] = ..., regions: _Optional[_Iterable[_Union[Group, _Mapping]]] = ..., boundaries: _Optional[_Iterable[_Union[Group, _Mapping]]] = ..., warnings: _Optional[_Iterable[str]] = ...) -> None: ...
+    edges: _containers.RepeatedCompositeFieldContainer[Group]
+    points: _containers.RepeatedCompositeFieldContainer[Group]
+    unread: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, id: _Optional[str] = ..., dim: _Optional[int] = ..., geometry_degree: _Optional[int] = ..., n_cells: _Optional[int] = ..., n_exterior_faces: _Optional[int] = ..., regions: _Optional[_Iterable[_Union[Group, _Mapping]]] = ..., boundaries: _Optional[_Iterable[_Union[Group, _Mapping]]] = ..., warnings: _Optional[_Iterable[str]] = ..., edges: _Optional[_Iterable[_Union[Group, _Mapping]]] = ..., points: _Optional[_Iterable[_Union[Group, _Mapping]]] = ..., unread: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class CreateMeshResponse(_message.Message):
     __slots__ = ("mesh",)

@@ -16,7 +16,7 @@ from sumfac.v1 import array_pb2 as sumfac_dot_v1_dot_array__pb2
 from sumfac.v1 import operator_pb2 as sumfac_dot_v1_dot_operator__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18sumfac/v1/optimize.proto\x12\tsumfac.v1\x1a\x15sumfac/v1/array.proto\x1a\x18sumfac/v1/operator.proto\"\x90\x03\n\x0cOptimizeStep\x12\r\n\x05setup\x18\x01 \x01(\t\x12\'\n\x07quality\x18\x02 \x01(\x0b\x32\x16.sumfac.v1.MeshQuality\x12?\n\x0c\x63oefficients\x18\x03 \x03(\x0b\x32).sumfac.v1.OptimizeStep.CoefficientsEntry\x12!\n\x07sliding\x18\x04 \x01(\x0b\x32\x10.sumfac.v1.Faces\x12\x1f\n\x05\x66ixed\x18\x05 \x01(\x0b\x32\x10.sumfac.v1.Faces\x12\x16\n\x0e\x66ix_interfaces\x18\x06 \x01(\x08\x12\"\n\x06pinned\x18\x07 \x01(\x0b\x32\x12.sumfac.v1.Indices\x12\x0f\n\x07penalty\x18\x08 \x01(\x01\x12\x11\n\ttolerance\x18\t \x01(\x01\x12\x16\n\x0emax_iterations\x18\n \x01(\r\x1aK\n\x11\x43oefficientsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12%\n\x05value\x18\x02 \x01(\x0b\x32\x16.sumfac.v1.Coefficient:\x02\x38\x01\"6\n\x05\x46\x61\x63\x65s\x12\n\n\x02on\x18\x01 \x03(\t\x12!\n\x05\x66\x61\x63\x65s\x18\x02 \x01(\x0b\x32\x12.sumfac.v1.Indices\"\x91\x01\n\x0fOptimizeRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12)\n\x08optimize\x18\x02 \x01(\x0b\x32\x17.sumfac.v1.OptimizeStep\x12\x1f\n\x05input\x18\x03 \x01(\x0b\x32\x10.sumfac.v1.Input\x12!\n\x06output\x18\x04 \x01(\x0b\x32\x11.sumfac.v1.Output\"4\n\x10OptimizeResponse\x12 \n\x06result\x18\x01 \x01(\x0b\x32\x10.sumfac.v1.Piece\"+\n\x0bQualityStep\x12\r\n\x05setup\x18\x01 \x01(\t\x12\r\n\x05worst\x18\x02 \x01(\rb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18sumfac/v1/optimize.proto\x12\tsumfac.v1\x1a\x15sumfac/v1/array.proto\x1a\x18sumfac/v1/operator.proto\"\xa9\x03\n\x0cOptimizeStep\x12\r\n\x05setup\x18\x01 \x01(\t\x12\'\n\x07quality\x18\x02 \x01(\x0b\x32\x16.sumfac.v1.MeshQuality\x12?\n\x0c\x63oefficients\x18\x03 \x03(\x0b\x32).sumfac.v1.OptimizeStep.CoefficientsEntry\x12!\n\x07sliding\x18\x04 \x01(\x0b\x32\x10.sumfac.v1.Faces\x12\x1f\n\x05\x66ixed\x18\x05 \x01(\x0b\x32\x10.sumfac.v1.Faces\x12\x16\n\x0e\x66ix_interfaces\x18\x06 \x01(\x08\x12\x17\n\x0f\x66ree_interfaces\x18\x0b \x01(\x08\x12\"\n\x06pinned\x18\x07 \x01(\x0b\x32\x12.sumfac.v1.Indices\x12\x0f\n\x07penalty\x18\x08 \x01(\x01\x12\x11\n\ttolerance\x18\t \x01(\x01\x12\x16\n\x0emax_iterations\x18\n \x01(\r\x1aK\n\x11\x43oefficientsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12%\n\x05value\x18\x02 \x01(\x0b\x32\x16.sumfac.v1.Coefficient:\x02\x38\x01\"6\n\x05\x46\x61\x63\x65s\x12\n\n\x02on\x18\x01 \x03(\t\x12!\n\x05\x66\x61\x63\x65s\x18\x02 \x01(\x0b\x32\x12.sumfac.v1.Indices\"\x91\x01\n\x0fOptimizeRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12)\n\x08optimize\x18\x02 \x01(\x0b\x32\x17.sumfac.v1.OptimizeStep\x12\x1f\n\x05input\x18\x03 \x01(\x0b\x32\x10.sumfac.v1.Input\x12!\n\x06output\x18\x04 \x01(\x0b\x32\x11.sumfac.v1.Output\"4\n\x10OptimizeResponse\x12 \n\x06result\x18\x01 \x01(\x0b\x32\x10.sumfac.v1.Piece\"+\n\x0bQualityStep\x12\r\n\x05setup\x18\x01 \x01(\t\x12\r\n\x05worst\x18\x02 \x01(\rb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -26,15 +26,15 @@ if _descriptor._USE_C_DESCRIPTORS == False:
   _globals['_OPTIMIZESTEP_COEFFICIENTSENTRY']._options = None
   _globals['_OPTIMIZESTEP_COEFFICIENTSENTRY']._serialized_options = b'8\001'
   _globals['_OPTIMIZESTEP']._serialized_start=89
-  _globals['_OPTIMIZESTEP']._serialized_end=489
-  _globals['_OPTIMIZESTEP_COEFFICIENTSENTRY']._serialized_start=414
-  _globals['_OPTIMIZESTEP_COEFFICIENTSENTRY']._serialized_end=489
-  _globals['_FACES']._serialized_start=491
-  _globals['_FACES']._serialized_end=545
-  _globals['_OPTIMIZEREQUEST']._serialized_start=548
-  _globals['_OPTIMIZEREQUEST']._serialized_end=693
-  _globals['_OPTIMIZERESPONSE']._serialized_start=695
-  _globals['_OPTIMIZERESPONSE']._serialized_end=747
-  _globals['_QUALITYSTEP']._serialized_start=749
-  _globals['_QUALITYSTEP']._serialized_end=792
+  _globals['_OPTIMIZESTEP']._serialized_end=514
+  _globals['_OPTIMIZESTEP_COEFFICIENTSENTRY']._serialized_start=439
+  _globals['_OPTIMIZESTEP_COEFFICIENTSENTRY']._serialized_end=514
+  _globals['_FACES']._serialized_start=516
+  _globals['_FACES']._serialized_end=570
+  _globals['_OPTIMIZEREQUEST']._serialized_start=573
+  _globals['_OPTIMIZEREQUEST']._serialized_end=718
+  _globals['_OPTIMIZERESPONSE']._serialized_start=720
+  _globals['_OPTIMIZERESPONSE']._serialized_end=772
+  _globals['_QUALITYSTEP']._serialized_start=774
+  _globals['_QUALITYSTEP']._serialized_end=817
 # @@protoc_insertion_point(module_scope)

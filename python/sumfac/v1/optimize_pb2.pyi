@@ -8,7 +8,7 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class OptimizeStep(_message.Message):
-    __slots__ = ("setup", "quality", "coefficients", "sliding", "fixed", "fix_interfaces", "pinned", "penalty", "tolerance", "max_iterations")
+    __slots__ = ("setup", "quality", "coefficients", "sliding", "fixed", "fix_interfaces", "free_interfaces", "pinned", "penalty", "tolerance", "max_iterations")
     class CoefficientsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -22,6 +22,7 @@ class OptimizeStep(_message.Message):
     SLIDING_FIELD_NUMBER: _ClassVar[int]
     FIXED_FIELD_NUMBER: _ClassVar[int]
     FIX_INTERFACES_FIELD_NUMBER: _ClassVar[int]
+    FREE_INTERFACES_FIELD_NUMBER: _ClassVar[int]
     PINNED_FIELD_NUMBER: _ClassVar[int]
     PENALTY_FIELD_NUMBER: _ClassVar[int]
     TOLERANCE_FIELD_NUMBER: _ClassVar[int]
@@ -32,11 +33,12 @@ class OptimizeStep(_message.Message):
     sliding: Faces
     fixed: Faces
     fix_interfaces: bool
+    free_interfaces: bool
     pinned: _array_pb2.Indices
     penalty: float
     tolerance: float
     max_iterations: int
-    def __init__(self, setup: _Optional[str] = ..., quality: _Optional[_Union[_operator_pb2.MeshQuality, _Mapping]] = ..., coefficients: _Optional[_Mapping[str, _operator_pb2.Coefficient]] = ..., sliding: _Optional[_Union[Faces, _Mapping]] = ..., fixed: _Optional[_Union[Faces, _Mapping]] = ..., fix_interfaces: bool = ..., pinned: _Optional[_Union[_array_pb2.Indices, _Mapping]] = ..., penalty: _Optional[float] = ..., tolerance: _Optional[float] = ..., max_iterations: _Optional[int] = ...) -> None: ...
+    def __init__(self, setup: _Optional[str] = ..., quality: _Optional[_Union[_operator_pb2.MeshQuality, _Mapping]] = ..., coefficients: _Optional[_Mapping[str, _operator_pb2.Coefficient]] = ..., sliding: _Optional[_Union[Faces, _Mapping]] = ..., fixed: _Optional[_Union[Faces, _Mapping]] = ..., fix_interfaces: bool = ..., free_interfaces: bool = ..., pinned: _Optional[_Union[_array_pb2.Indices, _Mapping]] = ..., penalty: _Optional[float] = ..., tolerance: _Optional[float] = ..., max_iterations: _Optional[int] = ...) -> None: ...
 
 class Faces(_message.Message):
     __slots__ = ("on", "faces")

@@ -1,0 +1,1 @@
+//! Supports on seams, edges, points and moved nodes.

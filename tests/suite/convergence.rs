@@ -1,0 +1,1 @@
+//! Solves whose verdict is easily fooled.

@@ -1,0 +1,1 @@
+//! Files that the commands replace, or must leave alone.

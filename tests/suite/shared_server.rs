@@ -1,0 +1,1 @@
+//! One caller against the others: memory in transit, revoked tokens, long work and drains.

@@ -1,0 +1,1 @@
+//! Finding NVRTC, and choosing it for the driver and the card.
