@@ -8,8 +8,9 @@ using u64 = unsigned long long;
 
 // A thread's arrays stay in registers only if every loop over them is unrolled.
 #define FOR_UNROLLED(i, n) PRAGMA(unroll) for (int i = 0; i < (n); i++)
+// For Blackwell, a count far above the loop's length makes the compiler take up to a minute.
 #define FOR_UNROLLED_IF(condition, i, n) \
-  PRAGMA(unroll(condition) ? 1024 : 1) for (int i = 0; i < (n); i++)
+  PRAGMA(unroll(condition) ? at_least_one(n) : 1) for (int i = 0; i < (n); i++)
 
 constexpr int power(int n, int exponent) { return exponent == 0 ? 1 : n * power(n, exponent - 1); }
 
