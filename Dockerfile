@@ -38,6 +38,8 @@ RUN release="${CUDA_VERSION%.*}" \
 COPY --from=build /src/target/release/sumfac /usr/local/bin/sumfac
 # Sessions' streams wait on each other once they outnumber the driver's queues, 8 by default.
 ENV CUDA_DEVICE_MAX_CONNECTIONS=32
+# GKE mounts the driver here, and not every base image has it on its library path.
+ENV LD_LIBRARY_PATH=/usr/local/nvidia/lib64:/usr/local/nvidia/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
 # The server checks the driver itself, and its error names both versions.
 ENV NVIDIA_DISABLE_REQUIRE=true
 ENV SUMFAC_LISTEN=0.0.0.0:50051 SUMFAC_CACHE_DIR=/var/cache/sumfac
