@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import importlib.metadata
+import importlib.util
 import json
 import os
 import secrets
 import subprocess
+import sys
 import tempfile
+import warnings
 import weakref
 from collections.abc import Mapping
 from pathlib import Path
@@ -35,6 +38,23 @@ def find_binary() -> File:
     )
 
 
+def _environment() -> dict[str, str]:
+    """The server's. It may be installed elsewhere, so it is told where this Python has NVRTC."""
+    inherited = {
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith(_NOT_INHERITED)
+    }
+    nvidia = importlib.util.find_spec("nvidia")
+    wheels = (nvidia and nvidia.submodule_search_locations) or ()
+    folders = [
+        *filter(None, [os.environ.get("SUMFAC_NVRTC_PATH")]),
+        *map(os.path.dirname, wheels),
+        sys.prefix,
+    ]
+    return {**inherited, "SUMFAC_NVRTC_PATH": os.pathsep.join(folders)}
+
+
 class ServerProcess:
     """`sumfac serve` on a free loopback port, with a token of its own."""
 
@@ -55,11 +75,7 @@ class ServerProcess:
                 stdin=tokens,
                 stdout=subprocess.PIPE,
                 stderr=self._log,
-                env={
-                    k: v
-                    for k, v in os.environ.items()
-                    if not k.startswith(_NOT_INHERITED)
-                },
+                env=_environment(),
                 start_new_session=True,
             )
         self.pid, self._parent = self._server.pid, os.getpid()
@@ -77,7 +93,13 @@ class ServerProcess:
             reply = json.loads(output.readline() or "{}")
         if "address" not in reply:
             reason = reply.get("error") or self.log().strip()
-            raise UnavailableError(f"the server did not start: {reason}")
+            error = UnavailableError(f"the server did not start: {reason}")
+            if "--backend cpu" in reason:
+                error.add_note('In Python that is sumfac.local(backend="cpu").')
+            raise error
+        for line in self.log().splitlines():
+            if "WARN" in line:  # Such as a GPU that was left out.
+                warnings.warn(f"the server logged: {line}", stacklevel=4)
         return str(reply["address"])
 
     def log(self) -> str:

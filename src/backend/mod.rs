@@ -13,16 +13,18 @@ mod cuda;
 mod kernel;
 mod queue;
 
+use std::ffi::OsString;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
 use clap::Parser;
+use sysinfo::{Process, ProcessRefreshKind, ProcessesToUpdate};
 
 pub use budget::{Budget, Budgets, Reservation};
 pub use buffer::{Buffer, Element, ElementType};
-pub use cuda::{CompiledKernel, Compiler, Gpu};
+pub use cuda::{CompiledKernel, Compiler, CudaVersion, Gpu, Toolkit};
 pub use kernel::*;
 pub use queue::{Mark, Queue, Stream};
 
@@ -43,6 +45,9 @@ pub struct BackendOptions {
     /// Where the work runs. With cuda, a machine with no usable GPU is an error.
     #[arg(long, env = "SUMFAC_BACKEND", value_enum, default_value_t)]
     pub backend: BackendChoice,
+    /// Where to look for NVRTC first: its folder, or a folder of Python packages that has its wheel.
+    #[arg(long, env = "SUMFAC_NVRTC_PATH", value_delimiter = ':', value_name = "FOLDERS")]
+    pub nvrtc_path: Vec<OsString>,
     /// Where compiled kernels are kept between runs [default: sumfac in the user's cache folder].
     #[arg(long, env = "SUMFAC_CACHE_DIR")]
     pub cache_dir: Option<PathBuf>,
@@ -58,6 +63,9 @@ pub struct BackendOptions {
     /// Plan as for a card with 48 KiB of shared memory and slow double precision, to test that.
     #[arg(long, env = "SUMFAC_SMALL_CARD", hide = true)]
     pub small_card: bool,
+    /// Allocate as on a virtual GPU that has no memory pools, to test that.
+    #[arg(long, env = "SUMFAC_NO_MEMORY_POOL", hide = true)]
+    pub no_memory_pool: bool,
 }
 
 impl Default for BackendOptions {
@@ -112,18 +120,45 @@ pub trait Device: Send + Sync {
     fn stream(self: Arc<Self>) -> Result<Arc<dyn Stream>>;
 }
 
-/// Opens every device of the chosen back end.
+/// Opens every usable device of the chosen back end.
 pub fn open(options: &BackendOptions) -> Result<Vec<Arc<dyn Device>>> {
-    match options.backend {
-        BackendChoice::Cuda => cuda::open(options),
-        BackendChoice::Auto if cuda::has_gpu() => cuda::open(options),
-        BackendChoice::Auto | BackendChoice::Cpu => Ok(vec![Arc::new(cpu::Cpu::new(options))]),
-    }
+    let gpus = match options.backend {
+        BackendChoice::Auto | BackendChoice::Cuda => cuda::open(options)?,
+        BackendChoice::Cpu => Vec::new(),
+    };
+    Ok(if gpus.is_empty() { vec![Arc::new(cpu::Cpu::new(options))] } else { gpus })
 }
 
-/// The memory that this process may use, which in a container is less than the machine's.
+/// Skips the devices that failed, with a warning. It is an error if none is left.
+pub fn usable_devices(
+    outcomes: impl Iterator<Item = Result<Arc<dyn Device>>>,
+) -> Result<Vec<Arc<dyn Device>>> {
+    let mut usable = Vec::new();
+    let mut failures = Vec::new();
+    for outcome in outcomes {
+        match outcome {
+            Ok(device) => usable.push(device),
+            Err(error) => failures.push(error.to_string()),
+        }
+    }
+    if usable.is_empty() {
+        return Err(cuda::suggest_cpu(failures.join("; ")));
+    }
+    for failure in failures {
+        tracing::warn!("a GPU is left out: {failure}");
+    }
+    Ok(usable)
+}
+
+/// The memory that this process may use: in a container, a batch job or a systemd unit, less than
+/// the machine's.
 pub fn host_memory() -> u64 {
     let mut system = sysinfo::System::new().expect("the system can be queried");
     system.refresh_memory();
-    system.cgroup_limits().map_or(system.total_memory(), |limits| limits.total_memory)
+    let pid = sysinfo::Pid::from_u32(std::process::id());
+    let only_this = ProcessesToUpdate::Some(&[pid]);
+    system.refresh_processes_specifics(only_this, false, ProcessRefreshKind::nothing());
+    // A group with no memory controller of its own reports nothing, yet its container's limit holds.
+    let limits = [system.process(pid).and_then(Process::cgroup_limits), system.cgroup_limits()];
+    limits.iter().flatten().map(|limits| limits.total_memory).fold(system.total_memory(), u64::min)
 }

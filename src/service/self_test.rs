@@ -8,8 +8,13 @@ use crate::fem::{BoxMesh, ConstraintRows, Quadrature};
 use crate::form::LinearForm;
 use crate::operator::*;
 
-/// Takes the energy of u = x on a distorted unit cube: the integral of 1 + x^2, which is 4/3.
 pub fn self_test(device: &Arc<dyn Device>) -> Result<()> {
+    check_energy(device)
+        .map_err(|why| Error::Unavailable(format!("{} failed its self-test: {why}", device.name())))
+}
+
+/// Takes the energy of u = x on a distorted unit cube: the integral of 1 + x^2, which is 4/3.
+fn check_energy(device: &Arc<dyn Device>) -> Result<()> {
     let queue = Queue::new(device.clone(), Budgets::default(), Budgets::default())?;
     let cube = BoxMesh { distortion: 0.1, ..BoxMesh::unit(vec![3; 3]) };
     let cells = Cells {
@@ -34,9 +39,6 @@ pub fn self_test(device: &Arc<dyn Device>) -> Result<()> {
     algebra.dot(&u, &product, &energy)?;
     match queue.download::<f64>(&energy)?[0] {
         energy if (energy - 4.0 / 3.0).abs() < 1e-12 => Ok(()),
-        energy => Err(Error::Unavailable(format!(
-            "{} failed its self-test: got {energy}, not 4/3",
-            device.name()
-        ))),
+        energy => Err(Error::Unavailable(format!("got {energy}, not 4/3"))),
     }
 }

@@ -150,8 +150,17 @@ impl Stream for PaperGpu {
     }
 }
 
+const CUDA_12: CudaVersion = CudaVersion { major: 12, minor: 4 };
+const CUDA_13: CudaVersion = CudaVersion { major: 13, minor: 0 };
+
 async fn paper_rig(gpu: Gpu) -> (Rig, Arc<PaperGpu>) {
-    let compiler = Compiler::new(1).unwrap();
+    paper_rig_with_driver(gpu, CUDA_13).await
+}
+
+async fn paper_rig_with_driver(gpu: Gpu, driver: CudaVersion) -> (Rig, Arc<PaperGpu>) {
+    let toolkit = Toolkit::new(driver, &BackendOptions::default()).unwrap();
+    let compiler = toolkit.compiler(gpu.architecture).unwrap();
+    println!("sm_{} with NVRTC {}", gpu.architecture, compiler.version());
     let device = Arc::new(PaperGpu {
         gpu,
         compiler,
@@ -314,6 +323,25 @@ async fn a_small_old_card_stores_geometry_and_uses_global_scratch() {
             .iter()
             .any(|source| source.contains("TILES_IN_SHARED = false"))
     );
+}
+
+/// One small kernel from each source file, with each way of laying out a cell.
+#[tokio::test]
+#[ignore = "needs NVRTC 12 and 13"]
+async fn the_kernels_compile_with_the_oldest_nvrtc_and_for_the_oldest_and_newest_cards() {
+    for (architecture, driver) in [(70, CUDA_12), (90, CUDA_12), (100, CUDA_13), (120, CUDA_13)] {
+        let (rig, device) = paper_rig_with_driver(Gpu { architecture, ..Gpu::H100 }, driver).await;
+        assert_eq!(device.compiler.version().major, driver.major);
+        compile(&rig, "within cells", on_box(3, 3, 5, 1), form(helmholtz("1", "1"))).await;
+        compile(&rig, "across cells", on_box(3, 1, 2, 1), form(helmholtz("1", ""))).await;
+        for (dim, from, to) in [(3, 4, 6), (3, 64, 64)] {
+            let (step, x) = crate::contractions::every_operation(dim, from, to, 1).remove(0);
+            rig.run(Task::new(step).input(&x)).await.unwrap();
+        }
+        device.clone().matrix_kernel().unwrap();
+        device.clone().row_kernel(ElementType::F64).unwrap();
+        assert!(device.compiled.lock().unwrap().len() >= 8);
+    }
 }
 
 #[tokio::test]

@@ -25,23 +25,20 @@ unsafe impl<T> Sync for Handle<T> {}
 pub struct Context {
     device: sys::CUdevice,
     handle: Handle<sys::CUctx_st>,
-    pool: Handle<sys::CUmemPoolHandle_st>,
+    /// Some virtual GPUs have none.
+    pool: Option<Handle<sys::CUmemPoolHandle_st>>,
     fault: OnceLock<String>,
     /// Untimed and timed ones. Making an event costs more than recording it.
     spare_events: [Mutex<Vec<Handle<sys::CUevent_st>>>; 2],
 }
 
 impl Context {
-    pub fn open(ordinal: i32) -> Result<Arc<Self>> {
-        // SAFETY: each handle comes from the call before it, and the threshold is a live u64.
+    pub fn open(ordinal: i32, wants_pool: bool) -> Result<Arc<Self>> {
+        // SAFETY: each handle comes from the call before it.
         let open = || unsafe {
             let device = driver::device::get(ordinal)?;
             let handle = Handle(driver::primary_ctx::retain(device)?);
-            let pool = Handle(driver::device::get_default_mem_pool(device)?);
-            // By default the pool gives its memory back at every synchronisation.
-            let mut threshold = u64::MAX;
-            let attribute = sys::CUmemPool_attribute::CU_MEMPOOL_ATTR_RELEASE_THRESHOLD;
-            driver::mem_pool::set_attribute(pool.0, attribute, (&raw mut threshold).cast())?;
+            let pool = if wants_pool { default_pool(device)? } else { None };
             Ok(Arc::new(Self {
                 device,
                 handle,
@@ -79,9 +76,38 @@ impl Context {
             return Error::Internal(format!("a CUDA call failed ({:?})", error.0));
         }
         // A failed allocation leaves the pool holding all that it could get.
-        // SAFETY: the pool is the device's own.
-        let _ = unsafe { driver::mem_pool::trim_to(self.pool.0, 0) };
+        if let Some(pool) = self.pool {
+            // SAFETY: the pool is the device's own.
+            let _ = unsafe { driver::mem_pool::trim_to(pool.0, 0) };
+        }
         Error::Busy("the GPU is out of memory".into())
+    }
+
+    /// # Safety
+    /// The stream must be live. The memory is not initialised.
+    pub unsafe fn allocate(&self, bytes: usize, stream: Handle<sys::CUstream_st>) -> Result<u64> {
+        // SAFETY: the caller's promise.
+        self.call(|| unsafe {
+            match self.pool {
+                Some(_) => driver::malloc_async(stream.0, bytes),
+                None => driver::malloc_sync(bytes),
+            }
+        })
+    }
+
+    /// # Safety
+    /// Only work that is already on the stream may still use the memory.
+    pub unsafe fn free(&self, address: u64, stream: Handle<sys::CUstream_st>) {
+        // SAFETY: the caller's promise.
+        self.release(|| unsafe {
+            match self.pool {
+                Some(_) => driver::free_async(address, stream.0),
+                None => {
+                    driver::stream::synchronize(stream.0)?;
+                    driver::free_sync(address)
+                }
+            }
+        });
     }
 
     pub fn fault(&self) -> Option<String> {
@@ -110,6 +136,23 @@ impl Context {
             shared_bytes: get(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?,
             double_slowdown: get(CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO)?,
         })
+    }
+}
+
+fn default_pool(
+    device: sys::CUdevice,
+) -> Result<Option<Handle<sys::CUmemPoolHandle_st>>, DriverError> {
+    // SAFETY: the pool comes from the driver, which checks the device; the threshold is a live u64.
+    unsafe {
+        if driver::device::get_attribute(device, CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED)? == 0 {
+            return Ok(None);
+        }
+        let pool = driver::device::get_default_mem_pool(device)?;
+        // By default the pool gives its memory back at every synchronisation.
+        let mut threshold = u64::MAX;
+        let attribute = sys::CUmemPool_attribute::CU_MEMPOOL_ATTR_RELEASE_THRESHOLD;
+        driver::mem_pool::set_attribute(pool, attribute, (&raw mut threshold).cast())?;
+        Ok(Some(Handle(pool)))
     }
 }
 

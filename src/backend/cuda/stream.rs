@@ -166,15 +166,14 @@ impl Stream for CudaStream {
     fn allocate(&self, bytes: usize) -> Result<u64> {
         // SAFETY: the stream is live, and the new memory is zeroed before any other use.
         unsafe {
-            let address =
-                self.device.context.call(|| driver::malloc_async(self.handle.0, bytes.max(1)))?;
+            let address = self.device.context.allocate(bytes.max(1), self.handle)?;
             self.zero(address, bytes).map(|()| address)
         }
     }
 
     unsafe fn free(&self, address: u64, _bytes: usize) {
         // SAFETY: the caller's promise.
-        self.device.context.release(|| unsafe { driver::free_async(address, self.handle.0) });
+        unsafe { self.device.context.free(address, self.handle) };
     }
 
     unsafe fn zero(&self, address: u64, bytes: usize) -> Result<()> {
