@@ -10,7 +10,8 @@ use super::groups::ascending;
 use super::hanging::{self, Hanging};
 use super::seams::Seams;
 use super::topology::Topology;
-use super::{Boundary, Face, Grid, Patch, PeriodicLinks, Region, inspect, orientation};
+use super::{Boundary, CellNames, Face, Grid, Patch, PeriodicLinks, Region, SupportGroup};
+use super::{inspect, orientation, supports};
 use crate::error::{Result, invalid, require, require_finite, require_in, require_length};
 use crate::fem::{BoxMesh, Mesh, cube};
 
@@ -28,7 +29,10 @@ pub struct GridParts {
     /// The file's elements of one dimension less than the cells.
     pub facets: Vec<Patch>,
     pub face_groups: Vec<FaceGroup>,
+    pub supports: Vec<SupportGroup>,
     pub warnings: Vec<String>,
+    /// What the file held beside the mesh.
+    pub unread: Vec<String>,
 }
 
 #[derive(Debug)]
@@ -126,10 +130,8 @@ impl Grid {
         let dim = mesh.dim;
         super::require_countable(mesh.n_cells() as u128)?;
         require_length("corners", corners.len(), mesh.n_cells() * cube(2, dim), "2^dim per cell")?;
-        let name = |cell: u32| match labels.get(cell as usize) {
-            Some(label) => format!("element {label}"),
-            None => format!("cell {cell}"),
-        };
+        let names = CellNames::new(labels);
+        let name = |cell: u32| names.of(cell as usize);
         if let Some(cell) = corners.chunks(1 << dim).position(repeats_a_vertex) {
             return Err(invalid!(
                 "{} has one vertex at two corners; cells collapsed to triangles, prisms or \
@@ -161,10 +163,14 @@ impl Grid {
             inspect::unmerged_vertices(&grid),
         ];
         grid.boundaries = boundaries;
-        grid.warnings = parts.warnings.into_iter().chain(found.into_iter().flatten()).collect();
+        grid.supports = supports::find(&grid, parts.supports);
+        grid.names = names;
+        grid.unread = parts.unread;
         let sorted = |region: Region| Region { cells: ascending(region.cells), ..region };
         grid.regions =
             parts.regions.into_iter().filter(|r| !r.cells.is_empty()).map(sorted).collect();
+        let found = found.into_iter().chain(grid.ambiguous_names()).flatten();
+        grid.warnings = parts.warnings.into_iter().chain(found).collect();
         Ok(grid)
     }
 
@@ -176,9 +182,12 @@ impl Grid {
             exterior: Vec::new(),
             regions: Vec::new(),
             boundaries: Vec::new(),
+            supports: Vec::new(),
+            names: CellNames::default(),
             wraps: false,
             rotated: false,
             warnings: Vec::new(),
+            unread: Vec::new(),
         }
     }
 

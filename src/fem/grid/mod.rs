@@ -2,8 +2,11 @@
 
 mod build;
 mod cell_map;
+mod cell_names;
+mod cell_part;
 mod entities;
 mod face_finder;
+mod group_index;
 mod groups;
 mod hanging;
 mod inspect;
@@ -14,21 +17,27 @@ mod patch;
 mod point_cloud;
 mod refine;
 mod seams;
+mod selection;
 mod shared_nodes;
 mod space;
+mod supports;
 mod topology;
 mod vertex_table;
 
 pub use build::{FaceGroup, FaceMembers, GridParts};
 pub use cell_map::{cell_positions, corner_node, corner_position, cross, dot, morton_order};
+pub use cell_names::CellNames;
+pub use cell_part::CellPart;
 pub use groups::{Boundary, Face, Region, ascending};
 pub use locate::locate;
 pub use node_links::NodeLink;
 pub use patch::Patch;
 pub use point_cloud::PointCloud;
 pub use seams::PeriodicLinks;
+pub use selection::{EVERYTHING, RegionIndex};
 pub use shared_nodes::SharedNodes;
 pub use space::Space;
+pub use supports::{Support, SupportGroup, SupportKind, SupportMembers};
 pub use vertex_table::VertexTable;
 
 use self::hanging::Hanging;
@@ -49,9 +58,12 @@ pub struct Grid {
     exterior: Vec<Face>,
     regions: Vec<Region>,
     boundaries: Vec<Boundary>,
+    supports: Vec<Support>,
+    names: CellNames,
     wraps: bool,
     rotated: bool,
     warnings: Vec<String>,
+    unread: Vec<String>,
 }
 
 impl Grid {
@@ -76,7 +88,10 @@ impl Grid {
             exterior: self.exterior.clone(),
             regions: self.regions.clone(),
             boundaries: self.boundaries.clone(),
+            supports: self.supports.clone(),
+            names: self.names.clone(),
             warnings: self.warnings.clone(),
+            unread: self.unread.clone(),
             ..*self
         })
     }
@@ -84,6 +99,19 @@ impl Grid {
     /// What was odd about the input, though not wrong for certain.
     pub fn warnings(&self) -> &[String] {
         &self.warnings
+    }
+
+    /// What the file held beside the mesh.
+    pub fn unread(&self) -> &[String] {
+        &self.unread
+    }
+
+    pub fn cell_names(&self) -> &CellNames {
+        &self.names
+    }
+
+    pub fn supports(&self) -> &[Support] {
+        &self.supports
     }
 
     pub fn regions(&self) -> &[Region] {
@@ -116,11 +144,13 @@ impl Grid {
     pub fn bytes(&self) -> usize {
         let regions = self.regions.iter().map(|region| size_of_val(&region.cells[..]));
         let boundaries = self.boundaries.iter().map(|boundary| size_of_val(&boundary.faces[..]));
+        let supports = self.supports.iter().map(|support| size_of_val(&support.parts[..]));
         let hanging = self.hanging.iter().map(|hanging| size_of_val(&hanging[..]));
         size_of_val(&self.mesh.nodes[..])
             + size_of_val(&self.exterior[..])
             + self.topology.bytes()
-            + regions.chain(boundaries).chain(hanging).sum::<usize>()
+            + self.names.bytes()
+            + regions.chain(boundaries).chain(supports).chain(hanging).sum::<usize>()
     }
 }
 

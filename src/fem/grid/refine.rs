@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use super::entities::Entities;
 use super::groups::ascending;
 use super::topology::Topology;
-use super::{Boundary, Face, Grid, Patch, Region, build, hanging};
+use super::{Boundary, CellPart, Face, Grid, Patch, Region, Support, build, hanging};
 use crate::error::{Result, invalid};
 use crate::fem::{Matrix, Mesh, TensorProduct};
 
@@ -33,11 +33,20 @@ impl Grid {
             name: region.name.clone(),
             cells: region.cells.iter().flat_map(|&cell| children(cell)).collect(),
         };
-        let pieces = |&Face { cell, side }: &Face| {
-            let is_whole = !marked[cell as usize];
-            let on_side =
-                move |child: &(u32, u8)| is_whole || child.1 >> (side / 2) & 1 == side % 2;
-            children(cell).zip(0..).filter(on_side).map(move |(cell, _)| Face { cell, side })
+        // The children on a part are those at its corners.
+        let children_on = |part: CellPart| {
+            let first = firsts[part.cell as usize];
+            let is_split = marked[part.cell as usize];
+            let corners = part.corners().take(if is_split { usize::MAX } else { 1 });
+            corners.map(move |corner| if is_split { first + corner } else { first })
+        };
+        let pieces = |&face: &Face| {
+            children_on(CellPart::of_face(face, dim)).map(move |cell| Face { cell, ..face })
+        };
+        let support = |support: &Support| {
+            let pieces = |&part: &CellPart| children_on(part).map(move |cell| part.in_cell(cell));
+            let parts = ascending(support.parts.iter().flat_map(pieces).collect());
+            Support { name: support.name.clone(), parts, ..*support }
         };
         let boundary = |boundary: &Boundary| Boundary {
             id: boundary.id,
@@ -47,6 +56,9 @@ impl Grid {
         Ok(Self {
             regions: self.regions.iter().map(region).collect(),
             boundaries: self.boundaries.iter().map(boundary).collect(),
+            supports: self.supports.iter().map(support).collect(),
+            names: self.names.inherited(marked.iter().map(n_children)),
+            unread: self.unread.clone(),
             wraps: self.wraps,
             rotated: self.rotated,
             warnings: self.warnings.clone(),
