@@ -40,6 +40,10 @@ pub struct Connection {
 }
 
 impl ServerChoice {
+    pub fn credential_files(&self) -> impl Iterator<Item = &PathBuf> {
+        [&self.token_file, &self.ca_file, &self.cert_file, &self.key_file].into_iter().flatten()
+    }
+
     pub async fn connect(&self) -> anyhow::Result<Connection> {
         let (address, options, _own_server) = if let Some(address) = self.server.clone() {
             let read = |path: &Option<PathBuf>| path.as_deref().map(read_text).transpose();

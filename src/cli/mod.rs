@@ -62,11 +62,12 @@ trait Report: serde::Serialize + std::fmt::Display {
 pub fn main() -> ExitCode {
     let arguments = Arguments::parse();
     let json = arguments.json;
+    let mut warnings = Vec::new();
     // Each running call may block a thread on its device, and no session should wait for one.
     let runtime =
         tokio::runtime::Builder::new_multi_thread().enable_all().max_blocking_threads(4096).build();
     let outcome = runtime.map_err(anyhow::Error::from).and_then(|runtime| {
-        let outcome = runtime.block_on(run(arguments));
+        let outcome = runtime.block_on(run(arguments, &mut warnings));
         // Work that has outlived the grace period must not keep the process alive.
         runtime.shutdown_background();
         outcome
@@ -76,21 +77,26 @@ pub fn main() -> ExitCode {
         Ok(false) => (),
         Err(error) => {
             let message = describe(&error);
+            warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
             eprintln!("error: {message}");
             if json {
-                println!("{}", serde_json::json!({ "error": message }));
+                println!("{}", serde_json::json!({ "error": message, "warnings": warnings }));
             }
         }
     }
     ExitCode::FAILURE
 }
 
-async fn run(Arguments { command, json, telemetry }: Arguments) -> anyhow::Result<bool> {
+/// `warnings` gathers them as they arise, since one may tell why the command then fails.
+async fn run(
+    Arguments { command, json, telemetry }: Arguments,
+    warnings: &mut Vec<String>,
+) -> anyhow::Result<bool> {
     let _telemetry = telemetry.start(matches!(command, Command::Serve(_)))?;
     match command {
         Command::Serve(options) => serve::run(options, json).await.map(|()| true),
-        Command::Solve(options) => solve::run(options).await?.print(json),
-        Command::Optimize(options) => optimize::run(options).await?.print(json),
+        Command::Solve(options) => solve::run(options, warnings).await?.print(json),
+        Command::Optimize(options) => optimize::run(options, warnings).await?.print(json),
         Command::Verify(options) => verify::run(options).await?.print(json),
         Command::Bench(command) => command.run(json).await,
     }

@@ -4,13 +4,13 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use anyhow::{Context, bail};
+use anyhow::{Context, bail, ensure};
 use serde::Serialize;
 
 use super::connection::ServerChoice;
-use super::files::{check_output_folder, replace_file};
+use super::files::{Outputs, cannot_write, extension, is_same_name};
 use crate::client::proto::*;
-use crate::client::{Session, Task};
+use crate::client::{MeshFile, Outcome, Session, Task};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -49,9 +49,12 @@ pub struct Options {
     /// Fix this group's faces, though they slide or lie inside. May be given more than once.
     #[arg(long, value_name = "GROUP")]
     fix: Vec<String>,
-    /// Fix the nodes between regions.
+    /// Do not let the nodes between regions, or on groups inside the mesh, even slide.
     #[arg(long)]
     fix_interfaces: bool,
+    /// Let the regions, and the groups inside the mesh, change their shapes.
+    #[arg(long, conflicts_with = "fix_interfaces")]
+    free_interfaces: bool,
     /// Add this much, times half the squared displacement in cell widths, to the metric.
     #[arg(long, default_value_t = 0.0)]
     penalty: f64,
@@ -104,11 +107,10 @@ pub struct Report {
 }
 
 fn format_of(path: &Path) -> anyhow::Result<MeshFormat> {
-    let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
-    Ok(match extension.to_str() {
-        Some("msh") => MeshFormat::Gmsh,
-        Some("mesh") => MeshFormat::Mfem,
-        Some("vtu") => MeshFormat::Vtu,
+    Ok(match extension(path).as_str() {
+        "msh" => MeshFormat::Gmsh,
+        "mesh" => MeshFormat::Mfem,
+        "vtu" => MeshFormat::Vtu,
         _ => bail!("{} must end in .msh, .mesh or .vtu", path.display()),
     })
 }
@@ -136,6 +138,7 @@ impl Options {
             sliding: faces(&self.slide),
             fixed: faces(&self.fix),
             fix_interfaces: self.fix_interfaces,
+            free_interfaces: self.free_interfaces,
             penalty: self.penalty,
             tolerance: self.tolerance,
             max_iterations: self.max_iterations,
@@ -155,28 +158,43 @@ impl Options {
     }
 }
 
-pub async fn run(options: Options) -> anyhow::Result<Report> {
+pub async fn run(options: Options, warnings: &mut Vec<String>) -> anyhow::Result<Report> {
     let start = Instant::now();
-    for path in &options.output {
-        format_of(path)?;
-        check_output_folder(path)?;
+    options.output.iter().try_for_each(|path| format_of(path).map(drop))?;
+    let outputs = Outputs::new(&options.output)?;
+    let file = MeshFile::read(&options.mesh)?;
+    outputs.spare(file.included().iter().chain(options.server.credential_files()))?;
+    // Only the mesh's own name asks for it to be overwritten; a link to it may be an accident.
+    let in_place = options.output.iter().find(|path| is_same_name(path, &options.mesh));
+    if in_place.is_none() {
+        outputs.spare([&options.mesh])?;
     }
-    let name = options.mesh.display();
-    let file = std::fs::read(&options.mesh).with_context(|| format!("cannot read {name}"))?;
-    let (connection, bar) = (options.server.connect().await?, super::progress_bar()?);
+
+    let connection = options.server.connect().await?;
+    let bar = super::progress_bar()?;
     let session = connection.client.open_session().await?;
-    let request = CreateMeshRequest {
-        split_simplices: options.split_simplices,
-        ..CreateMeshRequest::new(bytes::Bytes::from(file))
-    };
-    let mesh = session.create_mesh(request).await.with_context(|| name.to_string())?;
+    let request =
+        CreateMeshRequest { split_simplices: options.split_simplices, ..Default::default() };
+    let mut mesh = file.create_mesh(&session, request).await?;
+    drop(file);
+    warnings.append(&mut mesh.warnings);
+    // A format that cannot hold this mesh should not cost an optimisation.
+    for path in &options.output {
+        let lost = [mesh.unread.clone(), file_for(&session, &mesh, path).await?.warnings].concat();
+        ensure!(
+            lost.is_empty() || in_place != Some(path),
+            "overwriting {} would lose a part of it, so choose another --output: {}",
+            path.display(),
+            lost.join("; ")
+        );
+    }
+    if !mesh.unread.is_empty() && !options.output.is_empty() {
+        let unread = mesh.unread.join(", ");
+        warnings.push(format!("the output lacks what the file held beside the mesh: {unread}"));
+    }
     let setup = session.create_setup(options.setup(&mesh)).await?;
     let before = session.run(Task::new(QualityStep { setup: setup.id.clone(), worst: 1 })).await?;
     let before = before.quality.unwrap_or_default();
-    // A format that cannot hold this mesh should not cost an optimisation.
-    for path in &options.output {
-        write(&session, &mesh, path).await?;
-    }
 
     let show = |now: Optimization| {
         bar.set_message(match now.iterations > now.untangling_iterations {
@@ -188,25 +206,19 @@ pub async fn run(options: Options) -> anyhow::Result<Report> {
     let (summary, after) =
         (outcome.optimization.unwrap_or_default(), outcome.quality.unwrap_or_default());
 
-    let mut warnings = mesh.warnings;
-    if mesh.regions.len() > 1 && !options.fix_interfaces {
-        warnings
-            .push("the mesh has several regions, and any interfaces between them were free to move; --fix-interfaces keeps them".into());
-    }
-    let [was, is] =
-        [&before, &after].map(|report| report.worst.first().map_or(0.0, |cell| cell.shape));
-    if is < 0.9 * was {
-        warnings.push(format!("the mean has improved at the cost of the worst cell, whose shape fell from {was:.3} to {is:.3}; --lobatto, more points or a --penalty may prevent that"));
-    }
+    warnings.extend(outcome.warnings);
     let moved = MovedMesh { setup: setup.id, positions: Reals::resident(&outcome.array) };
     let moved = session.create_mesh(CreateMeshRequest::new(moved)).await?;
     // Even short of converging, the result is a valid mesh.
+    let mut contents = Vec::new();
     for path in &options.output {
-        let file = write(&session, &moved, path).await?;
-        replace_file(path, &file.to_vec()?)?;
+        let file = file_for(&session, &moved, path).await?;
+        contents.push(file.to_vec()?);
         warnings.extend(file.warnings);
     }
-    session.close().await?;
+    // The results are here, and a session that stays open expires.
+    let _ = session.close().await;
+    outputs.write(&contents)?;
     let worst = |CellQuality { cell, shape, det_jacobian_bound, position }| WorstCell {
         cell,
         shape,
@@ -224,23 +236,19 @@ pub async fn run(options: Options) -> anyhow::Result<Report> {
         initial_invalid_cells: before.n_invalid,
         initial_energy: summary.initial_energy,
         final_energy: summary.energy,
-        initial_worst_shape: was,
+        initial_worst_shape: before.worst.first().map_or(0.0, |cell| cell.shape),
         min_det_jacobian: after.min_det_jacobian,
         det_jacobian_bound: after.det_jacobian_bound,
         worst_cells: after.worst.into_iter().take(5).map(worst).collect(),
         seconds: start.elapsed().as_secs_f64(),
-        warnings,
+        warnings: warnings.clone(),
     })
 }
 
 /// The contents of the file for `path`.
-async fn write(
-    session: &Session,
-    mesh: &MeshInfo,
-    path: &Path,
-) -> anyhow::Result<crate::client::Outcome> {
+async fn file_for(session: &Session, mesh: &MeshInfo, path: &Path) -> anyhow::Result<Outcome> {
     let step = WriteMeshStep { mesh: mesh.id.clone(), format: format_of(path)?.into() };
-    session.run(Task::new(step)).await.with_context(|| format!("cannot write {}", path.display()))
+    session.run(Task::new(step)).await.with_context(|| cannot_write(path))
 }
 
 impl super::Report for Report {

@@ -23,6 +23,7 @@
 //! ```
 
 mod builders;
+mod mesh_file;
 mod session;
 mod task;
 
@@ -32,6 +33,7 @@ use tonic::service::interceptor::InterceptedService;
 use tonic::transport::{Certificate, Channel, ClientTlsConfig, Endpoint, Identity};
 use tonic::{Request, Status};
 
+pub use self::mesh_file::MeshFile;
 pub use self::session::Session;
 pub use self::task::{Outcome, Task};
 pub use crate::service::proto;

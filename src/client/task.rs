@@ -89,7 +89,7 @@ pub struct Outcome {
     /// Likewise for an optimisation, which also has a quality report, as a QualityStep has.
     pub optimization: Option<proto::Optimization>,
     pub quality: Option<proto::QualityReport>,
-    /// What a mesh file could not hold.
+    /// What a mesh file could not hold, or an optimisation could not do.
     pub warnings: Vec<String>,
     chunks: Vec<Bytes>,
 }

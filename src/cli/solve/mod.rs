@@ -16,10 +16,10 @@ use self::model::{Model, in_file_terms};
 use self::report::Report;
 use self::results::Solution;
 use super::connection::ServerChoice;
-use super::files::read_text;
-use crate::client::Session;
+use super::files::{Outputs, cannot_write, read_text};
 use crate::client::proto::create_mesh_request::Source;
 use crate::client::proto::*;
+use crate::client::{MeshFile, Session};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -33,43 +33,53 @@ pub struct Options {
     server: ServerChoice,
 }
 
-pub async fn run(Options { problem, output, server }: Options) -> anyhow::Result<Report> {
+pub async fn run(options: Options, warnings: &mut Vec<String>) -> anyhow::Result<Report> {
+    let Options { problem, output, server } = options;
     let file: ProblemFile =
         toml::from_str(&read_text(&problem)?).with_context(|| problem.display().to_string())?;
-    output.iter().try_for_each(|path| results::check_path(path))?;
-    let (start, connection) = (Instant::now(), server.connect().await?);
+    output.iter().try_for_each(|path| results::check_format(path))?;
+    let outputs = Outputs::new(&output)?;
+    let start = Instant::now();
+    let mesh_file = MeshFile::read(problem.parent().unwrap_or(Path::new("")).join(&file.mesh))?;
+    outputs.spare([&problem, mesh_file.path()])?;
+    outputs.spare(mesh_file.included().iter().chain(server.credential_files()))?;
+
+    let connection = server.connect().await?;
     let session = connection.client.open_session().await?;
     let bar = super::progress_bar()?;
     bar.set_message("reading the mesh");
-    let mesh = load_mesh(&session, &file, problem.parent().unwrap_or(Path::new(""))).await?;
+    let mesh = load_mesh(&session, &file, mesh_file, warnings).await?;
     let model =
         Model::new(&file, mesh.dim as usize).with_context(|| problem.display().to_string())?;
     let solution = solve(&session, &file, &mesh, &model, &bar).await?;
     bar.set_message("gathering the results");
-    let report = solution.report(&file, mesh, start.elapsed()).await?;
+    let report = solution.report(&file, warnings.clone(), start.elapsed()).await?;
     // A file that looks like an answer must be one.
-    for path in output.iter().filter(|_| solution.summary.converged) {
-        solution.write(path).await.with_context(|| format!("cannot write {}", path.display()))?;
+    if !report.converged {
+        session.close().await?;
+        return Ok(report);
     }
-    session.close().await?;
+    let mut contents = Vec::new();
+    for path in &output {
+        let file = solution.file_for(path).await;
+        contents.push(file.with_context(|| cannot_write(path))?);
+    }
+    // The results are here, and a session that stays open expires.
+    let _ = session.close().await;
+    outputs.write(&contents)?;
     Ok(report)
 }
 
 async fn load_mesh(
     session: &Session,
     file: &ProblemFile,
-    folder: &Path,
+    mesh_file: MeshFile,
+    warnings: &mut Vec<String>,
 ) -> anyhow::Result<MeshInfo> {
-    let path = folder.join(&file.mesh);
-    let bytes = std::fs::read(&path).with_context(|| format!("cannot read {}", path.display()))?;
     let ProblemFile { split_simplices, refinements, .. } = *file;
-    let request = CreateMeshRequest {
-        split_simplices,
-        refinements,
-        ..CreateMeshRequest::new(bytes::Bytes::from(bytes))
-    };
-    let mut mesh =
-        session.create_mesh(request).await.with_context(|| path.display().to_string())?;
+    let request = CreateMeshRequest { split_simplices, refinements, ..Default::default() };
+    let mut mesh = mesh_file.create_mesh(session, request).await?;
+    warnings.append(&mut mesh.warnings);
     for regions in &file.refine {
         let request = CreateMeshRequest {
             refine_regions: regions.names(),

@@ -1,7 +1,6 @@
 //! What is read from a solution on the server, and the files that it is written to.
 
 use std::collections::BTreeMap;
-use std::io::{BufWriter, Write};
 use std::path::Path;
 use std::time::Duration;
 
@@ -10,6 +9,7 @@ use anyhow::{Context, ensure};
 use super::file::{Groups, Integral, ProblemFile};
 use super::model::Model;
 use super::report::{Numbers, Probe, Reaction, Report};
+use crate::cli::files::extension;
 use crate::client::proto::*;
 use crate::client::{Session, Task};
 use crate::formats::write_npy;
@@ -27,18 +27,13 @@ pub struct Solution<'a> {
     pub summary: SolveSummary,
 }
 
-fn extension(path: &Path) -> String {
-    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
-}
-
-/// Refuses, before any work is done, an output that could not be written.
-pub fn check_path(path: &Path) -> anyhow::Result<()> {
+pub fn check_format(path: &Path) -> anyhow::Result<()> {
     ensure!(
         ["vtu", "npy"].contains(&extension(path).as_str()),
         "--output {} must end in .vtu or .npy",
         path.display()
     );
-    crate::cli::files::check_output_folder(path)
+    Ok(())
 }
 
 impl Solution<'_> {
@@ -56,7 +51,7 @@ impl Solution<'_> {
     pub async fn report(
         &self,
         file: &ProblemFile,
-        mesh: MeshInfo,
+        warnings: Vec<String>,
         time: Duration,
     ) -> anyhow::Result<Report> {
         let (setup, summary) = (&self.setup, &self.summary);
@@ -76,7 +71,7 @@ impl Solution<'_> {
             reactions: self.reactions(file).await?,
             peak_von_mises: self.peak_von_mises().await?,
             probes: self.probes(&file.probes).await?,
-            warnings: mesh.warnings,
+            warnings,
             integrals: self.integrals(file).await?,
         })
     }
@@ -167,17 +162,15 @@ impl Solution<'_> {
         Ok(points.iter().zip(values.chunks(self.setup.components as usize)).map(probe).collect())
     }
 
-    pub async fn write(&self, path: &Path) -> anyhow::Result<()> {
+    /// The contents of the file for `path`.
+    pub async fn file_for(&self, path: &Path) -> anyhow::Result<Vec<u8>> {
         if extension(path) == "vtu" {
             let step = VtuStep {
                 setup: self.setup.id.clone(),
                 fields: self.vtu_fields(),
                 coefficients: self.model.coefficients.clone(),
             };
-            return Ok(std::fs::write(
-                path,
-                self.session.run(Task::new(step).input_array(&self.u)).await?.to_vec::<u8>()?,
-            )?);
+            return Ok(self.session.run(Task::new(step).input_array(&self.u)).await?.to_vec()?);
         }
         let positions = self
             .session
@@ -190,9 +183,9 @@ impl Solution<'_> {
         );
         let width = columns.len() / n;
         let rows: Vec<_> = (0..columns.len()).map(|k| columns[k % width * n + k / width]).collect();
-        let mut file = BufWriter::new(std::fs::File::create(path)?);
+        let mut file = Vec::new();
         write_npy(&rows, &[n, width], &mut file)?;
-        Ok(file.flush()?)
+        Ok(file)
     }
 
     fn vtu_fields(&self) -> BTreeMap<String, String> {
