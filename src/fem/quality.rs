@@ -44,8 +44,35 @@ pub fn determinant_samples(dim: usize, degree: usize) -> Result<(Vec<f64>, Matri
 
 /// Stops with the first error of `go_on`.
 pub fn judge_cells(mesh: &Mesh, go_on: impl Fn() -> Result<()> + Sync) -> Result<Vec<CellQuality>> {
-    let (dim, (points, to_bernstein)) = (mesh.dim, determinant_samples(mesh.dim, mesh.degree)?);
-    let mut sampler = Sampler::new(mesh, &points);
+    let (points, to_bernstein) = determinant_samples(mesh.dim, mesh.degree)?;
+    let dim = mesh.dim;
+    for_each_shape(mesh, &points, go_on, |shape, work| {
+        let coefficients = work.products[0].apply_all(&to_bernstein, dim, &work.determinants, 1);
+        CellQuality {
+            bound: lower_bound(Piece::new(coefficients.to_vec()), points.len(), dim),
+            shape,
+        }
+    })
+}
+
+impl Mesh {
+    /// Those that [`judge_cells`] gives, without the cost of the bounds.
+    pub fn shapes(&self, go_on: impl Fn() -> Result<()> + Sync) -> Result<Vec<f64>> {
+        for_each_shape(self, &determinant_samples(self.dim, self.degree)?.0, go_on, |shape, _| {
+            shape
+        })
+    }
+}
+
+/// `finish` gets each cell's shape and its samples.
+fn for_each_shape<T: Send>(
+    mesh: &Mesh,
+    points: &[f64],
+    go_on: impl Fn() -> Result<()> + Sync,
+    finish: impl Fn(f64, &mut Work) -> T + Sync,
+) -> Result<Vec<T>> {
+    let dim = mesh.dim;
+    let mut sampler = Sampler::new(mesh, points);
     sampler.with_norms = true;
     let judge = |work: &mut Work, cell: usize| {
         if mesh.degree > 2 || cell.is_multiple_of(64) {
@@ -58,11 +85,7 @@ pub fn judge_cells(mesh: &Mesh, go_on: impl Fn() -> Result<()> + Sync) -> Result
             det * det.abs() / (norm / dim as f64).powi(dim as i32).max(f64::MIN_POSITIVE)
         };
         let least = work.determinants.iter().zip(&work.norms).map(power).fold(1.0, f64::min);
-        let coefficients = work.products[0].apply_all(&to_bernstein, dim, &work.determinants, 1);
-        Ok(CellQuality {
-            bound: lower_bound(Piece::new(coefficients.to_vec()), points.len(), dim),
-            shape: least.abs().powf(1.0 / dim as f64).copysign(least),
-        })
+        Ok(finish(least.abs().powf(1.0 / dim as f64).copysign(least), work))
     };
     (0..mesh.n_cells()).into_par_iter().map_init(Work::default, judge).collect()
 }

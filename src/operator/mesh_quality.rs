@@ -7,7 +7,7 @@ use super::job::Workplace;
 use super::*;
 use crate::backend::{Buffer, ElementType, MapArgs};
 use crate::error::{Result, require};
-use crate::form::{LinearForm, MeshQuality, Metric, NonlinearForm, Target};
+use crate::form::{LinearForm, MeshQuality, Metric, Node, NonlinearForm, Scope, Target};
 
 pub const DAMPING: &str = "_damping";
 
@@ -89,8 +89,16 @@ impl Operator {
         Self::new(setup, Definition { coefficients, ..Definition::new(form) })
     }
 
-    /// Refuses a target whose determinant is not positive at the state. Returns the sum over the
-    /// cells of its mean, or zero if the form has no target.
+    /// Removes the added term that has `parameter`, and adds another in its place.
+    pub fn replace_term(&mut self, parameter: &str, term: Option<Self>) {
+        let mut kept = std::mem::take(&mut self.other_terms);
+        kept.retain(|term| !term.definition.coefficients.0.contains_key(parameter));
+        self.set_second_term(term);
+        self.other_terms.append(&mut kept);
+    }
+
+    /// Refuses a target whose determinant is not positive at the state, and a t0 that is not below
+    /// every t. Returns the sum over the cells of the mean of det W, or zero if there is no target.
     pub fn check_target(&self, algebra: &Algebra) -> Result<f64> {
         const CHECK: Recipe = Recipe {
             name: "not positive",
@@ -105,17 +113,32 @@ impl Operator {
         let place = Workplace { precision: ElementType::F64, ..self.job.place.clone() };
         let (points, coefficients) =
             (place.points_per_cell(), self.definition.coefficients.without_state());
-        let mut work = PointWork::new(place, &coefficients, Goal::Points, |scope| {
-            Ok(vec![quality.target_volume(scope)?])
-        })?;
-        let volumes = algebra.queue.zeros(work.length(), ElementType::F64)?;
-        work.run_at(algebra, positions.as_deref(), &volumes, true)?;
-        let sums = algebra.run_now(&CHECK, MapArgs::new(&[&volumes], &[]))?;
+        let check = |value: &dyn Fn(&Scope) -> Result<Node>| {
+            let outputs = |scope: &Scope| Ok(vec![value(scope)?]);
+            let mut work = PointWork::new(place.clone(), &coefficients, Goal::Points, outputs)?;
+            let values = algebra.queue.zeros(work.length(), ElementType::F64)?;
+            work.run_at(algebra, positions.as_deref(), &values, true)?;
+            algebra.run_now(&CHECK, MapArgs::new(&[&values], &[]))
+        };
+        let sums = check(&|scope| quality.target_volume(scope))?;
         require!(
             sums[0] == 0.0 && sums[1].is_finite(),
             "the target's size or determinant is not a positive number at {} quadrature points",
             sums[0].max(1.0)
         );
+        if quality.metric.has_t0() {
+            let beyond = check(&|scope| {
+                let parse = |text| scope.with_field(scope.dim, false).parse(text);
+                let t = scope
+                    .graph
+                    .div(parse("det(grad(u))")?.entries[0], quality.target_volume(scope)?);
+                Ok(scope.graph.sub(t, parse("t0")?.entries[0]))
+            })?[0];
+            require!(
+                beyond == 0.0,
+                "t0 must lie below det T everywhere, and does not at {beyond} quadrature points"
+            );
+        }
         Ok(sums[1] / points as f64)
     }
 }

@@ -1,37 +1,10 @@
 //! A set-up's nodes as a vector of positions, which has a component for each dimension.
 
-use std::hash::BuildHasher;
-use std::sync::Arc;
-
-use foldhash::HashMap;
 use rayon::prelude::*;
 
 use super::{Setup, Sharing};
-use crate::error::{Result, invalid, require, require_finite, require_length};
+use crate::error::{Result, require, require_finite, require_length};
 use crate::fem::*;
-
-/// What may move, besides the nodes inside the mesh.
-#[derive(Default)]
-pub struct Freedom {
-    pub sliding: Vec<Face>,
-    pub fixed: Vec<Face>,
-    pub fix_interfaces: bool,
-    pub pinned: Vec<u32>,
-}
-
-/// For each member of some groups, a number that tells which of them it is in.
-fn memberships<'a, T: Copy + Eq + std::hash::Hash + 'a>(
-    groups: impl Iterator<Item = &'a Vec<T>>,
-) -> HashMap<T, u64> {
-    let (mut labels, hasher) = (HashMap::default(), foldhash::quality::FixedState::default());
-    for (group, members) in groups.enumerate() {
-        for &member in members {
-            let label = labels.entry(member).or_insert(0);
-            *label = hasher.hash_one((*label, group));
-        }
-    }
-    labels
-}
 
 impl Setup {
     pub fn position_layout(&self) -> VectorLayout {
@@ -130,7 +103,7 @@ impl Setup {
     }
 
     /// Over node numbers.
-    fn hanging_rows(&self) -> Result<ConstraintRows> {
+    pub(super) fn hanging_rows(&self) -> Result<ConstraintRows> {
         match self.grid().ok().filter(|grid| grid.has_hanging_nodes()) {
             Some(grid) => Ok(grid.space(self.basis_nodes.len() - 1)?.constraints),
             None => Ok(ConstraintRows::default()),
@@ -148,43 +121,6 @@ impl Setup {
             "finding the boundary needs 2D or 3D cells, and basis nodes that begin with 0 and end with 1"
         );
         Ok(unshared_faces(&self.client_numbering()?, self.dim, nodes.len()))
-    }
-
-    /// A set-up on the same nodes whose vectors are positions, with constraints that every allowed
-    /// displacement from `positions` meets.
-    pub fn for_moving(&self, positions: &[f64], freedom: &Freedom) -> Result<Arc<Self>> {
-        let (numbering, n, grid) =
-            (self.client_numbering()?, self.basis_nodes.len(), self.grid().ok());
-        let hanging = self.hanging_rows()?;
-        let mut mobility =
-            Mobility::new(&numbering, n, (self.position_layout(), positions), &hanging);
-        let patches = memberships(grid.iter().flat_map(|grid| grid.boundaries()).map(|b| &b.faces));
-        for &face in &freedom.sliding {
-            mobility.slide_face(face, patches.get(&face).copied().unwrap_or(0));
-        }
-        let mut rigid = self.exterior_faces()?;
-        rigid.retain(|face| freedom.sliding.binary_search(face).is_err());
-        rigid.iter().chain(&freedom.fixed).for_each(|&face| mobility.fix_face(face));
-        if freedom.fix_interfaces {
-            let regions =
-                memberships(grid.iter().flat_map(|grid| grid.regions()).map(|r| &r.cells));
-            let label =
-                |(cell, &material): (u32, &u32)| *regions.get(&cell).unwrap_or(&material.into());
-            mobility.fix_interfaces(&(0..).zip(self.materials()).map(label).collect::<Vec<_>>());
-        }
-        for (i, &node) in freedom.pinned.iter().enumerate() {
-            if node as usize >= self.layout.n_nodes {
-                return Err(invalid!(
-                    "pinned[{i}] is {node}; there are {} nodes",
-                    self.layout.n_nodes
-                ));
-            }
-            mobility.fix_node(node);
-        }
-        let length = self.position_layout().n_entries();
-        let constraints =
-            Constraints::new(&mobility.constraints(), length, self.max_constraint_weights)?;
-        self.with_field(self.dim, self.homogeneous(constraints)?, self.rule.clone()).map(Arc::new)
     }
 }
 

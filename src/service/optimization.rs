@@ -8,7 +8,7 @@ use crate::error::{Result, invalid, require, require_in, require_length};
 use crate::fem::grid::corner_position;
 use crate::fem::{CellQuality, Face, Mesh};
 use crate::form::Metric;
-use crate::operator::{Array, Coefficients, Freedom, Objective, Setup, TargetChoice};
+use crate::operator::{Array, Coefficients, Freedom, Interfaces, Objective, Setup, TargetChoice};
 use crate::solver::{Ending, MAX_ITERATIONS, Optimization, OptimizeOptions};
 
 pub fn target_jacobians(
@@ -70,7 +70,12 @@ fn faces(
 ) -> Result<Vec<Face>> {
     let faces = match given {
         None => Ok(Vec::new()),
-        Some(given) if given.on == ["all"] && given.faces.is_none() => setup.exterior_faces(),
+        // A set-up without a mesh has no groups, but it has an exterior.
+        Some(proto::Faces { on, faces: None })
+            if setup.grid().is_err() && (on == &["all"] || on == &["*"]) =>
+        {
+            setup.exterior_faces()
+        }
         Some(given) => meshes::faces(arrays, setup, &given.on, &given.faces),
     };
     faces.map_err(|error| error.in_field(field))
@@ -102,12 +107,20 @@ pub fn options(
         "t0 is {}; in an optimisation it may not be positive",
         objective.t0
     );
+    let interfaces = match (step.fix_interfaces, step.free_interfaces) {
+        (false, false) => Interfaces::KeepShape,
+        (true, false) => Interfaces::Fixed,
+        (false, true) => Interfaces::Free,
+        (true, true) => {
+            return Err(invalid!("give at most one of fix_interfaces and free_interfaces"));
+        }
+    };
     Ok(OptimizeOptions {
         objective,
         freedom: Freedom {
             sliding: faces(arrays, setup, "sliding", &step.sliding)?,
             fixed: faces(arrays, setup, "fixed", &step.fixed)?,
-            fix_interfaces: step.fix_interfaces,
+            interfaces,
             pinned: arrays.on_host("pinned", &step.pinned)?,
         },
         penalty,

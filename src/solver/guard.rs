@@ -74,7 +74,7 @@ impl Guard {
         }
         self.on_device = None;
         if self.floors.is_empty() {
-            operator.set_second_term(None);
+            operator.replace_term(WEIGHT, None);
             return Ok(());
         }
         self.raise_floors(validity, &state.read())?;
@@ -139,12 +139,10 @@ impl Guard {
                 };
                 let cells: Vec<_> = self.floors.keys().copied().collect();
                 let setup = self.setup.on_cells(&cells, dense_rule(&self.setup))?;
-                operator.set_second_term(Some(Operator::of_mesh(
-                    &setup,
-                    form,
-                    coefficients,
-                    state,
-                )?));
+                operator.replace_term(
+                    WEIGHT,
+                    Some(Operator::of_mesh(&setup, form, coefficients, state)?),
+                );
             }
         }
         operator.set_coefficients(Coefficients::parameter(WEIGHT, WEIGHTS[self.stage] * self.unit))

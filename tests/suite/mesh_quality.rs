@@ -63,6 +63,34 @@ async fn the_untangling_metrics_have_their_values_on_an_inverted_cell() {
 }
 
 #[tokio::test]
+async fn a_barrier_that_is_not_below_every_determinant_is_refused() {
+    let rig = Rig::new().await;
+    for dim in [2, 3] {
+        // det T is 4 or 8.
+        let setup = rig.setup(positions_of(plain_box(&vec![1; dim]), 1)).await;
+        let request = |t0| {
+            let form = MeshQuality {
+                metric: "untangle".into(),
+                size: "0.5".into(),
+                t0,
+                ..Default::default()
+            };
+            CreateOperatorRequest::new(&setup.id, form)
+        };
+        assert_refused(
+            rig.create_operator(request(9.0)).await,
+            Code::InvalidArgument,
+            &["t0 must"],
+        );
+        let operator = rig.create_operator(request(3.0)).await.unwrap();
+        let shrunk =
+            Coefficient::field(Reals::inline(rig.interpolate(&setup, "position / 2").await));
+        let update = rig.update_operator(&operator.id, [("u".into(), shrunk)].into()).await;
+        assert_refused(update, Code::InvalidArgument, &["t0 must"]);
+    }
+}
+
+#[tokio::test]
 async fn a_stored_tensor_gives_its_diagonals_up_to_degree_ten() {
     let rig = Rig::new().await;
     for (cells, degree) in [(&[3, 2][..], 1), (&[2, 1], 10), (&[2, 1, 1], 3), (&[2, 1, 1], 10)] {

@@ -50,6 +50,7 @@ impl Work<'_> {
             status.least_determinant,
             USUAL_WORST_CELLS,
         ));
+        self.findings.warnings = status.warnings;
         self.deliver_values(&positions)
     }
 

@@ -1,5 +1,7 @@
 //! Mesh optimisation: untangling, and then Newton's method among valid meshes.
 
+mod worst_cell;
+
 use std::sync::Arc;
 
 use parking_lot::Mutex;
@@ -50,6 +52,8 @@ pub struct Optimization {
     /// At the quadrature points.
     pub least_determinant: f64,
     pub hessian_applies: usize,
+    /// What could not be done as asked.
+    pub warnings: Vec<String>,
 }
 
 struct Optimizer<'a> {
@@ -78,7 +82,8 @@ pub fn optimize(
     options: &OptimizeOptions,
     progress: &dyn Fn(&Optimization),
 ) -> Result<(Vec<f64>, Optimization)> {
-    let (setup, queue) = (given.for_moving(&positions, &options.freedom)?, &algebra.queue);
+    let (setup, warning) = given.for_moving(&positions, &options.freedom)?;
+    let queue = &algebra.queue;
     let layout = setup.layout;
     let origin: Vec<_> = (0..setup.dim).map(|d| positions[layout.entry(0, d) as usize]).collect();
     let relative = positions.iter().zip(0..).map(|(x, entry)| x - origin[layout.component(entry)]);
@@ -89,7 +94,7 @@ pub fn optimize(
         validity: Validity::new(&setup)?,
         at_points: Determinants::new(&setup, None)?,
         state: Array::new(start.clone()),
-        status: Optimization::default(),
+        status: Optimization { warnings: Vec::from_iter(warning), ..Default::default() },
         target_volume: 0.0,
         first_norm: None,
         setup,
@@ -99,8 +104,12 @@ pub fn optimize(
         progress,
     };
     require!(optimizer.mean_volume.is_normal(), "the cells have no volume");
+    let worst_shape = worst_cell::least(&optimizer.shapes()?);
     optimizer.untangle()?;
-    optimizer.improve(&start)?;
+    let mut solver = optimizer.improve(&start)?;
+    if optimizer.status.untangling_iterations == 0 {
+        optimizer.keep_worst_cell(worst_shape, &mut solver)?;
+    }
     let moved = queue.download::<f64>(&optimizer.state.read())?;
     for ((x, before), after) in positions.iter_mut().zip(relative).zip(moved) {
         if after != before {
@@ -212,7 +221,8 @@ impl Optimizer<'_> {
         Ok(self.algebra.queue.download::<f64>(&energy)?[0])
     }
 
-    fn improve(&mut self, start: &Arc<Buffer>) -> Result<()> {
+    /// Returns the solver of the energy that was asked for.
+    fn improve(&mut self, start: &Arc<Buffer>) -> Result<Solver> {
         let (valid, objective) = (self.state.read(), &self.options.objective);
         let mut operator = self.objective(&self.setup, start, &valid)?;
         self.target_volume = operator.check_target(self.algebra)?;
@@ -232,13 +242,13 @@ impl Optimizer<'_> {
             let with_sides = self.setup.with_rule(Quadrature::lobatto(count))?;
             self.status.ending = self.descend(Phase::Trial, &mut solver, &with_sides, None)?;
             if self.status.ending.is_some() {
-                return Ok(());
+                return Ok(solver);
             }
             let mut rough = self.solver(self.objective(&with_sides, start, &valid)?)?;
             self.descend(Phase::Rough, &mut rough, &with_sides, Some(&mut solver.operator.lock()))?;
         }
         self.status.ending = self.descend(Phase::Last, &mut solver, &self.setup.clone(), None)?;
-        Ok(())
+        Ok(solver)
     }
 
     /// Takes Newton steps that keep det J up at the points of `watched`. The energy that is

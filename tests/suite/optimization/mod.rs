@@ -1,5 +1,8 @@
 //! Moving a mesh's nodes.
 
+mod freedom;
+mod worst_cell;
+
 use std::path::Path;
 
 use crate::command_line::json;
@@ -36,19 +39,30 @@ async fn volume(rig: &Rig, setup: &SetupInfo) -> f64 {
     rig.values(Task::new(IntegralStep::new(&setup.id, &["1"]))).await[0]
 }
 
+/// `n` cells along each direction, with each vertex where `place` puts its indices.
+fn lattice(dim: usize, n: usize, place: impl Fn(&[usize]) -> Vec<f64>) -> VertexMesh {
+    let digits = |k: usize, base: usize| (0..dim as u32).map(move |d| k / base.pow(d) % base);
+    let vertex = |k| place(&digits(k, n + 1).collect::<Vec<_>>());
+    let corner = |cell, corner| {
+        let at = digits(cell, n).zip(digits(corner, 2)).zip(0..);
+        at.map(|((a, b), d)| (a + b) * (n + 1).pow(d)).sum::<usize>() as u32
+    };
+    let cells = (0..n.pow(dim as u32)).flat_map(|cell| (0..1 << dim).map(move |k| corner(cell, k)));
+    VertexMesh {
+        dim: dim as u32,
+        vertices: Reals::inline((0..(n + 1).pow(dim as u32)).flat_map(vertex).collect::<Vec<_>>()),
+        cells: Indices::inline(cells.collect::<Vec<_>>()),
+        regions: None,
+    }
+}
+
 /// A square of 4 by 4 cells, with some vertices moved.
 fn square(moves: &[(usize, [f64; 2])], regions: &[u32]) -> CreateMeshRequest {
-    let mut vertices: Vec<_> =
-        (0..25).map(|k| [f64::from(k % 5) / 4.0, f64::from(k / 5) / 4.0]).collect();
-    moves.iter().for_each(|&(vertex, to)| vertices[vertex] = to);
-    let cells: Vec<_> =
-        (0..16).flat_map(|cell| [0, 1, 5, 6].map(|k| cell / 4 * 5 + cell % 4 + k)).collect();
-    CreateMeshRequest::new(VertexMesh {
-        dim: 2,
-        vertices: Reals::inline(vertices.concat()),
-        cells: Indices::inline(cells),
-        regions: Indices::inline(regions),
-    })
+    let mesh = lattice(2, 4, |at| {
+        let moved = moves.iter().find(|(vertex, _)| *vertex == at[0] + 5 * at[1]);
+        moved.map_or([at[0] as f64 / 4.0, at[1] as f64 / 4.0], |&(_, to)| to).into()
+    });
+    CreateMeshRequest::new(VertexMesh { regions: Indices::inline(regions), ..mesh })
 }
 
 async fn tangled_setup(rig: &Rig, mesh: CreateMeshRequest, degree: u32) -> SetupInfo {
@@ -170,17 +184,17 @@ async fn sizes_penalties_and_interfaces_steer_the_result() {
     let start = rig.interpolate(&setup, "position").await;
     let middle = start.iter().position(|&x| (x - 0.6).abs() < 1e-9).unwrap();
     let middle_after = async |step| optimize(&rig, step, None).await.0[middle];
-    assert_close(&[middle_after(step(&setup, "")).await], &[0.5], 1e-7, "free");
+    let free = || OptimizeStep { free_interfaces: true, ..step(&setup, "") };
+    assert_close(&[middle_after(free()).await], &[0.5], 1e-7, "free");
     assert_eq!(middle_after(OptimizeStep { fix_interfaces: true, ..step(&setup, "") }).await, 0.6);
-    let held = middle_after(OptimizeStep { penalty: 20.0, ..step(&setup, "") }).await;
+    let held = middle_after(OptimizeStep { penalty: 20.0, ..free() }).await;
     assert!((0.55..0.599).contains(&held), "{held}");
     let graded = MeshQuality {
         metric: "shape-size".into(),
         size: "0.12 + 0.3 * x".into(),
         ..Default::default()
     };
-    let drawn =
-        middle_after(sliding(OptimizeStep { quality: Some(graded), ..step(&setup, "") })).await;
+    let drawn = middle_after(sliding(OptimizeStep { quality: Some(graded), ..free() })).await;
     assert!((0.25..0.42).contains(&drawn), "{drawn}");
 }
 
@@ -284,7 +298,7 @@ fn command(mesh: &Path, flags: &[&str]) -> serde_json::Value {
 async fn the_command_writes_each_format_with_its_groups() {
     let (rig, folder) = (Rig::new().await, tempfile::tempdir().unwrap());
     let source = folder.path().join("plate.msh");
-    std::fs::write(&source, include_bytes!("../data/meshes/plate_hole_quad9_v41_ascii.msh"))
+    std::fs::write(&source, include_bytes!("../../data/meshes/plate_hole_quad9_v41_ascii.msh"))
         .unwrap();
     let read = async |path: &Path| {
         let mesh = rig
@@ -327,12 +341,15 @@ fn the_shared_meshes_reach_the_energies_of_mfem() {
         ("blade.mesh", &[], 170.8001514, 68.79224258, 0.05),
         ("blade.mesh", &["--lobatto"], 170.7924998, 68.82496017, 0.05),
     ] {
-        let report = command(&folder.join(mesh), &[flags, &["--metric", "2"]].concat());
+        let report =
+            command(&folder.join(mesh), &[flags, &["--metric", "2", "--free-interfaces"]].concat());
         let number = |key: &str| report[key].as_f64().unwrap();
         assert_close(&[number("initial_energy")], &[first], 1e-9, mesh);
         assert!(
             number("final_energy") <= last * (1.0 + excess) && number("det_jacobian_bound") > 0.0,
             "{report}"
         );
+        let worst = report["worst_cells"][0]["shape"].as_f64().unwrap();
+        assert!(worst > 0.999 * number("initial_worst_shape"), "{report}");
     }
 }

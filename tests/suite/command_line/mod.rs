@@ -1,5 +1,7 @@
 //! `sumfac verify` and `sumfac bench`.
 
+mod includes;
+
 use serde_json::Value;
 
 use crate::support::process::{Served, run, sumfac};

@@ -1,0 +1,141 @@
+//! What may move when a set-up's mesh is optimised.
+
+use std::hash::{BuildHasher, Hash};
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use super::Setup;
+use crate::error::{Result, quoted, require};
+use crate::fem::grid::ascending;
+use crate::fem::{Boundary, Constraints, Face, Grid, Mobility};
+
+const MOST_GROUPS_NAMED: usize = 10;
+
+/// What happens to the faces between regions, and to the groups of faces inside the mesh.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Interfaces {
+    /// Their nodes slide along their planar parts.
+    KeepShape,
+    Fixed,
+    Free,
+}
+
+/// What may move, besides the nodes inside the mesh. Faces are ascending.
+pub struct Freedom {
+    pub sliding: Vec<Face>,
+    pub fixed: Vec<Face>,
+    pub interfaces: Interfaces,
+    pub pinned: Vec<u32>,
+}
+
+/// For each member of some groups, a number that tells which of them it is in.
+fn memberships<'a, T: Copy + Eq + Hash + 'a>(
+    groups: impl Iterator<Item = &'a Vec<T>>,
+) -> HashMap<T, u64> {
+    let mut labels = HashMap::default();
+    let hasher = foldhash::quality::FixedState::default();
+    for (group, members) in groups.enumerate() {
+        for &member in members {
+            let label = labels.entry(member).or_insert(0);
+            *label = hasher.hash_one((*label, group));
+        }
+    }
+    labels
+}
+
+fn has(faces: &[Face], face: &Face) -> bool {
+    faces.binary_search(face).is_ok()
+}
+
+fn those(faces: &[Face], wanted: impl Fn(&Face) -> bool) -> Vec<Face> {
+    faces.iter().copied().filter(wanted).collect()
+}
+
+impl Setup {
+    /// A set-up on the same nodes whose vectors are positions, with constraints that every allowed
+    /// displacement from `positions` meets. The warning names the faces that cannot slide as asked.
+    pub fn for_moving(
+        &self,
+        positions: &[f64],
+        freedom: &Freedom,
+    ) -> Result<(Arc<Self>, Option<String>)> {
+        let numbering = self.client_numbering()?;
+        let layout = self.position_layout();
+        let n = self.basis_nodes.len();
+        let mut mobility = Mobility::new(&numbering, n, (layout, positions), &self.hanging_rows()?);
+        let exterior = self.exterior_faces()?;
+        let patches = memberships(self.face_groups().iter().map(|group| &group.faces));
+        let sliding = those(&freedom.sliding, |face| has(&exterior, face));
+        mobility.slide_outer(&sliding, |face| patches.get(&face).copied().unwrap_or(0));
+        mobility.fix_faces(&those(&exterior, |face| !has(&sliding, face)));
+        self.keep_interfaces(&mut mobility, &exterior, freedom);
+        let stuck = those(&freedom.sliding, |f| !has(&freedom.fixed, f) && mobility.is_stuck(*f));
+
+        mobility.fix_faces(&freedom.fixed);
+        for (i, &node) in freedom.pinned.iter().enumerate() {
+            let n_nodes = layout.n_nodes;
+            require!((node as usize) < n_nodes, "pinned[{i}] is {node}; there are {n_nodes} nodes");
+            mobility.fix_node(node);
+        }
+        let constraints = Constraints::new(
+            &mobility.constraints(),
+            layout.n_entries(),
+            self.max_constraint_weights,
+        )?;
+        let moving =
+            self.with_field(self.dim, self.homogeneous(constraints)?, self.rule.clone())?;
+        Ok((Arc::new(moving), (!stuck.is_empty()).then(|| self.describe_stuck(&stuck))))
+    }
+
+    fn face_groups(&self) -> &[Boundary] {
+        self.grid().map_or(&[], Grid::boundaries)
+    }
+
+    /// For each cell, a number that tells its regions, or else its material.
+    fn cell_labels(&self) -> Vec<u64> {
+        let regions = self.grid().map_or(&[][..], Grid::regions);
+        let in_some = regions.iter().filter(|region| region.cells.len() < self.n_cells());
+        let labels = memberships(in_some.map(|region| &region.cells));
+        let label = |(cell, &material): (u32, &u32)| *labels.get(&cell).unwrap_or(&material.into());
+        (0..).zip(self.materials()).map(label).collect()
+    }
+
+    fn keep_interfaces(&self, mobility: &mut Mobility, exterior: &[Face], freedom: &Freedom) {
+        let is_inner = |face: &Face| !has(exterior, face);
+        let mut sliding = those(&freedom.sliding, is_inner);
+        mobility.fix_rim(&sliding);
+        let groups: Vec<_> =
+            self.face_groups().iter().map(|group| those(&group.faces, is_inner)).collect();
+        let between_regions = || those(&mobility.faces_between(&self.cell_labels()), is_inner);
+        match freedom.interfaces {
+            Interfaces::KeepShape => {
+                sliding = ascending([sliding, between_regions(), groups.concat()].concat());
+            }
+            Interfaces::Fixed => {
+                mobility.fix_faces(&between_regions());
+                mobility.fix_faces(&those(&groups.concat(), |face| !has(&sliding, face)));
+            }
+            Interfaces::Free => (),
+        }
+        for group in &groups {
+            mobility.fix_rim(&those(group, |face| has(&sliding, face)));
+        }
+        mobility.slide_inner(&sliding);
+    }
+
+    fn describe_stuck(&self, stuck: &[Face]) -> String {
+        let describe = |group: &Boundary| {
+            let count = group.faces.iter().filter(|face| has(stuck, face)).count();
+            let name = group.name.as_deref().map(quoted).or(group.id.map(|id| id.to_string()))?;
+            (count > 0).then(|| format!("{count} of the {} in {name}", group.faces.len()))
+        };
+        let named = self.face_groups().iter().filter_map(describe).take(MOST_GROUPS_NAMED);
+        let mut places = named.collect::<Vec<_>>().join(", ");
+        if places.is_empty() {
+            places = format!("such as side {} of cell {}", stuck[0].side, stuck[0].cell);
+        }
+        let count = stuck.len();
+        format!("faces that cannot slide, being curved or held at every corner: {count} ({places})")
+    }
+}
