@@ -7,7 +7,7 @@ use foldhash::HashMap;
 
 use super::Setup;
 use crate::error::{Result, quoted, require};
-use crate::fem::grid::ascending;
+use crate::fem::grid::{Support, ascending};
 use crate::fem::{Boundary, Constraints, Face, Grid, Mobility};
 
 const MOST_GROUPS_NAMED: usize = 10;
@@ -70,6 +70,11 @@ impl Setup {
         mobility.slide_outer(&sliding, |face| patches.get(&face).copied().unwrap_or(0));
         mobility.fix_faces(&those(&exterior, |face| !has(&sliding, face)));
         self.keep_interfaces(&mut mobility, &exterior, freedom);
+        let parts = self.supports().iter().flat_map(|support| &support.parts);
+        for part in parts.filter(|part| part.dim() + 1 < self.dim) {
+            let nodes = numbering.cell(part.cell as usize);
+            part.local_nodes(n).for_each(|local| mobility.fix_node(nodes[local]));
+        }
         let stuck = those(&freedom.sliding, |f| !has(&freedom.fixed, f) && mobility.is_stuck(*f));
 
         mobility.fix_faces(&freedom.fixed);
@@ -92,11 +97,20 @@ impl Setup {
         self.grid().map_or(&[], Grid::boundaries)
     }
 
-    /// For each cell, a number that tells its regions, or else its material.
+    fn supports(&self) -> &[Support] {
+        self.grid().map_or(&[], Grid::supports)
+    }
+
+    /// For each cell, a number that tells its regions and node sets, or else its material.
     fn cell_labels(&self) -> Vec<u64> {
-        let regions = self.grid().map_or(&[][..], Grid::regions);
-        let in_some = regions.iter().filter(|region| region.cells.len() < self.n_cells());
-        let labels = memberships(in_some.map(|region| &region.cells));
+        let cells_of = |support: &Support| -> Vec<_> {
+            let whole = support.parts.iter().filter(|part| part.dim() == self.dim);
+            whole.map(|part| part.cell).collect()
+        };
+        let node_sets: Vec<_> = self.supports().iter().map(cells_of).collect();
+        let regions = self.grid().map_or(&[][..], Grid::regions).iter().map(|region| &region.cells);
+        let labels =
+            memberships(regions.chain(&node_sets).filter(|cells| cells.len() < self.n_cells()));
         let label = |(cell, &material): (u32, &u32)| *labels.get(&cell).unwrap_or(&material.into());
         (0..).zip(self.materials()).map(label).collect()
     }
@@ -105,8 +119,11 @@ impl Setup {
         let is_inner = |face: &Face| !has(exterior, face);
         let mut sliding = those(&freedom.sliding, is_inner);
         mobility.fix_rim(&sliding);
-        let groups: Vec<_> =
-            self.face_groups().iter().map(|group| those(&group.faces, is_inner)).collect();
+        let faces_of = |support: &Support| {
+            support.parts.iter().filter_map(|part| part.as_face(self.dim)).collect()
+        };
+        let boundaries = self.face_groups().iter().map(|group| those(&group.faces, is_inner));
+        let groups: Vec<_> = boundaries.chain(self.supports().iter().map(faces_of)).collect();
         let between_regions = || those(&mobility.faces_between(&self.cell_labels()), is_inner);
         match freedom.interfaces {
             Interfaces::KeepShape => {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::arrays::{Resolver, known};
 use super::{forms, meshes, proto, solvers};
 use crate::error::{Result, invalid, require, require_in, require_length};
-use crate::fem::grid::corner_position;
+use crate::fem::grid::{EVERYTHING, corner_position};
 use crate::fem::{CellQuality, Face, Mesh};
 use crate::form::Metric;
 use crate::operator::{Array, Coefficients, Freedom, Interfaces, Objective, Setup, TargetChoice};
@@ -72,7 +72,7 @@ fn faces(
         None => Ok(Vec::new()),
         // A set-up without a mesh has no groups, but it has an exterior.
         Some(proto::Faces { on, faces: None })
-            if setup.grid().is_err() && (on == &["all"] || on == &["*"]) =>
+            if setup.grid().is_err() && (on == &["all"] || on == &[EVERYTHING]) =>
         {
             setup.exterior_faces()
         }

@@ -7,6 +7,7 @@ use anyhow::{Context, bail, ensure};
 use super::file::{Expression, Groups, Prescribed, ProblemFile, Table};
 use crate::client::proto::create_operator_request::Form;
 use crate::client::proto::*;
+use crate::fem::grid::EVERYTHING;
 
 const HELMHOLTZ_KEYS: [&str; 4] = ["diffusion", "advection", "mass", "forcing"];
 const ELASTICITY_KEYS: [&str; 5] = ["youngs_modulus", "poisson_ratio", "lambda", "mu", "forcing"];
@@ -53,7 +54,7 @@ impl Properties<'_> {
 
     /// The coefficient `material` is 0 outside all materials, and otherwise counts them from 1.
     fn coefficients(&self) -> anyhow::Result<BTreeMap<String, Coefficient>> {
-        let mut per_region = vec![RegionValue { on: vec!["all".into()], values: vec![0.0] }];
+        let mut per_region = vec![RegionValue { on: vec![EVERYTHING.into()], values: vec![0.0] }];
         for (material, number) in self.file.material.iter().zip(1..) {
             let on = material.get("on").context("a [[material]] has no `on`")?;
             let on = Groups::try_from(on.clone()).context("a [[material]]")?.names();

@@ -12,7 +12,8 @@ use super::newton::Newton;
 use super::{Ending, Method, Preconditioning, Solver, SolverOptions};
 use crate::backend::{Buffer, ElementType};
 use crate::error::{Result, invalid, require};
-use crate::fem::Quadrature;
+use crate::fem::grid::CellNames;
+use crate::fem::{Grid, Quadrature};
 use crate::form::{MeshQuality, Metric, Target};
 use crate::operator::*;
 
@@ -105,7 +106,7 @@ pub fn optimize(
     };
     require!(optimizer.mean_volume.is_normal(), "the cells have no volume");
     let worst_shape = worst_cell::least(&optimizer.shapes()?);
-    optimizer.untangle()?;
+    optimizer.untangle(given.grid().ok().map(Grid::cell_names))?;
     let mut solver = optimizer.improve(&start)?;
     if optimizer.status.untangling_iterations == 0 {
         optimizer.keep_worst_cell(worst_shape, &mut solver)?;
@@ -131,7 +132,7 @@ impl Optimizer<'_> {
 
     /// The method of centres (Huard, 1967): minimise a metric whose barrier t0 lies below every
     /// determinant, raise t0 towards the least of them, and so on.
-    fn untangle(&mut self) -> Result<()> {
+    fn untangle(&mut self, names: Option<&CellNames>) -> Result<()> {
         const STEPS_PER_STAGE: usize = 8;
         let mut invalid = self.validity.invalid_cells(&self.state.read())?;
         if invalid.is_empty() {
@@ -178,10 +179,15 @@ impl Optimizer<'_> {
             true => "The fixed nodes may allow no valid mesh",
             false => "It reached max_iterations",
         };
+        let some = &invalid[..invalid.len().min(20)];
+        let labels: Option<Vec<_>> = some.iter().map(|&cell| names?.label(cell as usize)).collect();
+        let examples = match labels {
+            Some(labels) => format!("the file's elements {labels:?}"),
+            None => format!("{some:?} (counted from 0)"),
+        };
+        let count = invalid.len();
         Err(invalid!(
-            "the mesh could not be untangled. {cause}. Inverted cells: {}, such as {:?} (counted from 0)",
-            invalid.len(),
-            &invalid[..invalid.len().min(20)]
+            "the mesh could not be untangled. {cause}. Inverted cells: {count}, such as {examples}"
         ))
     }
 

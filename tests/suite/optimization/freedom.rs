@@ -8,6 +8,8 @@ use crate::support::{
     OptimizeStep, Reals, Rig, SetupInfo, Shortcuts, Task, assert_close, assert_refused,
 };
 
+type Function = fn(f64) -> f64;
+
 async fn moved(rig: &Rig, setup: &SetupInfo, step: OptimizeStep) -> SetupInfo {
     let positions = Reals::inline(optimize(rig, step, None).await.0);
     let request = CreateMeshRequest::new(MovedMesh { setup: setup.id.clone(), positions });
@@ -56,7 +58,7 @@ async fn regions_keep_their_shapes_unless_they_are_freed() {
 }
 
 /// A Gmsh file of 4 by 4 uneven cells, with a physical group for each list of elements' nodes.
-pub fn marked_square(groups: &[(&str, &[&[usize]])]) -> CreateMeshRequest {
+fn marked_square(groups: &[(&str, &[&[usize]])]) -> CreateMeshRequest {
     let lines = [0.0, 0.1, 0.3, 0.4, 1.0];
     let mut text =
         format!("$MeshFormat\n2.2 0 8\n$EndMeshFormat\n$PhysicalNames\n{}\n", groups.len());
@@ -100,6 +102,19 @@ async fn groups_of_faces_keep_their_extent_inside_the_mesh_and_on_a_sliding_side
 }
 
 #[tokio::test]
+async fn named_points_stay_where_they_are() {
+    let rig = Rig::new().await;
+    let setup = tangled_setup(&rig, marked_square(&[("sensors", &[&[2], &[12]])]), 1).await;
+    let start = rig.interpolate(&setup, "position").await;
+    let (end, _) = optimize(&rig, sliding(step(&setup, "")), None).await;
+    let point = |x: &[f64], node: usize| [x[node], x[25 + node]];
+    let mut still: Vec<_> = (0..25).map(|node| point(&start, node)).collect();
+    still.retain(|&at| (0..25).any(|node| point(&end, node) == at));
+    assert_eq!(still.len(), 6, "the corners and the sensors: {still:?}");
+    assert!(still.contains(&[0.3, 0.0]) && still.contains(&[0.3, 0.3]), "{still:?}");
+}
+
+#[tokio::test]
 async fn the_tip_of_a_crack_stays_where_it_is() {
     let rig = Rig::new().await;
     let mut mesh = lattice(2, 2, |at| vec![[0.0, 0.4, 2.0][at[0]], at[1] as f64]);
@@ -114,8 +129,8 @@ async fn the_tip_of_a_crack_stays_where_it_is() {
 #[tokio::test]
 async fn flat_sides_slide_however_their_coordinates_were_rounded() {
     let rig = Rig::new().await;
-    let six_digits: fn(f64) -> f64 = |x| format!("{x:.5e}").parse().unwrap();
-    let cases: [(f64, f64, fn(f64) -> f64); 7] = [
+    let six_digits: Function = |x| format!("{x:.5e}").parse().unwrap();
+    let cases: [(f64, f64, Function); 7] = [
         (3.0, 1.0, six_digits),
         (3.0, 1e-6, six_digits),
         (70.0, 1e3, six_digits),
@@ -147,7 +162,7 @@ async fn flat_sides_slide_however_their_coordinates_were_rounded() {
 #[tokio::test]
 async fn gentle_curves_and_kinks_are_not_taken_for_rounding() {
     let rig = Rig::new().await;
-    let tops: [(f64, fn(f64) -> f64, bool); 4] = [
+    let tops: [(f64, Function, bool); 4] = [
         (0.0, |x| 1.0 + 0.3 * x * (1.0 - x), true),
         (0.0, |x| 1.0 + 4e-3 * x * (1.0 - x), true),
         (1e4, |x| 1.0 + 4e-3 * x * (1.0 - x), true),
