@@ -7,39 +7,54 @@ use rayon::prelude::*;
 
 use super::draft::{Draft, Element, Group, index, unsupported};
 use super::element::{Figure, children};
+use super::flatten::flatten;
+use super::loose;
 use super::resample::{Resampler, Work};
 use super::split::NewVertices;
 use crate::error::{Result, require};
-use crate::fem::grid::{FaceGroup, FaceMembers, GridParts, Patch, PeriodicLinks};
+use crate::fem::grid::{
+    FaceGroup, FaceMembers, GridParts, Patch, PeriodicLinks, SupportGroup, SupportMembers,
+};
 use crate::fem::{Grid, Mesh, Region, cube};
 
-const AXES: [&str; 3] = ["x", "y", "z"];
-/// A mesh is flat if it is thinner than this share of its extent.
-const FLAT: f64 = 1e-7;
 /// The most that finding the neighbours takes for each corner of a cell, and for each vertex.
 const CORNER_BYTES: usize = 48;
 const VERTEX_BYTES: usize = 16;
 /// The most that an entry in the table of new vertices takes.
 const NEW_VERTEX_BYTES: usize = 128;
+/// The most that finding edges and points takes for each corner of a cell, and for each member.
+const SUPPORT_CORNER_BYTES: usize = 40;
+const SUPPORT_MEMBER_BYTES: usize = 100;
 /// The most that joining takes for one periodic pair, and finding pieces for one midpoint.
 const JOINT_BYTES: usize = 2048;
 
 pub(super) fn assemble(mut draft: Draft, split_simplices: bool) -> Result<Grid> {
     let dim = draft.dim();
     require!(dim > 0, "the file has no cells");
-    let mut assembly = Assembly { split: false, dim, ranges: Vec::new() };
+    let mut assembly = Assembly { split: false, dim, ranges: Vec::new(), edges: Vec::new() };
     assembly.split = assembly.must_split(&draft, split_simplices)?;
     let degree =
-        assembly.cells(&draft).map(|element| draft.kind(element).degree()).max().unwrap_or(1);
+        draft.elements_of_dim(dim).map(|element| draft.kind(element).degree()).max().unwrap_or(1);
     assembly.pay(&mut draft, degree)?;
     let mesh = assembly.mesh(&mut draft, degree)?;
+    draft.budget.renew()?;
+    if dim == 3 {
+        loose::warn_of_lines(&mut draft)?;
+    }
+    let loose_nodes = loose::nodes_of_sets(&mut draft, dim)?;
     let mut parts = assembly.connections(&mut draft)?;
-    let groups =
-        take(&mut draft.numbered_groups).into_values().chain(take(&mut draft.named_groups));
-    for group in groups {
+    let numbered = take(&mut draft.numbered_groups).into_values().map(|group| (group, 0));
+    let named = take(&mut draft.named_groups).into_iter().zip(loose_nodes);
+    for (group, n_loose) in numbered.chain(named) {
+        assembly.add_supports(&mut draft, &group, n_loose, &mut parts)?;
         assembly.add_group(&mut draft, group, &mut parts)?;
     }
-    parts.warnings = take(&mut draft.warnings);
+    if !parts.supports.is_empty() {
+        draft.budget.take(parts.corners.len(), SUPPORT_CORNER_BYTES, "groups")?;
+    }
+    parts.warnings = draft.warnings.take();
+    parts.unread = draft.unread.take();
+    draft.budget.renew()?;
     drop(draft);
     Grid::from_parts(mesh, parts)
 }
@@ -48,26 +63,20 @@ struct Assembly {
     dim: usize,
     /// Every cell and facet is cut, so that they still fit together.
     split: bool,
-    /// The cells, or the facets, that each element has become.
+    /// The cells, the facets or the edges that each element has become.
     ranges: Vec<Range<u32>>,
+    /// The ends of the lines of a 3D mesh.
+    edges: Vec<[u32; 2]>,
 }
 
 impl Assembly {
-    fn cells(&self, draft: &Draft) -> impl Iterator<Item = Element> {
-        draft
-            .elements
-            .iter()
-            .copied()
-            .filter(|&element| draft.kind(element).figure.dim() == self.dim)
-    }
-
     fn n_pieces(&self, figure: Figure) -> usize {
         if self.split { figure.n_corners() } else { 1 }
     }
 
     fn must_split(&self, draft: &Draft, allowed: bool) -> Result<bool> {
         let is_simplex = |&element: &Element| draft.kind(element).figure.is_simplex();
-        let of_cells = self.cells(draft).find(is_simplex);
+        let of_cells = draft.elements_of_dim(self.dim).find(is_simplex);
         match of_cells.or_else(|| draft.elements.iter().copied().find(is_simplex)) {
             Some(element) if !allowed => {
                 let name =
@@ -81,7 +90,7 @@ impl Assembly {
     /// Takes from the budget all that the rest of the reading needs, but for the groups.
     fn pay(&self, draft: &mut Draft, degree: usize) -> Result<()> {
         let pieces = |element: Element| self.n_pieces(draft.kind(element).figure);
-        let n_cells: usize = self.cells(draft).map(pieces).sum();
+        let n_cells: usize = draft.elements_of_dim(self.dim).map(pieces).sum();
         let n_pieces: usize = draft.elements.iter().copied().map(pieces).sum();
         index(n_pieces)?;
         let per_cell = cube(degree + 1, self.dim);
@@ -99,7 +108,7 @@ impl Assembly {
     }
 
     fn mesh(&self, draft: &mut Draft, degree: usize) -> Result<Mesh> {
-        self.flatten(draft)?;
+        flatten(draft, self.dim)?;
         let (draft, dim) = (&*draft, self.dim);
         let resamplers: Vec<_> = (draft.kinds.iter())
             .map(|kind| {
@@ -110,7 +119,7 @@ impl Assembly {
         let pieces = |element: Element| {
             (0..self.n_pieces(draft.kind(element).figure)).map(move |child| (element, child))
         };
-        let cells: Vec<_> = self.cells(draft).flat_map(pieces).collect();
+        let cells: Vec<_> = draft.elements_of_dim(self.dim).flat_map(pieces).collect();
         let per_cell = Mesh::numbers_per_cell(dim, degree)?;
         let mut nodes = vec![0.0; cells.len() * per_cell];
         nodes.par_chunks_mut(per_cell).zip(cells).for_each_init(
@@ -126,47 +135,6 @@ impl Assembly {
         Mesh::new(dim, degree, nodes)
     }
 
-    /// Moves the coordinates along which the mesh extends to the front.
-    fn flatten(&self, draft: &mut Draft) -> Result<()> {
-        if self.dim == 3 {
-            return Ok(());
-        }
-        let mut bounds = [[f64::INFINITY, f64::NEG_INFINITY]; 3];
-        for &node in self.cells(draft).flat_map(|element| draft.nodes(element)) {
-            for ([low, high], x) in bounds.iter_mut().zip(draft.points[node as usize]) {
-                (*low, *high) = (low.min(x), high.max(x));
-            }
-        }
-        let extent = bounds.iter().map(|[low, high]| high - low).fold(0.0, f64::max);
-        let varies = |&d: &usize| {
-            let [low, high] = bounds[d];
-            high - low > FLAT * extent + 16.0 * f64::EPSILON * high.abs()
-        };
-        let axes: Vec<_> = (0..3).filter(varies).collect();
-        let spans: Vec<_> = axes
-            .iter()
-            .map(|&d| format!("{} runs from {} to {}", AXES[d], bounds[d][0], bounds[d][1]))
-            .collect();
-        require!(
-            axes.len() <= self.dim,
-            "the {}D mesh is not flat along the coordinate axes: {}. Curves and surfaces in space \
-             are not supported; if these elements only bound the body, save its cells too (in \
-             Gmsh, put them in a physical group)",
-            self.dim,
-            spans.join(", ")
-        );
-        if axes.len() == self.dim && axes[self.dim - 1] >= self.dim {
-            for (to, &from) in axes.iter().enumerate().filter(|&(to, &from)| to != from) {
-                draft.points.iter_mut().for_each(|point| point[to] = point[from]);
-                draft.warn(&format!(
-                    "the file's {} coordinate is taken as {}",
-                    AXES[from], AXES[to]
-                ));
-            }
-        }
-        Ok(())
-    }
-
     fn connections(&mut self, draft: &mut Draft) -> Result<GridParts> {
         let links = PeriodicLinks::new(take(&mut draft.periodic))?;
         let mut parts =
@@ -176,25 +144,28 @@ impl Assembly {
         let cuts: Vec<_> = draft.kinds.iter().map(|kind| children(kind.figure)).collect();
         for &element in &draft.elements {
             let (figure, vertices) = (draft.kind(element).figure, draft.vertices(element));
-            let is_cell = figure.dim() == self.dim;
-            let count = |parts: &GridParts| match is_cell {
-                true => parts.labels.len() as u32,
-                false => parts.facets.len() as u32,
+            let depth = self.dim - figure.dim();
+            let count = |parts: &GridParts, edges: &[_]| match depth {
+                0 => parts.labels.len() as u32,
+                1 => parts.facets.len() as u32,
+                _ => edges.len() as u32,
             };
-            let first = count(&parts);
+            let first = count(&parts, &self.edges);
             for cut in &cuts[element.kind as usize][..self.n_pieces(figure)] {
                 let corners = if self.split { &new.child(vertices, cut)? } else { vertices };
-                if is_cell {
+                if depth == 0 {
                     parts.corners.extend(corners);
                     parts.labels.push(element.label);
-                } else if figure.dim() + 1 == self.dim {
+                } else if depth == 1 {
                     // An uncut triangle gets a fourth corner that matches no face.
                     parts
                         .facets
                         .push(Patch::new(corners.iter().copied().cycle().take(1 << figure.dim())));
+                } else if let [a, b] = *corners {
+                    self.edges.push([a, b]);
                 }
             }
-            self.ranges.push(first..count(&parts));
+            self.ranges.push(first..count(&parts, &self.edges));
         }
         if self.split && !parts.links.entries().is_empty() {
             let mut entries = parts.links.entries().to_vec();
@@ -210,14 +181,47 @@ impl Assembly {
         Ok(parts)
     }
 
+    /// What those of some elements that have the dimension `dim` have become.
+    fn pieces(&self, draft: &Draft, elements: &[u32], dim: usize) -> impl Iterator<Item = u32> {
+        let chosen = elements.iter().filter(move |&&element| draft.dim_of(element) == dim);
+        chosen.flat_map(|&element| self.ranges[element as usize].clone())
+    }
+
+    /// A group's edges and points, and its nodes, of which `n_loose` cannot be held.
+    fn add_supports(
+        &self,
+        draft: &mut Draft,
+        group: &Group,
+        n_loose: usize,
+        parts: &mut GridParts,
+    ) -> Result<()> {
+        let Group { id, name, elements, vertices, .. } = group;
+        let mut small = elements.clone();
+        small.retain(|&element| draft.dim_of(element) + 1 < self.dim);
+        draft.budget.take(2 * small.len() + vertices.len(), SUPPORT_MEMBER_BYTES, "groups")?;
+        let edges: Vec<_> = self.pieces(draft, &small, 1).map(|e| self.edges[e as usize]).collect();
+        small.retain(|&element| draft.dim_of(element) == 0);
+        let points: Vec<_> =
+            small.iter().map(|&point| draft.vertices(draft.elements[point as usize])[0]).collect();
+        let mut add =
+            |members| parts.supports.push(SupportGroup { id: *id, name: name.clone(), members });
+        if !edges.is_empty() {
+            add(SupportMembers::Edges(edges));
+        }
+        if !points.is_empty() {
+            add(SupportMembers::Points(points));
+        }
+        if !vertices.is_empty() {
+            add(SupportMembers::Nodes { vertices: vertices.clone(), n_loose });
+        }
+        Ok(())
+    }
+
     fn add_group(&self, draft: &mut Draft, group: Group, parts: &mut GridParts) -> Result<()> {
         let n_members = group.elements.len() + group.skin_of.len();
         draft.budget.grow::<u32>(n_members * if self.split { 8 } else { 1 }, "groups")?;
         draft.budget.grow::<[u32; 6]>(group.vertices.len() + group.skin_of.len(), "groups")?;
-        let pieces = |elements: &[u32], dim: usize| -> Vec<u32> {
-            let has_dim = |&&e: &&u32| draft.kind(draft.elements[e as usize]).figure.dim() == dim;
-            elements.iter().filter(has_dim).flat_map(|&e| self.ranges[e as usize].clone()).collect()
-        };
+        let pieces = |elements: &[u32], dim| self.pieces(draft, elements, dim).collect();
         let Group { id, name, elements, vertices, skin_of } = group;
         parts.regions.push(Region { id, name: name.clone(), cells: pieces(&elements, self.dim) });
         let members = vec![

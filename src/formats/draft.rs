@@ -6,6 +6,7 @@ use foldhash::HashMap;
 
 use super::budget::Budget;
 use super::element::Kind;
+use super::notes::Notes;
 use crate::error::{Error, Result, invalid, require};
 
 /// Ends each refusal of a type of cell.
@@ -37,8 +38,8 @@ pub(super) struct Group {
     pub skin_of: Vec<u32>,
 }
 
-pub(super) struct Draft {
-    pub budget: Budget,
+pub(super) struct Draft<'r> {
+    pub budget: Budget<'r>,
     pub points: Vec<[f64; 3]>,
     /// Vertices are points, except in a file that numbers them apart.
     pub n_vertices: usize,
@@ -54,13 +55,15 @@ pub(super) struct Draft {
     pub midpoints: Vec<[u32; 3]>,
     /// `[vertex, link, image]`
     pub periodic: Vec<[u32; 3]>,
-    pub warnings: Vec<String>,
+    pub warnings: Notes,
+    /// What the file holds beside the mesh.
+    pub unread: Notes,
 }
 
-impl Draft {
-    pub fn new(max_bytes: u64) -> Self {
+impl<'r> Draft<'r> {
+    pub fn new(budget: Budget<'r>) -> Self {
         Self {
-            budget: Budget::new(max_bytes),
+            budget,
             points: Vec::new(),
             n_vertices: 0,
             kinds: Vec::new(),
@@ -72,7 +75,8 @@ impl Draft {
             named_groups: Vec::new(),
             midpoints: Vec::new(),
             periodic: Vec::new(),
-            warnings: Vec::new(),
+            warnings: Notes::default(),
+            unread: Notes::default(),
         }
     }
 
@@ -82,11 +86,7 @@ impl Draft {
     }
 
     pub fn add_point(&mut self, point: [f64; 3]) -> Result<u32> {
-        require!(
-            point.iter().all(|x| x.is_finite()),
-            "a node is at {point:?}; coordinates must be finite"
-        );
-        self.points.push(point);
+        self.points.push(finite(point)?);
         index(self.points.len() - 1)
     }
 
@@ -142,8 +142,7 @@ impl Draft {
 
     pub fn add_to_group(&mut self, element: u32, id: u32) -> Result<()> {
         self.budget.grow::<u32>(1, "groups")?;
-        let dim = self.kind(self.elements[element as usize]).figure.dim();
-        self.numbered_group(dim, id)?.elements.push(element);
+        self.numbered_group(self.dim_of(element), id)?.elements.push(element);
         Ok(())
     }
 
@@ -189,12 +188,26 @@ impl Draft {
         &mut self.indices[element.first as usize + kind.figure.n_corners()..][..kind.sites.len()]
     }
 
-    /// Says each thing once.
-    pub fn warn(&mut self, text: &str) {
-        if !self.warnings.iter().any(|said| said == text) {
-            self.warnings.push(text.to_owned());
-        }
+    pub fn elements_of_dim(&self, dim: usize) -> impl Iterator<Item = Element> {
+        self.elements.iter().copied().filter(move |&element| self.kind(element).figure.dim() == dim)
     }
+
+    /// The dimension of the element with this place in `elements`.
+    pub fn dim_of(&self, element: u32) -> usize {
+        self.kind(self.elements[element as usize]).figure.dim()
+    }
+
+    pub fn warn(&mut self, text: &str) {
+        self.warnings.add(text);
+    }
+}
+
+pub(super) fn finite(point: [f64; 3]) -> Result<[f64; 3]> {
+    require!(
+        point.iter().all(|x| x.is_finite()),
+        "a node is at {point:?}; coordinates must be finite"
+    );
+    Ok(point)
 }
 
 /// An empty group with its name, in each of the forms that it passes through.

@@ -235,6 +235,20 @@ impl Kind {
         self.orders.into_iter().max().unwrap_or(0).into()
     }
 
+    /// The corners of the least edge, face or body that a node lies on, x fastest.
+    pub fn corners_around(&self, node: usize) -> impl Iterator<Item = usize> {
+        let Self { figure, orders, .. } = *self;
+        let site = self.sites[node];
+        (0..figure.n_corners()).filter(move |&corner| match (figure.is_simplex(), corner) {
+            (true, 0) => site.iter().sum::<u8>() < orders[0],
+            (true, _) => site[corner - 1] > 0,
+            (false, _) => {
+                let at = figure.corner_site(corner, orders);
+                (0..figure.dim()).all(|d| site[d].abs_diff(at[d]) < orders[d])
+            }
+        })
+    }
+
     /// Which node lies at each corner, x fastest.
     pub fn corner_nodes(&self) -> Vec<usize> {
         let corners = (0..self.figure.n_corners()).map(|c| self.figure.corner_site(c, self.orders));

@@ -5,8 +5,9 @@ use std::ops::RangeInclusive;
 
 use foldhash::{HashMap, HashSet};
 
+use super::is_printable;
 use crate::error::{Result, quoted, require};
-use crate::fem::grid::ascending;
+use crate::fem::grid::{CellPart, ascending};
 use crate::fem::{Face, Grid};
 
 /// The numbers that Gmsh and MFEM allow.
@@ -14,7 +15,7 @@ pub(super) const POSITIVE: RangeInclusive<u32> = 1..=i32::MAX as u32;
 /// Gmsh reads a name, with its quotation marks, from a line of 255 bytes.
 pub(super) const MAX_NAME_BYTES: usize = 250;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Group<'a> {
     id: Option<u32>,
     name: Option<&'a str>,
@@ -28,9 +29,9 @@ impl Group<'_> {
     }
 }
 
-/// The cells, or the faces that are in any group. Those in the same groups form a class.
+/// The cells, or the faces, edges or points that are in any group. Those in the same groups form a class.
 pub(super) struct Labels<'a> {
-    /// "region" or "boundary"
+    /// Such as "region"
     kind: &'static str,
     groups: Vec<Group<'a>>,
     pub class_of: Vec<u32>,
@@ -53,17 +54,50 @@ impl<'a> Labels<'a> {
         Self::new("region", grid.mesh().n_cells(), groups)
     }
 
-    /// The faces come in the order of their classes.
     pub fn of_faces(grid: &'a Grid) -> (Vec<Face>, Self) {
-        let all = ascending(grid.boundaries().iter().flat_map(|b| &b.faces).copied().collect());
         let groups = grid.boundaries().iter().map(|boundary| {
-            let group = Group { id: boundary.id, name: boundary.name.as_deref() };
-            (group, boundary.faces.iter().filter_map(|face| all.binary_search(face).ok()))
+            (Group { id: boundary.id, name: boundary.name.as_deref() }, &boundary.faces[..])
         });
-        let labels = Self::new("boundary", all.len(), groups);
+        Self::of_members("boundary", &groups.collect::<Vec<_>>())
+    }
+
+    /// Of the supports' points for a `dim` of zero, and of their edges for one.
+    pub fn of_parts(grid: &'a Grid, dim: usize) -> (Vec<CellPart>, Self) {
+        let mut groups = BTreeMap::<_, Vec<_>>::new();
+        for support in grid.supports() {
+            let group = Group { id: support.id, name: support.name.as_deref() };
+            let parts = support.parts.iter().copied().filter(|part| part.dim() == dim);
+            groups.entry(group).or_default().extend(parts);
+        }
+        groups.retain(|_, parts| !parts.is_empty());
+        let groups: Vec<_> = groups.into_iter().map(|(g, parts)| (g, ascending(parts))).collect();
+        Self::of_members(["point group", "edge group"][dim], &groups)
+    }
+
+    /// The members come in the order of their classes.
+    fn of_members<T: Copy + Ord>(
+        kind: &'static str,
+        groups: &[(Group<'a>, impl AsRef<[T]>)],
+    ) -> (Vec<T>, Self) {
+        let all = ascending(groups.iter().flat_map(|group| group.1.as_ref()).copied().collect());
+        let places = groups.iter().map(|(group, members)| {
+            (*group, members.as_ref().iter().filter_map(|member| all.binary_search(member).ok()))
+        });
+        let labels = Self::new(kind, all.len(), places);
         let sorted = ascending(labels.class_of.iter().copied().zip(all).collect());
-        let (class_of, faces) = sorted.into_iter().unzip();
-        (faces, Self { class_of, ..labels })
+        let (class_of, members) = sorted.into_iter().unzip();
+        (members, Self { class_of, ..labels })
+    }
+
+    /// Gives what is in no group one of its own, since Gmsh drops such elements and meshio fails.
+    pub fn group_the_rest(&mut self, warnings: &mut Vec<String>) {
+        let Some(class) = self.classes.iter().position(Vec::is_empty) else { return };
+        let id = self.or_unused(&[None])[0];
+        if !self.groups.is_empty() {
+            warnings.push(format!("the cells that are in no region get the physical group {id}"));
+        }
+        self.classes[class].push(self.groups.len());
+        self.groups.push(Group { id: Some(id), name: None });
     }
 
     fn new(
@@ -102,8 +136,7 @@ impl<'a> Labels<'a> {
         for name in self.groups.iter().filter_map(|group| group.name) {
             let refusal =
                 || format!("{format} files cannot hold the {} name {}", self.kind, quoted(name));
-            let is_unprintable = |c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}');
-            require!(!name.contains(is_unprintable), "{}: it has a control character", refusal());
+            require!(is_printable(name), "{}: it has a control character", refusal());
             require!(
                 name.len() <= MAX_NAME_BYTES,
                 "{}: it has over {MAX_NAME_BYTES} bytes",

@@ -7,9 +7,13 @@ mod assemble;
 mod budget;
 mod draft;
 mod element;
+mod flatten;
 mod gmsh;
 mod labels;
+mod layer;
+mod loose;
 mod mfem;
+mod notes;
 mod npy;
 mod resample;
 mod scanner;
@@ -22,6 +26,7 @@ pub use npy::write_npy;
 pub use vtk::{VtuField, write_vtu};
 pub use write::{MeshFormat, WrittenMesh, bytes_to_write_mesh, write_mesh};
 
+use self::budget::Budget;
 use self::draft::Draft;
 use crate::error::{Error, Result, invalid, quoted};
 use crate::fem::Grid;
@@ -42,26 +47,60 @@ impl Default for ReadOptions {
 
 /// Reads a Gmsh, MFEM, Abaqus, VTK or VTU file, whichever its content shows it to be.
 pub fn read_mesh(bytes: &[u8], options: &ReadOptions) -> Result<Grid> {
+    let allowed = options.max_bytes;
+    read_mesh_reserving(bytes, options.split_simplices, move |needed| {
+        if needed > allowed.into() {
+            let text = format!("this needs at least {needed} bytes; {allowed} are allowed");
+            return Err(Error::TooLarge(text));
+        }
+        Ok(())
+    })
+}
+
+/// As [`read_mesh`]. `reserve` is called all along with the bytes that are needed so far, before
+/// they are taken, and may end the read with an error.
+pub fn read_mesh_reserving(
+    bytes: &[u8],
+    split_simplices: bool,
+    mut reserve: impl FnMut(u128) -> Result<()> + Sync,
+) -> Result<Grid> {
     let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
     let start = bytes.trim_ascii_start();
-    let starts_with = |text: &str| {
-        start.get(..text.len()).is_some_and(|start| start.eq_ignore_ascii_case(text.as_bytes()))
-    };
-    let read = match start {
-        [b'$', ..] => gmsh::read,
-        [b'<', ..] => vtk::xml::read,
-        [b'*', ..] => abaqus::read,
-        _ if starts_with("MFEM") => mfem::read,
-        _ if starts_with("# vtk") => vtk::legacy::read,
-        _ => return Err(unrecognised(start)),
-    };
-    let mut draft = Draft::new(options.max_bytes);
-    let grid =
-        read(bytes, &mut draft).and_then(|()| assemble::assemble(draft, options.split_simplices));
-    grid.map_err(|error| match start.contains(&b'\r') && !start.contains(&b'\n') {
-        true => invalid!("the mesh file's lines end in CR alone; save it with LF or CRLF"),
-        false => error,
+    let read = reader_for(start).ok_or_else(|| unrecognised(start))?;
+    let mut draft = Draft::new(Budget::new(&mut reserve));
+    let grid = read(bytes, &mut draft).and_then(|()| assemble::assemble(draft, split_simplices));
+    grid.map_err(|error| match error {
+        Error::Invalid(_) if start.contains(&b'\r') && !start.contains(&b'\n') => {
+            invalid!("the mesh file's lines end in CR alone; save it with LF or CRLF")
+        }
+        other => other,
     })
+}
+
+type Reader = fn(&[u8], &mut Draft) -> Result<()>;
+
+fn reader_for(start: &[u8]) -> Option<Reader> {
+    const OPENINGS: [(&str, Reader); 4] = [
+        ("$", gmsh::read),
+        ("<", vtk::xml::read),
+        ("*", abaqus::read),
+        ("# vtk", vtk::legacy::read),
+    ];
+    /// These may come after a title or a comment.
+    const LINES: [(&str, Reader); 4] = [
+        ("$MeshFormat", gmsh::read),
+        ("MFEM ", mfem::read),
+        ("*NODE", abaqus::read),
+        ("*INCLUDE", abaqus::read),
+    ];
+    let among = |marks: &[(&str, Reader)], text: &[u8]| {
+        let starts_with = |mark: &str| {
+            text.get(..mark.len()).is_some_and(|start| start.eq_ignore_ascii_case(mark.as_bytes()))
+        };
+        marks.iter().find(|(mark, _)| starts_with(mark)).map(|&(_, reader)| reader)
+    };
+    let mut lines = start.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii_start);
+    among(&OPENINGS, start).or_else(|| lines.find_map(|line| among(&LINES, line)))
 }
 
 fn unrecognised(start: &[u8]) -> Error {
@@ -70,6 +109,9 @@ fn unrecognised(start: &[u8]) -> Error {
         [0x1f, 0x8b, ..] => invalid!("the mesh file is compressed with gzip; decompress it first"),
         [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => {
             invalid!("the mesh file is UTF-16 text; save it as UTF-8")
+        }
+        _ if start.starts_with(b"MeshVersionFormatted") => {
+            invalid!("this .mesh file is Medit's and not MFEM's; save the mesh as Gmsh's .msh")
         }
         _ => invalid!(
             "the file starts with {}, which is none of Gmsh (.msh), MFEM (.mesh), Abaqus (.inp), \
@@ -83,6 +125,11 @@ fn unrecognised(start: &[u8]) -> Error {
 fn unsigned(bytes: &[u8], is_big_endian: bool) -> u64 {
     let append = |value: u64, &byte: &u8| value << 8 | u64::from(byte);
     if is_big_endian { bytes.iter().fold(0, append) } else { bytes.iter().rfold(0, append) }
+}
+
+/// Whether a name can stand on one line of a text file, and in XML.
+fn is_printable(name: &str) -> bool {
+    !name.contains(|c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}'))
 }
 
 fn write_failed(error: impl std::fmt::Display) -> Error {

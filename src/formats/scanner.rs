@@ -9,7 +9,6 @@ use crate::error::{Error, Result, invalid, quoted};
 pub(super) struct Scanner<'a> {
     bytes: &'a [u8],
     at: usize,
-    /// Where the last thing that was read starts.
     last: usize,
     /// Starts a comment that runs to the end of its line.
     pub comment: Option<u8>,
@@ -47,6 +46,11 @@ impl<'a> Scanner<'a> {
 
     pub fn rest(&self) -> &'a [u8] {
         &self.bytes[self.at..]
+    }
+
+    /// Where the last thing that was read starts.
+    pub fn place(&self) -> usize {
+        self.last
     }
 
     pub fn jump(&mut self, place: usize) {
@@ -100,13 +104,13 @@ impl<'a> Scanner<'a> {
         }
     }
 
-    /// Reads up to the second of two quotation marks.
-    pub fn quoted_name(&mut self) -> Result<String> {
+    /// Reads a word, or up to the second of two quotation marks.
+    pub fn name(&mut self) -> Result<String> {
         self.has_more();
-        let inside =
-            self.rest().strip_prefix(b"\"").and_then(|inside| memchr::memchr(b'"', inside));
-        let name = text(self.advance(inside.map_or(0, |length| length + 2)));
-        inside.map(|_| name).ok_or_else(|| self.error("expected a name in quotation marks"))
+        let Some(inside) = self.rest().strip_prefix(b"\"") else { return Ok(text(self.word())) };
+        let length = memchr::memchr(b'"', inside);
+        let name = text(self.advance(length.map_or(0, |length| length + 2)));
+        length.map(|_| name).ok_or_else(|| self.error("the name's quotation mark is not closed"))
     }
 
     pub fn number<T: FromStr>(&mut self, what: &str) -> Result<T> {

@@ -1,9 +1,13 @@
 //! Chooses a mesh writer, and refuses what its format cannot hold.
 
-use super::labels::{Labels, MAX_NAME_BYTES};
+use foldhash::HashSet;
+
+use super::labels::MAX_NAME_BYTES;
+use super::layer::Layer;
 use super::{gmsh, mfem, vtk};
-use crate::error::{Result, require};
-use crate::fem::{Face, Grid, cube};
+use crate::error::{Result, quoted, require};
+use crate::fem::grid::{Support, SupportKind};
+use crate::fem::{Grid, cube};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum MeshFormat {
@@ -29,30 +33,65 @@ pub struct WrittenMesh {
     pub warnings: Vec<String>,
 }
 
-/// A grid with its groups sorted for writing.
-pub(super) struct Labelled<'a> {
-    pub grid: &'a Grid,
-    pub regions: Labels<'a>,
-    pub boundaries: Labels<'a>,
-    /// The members of `boundaries`.
-    pub faces: Vec<Face>,
-}
-
 /// Writes the cells in their order, with their shapes, connections and groups.
 pub fn write_mesh(grid: &Grid, format: MeshFormat) -> Result<WrittenMesh> {
     check_connections(grid, format)?;
-    let (faces, boundaries) = Labels::of_faces(grid);
-    let labelled = Labelled { grid, regions: Labels::of_cells(grid), boundaries, faces };
-    for labels in [&labelled.regions, &labelled.boundaries] {
-        labels.check_names(format.name(), format == MeshFormat::Vtu)?;
+    let mut layers = Layer::all(grid);
+    if format == MeshFormat::Mfem {
+        layers.truncate(2);
+    }
+    for layer in &layers {
+        layer.labels.check_names(format.name(), format == MeshFormat::Vtu)?;
     }
     let write = match format {
         MeshFormat::Gmsh => gmsh::write::write,
         MeshFormat::Mfem => mfem::write::write,
         MeshFormat::Vtu => vtk::write_mesh::write,
     };
-    let mut warnings = Vec::new();
-    Ok(WrittenMesh { bytes: write(&labelled, &mut warnings)?, warnings })
+    let mut warnings = lost_supports(grid, format);
+    Ok(WrittenMesh { bytes: write(grid, layers, &mut warnings)?, warnings })
+}
+
+/// Warnings on the edges, points and node sets that the file will not hold as they are.
+fn lost_supports(grid: &Grid, format: MeshFormat) -> Vec<String> {
+    const LISTED: usize = 10;
+    let warning = |applies: &dyn Fn(&Support) -> bool, text: &str| {
+        let describe = |support: &Support| match &support.name {
+            Some(name) => quoted(name),
+            None => support.id.unwrap_or_default().to_string(),
+        };
+        let mut groups = grid.supports().iter().filter(|support| applies(support));
+        let listed: Vec<_> = groups.by_ref().take(LISTED).map(describe).collect();
+        let more = if groups.next().is_some() { " and more" } else { "" };
+        (!listed.is_empty()).then(|| format!("{text}: {}{more}", listed.join(", ")))
+    };
+    if format == MeshFormat::Mfem {
+        let text = "an MFEM file has no edges, points or node sets, and keeps only the faces of";
+        return warning(&|_| true, text).into_iter().collect();
+    }
+    let is_small = |dim: usize| dim + 1 < grid.mesh().dim;
+    let boundaries: HashSet<_> = grid.boundaries().iter().map(|side| &side.name).collect();
+    let is_divided = |support: &Support| {
+        support.kind == SupportKind::NodeSet
+            && boundaries.contains(&support.name)
+            && support.parts.iter().any(|part| is_small(part.dim()))
+    };
+    let warnings = [
+        warning(
+            &|support| support.n_loose > 0,
+            "members that are no edge or corner of a cell are left out of these groups",
+        ),
+        warning(
+            &|support| !support.parts.iter().all(|part| is_small(part.dim())),
+            "the nodes of whole cells and of inner faces are left out of these node sets",
+        ),
+        warning(
+            &is_divided,
+            "these node sets become a boundary NAME, and edges or points that edge:NAME and \
+             point:NAME choose",
+        ),
+    ];
+    warnings.into_iter().flatten().collect()
 }
 
 fn check_connections(grid: &Grid, format: MeshFormat) -> Result<()> {
@@ -82,6 +121,9 @@ pub fn bytes_to_write_mesh(grid: &Grid, format: MeshFormat) -> u64 {
     let (dim, n, n_cells) = (mesh.dim, mesh.degree + 1, mesh.n_cells());
     let in_regions: usize = grid.regions().iter().map(|region| region.cells.len()).sum();
     let n_faces: usize = grid.boundaries().iter().map(|boundary| boundary.faces.len()).sum();
+    // An edge or a point takes no more than a face.
+    let n_faces = n_faces + grid.supports().iter().map(|group| group.parts.len()).sum::<usize>();
+    let n_sides = grid.boundaries().len() + grid.supports().len();
     let n_nodes = grid.most_shared_nodes();
     let n_listed = n_cells * cube(n, dim) + n_faces * cube(n, dim - 1);
     let n_elements = n_cells + n_faces;
@@ -97,9 +139,9 @@ pub fn bytes_to_write_mesh(grid: &Grid, format: MeshFormat) -> u64 {
         MeshFormat::Vtu => 24 * n_nodes + 8 * n_listed + 17 * n_elements,
     };
     let classes = |n_groups: usize, n_members: usize| n_members.min(1 << n_groups.min(31));
-    let n_groups = grid.regions().len() + grid.boundaries().len();
+    let n_groups = grid.regions().len() + n_sides;
     let labels = CLASS_BYTES
-        * (classes(grid.regions().len(), in_regions) + classes(grid.boundaries().len(), n_faces))
+        * (classes(grid.regions().len(), in_regions) + classes(n_sides, n_faces))
         + 64 * (in_regions + n_elements)
         + 24 * MAX_NAME_BYTES * n_groups;
     let has_joints = grid.is_periodic() || grid.has_hanging_nodes();

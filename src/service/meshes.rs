@@ -7,8 +7,9 @@ use super::proto::{self, create_mesh_request::Source};
 use super::setups::box_mesh;
 use crate::backend::{ElementType, Reservation};
 use crate::error::{Result, invalid, require, require_length};
+use crate::fem::grid::SupportKind;
 use crate::fem::{Face, Grid, Mesh, cube};
-use crate::formats::{ReadOptions, read_mesh};
+use crate::formats::read_mesh_reserving;
 use crate::operator::{BoundaryTerm, ResidentGrid, Setup};
 
 /// The most terms or conditions on faces that one request may have.
@@ -17,10 +18,15 @@ pub const MAX_BOUNDARY_TERMS: usize = 64;
 const BYTES_PER_CELL: u128 = 600;
 
 fn read_file(arrays: Resolver, bytes: &[u8], split_simplices: bool) -> Result<Grid> {
-    // A file may be compressed, or only name a size, so its length says little.
-    let max_bytes = (256 * bytes.len() as u64).max(256 << 20).min(arrays.queue.host_bytes.free());
-    let _host = arrays.queue.host_bytes.reserve(max_bytes.into())?;
-    read_mesh(bytes, &ReadOptions { split_simplices, max_bytes })
+    let queue = arrays.queue;
+    let mut held = None;
+    read_mesh_reserving(bytes, split_simplices, move |needed| {
+        queue.check_wanted()?;
+        // Asked for as a whole, so that a file that can never fit is told from one that must wait.
+        drop(held.take());
+        held = Some(queue.host_bytes.reserve(needed)?);
+        Ok(())
+    })
 }
 
 /// A set-up's cells with their nodes at `positions`, and the host memory for working on them.
@@ -178,6 +184,10 @@ pub fn describe(id: &str, grid: &Grid) -> proto::MeshInfo {
         name: name.clone().unwrap_or_default(),
         size: size as u64,
     };
+    let supports = |kinds: &[SupportKind]| {
+        let chosen = grid.supports().iter().filter(|support| kinds.contains(&support.kind));
+        chosen.map(|support| group(support.id, &support.name, support.parts.len())).collect()
+    };
     proto::MeshInfo {
         id: id.to_owned(),
         dim: grid.mesh().dim as u32,
@@ -195,6 +205,8 @@ pub fn describe(id: &str, grid: &Grid) -> proto::MeshInfo {
             .map(|side| group(side.id, &side.name, side.faces.len()))
             .collect(),
         warnings: grid.warnings().to_vec(),
-        ..Default::default()
+        edges: supports(&[SupportKind::Edges]),
+        points: supports(&[SupportKind::Points, SupportKind::NodeSet]),
+        unread: grid.unread().to_vec(),
     }
 }

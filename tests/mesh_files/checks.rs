@@ -56,6 +56,23 @@ pub fn assert_refused<T>(result: sumfac::Result<T>, words: &[&str]) {
     assert!(words.iter().all(|word| text.contains(word)), "{text:?} lacks some of {words:?}");
 }
 
+/// The grid has just one warning, and it has these words.
+#[track_caller]
+pub fn assert_warns(grid: &Grid, words: &[&str]) {
+    let [text] = grid.warnings() else { panic!("{:?} for {words:?}", grid.warnings()) };
+    assert!(words.iter().all(|word| text.contains(word)), "{text:?} lacks some of {words:?}");
+}
+
+/// A deck of two unit cubes along x, whose nodes are numbered from 1 with x fastest.
+pub fn two_cubes() -> String {
+    let node = |i: usize| format!("{}, {}, {}, {}\n", i + 1, i % 3, i / 3 % 2, i / 6);
+    format!(
+        "*NODE\n{}*ELEMENT, TYPE=C3D8, ELSET=BODY\n\
+         1, 1, 2, 5, 4, 7, 8, 11, 10\n2, 2, 3, 6, 5, 8, 9, 12, 11\n",
+        (0..12).map(node).collect::<String>()
+    )
+}
+
 /// Checks, by geometry alone, that a random field of the space has no jump at any face that is
 /// not exterior. `images` gives the places that are periodic copies of one outside the mesh.
 pub fn assert_continuous(grid: &Grid, degree: usize, images: impl Fn(Vector) -> Vec<Vector>) {

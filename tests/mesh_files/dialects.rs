@@ -138,6 +138,38 @@ fn mfem_attribute_sets_are_named_groups() {
 }
 
 #[test]
+fn mfem_set_names_need_no_quotation_marks() {
+    let grid = read(
+        "# A bar\nMFEM mesh v1.3\ndimension 1\nelements 2\n1 1 0 1\n2 1 1 2\n\
+         attribute_sets 2\nnear 1 1\nfar\n1\n2\nboundary 0\nvertices 3 1\n0 1 2\nmfem_mesh_end",
+    );
+    assert_eq!([cells(&grid, "near"), cells(&grid, "far")], [[0], [1]]);
+}
+
+#[test]
+fn the_msh_version_is_a_number_and_text_may_stand_between_sections() {
+    let plain = gmsh(&TWO_SQUARES, &["3 1 4 1 2 5 4"]);
+    let versions = ["2", "2.200000", "2.2e0", "2.2000000477"].map(|v| plain.replace("2.2", v));
+    let titled = format!("A plate\n{}", plain.replace("$Nodes", "// corners\n$Nodes"));
+    for file in versions.into_iter().chain([titled]) {
+        assert_eq!(read(file).mesh().nodes, [0.0, 0.0, 1.0, 0.0, 0.0, 1.0, 1.0, 1.0]);
+    }
+}
+
+#[test]
+fn msh_4_2_lists_embedded_entities() {
+    let grid = read(
+        "$MeshFormat\n4.2 0 8\n$EndMeshFormat\n$Entities\n1 1 2 0\n5 1 1 0 0\n\
+         1 0 0 0 1 0 0 1 7 0 0\n1 0 0 0 1 1 0 1 8 1 1 2 0 5 1 1\n2 1 0 0 2 1 0 1 9 0 0\n\
+         $EndEntities\n$Nodes\n1 6 1 6\n2 1 0 6\n1 2 3 4 5 6\n\
+         0 0 0 1 0 0 2 0 0 0 1 0 1 1 0 2 1 0\n$EndNodes\n$Elements\n3 3 1 3\n\
+         1 1 1 1\n1 1 2\n2 1 3 1\n2 1 2 5 4\n2 2 3 1\n3 2 3 6 5\n$EndElements\n",
+    );
+    assert_eq!([cells(&grid, "8"), cells(&grid, "9")], [[0], [1]]);
+    assert_eq!(faces(&grid, "7"), [Face { cell: 0, side: 2 }]);
+}
+
+#[test]
 fn an_old_mfem_file_has_hanging_vertices_without_trees() {
     let grid = read(
         "MFEM mesh v1.1\ndimension 2\nelements 3\n1 3 0 1 2 3\n1 3 1 4 7 6\n1 3 6 7 5 2\n\

@@ -2,6 +2,7 @@
 
 mod checks;
 mod damaged;
+mod decks;
 mod dialects;
 mod known_answers;
 mod numbering;
@@ -10,5 +11,7 @@ mod refinement;
 mod refusals;
 mod results;
 mod sampling;
+mod supports;
 mod tangled;
+mod unread;
 mod writing;

@@ -2,7 +2,7 @@
 
 use sumfac::Error;
 use sumfac::fem::{BoxMesh, Grid};
-use sumfac::formats::{ReadOptions, read_mesh};
+use sumfac::formats::{ReadOptions, read_mesh, read_mesh_reserving};
 
 use crate::checks::*;
 
@@ -67,6 +67,10 @@ fn what_is_not_supported_says_what_to_do() {
         refuse(text.lines().collect::<Vec<_>>().join("\r"), &["CR alone"]);
     }
     refuse("$MeshFormat\n4 0 8\n$EndMeshFormat", &["4.1 or 2.2"]);
+    refuse("$MeshFormat\n4.3 0 8\n$EndMeshFormat", &["4.3", "4.2"]);
+    refuse("$NOD\n0\n$ENDNOD", &["version \"1\""]);
+    refuse("MeshVersionFormatted 2\n", &["Medit"]);
+    refuse(gmsh(&TWO_SQUARES, &["3 0 1 2 5 4"]) + "$Polytopes\n$EndPolytopes", &["polyhedra"]);
     refuse("*INCLUDE, INPUT=nodes.inp", &["another file"]);
     refuse("*NGEN\n1, 5", &["NGEN", "list all nodes"]);
     refuse(edited("bent/bezier_quad.vtu", "ZLib", "LZ4"), &["LZ4", "zlib"]);
@@ -121,6 +125,27 @@ fn sizes_are_refused_before_they_are_allocated() {
     let held = within(1 << 22).unwrap().bytes();
     assert!(matches!(within(held as u64), Err(Error::TooLarge(_))));
     assert!(matches!(Grid::from_box(&BoxMesh::unit(vec![2048; 3])), Err(Error::TooLarge(_))));
+}
+
+#[test]
+fn memory_is_reserved_as_the_read_goes_and_a_refusal_ends_it() {
+    let file = fixture("elbow_hex27_v41_ascii.msh");
+    let mut totals = Vec::new();
+    let record = |total| {
+        totals.push(total);
+        Ok(())
+    };
+    let held = read_mesh_reserving(&file, false, record).unwrap().bytes() as u128;
+    let most = totals[totals.len() - 1];
+    assert!(totals.len() > 3 && totals.is_sorted(), "{totals:?}");
+    assert!(held < most && most < 10 * file.len() as u128, "{most}");
+    for last in 0..totals.len() {
+        let mut calls = 0..last;
+        let leave = |_| calls.next().map(drop).ok_or(Error::Cancelled("left".into()));
+        assert!(matches!(read_mesh_reserving(&file, false, leave), Err(Error::Cancelled(_))));
+    }
+    let busy = read_mesh_reserving(&file, false, |_| Err(Error::Busy("wait".into())));
+    assert!(matches!(busy, Err(Error::Busy(_))));
 }
 
 #[test]

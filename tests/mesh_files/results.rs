@@ -72,6 +72,10 @@ fn a_vtu_file_holds_the_curved_cells_and_their_fields() {
             write_vtu(mesh, degree + 1, &[on_points], &[], Vec::new()),
             &["<u>", "for each point"],
         );
+        for name in ["", "a\nb", "heat\u{ffff}", "\u{fffe}"] {
+            let fields = [VtuField { name, ..on_points }];
+            assert_refused(write_vtu(mesh, degree, &fields, &[], Vec::new()), &["XML"]);
+        }
         assert!(
             write_vtu(mesh, degree, &[], &[], &mut [0; 100][..]).is_err(),
             "a full disk is reported"

@@ -34,8 +34,8 @@ fn written_files_stay_tangled() {
 fn a_twisted_cell_is_not_taken_for_the_edge_order_of_vtk_8() {
     let grid = tangled_box(3, 2);
     let mut file = write_mesh(&grid, MeshFormat::Vtu).unwrap().bytes;
-    let version = file.windows(5).position(|window| window == b"\"2.2\"").unwrap();
-    file[version..][..5].copy_from_slice(b"\"0.1\"");
+    let mark = file.windows(4).position(|window| window == b"vtk8").unwrap();
+    file[mark..][..4].copy_from_slice(b"none");
     assert_same_nodes(read(file).mesh(), grid.mesh());
 
     let cube =

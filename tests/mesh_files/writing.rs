@@ -20,6 +20,7 @@ fn copy_of(grid: &Grid, format: MeshFormat) -> (Grid, Vec<String>) {
     for degree in [1, 3] {
         assert_eq!(copy.space(degree).unwrap().true_dofs, grid.space(degree).unwrap().true_dofs);
     }
+    assert_eq!(copy.unread(), [""; 0]);
     assert!(copy.warnings().iter().all(|text| grid.warnings().contains(text)));
     (copy, written.warnings)
 }
@@ -110,6 +111,15 @@ fn boxes_keep_their_sides_at_every_degree() {
         assert_refused(write_mesh(&grid, Gmsh), &["degree", &highest.to_string(), "MFEM"]);
         assert_round_trip(&grid, Mfem);
     }
+}
+
+#[test]
+fn every_cell_of_a_gmsh_file_is_in_a_physical_group() {
+    assert_eq!(cells(&copy_of(&bent_box(&[2, 2], 1), Gmsh).0, "1"), [0, 1, 2, 3]);
+    let (copy, warnings) =
+        copy_of(&read(gmsh(&TWO_SQUARES, &["3 1 1 1 2 5 4", "3 0 2 3 6 5"])), Gmsh);
+    assert_eq!([cells(&copy, "1"), cells(&copy, "2")], [[0], [1]]);
+    assert_eq!(warnings, ["the cells that are in no region get the physical group 2"]);
 }
 
 #[test]

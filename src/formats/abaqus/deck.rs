@@ -1,5 +1,7 @@
 //! The syntax of an input deck: keyword lines, each followed by lines of data.
 
+use std::fmt;
+
 use crate::error::{Result, invalid};
 use crate::formats::scanner::{Scanner, text};
 
@@ -21,7 +23,14 @@ impl Keyword<'_> {
 
     pub fn require(&self, key: &str) -> Result<String> {
         let value = self.get(key).filter(|value| !value.is_empty());
-        value.ok_or_else(|| invalid!("*{} needs the parameter {key}", self.name))
+        value.ok_or_else(|| invalid!("{self} needs the parameter {key}"))
+    }
+}
+
+impl fmt::Display for Keyword<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let name = text(fields(self.line).next().unwrap_or_default());
+        write!(out, "*{}", name.to_ascii_uppercase().escape_debug())
     }
 }
 
@@ -53,9 +62,13 @@ impl<'a> Deck<'a> {
         self.scanner.rest().first().copied()
     }
 
+    pub fn has_data(&mut self) -> bool {
+        self.peek().is_some_and(|first| first != b'*')
+    }
+
     /// The next line, if it is data.
     pub fn data(&mut self) -> Option<&'a [u8]> {
-        self.peek().filter(|&first| first != b'*').map(|_| self.scanner.line())
+        self.has_data().then(|| self.scanner.line())
     }
 
     /// Skips the data that is left, and reads the next keyword.

@@ -1,12 +1,13 @@
-//! Node sets, element sets and surfaces, and the groups that they become.
+//! Node sets, element sets and surfaces.
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 
 use super::deck::{Keyword, fields};
+use super::listing::Listed;
 use super::{Label, Reader, types};
 use crate::error::{Result, invalid, quoted, require};
 use crate::formats::draft::{GROUP_BYTES, Group};
-use crate::formats::element::{Kind, Spacing};
+use crate::formats::element::{Figure, Kind, Spacing};
 use crate::formats::scanner::{parse, text};
 
 /// Each has names of its own.
@@ -17,25 +18,27 @@ pub(super) enum SetKind {
     Surface,
 }
 
-struct Set {
-    kind: SetKind,
-    name: String,
+pub(super) struct Set {
+    pub kind: SetKind,
+    pub name: String,
     /// Abaqus/CAE made it only to define something else.
-    is_hidden: bool,
+    pub is_hidden: bool,
+    /// It was given by ranges, which may pass over numbers that are not used.
+    pub has_ranges: bool,
     /// Of a surface, only the nodes. They may be defined later, or never.
-    labels: Vec<Label>,
+    pub labels: Vec<Label>,
     /// The rest of a surface.
-    group: Group,
+    pub group: Group,
 }
 
 #[derive(Default)]
 pub(super) struct Sets {
-    all: Vec<Set>,
+    pub all: Vec<Set>,
     /// From names in upper case.
     numbers: HashMap<(SetKind, String), usize>,
 }
 
-impl Reader<'_> {
+impl Reader<'_, '_> {
     /// A name that is used again adds to its set.
     pub(super) fn define_set(&mut self, kind: SetKind, name: &str) -> Result<usize> {
         let name = format!("{}{name}", self.instance.prefix);
@@ -47,6 +50,7 @@ impl Reader<'_> {
                 kind,
                 name,
                 is_hidden: false,
+                has_ranges: false,
                 labels: Vec::new(),
                 group: Group::default(),
             });
@@ -60,8 +64,16 @@ impl Reader<'_> {
         Ok(())
     }
 
+    fn find_set(&self, kind: SetKind, field: &[u8], prefix: &str) -> Result<usize> {
+        let name = text(field).replace('"', "");
+        let set = self.sets.numbers.get(&(kind, format!("{prefix}{name}").to_ascii_uppercase()));
+        set.copied().ok_or_else(|| {
+            invalid!("{} is neither a number nor a set defined above", quoted(&name))
+        })
+    }
+
     /// What a field stands for: one label, or those of a set.
-    fn members(
+    pub(super) fn members(
         &mut self,
         kind: SetKind,
         field: &[u8],
@@ -71,13 +83,26 @@ impl Reader<'_> {
         if let Some(label) = self.label(field, instance) {
             return Ok(vec![label]);
         }
-        let name = text(field).replace('"', "");
-        let set = self.sets.numbers.get(&(kind, format!("{prefix}{name}").to_ascii_uppercase()));
-        let set = set.ok_or_else(|| {
-            invalid!("{} is neither a number nor a set defined above", quoted(&name))
-        })?;
-        self.draft.budget.take(self.sets.all[*set].labels.len(), size_of::<Label>(), "sets")?;
-        Ok(self.sets.all[*set].labels.clone())
+        let labels = &self.sets.all[self.find_set(kind, field, prefix)?].labels;
+        self.draft.budget.take(labels.len(), size_of::<Label>(), "sets")?;
+        Ok(labels.clone())
+    }
+
+    /// Adds to a set what a field stands for, which is of `kind`.
+    fn add_members(
+        &mut self,
+        set: usize,
+        kind: SetKind,
+        field: &[u8],
+        instance: u32,
+        prefix: &str,
+    ) -> Result<()> {
+        let members = self.members(kind, field, instance, prefix)?;
+        if self.label(field, instance).is_none() {
+            let other = self.find_set(kind, field, prefix)?;
+            self.sets.all[set].has_ranges |= self.sets.all[other].has_ranges;
+        }
+        self.extend_set(set, members)
     }
 
     pub(super) fn read_set(&mut self, kind: SetKind, keyword: &Keyword) -> Result<()> {
@@ -96,13 +121,13 @@ impl Reader<'_> {
             }
         };
         if let (SetKind::Nodes, Some(name)) = (kind, keyword.get("ELSET")) {
-            for element in self.elements_of(name.as_bytes(), instance, &prefix)? {
-                self.draft.budget.grow::<[u32; 8]>(1, "sets")?;
-                let vertices = self.draft.vertices(self.draft.elements[element as usize]);
-                self.sets.all[set].group.vertices.extend(vertices);
+            for listed in self.elements_of(name.as_bytes(), instance, &prefix)? {
+                let nodes = self.draft.nodes(self.draft.elements[listed.element as usize]);
+                self.extend_set(set, nodes.iter().map(|&n| self.labels[n as usize]).collect())?;
             }
         }
         let is_generated = keyword.get("GENERATE").is_some();
+        self.sets.all[set].has_ranges |= is_generated;
         while let Some(line) = self.deck.data() {
             let mut listed = fields(line).filter(|field| !field.is_empty());
             if is_generated {
@@ -119,14 +144,22 @@ impl Reader<'_> {
                 continue;
             }
             for field in listed {
-                let members = self.members(kind, field, instance, &prefix)?;
-                self.extend_set(set, members)?;
+                self.add_members(set, kind, field, instance, &prefix)?;
             }
         }
         Ok(())
     }
 
-    fn elements_of(&mut self, field: &[u8], instance: u32, prefix: &str) -> Result<Vec<u32>> {
+    pub(super) fn elements_of(
+        &mut self,
+        field: &[u8],
+        instance: u32,
+        prefix: &str,
+    ) -> Result<Vec<Listed>> {
+        if let Some(label) = self.label(field, instance) {
+            let is_known = self.elements.contains_key(&label) || self.fittings.contains(&label);
+            require!(is_known, "there is no element {}", label.1);
+        }
         let labels = self.members(SetKind::Elements, field, instance, prefix)?;
         Ok(labels.iter().filter_map(|label| self.elements.get(label).copied()).collect())
     }
@@ -135,7 +168,9 @@ impl Reader<'_> {
         let kind = keyword.get("TYPE").unwrap_or("ELEMENT".into()).to_ascii_uppercase();
         let is_derived = ["COMBINE", "CROP"].iter().any(|key| keyword.get(key).is_some());
         if is_derived || !["ELEMENT", "NODE"].contains(&kind.as_str()) {
-            self.draft.warn("surfaces that are not lists of elements or of nodes are left out");
+            let what = format!("the surface {}", quoted(&keyword.get("NAME").unwrap_or_default()));
+            self.draft.warn(&format!("{what} is no list of elements or of nodes, and is left out"));
+            self.draft.unread.add(what);
             return Ok(());
         }
         let set = self.define_set(SetKind::Surface, &keyword.require("NAME")?)?;
@@ -145,8 +180,7 @@ impl Reader<'_> {
             let (field, face) =
                 (listed.next().unwrap_or_default(), listed.next().unwrap_or_default());
             if kind == "NODE" {
-                let members = self.members(SetKind::Nodes, field, instance, &prefix)?;
-                self.extend_set(set, members)?;
+                self.add_members(set, SetKind::Nodes, field, instance, &prefix)?;
             } else if !field.is_empty() {
                 for element in self.elements_of(field, instance, &prefix)? {
                     self.add_face(set, element, &text(face).to_ascii_uppercase())?;
@@ -156,47 +190,24 @@ impl Reader<'_> {
         Ok(())
     }
 
-    fn add_face(&mut self, set: usize, element: u32, face: &str) -> Result<()> {
-        let (group, draft) = (&mut self.sets.all[set].group, &mut *self.draft);
+    fn add_face(&mut self, set: usize, listed: Listed, face: &str) -> Result<()> {
+        let group = &mut self.sets.all[set].group;
+        let draft = &mut *self.draft;
         draft.budget.grow::<u32>(1, "surfaces")?;
-        match face {
-            "" => group.skin_of.push(element),
-            "SPOS" | "SNEG" => group.elements.push(element),
-            _ => {
-                let whole = draft.elements[element as usize];
-                let (figure, corners) = types::face(draft.kind(whole).figure, face)?;
-                let vertices: Vec<_> =
-                    corners.iter().map(|&corner| draft.vertices(whole)[corner]).collect();
-                let kind = draft.add_kind(Kind::in_rows(figure, 1, Spacing::Equal))?;
-                group.elements.push(draft.add_element(whole.label, kind, &vertices)?);
-            }
+        if face.is_empty() {
+            group.skin_of.push(listed.element);
+            return Ok(());
         }
+        let whole = draft.elements[listed.element as usize];
+        let Some(corners) = types::face(draft.kind(whole).figure, listed.family, face)? else {
+            group.elements.push(listed.element);
+            return Ok(());
+        };
+        let vertices: Vec<_> =
+            corners.iter().map(|&corner| draft.vertices(whole)[corner]).collect();
+        let kind =
+            draft.add_kind(Kind::in_rows(Figure::of_part(corners.len()), 1, Spacing::Equal))?;
+        group.elements.push(draft.add_element(whole.label, kind, &vertices)?);
         Ok(())
-    }
-
-    /// Where a name would give two boundaries, a surface counts before an element set, and that
-    /// before a node set, which says least about which faces are meant.
-    pub(super) fn add_groups(self) {
-        let draft = self.draft;
-        let dim_of = |element: u32| draft.kind(draft.elements[element as usize]).figure.dim();
-        let dim = (0..draft.elements.len() as u32).map(dim_of).max().unwrap_or(0);
-        let mut sets = self.sets.all;
-        sets.retain(|set| !set.is_hidden);
-        sets.sort_by_key(|set| [SetKind::Surface, SetKind::Elements].map(|kind| set.kind != kind));
-        let (mut boundaries, mut groups) = (HashSet::default(), Vec::new());
-        for Set { kind, name, labels, mut group, .. } in sets {
-            let known = if kind == SetKind::Elements { &self.elements } else { &self.points };
-            let members = labels.iter().filter_map(|label| known.get(label));
-            if kind == SetKind::Elements { &mut group.elements } else { &mut group.vertices }
-                .extend(members);
-            let has_faces =
-                kind != SetKind::Elements || group.elements.iter().any(|&e| dim_of(e) + 1 == dim);
-            if has_faces && !boundaries.insert(name.to_ascii_uppercase()) {
-                group.elements.retain(|&element| dim_of(element) == dim);
-                group.vertices.clear();
-            }
-            groups.push(Group { name: Some(name), ..group });
-        }
-        draft.named_groups = groups;
     }
 }

@@ -15,8 +15,32 @@ const FAMILIES: [&[&str]; 3] = [
     &["C3D", "DC3D", "DCC3D", "AC3D", "EC3D", "EMC3D", "COH3D", "Q3D", "F3D", "SC", "CSS"],
 ];
 /// Elements that fill no space.
-const FITTINGS: [&str; 8] =
-    ["MASS", "ROTARYI", "HEATCAP", "SPRING", "DASHPOT", "CONN", "GAP", "DCOUP"];
+const FITTINGS: [&str; 9] =
+    ["MASS", "ROTARYI", "HEATCAP", "SPRING", "DASHPOT", "CONN", "GAP", "DCOUP", "JOINT"];
+
+/// What a type's name says beyond its figure.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Family {
+    Solid,
+    Axisymmetric,
+    Shell,
+    Beam,
+}
+
+impl Family {
+    pub fn of(name: &str) -> Self {
+        let starts_with = |starts: &[&str]| starts.iter().any(|start| name.starts_with(start));
+        if starts_with(&["B", "PIPE"]) {
+            Self::Beam
+        } else if starts_with(&["S", "DS", "M3D", "R3D"]) && !starts_with(&["SC"]) {
+            Self::Shell
+        } else if name.contains("AX") {
+            Self::Axisymmetric
+        } else {
+            Self::Solid
+        }
+    }
+}
 
 /// `None` for a spring, a point mass or the like.
 pub(super) fn kind(name: &str) -> Result<Option<Kind>> {
@@ -66,9 +90,9 @@ fn dimension_and_nodes(name: &str) -> Option<(usize, u8)> {
     families.find_map(|(dim, start)| Some((dim, digits(name.strip_prefix(start)?)?)))
 }
 
-/// The figure of a face such as S3, and its corners among the element's. Both lists have x
-/// fastest, and the face's normal points out.
-pub(super) fn face(figure: Figure, name: &str) -> Result<(Figure, &'static [usize])> {
+/// The corners of a face such as S3 among the element's. Both lists have x fastest, and the face's
+/// normal points out. `None` for a side of a shell or a beam, which is the whole element here.
+pub(super) fn face(figure: Figure, family: Family, name: &str) -> Result<Option<&'static [usize]>> {
     let faces: &[&[usize]] = match figure {
         Figure::Point | Figure::Line => &[&[0], &[1]],
         Figure::Triangle => &[&[0, 1], &[1, 2], &[2, 0]],
@@ -83,10 +107,22 @@ pub(super) fn face(figure: Figure, name: &str) -> Result<(Figure, &'static [usiz
             &[2, 0, 6, 4],
         ],
     };
-    let number =
-        ["END", "S", "E"].iter().find_map(|start| name.strip_prefix(start)?.parse::<usize>().ok());
-    let corners = number.and_then(|number| faces.get(number.checked_sub(1)?));
-    let corners = corners
-        .ok_or_else(|| invalid!("the face {} is none of S1 to S{}", quoted(name), faces.len()))?;
-    Ok((Figure::of_part(corners.len()), corners))
+    // CalculiX counts a shell's two sides before its edges, which Abaqus calls E1 to E4.
+    let n_sides = match family {
+        Family::Shell => 2,
+        Family::Beam => 6,
+        Family::Solid | Family::Axisymmetric => 0,
+    };
+    let number = |start: &str| name.strip_prefix(start)?.parse::<usize>().ok()?.checked_sub(1);
+    let is_side = figure.dim() < 3 && ["SPOS", "SNEG", "SP", "SN"].contains(&name);
+    let place = match number("S") {
+        _ if is_side => return Ok(None),
+        Some(side) if side < n_sides => return Ok(None),
+        Some(side) => Some(side - n_sides),
+        None => number("END").or_else(|| number("E")),
+    };
+    let corners = place.and_then(|place| faces.get(place)).ok_or_else(|| {
+        invalid!("the face {} is none of S1 to S{}", quoted(name), n_sides + faces.len())
+    })?;
+    Ok(Some(corners))
 }

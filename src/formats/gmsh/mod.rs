@@ -1,4 +1,4 @@
-//! Gmsh's MSH format, versions 2 and 4.1, as text or binary.
+//! Gmsh's MSH format, versions 2, 4.1 and 4.2, as text or binary.
 
 mod periodic;
 mod types;
@@ -6,17 +6,17 @@ mod version2;
 mod version4;
 pub(super) mod write;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
-use super::draft::Draft;
+use super::draft::{Draft, GROUP_BYTES, Group, unsupported};
 use super::scanner::{Scanner, text};
-use crate::error::{Result, quoted};
+use crate::error::{Error, Result, quoted};
 
 pub(super) fn read(bytes: &[u8], draft: &mut Draft) -> Result<()> {
     let mut reader = Reader {
         scanner: Scanner::new(bytes),
         draft,
-        is_version_4: false,
+        version: 22,
         reads_binary: false,
         is_big_endian: false,
         size_bytes: 4,
@@ -24,10 +24,14 @@ pub(super) fn read(bytes: &[u8], draft: &mut Draft) -> Result<()> {
         kinds: HashMap::default(),
         entities: HashMap::default(),
         links: HashMap::default(),
+        n_partitions: 0,
+        filled: HashSet::default(),
     };
     while reader.scanner.has_more() {
         reader.section()?;
     }
+    reader.warn_of_missing_partitions();
+    reader.warn_of_empty_groups();
     Ok(())
 }
 
@@ -35,16 +39,18 @@ pub(super) fn read(bytes: &[u8], draft: &mut Draft) -> Result<()> {
 #[derive(Default)]
 struct Entity {
     groups: Vec<u32>,
-    /// The tags of the entities around it.
-    bounding: Vec<u32>,
+    /// The dimensions and tags of the entities around it, and of those embedded in it.
+    parts: Vec<[i32; 2]>,
+    partitions: Vec<u32>,
     /// Not kept for volumes.
     points: Vec<u32>,
 }
 
-struct Reader<'a> {
+struct Reader<'a, 'r> {
     scanner: Scanner<'a>,
-    draft: &'a mut Draft,
-    is_version_4: bool,
+    draft: &'a mut Draft<'r>,
+    /// In tenths.
+    version: u8,
     /// Even a binary file has some sections as text.
     reads_binary: bool,
     is_big_endian: bool,
@@ -58,19 +64,25 @@ struct Reader<'a> {
     entities: HashMap<[i32; 2], Entity>,
     /// From periodic transformations.
     links: HashMap<Vec<u64>, u32>,
+    n_partitions: usize,
+    /// The entities that have elements.
+    filled: HashSet<[i32; 2]>,
 }
 
-impl Reader<'_> {
+impl Reader<'_, '_> {
+    fn is_version_4(&self) -> bool {
+        self.version > 40
+    }
+
     fn section(&mut self) -> Result<()> {
-        let line = self.scanner.line();
-        let name = line.strip_prefix(b"$");
-        let name =
-            text(name.ok_or_else(|| self.scanner.unexpected("a section such as $Nodes", line))?);
+        // Gmsh too passes over text between the sections.
+        let Some(name) = self.scanner.line().strip_prefix(b"$").map(text) else { return Ok(()) };
         let end = format!("$End{name}");
         self.reads_binary = self.scanner.is_binary;
-        match (name.as_str(), self.is_version_4) {
+        match (name.as_str(), self.is_version_4()) {
             ("MeshFormat", _) => self.format()?,
             ("PhysicalNames", _) => self.physical_names()?,
+            ("NodeSets", _) => self.node_sets()?,
             ("Periodic", _) => self.periodic()?,
             ("Nodes", false) => self.nodes_2(false)?,
             ("ParametricNodes", false) => self.nodes_2(true)?,
@@ -79,28 +91,56 @@ impl Reader<'_> {
             ("PartitionedEntities", true) => self.entities(true)?,
             ("Nodes", true) => self.nodes_4()?,
             ("Elements", true) => self.elements_4()?,
-            _ => self.scanner.skip_to(end.as_bytes())?,
+            ("Polytopes", _) => return Err(unsupported("polygons or polyhedra")),
+            ("NOD", _) => return Err(self.unsupported_version("1")),
+            _ => {
+                self.note_unread(&name);
+                self.scanner.skip_to(end.as_bytes())?
+            }
         }
         self.scanner.expect(&end)
     }
 
+    fn note_unread(&mut self, section: &str) {
+        let mut ahead = self.scanner.clone();
+        let is_view = ["NodeData", "ElementData", "ElementNodeData"].contains(&section);
+        // A view starts with a list of strings, of which the first is its name.
+        let name = (is_view && ahead.word() != b"0").then(|| ahead.name().ok()).flatten();
+        let name = name.map(|name| format!(" {}", quoted(&name))).unwrap_or_default();
+        self.draft.unread.add(format!("${}{name}", section.escape_debug()));
+    }
+
+    fn unsupported_version(&self, version: &str) -> Error {
+        self.scanner.error(format!(
+            "MSH version {} is not supported; save the mesh as 4.2, 4.1 or 2.2",
+            quoted(version)
+        ))
+    }
+
+    fn warn_of_empty_groups(&mut self) {
+        let groups = &self.draft.numbered_groups;
+        if !groups.is_empty() && groups.values().all(|group| group.elements.is_empty()) {
+            self.draft.warn(
+                "the file names physical groups, but no element is in any; Gmsh writes MSH 2 so \
+                 under Mesh.SaveAll = 1",
+            );
+        }
+    }
+
     fn format(&mut self) -> Result<()> {
         let version = text(self.scanner.word());
-        self.is_version_4 = version == "4.1";
-        if !self.is_version_4 && !["2", "2.0", "2.1", "2.2"].contains(&version.as_str()) {
-            let version = quoted(&version);
-            return Err(self.scanner.error(format!(
-                "MSH version {version} is not supported; save the mesh as 4.1 or 2.2"
-            )));
+        self.version = version.parse().map_or(0, |number: f64| (10.0 * number).round() as u8);
+        if !matches!(self.version, 20..=22 | 41 | 42) {
+            return Err(self.unsupported_version(&version));
         }
         let is_binary = self.scanner.number::<u8>("0 for text or 1 for binary")? != 0;
         let data_size = self.scanner.number("the size of a number")?;
-        self.size_bytes = if self.is_version_4 { data_size } else { 4 };
+        self.size_bytes = if self.is_version_4() { data_size } else { 4 };
         if is_binary {
             self.scanner.line();
             let one = self.scanner.take(4, "the mark of its byte order")?;
             self.is_big_endian = one == 1u32.to_be_bytes();
-            let has_usual_sizes = data_size == 8 || (self.is_version_4 && data_size == 4);
+            let has_usual_sizes = data_size == 8 || (self.is_version_4() && data_size == 4);
             if !has_usual_sizes || !(self.is_big_endian || one == 1u32.to_le_bytes()) {
                 return Err(self.scanner.error("the binary header is damaged"));
             }
@@ -115,6 +155,23 @@ impl Reader<'_> {
             let tag: i32 = self.scanner.number("a group's number")?;
             let name = Some(text(self.scanner.line())).filter(|name| !name.is_empty());
             self.draft.numbered_group(dim, tag.unsigned_abs())?.name = name;
+        }
+        Ok(())
+    }
+
+    /// A section of our own, always text, in which clients pass on what `*NSET` says in a deck.
+    fn node_sets(&mut self) -> Result<()> {
+        for _ in 0..self.scanner.number::<usize>("the number of node sets")? {
+            let count = self.scanner.number("the number of nodes")?;
+            self.draft.budget.take(1, GROUP_BYTES, "groups")?;
+            self.draft.budget.grow::<u32>(count, "groups")?;
+            let mut set = Group { name: Some(text(self.scanner.line())), ..Group::default() };
+            for _ in 0..count {
+                let tag = self.scanner.number("a node tag")?;
+                let unknown = || self.scanner.error(format!("node {tag} is not among the nodes"));
+                set.vertices.push(*self.points.get(&tag).ok_or_else(unknown)?);
+            }
+            self.draft.named_groups.push(set);
         }
         Ok(())
     }

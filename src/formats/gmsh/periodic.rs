@@ -7,18 +7,19 @@ use crate::fem::grid::PointCloud;
 /// A copy lies where its transformation says, to this share of its entity's size.
 const TOLERANCE: f64 = 1e-7;
 
-impl Reader<'_> {
+impl Reader<'_, '_> {
     pub(super) fn periodic(&mut self) -> Result<()> {
-        self.reads_binary &= self.is_version_4;
+        self.reads_binary &= self.is_version_4();
         (0..self.count("the number of periodic links")?).try_for_each(|_| self.link())
     }
 
     fn link(&mut self) -> Result<()> {
         let copy = self.block_entity()?;
         let original = [copy[0], self.integer("an entity's tag")?];
-        let n_values = match self.is_version_4 {
-            true => self.count("the size of a transformation")?,
-            false => 16 * usize::from(self.scanner.accept("Affine")),
+        let n_values = if self.is_version_4() {
+            self.count("the size of a transformation")?
+        } else {
+            16 * usize::from(self.scanner.accept("Affine"))
         };
         self.draft.budget.grow::<[f64; 2]>(n_values.saturating_add(8), "periodic links")?;
         let matrix = (0..n_values).map(|_| self.real("a transformation"));
@@ -72,15 +73,15 @@ impl Reader<'_> {
         Ok(())
     }
 
-    /// Those of an entity and of its rim.
+    /// Those of an entity, of its rim and of what is embedded in it.
     fn points_of(&mut self, entity: [i32; 2]) -> Result<Vec<u32>> {
         let (mut points, mut open) = (Vec::new(), vec![entity]);
         while let Some(key @ [dim @ 0..3, _]) = open.pop() {
             if let Some(entity) = self.entities.get(&key) {
-                let count = entity.points.len() + entity.bounding.len();
+                let count = entity.points.len() + entity.parts.len();
                 self.draft.budget.take(count, 128, "periodic nodes")?;
                 points.extend(&entity.points);
-                open.extend(entity.bounding.iter().map(|&tag| [dim - 1, tag as i32]));
+                open.extend(entity.parts.iter().filter(|part| part[0] < dim));
             }
         }
         points.sort_unstable();

@@ -5,7 +5,7 @@ use foldhash::HashMap;
 use super::Reader;
 use crate::error::Result;
 
-impl Reader<'_> {
+impl Reader<'_, '_> {
     /// A count that is a line of text, even in a binary file.
     fn heading(&mut self, what: &str) -> Result<usize> {
         let count = self.scanner.number(what)?;

@@ -1,13 +1,16 @@
-//! The entities, nodes and elements of MSH 4.1.
+//! The entities, nodes and elements of MSH 4.1 and 4.2.
+
+use foldhash::HashSet;
 
 use super::Reader;
 use crate::error::Result;
 
-impl Reader<'_> {
+impl Reader<'_, '_> {
     /// Finds the physical groups of each geometrical entity.
     pub(super) fn entities(&mut self, are_partitioned: bool) -> Result<()> {
         if are_partitioned {
-            self.count("the number of partitions")?;
+            self.n_partitions = self.count("the number of partitions")?;
+            self.draft.unread.add("$PartitionedEntities");
             let n_ghosts = self.count("the number of ghost entities")?;
             self.skip_integers(n_ghosts.saturating_mul(2), "a ghost entity")?;
         }
@@ -22,22 +25,50 @@ impl Reader<'_> {
     fn read_entity(&mut self, dim: i32, is_partitioned: bool) -> Result<()> {
         let tag = self.integer("an entity's tag")?;
         let mut parent_dim = dim;
+        let mut partitions = Vec::new();
         if is_partitioned {
             parent_dim = self.integer("the dimension of an entity's parent")?;
             self.integer("the tag of an entity's parent")?;
-            let n_partitions = self.count("the number of partitions")?;
-            self.skip_integers(n_partitions, "a partition")?;
+            partitions = self.tags("an entity's partitions")?;
         }
         self.skip_reals(if dim == 0 { 3 } else { 6 }, "an entity's bounding box")?;
         let groups = self.tags("the physical tags")?;
-        let bounding = if dim == 0 { Vec::new() } else { self.tags("the bounding entities")? };
+        let parts = if dim == 0 { Vec::new() } else { self.parts(dim)? };
         let entity = self.entity([dim, tag])?;
-        entity.bounding = bounding;
+        entity.parts = parts;
+        entity.partitions = partitions;
         // A cut between partitions carries the groups of the body that it cuts.
         if parent_dim == dim {
             entity.groups = groups;
         }
         Ok(())
+    }
+
+    /// The entities that bound one of `dim`, and from 4.2 on those that are embedded in it.
+    fn parts(&mut self, dim: i32) -> Result<Vec<[i32; 2]>> {
+        let bounding = self.tags("the bounding entities")?;
+        let n_embedded =
+            if self.version < 42 { 0 } else { self.count("the number of embedded entities")? };
+        self.draft
+            .budget
+            .grow::<[i32; 2]>(n_embedded.saturating_add(bounding.len()), "entities")?;
+        let bounding = bounding.into_iter().map(|tag| Ok([dim - 1, tag as i32]));
+        bounding.chain((0..n_embedded).map(|_| self.block_entity())).collect()
+    }
+
+    /// Gmsh can save each partition in a file of its own.
+    pub(super) fn warn_of_missing_partitions(&mut self) {
+        let dim = self.filled.iter().map(|key| key[0]).max();
+        let bodies = self.filled.iter().filter(|key| Some(key[0]) == dim);
+        let bodies = bodies.filter_map(|key| self.entities.get(key));
+        let n_found = bodies.flat_map(|body| &body.partitions).collect::<HashSet<_>>().len();
+        if 0 < n_found && n_found < self.n_partitions {
+            self.draft.warn(&format!(
+                "the file has cells of only {n_found} of the mesh's {} partitions; for the whole \
+                 mesh, save it with Mesh.PartitionSplitMeshFiles = 0",
+                self.n_partitions
+            ));
+        }
     }
 
     /// A count and then as many tags, whose signs give only an orientation.
@@ -82,6 +113,8 @@ impl Reader<'_> {
             let entity = self.block_entity()?;
             let number = self.integer("an element type")?;
             let kind = self.kind(number)?;
+            self.draft.budget.grow::<[i32; 4]>(1, "entities")?;
+            self.filled.insert(entity);
             for _ in 0..self.count("the number of elements")? {
                 let label = self.tag("an element number")?;
                 self.element_nodes(label, kind, &mut nodes)?;

@@ -1,32 +1,34 @@
-//! Writes a grid as MSH 4.1 text. Each class of cells or faces is one entity.
+//! Writes a grid as MSH 4.1 text. Each class of a layer is one entity.
 
 use std::fmt::{self, Write};
 
 use super::types::{CONVENTION, complete};
 use crate::error::{Result, require};
+use crate::fem::Grid;
 use crate::fem::grid::SharedNodes;
 use crate::formats::element::{Figure, Spacing};
 use crate::formats::labels::Labels;
+use crate::formats::layer::Layer;
 use crate::formats::resample::line_nodes;
 use crate::formats::text_file::{TextFile, spaced};
-use crate::formats::write::Labelled;
 
 pub(in crate::formats) fn write(
-    labelled: &Labelled,
+    grid: &Grid,
+    mut layers: Vec<Layer>,
     warnings: &mut Vec<String>,
 ) -> Result<Vec<u8>> {
-    let (dim, degree) = (labelled.grid.mesh().dim, labelled.grid.mesh().degree);
+    let (dim, degree) = (grid.mesh().dim, grid.mesh().degree);
     let most = complete(Figure::cube(dim)).len();
     require!(
         degree <= most,
         "the geometry degree is {degree}, and Gmsh files hold at most {most} in {dim}D; write an \
          MFEM file"
     );
-    let mut nodes = labelled.grid.shared_nodes(&line_nodes(Spacing::Equal, degree as u8))?;
+    let mut nodes = grid.shared_nodes(&line_nodes(Spacing::Equal, degree as u8))?;
     warnings.extend(nodes.warning.take());
-    let mut layer = |dim, labels| Layer { dim, labels, groups: labels.numbered_groups(warnings) };
-    let (cells, faces) = (layer(dim, &labelled.regions), layer(dim - 1, &labelled.boundaries));
-    let writer = Writer { labelled, nodes, cells, faces };
+    layers[0].labels.group_the_rest(warnings);
+    let groups = layers.iter().map(|layer| layer.labels.numbered_groups(warnings)).collect();
+    let writer = Writer { degree, nodes, layers, groups };
     TextFile::print(|out| {
         writeln!(out, "$MeshFormat\n4.1 0 8\n$EndMeshFormat")?;
         writer.names(out)?;
@@ -37,24 +39,19 @@ pub(in crate::formats) fn write(
     })
 }
 
-/// The elements of one dimension.
-struct Layer<'a> {
-    dim: usize,
-    labels: &'a Labels<'a>,
-    groups: Vec<(u32, Option<String>)>,
-}
-
 struct Writer<'a> {
-    labelled: &'a Labelled<'a>,
+    degree: usize,
     nodes: SharedNodes,
-    cells: Layer<'a>,
-    faces: Layer<'a>,
+    /// The cells, the faces and then the rest.
+    layers: Vec<Layer<'a>>,
+    /// The numbers and names of each layer's groups.
+    groups: Vec<Vec<(u32, Option<String>)>>,
 }
 
 impl Writer<'_> {
     fn names(&self, out: &mut TextFile) -> fmt::Result {
-        let named = [&self.faces, &self.cells].into_iter().flat_map(|layer| {
-            layer.groups.iter().filter_map(|(id, name)| Some((layer.dim, id, name.as_ref()?)))
+        let named = self.layers.iter().zip(&self.groups).rev().flat_map(|(layer, groups)| {
+            groups.iter().filter_map(|(id, name)| Some((layer.dim, id, name.as_ref()?)))
         });
         writeln!(out, "$PhysicalNames\n{}", named.clone().count())?;
         for (dim, id, name) in named {
@@ -66,19 +63,21 @@ impl Writer<'_> {
     /// After those of the faces come two empty entities for each periodic link to refer to.
     fn entities(&self, out: &mut TextFile) -> fmt::Result {
         let mut counts = [0; 4];
-        counts[self.cells.dim] = self.cells.labels.classes.len();
-        counts[self.faces.dim] = self.faces.labels.classes.len() + 2 * self.nodes.links.len();
+        self.layers.iter().for_each(|layer| counts[layer.dim] = layer.labels.classes.len());
+        counts[self.layers[1].dim] += 2 * self.nodes.links.len();
         writeln!(out, "$Entities")?;
         spaced(out, counts)?;
         let bounds = [f64::min, f64::max].map(|bound| {
             let positions = self.nodes.positions.iter().copied();
             positions.reduce(|a, b| [0, 1, 2].map(|d| bound(a[d], b[d]))).unwrap_or_default()
         });
-        for Layer { dim, labels, groups } in [&self.faces, &self.cells] {
+        for (layer @ Layer { dim, labels, .. }, groups) in
+            self.layers.iter().zip(&self.groups).rev()
+        {
             for class in 0..counts[*dim] {
                 write!(out, "\n{} ", class + 1)?;
                 match dim {
-                    0 => spaced(out, self.point_entity(class))?,
+                    0 => spaced(out, self.point_entity(layer, class))?,
                     _ => spaced(out, bounds.as_flattened())?,
                 }
                 let own = labels.classes.get(class).map_or(&[][..], Vec::as_slice);
@@ -90,15 +89,16 @@ impl Writer<'_> {
         writeln!(out, "\n$EndEntities")
     }
 
-    /// Where an entity of a 1D mesh's faces lies.
-    fn point_entity(&self, class: usize) -> [f64; 3] {
-        let Labels { class_of, classes, .. } = self.faces.labels;
+    /// Where an entity of no dimension lies.
+    fn point_entity(&self, layer: &Layer, class: usize) -> [f64; 3] {
+        let Labels { class_of, classes, .. } = &layer.labels;
         let node = match class.checked_sub(classes.len()) {
             Some(end) => self.nodes.links[end / 2].pairs[0][end % 2],
             None => {
-                let face = self.labelled.faces[class_of.partition_point(|&c| (c as usize) < class)];
-                let nodes = self.nodes.numbering.cell(face.cell as usize);
-                nodes[usize::from(face.side) * (nodes.len() - 1)]
+                let first = class_of.partition_point(|&c| (c as usize) < class);
+                let listing = layer.listing(CONVENTION, self.degree);
+                let (cell, mut places) = layer.element(first, &listing);
+                self.nodes.numbering.cell(cell)[places.next().expect("a point has a node")]
             }
         };
         self.nodes.positions[node as usize]
@@ -106,49 +106,42 @@ impl Writer<'_> {
 
     fn nodes(&self, out: &mut TextFile) -> fmt::Result {
         let count = self.nodes.positions.len();
-        writeln!(out, "$Nodes\n1 {count} 1 {count}\n{} 1 0 {count}", self.cells.dim)?;
+        writeln!(out, "$Nodes\n1 {count} 1 {count}\n{} 1 0 {count}", self.layers[0].dim)?;
         out.lines(count, |line, node| write!(line, "{}", node + 1))?;
         out.lines(count, |line, node| spaced(line, self.nodes.positions[node]))?;
         writeln!(out, "$EndNodes")
     }
 
+    /// The cells have the first numbers, though they come last.
     fn elements(&self, out: &mut TextFile) -> fmt::Result {
-        let (mesh, faces) = (self.labelled.grid.mesh(), &self.labelled.faces);
         let runs = |layer: &Layer| layer.labels.class_of.chunk_by(|a, b| a == b).count();
-        let (n_blocks, count) =
-            (runs(&self.cells) + runs(&self.faces), mesh.n_cells() + faces.len());
+        let n_blocks: usize = self.layers.iter().map(runs).sum();
+        let count: usize = self.layers.iter().map(Layer::len).sum();
         writeln!(out, "$Elements\n{n_blocks} {count} 1 {count}")?;
-        let sides = CONVENTION.side_orders(mesh.dim, mesh.degree);
-        self.blocks(out, &self.faces, mesh.n_cells() + 1, |index| {
-            (faces[index].cell as usize, &sides[usize::from(faces[index].side)])
-        })?;
-        let order = CONVENTION.cell_order(mesh.dim, mesh.degree);
-        self.blocks(out, &self.cells, 1, |cell| (cell, &order))?;
+        let mut first_tag = count + 1;
+        for layer in self.layers.iter().rev() {
+            first_tag -= layer.len();
+            self.blocks(out, layer, first_tag)?;
+        }
         writeln!(out, "$EndElements")
     }
 
-    /// Each run of one class is a block, which keeps the order. `element` gives a cell and places
-    /// among its nodes.
-    fn blocks<'o>(
-        &self,
-        out: &mut TextFile,
-        layer: &Layer,
-        first_tag: usize,
-        element: impl Fn(usize) -> (usize, &'o Vec<usize>) + Sync,
-    ) -> fmt::Result {
+    /// Each run of one class is a block, which keeps the order.
+    fn blocks(&self, out: &mut TextFile, layer: &Layer, first_tag: usize) -> fmt::Result {
         let (dim, class_of) = (layer.dim, &layer.labels.class_of);
-        let order = if dim == 0 { 1 } else { self.labelled.grid.mesh().degree };
+        let order = if dim == 0 { 1 } else { self.degree };
         let kind = complete(Figure::cube(dim))[order - 1];
+        let listing = layer.listing(CONVENTION, self.degree);
         out.lines(class_of.len(), |line, index| {
             let class = class_of[index];
             if index == 0 || class_of[index - 1] != class {
                 let length = class_of[index..].iter().take_while(|&&next| next == class).count();
                 writeln!(line, "{dim} {} {kind} {length}", class + 1)?;
             }
-            let (cell, places) = element(index);
+            let (cell, places) = layer.element(index, &listing);
             let nodes = self.nodes.numbering.cell(cell);
             write!(line, "{} ", first_tag + index)?;
-            spaced(line, places.iter().map(|&place| nodes[place] + 1))
+            spaced(line, places.map(|place| nodes[place] + 1))
         })
     }
 
@@ -157,9 +150,10 @@ impl Writer<'_> {
         if links.is_empty() {
             return Ok(());
         }
+        let faces = &self.layers[1];
         writeln!(out, "$Periodic\n{}", links.len())?;
-        for (link, copy) in links.iter().zip((self.faces.labels.classes.len() + 1..).step_by(2)) {
-            writeln!(out, "{} {copy} {}", self.faces.dim, copy + 1)?;
+        for (link, copy) in links.iter().zip((faces.labels.classes.len() + 1..).step_by(2)) {
+            writeln!(out, "{} {copy} {}", faces.dim, copy + 1)?;
             match link.motion {
                 Some(rows) => {
                     write!(out, "16 ")?;

@@ -14,6 +14,8 @@ use crate::error::{Result, invalid, quoted, require};
 const PARALLEL: &str =
     "the file is one process's part of a parallel mesh, or of a later version; save it whole";
 
+const COARSE_CELLS: &str = "the coarse cells that were refined";
+
 /// The figures in the order of their type numbers.
 const GEOMETRIES: [Figure; 6] = [
     Figure::Point,
@@ -82,9 +84,9 @@ impl Listed {
     }
 }
 
-struct Reader<'a> {
+struct Reader<'a, 'r> {
     scanner: Scanner<'a>,
-    draft: &'a mut Draft,
+    draft: &'a mut Draft<'r>,
     dim: usize,
     cells: Vec<Listed>,
     facets: Vec<Listed>,
@@ -93,7 +95,7 @@ struct Reader<'a> {
     sets: Vec<(usize, String, Vec<u32>)>,
 }
 
-impl Reader<'_> {
+impl Reader<'_, '_> {
     /// Returns whether more sections may follow. The geometry is always the last.
     fn section(&mut self) -> Result<bool> {
         match (self.scanner.word(), self.tree.is_some()) {
@@ -116,7 +118,10 @@ impl Reader<'_> {
             (b"rank" | b"sfc_version", true) => {
                 self.scanner.expect("0").map_err(|_| self.scanner.error(PARALLEL))?
             }
-            (b"coarse_elements", false) => self.scanner.skip_to(b"\nvertices")?,
+            (b"coarse_elements", false) => {
+                self.draft.unread.add(COARSE_CELLS);
+                self.scanner.skip_to(b"\nvertices")?
+            }
             (b"vertices", false) => return self.vertices().map(|()| false),
             (b"coordinates", true) => return self.tree_geometry(false).map(|()| false),
             (b"nodes", true) => return self.tree_geometry(true).map(|()| false),
@@ -174,7 +179,7 @@ impl Reader<'_> {
 
     fn attribute_sets(&mut self, dim: usize) -> Result<()> {
         for _ in 0..self.scanner.number::<usize>("the number of sets")? {
-            let name = self.scanner.quoted_name()?;
+            let name = self.scanner.name()?;
             let count = self.scanner.number("the size of a set")?;
             self.draft
                 .budget

@@ -155,7 +155,7 @@ impl SharedParts {
     }
 }
 
-impl Reader<'_> {
+impl Reader<'_, '_> {
     pub(super) fn add_curved_cells(&mut self) -> Result<()> {
         self.scanner.expect("FiniteElementSpace")?;
         self.scanner.expect("FiniteElementCollection:")?;

@@ -69,7 +69,7 @@ impl Tree {
     }
 }
 
-impl Reader<'_> {
+impl Reader<'_, '_> {
     pub(super) fn read_tree(&mut self) -> Result<()> {
         let count = self.scanner.number("the number of elements")?;
         self.draft.budget.grow::<[Entry; 3]>(count, "elements")?;

@@ -9,14 +9,16 @@ use crate::fem::grid::{SharedNodes, VertexTable};
 use crate::fem::{Grid, Mesh};
 use crate::formats::element::{Figure, Outline, Site, row_index};
 use crate::formats::labels::{Attributes, POSITIVE};
+use crate::formats::layer::Layer;
 use crate::formats::text_file::{TextFile, spaced};
-use crate::formats::write::Labelled;
 
 pub(in crate::formats) fn write(
-    labelled: &Labelled,
+    grid: &Grid,
+    layers: Vec<Layer>,
     warnings: &mut Vec<String>,
 ) -> Result<Vec<u8>> {
-    let Labelled { grid, regions, boundaries, faces } = labelled;
+    let [regions, boundaries] = [0, 1].map(|depth| &layers[depth].labels);
+    let faces = layers[1].faces();
     let (mesh, hangs) = (grid.mesh(), grid.has_hanging_nodes());
     let table = grid.vertex_table().ok_or_else(|| match hangs {
         true => invalid!(

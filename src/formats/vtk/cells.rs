@@ -2,7 +2,8 @@
 
 use foldhash::HashMap;
 
-use super::edge_order;
+use super::arrays::{Candidate, Role, group_numbers, whole};
+use super::edge_order::{self, EdgeOrder};
 use crate::error::{Result, invalid, require, require_length};
 use crate::fem::MAX_DEGREE;
 use crate::formats::draft::{Draft, unsupported};
@@ -30,60 +31,22 @@ pub(in crate::formats) const CONVENTION: Convention = Convention {
     nests: Figure::is_simplex,
 };
 
-/// The cell arrays in which MFEM, Gmsh, meshio and deal.II put group numbers; the first one counts.
-pub(super) const GROUP_ARRAYS: [&str; 7] = [
-    "material",
-    "attribute",
-    "CellEntityIds",
-    "gmsh:physical",
-    "MaterialID",
-    "MaterialIds",
-    "region",
-];
-
-/// A field array whose name starts so lists the group numbers of a named region or boundary.
-pub(super) const SET_PREFIXES: [&str; 2] = ["region:", "boundary:"];
-
-/// What an array is to the mesh.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) enum Role {
-    Points,
-    Connectivity,
-    /// Where each cell ends in the connectivity.
-    Ends,
-    Types,
-    Degrees,
-    Weights,
-    /// A place in `GROUP_ARRAYS`.
-    Groups(usize),
-    /// A place in `SET_PREFIXES`.
-    Set(usize),
-}
-
-impl Role {
-    pub fn of_cell_data(name: &str) -> Option<Self> {
-        let groups = GROUP_ARRAYS.iter().position(|known| known.eq_ignore_ascii_case(name));
-        groups.map(Self::Groups).or((name == "HigherOrderDegrees").then_some(Self::Degrees))
-    }
-
-    pub fn of_field_data(name: &str) -> Option<Self> {
-        SET_PREFIXES.iter().position(|prefix| name.starts_with(prefix)).map(Self::Set)
-    }
-
-    pub fn of_point_data(name: &str) -> Option<Self> {
-        (name == "RationalWeights").then_some(Self::Weights)
-    }
-}
-
 /// The arrays of one unstructured grid. Doubles hold every index that could be in range.
 #[derive(Default)]
 pub(super) struct Piece {
     pub arrays: HashMap<Role, Vec<f64>>,
-    /// The file's version rules out the order of edges that VTK 8 had.
-    pub has_new_edge_order: bool,
+    pub candidates: Vec<Candidate>,
+    pub edge_order: EdgeOrder,
 }
 
 impl Piece {
+    pub fn keep(&mut self, role: Role, name: &str, values: Vec<f64>) {
+        match role {
+            Role::Candidate => self.candidates.push(Candidate { name: name.to_owned(), values }),
+            _ => _ = self.arrays.insert(role, values),
+        }
+    }
+
     fn array(&self, role: Role) -> &[f64] {
         self.arrays.get(&role).map_or(&[], Vec::as_slice)
     }
@@ -101,11 +64,12 @@ impl Piece {
         }
         let (types, ends) = (self.array(Role::Types), self.array(Role::Ends));
         require_length("the array of cell types", types.len(), ends.len(), "one per cell")?;
-        let mut groups = (0..GROUP_ARRAYS.len()).map(|i| self.array(Role::Groups(i)));
-        let groups = groups.find(|ids| ids.len() == types.len()).unwrap_or_default();
+        draft.budget.grow::<u64>(self.candidates.len().min(1) * types.len(), "groups")?;
+        let groups = group_numbers(&self.candidates, types.len(), draft);
+        let ghosts = self.array(Role::Ghosts);
         let degrees: &[[f64; 3]] = self.array(Role::Degrees).as_chunks().0;
 
-        let mut doubtful = Vec::new();
+        let mut hexahedra = Vec::new();
         let (mut kinds, mut nodes, mut start) = (HashMap::default(), Vec::new(), 0);
         for (cell, (&number, &end)) in types.iter().zip(ends).enumerate() {
             let in_cell = |error: crate::Error| error.in_field(&format!("cell {cell}"));
@@ -114,6 +78,10 @@ impl Piece {
                 invalid!("cell {cell} has the offset {end}, which is out of order or range")
             })?;
             start = end as usize;
+            if ghosts.get(cell).is_some_and(|&flags| flags as u8 & DUPLICATE_OR_HIDDEN != 0) {
+                draft.warn("the cells that vtkGhostType marks as copies or as hidden are left out");
+                continue;
+            }
             nodes.clear();
             for &point in listed {
                 let in_range = whole(point).filter(|&point| (point as usize) < points.len());
@@ -124,8 +92,9 @@ impl Piece {
             let orders = degrees.get(cell).map(|degrees| degrees.map(|degree| degree as u8));
             let key = (number as u32, nodes.len(), orders);
             let kind = match (key.0, kinds.get(&key)) {
-                (EMPTY | POLY_VERTEX, _) => continue,
+                (EMPTY, _) => continue,
                 (_, Some(&kind)) => kind,
+                (POLY_VERTEX, _) => draft.add_kind(kind(VERTEX, 1, None)?)?,
                 (POLY_LINE, _) => draft.add_kind(Kind::in_rows(Figure::Line, 1, Spacing::Equal))?,
                 _ => draft.add_kind(kind(key.0, nodes.len(), orders).map_err(in_cell)?)?,
             };
@@ -135,20 +104,22 @@ impl Piece {
             )?;
             for nodes in nodes.windows(draft.n_nodes(kind)) {
                 let element = draft.add_element(cell as u64, kind, nodes)?;
-                if key.0 == LAGRANGE_HEXAHEDRON && !self.has_new_edge_order {
+                if key.0 == LAGRANGE_HEXAHEDRON {
                     draft.budget.grow::<u32>(1, "elements")?;
-                    doubtful.push(element);
+                    hexahedra.push(element);
                 }
                 if let Some(id) = groups.get(cell).copied().and_then(whole) {
                     draft.add_to_group(element, id)?;
                 }
             }
         }
-        edge_order::restore(draft, &doubtful);
+        edge_order::restore(draft, &hexahedra, self.edge_order);
         Ok(())
     }
 }
 
+/// The bits of `vtkGhostType` for cells that are no part of this piece.
+const DUPLICATE_OR_HIDDEN: u8 = 1 | 32;
 const EMPTY: u32 = 0;
 const VERTEX: u32 = 1;
 const POLY_VERTEX: u32 = 2;
@@ -156,10 +127,6 @@ const POLY_LINE: u32 = 4;
 const LAGRANGE_HEXAHEDRON: u32 = 72;
 /// The types that are written, by dimension.
 pub(super) const LAGRANGE_TYPES: [u32; 4] = [VERTEX, 68, 70, LAGRANGE_HEXAHEDRON];
-
-pub(super) fn whole(value: f64) -> Option<u32> {
-    (f64::from(value as u32) == value).then_some(value as u32)
-}
 
 fn kind(number: u32, n_nodes: usize, orders: Option<Site>) -> Result<Kind> {
     use Figure::{Hexahedron, Line, Point, Quadrilateral, Tetrahedron, Triangle};

@@ -1,6 +1,7 @@
 //! VTK's legacy format, as text or binary, up to version 5.1.
 
-use super::cells::{Piece, Role};
+use super::arrays::{Place, Role, note_unread};
+use super::cells::Piece;
 use super::scalar::Scalar;
 use crate::error::{Result, quoted};
 use crate::formats::draft::Draft;
@@ -28,7 +29,7 @@ pub(in crate::formats) fn read(bytes: &[u8], draft: &mut Draft) -> Result<()> {
         piece: Piece::default(),
         components: 0,
         n_tuples: 0,
-        role_of: |_| None,
+        place: Place::Field,
     };
     while reader.scanner.has_more() {
         reader.section()?;
@@ -36,15 +37,15 @@ pub(in crate::formats) fn read(bytes: &[u8], draft: &mut Draft) -> Result<()> {
     reader.piece.add_to(draft)
 }
 
-struct Reader<'a, 'd> {
+struct Reader<'a, 'r> {
     scanner: Scanner<'a>,
-    draft: &'d mut Draft,
+    draft: &'a mut Draft<'r>,
     piece: Piece,
     /// Those of the last array.
     components: usize,
-    /// The number of points or cells that the coming attributes are for, and which of them count.
+    /// The number of points or cells that the coming attributes are for.
     n_tuples: usize,
-    role_of: fn(&str) -> Option<Role>,
+    place: Place,
 }
 
 impl Reader<'_, '_> {
@@ -53,23 +54,23 @@ impl Reader<'_, '_> {
         match text(keyword).to_ascii_uppercase().as_str() {
             "POINTS" => {
                 let (count, scalar) = (self.count()?, self.word());
-                self.array(Some(Role::Points), [count, 3], &scalar)
+                self.array(Role::Points, [count, 3], &scalar)
             }
             "CELLS" => self.cells(),
             "CELL_TYPES" => {
                 let count = self.count()?;
-                self.array(Some(Role::Types), [count, 1], "int")
+                self.array(Role::Types, [count, 1], "int")
             }
-            "CELL_DATA" => self.start_attributes(Role::of_cell_data),
-            "POINT_DATA" => self.start_attributes(Role::of_point_data),
+            "CELL_DATA" => self.start_attributes(Place::Cell),
+            "POINT_DATA" => self.start_attributes(Place::Point),
             "SCALARS" => self.scalars(),
             "VECTORS" | "NORMALS" => self.attribute(3),
             "TENSORS" => self.attribute(9),
             "TENSORS6" => self.attribute(6),
             "GLOBAL_IDS" | "PEDIGREE_IDS" | "EDGE_FLAGS" => self.attribute(1),
             "TEXTURE_COORDINATES" => {
-                let (_name, components, scalar) = (self.word(), self.count()?, self.word());
-                self.array(None, [self.n_tuples, components], &scalar)
+                let (name, components, scalar) = (self.word(), self.count()?, self.word());
+                self.named_array(&name, [self.n_tuples, components], &scalar)
             }
             "COLOR_SCALARS" => self.colours(self.n_tuples),
             "LOOKUP_TABLE" => self.colours(4),
@@ -94,18 +95,18 @@ impl Reader<'_, '_> {
         let (count, size) = (self.count()?, self.count()?);
         if self.scanner.accept("OFFSETS") {
             let scalar = self.word();
-            self.array(Some(Role::Ends), [count, 1], &scalar)?;
+            self.array(Role::Ends, [count, 1], &scalar)?;
             self.piece.arrays.entry(Role::Ends).or_default().drain(..count.min(1));
             if self.scanner.accept("METADATA") {
                 self.skip_metadata();
             }
             self.scanner.expect("CONNECTIVITY")?;
             let scalar = self.word();
-            return self.array(Some(Role::Connectivity), [size, 1], &scalar);
+            return self.array(Role::Connectivity, [size, 1], &scalar);
         }
         // Before version 5, each cell's points follow their count.
         self.draft.budget.grow::<f64>(size, "cells")?;
-        self.array(Some(Role::Connectivity), [size, 1], "int")?;
+        self.array(Role::Connectivity, [size, 1], "int")?;
         let listed = self.piece.arrays.remove(&Role::Connectivity).unwrap_or_default();
         let (mut rest, mut points, mut ends) = (&listed[..], Vec::new(), Vec::new());
         for cell in 0..count {
@@ -119,8 +120,9 @@ impl Reader<'_, '_> {
         Ok(())
     }
 
-    fn start_attributes(&mut self, role_of: fn(&str) -> Option<Role>) -> Result<()> {
-        (self.n_tuples, self.role_of) = (self.count()?, role_of);
+    fn start_attributes(&mut self, place: Place) -> Result<()> {
+        self.n_tuples = self.count()?;
+        self.place = place;
         Ok(())
     }
 
@@ -131,17 +133,18 @@ impl Reader<'_, '_> {
         if self.scanner.accept("LOOKUP_TABLE") {
             self.word();
         }
-        self.array((self.role_of)(&name), [self.n_tuples, components], &scalar)
+        self.named_array(&name, [self.n_tuples, components], &scalar)
     }
 
     fn attribute(&mut self, components: usize) -> Result<()> {
         let (name, scalar) = (self.word(), self.word());
-        self.array((self.role_of)(&name), [self.n_tuples, components], &scalar)
+        self.named_array(&name, [self.n_tuples, components], &scalar)
     }
 
     fn colours(&mut self, factor: usize) -> Result<()> {
-        let (_name, count) = (self.word(), self.count()?);
-        self.array(None, [count, factor], "unsigned_char")
+        let (name, count) = (self.word(), self.count()?);
+        note_unread(self.place, &name, &mut self.draft.unread);
+        self.values(false, [count, factor], "unsigned_char").map(drop)
     }
 
     fn field(&mut self) -> Result<()> {
@@ -153,7 +156,7 @@ impl Reader<'_, '_> {
             let name = self.word();
             if name != "NULL_ARRAY" {
                 let (components, tuples, scalar) = (self.count()?, self.count()?, self.word());
-                self.array((self.role_of)(&name), [tuples, components], &scalar)?;
+                self.named_array(&name, [tuples, components], &scalar)?;
             }
         }
         Ok(())
@@ -173,8 +176,27 @@ impl Reader<'_, '_> {
         }
     }
 
-    /// Keeps the values if they have a role, and skips them if not.
-    fn array(&mut self, role: Option<Role>, shape: [usize; 2], scalar: &str) -> Result<()> {
+    fn array(&mut self, role: Role, shape: [usize; 2], scalar: &str) -> Result<()> {
+        let values = self.values(true, shape, scalar)?;
+        self.piece.arrays.insert(role, values);
+        Ok(())
+    }
+
+    fn named_array(&mut self, name: &str, shape: [usize; 2], scalar: &str) -> Result<()> {
+        // Only VTU files name their groups.
+        let role = Role::of(self.place, name, scalar, shape[1]);
+        let role = role.filter(|role| !matches!(role, Role::Set(_)));
+        self.draft.budget.take(1, 1024, "arrays")?;
+        let values = self.values(role.is_some(), shape, scalar)?;
+        match role {
+            Some(role) => self.piece.keep(role, name, values),
+            None => note_unread(self.place, name, &mut self.draft.unread),
+        }
+        Ok(())
+    }
+
+    /// Values that are not wanted, or are no numbers, are skipped.
+    fn values(&mut self, are_wanted: bool, shape: [usize; 2], scalar: &str) -> Result<Vec<f64>> {
         const WHAT: &str = "the rest of an array";
         let count = shape[0].saturating_mul(shape[1]);
         self.components = shape[1];
@@ -183,28 +205,29 @@ impl Reader<'_, '_> {
             self.scanner.line();
         }
         if is_text {
-            return (0..count).try_for_each(|_| self.skip_string());
+            return (0..count).try_for_each(|_| self.skip_string()).map(|()| Vec::new());
         }
         if self.scanner.is_binary && scalar == "bit" {
-            return self.scanner.take(count.div_ceil(8), WHAT).map(drop);
+            return self.scanner.take(count.div_ceil(8), WHAT).map(|_| Vec::new());
         }
-        self.draft.budget.grow::<f64>(if role.is_some() { count } else { 0 }, "arrays")?;
+        self.draft.budget.grow::<f64>(if are_wanted { count } else { 0 }, "arrays")?;
         let mut values = Vec::new();
         if self.scanner.is_binary {
             let scalar = Scalar::named(scalar).map_err(|error| self.scanner.locate(error))?;
             let bytes = self.scanner.take(count.saturating_mul(scalar.width()), WHAT)?;
-            values = role.map_or(values, |_| scalar.decode(bytes, true));
+            if are_wanted {
+                values = scalar.decode(bytes, true);
+            }
         } else {
             for _ in 0..count {
-                match (self.scanner.word(), role) {
-                    ([_, ..], None) => {}
+                match (self.scanner.word(), are_wanted) {
+                    ([_, ..], false) => {}
                     (word, _) => values
                         .push(parse(word, "a number").map_err(|error| self.scanner.locate(error))?),
                 }
             }
         }
-        self.piece.arrays.extend(role.map(|role| (role, values)));
-        Ok(())
+        Ok(values)
     }
 
     fn skip_string(&mut self) -> Result<()> {

@@ -1,5 +1,6 @@
 //! VTK's unstructured grids: legacy files and VTU.
 
+mod arrays;
 mod cells;
 mod edge_order;
 mod encoded;

@@ -30,6 +30,10 @@ impl Scalar {
         })
     }
 
+    pub fn is_integer(self) -> bool {
+        matches!(self, Self::Signed(_) | Self::Unsigned(_))
+    }
+
     pub fn width(self) -> usize {
         match self {
             Self::Signed(width) | Self::Unsigned(width) => width,

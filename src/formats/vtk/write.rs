@@ -6,13 +6,14 @@ use std::iter::repeat_n;
 use bytemuck::{Pod, cast_slice};
 use quick_xml::escape::escape;
 
-use super::cells::{CONVENTION, LAGRANGE_TYPES};
+use super::cells::LAGRANGE_TYPES;
+use super::edge_order::{OLD_ORDER_MARK, written_order};
 use crate::error::{Result, quoted, require, require_in, require_length};
 use crate::fem::grid::cell_positions;
 use crate::fem::{MAX_DEGREE, Mesh, cube};
 use crate::formats::element::Spacing;
 use crate::formats::resample::line_nodes;
-use crate::formats::write_failed;
+use crate::formats::{is_printable, write_failed};
 
 #[derive(Clone, Copy, Debug)]
 pub struct VtuField<'a> {
@@ -38,8 +39,10 @@ pub fn write_vtu(
     {
         for field in fields {
             let name = format!("field {}", quoted(field.name));
-            let is_printable = !field.name.is_empty() && !field.name.contains(char::is_control);
-            require!(is_printable, "{name} needs a name, without control characters");
+            require!(
+                !field.name.is_empty() && is_printable(field.name),
+                "{name} needs a name, without control characters or others that XML forbids"
+            );
             require!(field.components > 0, "{name} has no components");
             let shape = format!("{} for each {each}", field.components);
             require_length(
@@ -52,7 +55,7 @@ pub fn write_vtu(
     }
     let (n_cells, per_cell) = (mesh.n_cells(), cube(degree + 1, mesh.dim));
     // The points stay x fastest, and only the connectivity follows VTK's order.
-    let order = &CONVENTION.cell_order(mesh.dim, degree);
+    let order = &written_order(mesh.dim, degree);
     let points = line_nodes(Spacing::Equal, degree as u8);
     let positions = cell_positions(mesh, &points).map(|(_, positions)| positions);
     let listed = |cell: usize| order.iter().map(move |point| cell * per_cell + point);
@@ -94,18 +97,20 @@ impl VtuFile<'_> {
         out: &mut impl Write,
     ) -> io::Result<()> {
         self.write_heading(out)?;
-        for field in self.grid_fields.iter().chain(self.fields).chain(self.cell_fields) {
-            write_array(out, field.values.len(), [field.values])?;
-        }
-        write_array(out, self.n_points, positions)?;
-        write_array(out, self.n_listed(), connectivity.map(|point| [point as i64]))?;
+        // Last array first. meshio looks each up by its offset while it rewrites those that it has
+        // found, and in the order of the heading it can take one array for another.
         let cells = || self.blocks.iter().flat_map(|block| repeat_n(block, block.n_cells));
+        write_array(out, self.n_cells(), cells().map(|block| [LAGRANGE_TYPES[block.dim] as u8]))?;
         let ends = cells().scan(0, |end, block| {
             *end += block.nodes_per_cell() as i64;
             Some([*end])
         });
         write_array(out, self.n_cells(), ends)?;
-        write_array(out, self.n_cells(), cells().map(|block| [LAGRANGE_TYPES[block.dim] as u8]))?;
+        write_array(out, self.n_listed(), connectivity.map(|point| [point as i64]))?;
+        write_array(out, self.n_points, positions)?;
+        for field in self.grid_fields.iter().chain(self.fields).chain(self.cell_fields).rev() {
+            write_array(out, field.values.len(), [field.values])?;
+        }
         writeln!(out, "\n</AppendedData>\n</VTKFile>")
     }
 
@@ -120,41 +125,42 @@ impl VtuFile<'_> {
     fn write_heading(&self, out: &mut impl Write) -> io::Result<()> {
         let (n_points, n_cells) = (self.n_points, self.n_cells());
         let order = if cfg!(target_endian = "big") { "BigEndian" } else { "LittleEndian" };
-        // Under a version below 2.1, VTK would swap two edges of each hexahedron.
+        // meshio reads no later version.
         writeln!(out, r#"<?xml version="1.0"?>"#)?;
-        writeln!(out, r#"<VTKFile type="UnstructuredGrid" version="2.2""#)?;
+        writeln!(out, r#"<VTKFile type="UnstructuredGrid" version="1.0" {OLD_ORDER_MARK}="1""#)?;
         writeln!(out, r#"  byte_order="{order}" header_type="UInt64">"#)?;
         writeln!(out, "<UnstructuredGrid>")?;
-        let describe = |field: &VtuField| {
-            let name = escape(field.name).into_owned();
-            (name, "Float64", field.components, field.values.len(), size_of::<f64>())
-        };
         let cells = vec![
-            ("connectivity".into(), "Int64", 1, self.n_listed(), 8),
-            ("offsets".into(), "Int64", 1, n_cells, 8),
-            ("types".into(), "UInt8", 1, n_cells, 1),
+            Declared::new::<i64>("connectivity", "Int64", self.n_listed()),
+            Declared::new::<i64>("offsets", "Int64", n_cells),
+            Declared::new::<u8>("types", "UInt8", n_cells),
         ];
+        let points =
+            Declared { components: 3, ..Declared::new::<f64>("Points", "Float64", 3 * n_points) };
         let sections = [
-            ("FieldData", self.grid_fields.iter().map(describe).collect()),
-            ("PointData", self.fields.iter().map(describe).collect()),
-            ("CellData", self.cell_fields.iter().map(describe).collect()),
-            ("Points", vec![("Points".into(), "Float64", 3, 3 * n_points, 8)]),
+            ("FieldData", self.grid_fields.iter().map(Declared::field).collect()),
+            ("PointData", self.fields.iter().map(Declared::field).collect()),
+            ("CellData", self.cell_fields.iter().map(Declared::field).collect()),
+            ("Points", vec![points]),
             ("Cells", cells),
         ];
-        let mut offset = 0;
+        let arrays = sections.iter().flat_map(|(_, arrays)| arrays);
+        let mut offset: usize = arrays.map(Declared::bytes).sum();
         for (section, arrays) in sections {
             let is_before_piece = section == "FieldData";
             writeln!(out, "<{section}>")?;
-            for (name, scalar, components, count, width) in arrays {
-                write!(
-                    out,
-                    r#"<DataArray type="{scalar}" Name="{name}" NumberOfComponents="{components}""#
-                )?;
+            for array in arrays {
+                let Declared { name, scalar, components, count, .. } = array;
+                offset -= array.bytes();
+                write!(out, r#"<DataArray type="{scalar}" Name="{}""#, escape(name))?;
+                // With a count of one, meshio would give a column in place of a vector.
+                if components > 1 {
+                    write!(out, r#" NumberOfComponents="{components}""#)?;
+                }
                 if is_before_piece {
                     write!(out, r#" NumberOfTuples="{}""#, count / components)?;
                 }
                 writeln!(out, r#" format="appended" offset="{offset}"/>"#)?;
-                offset += size_of::<u64>() + count * width;
             }
             writeln!(out, "</{section}>")?;
             if is_before_piece {
@@ -162,6 +168,30 @@ impl VtuFile<'_> {
             }
         }
         write!(out, "</Piece></UnstructuredGrid>\n<AppendedData encoding=\"raw\">\n_")
+    }
+}
+
+/// What the heading says of an array.
+struct Declared<'a> {
+    name: &'a str,
+    scalar: &'static str,
+    components: usize,
+    count: usize,
+    width: usize,
+}
+
+impl<'a> Declared<'a> {
+    fn new<T>(name: &'a str, scalar: &'static str, count: usize) -> Self {
+        Self { name, scalar, components: 1, count, width: size_of::<T>() }
+    }
+
+    fn field(field: &VtuField<'a>) -> Self {
+        let array = Self::new::<f64>(field.name, "Float64", field.values.len());
+        Self { components: field.components, ..array }
+    }
+
+    fn bytes(&self) -> usize {
+        size_of::<u64>() + self.count * self.width
     }
 }
 

@@ -1,29 +1,30 @@
-//! Writes a grid as VTU: cells that share their points, and then the faces of its boundaries.
+//! Writes a grid as VTU: cells that share their points, and then the members of its groups.
 
-use super::cells::{CONVENTION, GROUP_ARRAYS, SET_PREFIXES};
+use super::arrays::{GROUP_ARRAYS, NO_GROUP, set_prefix};
+use super::cells::CONVENTION;
+use super::edge_order::written_order;
 use super::write::{Block, VtuField, VtuFile};
 use crate::error::Result;
+use crate::fem::Grid;
 use crate::fem::grid::SharedNodes;
 use crate::formats::element::Spacing;
+use crate::formats::layer::{Layer, Listing};
 use crate::formats::resample::line_nodes;
-use crate::formats::write::Labelled;
 use crate::formats::write_failed;
 
-/// The group number of a cell that is in no region.
-const NO_GROUP: f64 = -1.0;
-
 pub(in crate::formats) fn write(
-    labelled: &Labelled,
+    grid: &Grid,
+    layers: Vec<Layer>,
     warnings: &mut Vec<String>,
 ) -> Result<Vec<u8>> {
-    let Labelled { grid, regions, boundaries, faces } = labelled;
-    let (dim, degree, n_cells) = (grid.mesh().dim, grid.mesh().degree, grid.mesh().n_cells());
+    let degree = grid.mesh().degree;
     let SharedNodes { numbering, positions, warning, .. } =
         grid.shared_nodes(&line_nodes(Spacing::Equal, degree as u8))?;
     warnings.extend(warning);
 
     let (mut numbers, mut sets) = (Vec::new(), Vec::<(String, Vec<f64>)>::new());
-    for (labels, prefix) in [regions, boundaries].into_iter().zip(SET_PREFIXES) {
+    for Layer { dim, labels, .. } in &layers {
+        let prefix = set_prefix(grid.mesh().dim, *dim);
         let attributes = labels.attributes(0..=u32::MAX, warnings);
         numbers.extend(labels.class_of.iter().map(|&class| {
             match labels.classes[class as usize][..] {
@@ -36,23 +37,27 @@ pub(in crate::formats) fn write(
         }
     }
     let field = |name, values| VtuField { name, components: 1, values };
+    let block = |layer: &Layer| Block { dim: layer.dim, degree, n_cells: layer.len() };
     let file = VtuFile {
         n_points: positions.len(),
-        blocks: &[
-            Block { dim, degree, n_cells },
-            Block { dim: dim - 1, degree, n_cells: faces.len() },
-        ],
+        blocks: &layers.iter().map(block).collect::<Vec<_>>(),
         fields: &[],
         cell_fields: &[field(GROUP_ARRAYS[0], &numbers[..])],
         grid_fields: &sets.iter().map(|(name, set)| field(name, set)).collect::<Vec<_>>(),
     };
 
-    let (order, sides) = (CONVENTION.cell_order(dim, degree), CONVENTION.side_orders(dim, degree));
-    let of_faces = faces.iter().map(|face| (face.cell as usize, &sides[usize::from(face.side)]));
-    let elements = (0..n_cells).map(|cell| (cell, &order)).chain(of_faces);
-    let connectivity = elements.flat_map(|(cell, order)| {
+    let listing = |layer: &Layer| match layer.dim {
+        3 => Listing::in_order(written_order(3, degree), degree),
+        _ => layer.listing(CONVENTION, degree),
+    };
+    let listings: Vec<_> = layers.iter().map(listing).collect();
+    let elements = layers
+        .iter()
+        .zip(&listings)
+        .flat_map(|(layer, listing)| (0..layer.len()).map(|index| layer.element(index, listing)));
+    let connectivity = elements.flat_map(|(cell, places)| {
         let nodes = numbering.cell(cell);
-        order.iter().map(|&place| nodes[place] as usize)
+        places.map(|place| nodes[place] as usize)
     });
     let mut bytes = Vec::new();
     file.write([positions], connectivity, &mut bytes).map_err(write_failed)?;

@@ -5,12 +5,15 @@ use std::ops::Range;
 use quick_xml::escape::unescape;
 use quick_xml::events::{BytesStart, Event};
 
-use super::cells::{Piece, Role, SET_PREFIXES, whole};
+use super::arrays::{Place, Role, SET_PREFIXES, note_unread, set_dims, whole};
+use super::cells::Piece;
+use super::edge_order::{EdgeOrder, OLD_ORDER_MARK};
 use super::encoded::{Encoding, Source};
 use super::scalar::Scalar;
 use crate::error::{Error, Result, invalid, quoted, require};
 use crate::formats::budget::Budget;
 use crate::formats::draft::Draft;
+use crate::formats::notes::Notes;
 use crate::formats::scanner::{Scanner, parse, text};
 
 /// Room for the longest name of a group, with its prefix.
@@ -19,6 +22,7 @@ const MAX_ATTRIBUTE_LENGTH: usize = 280;
 pub(in crate::formats) fn read(bytes: &[u8], draft: &mut Draft) -> Result<()> {
     let mut document = Document::default();
     document.scan(bytes, &mut draft.budget)?;
+    document.unread.take().into_iter().for_each(|array| draft.unread.add(array));
     let values = |array: &Array, budget: &mut Budget| {
         let in_array = |error: Error| error.in_field(&format!("array {}", quoted(&array.name)));
         let values = document.values(bytes, array, budget);
@@ -26,20 +30,22 @@ pub(in crate::formats) fn read(bytes: &[u8], draft: &mut Draft) -> Result<()> {
     };
     let mut sets = Vec::new();
     for arrays in &document.pieces {
-        let mut piece = Piece { has_new_edge_order: document.version >= 2.1, ..Piece::default() };
+        let mut piece = Piece { edge_order: document.edge_order, ..Piece::default() };
         for array in arrays {
             match array.role {
-                Role::Set(depth) => sets.push((depth, array)),
-                role => _ = piece.arrays.insert(role, values(array, &mut draft.budget)?),
+                Role::Set(prefix) => sets.push((prefix, array)),
+                role => {
+                    piece.keep(role, array.name.trim_ascii(), values(array, &mut draft.budget)?)
+                }
             }
         }
         piece.add_to(draft)?;
     }
     let dim = draft.dim();
-    for (depth, array) in sets {
+    for (prefix, array) in sets {
         let ids: Vec<_> = values(array, &mut draft.budget)?.into_iter().filter_map(whole).collect();
-        let name = array.name.trim_ascii_start()[SET_PREFIXES[depth].len()..].to_owned();
-        draft.add_set(dim.saturating_sub(depth), name, &ids)?;
+        let name = array.name.trim_ascii_start()[SET_PREFIXES[prefix].len()..].to_owned();
+        draft.add_set(set_dims(dim)[prefix], name, &ids)?;
     }
     Ok(())
 }
@@ -54,12 +60,13 @@ fn at(bytes: &[u8], place: usize, error: Error) -> Error {
 /// The arrays that matter to the mesh, found before any is decoded, since their data may come last.
 #[derive(Default)]
 struct Document {
-    version: f64,
+    edge_order: EdgeOrder,
     encoding: Encoding,
     /// The arrays of the whole grid count as a piece without cells.
     pieces: Vec<Vec<Array>>,
     /// Where the appended data starts, and whether it is base64.
     appended: Option<(usize, bool)>,
+    unread: Notes,
 }
 
 struct Array {
@@ -100,10 +107,8 @@ impl Document {
                         path.push(name);
                     }
                 }
-                Event::End(_) => is_in_array &= path.pop().is_none_or(|name| name != "DataArray"),
-                Event::Text(_)
-                    if is_in_array && path.last().is_some_and(|name| name == "DataArray") =>
-                {
+                Event::End(_) => is_in_array &= path.pop().is_none_or(|name| !is_array(&name)),
+                Event::Text(_) if is_in_array && path.last().is_some_and(|name| is_array(name)) => {
                     let array = self.pieces.last_mut().and_then(|arrays| arrays.last_mut());
                     if let Some(array) =
                         array.filter(|_| !bytes[start..end].trim_ascii().is_empty())
@@ -154,7 +159,11 @@ impl Document {
                     "the compressor {} is not supported; save the file with zlib or with none",
                     quoted(&compressor)
                 );
-                self.version = attribute("version").parse().unwrap_or(0.0);
+                if attribute("version").parse().is_ok_and(|version: f64| version >= 2.1) {
+                    self.edge_order = EdgeOrder::New;
+                } else if attribute(OLD_ORDER_MARK) == "1" {
+                    self.edge_order = EdgeOrder::Old;
+                }
                 self.encoding = Encoding {
                     is_big_endian: attribute("byte_order") == "BigEndian",
                     has_wide_headers: attribute("header_type") == "UInt64",
@@ -170,11 +179,10 @@ impl Document {
                 self.appended =
                     Some((bytes.len() - data.len() + 1, attribute("encoding") != "raw"));
             }
-            "DataArray" => {
+            _ if is_array(name) => {
                 let name = untrimmed("Name");
-                if let (Some(role), Some(arrays)) =
-                    (role(parent, name.trim_ascii()), self.pieces.last_mut())
-                {
+                let role = self.role(parent, name.trim_ascii(), attribute);
+                if let (Some(role), Some(arrays)) = (role, self.pieces.last_mut()) {
                     arrays.push(Array::new(role, name, attribute, end)?);
                     return Ok(true);
                 }
@@ -182,6 +190,30 @@ impl Document {
             _ => {}
         }
         Ok(false)
+    }
+
+    /// An array that has none is noted as unread.
+    fn role(
+        &mut self,
+        parent: &str,
+        name: &str,
+        attribute: impl Fn(&str) -> String,
+    ) -> Option<Role> {
+        let place = match (parent, name) {
+            ("Points", _) => return Some(Role::Points),
+            ("Cells", "connectivity") => return Some(Role::Connectivity),
+            ("Cells", "offsets") => return Some(Role::Ends),
+            ("Cells", "types") => return Some(Role::Types),
+            ("CellData", _) => Place::Cell,
+            ("FieldData", _) => Place::Field,
+            ("PointData", _) => Place::Point,
+            _ => return None,
+        };
+        let role = Role::of(place, name, &attribute("type"), components(&attribute));
+        if role.is_none() {
+            note_unread(place, name, &mut self.unread);
+        }
+        role
     }
 
     fn values(&self, bytes: &[u8], array: &Array, budget: &mut Budget) -> Result<Vec<f64>> {
@@ -212,17 +244,12 @@ impl Document {
     }
 }
 
-fn role(parent: &str, name: &str) -> Option<Role> {
-    match (parent, name) {
-        ("Points", _) => Some(Role::Points),
-        ("Cells", "connectivity") => Some(Role::Connectivity),
-        ("Cells", "offsets") => Some(Role::Ends),
-        ("Cells", "types") => Some(Role::Types),
-        ("CellData", _) => Role::of_cell_data(name),
-        ("FieldData", _) => Role::of_field_data(name),
-        ("PointData", _) => Role::of_point_data(name),
-        _ => None,
-    }
+fn is_array(tag: &str) -> bool {
+    matches!(tag, "DataArray" | "Array")
+}
+
+fn components(attribute: impl Fn(&str) -> String) -> usize {
+    attribute("NumberOfComponents").parse().unwrap_or(1)
 }
 
 impl Array {
@@ -245,7 +272,7 @@ impl Array {
                 ));
             }
         };
-        let components = attribute("NumberOfComponents").parse().unwrap_or(1);
+        let components = components(&attribute);
         Ok(Self {
             role,
             name,

@@ -1,0 +1,70 @@
+//! Finds the lines and the nodes of sets that the cells' edges and corners do not account for.
+
+use foldhash::HashSet;
+use rayon::prelude::*;
+
+use super::draft::{Draft, Element};
+use super::element::Figure;
+use crate::error::Result;
+
+/// Warns of the lines in a 3D mesh that are no edge of a cell, such as beams.
+pub(super) fn warn_of_lines(draft: &mut Draft) -> Result<()> {
+    let lines: Vec<_> = draft.elements_of_dim(1).collect();
+    if lines.is_empty() {
+        return Ok(());
+    }
+    draft.budget.grow::<[u64; 6]>(lines.len(), "lines")?;
+    let key = |a: u32, b: u32| [a.min(b), a.max(b)];
+    let mut is_end = vec![false; draft.n_vertices];
+    lines.iter().flat_map(|&line| draft.vertices(line)).for_each(|&v| is_end[v as usize] = true);
+    let ends = |line: Element| key(draft.vertices(line)[0], draft.vertices(line)[1]);
+    let wanted: HashSet<_> = lines.iter().copied().map(ends).collect();
+    let cells = draft.elements.par_iter().filter(|&&cell| draft.kind(cell).figure.dim() == 3);
+    let edges = cells.flat_map_iter(|&cell| {
+        let vertices = draft.vertices(cell);
+        edges_of(draft.kind(cell).figure).map(|[a, b]| key(vertices[a], vertices[b]))
+    });
+    let found: HashSet<_> =
+        edges.filter(|edge| is_end[edge[0] as usize] && wanted.contains(edge)).collect();
+    let mut loose = lines.iter().filter(|&&line| !found.contains(&ends(line)));
+    if let Some(first) = loose.next() {
+        let count = 1 + loose.count();
+        draft.warn(&format!(
+            "{count} lines or beams, such as element {}, are no edge of any cell, and are left out",
+            first.label
+        ));
+        draft.unread.add(format!("{count} loose lines"));
+    }
+    Ok(())
+}
+
+/// The pairs of corners that an edge joins.
+fn edges_of(figure: Figure) -> impl Iterator<Item = [usize; 2]> {
+    let pairs = (0..figure.n_corners()).flat_map(|b| (0..b).map(move |a| [a, b]));
+    pairs.filter(move |[a, b]| figure.is_simplex() || (a ^ b).is_power_of_two())
+}
+
+/// For each named group, how many of its nodes lie within an edge, a face or a cell of which it
+/// lacks a corner. No condition can hold such a node by itself.
+pub(super) fn nodes_of_sets(draft: &mut Draft, dim: usize) -> Result<Vec<usize>> {
+    let has_sets = draft.named_groups.iter().any(|group| !group.vertices.is_empty());
+    if !has_sets || draft.kinds.iter().all(|kind| kind.degree() < 2) {
+        return Ok(vec![0; draft.named_groups.len()]);
+    }
+    draft.budget.take(draft.points.len(), size_of::<Option<(Element, usize)>>(), "sets")?;
+    let mut homes = vec![None; draft.points.len()];
+    for cell in draft.elements_of_dim(dim) {
+        for (node, &point) in draft.nodes(cell).iter().enumerate() {
+            homes[point as usize] = Some((cell, node));
+        }
+    }
+    let count = |points: &[u32]| {
+        let set: HashSet<_> = points.iter().copied().collect();
+        let lacks_a_corner = |&(cell, node): &(Element, usize)| {
+            let mut corners = draft.kind(cell).corners_around(node);
+            corners.any(|corner| !set.contains(&draft.vertices(cell)[corner]))
+        };
+        set.iter().filter_map(|&point| homes[point as usize]).filter(lacks_a_corner).count()
+    };
+    Ok(draft.named_groups.par_iter().map(|group| count(&group.vertices)).collect())
+}

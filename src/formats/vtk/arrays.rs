@@ -1,0 +1,191 @@
+//! What a VTK file's arrays mean to the mesh, and which of them holds the groups.
+
+use foldhash::HashSet;
+
+use super::scalar::Scalar;
+use crate::error::quoted;
+use crate::formats::draft::Draft;
+use crate::formats::notes::Notes;
+
+/// The cell arrays in which MFEM, Gmsh, meshio and deal.II put group numbers; the first one counts.
+pub(super) const GROUP_ARRAYS: [&str; 7] = [
+    "material",
+    "attribute",
+    "CellEntityIds",
+    "gmsh:physical",
+    "MaterialID",
+    "MaterialIds",
+    "region",
+];
+/// Parts of the names that other programs give to such an array, in lower case.
+const GROUP_WORDS: [&str; 11] =
+    ["mat", "region", "phys", "block", "domain", "zone", "group", "mark", "tag", "label", ":ref"];
+/// Starts of the names of arrays that only keep a program's books, in lower case.
+const BOOKKEEPING: [&str; 7] =
+    ["vtk", "gmsh:dim", "gmsh:partition", "global", "pedigree", "partition", "rank"];
+/// Up to this many cells may each be a group of their own.
+const FEW_GROUPS: usize = 64;
+
+/// A field array whose name starts so lists the group numbers that the rest of its name stands for.
+pub(super) const SET_PREFIXES: [&str; 4] = ["region:", "boundary:", "edge:", "point:"];
+
+/// The dimension of the elements that each prefix is for, in a mesh of `mesh_dim`.
+pub(super) fn set_dims(mesh_dim: usize) -> [usize; 4] {
+    [mesh_dim, mesh_dim.saturating_sub(1), 1, 0]
+}
+
+pub(super) fn set_prefix(mesh_dim: usize, dim: usize) -> &'static str {
+    SET_PREFIXES[set_dims(mesh_dim).iter().take_while(|&&other| other != dim).count()]
+}
+
+/// What an array has its values for.
+#[derive(Clone, Copy)]
+pub(super) enum Place {
+    Point,
+    Cell,
+    Field,
+}
+
+impl Place {
+    fn describe(self, array: &str) -> String {
+        let place = match self {
+            Self::Point => "point",
+            Self::Cell => "cell",
+            Self::Field => "field",
+        };
+        format!("{place} array {}", quoted(array))
+    }
+}
+
+/// Notes an array that is not used. Gmsh's own are no more a loss than the entities of an MSH file.
+pub(super) fn note_unread(place: Place, name: &str, unread: &mut Notes) {
+    if !["gmsh:dim", "gmsh:dim_tags", "gmsh:geometrical"].contains(&name) {
+        unread.add(place.describe(name));
+    }
+}
+
+/// What an array is to the mesh.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Role {
+    Points,
+    Connectivity,
+    /// Where each cell ends in the connectivity.
+    Ends,
+    Types,
+    Degrees,
+    Weights,
+    /// Marks the cells that belong to another piece, or are hidden.
+    Ghosts,
+    /// It may hold the group numbers.
+    Candidate,
+    /// A place in `SET_PREFIXES`.
+    Set(usize),
+}
+
+impl Role {
+    /// `scalar` is the name of the array's type.
+    pub fn of(place: Place, name: &str, scalar: &str, components: usize) -> Option<Self> {
+        match (place, name) {
+            (Place::Point, "RationalWeights") => Some(Self::Weights),
+            (Place::Point, _) => None,
+            (Place::Field, _) => {
+                SET_PREFIXES.iter().position(|prefix| name.starts_with(prefix)).map(Self::Set)
+            }
+            (Place::Cell, "HigherOrderDegrees") => Some(Self::Degrees),
+            (Place::Cell, "vtkGhostType") => Some(Self::Ghosts),
+            (Place::Cell, _) => {
+                let is_integer = Scalar::named(scalar).ok()?.is_integer();
+                let is_candidate = match Hint::of(name) {
+                    Hint::Known(_) | Hint::Telling => true,
+                    Hint::Neutral => is_integer,
+                    Hint::Bookkeeping => false,
+                };
+                (is_candidate && components == 1).then_some(Self::Candidate)
+            }
+        }
+    }
+}
+
+/// What its name says for an array as that of the groups, from the most to the least.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Hint {
+    /// A place in `GROUP_ARRAYS`.
+    Known(usize),
+    Telling,
+    Neutral,
+    Bookkeeping,
+}
+
+impl Hint {
+    fn of(name: &str) -> Self {
+        let lower = name.to_ascii_lowercase();
+        match GROUP_ARRAYS.iter().position(|known| known.eq_ignore_ascii_case(name)) {
+            Some(place) => Self::Known(place),
+            None if BOOKKEEPING.iter().any(|start| lower.starts_with(start)) => Self::Bookkeeping,
+            None if GROUP_WORDS.iter().any(|word| lower.contains(word)) => Self::Telling,
+            None => Self::Neutral,
+        }
+    }
+}
+
+pub(super) struct Candidate {
+    pub name: String,
+    pub values: Vec<f64>,
+}
+
+impl Candidate {
+    /// An array of an unknown name may as well hold a quantity, or number the cells.
+    fn is_plausible(&self) -> bool {
+        let most = FEW_GROUPS.max(self.values.len() / 2);
+        let mut distinct = HashSet::default();
+        let fits = |value: &f64| {
+            distinct.insert(value.to_bits());
+            value.fract() == 0.0 && distinct.len() <= most
+        };
+        matches!(Hint::of(&self.name), Hint::Known(_)) || self.values.iter().all(fits)
+    }
+}
+
+/// Each cell's group number, or nothing. The arrays that are passed over are noted.
+pub(super) fn group_numbers<'a>(
+    candidates: &'a [Candidate],
+    n_cells: usize,
+    draft: &mut Draft,
+) -> &'a [f64] {
+    let mut best: Vec<_> =
+        candidates.iter().filter(|c| c.values.len() == n_cells && c.is_plausible()).collect();
+    let hint = best.iter().map(|candidate| Hint::of(&candidate.name)).min();
+    best.retain(|candidate| Some(Hint::of(&candidate.name)) == hint);
+    let chosen = match best[..] {
+        [first, second, ..] if !matches!(hint, Some(Hint::Known(_))) => {
+            draft.warn(&format!(
+                "the cell arrays {} and {} may both hold groups, so none is read; name the one \
+                 that does \"{}\"",
+                quoted(&first.name),
+                quoted(&second.name),
+                GROUP_ARRAYS[0]
+            ));
+            None
+        }
+        _ => best.first().copied(),
+    };
+    for other in candidates.iter().filter(|c| chosen.is_none_or(|chosen| chosen.name != c.name)) {
+        note_unread(Place::Cell, &other.name, &mut draft.unread);
+    }
+    let Some(Candidate { name, values }) = chosen else { return &[] };
+    if let Some(odd) = values.iter().find(|&&value| value != NO_GROUP && whole(value).is_none()) {
+        draft.warn(&format!(
+            "the {} has values such as {odd:?}, which are no group numbers; those cells are in \
+             no group",
+            Place::Cell.describe(name)
+        ));
+    }
+    values
+}
+
+/// The group number of a cell that is in none.
+pub(super) const NO_GROUP: f64 = -1.0;
+
+pub(super) fn whole(value: f64) -> Option<u32> {
+    (f64::from(value as u32) == value).then_some(value as u32)
+}

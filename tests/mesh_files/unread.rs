@@ -1,0 +1,92 @@
+//! What files hold beside the mesh, and which VTK array holds the groups.
+
+use sumfac::fem::Grid;
+
+use crate::checks::{TWO_SQUARES, assert_warns, cells, fixture, gmsh, read, two_cubes};
+
+/// Two squares as a VTU file and as a legacy one. An array is its name, its type and its values.
+fn vtk_grids(cell_arrays: &[[&str; 3]]) -> [Grid; 2] {
+    let points = TWO_SQUARES.join(" ");
+    let xml = |&[name, scalar, values]: &[&str; 3]| {
+        format!("<DataArray Name=\"{name}\" type=\"{scalar}\">{values}</DataArray>")
+    };
+    let lists = [
+        ["connectivity", "int", "0 1 4 3 1 2 5 4"],
+        ["offsets", "int", "4 8"],
+        ["types", "int", "9 9"],
+    ];
+    let vtu = format!(
+        "<VTKFile type=\"UnstructuredGrid\"><Piece><Points>{}</Points><Cells>{}</Cells>\
+         <PointData>{}</PointData><CellData>{}</CellData></Piece></VTKFile>",
+        xml(&["Points", "double", &points]),
+        lists.iter().map(xml).collect::<String>(),
+        xml(&["T", "double", "1 2 3 4 5 6"]),
+        cell_arrays.iter().map(xml).collect::<String>()
+    );
+    let scalars =
+        |[name, scalar, values]: &[&str; 3]| format!("SCALARS {name} {scalar}\n{values}\n");
+    let legacy = format!(
+        "# vtk DataFile Version 3.0\n\nASCII\nDATASET UNSTRUCTURED_GRID\nPOINTS 6 double\n\
+         {points}\nCELLS 2 10\n4 0 1 4 3\n4 1 2 5 4\nCELL_TYPES 2\n9 9\n\
+         POINT_DATA 6\nSCALARS T double\n1 2 3 4 5 6\nCELL_DATA 2\n{}",
+        cell_arrays.iter().map(scalars).collect::<String>()
+    );
+    [read(vtu), read(legacy)]
+}
+
+#[test]
+fn the_likeliest_cell_array_holds_the_groups() {
+    let cases = [
+        (["part", "int"], ["density", "double"]),
+        (["part", "int"], ["vtkOriginalCellIds", "int"]),
+        (["mat_id", "int"], ["level", "int"]),
+        (["zone", "double"], ["level", "int"]),
+        (["material", "double"], ["mat_id", "int"]),
+    ];
+    for ([name, scalar], [other, other_scalar]) in cases {
+        for grid in vtk_grids(&[[other, other_scalar, "1 2"], [name, scalar, "7 8"]]) {
+            assert_eq!([cells(&grid, "7"), cells(&grid, "8")], [[0], [1]], "{name}");
+            assert_eq!(grid.unread(), ["point array \"T\"", &format!("cell array {other:?}")]);
+            assert_eq!(grid.warnings(), [""; 0]);
+        }
+    }
+}
+
+#[test]
+fn doubtful_cell_arrays_are_named() {
+    for grid in vtk_grids(&[["a", "int", "1 2"], ["b", "int", "3 3"]]) {
+        assert_warns(&grid, &["\"a\" and \"b\"", "\"material\""]);
+        assert_eq!(grid.regions(), []);
+    }
+    for grid in vtk_grids(&[["material", "double", "1 2.5"]]) {
+        assert_warns(&grid, &["material", "2.5"]);
+    }
+    for grid in vtk_grids(&[["vtkGhostType", "unsigned_char", "1 0"]]) {
+        assert_warns(&grid, &["vtkGhostType"]);
+        assert_eq!(grid.mesh().nodes, [1.0, 0.0, 2.0, 0.0, 1.0, 1.0, 2.0, 1.0]);
+    }
+}
+
+#[test]
+fn sections_keywords_and_planes_are_listed() {
+    let square = gmsh(&TWO_SQUARES, &["3 0 1 2 5 4"]);
+    let view = "$NodeData\n1\n\"wall thickness\"\n0\n3\n0\n1\n1\n1 0.5\n$EndNodeData\n";
+    let grid = read(format!("{square}{view}{view}$Comments\nfine\n$EndComments\n"));
+    assert_eq!(grid.unread(), ["$NodeData \"wall thickness\"", "$Comments"]);
+    let deck = "*Solid Section, elset=BODY\n*Step\n*Static\n*End Step\n*ELEMENT, TYPE=MASS\n3, 1";
+    assert_eq!(
+        read(format!("*Heading\nA bar\n{}{deck}", two_cubes())).unread(),
+        ["*SOLID SECTION", "*STEP", "*STATIC", "elements of type \"MASS\""]
+    );
+    let raised = read(gmsh(&["0 0 5", "1 0 5", "1 1 5", "0 1 5"], &["3 0 1 2 3 4"]));
+    assert_eq!(raised.unread(), ["the 2D mesh's place in space"]);
+    assert_eq!(read(fixture("lblock_save_all_hex8_v41_ascii.msh")).unread(), [""; 0]);
+    let endless: String = (0..1000).map(|i| format!("$S{i}\n$EndS{i}\n")).collect();
+    assert_eq!(read(square + &endless).unread()[49..], ["$S49", "and more"]);
+}
+
+#[test]
+fn names_of_groups_that_were_not_saved_are_explained() {
+    let names = "$PhysicalNames\n1\n2 7 \"plate\"\n$EndPhysicalNames\n";
+    assert_warns(&read(gmsh(&TWO_SQUARES, &["3 0 1 2 5 4"]) + names), &["Mesh.SaveAll"]);
+}
