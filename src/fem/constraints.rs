@@ -2,6 +2,9 @@
 
 use crate::error::{Error, Result, invalid, require, require_finite, require_length};
 
+/// The weights that are read between two reports to the caller.
+const WEIGHTS_PER_REPORT: usize = 1 << 14;
+
 /// Some rows of a sparse matrix; the rest are absent.
 #[derive(Clone, Debug, PartialEq)]
 pub struct SparseRows {
@@ -152,6 +155,16 @@ pub struct Constraints {
 impl Constraints {
     /// Resolves chains, reading at most `max_entries` weights on the way.
     pub fn new(given: &ConstraintRows, n_entries: usize, max_entries: usize) -> Result<Self> {
+        Self::within(given, n_entries, max_entries, |_| Ok(()))
+    }
+
+    /// Likewise, and tells `admit` now and then how many weights it is about to hold.
+    pub fn within(
+        given: &ConstraintRows,
+        n_entries: usize,
+        max_entries: usize,
+        mut admit: impl FnMut(usize) -> Result<()>,
+    ) -> Result<Self> {
         given.check(n_entries)?;
         let mut order: Vec<usize> = (0..given.dofs.len()).collect();
         order.sort_by_key(|&i| given.dofs[i]);
@@ -168,15 +181,21 @@ impl Constraints {
 
         let mut closed = vec![Vec::new(); open.rows.len()];
         let (mut links, mut expanded) = (Vec::new(), 0);
+        let (mut stored, mut reported) = (0, 0);
         for index in dependency_order(&open)? {
             let mut row = Vec::new();
             for (column, weight) in open.entries(index) {
                 let link = open.rows.binary_search(&column).ok();
-                expanded += link.map_or(1, |from| closed[from].len());
+                let more = link.map_or(1, |from| closed[from].len());
+                expanded += more;
                 if expanded > max_entries {
                     return Err(Error::TooLarge(format!(
                         "constraints: resolving them takes more than the {max_entries} weights allowed"
                     )));
+                }
+                if expanded - reported > WEIGHTS_PER_REPORT {
+                    admit(stored + row.len() + more)?;
+                    reported = expanded;
                 }
                 let Some(from) = link else {
                     row.push((column, weight));
@@ -186,6 +205,7 @@ impl Constraints {
                 row.extend(closed[from].iter().map(|&(column, w)| (column, weight * w)));
             }
             closed[index] = merged(row);
+            stored += closed[index].len();
             require!(
                 closed[index].iter().all(|entry| entry.1.is_finite()),
                 "the weights of entry {} overflow when its chain is resolved",

@@ -10,6 +10,7 @@ mod constraints;
 mod faces;
 mod geometry;
 pub mod grid;
+mod isoparametric;
 mod matrix;
 mod mesh;
 mod mobility;
@@ -40,7 +41,7 @@ pub use quality::{
     CellQuality, MAX_DETERMINANT_SAMPLES, determinant_samples, judge_cells, least_determinants,
 };
 pub use sparse::{Incidence, RowSum, Sparse};
-pub use validity::check_orientation;
+pub use validity::{check_named_orientation, check_orientation, find_inverted};
 
 /// The highest degree of a basis or of a cell's map.
 pub const MAX_DEGREE: usize = 15;

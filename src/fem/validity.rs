@@ -2,16 +2,51 @@
 
 use rayon::prelude::*;
 
-use super::grid::{cross, dot};
+use super::grid::{CellNames, cross, dot};
 use super::{Matrix, Mesh, Quadrature, Shape, TensorProduct, cube};
 use crate::error::{Error, Result, invalid};
 
 /// A determinant below this share of the cell's largest is zero to rounding.
 const ZERO_SHARE: f64 = 1e-12;
 
+/// A cell whose Jacobian determinant is not positive somewhere.
+pub struct InvertedCell {
+    pub cell: usize,
+    determinant: f64,
+    position: Vec<f64>,
+}
+
+impl InvertedCell {
+    fn refusal(self, names: &CellNames) -> Error {
+        let Self { cell, determinant, position } = self;
+        let order = match names.label(cell) {
+            Some(_) => "",
+            None => "List a cell's nodes with x fastest, along right-handed axes. ",
+        };
+        invalid!(
+            "{} is inverted or collapsed: det J is {determinant:.3e} at position {position:?}; it \
+             must be positive. {order}`sumfac optimize` can untangle a mesh",
+            names.of(cell)
+        )
+    }
+}
+
 /// Refuses the first cell whose Jacobian determinant is not positive at one of `points`, or is
 /// negative on a grid that includes its corners. A corner may be collapsed.
 pub fn check_orientation(mesh: &Mesh, shape: Shape, points: &[f64]) -> Result<()> {
+    check_named_orientation(mesh, shape, points, &CellNames::default())
+}
+
+pub fn check_named_orientation(
+    mesh: &Mesh,
+    shape: Shape,
+    points: &[f64],
+    names: &CellNames,
+) -> Result<()> {
+    find_inverted(mesh, shape, points).map_or(Ok(()), |cell| Err(cell.refusal(names)))
+}
+
+pub fn find_inverted(mesh: &Mesh, shape: Shape, points: &[f64]) -> Option<InvertedCell> {
     // Up to quadratic cells these samples fix the determinant, a polynomial, exactly.
     let n_samples = match shape {
         Shape::Affine => 2,
@@ -41,7 +76,7 @@ pub fn check_orientation(mesh: &Mesh, shape: Shape, points: &[f64]) -> Result<()
         rule.first_fault(work, cell, |det| det > zero && is_usable(det))
     };
     let cells = (0..mesh.n_cells()).into_par_iter();
-    cells.map_init(Work::default, check).find_map_first(|fault| fault).map_or(Ok(()), Err)
+    cells.map_init(Work::default, check).find_map_first(|fault| fault)
 }
 
 /// For a straight cell det J is a weighted mean of the determinants of one edge along each
@@ -134,15 +169,15 @@ impl<'a> Sampler<'a> {
         ZERO_SHARE * work.determinants.iter().fold(0.0, |most, det| det.abs().max(most))
     }
 
-    fn first_fault(&self, work: &Work, cell: usize, valid: impl Fn(f64) -> bool) -> Option<Error> {
+    fn first_fault(
+        &self,
+        work: &Work,
+        cell: usize,
+        valid: impl Fn(f64) -> bool,
+    ) -> Option<InvertedCell> {
         let point = work.determinants.iter().position(|&det| !valid(det))?;
-        Some(invalid!(
-            "cell {cell} is inverted or collapsed: det J is {:.3e} at position {:?}; it must be \
-             positive. List a cell's nodes with x fastest, along right-handed axes. Mesh \
-             optimisation can untangle a mesh, on a set-up with allow_tangled",
-            work.determinants[point],
-            self.mesh.position(cell, &self.points, point),
-        ))
+        let position = self.mesh.position(cell, &self.points, point);
+        Some(InvertedCell { cell, determinant: work.determinants[point], position })
     }
 }
 

@@ -92,17 +92,18 @@ impl Coefficient {
         let width = Self::width_of(&shape)?;
         let _host = setup.queue.host_bytes.reserve((8 * (width + 1) * setup.n_cells()) as u128)?;
         let mut values = vec![f64::NAN; width * setup.n_cells()];
+        let index = setup.grid()?.region_index();
         for &(names, value) in regions {
             require_length("a region's value", value.len(), width, "the size of shape")?;
             require_finite("a region's value", value)?;
-            for cell in setup.grid()?.select_cells(names)? {
+            for cell in index.select(names)? {
                 values[cell as usize * width..][..width].copy_from_slice(value);
             }
         }
         if let Some(index) = values.iter().position(|value| value.is_nan()) {
             return Err(invalid!(
-                "cell {} is in none of the regions that have a value",
-                index / width
+                "{} is in none of the regions that have a value",
+                setup.cell_name(index / width)
             ));
         }
         Ok(Self {

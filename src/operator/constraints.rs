@@ -4,9 +4,35 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use crate::backend::{Buffer, ElementType, Queue, RowAction, RowArgs, RowKernel, RowMatrix};
+use crate::backend::{
+    Buffer, ElementType, Queue, Reservation, RowAction, RowArgs, RowKernel, RowMatrix,
+};
 use crate::error::Result;
-use crate::fem::Constraints;
+use crate::fem::{ConstraintRows, Constraints};
+
+/// What a resolved weight takes on the host until it and its transpose are on the device.
+const BYTES_PER_WEIGHT: u128 = 80;
+
+/// Also returns the host memory for the weights that chains add to the given ones.
+pub fn resolve_chains(
+    queue: &Queue,
+    rows: &ConstraintRows,
+    n_entries: usize,
+    max_weights: usize,
+) -> Result<(Constraints, Option<Reservation>)> {
+    let (mut paid, mut reservation) = (0, None);
+    let pay = |n_weights: usize| {
+        let added = n_weights.saturating_sub(rows.columns.len());
+        if added > paid {
+            // Asked for as one sum, so that what can never fit is refused as that.
+            reservation = None;
+            paid = added + added / 4;
+            reservation = Some(queue.host_bytes.reserve(BYTES_PER_WEIGHT * paid as u128)?);
+        }
+        queue.check_wanted()
+    };
+    Ok((Constraints::within(rows, n_entries, max_weights, pay)?, reservation))
+}
 
 /// What can be done to a vector's constrained entries.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

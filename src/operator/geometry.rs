@@ -6,7 +6,8 @@ use rayon::prelude::*;
 
 use crate::backend::{Buffer, Queue};
 use crate::error::{Error, Result, require};
-use crate::fem::{Geometry, Mesh, Numbering, Shape, check_orientation};
+use crate::fem::grid::CellNames;
+use crate::fem::{Geometry, Mesh, Numbering, Shape, check_named_orientation};
 
 /// In the set-up's own cell order.
 pub struct CellGeometry {
@@ -28,11 +29,12 @@ impl CellGeometry {
         mesh: &Mesh,
         points: &[f64],
         order: &[u32],
+        names: &CellNames,
         allow_tangled: bool,
     ) -> Result<Self> {
         queue.check_wanted()?;
         let shape = Shape::of(mesh);
-        let fault = match check_orientation(mesh, shape, points) {
+        let fault = match check_named_orientation(mesh, shape, points, names) {
             Err(fault) if !allow_tangled => return Err(fault),
             outcome => outcome.err(),
         };

@@ -1,13 +1,15 @@
 //! A mesh that a session keeps, and the set-ups whose nodes and constraints the server makes on it.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::{Algebra, Cells, Setup, SetupOptions, Sharing};
+use parking_lot::Mutex;
+
+use super::dirichlet::{self, Condition, Held};
+use super::moving::check_lowered;
+use super::{Algebra, Cells, Dirichlet, Setup, SetupOptions, Sharing};
 use crate::backend::{Buffer, ElementType, Queue, Reservation, RowAction};
 use crate::error::{Result, require};
-use crate::fem::{ConstraintRows, Face, Grid, Space, VectorLayout, sample_faces};
-use crate::form::{Graph, Leaf, Program, Scope};
+use crate::fem::{ConstraintRows, Grid, Mesh, Numbering, Space, VectorLayout};
 
 pub struct ResidentGrid {
     pub grid: Grid,
@@ -20,74 +22,67 @@ impl ResidentGrid {
     }
 }
 
-/// Given values on some faces.
-pub struct Dirichlet {
-    pub faces: Vec<Face>,
-    pub components: Vec<usize>,
-    /// A scalar for all of them, or a vector with an entry for each.
-    pub value: String,
-}
-
-/// Where a set-up came from, for the calls that name its groups.
+/// Where a set-up came from, for the calls that name its groups or move its nodes.
 pub struct Origin {
     pub resident: Arc<ResidentGrid>,
     pub n_hanging: usize,
-    n_conditions: usize,
-    /// For each Dirichlet row as it was given: its number, and its condition and component.
-    supports: Vec<(u32, u32, u32)>,
+    conditions: Vec<Condition>,
+    /// Ascending.
+    supports: Vec<SupportRow>,
+    /// A value for each row as it was given, until the client replaces them.
+    inhomogeneities: Mutex<Option<Vec<f64>>>,
+    _host_bytes: Reservation,
 }
 
-/// From a vector entry to its value and the condition that gave it.
-type Fixed = BTreeMap<u32, (f64, u32)>;
+/// A Dirichlet row as it was given.
+struct SupportRow {
+    row: u32,
+    entry: u32,
+    condition: u32,
+}
 
-impl Dirichlet {
-    fn evaluate(
-        &self,
-        number: u32,
-        grid: &Grid,
-        space: &Space,
-        layout: VectorLayout,
-        nodes: &[f64],
-        fixed: &mut Fixed,
-    ) -> Result<()> {
-        let (graph, dim, count) = (Graph::default(), grid.mesh().dim, self.components.len());
-        for &component in &self.components {
-            require!(
-                component < layout.components,
-                "components has {component}; it must be below {}",
-                layout.components
-            );
-        }
-        let value = Scope::new(&graph, dim).parse_field("value", &self.value, &[&[], &[count]])?;
-        let as_parameter = |leaf| {
-            if let Leaf::Position(axis) = leaf {
-                Some(graph.leaf(Leaf::Parameter(axis)))
-            } else {
-                None
-            }
-        };
-        let program = Program::new(&graph, &graph.substitute(&value.entries, as_parameter))?;
-
-        let samples = sample_faces(grid.mesh(), &self.faces, nodes);
-        let on_face = |face: &Face| {
-            let cell = space.numbering.cell(face.cell as usize);
-            face.local_nodes(dim, nodes.len()).map(|local| cell[local])
-        };
-        for (node, sample) in self.faces.iter().flat_map(on_face).zip(samples.chunks(2 * dim + 1)) {
-            let values = program.uniform_values(sample);
-            for (&component, &output) in self.components.iter().zip(program.outputs.iter().cycle())
-            {
-                let value = values[output];
-                require!(
-                    value.is_finite(),
-                    "value is {value} at {:?}; it must be finite",
-                    &sample[..dim]
-                );
-                fixed.insert(layout.entry(node, component), (value, number));
-            }
-        }
-        Ok(())
+impl Origin {
+    /// Makes moves keep the values that the rows have.
+    pub(super) fn stop_following(&self) {
+        *self.inhomogeneities.lock() = None;
     }
+}
+
+fn reserve_to_evaluate(queue: &Queue, conditions: &[Condition], n: usize) -> Result<Reservation> {
+    queue.host_bytes.reserve(conditions.iter().map(|given| given.bytes_to_evaluate(n)).sum())
+}
+
+/// The rows of the hanging nodes, whose entries it takes out of `held`: they must follow their
+/// neighbours, or the field would tear.
+fn hanging_rows(
+    space: &Space,
+    layout: VectorLayout,
+    dim: usize,
+    held: &mut Vec<Held>,
+) -> Result<ConstraintRows> {
+    let (mut rows, hanging) = (ConstraintRows::default(), &space.constraints);
+    let place = |entry| held.binary_search_by_key(&entry, |held| held.entry).ok();
+    let mut hangs = vec![false; held.len()];
+    for component in 0..layout.components {
+        for (i, &node) in hanging.dofs.iter().enumerate() {
+            let (entry, mut row) = (layout.entry(node, component), hanging.row(i));
+            row.iter_mut().for_each(|(column, _)| *column = layout.entry(*column, component));
+            if let Some(own) = place(entry) {
+                hangs[own] = true;
+                require!(
+                    row.iter().all(|&(column, _)| place(column).is_some()),
+                    "dirichlet[{}]: the node at {:?} cannot be held, since it hangs on a larger \
+                     cell whose side is free. Refine that cell",
+                    held[own].condition,
+                    &held[own].at.position[..dim]
+                );
+            }
+            rows.push(entry, row, 0.0);
+        }
+    }
+    let mut hangs = hangs.into_iter();
+    held.retain(|_| hangs.next() == Some(false));
+    Ok(rows)
 }
 
 impl Setup {
@@ -96,7 +91,7 @@ impl Setup {
     pub fn on_grid(
         queue: &Queue,
         resident: &Arc<ResidentGrid>,
-        conditions: &[Dirichlet],
+        conditions: Vec<Dirichlet>,
         own_rows: ConstraintRows,
         options: SetupOptions,
     ) -> Result<Self> {
@@ -105,53 +100,85 @@ impl Setup {
             options.components == 1 || !grid.has_rotated_periodicity(),
             "the mesh is periodic under a rotation, which only scalar fields can follow"
         );
-        let space = grid.space(options.basis_nodes.len() - 1)?;
-        let (layout, mut fixed) = (options.layout(space.numbering.n_nodes), Fixed::new());
-        for (condition, number) in conditions.iter().zip(0..) {
-            let outcome =
-                condition.evaluate(number, grid, &space, layout, &options.basis_nodes, &mut fixed);
-            outcome.map_err(|error| error.in_field(&format!("dirichlet[{number}]")))?;
-        }
+        let (dim, degree) = (grid.mesh().dim, options.basis_nodes.len() - 1);
+        let space = grid.space(degree)?;
+        let layout = options.layout(space.numbering.n_nodes);
+        let mesh = if grid.mesh().is_too_curved_for(degree, layout.components) {
+            let lowered = grid.lowered(grid.mesh(), degree, &space.numbering)?;
+            if !options.allow_tangled {
+                check_lowered(grid.mesh(), &lowered, grid.cell_names())?;
+            }
+            lowered
+        } else {
+            grid.mesh().clone()
+        };
 
-        let (mut rows, hanging) = (ConstraintRows::default(), &space.constraints);
-        for (component, i) in
-            (0..layout.components).flat_map(|c| (0..hanging.dofs.len()).map(move |i| (c, i)))
-        {
-            let entry = layout.entry(hanging.dofs[i], component);
-            rows.push(
-                entry,
-                hanging
-                    .row(i)
-                    .into_iter()
-                    .map(|(node, weight)| (layout.entry(node, component), weight)),
-                0.0,
-            );
-            // A hanging node must follow its neighbours, or the field would tear.
-            fixed.remove(&entry);
-        }
-        let mut supports = Vec::new();
-        for (entry, (value, condition)) in fixed {
-            supports.push((rows.dofs.len() as u32, condition, layout.component(entry) as u32));
+        let compile = |(k, given): (usize, Dirichlet)| {
+            Condition::new(given, grid, layout.components)
+                .map_err(|error| error.in_field(&format!("dirichlet[{k}]")))
+        };
+        let conditions =
+            conditions.into_iter().enumerate().map(compile).collect::<Result<Vec<_>>>()?;
+        let evaluating = reserve_to_evaluate(queue, &conditions, degree + 1)?;
+        let mut held = dirichlet::evaluate(
+            &conditions,
+            &mesh,
+            &space.numbering,
+            &options.basis_nodes,
+            layout,
+        )?;
+        let mut rows = hanging_rows(&space, layout, dim, &mut held)?;
+        let mut supports = Vec::with_capacity(held.len());
+        for Held { entry, condition, value, .. } in held {
+            supports.push(SupportRow { row: rows.dofs.len() as u32, entry, condition });
             rows.push(entry, [], value);
         }
+        drop(evaluating);
         rows.append(own_rows, layout.n_entries()).map_err(|error| error.in_field("constraints"))?;
 
         let mut materials = vec![0; grid.mesh().n_cells()];
         for region in grid.regions() {
             region.cells.iter().for_each(|&cell| materials[cell as usize] = region.id.unwrap_or(0));
         }
+        let parts: usize = conditions.iter().map(|given| size_of_val(&given.parts[..])).sum();
+        let kept_bytes =
+            parts + size_of_val(&supports[..]) + size_of_val(&rows.inhomogeneities[..]);
         let origin = Origin {
             resident: resident.clone(),
-            n_hanging: hanging.dofs.len(),
-            n_conditions: conditions.len(),
+            n_hanging: space.constraints.dofs.len(),
+            inhomogeneities: Mutex::new(
+                (!supports.is_empty()).then(|| rows.inhomogeneities.clone()),
+            ),
+            _host_bytes: queue.host_bytes.reserve(kept_bytes as u128)?,
+            conditions,
             supports,
         };
         let sharing = if space.wraps { Sharing::Periodic } else { Sharing::Known };
-        let cells =
-            Cells { mesh: grid.mesh().clone(), numbering: space.numbering, sharing, materials };
+        let cells = Cells { mesh, numbering: space.numbering, sharing, materials };
+        let options = SetupOptions { cell_names: grid.cell_names().clone(), ..options };
         let mut setup = Self::new(queue, cells, &rows, options)?;
         setup.origin = Some(origin);
         Ok(setup)
+    }
+
+    /// A value for each given row with the cells moved to `mesh`, if any depends on the nodes.
+    pub(super) fn inhomogeneities_on(
+        &self,
+        mesh: &Mesh,
+        numbering: &Numbering,
+    ) -> Result<Option<Vec<f64>>> {
+        let Some(origin) = &self.origin else { return Ok(None) };
+        let Some(mut values) = origin.inhomogeneities.lock().clone() else { return Ok(None) };
+        let Origin { conditions, supports, .. } = origin;
+        let _host = reserve_to_evaluate(&self.queue, conditions, self.basis_nodes.len())?;
+        for held in
+            dirichlet::evaluate(conditions, mesh, numbering, &self.basis_nodes, self.layout)?
+        {
+            if let Ok(k) = supports.binary_search_by_key(&held.entry, |support| support.entry) {
+                values[supports[k].row as usize] = held.value;
+            }
+        }
+        Ok(Some(values))
     }
 
     pub fn grid(&self) -> Result<&Grid> {
@@ -164,7 +191,7 @@ impl Setup {
 
     /// How many numbers [`Self::reactions`] gives.
     pub fn n_reactions(&self) -> usize {
-        self.origin.as_ref().map_or(0, |origin| origin.n_conditions * self.layout.components)
+        self.origin.as_ref().map_or(0, |origin| origin.conditions.len() * self.layout.components)
     }
 
     /// For each Dirichlet condition and component, the sum of `A u - F` over the entries that it fixes.
@@ -178,10 +205,10 @@ impl Setup {
         // The reaction is the work done in a unit shift of the support, with what hangs on it.
         let reaction = |k: usize| {
             let mut values = vec![0.0; constraints.host.n_given_rows()];
-            let own = supports
-                .clone()
-                .filter(|&&(_, condition, c)| condition as usize * components + c as usize == k);
-            own.for_each(|&(row, ..)| values[row as usize] = 1.0);
+            let own = supports.clone().filter(|support| {
+                support.condition as usize * components + self.layout.component(support.entry) == k
+            });
+            own.for_each(|support| values[support.row as usize] = 1.0);
             let constants = self.queue.upload(&constraints.host.resolve(&values, false)?)?;
             constraints.run(
                 &constraints.rows,

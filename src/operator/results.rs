@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use super::{Algebra, Integrand, Setup};
 use crate::backend::{Buffer, ElementType, RowAction, RowMatrix};
-use crate::error::{Result, invalid, quoted, require, require_finite};
-use crate::fem::{Matrix, Quadrature, SparseRows, cube, digit, locate};
+use crate::error::{Error, Result, invalid, quoted, require, require_finite};
+use crate::fem::grid::{Place, Rim};
+use crate::fem::{Grid, Matrix, Quadrature, SparseRows, cube, digit, locate};
 use crate::formats::{VtuField, write_vtu};
 
 impl Setup {
@@ -25,7 +26,7 @@ impl Setup {
             .host_bytes
             .reserve(self.size(self.shape().degree()).bytes().1 + 24 * weights as u128)?;
         let (numbering, mut rows) = (self.client_numbering()?, SparseRows::default());
-        for (index, place) in locate(&self.mesh()?, points).into_iter().enumerate() {
+        for (index, place) in self.locate(points)?.into_iter().enumerate() {
             let outside = || {
                 invalid!(
                     "point {index}, {:?}, lies outside the mesh",
@@ -44,6 +45,42 @@ impl Setup {
             }
         }
         RowMatrix::new(&self.queue, &rows)
+    }
+
+    /// Each point's cell and reference coordinates, or those of the boundary if it is just outside.
+    fn locate(&self, points: &[f64]) -> Result<Vec<Option<Place>>> {
+        let cells = self.mesh()?;
+        let mut places = locate(&cells, points);
+        if places.iter().all(Option::is_some) {
+            return Ok(places);
+        }
+        // Cells that were lowered to this degree miss points that the mesh's own have.
+        let degree = self.basis_nodes.len() - 1;
+        let given = self.grid().ok().map(Grid::mesh).filter(|given| {
+            !self.geometry().moved && given.is_too_curved_for(degree, self.layout.components)
+        });
+        if let Some(given) = given {
+            let _host = self.queue.host_bytes.reserve(self.size(1).bytes().1)?;
+            let pairs = places.iter_mut().zip(locate(given, points));
+            pairs.for_each(|(place, in_given)| *place = place.or(in_given));
+        }
+        // A client's own cells may not tell where their boundary is.
+        let faces = match self.exterior_faces() {
+            Err(Error::Invalid(_)) => return Ok(places),
+            faces => faces?,
+        };
+        let mesh = given.unwrap_or(&cells);
+        let _host =
+            self.queue.host_bytes.reserve((faces.len() * Rim::bytes_per_face(mesh)) as u128)?;
+        let rim = Rim::new(mesh, faces, &self.cell_names());
+        for (place, point) in places.iter_mut().zip(points.chunks(self.dim)) {
+            self.queue.check_wanted()?;
+            *place = place.or_else(|| rim.find(point));
+            if place.is_none() {
+                break;
+            }
+        }
+        Ok(places)
     }
 
     pub fn sample(&self, sampler: &RowMatrix, u: &Buffer, values: &Buffer) -> Result<()> {

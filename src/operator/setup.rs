@@ -4,12 +4,13 @@ use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 
-use super::constraints::{ConstraintAction, DeviceConstraints};
+use super::constraints::{ConstraintAction, DeviceConstraints, resolve_chains};
 use super::diagonal::ProbeBatch;
 use super::geometry::CellGeometry;
 use super::schedule::{Assembly, Schedule};
 use crate::backend::*;
 use crate::error::{Error, Result, require, require_length};
+use crate::fem::grid::CellNames;
 use crate::fem::*;
 
 pub struct SetupOptions {
@@ -24,6 +25,7 @@ pub struct SetupOptions {
     pub max_constraint_weights: usize,
     /// Accept inverted cells, and refuse only the work that they spoil.
     pub allow_tangled: bool,
+    pub cell_names: CellNames,
 }
 
 impl SetupOptions {
@@ -39,6 +41,7 @@ impl SetupOptions {
             mapping: None,
             max_constraint_weights,
             allow_tangled: false,
+            cell_names: CellNames::default(),
         }
     }
 
@@ -143,7 +146,7 @@ pub struct Setup {
     pub origin: Option<super::grid::Origin>,
     /// For a coarse level, the set-up that it was made from in the end.
     pub(super) finest: Option<Arc<Setup>>,
-    geometry: Mutex<Arc<CellGeometry>>,
+    pub(super) geometry: Mutex<Arc<CellGeometry>>,
     pub(super) sharing: Sharing,
     materials: Vec<u32>,
     _host_bytes: Reservation,
@@ -169,8 +172,8 @@ impl Setup {
         );
 
         let in_constraints = |error: Error| error.in_field("constraints");
-        let constraints =
-            Constraints::new(rows, layout.n_entries(), options.max_constraint_weights)
+        let (constraints, _chain_bytes) =
+            resolve_chains(queue, rows, layout.n_entries(), options.max_constraint_weights)
                 .map_err(in_constraints)?;
         queue.check_wanted()?;
         let points_per_cell = cube(rule.n_points(), dim);
@@ -181,8 +184,14 @@ impl Setup {
             (layout, &constraints),
             points_per_cell,
         )?;
-        let geometry =
-            CellGeometry::new(queue, &mesh, &rule.points, &schedule.order, options.allow_tangled)?;
+        let geometry = CellGeometry::new(
+            queue,
+            &mesh,
+            &rule.points,
+            &schedule.order,
+            &options.cell_names,
+            options.allow_tangled,
+        )?;
         if sharing == Sharing::Checked {
             numbering.check_against(&mesh, &basis_nodes)?;
         }
@@ -292,33 +301,6 @@ impl Setup {
     /// Whether some constraint has columns.
     pub fn has_ties(&self) -> bool {
         self.constraints.transposed.n_rows() > 0
-    }
-
-    /// Moves the nodes, replaces g, or both; or neither if one of them is refused.
-    pub fn update(&self, mesh: Option<Mesh>, inhomogeneities: Option<&[f64]>) -> Result<()> {
-        let resolve =
-            |given| DeviceConstraints::resolve(&self.queue, &self.constraints.host, given);
-        let resolved = inhomogeneities.map(resolve).transpose()?;
-        if let Some(mesh) = mesh {
-            assert_eq!(mesh.n_cells(), self.n_cells());
-            let geometry = CellGeometry::new(
-                &self.queue,
-                &mesh,
-                &self.rule.points,
-                &self.schedule.order,
-                false,
-            )?;
-            let numbering = self.client_numbering()?;
-            if self.sharing != Sharing::Periodic {
-                numbering.check_against(&mesh, &self.basis_nodes)?;
-            }
-            let geometry = geometry.with_vertices(&self.queue, &mesh, &numbering)?;
-            *self.geometry.lock() = Arc::new(CellGeometry { moved: true, ..geometry });
-        }
-        resolved
-            .into_iter()
-            .for_each(|resolved| *self.constraints.inhomogeneities.lock() = resolved);
-        Ok(())
     }
 
     pub fn size(&self, geometry_degree: usize) -> SetupSize {

@@ -54,6 +54,7 @@ fn options(request: &proto::CreateSetupRequest, limits: &Limits) -> Result<Setup
             proto::Mapping::AcrossCells => Some(Mapping::AcrossCells),
         },
         max_constraint_weights: limits.max_constraint_weights as usize,
+        cell_names: Default::default(),
         basis_nodes,
         components,
     })
@@ -219,7 +220,11 @@ pub fn create(
                     .map_err(|error| error.in_field("constraints"))?;
             }
             require_ends(&options.basis_nodes)?;
-            Cells { mesh: mesh.mesh()?, numbering, sharing: Sharing::Known, materials: Vec::new() }
+            let mut mesh = mesh.mesh()?;
+            if mesh.is_too_curved_for(size.degree, size.components) {
+                mesh = mesh.interpolated(size.degree);
+            }
+            Cells { mesh, numbering, sharing: Sharing::Known, materials: Vec::new() }
         }
         MeshKind::MeshId(id) => {
             return on_grid(arrays, id, &request.dirichlet, rows, options).map(Arc::new);
@@ -279,16 +284,16 @@ fn on_grid(
             components.len(),
             1..=options.components,
         )?;
-        let faces = resident
+        let parts = resident
             .grid
-            .select_faces(&given.on)
+            .select_parts(&given.on)
             .map_err(|error| error.in_field(&format!("dirichlet[{k}]")))?;
-        Ok(Dirichlet { faces, components, value: given.value.clone() })
+        Ok(Dirichlet { parts, components, value: given.value.clone() })
     };
     let conditions = conditions.iter().enumerate().map(convert).collect::<Result<Vec<_>>>()?;
     let bytes = resident.grid.bytes_for_space(nodes.len() - 1) as u128;
     let _host = arrays.queue.host_bytes.reserve(bytes * options.components as u128)?;
-    Setup::on_grid(arrays.queue, resident, &conditions, rows, options)
+    Setup::on_grid(arrays.queue, resident, conditions, rows, options)
 }
 
 pub fn update(arrays: Resolver, setup: &Setup, request: &proto::UpdateSetupRequest) -> Result<()> {

@@ -11,7 +11,7 @@ use super::hanging::{self, Hanging};
 use super::seams::Seams;
 use super::topology::Topology;
 use super::{Boundary, CellNames, Face, Grid, Patch, PeriodicLinks, Region, SupportGroup};
-use super::{inspect, orientation, supports};
+use super::{inspect, orientation, supports, unjoined};
 use crate::error::{Result, invalid, require, require_finite, require_in, require_length};
 use crate::fem::{BoxMesh, Mesh, cube};
 
@@ -154,18 +154,21 @@ impl Grid {
         (grid.hanging, grid.exterior) = connect(&grid.topology, &faces)?;
         grid.wraps = !grid.topology.seams.is_empty() || inspect::vertices_wrap(&grid);
         grid.rotated = grid.wraps && inspect::seams_rotate(&grid, &faces);
+        grid.names = names;
         let finder = FaceFinder::new(&grid, &faces, &facets);
         let boundaries =
             face_groups.into_iter().filter_map(|group| finder.boundary(group)).collect();
+        let n_stray = finder.n_stray_facets();
+        let stray = "elements of lower dimension are no face of any cell, and are left out";
         let found = [
-            finder.stray_facets(),
+            (n_stray > 0).then(|| format!("{n_stray} {stray}")),
             ignored_links(&grid, &links),
-            inspect::unmerged_vertices(&grid),
+            inspect::unmerged_vertices(&grid).or_else(|| unjoined::warning(&grid)),
         ];
         grid.boundaries = boundaries;
         grid.supports = supports::find(&grid, parts.supports);
-        grid.names = names;
         grid.unread = parts.unread;
+        grid.unread.extend((n_stray > 0).then(|| format!("{n_stray} loose elements")));
         let sorted = |region: Region| Region { cells: ascending(region.cells), ..region };
         grid.regions =
             parts.regions.into_iter().filter(|r| !r.cells.is_empty()).map(sorted).collect();

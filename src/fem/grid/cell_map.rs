@@ -111,16 +111,24 @@ pub fn morton_order(mesh: &Mesh) -> Vec<u32> {
         let [a, b] = [0, (1 << mesh.dim) - 1].map(|corner| corner_position(mesh, cell, corner));
         std::array::from_fn(|d| a[d] / 2.0 + b[d] / 2.0)
     };
-    let cells = || (0..mesh.n_cells()).into_par_iter();
+    morton_order_of(mesh.n_cells(), mesh.dim, centre)
+}
+
+/// Likewise for anything that has a centre.
+pub(super) fn morton_order_of(
+    count: usize,
+    dim: usize,
+    centre: impl Fn(usize) -> Point + Sync,
+) -> Vec<u32> {
+    let cells = || (0..count).into_par_iter();
     let bounds =
         cells().map(|cell| Bounds::at(centre(cell))).reduce(|| Bounds::EMPTY, Bounds::union);
     let extent = difference(bounds.upper, bounds.lower).into_iter().fold(0.0, f64::max);
-    let bits = 63 / mesh.dim;
+    let bits = 63 / dim;
     let key = |cell| {
         let offset = difference(centre(cell), bounds.lower);
         let steps = offset.map(|x| (x / extent * ((1u64 << bits) - 1) as f64) as u64);
-        let level =
-            |key, bit| steps[..mesh.dim].iter().rfold(key, |key, x| key << 1 | x >> bit & 1);
+        let level = |key, bit| steps[..dim].iter().rfold(key, |key, x| key << 1 | x >> bit & 1);
         (0..bits).rfold(0u64, level)
     };
     let mut keyed: Vec<_> = cells().map(|cell| (key(cell), cell as u32)).collect();
@@ -149,7 +157,31 @@ impl Bounds {
         }
     }
 
-    pub fn contains(&self, point: Point) -> bool {
-        (0..3).all(|d| self.lower[d] <= point[d] && point[d] <= self.upper[d])
+    pub fn around(points: impl Iterator<Item = Point>) -> Self {
+        points.map(Self::at).fold(Self::EMPTY, Self::union)
+    }
+
+    pub fn widened(self, margin: Point) -> Self {
+        Self {
+            lower: difference(self.lower, margin),
+            upper: difference(self.upper, margin.map(|m| -m)),
+        }
+    }
+
+    pub fn centre(&self) -> Point {
+        std::array::from_fn(|d| self.lower[d] / 2.0 + self.upper[d] / 2.0)
+    }
+
+    pub fn diagonal(&self) -> f64 {
+        length(difference(self.upper, self.lower))
+    }
+
+    pub fn meets(&self, other: Self) -> bool {
+        (0..3).all(|d| self.lower[d] <= other.upper[d] && other.lower[d] <= self.upper[d])
+    }
+
+    pub fn distance(&self, point: Point) -> f64 {
+        let outside = |d: usize| (self.lower[d] - point[d]).max(point[d] - self.upper[d]).max(0.0);
+        length(std::array::from_fn(outside))
     }
 }

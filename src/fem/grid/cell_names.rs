@@ -1,19 +1,23 @@
-//! What messages call cells.
+//! Which element each cell is or was cut from, and so what messages call it.
 
 use std::iter::repeat_n;
 use std::sync::Arc;
 
-/// The file's number for the element that each cell is, or was cut from. Empty without a file.
 #[derive(Clone, Debug, Default)]
-pub struct CellNames(Arc<[u64]>);
+pub struct CellNames {
+    /// A number for each cell's element. Empty where each cell is its own, and has no label.
+    elements: Arc<[u64]>,
+    /// The numbers are a file's.
+    are_labels: bool,
+}
 
 impl CellNames {
     pub(super) fn new(labels: Vec<u64>) -> Self {
-        Self(labels.into())
+        Self { are_labels: !labels.is_empty(), elements: labels.into() }
     }
 
     pub fn label(&self, cell: usize) -> Option<u64> {
-        self.0.get(cell).copied()
+        self.elements.get(cell).copied().filter(|_| self.are_labels)
     }
 
     pub fn of(&self, cell: usize) -> String {
@@ -21,11 +25,24 @@ impl CellNames {
     }
 
     pub(super) fn inherited(&self, n_children: impl Iterator<Item = u32>) -> Self {
-        let copies = |(&label, count)| repeat_n(label, count as usize);
-        Self(self.0.iter().zip(n_children).flat_map(copies).collect())
+        let copies = |(cell, count)| repeat_n(self.element(cell), count as usize);
+        Self { elements: n_children.enumerate().flat_map(copies).collect(), ..*self }
+    }
+
+    /// For each cell, the first that was cut from the same element.
+    pub(super) fn first_cells(&self, n_cells: usize) -> Vec<u32> {
+        let mut firsts: Vec<_> = (0..n_cells as u32).collect();
+        for cell in (1..n_cells).filter(|&cell| self.element(cell) == self.element(cell - 1)) {
+            firsts[cell] = firsts[cell - 1];
+        }
+        firsts
     }
 
     pub(super) fn bytes(&self) -> usize {
-        size_of_val(&*self.0)
+        size_of_val(&*self.elements)
+    }
+
+    fn element(&self, cell: usize) -> u64 {
+        self.elements.get(cell).copied().unwrap_or(cell as u64)
     }
 }

@@ -1,6 +1,6 @@
 //! The vertices, edges and faces of a cell, and the cell itself, as one kind of thing.
 
-use super::Face;
+use super::{Face, Patch};
 use crate::fem::{cube, digit};
 
 /// The box between two corners of a cell. A corner has a bit for each direction, x lowest.
@@ -18,10 +18,11 @@ impl CellPart {
         Self { cell: face.cell, low, high: low | (((1 << dim) - 1) ^ normal) }
     }
 
-    /// The least part that has these corners.
-    pub(super) fn around(cell: u32, corners: &[u32]) -> Self {
-        let low = corners.iter().fold(u32::MAX, |low, corner| low & corner);
-        let high = corners.iter().fold(0, |high, corner| high | corner);
+    /// A slot is `cell * parts.len() + part`.
+    pub(super) fn from_slot(slot: u32, parts: &[Patch]) -> Self {
+        let cell = slot / parts.len() as u32;
+        let corners = parts[slot as usize % parts.len()].corners();
+        let (low, high) = (corners[0], corners[corners.len() - 1]);
         Self { cell, low: low as u8, high: high as u8 }
     }
 

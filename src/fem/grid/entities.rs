@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use rayon::prelude::*;
 
 use super::topology::Topology;
-use super::{CellPart, Face, Patch};
+use super::{Face, Patch};
 
 /// The vertices whose slots one task sorts.
 const TASK_SIZE: usize = 2048;
@@ -91,11 +91,6 @@ impl<'a> Entities<'a> {
 
     pub fn face(&self, slot: u32) -> Face {
         Face::from_slot(slot, self.topology.dim)
-    }
-
-    pub fn cell_part(&self, slot: u32) -> CellPart {
-        let n = self.parts.len() as u32;
-        CellPart::around(slot / n, self.parts[(slot % n) as usize].corners())
     }
 
     /// The corners of the reference cell at a slot, in the order on which its cells agree.

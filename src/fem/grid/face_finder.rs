@@ -46,11 +46,9 @@ impl<'a> FaceFinder<'a> {
         }
     }
 
-    pub fn stray_facets(&self) -> Option<String> {
-        let count = self.facets.iter().filter(|slot| slot.is_none()).count();
-        (count > 0).then(|| {
-            format!("{count} elements of lower dimension are no face of any cell, and are left out")
-        })
+    /// How many facets are no face of any cell.
+    pub fn n_stray_facets(&self) -> usize {
+        self.facets.iter().filter(|slot| slot.is_none()).count()
     }
 
     /// `None` for a group that covers no face.

@@ -2,9 +2,9 @@
 
 use rayon::prelude::*;
 
+use super::box_tree::BoxTree;
 use super::cell_map::{
-    Bounds, Point, ShapeValues, corner_position, determinant, difference, length, morton_order,
-    padded,
+    Bounds, Point, ShapeValues, corner_position, determinant, difference, length, padded,
 };
 use crate::fem::{Matrix, Mesh, TensorProduct, digit};
 
@@ -13,27 +13,28 @@ const TOLERANCE: f64 = 1e-6;
 /// A miss below this share is rounding, so that no other cell could do better.
 const EXACT: f64 = 1e-13;
 const NEWTON_STEPS: usize = 30;
-/// The boxes that each box of the tree encloses.
-const BRANCHES: usize = 4;
+
+/// A cell, and reference coordinates in it.
+pub type Place = (u32, [f64; 3]);
 
 /// The cell and the reference coordinates of each of `points` (`[point][coordinate]`), or `None`
 /// for one outside the mesh. Coordinates beyond the mesh's dimension are zero.
-pub fn locate(mesh: &Mesh, points: &[f64]) -> Vec<Option<(u32, [f64; 3])>> {
-    let locator = Locator::new(mesh);
+pub fn locate(mesh: &Mesh, points: &[f64]) -> Vec<Option<Place>> {
+    let locator = Locator::new(mesh, (0..mesh.n_cells() as u32).collect());
     points.par_chunks_exact(mesh.dim).map(|point| locator.find(padded(point))).collect()
 }
 
-struct Locator<'a> {
+pub(super) struct Locator<'a> {
     mesh: &'a Mesh,
     nodes: Vec<f64>,
-    order: Vec<u32>,
-    /// The boxes of the cells in `order`, then boxes around those, up to one around all.
-    levels: Vec<Vec<Bounds>>,
+    /// The cells that are searched, and their boxes.
+    cells: Vec<u32>,
+    tree: BoxTree,
 }
 
 impl<'a> Locator<'a> {
-    fn new(mesh: &'a Mesh) -> Self {
-        let (nodes, order) = (mesh.reference_nodes(), morton_order(mesh));
+    pub fn new(mesh: &'a Mesh, cells: Vec<u32>) -> Self {
+        let nodes = mesh.reference_nodes();
         let samples: Vec<_> = (0..=256).map(|i| f64::from(i) / 256.0).collect();
         let overshoot = Matrix::interpolation(&nodes, &samples).norm().powi(mesh.dim as i32);
         let to_corners = Matrix::interpolation(&nodes, &[0.0, 1.0]);
@@ -47,40 +48,27 @@ impl<'a> Locator<'a> {
             for (i, (x, straight)) in mesh.cell(cell).iter().zip(straight).enumerate() {
                 bulge[i % dim] = (x - straight).abs().max(bulge[i % dim]);
             }
-            let corners =
-                (0..1 << dim).map(|corner| Bounds::at(corner_position(mesh, cell, corner)));
-            let Bounds { lower, upper } = corners.fold(Bounds::EMPTY, Bounds::union);
+            let corners = (0..1 << dim).map(|corner| corner_position(mesh, cell, corner));
             let slack = allowed_miss(mesh, cell, TOLERANCE);
-            let margin = bulge.map(|bulge| 1.01 * overshoot * bulge + slack);
-            Bounds {
-                lower: difference(lower, margin),
-                upper: difference(upper, margin.map(|m| -m)),
-            }
+            Bounds::around(corners).widened(bulge.map(|bulge| 1.01 * overshoot * bulge + slack))
         };
-        let mut levels: Vec<Vec<_>> =
-            vec![order.par_iter().map_init(TensorProduct::default, enclose).collect()];
-        while let Some(last) = levels.last().filter(|last| last.len() > 1) {
-            let around =
-                |boxes: &[Bounds]| boxes.iter().copied().fold(Bounds::EMPTY, Bounds::union);
-            levels.push(last.chunks(BRANCHES).map(around).collect());
-        }
-        Self { mesh, nodes, order, levels }
+        let boxes: Vec<_> = cells.par_iter().map_init(TensorProduct::default, enclose).collect();
+        Self { mesh, nodes, cells, tree: BoxTree::new(&boxes) }
     }
 
-    fn find(&self, point: Point) -> Option<(u32, Point)> {
+    /// The cells that may hold a point.
+    pub fn candidates(&self, point: Point) -> impl Iterator<Item = u32> {
+        self.tree.meeting(Bounds::at(point)).map(|index| self.cells[index])
+    }
+
+    pub fn holds(&self, cell: u32, point: Point) -> bool {
+        let miss = self.invert(cell as usize, point, [0.5; 3]).0;
+        miss <= allowed_miss(self.mesh, cell as usize, TOLERANCE)
+    }
+
+    fn find(&self, point: Point) -> Option<Place> {
         let mut nearest: Option<(f64, u32, Point)> = None;
-        let mut open = vec![(self.levels.len() - 1, 0)];
-        while let Some((level, index)) = open.pop() {
-            if !self.levels[level].get(index).is_some_and(|bounds| bounds.contains(point)) {
-                continue;
-            }
-            if level > 0 {
-                open.extend(
-                    (0..BRANCHES).rev().map(|branch| (level - 1, index * BRANCHES + branch)),
-                );
-                continue;
-            }
-            let cell = self.order[index];
+        for cell in self.candidates(point) {
             let [exact, tolerance] =
                 [EXACT, TOLERANCE].map(|share| allowed_miss(self.mesh, cell as usize, share));
             for start in [[0.5; 3], self.nearest_node(cell as usize, point)] {

@@ -1,5 +1,6 @@
 //! Meshes that know how their cells meet: groups, refinement, and node numbers at any degree.
 
+mod box_tree;
 mod build;
 mod cell_map;
 mod cell_names;
@@ -9,19 +10,24 @@ mod face_finder;
 mod group_index;
 mod groups;
 mod hanging;
+mod held_nodes;
+mod held_parts;
 mod inspect;
 mod locate;
+mod lowering;
 mod node_links;
 mod orientation;
 mod patch;
 mod point_cloud;
 mod refine;
+mod rim;
 mod seams;
 mod selection;
 mod shared_nodes;
 mod space;
 mod supports;
 mod topology;
+mod unjoined;
 mod vertex_table;
 
 pub use build::{FaceGroup, FaceMembers, GridParts};
@@ -29,10 +35,13 @@ pub use cell_map::{cell_positions, corner_node, corner_position, cross, dot, mor
 pub use cell_names::CellNames;
 pub use cell_part::CellPart;
 pub use groups::{Boundary, Face, Region, ascending};
-pub use locate::locate;
+pub use held_nodes::{HeldNode, held_nodes};
+pub use held_parts::HeldPart;
+pub use locate::{Place, locate};
 pub use node_links::NodeLink;
 pub use patch::Patch;
 pub use point_cloud::PointCloud;
+pub use rim::Rim;
 pub use seams::PeriodicLinks;
 pub use selection::{EVERYTHING, RegionIndex};
 pub use shared_nodes::SharedNodes;

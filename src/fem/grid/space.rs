@@ -26,6 +26,14 @@ pub struct Space {
     pub wraps: bool,
 }
 
+/// A node that follows those of a coarser cell.
+pub(super) struct HangingNode<'a> {
+    pub node: u32,
+    pub cell: usize,
+    /// Nodes within that cell, and their weights.
+    pub weights: &'a [(usize, f64)],
+}
+
 /// The parts of one dimension of all cells.
 struct Layer {
     parts: Vec<Patch>,
@@ -106,29 +114,46 @@ impl Grid {
         Ok((cell_firsts, n_nodes))
     }
 
-    /// A node on the rim of a coarse face hangs on that edge, if at all, so each piece constrains
-    /// only what is strictly inside the whole.
     fn hanging_rows(&self, degree: usize, numbering: &Numbering) -> Result<ConstraintRows> {
         if !self.has_hanging_nodes() {
             return Ok(ConstraintRows::default());
         }
-        let (n, points) = (degree + 1, Quadrature::lobatto(degree + 1).points);
         let mut rows = SparseRows::default();
+        self.visit_hanging_nodes(degree, numbering, |HangingNode { node, cell, weights }| {
+            let nodes = numbering.cell(cell);
+            rows.push(node, weights.iter().map(|&(local, weight)| (nodes[local], weight)));
+            require_32_bits(rows.columns.len(), "hanging-node weights", degree)
+        })?;
+        let SparseRows { rows: dofs, offsets, columns, weights } = rows;
+        Ok(ConstraintRows { dofs, offsets, columns, weights, inhomogeneities: Vec::new() })
+    }
+
+    /// A node on the rim of a coarse face hangs on that edge, if at all, so each piece constrains
+    /// only what is strictly inside the whole.
+    pub(super) fn visit_hanging_nodes(
+        &self,
+        degree: usize,
+        numbering: &Numbering,
+        mut visit: impl FnMut(HangingNode) -> Result<()>,
+    ) -> Result<()> {
+        let (n, points) = (degree + 1, Quadrature::lobatto(degree + 1).points);
         let mut has_row = vec![false; numbering.n_nodes];
+        let mut row = Vec::new();
+        let locals = |corners: Patch| {
+            let mut locals = Vec::new();
+            for_each_node(corners, degree, 0..n, |local| locals.push(local));
+            locals
+        };
         for (part_dim, hanging) in (1..self.mesh.dim).zip(&self.hanging) {
             let parts = Patch::parts_of_cube(self.mesh.dim, part_dim);
-            let numbers = |slot: u32, corners: Patch| {
-                let (cell, mut numbers) = (numbering.cell(slot as usize / parts.len()), Vec::new());
-                for_each_node(corners, degree, 0..n, |node| numbers.push(cell[node]));
-                numbers
-            };
             for &Hanging { coarse, fine, fine_corners, window } in hanging {
-                let columns = numbers(coarse, parts[coarse as usize % parts.len()]);
+                let columns = locals(parts[coarse as usize % parts.len()]);
                 let along = |d: usize| -> Vec<_> {
                     points.iter().map(|x| window.from[d] + window.size[d] * x).collect()
                 };
                 let weights = [0, 1].map(|d| Matrix::interpolation(&points, &along(d)));
-                for (i, node) in numbers(fine, fine_corners).into_iter().enumerate() {
+                for (i, local) in locals(fine_corners).into_iter().enumerate() {
+                    let node = numbering.cell(fine as usize / parts.len())[local];
                     let on_rim = (0..part_dim).any(|d| match digit(i, n, d) {
                         0 => window.from[d] == 0.0,
                         at => at == degree && window.from[d] + window.size[d] == 1.0,
@@ -141,13 +166,17 @@ impl Grid {
                     let across = if part_dim == 2 { across } else { &[1.0] };
                     let products = across.iter().flat_map(|b| along.iter().map(move |a| a * b));
                     let entries = columns.iter().copied().zip(products);
-                    rows.push(node, entries.filter(|entry| entry.1 != 0.0));
+                    row.clear();
+                    row.extend(entries.filter(|entry| entry.1 != 0.0));
+                    visit(HangingNode {
+                        node,
+                        cell: coarse as usize / parts.len(),
+                        weights: &row,
+                    })?;
                 }
-                require_32_bits(rows.columns.len(), "hanging-node weights", degree)?;
             }
         }
-        let SparseRows { rows: dofs, offsets, columns, weights } = rows;
-        Ok(ConstraintRows { dofs, offsets, columns, weights, inhomogeneities: Vec::new() })
+        Ok(())
     }
 }
 

@@ -76,7 +76,7 @@ fn matching<const N: usize>(
     for key in ascending(members.into_iter().map(|member| Patch::new(member).key()).collect()) {
         // Of periodic copies, the one that the file means.
         match entities.find(key).iter().min_by_key(|&&slot| entities.written(slot).key() != key) {
-            Some(&slot) => parts.push(entities.cell_part(slot)),
+            Some(&slot) => parts.push(CellPart::from_slot(slot, &entities.parts)),
             None => n_loose += 1,
         }
     }
@@ -95,8 +95,7 @@ fn covered_beside_faces(grid: &Grid, points: &Entities, vertices: Vec<u32>) -> V
         let whole = CellPart { cell, low: 0, high: (1 << dim) - 1 };
         largest.extend(largest_within(whole, in_set));
     }
-    let key =
-        |part: CellPart| Patch::new(part.corners()).pick(topology.cell(part.cell as usize)).key();
+    let key = |part| topology.patch(part).key();
     let is_cell = |part: &CellPart| part.dim() == dim;
     let shared = largest.iter().rev().filter(|part| !is_cell(part));
     let mut shared: HashMap<_, _> = shared.map(|&part| (key(part), part)).collect();

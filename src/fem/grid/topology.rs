@@ -2,8 +2,8 @@
 
 use foldhash::HashMap;
 
-use super::Patch;
 use super::seams::Seams;
+use super::{CellPart, Patch};
 use crate::fem::{cube, digit};
 
 #[derive(Clone, Debug, Default)]
@@ -26,6 +26,11 @@ impl Topology {
     #[inline]
     pub fn cell(&self, cell: usize) -> &[u32] {
         &self.corners[cell << self.dim..][..1 << self.dim]
+    }
+
+    /// The vertices of a part that is less than a hexahedron.
+    pub fn patch(&self, part: CellPart) -> Patch {
+        Patch::new(part.corners()).pick(self.cell(part.cell as usize))
     }
 
     /// For each vertex, whether a cell has it.
