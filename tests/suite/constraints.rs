@@ -256,3 +256,23 @@ async fn a_box_with_fixed_sides_takes_more_rows() {
         (0..18).map(|entry| 7.0 * f64::from(entry == 4) + f64::from(entry == 13)).collect();
     assert_eq!((setup.n_constrained, distributed), (17, expected));
 }
+
+#[tokio::test]
+async fn the_weights_that_a_chain_adds_count_against_the_host_budget() {
+    let rig = Rig::on(devices(), |options| options.limits.max_host_bytes = Some(16 << 20)).await;
+    // u[i + 1] = u[i] + u[n + 1 + i], which resolves to n^2 / 2 weights.
+    let chain = |n: u32| CreateSetupRequest {
+        constraints: Some(Constraints {
+            dofs: Indices::inline(Vec::from_iter(1..=n)),
+            offsets: Indices::inline(Vec::from_iter((0..=n).map(|i| 2 * i))),
+            columns: Indices::inline(Vec::from_iter((0..n).flat_map(|i| [i, n + 1 + i]))),
+            weights: Reals::inline(vec![1.0; 2 * n as usize]),
+            inhomogeneities: None,
+        }),
+        ..CreateSetupRequest::new(rough_box(&[2 * n]), 1)
+    };
+    assert_refused(rig.create_setup(chain(1000)).await, Code::ResourceExhausted, &["host memory"]);
+    let setup = rig.setup(chain(300)).await;
+    let step = ConstrainStep { setup: setup.id, action: ConstraintAction::Distribute.into() };
+    assert_eq!(rig.values(Task::new(step).input(&[1.0; 601])).await[300], 301.0);
+}

@@ -1,5 +1,6 @@
 //! Boxes, classes of cells, moved nodes, and meshes in any units or orientation.
 
+use crate::conditions::gmsh::{Block, FIRST_ELEMENT, refined};
 use crate::support::meshes::{Map, sheared, straight, wavy};
 use crate::support::reference::{Problem, Row, unit_helmholtz};
 use crate::support::*;
@@ -189,4 +190,89 @@ async fn units_and_offsets_only_scale_the_answer() {
         assert_close(&right_hand_side(1e-6, 0.0).await, &expected, 1e-12, "scaled");
         assert_close(&right_hand_side(1.0, 524_288.0).await, &expected, 1e-12, "shifted");
     }
+}
+
+/// A constant stress balances the pressure on the exterior, if the cells fit and hold its strain.
+async fn assert_passes_the_patch_test(rig: &Rig, setup: &SetupInfo) {
+    let solid = Elasticity { lambda: "0".into(), mu: "0.5".into(), ..Default::default() };
+    let operator = rig.operator(setup, solid).await;
+    let forces = rig.times(&operator, &rig.interpolate(setup, "position").await).await;
+    let pressure = BoundaryTerm { on: vec!["all".into()], faces: None, value: "normal".into() };
+    let load = Load { boundary: vec![pressure], ..Default::default() };
+    let step = RightHandSideStep { operator: operator.id, load: Some(load) };
+    let action = ConstraintAction::Zero.into();
+    let free =
+        rig.values(Task::new(ConstrainStep { setup: setup.id.clone(), action }).input(&forces));
+    assert_close(&free.await, &rig.values(Task::new(step)).await, 1e-12, setup);
+}
+
+#[tokio::test]
+async fn a_solid_passes_the_patch_test_below_the_degree_of_its_mesh() {
+    let rig = Rig::new().await;
+    for (cells, order, degree) in [(&[3, 2][..], 2, 1), (&[2, 2], 4, 3), (&[2, 2, 2], 3, 2)] {
+        let mesh = rig.create_mesh(CreateMeshRequest::new(bent_box(cells, order))).await.unwrap();
+        let mesh = refined(&rig, &refined(&rig, &mesh, &[0]).await, &[1, 2]).await;
+        let components = cells.len() as u32;
+        let request = CreateSetupRequest::new(&mesh, degree);
+        let setup = rig.setup(CreateSetupRequest { components, ..request.clone() }).await;
+        assert_passes_the_patch_test(&rig, &setup).await;
+
+        let scalar = rig.setup(request).await;
+        let nodes = Some(Quadrature { lobatto: order + 1, ..Default::default() });
+        let moved = EvaluateStep::new(&scalar.id, &["position * 2"]);
+        let moved =
+            rig.values(Task::new(EvaluateStep { quadrature: nodes.clone(), ..moved })).await;
+        let lowered = EvaluateStep::new(&setup.id, &["position * 2"]);
+        let lowered = rig.values(Task::new(EvaluateStep { quadrature: nodes, ..lowered })).await;
+        let keeps_its_shape = moved.iter().zip(lowered).any(|(a, b)| (a - b).abs() > 1e-6);
+        assert!(keeps_its_shape, "the scalar set-up was lowered too");
+        let update = UpdateSetupRequest {
+            setup: setup.id,
+            cell_nodes: Reals::inline(moved),
+            geometry_degree: order,
+            ..Default::default()
+        };
+        assert_passes_the_patch_test(&rig, &rig.update_setup(update).await.unwrap()).await;
+    }
+}
+
+#[tokio::test]
+async fn a_solid_on_a_curved_box_can_strain_evenly() {
+    let rig = Rig::new().await;
+    let request = CreateSetupRequest::new(bent_box(&[3, 2], 3), 1);
+    let setup = rig.setup(CreateSetupRequest { components: 2, ..request }).await;
+    let u = rig.interpolate(&setup, "[y, 2 * x]").await;
+    let gradients =
+        rig.values(Task::new(EvaluateStep::new(&setup.id, &["grad(u)"])).input(&u)).await;
+    assert_close(&gradients, &[0.0, 1.0, 2.0, 0.0].repeat(6 * 9), 1e-12, "grad u");
+}
+
+#[tokio::test]
+async fn lowered_cells_fit_across_a_seam_with_hanging_nodes() {
+    let rig = Rig::new().await;
+    let wave = Block::new(&[2, 1], 2, |[x, y, _]| [x + 0.4 * y * (1.0 - y), y, 0.0]);
+    let mesh = refined(&rig, &wave.periodic(&[0]).mesh(&rig).await, &[0]).await;
+    let setup =
+        rig.setup(CreateSetupRequest { components: 2, ..CreateSetupRequest::new(&mesh, 1) }).await;
+    let moments = rig.values(Task::new(IntegralStep::new(&setup.id, &["1", "x"]))).await;
+    assert_close(&moments, &[1.0, 0.5], 1e-13, "the unit square");
+}
+
+#[tokio::test]
+async fn a_refusal_names_the_files_element_and_the_degree_that_inverts_it() {
+    let rig = Rig::new().await;
+    let folded = Block::new(&[3, 1], 1, |[x, y, _]| [if x * y == 1.0 { 0.5 } else { x }, y, 0.0]);
+    let mesh = refined(&rig, &folded.mesh(&rig).await, &[]).await;
+    let outcome = rig.create_setup(CreateSetupRequest::new(&mesh, 1)).await;
+    let element = format!("element {} is inverted", FIRST_ELEMENT + 2);
+    assert_refused(outcome, Code::InvalidArgument, &[&element, "sumfac optimize"]);
+
+    // It turns through more than half a circle.
+    let hook = Block::new(&[1, 1], 2, |[r, t, _]| {
+        let (sin, cos) = (3.3 * t).sin_cos();
+        [(1.0 + r) * cos, (1.0 + r) * sin, 0.0]
+    });
+    let request = CreateSetupRequest::new(&hook.mesh(&rig).await, 1);
+    let outcome = rig.create_setup(CreateSetupRequest { components: 2, ..request }).await;
+    assert_refused(outcome, Code::InvalidArgument, &["element 7001", "the mesh's degree, 2"]);
 }

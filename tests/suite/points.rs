@@ -1,5 +1,6 @@
 //! Data at the quadrature points: positions, fields, integrals and loads.
 
+use crate::conditions::gmsh::{Block, refined, ring};
 use crate::support::meshes::wavy;
 use crate::support::reference::Problem;
 use crate::support::*;
@@ -142,4 +143,55 @@ async fn a_load_may_depend_on_the_vector_that_it_replaces() {
     );
     rig.run(Task::new(load).input_array(&array).output_array(&array)).await.unwrap();
     assert_close(&rig.download(&array).await.unwrap(), &expected, 1e-13, "the load");
+}
+
+async fn probe(rig: &Rig, setup: &SetupInfo, point: &[f64]) -> Result<Vec<f64>, tonic::Status> {
+    let u = rig.interpolate(setup, if setup.components > 1 { "position" } else { "y" }).await;
+    let step = ProbeStep { setup: setup.id.clone(), points: point.into() };
+    Ok(rig.run(Task::new(step).input(&u)).await?.values())
+}
+
+#[tokio::test]
+async fn a_probe_on_a_curved_rim_is_found_and_one_beyond_is_not() {
+    let rig = Rig::new().await;
+    // The last number is how far the cells miss the outer circle.
+    for (cells, order, miss) in
+        [(&[2, 6][..], 1, 0.018), (&[2, 2], 2, 0.002), (&[1, 6, 2], 1, 0.018)]
+    {
+        let mesh = Block::new(cells, order, ring).mesh(&rig).await;
+        let fine = refined(&rig, &refined(&rig, &mesh, &[]).await, &[]).await;
+        for mesh in [mesh, fine] {
+            let setup = rig.setup(CreateSetupRequest::new(&mesh, 2)).await;
+            let at = |r: f64, angle: f64| ring([r, angle, 0.3])[..cells.len()].to_vec();
+            for angle in (0..=20).map(|k| f64::from(k) / 20.0) {
+                for point in [at(1.0, angle), at(0.0, angle)] {
+                    let found = probe(&rig, &setup, &point).await.unwrap();
+                    assert!((found[0] - point[1]).abs() < miss, "{found:?} at {point:?}");
+                }
+                let outcome = probe(&rig, &setup, &at(1.05, angle)).await;
+                assert_refused(outcome, Code::InvalidArgument, &["outside the mesh"]);
+            }
+            let outcome = probe(&rig, &setup, &at(0.5, -1e-3)).await;
+            assert_refused(outcome, Code::InvalidArgument, &["outside the mesh"]);
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_blunt_corner_between_straight_sides_is_no_curve() {
+    let rig = Rig::new().await;
+    let house = Block::new(&[6, 1], 1, |[x, y, _]| [x, y * (1.0 - 0.2 * (x - 0.5).abs()), 0.0]);
+    let setup = rig.setup(CreateSetupRequest::new(&house.mesh(&rig).await, 1)).await;
+    let outcome = probe(&rig, &setup, &[0.4, 0.981]).await;
+    assert_refused(outcome, Code::InvalidArgument, &["outside the mesh"]);
+}
+
+#[tokio::test]
+async fn a_solid_of_low_degree_is_probed_wherever_its_mesh_is() {
+    let rig = Rig::new().await;
+    let mesh = Block::new(&[1, 1], 2, ring).mesh(&rig).await;
+    let setup =
+        rig.setup(CreateSetupRequest { components: 2, ..CreateSetupRequest::new(&mesh, 1) }).await;
+    let found = probe(&rig, &setup, &ring([1.0, 0.5, 0.0])[..2]).await.unwrap();
+    assert_close(&found, &[1.0, 1.0], 1e-12, "the middle of the chord");
 }
