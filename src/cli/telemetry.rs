@@ -3,9 +3,10 @@
 use std::io::IsTerminal;
 
 use opentelemetry::trace::TracerProvider;
-use opentelemetry_otlp::{SpanExporter, WithExportConfig};
+use opentelemetry_otlp::{SpanExporter, WithExportConfig, WithTonicConfig};
 use opentelemetry_sdk::Resource;
 use opentelemetry_sdk::trace::SdkTracerProvider;
+use tonic::transport::ClientTlsConfig;
 use tracing::Level;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
@@ -24,7 +25,7 @@ pub struct TelemetryOptions {
     log_level: Option<Level>,
     #[arg(long, global = true, env = "SUMFAC_LOG_FORMAT", default_value = "text")]
     log_format: LogFormat,
-    /// A collector that takes OTLP over gRPC, such as http://collector:4317.
+    /// A collector that takes OTLP over gRPC, such as http://collector:4317 or https://collector:4317.
     #[arg(long, global = true, env = "SUMFAC_OTLP_ENDPOINT")]
     otlp_endpoint: Option<String>,
 }
@@ -45,8 +46,16 @@ impl TelemetryOptions {
             }
             LogFormat::Json => logs.json().flatten_event(true).with_span_list(false).boxed(),
         };
-        let provider = |endpoint| {
-            let exporter = SpanExporter::builder().with_tonic().with_endpoint(endpoint).build()?;
+        let provider = |endpoint: String| {
+            let mut exporter = SpanExporter::builder().with_tonic();
+            // With no scheme the exporter takes https. Plain text must not need the system's roots.
+            if endpoint
+                .split_once("://")
+                .is_none_or(|(scheme, _)| scheme.eq_ignore_ascii_case("https"))
+            {
+                exporter = exporter.with_tls_config(ClientTlsConfig::new().with_native_roots());
+            }
+            let exporter = exporter.with_endpoint(endpoint).build()?;
             let resource = Resource::builder().with_service_name("sumfac").build();
             anyhow::Ok(
                 SdkTracerProvider::builder()
