@@ -50,6 +50,10 @@ pub trait Stream: Send + Sync {
 
     fn mark(&self) -> Result<Box<dyn Mark>>;
 
+    /// A back end whose kernels can stop midway has them fail once this is cancelled, with their
+    /// output half written. Copies and row kernels always finish, so that they can tidy up.
+    fn interrupt_by(&self, _unwanted: Option<CancellationToken>) {}
+
     fn cell_kernel(self: Arc<Self>, spec: &CellSpec) -> Result<Box<dyn CellKernel>>;
 
     fn map_kernel(self: Arc<Self>, spec: &MapSpec) -> Result<Box<dyn MapKernel>>;
@@ -85,14 +89,34 @@ impl Queue {
         Ok(Self {
             stream: device.clone().stream()?,
             device,
-            device_bytes,
-            host_bytes,
+            device_bytes: device_bytes.with_tally(),
+            host_bytes: host_bytes.with_tally(),
             wanted: Arc::default(),
         })
     }
 
+    /// For a request that takes buffers while others have their turns.
+    pub fn with_own_tally(&self) -> Self {
+        Self { device_bytes: self.device_bytes.with_tally(), ..self.clone() }
+    }
+
+    /// What is reserved from now on is one request's, as are `device_bytes` that it has already.
+    pub fn begin_request(&self, device_bytes: u64) {
+        self.device_bytes.begin_request(device_bytes);
+        self.host_bytes.begin_request(0);
+    }
+
     pub fn work_until(&self, unwanted: CancellationToken) {
+        self.stream.interrupt_by(Some(unwanted.clone()));
         *self.wanted.lock() = unwanted;
+    }
+
+    /// Runs work whose kernels must all finish.
+    pub fn uninterrupted<T>(&self, work: impl FnOnce() -> T) -> T {
+        self.stream.interrupt_by(None);
+        let outcome = work();
+        self.stream.interrupt_by(Some(self.wanted.lock().clone()));
+        outcome
     }
 
     /// Long work calls this between its stages.

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::sync::Arc;
 
 use fearless_simd::{Level, Simd, dispatch};
 
@@ -11,7 +12,7 @@ use super::bytecode::{BLOCK, Bytecode, Phase, Place};
 use super::sweep::Sweep;
 use super::threads::run_waiting_tasks;
 use super::tiles::Tiles;
-use super::{LANES, Lanes};
+use super::{CpuStream, LANES, Lanes};
 use crate::backend::*;
 use crate::error::Result;
 use crate::fem::{cube, digit};
@@ -20,8 +21,12 @@ use crate::form::Leaf;
 /// Few enough that a point function's values stay in the first-level cache beside the tiles.
 const LINES_PER_BLOCK: usize = 12;
 const _: () = assert!(LINES_PER_BLOCK <= BLOCK);
+/// About a millisecond's work on the points of one lane, after which a task asks whether to go on.
+const OPERATIONS_PER_PIECE: usize = 1 << 20;
 
 pub struct CpuCellKernel {
+    stream: Arc<CpuStream>,
+    items_per_piece: usize,
     spec: CellSpec,
     code: Bytecode,
     /// For each component of the source that is read: the tile to gather it into, and the sweeps
@@ -38,7 +43,7 @@ pub struct CpuCellKernel {
 }
 
 impl CpuCellKernel {
-    pub fn new(spec: &CellSpec) -> Self {
+    pub fn new(stream: Arc<CpuStream>, spec: &CellSpec) -> Self {
         let tiles = Tiles::new(spec);
         let (rule, across) = (&spec.rule, spec.dim - 1);
         let line = |line| {
@@ -60,7 +65,10 @@ impl CpuCellKernel {
             };
             cell_reads.entry(array).or_default().push((index, place));
         }
+        let operations = spec.points_per_cell() * spec.program.ops.len().max(1);
         Self {
+            stream,
+            items_per_piece: LANES * OPERATIONS_PER_PIECE.div_ceil(operations),
             code,
             cell_reads: cell_reads.into_iter().collect(),
             points_per_cell: spec.points_per_cell(),
@@ -214,11 +222,17 @@ impl CellKernel for CpuCellKernel {
     fn run(&self, args: &CellArgs, ranges: &[Range<usize>]) -> Result<()> {
         self.spec.check(args, ranges);
         let uniforms = self.spec.program.uniform_values(args.parameters);
+        let stop = self.stream.stop();
         run_waiting_tasks(ranges.len(), args.waits, |task| {
+            let items = &ranges[task];
             self.code.with_arena(&uniforms, |arena| {
-                dispatch!(Level::new(), simd => self.run_items(simd, args, ranges[task].clone(), arena));
+                let firsts = items.clone().step_by(self.items_per_piece);
+                for first in firsts.take_while(|_| !stop.is_due()) {
+                    let piece = first..items.end.min(first + self.items_per_piece);
+                    dispatch!(Level::new(), simd => self.run_items(simd, args, piece, arena));
+                }
             });
         });
-        Ok(())
+        stop.outcome()
     }
 }

@@ -1,12 +1,13 @@
 //! Contractions on the CPU, with a tile in each SIMD lane and the operators' own sweeps.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use fearless_simd::{Level, Simd, dispatch, f32x16, f64x8};
 
 use super::sweep::{LineMatrix, Pack, Sweep};
 use super::view::contents;
-use super::{Lanes, run_tasks};
+use super::{CpuStream, Lanes, run_tasks};
 use crate::backend::*;
 use crate::error::Result;
 use crate::fem::Symmetry;
@@ -14,6 +15,7 @@ use crate::fem::Symmetry;
 const NUMBERS_PER_TASK: usize = 1 << 17;
 
 pub struct CpuContractionKernel {
+    stream: Arc<CpuStream>,
     spec: ContractionSpec,
     /// The size of each of the arena's tiles: the input, the output and two spare ones.
     tile: usize,
@@ -28,7 +30,7 @@ struct Stage {
 }
 
 impl CpuContractionKernel {
-    pub fn new(spec: &ContractionSpec) -> Self {
+    pub fn new(stream: Arc<CpuStream>, spec: &ContractionSpec) -> Self {
         let (matrix, dim, sizes) =
             (LineMatrix::new(&spec.matrix, Symmetry::None), spec.dim, spec.tile_sizes());
         let tile = sizes.0.max(sizes.1) | 1;
@@ -54,7 +56,7 @@ impl CpuContractionKernel {
                 })
                 .collect(),
         };
-        Self { spec: spec.clone(), tile, stages }
+        Self { stream, spec: spec.clone(), tile, stages }
     }
 
     /// `T` is the type of the buffers and of `V`'s lanes.
@@ -102,13 +104,17 @@ impl ContractionKernel for CpuContractionKernel {
     fn run(&self, input: &Buffer, output: &Buffer) -> Result<()> {
         let n_tiles = self.spec.count_tiles(input, output);
         let per_task = NUMBERS_PER_TASK.div_ceil(self.tile).next_multiple_of(16);
+        let stop = self.stream.stop();
         run_tasks(n_tiles.div_ceil(per_task), |task| {
+            if stop.is_due() {
+                return;
+            }
             let tiles = task * per_task..n_tiles.min((task + 1) * per_task);
             dispatch!(Level::new(), simd => match self.spec.precision {
                 ElementType::F32 => self.run_tiles::<_, f32x16<_>, f32>(simd, [input, output], n_tiles, tiles),
                 _ => self.run_tiles::<_, f64x8<_>, f64>(simd, [input, output], n_tiles, tiles),
             });
         });
-        Ok(())
+        stop.outcome()
     }
 }

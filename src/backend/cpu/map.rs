@@ -2,12 +2,13 @@
 //! in order, so a reduction gives the same bits whatever the number of threads.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use fearless_simd::{Level, Simd, dispatch};
 
 use super::bytecode::{BLOCK, Bytecode};
 use super::view::View;
-use super::{LANES, Lanes, run_tasks};
+use super::{CpuStream, LANES, Lanes, run_tasks};
 use crate::backend::{MapArgs, MapKernel, MapSpec, Reduction};
 use crate::error::Result;
 use crate::form::{Binary, Leaf, Rate};
@@ -15,6 +16,7 @@ use crate::form::{Binary, Leaf, Rate};
 const ENTRIES_PER_TASK: usize = 1 << 15;
 
 pub struct CpuMapKernel {
+    stream: Arc<CpuStream>,
     spec: MapSpec,
     code: Bytecode,
 }
@@ -30,8 +32,12 @@ impl Reduction {
 }
 
 impl CpuMapKernel {
-    pub fn new(spec: &MapSpec) -> Self {
-        Self { code: Bytecode::new(&spec.program, 0, |_| None, |_| None), spec: spec.clone() }
+    pub fn new(stream: Arc<CpuStream>, spec: &MapSpec) -> Self {
+        Self {
+            stream,
+            code: Bytecode::new(&spec.program, 0, |_| None, |_| None),
+            spec: spec.clone(),
+        }
     }
 
     #[inline(always)]
@@ -99,13 +105,18 @@ impl MapKernel for CpuMapKernel {
     fn run(&self, args: &MapArgs) -> Result<()> {
         self.spec.check(args);
         let uniforms = self.spec.program.uniform_values(args.parameters);
+        let stop = self.stream.stop();
         let partials = run_tasks(args.n_entries.div_ceil(ENTRIES_PER_TASK), |task| {
+            if stop.is_due() {
+                return Vec::new();
+            }
             let entries =
                 task * ENTRIES_PER_TASK..args.n_entries.min((task + 1) * ENTRIES_PER_TASK);
             self.code.with_arena(&uniforms, |arena| {
                 dispatch!(Level::new(), simd => self.run_entries(simd, args, entries, arena))
             })
         });
+        stop.outcome()?;
         if let Some((results, first)) = args.results {
             for (r, reduction) in self.spec.reductions.iter().enumerate() {
                 let values = partials.iter().flat_map(|task| task[r].0);

@@ -15,6 +15,7 @@ mod matrix;
 mod native;
 mod patterns;
 mod rows;
+mod stop;
 mod sweep;
 mod threads;
 mod tiles;
@@ -25,6 +26,10 @@ use std::ptr::copy_nonoverlapping;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
+use tokio_util::sync::CancellationToken;
+
+use self::stop::Stop;
 use self::threads::{n_threads, run_on_bytes, run_tasks};
 use super::{
     BackendOptions, CellKernel, CellSpec, Counters, Device, ElementType, MapKernel, MapSpec,
@@ -78,11 +83,20 @@ impl Device for Cpu {
     }
 
     fn stream(self: Arc<Self>) -> Result<Arc<dyn Stream>> {
-        Ok(Arc::new(CpuStream))
+        Ok(Arc::new(CpuStream::default()))
     }
 }
 
-struct CpuStream;
+#[derive(Default)]
+struct CpuStream {
+    unwanted: Mutex<Option<CancellationToken>>,
+}
+
+impl CpuStream {
+    fn stop(&self) -> Stop {
+        Stop::new(self.unwanted.lock().clone())
+    }
+}
 
 fn layout(bytes: usize) -> Layout {
     Layout::from_size_align(bytes.max(1), align_of::<Lanes>()).expect("budgets bound every size")
@@ -136,12 +150,16 @@ impl Stream for CpuStream {
         Ok(Box::new(Instant::now()))
     }
 
+    fn interrupt_by(&self, unwanted: Option<CancellationToken>) {
+        *self.unwanted.lock() = unwanted;
+    }
+
     fn cell_kernel(self: Arc<Self>, spec: &CellSpec) -> Result<Box<dyn CellKernel>> {
-        Ok(Box::new(cells::CpuCellKernel::new(spec)))
+        Ok(Box::new(cells::CpuCellKernel::new(self, spec)))
     }
 
     fn map_kernel(self: Arc<Self>, spec: &MapSpec) -> Result<Box<dyn MapKernel>> {
-        Ok(Box::new(map::CpuMapKernel::new(spec)))
+        Ok(Box::new(map::CpuMapKernel::new(self, spec)))
     }
 
     fn matrix_kernel(self: Arc<Self>) -> Result<Box<dyn MatrixKernel>> {
@@ -156,7 +174,7 @@ impl Stream for CpuStream {
         self: Arc<Self>,
         spec: &ContractionSpec,
     ) -> Result<Box<dyn ContractionKernel>> {
-        Ok(Box::new(contraction::CpuContractionKernel::new(spec)))
+        Ok(Box::new(contraction::CpuContractionKernel::new(self, spec)))
     }
 }
 

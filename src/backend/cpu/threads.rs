@@ -1,4 +1,4 @@
-//! Shares a kernel's tasks among the cores.
+//! Shares a kernel's tasks among the cores, and the cores among the kernels of all sessions.
 
 use std::ops::Range;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -18,25 +18,86 @@ pub fn n_threads() -> usize {
     POOL.current_num_threads()
 }
 
+/// The pool's threads that no kernel has. Only these are asked to help, since a kernel cannot end
+/// before its helpers have begun.
+static IDLE: LazyLock<AtomicUsize> = LazyLock::new(|| AtomicUsize::new(n_threads()));
+/// The kernels of several tasks that are running, and those that have ever begun.
+static RUNNING: AtomicUsize = AtomicUsize::new(0);
+static BEGUN: AtomicUsize = AtomicUsize::new(0);
+
+/// The threads that work on one kernel.
+struct Crew {
+    n_helpers: AtomicUsize,
+}
+
+impl Crew {
+    fn new() -> Self {
+        RUNNING.fetch_add(1, Relaxed);
+        BEGUN.fetch_add(1, Relaxed);
+        Self { n_helpers: AtomicUsize::new(0) }
+    }
+
+    /// The helpers that leave the other kernels as many threads. A solve's short kernels are often
+    /// not running when a long one looks, so one that has begun since `seen` counts as well.
+    fn fair_size(seen: &mut usize) -> usize {
+        let begun = BEGUN.load(Relaxed);
+        let has_rival = std::mem::replace(seen, begun) != begun;
+        n_threads().div_ceil(RUNNING.load(Relaxed).max(1 + usize::from(has_rival))) - 1
+    }
+
+    /// Takes idle threads until there are `size` helpers, and tells how many it took.
+    fn grow_to(&self, size: usize) -> usize {
+        let wanted = size.saturating_sub(self.n_helpers.load(Relaxed));
+        if wanted == 0 {
+            return 0;
+        }
+        let take = |idle: usize| (idle > 0).then(|| idle.saturating_sub(wanted));
+        let taken = IDLE.fetch_update(Relaxed, Relaxed, take).map_or(0, |idle| idle.min(wanted));
+        self.n_helpers.fetch_add(taken, Relaxed);
+        taken
+    }
+
+    /// Whether the helper that asks is one too many, and so has left.
+    fn shrinks_to(&self, size: usize) -> bool {
+        let leaves = self.n_helpers.fetch_update(Relaxed, Relaxed, |n| (n > size).then(|| n - 1));
+        leaves.inspect(|_| _ = IDLE.fetch_add(1, Relaxed)).is_ok()
+    }
+}
+
+impl Drop for Crew {
+    fn drop(&mut self) {
+        IDLE.fetch_add(*self.n_helpers.get_mut(), Relaxed);
+        RUNNING.fetch_sub(1, Relaxed);
+    }
+}
+
 /// Each thread takes the next task when it is free, so the tasks start in order. This thread takes
-/// part, as it can be at work while the others wake.
+/// part, so a kernel gets on while others have the pool. Between tasks, helpers leave or join.
 pub fn run_tasks<T: Send + Sync>(n_tasks: usize, task: impl Fn(usize) -> T + Sync) -> Vec<T> {
-    let n_helpers = n_tasks.min(n_threads()).saturating_sub(1);
-    if n_helpers == 0 {
+    if n_tasks.min(n_threads()) <= 1 {
         return (0..n_tasks).map(task).collect();
     }
     let results: Vec<_> = (0..n_tasks).map(|_| OnceLock::new()).collect();
     let next = AtomicUsize::new(0);
-    let work = || {
-        while let index = next.fetch_add(1, Relaxed)
-            && let Some(result) = results.get(index)
-        {
-            result.get_or_init(|| task(index));
-        }
+    // Tells how many tasks come after the one that it ran.
+    let run_next = || {
+        let index = next.fetch_add(1, Relaxed);
+        results.get(index)?.get_or_init(|| task(index));
+        Some(n_tasks - index - 1)
+    };
+    let crew = Crew::new();
+    let help = || {
+        let mut seen = BEGUN.load(Relaxed);
+        while run_next().is_some() && !crew.shrinks_to(Crew::fair_size(&mut seen)) {}
     };
     POOL.in_place_scope(|scope| {
-        (0..n_helpers).for_each(|_| scope.spawn(|_| work()));
-        work();
+        let mut seen = BEGUN.load(Relaxed);
+        let mut n_left = Some(n_tasks);
+        while let Some(n_tasks @ 1..) = n_left {
+            let n_joining = crew.grow_to(Crew::fair_size(&mut seen).min(n_tasks - 1));
+            (0..n_joining).for_each(|_| scope.spawn(|_| help()));
+            n_left = run_next();
+        }
     });
     results.into_iter().filter_map(OnceLock::into_inner).collect()
 }
