@@ -37,7 +37,7 @@ pub use self::mesh_file::MeshFile;
 pub use self::session::Session;
 pub use self::task::{Outcome, Task};
 pub use crate::service::proto;
-use crate::service::{CONNECTION_WINDOW, FRAME_BYTES, REPLICA_KEY, STREAM_WINDOW};
+use crate::service::{CONNECTION_WINDOW, FRAME_BYTES, KEEPALIVE, REPLICA_KEY, STREAM_WINDOW};
 
 pub type Result<T> = std::result::Result<T, Status>;
 
@@ -86,6 +86,8 @@ impl Client {
         let connect = async {
             let mut endpoint = Endpoint::from_shared(format!("{scheme}://{host}"))?
                 .connect_timeout(std::time::Duration::from_secs(10))
+                .http2_keep_alive_interval(KEEPALIVE)
+                .keep_alive_timeout(KEEPALIVE)
                 .initial_stream_window_size(STREAM_WINDOW)
                 .initial_connection_window_size(CONNECTION_WINDOW)
                 .max_frame_size(FRAME_BYTES);

@@ -5,15 +5,19 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use futures_util::FutureExt;
+use http::HeaderMap;
 use opentelemetry::propagation::TextMapPropagator;
 use opentelemetry_sdk::propagation::TraceContextPropagator;
+use tokio_util::sync::CancellationToken;
 use tokio_util::task::task_tracker::TaskTrackerToken;
-use tonic::metadata::MetadataMap;
 use tonic::{Code, Request, Response, Status};
 use tracing::{Instrument, Span, field};
 use tracing_opentelemetry::OpenTelemetrySpanExt;
 
+use super::access::Grant;
+use super::connection::{Peer, Presence};
 use super::server::Shared;
+use super::transit::Cargo;
 use crate::error::{Error, Result};
 use crate::session::{Identity, Objects, Session, Visit};
 
@@ -21,7 +25,10 @@ use crate::session::{Identity, Objects, Session, Visit};
 pub struct Call {
     pub shared: Arc<Shared>,
     pub identity: Identity,
+    pub cargo: Arc<Cargo>,
     deadline: Option<Instant>,
+    revoked: CancellationToken,
+    presence: Presence,
     record: Record,
 }
 
@@ -59,10 +66,12 @@ impl Drop for Record {
 }
 
 impl Call {
-    pub fn begin<T>(
+    /// Learns who calls, from the headers alone.
+    pub fn begin(
         shared: &Arc<Shared>,
+        peer: &Arc<Peer>,
         method: &'static str,
-        request: &Request<T>,
+        headers: &HeaderMap,
     ) -> Result<Self, Status> {
         let span = tracing::info_span!(
             "call",
@@ -73,7 +82,7 @@ impl Call {
             session = field::Empty,
         );
         // This fails only where no traces are exported.
-        let _ = span.set_parent(trace_context(request.metadata()));
+        let _ = span.set_parent(trace_context(headers));
         let record = Record {
             shared: shared.clone(),
             started: Instant::now(),
@@ -82,14 +91,43 @@ impl Call {
             method,
             span,
         };
-        let identity = match shared.access.identify(request) {
-            Ok(identity) => identity,
-            Err(error) => return record.conclude(Err(error)),
+        let admit = || {
+            let grant = shared.access.identify(headers, peer.certificate.as_ref())?;
+            record.span.record("identity", &*grant.identity.0);
+            Ok((shared.transit.admit(&grant.identity)?, grant))
         };
-        record.span.record("identity", &*identity.0);
-        let deadline =
-            timeout(request.metadata()).and_then(|timeout| record.started.checked_add(timeout));
-        Ok(Self { shared: shared.clone(), identity, deadline, record })
+        let (cargo, Grant { identity, revoked }) =
+            admit().or_else(|error| record.conclude(Err(error)))?;
+        Ok(Self {
+            shared: shared.clone(),
+            deadline: timeout(headers).and_then(|timeout| record.started.checked_add(timeout)),
+            // A child has a lock of its own, which the token's other calls do not contend for.
+            revoked: revoked.child_token(),
+            presence: peer.enter(),
+            identity,
+            cargo,
+            record,
+        })
+    }
+
+    /// The call that the gate has begun for a request.
+    pub fn of<T>(request: &Request<T>) -> Arc<Self> {
+        request.extensions().get::<Arc<Self>>().expect("every request passes the gate").clone()
+    }
+
+    /// For a failure that no handler sees.
+    pub fn record_failure(&self, status: &Status) {
+        *self.record.failure.lock() = Some(status.clone());
+    }
+
+    /// Whether a limit that this call counts against is reached, or for bytes nearly so.
+    pub fn is_in_the_way(&self) -> bool {
+        self.shared.connections.free() == 0 || self.cargo.is_short_of_room()
+    }
+
+    /// Waits until a reply of this size may be made.
+    pub async fn room_for_reply(&self, bytes: usize) -> Result<()> {
+        self.unless_stalled("other replies went unread", self.cargo.room_for_reply(bytes)).await?
     }
 
     pub fn visit(&self, session: &str) -> Result<Visit> {
@@ -111,12 +149,12 @@ impl Call {
 
     /// Waits for the peer, but not for ever.
     pub async fn unless_stalled<T>(&self, what: &str, peer: impl Future<Output = T>) -> Result<T> {
-        let seconds = self.shared.sessions.limits.max_stall_seconds;
-        let outcome = tokio::time::timeout(Duration::from_secs(seconds.into()), peer).await;
-        outcome.map_err(|_| Error::TimedOut(format!("{what} for {seconds} s")))
+        let stall = self.shared.sessions.limits.stall();
+        let outcome = tokio::time::timeout(stall, peer).await;
+        outcome.map_err(|_| Error::TimedOut(format!("{what} for {} s", stall.as_secs())))
     }
 
-    /// Does the call's work within its deadline, which tonic enforces only until a reply begins.
+    /// Does the call's work, for as long as its deadline and its caller's credentials allow.
     pub async fn complete<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T, Status> {
         let panicked = |_| {
             Err(Error::Internal("the call failed unexpectedly; the server's log has more".into()))
@@ -124,6 +162,15 @@ impl Call {
         let work =
             AssertUnwindSafe(work).catch_unwind().map(|outcome| outcome.unwrap_or_else(panicked));
         let work = work.instrument(self.record.span.clone());
+        let work = async {
+            let why = tokio::select! {
+                biased;
+                () = self.revoked.cancelled() => "the token has been revoked",
+                () = self.presence.distrusted() => "the client certificate is no longer trusted",
+                outcome = work => return outcome,
+            };
+            Err(Error::Unauthenticated(why.into()))
+        };
         let late = |_| Err(Error::TimedOut("the call passed its deadline".into()));
         self.record.conclude(match self.deadline {
             Some(deadline) => {
@@ -145,12 +192,12 @@ impl Call {
     }
 }
 
-fn text<'a>(metadata: &'a MetadataMap, key: &str) -> Option<&'a str> {
+fn text<'a>(metadata: &'a HeaderMap, key: &str) -> Option<&'a str> {
     metadata.get(key)?.to_str().ok()
 }
 
 /// The client's W3C trace context.
-fn trace_context(metadata: &MetadataMap) -> opentelemetry::Context {
+fn trace_context(metadata: &HeaderMap) -> opentelemetry::Context {
     let header = |key: &str| Some((key.to_owned(), text(metadata, key)?.to_owned()));
     let headers: std::collections::HashMap<_, _> =
         ["traceparent", "tracestate"].into_iter().filter_map(header).collect();
@@ -158,7 +205,7 @@ fn trace_context(metadata: &MetadataMap) -> opentelemetry::Context {
 }
 
 /// gRPC writes a timeout as up to eight digits and a unit.
-fn timeout(metadata: &MetadataMap) -> Option<Duration> {
+fn timeout(metadata: &HeaderMap) -> Option<Duration> {
     let text = text(metadata, "grpc-timeout")?;
     let (count, unit) = text.split_at_checked(text.len().checked_sub(1)?)?;
     let units = [("H", 3600.0), ("M", 60.0), ("S", 1.0), ("m", 1e-3), ("u", 1e-6), ("n", 1e-9)];

@@ -4,6 +4,8 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
 use futures_util::{TryStreamExt, stream};
+use parking_lot::Mutex;
+use prost::Message;
 use tonic::{Request, Response, Status, Streaming};
 
 use super::arrays::{self, Resolver};
@@ -16,35 +18,33 @@ use super::server::Shared;
 use super::upload::upload_array;
 use super::{forms, meshes, setups, solvers};
 use crate::error::Result;
-use crate::session::{Object, Objects, OpenOptions, Retry, Session, unblock};
+use crate::session::{Object, Objects, OpenOptions, Retry, Session, SharedOperator, unblock};
+use crate::solver::Solver;
 
 type Reply<T> = Result<Response<T>, Status>;
 
 pub struct Handlers(pub Arc<Shared>);
 
-impl Handlers {
-    /// A unary call whose work runs in the session that `session` finds in its request.
-    async fn in_session<Q: Send + 'static, R: Send + 'static>(
-        &self,
-        method: &'static str,
-        request: Request<Q>,
-        session: fn(&Q) -> &String,
-        work: fn(&Session, &mut Objects, Q) -> Result<R>,
-    ) -> Reply<R> {
-        let (call, request) = (Call::begin(&self.0, method, &request)?, request.into_inner());
-        let run = async {
-            let visit = call.visit(session(&request))?;
-            call.run(&visit, move |session, objects| work(session, objects, request)).await
-        };
-        call.reply(run).await
-    }
+/// A unary call whose work runs in the session that `session` finds in its request.
+async fn in_session<Q: Send + 'static, R: Send + 'static>(
+    request: Request<Q>,
+    session: fn(&Q) -> &String,
+    work: fn(&Session, &mut Objects, Q) -> Result<R>,
+) -> Reply<R> {
+    let call = Call::of(&request);
+    let request = request.into_inner();
+    let run = async {
+        let visit = call.visit(session(&request))?;
+        call.run(&visit, move |session, objects| work(session, objects, request)).await
+    };
+    call.reply(run).await
 }
 
 fn resolver<'a>(session: &'a Session, objects: &'a Objects) -> Resolver<'a> {
     Resolver { queue: &session.queue, objects }
 }
 
-fn retry<Q: prost::Message>(request_id: &str, request: &Q) -> Retry {
+fn retry<Q: Message>(request_id: &str, request: &Q) -> Retry {
     let mut digest = DefaultHasher::new();
     if !request_id.is_empty() {
         (std::any::type_name::<Q>(), request.encode_to_vec()).hash(&mut digest);
@@ -54,7 +54,7 @@ fn retry<Q: prost::Message>(request_id: &str, request: &Q) -> Retry {
 
 /// Runs one long step.
 fn with_progress<T: Send + 'static>(
-    call: Call,
+    call: Arc<Call>,
     (session, input, output): (String, Option<Input>, Option<Output>),
     step: Option<Step>,
     wrap: fn(Piece) -> T,
@@ -63,9 +63,31 @@ fn with_progress<T: Send + 'static>(
     Response::new(pipeline::run_steps(call, stream::iter([Ok(request)]), true, wrap))
 }
 
-fn operator_info(objects: &Objects, id: &str) -> Result<Option<OperatorInfo>> {
-    let (operator, setup) = objects.operator(id)?;
-    Ok(Some(forms::describe(id, setup, &operator.lock())))
+fn operator_info(
+    session: &Session,
+    id: &str,
+    (operator, setup): (&SharedOperator, &str),
+) -> Option<OperatorInfo> {
+    session.catalogue.describe(id, operator, |operator| forms::describe(id, setup, operator))
+}
+
+fn solver_info(session: &Session, id: &str, solver: &Mutex<Solver>) -> Option<SolverInfo> {
+    session.catalogue.describe(id, solver, |solver| solvers::describe(id, solver))
+}
+
+fn contents(session: &Session) -> GetSessionResponse {
+    let mut reply =
+        GetSessionResponse { device_bytes: session.device_bytes.used(), ..Default::default() };
+    session.catalogue.for_each(|id, object| match object {
+        Object::Array(array) => reply.arrays.push(arrays::describe(id, array)),
+        Object::Mesh(mesh) => reply.meshes.push(meshes::describe(id, &mesh.grid)),
+        Object::Solver(solver) => reply.solvers.extend(solver_info(session, id, solver)),
+        Object::Setup(setup) => reply.setups.push(setups::describe(id, setup)),
+        Object::Operator(operator, setup) => {
+            reply.operators.extend(operator_info(session, id, (operator, setup)))
+        }
+    });
+    reply
 }
 
 #[tonic::async_trait]
@@ -81,14 +103,14 @@ impl SumfacService for Handlers {
         &self,
         request: Request<GetServerInfoRequest>,
     ) -> Reply<GetServerInfoResponse> {
-        Call::begin(&self.0, "GetServerInfo", &request)?.reply(async { Ok(self.0.info()) }).await
+        Call::of(&request).reply(async { Ok(self.0.info()) }).await
     }
 
     async fn open_session(
         &self,
         request: Request<OpenSessionRequest>,
     ) -> Reply<OpenSessionResponse> {
-        let call = Call::begin(&self.0, "OpenSession", &request)?;
+        let call = Call::of(&request);
         let OpenSessionRequest { lease_seconds, max_device_bytes, request_id } =
             request.into_inner();
         let options = OpenOptions {
@@ -115,7 +137,7 @@ impl SumfacService for Handlers {
         &self,
         request: Request<RenewSessionRequest>,
     ) -> Reply<RenewSessionResponse> {
-        let call = Call::begin(&self.0, "RenewSession", &request)?;
+        let call = Call::of(&request);
         let renew = async {
             let lease_seconds = call.visit(&request.get_ref().session)?.lease().as_secs_f64();
             Ok(RenewSessionResponse { lease_seconds })
@@ -124,32 +146,21 @@ impl SumfacService for Handlers {
     }
 
     async fn get_session(&self, request: Request<GetSessionRequest>) -> Reply<GetSessionResponse> {
-        let list = |session: &Session, objects: &mut Objects, _| {
-            let mut reply = GetSessionResponse {
-                device_bytes: session.device_bytes.used(),
-                ..Default::default()
-            };
-            for (id, object) in objects.iter() {
-                match object {
-                    Object::Array(array) => reply.arrays.push(arrays::describe(id, array)),
-                    Object::Mesh(mesh) => reply.meshes.push(meshes::describe(id, &mesh.grid)),
-                    Object::Solver(solver) => {
-                        reply.solvers.push(solvers::describe(id, &solver.lock()))
-                    }
-                    Object::Setup(setup) => reply.setups.push(setups::describe(id, setup)),
-                    Object::Operator(..) => reply.operators.extend(operator_info(objects, id)?),
-                }
-            }
+        let call = Call::of(&request);
+        let list = async {
+            let visit = call.visit(&request.get_ref().session)?;
+            let reply = unblock(move || Ok(contents(&visit))).await?;
+            call.room_for_reply(reply.encoded_len()).await?;
             Ok(reply)
         };
-        self.in_session("GetSession", request, |request| &request.session, list).await
+        call.reply(list).await
     }
 
     async fn close_session(
         &self,
         request: Request<CloseSessionRequest>,
     ) -> Reply<CloseSessionResponse> {
-        let call = Call::begin(&self.0, "CloseSession", &request)?;
+        let call = Call::of(&request);
         let close = async {
             let visit = call.visit(&request.get_ref().session)?;
             self.0.sessions.close(&visit).await;
@@ -165,7 +176,7 @@ impl SumfacService for Handlers {
         let delete = |_: &Session, objects: &mut Objects, request: DeleteObjectRequest| {
             objects.delete(&request.id).map(|()| DeleteObjectResponse {})
         };
-        self.in_session("DeleteObject", request, |request| &request.session, delete).await
+        in_session(request, |request| &request.session, delete).await
     }
 
     async fn create_array(
@@ -178,14 +189,14 @@ impl SumfacService for Handlers {
             })?;
             Ok(CreateArrayResponse { array: Some(arrays::describe(&id, objects.array(&id)?)) })
         };
-        self.in_session("CreateArray", request, |request| &request.session, create).await
+        in_session(request, |request| &request.session, create).await
     }
 
     async fn upload_array(
         &self,
         request: Request<Streaming<UploadArrayRequest>>,
     ) -> Reply<UploadArrayResponse> {
-        let call = Call::begin(&self.0, "UploadArray", &request)?;
+        let call = Call::of(&request);
         call.reply(upload_array(&call, request.into_inner())).await
     }
 
@@ -193,7 +204,7 @@ impl SumfacService for Handlers {
         &self,
         request: Request<DownloadArrayRequest>,
     ) -> Reply<Self::DownloadArrayStream> {
-        let call = Call::begin(&self.0, "DownloadArray", &request)?;
+        let call = Call::of(&request);
         let wrap = |piece| DownloadArrayResponse { result: Some(piece) };
         Ok(Response::new(pipeline::download(call, request.into_inner(), wrap)))
     }
@@ -219,7 +230,7 @@ impl SumfacService for Handlers {
                 estimate: None,
             })
         };
-        self.in_session("CreateSetup", request, |request| &request.session, create).await
+        in_session(request, |request| &request.session, create).await
     }
 
     async fn create_mesh(&self, request: Request<CreateMeshRequest>) -> Reply<CreateMeshResponse> {
@@ -230,7 +241,7 @@ impl SumfacService for Handlers {
             let id = objects.create(retry(&request.request_id, &request), make)?;
             Ok(CreateMeshResponse { mesh: Some(meshes::describe(&id, &objects.mesh(&id)?.grid)) })
         };
-        self.in_session("CreateMesh", request, |request| &request.session, create).await
+        in_session(request, |request| &request.session, create).await
     }
 
     async fn create_solver(
@@ -240,22 +251,20 @@ impl SumfacService for Handlers {
         let create = |session: &Session, objects: &mut Objects, request: CreateSolverRequest| {
             let make = |objects: &Objects| solvers::create(session, objects, &request);
             let id = objects.create(retry(&request.request_id, &request), make)?;
-            Ok(CreateSolverResponse {
-                solver: Some(solvers::describe(&id, &objects.solver(&id)?.lock())),
-            })
+            Ok(CreateSolverResponse { solver: solver_info(session, &id, objects.solver(&id)?) })
         };
-        self.in_session("CreateSolver", request, |request| &request.session, create).await
+        in_session(request, |request| &request.session, create).await
     }
 
     async fn solve(&self, request: Request<SolveRequest>) -> Reply<Self::SolveStream> {
-        let call = Call::begin(&self.0, "Solve", &request)?;
+        let call = Call::of(&request);
         let SolveRequest { session, solve, input, output } = request.into_inner();
         let wrap = |piece| SolveResponse { result: Some(piece) };
         Ok(with_progress(call, (session, input, output), solve.map(Step::Solve), wrap))
     }
 
     async fn optimize(&self, request: Request<OptimizeRequest>) -> Reply<Self::OptimizeStream> {
-        let call = Call::begin(&self.0, "Optimize", &request)?;
+        let call = Call::of(&request);
         let OptimizeRequest { session, optimize, input, output } = request.into_inner();
         let wrap = |piece| OptimizeResponse { result: Some(piece) };
         Ok(with_progress(call, (session, input, output), optimize.map(Step::Optimize), wrap))
@@ -270,7 +279,7 @@ impl SumfacService for Handlers {
             setups::update(resolver(session, objects), setup, &request)?;
             Ok(UpdateSetupResponse { setup: Some(setups::describe(&request.setup, setup)) })
         };
-        self.in_session("UpdateSetup", request, |request| &request.session, update).await
+        in_session(request, |request| &request.session, update).await
     }
 
     async fn create_operator(
@@ -281,9 +290,11 @@ impl SumfacService for Handlers {
             let id = objects.create(retry(&request.request_id, &request), |objects| {
                 forms::create(resolver(session, objects), &session.algebra, request)
             })?;
-            Ok(CreateOperatorResponse { operator: operator_info(objects, &id)? })
+            Ok(CreateOperatorResponse {
+                operator: operator_info(session, &id, objects.operator(&id)?),
+            })
         };
-        self.in_session("CreateOperator", request, |request| &request.session, create).await
+        in_session(request, |request| &request.session, create).await
     }
 
     async fn update_operator(
@@ -301,16 +312,25 @@ impl SumfacService for Handlers {
             let previous = operator.definition().coefficients.clone();
             operator.set_coefficients(changes)?;
             if let Err(error) = operator.check_target(&session.algebra) {
-                return operator.set_coefficients(previous).and(Err(error));
+                return session
+                    .queue
+                    .uninterrupted(|| operator.set_coefficients(previous))
+                    .and(Err(error));
             }
             drop(operator);
-            Ok(UpdateOperatorResponse { operator: operator_info(objects, &request.operator)? })
+            Ok(UpdateOperatorResponse {
+                operator: operator_info(
+                    session,
+                    &request.operator,
+                    objects.operator(&request.operator)?,
+                ),
+            })
         };
-        self.in_session("UpdateOperator", request, |request| &request.session, update).await
+        in_session(request, |request| &request.session, update).await
     }
 
     async fn apply(&self, request: Request<Streaming<ApplyRequest>>) -> Reply<Self::ApplyStream> {
-        let call = Call::begin(&self.0, "Apply", &request)?;
+        let call = Call::of(&request);
         let as_step = |ApplyRequest { session, operator, x, y, scale, keep, transpose, chunk }| {
             let step = (!operator.is_empty()).then_some(Step::Apply(ApplyStep {
                 operator,
@@ -333,7 +353,7 @@ impl SumfacService for Handlers {
         &self,
         request: Request<GetDiagonalRequest>,
     ) -> Reply<Self::GetDiagonalStream> {
-        let call = Call::begin(&self.0, "GetDiagonal", &request)?;
+        let call = Call::of(&request);
         let GetDiagonalRequest { session, operator, output } = request.into_inner();
         let step = ComputeRequest {
             session,
@@ -349,7 +369,7 @@ impl SumfacService for Handlers {
         &self,
         request: Request<Streaming<ComputeRequest>>,
     ) -> Reply<Self::ComputeStream> {
-        let call = Call::begin(&self.0, "Compute", &request)?;
+        let call = Call::of(&request);
         let wrap = |piece| ComputeResponse { result: Some(piece) };
         Ok(Response::new(pipeline::run_steps(call, request.into_inner(), false, wrap)))
     }

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::proto::{DeviceInfo, GetServerInfoResponse};
-use super::server::{MAX_MESSAGE_BYTES, Shared};
+use super::server::Shared;
 use crate::backend::{Counters, MAX_ACROSS_VALUES};
 use crate::session::DeviceShare;
 use crate::{fem, form, operator};
@@ -22,6 +22,8 @@ impl Shared {
             ("device_bytes_per_identity", sessions.device_bytes_per_identity()),
             ("host_bytes", sessions.host_bytes.limit()),
             ("host_bytes_per_identity", sessions.host_bytes_per_identity()),
+            ("transit_bytes", self.transit.windows.limit()),
+            ("calls", limits.max_calls),
             ("connections", limits.max_connections),
             ("streams", limits.max_streams),
             ("streams_per_identity", limits.max_streams_per_identity),
@@ -35,7 +37,8 @@ impl Shared {
             ("local_bytes", backend.max_local_bytes),
         ];
         let fixed = [
-            ("message_bytes", MAX_MESSAGE_BYTES),
+            ("message_bytes", super::MAX_MESSAGE_BYTES),
+            ("decoded_message_bytes", super::transit::MAX_DECODED_BYTES),
             ("degree", fem::MAX_DEGREE),
             ("geometry_degree", fem::MAX_DEGREE),
             ("quadrature_points", fem::MAX_POINTS),
@@ -72,6 +75,7 @@ impl Shared {
             ("queued_work", sessions.queued_work.used()),
             ("device_bytes", sessions.devices.iter().map(|share| share.bytes.used()).sum()),
             ("host_bytes", sessions.host_bytes.used()),
+            ("transit_bytes", self.transit.message_bytes()),
             ("allocations", total(|counters| &counters.allocations)),
             ("compilations", total(|counters| &counters.compilations)),
             ("memory_cache_hits", total(|counters| &counters.memory_cache_hits)),

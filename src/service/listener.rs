@@ -1,109 +1,129 @@
-//! Accepts connections, up to a limit, and adds TLS with whatever certificate is current.
+//! Accepts connections, up to a limit, and serves each until it ends or is sent away.
 
-use std::io;
-use std::pin::Pin;
+use std::convert::Infallible;
 use std::sync::Arc;
-use std::task::{Context, Poll};
 use std::time::Duration;
 
-use futures_util::{Stream, StreamExt};
-use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
+use futures_util::FutureExt;
+use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
+use hyper_util::server::conn::auto::Builder;
+use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpStream};
-use tokio_rustls::TlsAcceptor;
-use tokio_rustls::server::TlsStream;
-use tokio_stream::wrappers::TcpListenerStream;
-use tonic::transport::server::{Connected, TcpConnectInfo};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
 
-use super::access::Access;
-use crate::backend::{Budgets, Reservation};
+use super::connection::{INTRODUCTION_TIME, Peer, Standing};
+use super::gate::{Gate, Purpose};
+use super::server::Shared;
+use super::{CONNECTION_WINDOW, FRAME_BYTES, KEEPALIVE, STREAM_WINDOW};
+use crate::backend::{Budget, Budgets};
 
-const HANDSHAKE_TIME: Duration = Duration::from_secs(10);
 /// A failed accept, as when file handles run out, tends to fail again at once.
 const PAUSE_AFTER_ERROR: Duration = Duration::from_millis(50);
+/// Also how long a peer has between being asked to leave and being cut off.
+const CHECK_PERIOD: Duration = Duration::from_millis(500);
+/// Where there is no room for whole windows, they are this many times smaller.
+const NARROWING: u32 = 32;
 
-/// A connection that counts against the limit while it is open.
-pub struct Connection {
-    stream: TcpStream,
-    _place: Reservation,
+pub struct Port {
+    pub shared: Arc<Shared>,
+    pub purpose: Purpose,
+    pub gate: Gate,
+    pub places: Arc<Budget>,
+    pub stop: CancellationToken,
+    pub tasks: TaskTracker,
 }
 
-pub fn plain(listener: TcpListener, places: Budgets) -> impl Stream<Item = io::Result<Connection>> {
-    TcpListenerStream::new(listener).filter_map(move |accepted| {
-        let connection = accepted.and_then(|stream| {
-            stream.set_nodelay(true)?;
-            Ok(Connection { stream, _place: places.reserve(1).map_err(io::Error::other)? })
-        });
-        async move {
-            if let Err(error) = &connection {
-                tracing::warn!(%error, "a connection was turned away");
-                tokio::time::sleep(PAUSE_AFTER_ERROR).await;
+impl Port {
+    pub async fn listen(self: Arc<Self>, listener: TcpListener) {
+        let places = Budgets(vec![self.places.clone()]);
+        while let Some(accepted) = self.stop.run_until_cancelled(listener.accept()).await {
+            let admitted = accepted.and_then(|(stream, _)| {
+                stream.set_nodelay(true)?;
+                Ok((stream, places.reserve(1).map_err(std::io::Error::other)?))
+            });
+            match admitted {
+                Ok((stream, place)) => {
+                    drop(self.tasks.spawn(self.clone().open(stream).map(|()| drop(place))))
+                }
+                Err(error) => {
+                    tracing::warn!(%error, "a connection was turned away");
+                    tokio::time::sleep(PAUSE_AFTER_ERROR).await;
+                }
             }
-            connection.ok().map(Ok)
         }
-    })
-}
+    }
 
-/// Handshakes run side by side, so that a silent peer delays nobody.
-pub fn with_tls(
-    connections: impl Stream<Item = io::Result<Connection>>,
-    access: Arc<Access>,
-) -> impl Stream<Item = io::Result<TlsStream<Connection>>> {
-    let handshake = move |connection: io::Result<Connection>| {
-        let acceptor = TlsAcceptor::from(access.tls().expect("TLS is on from the start"));
-        async move { tokio::time::timeout(HANDSHAKE_TIME, acceptor.accept(connection?)).await? }
-    };
-    connections.map(handshake).buffer_unordered(usize::MAX).filter(|outcome| {
-        if let Err(error) = outcome {
-            tracing::debug!(%error, "a TLS handshake failed");
+    async fn open(self: Arc<Self>, stream: TcpStream) {
+        let stall = self.shared.sessions.limits.stall();
+        let Some(tls) = self.shared.access.tls.as_ref().filter(|_| self.purpose == Purpose::Calls)
+        else {
+            return self.serve(stream, Peer::new(None, stall)).await;
+        };
+        let handshake = tokio::time::timeout(stall.min(INTRODUCTION_TIME), tls.accept(stream));
+        match handshake.await.unwrap_or_else(|late| Err(late.into())) {
+            Ok((stream, certificate)) => self.serve(stream, Peer::new(certificate, stall)).await,
+            Err(error) => tracing::debug!(%error, "a TLS handshake failed"),
         }
-        std::future::ready(outcome.is_ok())
-    })
-}
-
-impl Connected for Connection {
-    type ConnectInfo = TcpConnectInfo;
-
-    fn connect_info(&self) -> TcpConnectInfo {
-        self.stream.connect_info()
-    }
-}
-
-impl AsyncRead for Connection {
-    fn poll_read(
-        mut self: Pin<&mut Self>,
-        cx: &mut Context,
-        buffer: &mut ReadBuf,
-    ) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.stream).poll_read(cx, buffer)
-    }
-}
-
-impl AsyncWrite for Connection {
-    fn poll_write(
-        mut self: Pin<&mut Self>,
-        cx: &mut Context,
-        bytes: &[u8],
-    ) -> Poll<io::Result<usize>> {
-        Pin::new(&mut self.stream).poll_write(cx, bytes)
     }
 
-    fn poll_write_vectored(
-        mut self: Pin<&mut Self>,
-        cx: &mut Context,
-        slices: &[io::IoSlice],
-    ) -> Poll<io::Result<usize>> {
-        Pin::new(&mut self.stream).poll_write_vectored(cx, slices)
+    async fn serve(
+        &self,
+        stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
+        peer: Arc<Peer>,
+    ) {
+        // What a peer sends and no call has read lies in these windows.
+        let windows = Budgets(vec![self.shared.transit.windows.clone()]);
+        let window = (self.purpose == Purpose::Calls)
+            .then(|| windows.reserve(CONNECTION_WINDOW.into()).ok())
+            .flatten();
+        let http = self.http(if window.is_some() { 1 } else { NARROWING });
+        let service = hyper::service::service_fn(|request| {
+            self.gate.answer(&peer, request).map(Ok::<_, Infallible>)
+        });
+        let mut connection = std::pin::pin!(http.serve_connection(TokioIo::new(stream), service));
+
+        let stop = self.stop.child_token();
+        let mut was_asked = false;
+        loop {
+            let is_stopping = tokio::select! {
+                biased;
+                outcome = &mut connection => {
+                    return outcome.unwrap_or_else(|error| tracing::debug!(%error, "a connection failed"));
+                }
+                () = stop.cancelled(), if !was_asked => true,
+                () = tokio::time::sleep(CHECK_PERIOD) => false,
+            };
+            let standing = peer.standing(&self.shared.access, self.places.free() == 0);
+            if was_asked && standing == Standing::Unwelcome {
+                return tracing::debug!("a connection was cut off");
+            }
+            if !was_asked && (is_stopping || standing != Standing::Welcome) {
+                // Calls under way go on, and a gRPC client dials again for its next.
+                connection.as_mut().graceful_shutdown();
+                was_asked = true;
+            }
+        }
     }
 
-    fn is_write_vectored(&self) -> bool {
-        self.stream.is_write_vectored()
-    }
-
-    fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.stream).poll_flush(cx)
-    }
-
-    fn poll_shutdown(mut self: Pin<&mut Self>, cx: &mut Context) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.stream).poll_shutdown(cx)
+    fn http(&self, narrowing: u32) -> Builder<TokioExecutor> {
+        let mut http = Builder::new(TokioExecutor::new());
+        http.http2()
+            .timer(TokioTimer::new())
+            .initial_stream_window_size(STREAM_WINDOW / narrowing)
+            .initial_connection_window_size(CONNECTION_WINDOW / narrowing)
+            .max_frame_size(FRAME_BYTES / narrowing)
+            // Above the limit on streams, which so refuses a call where this would make it wait.
+            .max_concurrent_streams(
+                u32::try_from(self.shared.options.limits.max_streams + 1024).ok(),
+            )
+            // Each call that is refused early may add to this count, on a gateway's one connection.
+            .max_local_error_reset_streams(None)
+            .keep_alive_interval(KEEPALIVE)
+            .keep_alive_timeout(KEEPALIVE);
+        match self.purpose {
+            Purpose::Calls => http.http2_only(),
+            Purpose::Admin => http,
+        }
     }
 }

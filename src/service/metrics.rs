@@ -84,6 +84,7 @@ impl Metrics {
             ("streams", "Open streaming calls"),
             ("queued_work", "Calls and steps that run or wait"),
             ("host_bytes", "Host memory that sessions hold"),
+            ("transit_bytes", "Requests that arrive or wait, and replies that are not yet sent"),
         ];
         for (name, help) in levels {
             let gauge = Gauge::<i64>::default();

@@ -3,9 +3,11 @@
 mod access;
 mod arrays;
 mod call;
+mod connection;
 mod contractions;
 mod enqueued;
 mod forms;
+mod gate;
 mod handlers;
 mod info;
 mod listener;
@@ -13,6 +15,7 @@ mod meshes;
 mod metrics;
 mod optimization;
 mod pipeline;
+mod receive;
 mod self_test;
 mod server;
 mod setups;
@@ -20,7 +23,9 @@ mod solvers;
 mod status;
 mod steps;
 mod transfer;
+mod transit;
 mod upload;
+mod whole_results;
 
 pub use access::AccessOptions;
 pub use arrays::{Resolver, decode, encode};
@@ -30,6 +35,10 @@ pub use setups::create as create_setup;
 
 /// The metadata key that names the replica which holds a call's session.
 pub const REPLICA_KEY: &str = "sumfac-replica";
+/// The default of most gRPC libraries, so that no client needs a setting of its own.
+const MAX_MESSAGE_BYTES: usize = 4 << 20;
+/// How often either end pings a quiet peer, and how long it waits for the answer.
+pub const KEEPALIVE: std::time::Duration = std::time::Duration::from_secs(30);
 /// The size of the chunks that move fastest.
 pub const CHUNK_BYTES: usize = 1 << 20;
 /// HTTP/2's defaults would cut the rate of a stream of chunks in half.

@@ -13,17 +13,19 @@ use tokio_stream::wrappers::ReceiverStream;
 use tonic::Status;
 
 use super::CHUNK_BYTES;
-use super::arrays::{decode, element_type};
+use super::arrays::decode;
 use super::call::Call;
-use super::enqueued::{Enqueued, SMALL_BYTES, read};
+use super::enqueued::{Enqueued, read};
 use super::proto::compute_request::Step;
 use super::proto::{self, ApplyStep, ComputeRequest, Piece};
+use super::receive::{Received, Receiver};
 use super::status::broken_stream;
 use super::steps::{Done, Given, Order, Work};
-use super::transfer::{Slot, Spares, Upload};
-use crate::backend::{ElementType, Mark};
-use crate::error::{Error, Result, invalid, require};
-use crate::session::{Objects, Session, Visit, unblock};
+use super::transfer::{Slot, Spares};
+use super::whole_results::keep_whole;
+use crate::backend::Mark;
+use crate::error::{Error, Result};
+use crate::session::{Lease, Objects, Session, Visit, unblock};
 
 pub type Replies<T> = Pin<Box<dyn Stream<Item = Result<T, Status>> + Send>>;
 
@@ -31,10 +33,9 @@ pub type Replies<T> = Pin<Box<dyn Stream<Item = Result<T, Status>> + Send>>;
 const LONGEST_RUN: usize = 8;
 /// No more of them starts after this long, so that the session's other calls get their turns.
 const LONGEST_TURN: Duration = Duration::from_millis(1);
+const REST_CHECK_PERIOD: Duration = Duration::from_millis(500);
 
-/// A step with all of its input, and the time spent copying that.
-type Received = (ComputeRequest, Given, Duration);
-/// That, with room for its result and for its reply.
+/// A step, with room for its result and for its reply.
 type Ready = (Received, Option<Slot>, mpsc::OwnedPermit<Result<Enqueued>>);
 
 /// Whether a step is over before another thread would have woken up for it.
@@ -70,7 +71,7 @@ fn spawn<T: Send + 'static>(
 }
 
 pub fn run_steps<T: Send + 'static>(
-    call: Call,
+    call: Arc<Call>,
     requests: impl Stream<Item = Result<ComputeRequest, Status>> + Send + 'static,
     reports_progress: bool,
     wrap: fn(Piece) -> T,
@@ -96,7 +97,7 @@ pub fn run_steps<T: Send + 'static>(
 }
 
 pub fn download<T: Send + 'static>(
-    call: Call,
+    call: Arc<Call>,
     request: proto::DownloadArrayRequest,
     wrap: fn(Piece) -> T,
 ) -> Replies<T> {
@@ -167,11 +168,13 @@ impl Pipeline<'_> {
         &self,
         requests: impl Stream<Item = Result<ComputeRequest>> + Unpin,
     ) -> Result<()> {
-        let (inputs, outputs) = (&Spares::default(), &Spares::default());
+        let resting = &Lease::new(self.visit.limits.stall());
+        let inputs = &Receiver::new(self.call, &self.visit, resting);
+        let outputs = &Spares::default();
         let (to_work, received) = mpsc::channel(LONGEST_RUN);
         let (to_reply, mut enqueued) = mpsc::channel(2 * LONGEST_RUN);
         let receive = stream::unfold(requests, |mut requests| async {
-            let step = self.receive(&mut requests, inputs).await.transpose()?;
+            let step = inputs.next(&mut requests).await.transpose()?;
             Some((step, requests))
         });
         let work = async move {
@@ -186,77 +189,29 @@ impl Pipeline<'_> {
         let reply = async {
             while let Some(step) = enqueued.recv().await {
                 self.send_result(step?).await?;
+                resting.leave();
             }
             Ok(())
         };
         tokio::select! {
             outcome = reply => outcome,
             never = early_stages => never,
+            reason = self.give_way(resting) => Err(reason),
         }
     }
 
-    async fn receive(
-        &self,
-        requests: &mut (impl Stream<Item = Result<ComputeRequest>> + Unpin),
-        spares: &Spares,
-    ) -> Result<Option<Received>> {
-        let Some(mut request) = requests.next().await.transpose()? else { return Ok(None) };
-        require!(
-            request.session.is_empty() || request.session == self.visit.id,
-            "session differs from the stream's first"
-        );
-        require!(
-            request.step.is_some() || request.chunk.is_empty(),
-            "a chunk came after the declared length was complete, or with no step before it"
-        );
-        require!(request.step.is_some(), "the request names no step or operator");
-        let proto::Input { values, array, streamed } = request.input.take().unwrap_or_default();
-        require!(
-            streamed.is_some() || request.chunk.is_empty(),
-            "a chunk came, but the input is not declared as streamed"
-        );
-        let streamed = match (values.is_empty(), array.is_empty(), streamed) {
-            (true, true, None) => return Ok(Some((request, Given::Nothing, Duration::ZERO))),
-            (true, false, None) => {
-                return Ok(Some((request, Given::Resident(array), Duration::ZERO)));
-            }
-            (false, true, None) => {
-                return Ok(Some((
-                    request,
-                    Given::Values(values, spares.take().await),
-                    Duration::ZERO,
-                )));
-            }
-            (true, true, Some(streamed)) => streamed,
-            _ => return Err(invalid!("give only one of the input's values, array and streamed")),
-        };
-
-        let element = element_type("streamed.type", streamed.r#type)?.unwrap_or(ElementType::F64);
-        let (queue, mut slot) = (self.visit.queue.clone(), spares.take().await);
-        let declared = streamed.length.checked_mul(element.size() as u64);
-        if request.chunk.len() <= SMALL_BYTES && declared == Some(request.chunk.len() as u64) {
-            let given = Given::Bytes(std::mem::take(&mut request.chunk), element, slot);
-            return Ok(Some((request, given, Duration::ZERO)));
-        }
-        let (buffer, slot) =
-            unblock(move || Ok((slot.fit(&queue, streamed.length as usize, element)?, slot)))
-                .await?;
-        let mut upload = Upload::new(&self.visit.queue, buffer);
-        upload.push(std::mem::take(&mut request.chunk)).await?;
-        while !upload.is_complete() {
-            match self
-                .call
-                .unless_stalled("the upload paused", requests.next())
-                .await?
-                .transpose()?
+    /// Ends a stream that has long had no step under way, once others need what it holds.
+    async fn give_way(&self, resting: &Lease) -> Error {
+        loop {
+            tokio::time::sleep(REST_CHECK_PERIOD).await;
+            if resting.has_expired() && (self.visit.has_all_streams() || self.call.is_in_the_way())
             {
-                Some(more) if more.step.is_none() && more.input.is_none() => {
-                    upload.push(more.chunk).await?
-                }
-                _ => upload.require_complete()?,
+                let seconds = resting.duration.as_secs();
+                return Error::TimedOut(format!(
+                    "the stream rested for over {seconds} s while the server was at a limit; open another"
+                ));
             }
         }
-        Ok(Some((request, Given::Streamed { buffer: upload.buffer, _slot: slot }, upload.time)))
     }
 
     async fn enqueue_all(
@@ -271,14 +226,15 @@ impl Pipeline<'_> {
             && let Some(first) = if held.is_some() { held.take() } else { received.recv().await }
         {
             let first = first?;
-            let slot = if stays_resident(&first.0) { None } else { Some(spares.take().await) };
+            let slot =
+                if stays_resident(&first.request) { None } else { Some(spares.take().await) };
             let mut steps = VecDeque::from([(first, slot, room)]);
             while steps.len() < LONGEST_RUN
                 && held.is_none()
                 && let Ok(next) = received.try_recv()
             {
                 match (next, to_reply.clone().try_reserve_owned()) {
-                    (Ok(next), Ok(room)) if stays_resident(&next.0) => {
+                    (Ok(next), Ok(room)) if stays_resident(&next.request) => {
                         steps.push_back((next, None, room))
                     }
                     (next, _) => held = Some(next),
@@ -306,20 +262,27 @@ impl Pipeline<'_> {
             }
         };
         let is_quick =
-            |objects: &Objects| steps.iter().all(|((request, ..), ..)| is_quick(request, objects));
+            |objects: &Objects| steps.iter().all(|(step, ..)| is_quick(&step.request, objects));
         let turn = self.visit.turn_now().filter(|objects| is_quick(objects));
         let is_here = turn.is_some();
         let run = move |session: &Session, objects: &mut Objects| {
             let (queue, waited) = (&session.queue, arrival.elapsed());
             let mut start: Arc<dyn Mark> = queue.mark()?.into();
-            while let Some(((request, given, copying), slot, room)) = steps.pop_front() {
+            while let Some((received, slot, room)) = steps.pop_front() {
+                let Received { request, given, copying, charge: _charge } = received;
                 queue.check_wanted()?;
+                queue.begin_request(match &given {
+                    Given::Streamed { buffer, .. } => buffer.bytes() as u64,
+                    _ => 0,
+                });
                 let (output, step) = (
                     request.output.unwrap_or_default(),
                     request.step.expect("`receive` has checked"),
                 );
                 let (binary, order) = (output.binary, Order { step, given, output, slot });
-                let (done, findings) = Work::run(session, objects, order, &progress)?;
+                let (done, findings) = keep_whole(session, objects, order, |objects, order| {
+                    Work::run(session, objects, order, &progress)
+                })?;
                 let marks = [std::mem::replace(&mut start, queue.mark()?.into()), start.clone()];
                 let mut step =
                     Enqueued { findings, waited, copying, ..Enqueued::new(done, binary, marks) };
@@ -361,6 +324,10 @@ impl Pipeline<'_> {
                 if offset > 0 {
                     self.send(std::mem::replace(&mut piece, done.describe())).await?;
                 }
+                let entries = step.min(buffer.bytes() - offset) / buffer.element().size();
+                self.call
+                    .room_for_reply(entries * if binary { buffer.element().size() } else { 8 })
+                    .await?;
                 let (queue, source) = (self.visit.queue.clone(), buffer.clone());
                 let (bytes, time) = match bytes.take() {
                     Some(bytes) => (bytes, Duration::ZERO),

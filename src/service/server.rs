@@ -14,18 +14,19 @@ use tonic_health::ServingStatus;
 use tonic_health::server::HealthReporter;
 
 use super::access::{Access, AccessOptions};
-use super::handlers::Handlers;
+use super::gate::{Gate, Purpose};
+use super::listener::Port;
 use super::metrics::Metrics;
-use super::proto::sumfac_service_server::{SERVICE_NAME, SumfacServiceServer};
-use super::{CONNECTION_WINDOW, FRAME_BYTES, STREAM_WINDOW, listener, proto};
-use crate::backend::{BackendOptions, Budget, Budgets, Device};
+use super::proto;
+use super::proto::sumfac_service_server::SERVICE_NAME;
+use super::transit::Transit;
+use crate::backend::{BackendOptions, Budget, Device};
 use crate::error::{Error, Result, require};
 use crate::session::{Limits, Sessions, is_replica_name, unblock};
 
-/// The default of most gRPC libraries, so that no client needs a setting of its own.
-pub const MAX_MESSAGE_BYTES: usize = 4 << 20;
+const ADMIN_CONNECTIONS: u64 = 64;
 const HOUSEKEEPING_PERIOD: Duration = Duration::from_millis(250);
-const KEEPALIVE: Duration = Duration::from_secs(30);
+const DRAIN_PERIOD: Duration = Duration::from_millis(20);
 /// How long the last replies and statuses get to reach their clients.
 const FAREWELL: Duration = Duration::from_secs(1);
 
@@ -44,7 +45,7 @@ pub struct ServerOptions {
     /// The HOST:PORT at which clients inside the cluster reach this replica itself.
     #[arg(long, env = "SUMFAC_REPLICA_ADDRESS")]
     pub replica_address: Option<String>,
-    /// How long calls may go on after SIGTERM.
+    /// How long open sessions may go on after SIGTERM.
     #[arg(long, env = "SUMFAC_GRACE_SECONDS", default_value_t = 25)]
     pub grace_seconds: u32,
     #[command(flatten)]
@@ -76,6 +77,7 @@ pub struct Shared {
     pub options: ServerOptions,
     pub sessions: Sessions,
     pub access: Arc<Access>,
+    pub transit: Transit,
     pub metrics: Metrics,
     pub connections: Arc<Budget>,
     /// The calls in progress.
@@ -86,10 +88,13 @@ pub struct Shared {
 pub struct Server {
     pub address: SocketAddr,
     pub admin_address: Option<SocketAddr>,
+    /// Cancelling this ends the grace period.
+    pub hurry: CancellationToken,
     shared: Arc<Shared>,
     health: HealthReporter,
     stop: CancellationToken,
-    transports: JoinSet<Result<(), tonic::transport::Error>>,
+    /// The listeners and their connections.
+    transports: TaskTracker,
     /// Ends only with a device's fault.
     housekeeping: JoinSet<Error>,
 }
@@ -109,12 +114,14 @@ impl Server {
             is_replica_name(&options.replica),
             "--replica must be 1 to 63 lower-case letters, digits and hyphens"
         );
+        let sessions = Sessions::new(devices, options.limits.clone(), options.replica.clone());
         let shared = Arc::new(Shared {
-            access: Arc::new(Access::new(options.access.clone(), options.listen)?),
-            sessions: Sessions::new(devices, options.limits.clone(), options.replica.clone()),
+            access: Arc::new(Access::new(&options.access, options.listen)?),
+            transit: Transit::new(&options.limits, sessions.host_bytes.limit())?,
             connections: Budget::new("connections", options.limits.max_connections),
             metrics: Metrics::default(),
             calls: TaskTracker::new(),
+            sessions,
             options,
         });
         let (health, health_service) = tonic_health::server::health_reporter();
@@ -125,7 +132,8 @@ impl Server {
             shared: shared.clone(),
             health,
             stop: CancellationToken::new(),
-            transports: JoinSet::new(),
+            hurry: CancellationToken::new(),
+            transports: TaskTracker::new(),
             housekeeping: JoinSet::new(),
         };
         server.set_health(ServingStatus::Serving).await;
@@ -145,32 +153,22 @@ impl Server {
                 .register_encoded_file_descriptor_set(proto::DESCRIPTORS)
                 .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
         };
-        let routes = health
-            .add_service(
-                SumfacServiceServer::new(Handlers(self.shared.clone()))
-                    .max_decoding_message_size(MAX_MESSAGE_BYTES),
-            )
+        let public = health
             .add_service(reflection().build_v1().expect("the descriptors are valid"))
             .add_service(reflection().build_v1alpha().expect("the descriptors are valid"));
-        let router = tonic::transport::Server::builder()
-            .initial_stream_window_size(STREAM_WINDOW)
-            .initial_connection_window_size(CONNECTION_WINDOW)
-            .max_frame_size(FRAME_BYTES)
-            // Above the limit on streams, which so refuses a call where this would make it wait.
-            .max_concurrent_streams(
-                u32::try_from(self.shared.options.limits.max_streams + 1024).ok(),
-            )
-            .http2_keepalive_interval(Some(KEEPALIVE))
-            .http2_keepalive_timeout(Some(KEEPALIVE))
-            .add_routes(routes);
-        let connections = listener::plain(listener, Budgets(vec![self.shared.connections.clone()]));
-        let (access, stop) = (self.shared.access.clone(), self.stop.clone().cancelled_owned());
-        match access.tls() {
-            None => self.transports.spawn(router.serve_with_incoming_shutdown(connections, stop)),
-            Some(_) => self.transports.spawn(
-                router.serve_with_incoming_shutdown(listener::with_tls(connections, access), stop),
-            ),
+        self.listen(listener, Purpose::Calls, self.shared.connections.clone(), public);
+    }
+
+    fn listen(&self, listener: TcpListener, purpose: Purpose, places: Arc<Budget>, public: Routes) {
+        let port = Port {
+            gate: Gate::new(self.shared.clone(), public.prepare(), purpose),
+            shared: self.shared.clone(),
+            stop: self.stop.clone(),
+            tasks: self.transports.clone(),
+            purpose,
+            places,
         };
+        self.transports.spawn(Arc::new(port).listen(listener));
     }
 
     /// Kubernetes' gRPC probes speak no TLS and Prometheus no gRPC, so they get a port of their own.
@@ -185,11 +183,11 @@ impl Server {
         };
         let routes =
             Routes::from(health.into_axum_router().route("/metrics", axum::routing::get(metrics)));
-        let router = tonic::transport::Server::builder().accept_http1(true).add_routes(routes);
-        let connections =
-            listener::plain(listener, Budgets(vec![Budget::new("admin connections", 64)]));
-        self.transports.spawn(
-            router.serve_with_incoming_shutdown(connections, self.stop.clone().cancelled_owned()),
+        self.listen(
+            listener,
+            Purpose::Admin,
+            Budget::new("admin connections", ADMIN_CONNECTIONS),
+            routes,
         );
     }
 
@@ -199,40 +197,55 @@ impl Server {
         }
     }
 
-    /// Serves until `signal` comes and the calls in progress are done, or until a device faults,
-    /// which is the error.
+    async fn refuse_new_sessions(&self) {
+        self.shared.sessions.drain();
+        self.set_health(ServingStatus::NotServing).await;
+    }
+
+    /// An open session may have results that its client has yet to fetch.
+    async fn drain(&self) {
+        let Shared { sessions, calls, options, .. } = &*self.shared;
+        self.refuse_new_sessions().await;
+        tracing::info!(
+            sessions = sessions.count.used(),
+            calls = calls.len(),
+            "draining; a second signal stops at once"
+        );
+        let finished = async {
+            while sessions.count.used() > 0 || !calls.is_empty() {
+                tokio::time::sleep(DRAIN_PERIOD).await;
+            }
+        };
+        let grace = Duration::from_secs(options.grace_seconds.into());
+        self.hurry.run_until_cancelled(tokio::time::timeout(grace, finished)).await;
+    }
+
+    /// Serves until `signal` comes and the sessions are closed or their grace is over, or until a
+    /// device faults, which is the error.
     pub async fn run_until(mut self, signal: impl Future<Output = ()>) -> Result<()> {
+        let mut housekeeping = std::mem::take(&mut self.housekeeping);
+        let serve = async {
+            signal.await;
+            self.drain().await;
+        };
         let fault = tokio::select! {
-            () = signal => None,
-            fault = self.housekeeping.join_next() => {
+            () = serve => None,
+            fault = housekeeping.join_next() => {
                 Some(fault.and_then(Result::ok).unwrap_or(Error::Internal("housekeeping failed".into())))
             }
         };
-        let Shared { sessions, calls, options, .. } = &*self.shared;
-        sessions.drain();
-        self.set_health(ServingStatus::NotServing).await;
-        calls.close();
-        if fault.is_none() {
-            tracing::info!(calls = calls.len(), "draining");
-            let _ = tokio::time::timeout(
-                Duration::from_secs(options.grace_seconds.into()),
-                calls.wait(),
-            )
-            .await;
-        }
+        self.refuse_new_sessions().await;
         let reason = fault.clone().unwrap_or(Error::Unavailable(
             "the server has shut down, and the session is lost".into(),
         ));
-        let _ = tokio::time::timeout(FAREWELL, sessions.end_all(&reason)).await;
+        let _ = tokio::time::timeout(FAREWELL, self.shared.sessions.end_all(&reason)).await;
         if fault.is_some() {
             // Long enough for a probe or a caller to learn why.
             tokio::time::sleep(FAREWELL).await;
         }
         self.stop.cancel();
-        let _ = tokio::time::timeout(FAREWELL, async {
-            while self.transports.join_next().await.is_some() {}
-        })
-        .await;
+        self.transports.close();
+        let _ = tokio::time::timeout(FAREWELL, self.transports.wait()).await;
         fault.map_or(Ok(()), Err)
     }
 }
@@ -245,7 +258,6 @@ impl Drop for Server {
 
 /// Expires sessions and reloads credentials until a device faults.
 async fn keep_house(shared: Arc<Shared>) -> Error {
-    let mut last_complaint = None;
     loop {
         tokio::time::sleep(HOUSEKEEPING_PERIOD).await;
         if let Some(fault) = shared.sessions.devices.iter().find_map(|share| share.device.fault()) {
@@ -253,10 +265,13 @@ async fn keep_house(shared: Arc<Shared>) -> Error {
         }
         shared.metrics.expired_sessions.inc_by(shared.sessions.expire_idle().await as u64);
         let access = shared.access.clone();
-        let complaint = unblock(move || access.reload()).await.err().map(|error| error.to_string());
-        if let Some(error) = complaint.as_ref().filter(|_| complaint != last_complaint) {
-            tracing::error!(error, "keeping the credentials that were loaded before");
+        if let Err(error) = unblock(move || {
+            access.reload();
+            Ok(())
+        })
+        .await
+        {
+            return error;
         }
-        last_complaint = complaint;
     }
 }

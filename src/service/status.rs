@@ -39,8 +39,20 @@ impl From<Error> for Status {
     }
 }
 
+/// A status that [`broken_stream`] turns back into its error.
+pub fn refused_message(error: Error) -> Status {
+    let mut status = Status::from(error.clone());
+    status.set_source(std::sync::Arc::new(error));
+    status
+}
+
 /// What it means when the next message of a client's stream cannot be read.
 pub fn broken_stream(status: &Status) -> Error {
+    if let Some(refusal) =
+        std::error::Error::source(status).and_then(|cause| cause.downcast_ref::<Error>())
+    {
+        return refusal.clone();
+    }
     match status.code() {
         Code::OutOfRange => {
             Error::TooLarge(format!("{}; send large arrays in chunks", status.message()))

@@ -1,4 +1,4 @@
-//! How long a session may go without a call.
+//! How long a session, a stream or a connection may go unused.
 
 use std::time::Duration;
 

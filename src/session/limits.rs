@@ -1,5 +1,7 @@
 //! The limits that an operator may set. Each is a flag of `sumfac serve`.
 
+use std::time::Duration;
+
 use clap::Parser;
 
 use crate::backend::parse_bytes;
@@ -25,6 +27,13 @@ pub struct Limits {
     /// That memory for one identity [default: all of it].
     #[arg(long, env = "SUMFAC_MAX_HOST_BYTES_PER_IDENTITY", value_parser = parse_bytes)]
     pub max_host_bytes_per_identity: Option<u64>,
+    /// Memory for requests that arrive or wait, as much again for replies, and again for the
+    /// connections' windows [default: an eighth of the host memory above, and at least 32MiB].
+    #[arg(long, env = "SUMFAC_MAX_TRANSIT_BYTES", value_parser = parse_bytes)]
+    pub max_transit_bytes: Option<u64>,
+    /// Open calls of all kinds.
+    #[arg(long, env = "SUMFAC_MAX_CALLS", default_value_t = 8192)]
+    pub max_calls: u64,
     /// Open connections.
     #[arg(long, env = "SUMFAC_MAX_CONNECTIONS", default_value_t = 1024)]
     pub max_connections: u64,
@@ -46,9 +55,15 @@ pub struct Limits {
     /// The longest lease that a session may ask for.
     #[arg(long, env = "SUMFAC_MAX_LEASE_SECONDS", default_value_t = 86_400)]
     pub max_lease_seconds: u32,
-    /// How long an upload may pause, or a reply go unread, before its call fails.
+    /// How long a message may take to come, or a reply go unread, before its call fails.
     #[arg(long, env = "SUMFAC_MAX_STALL_SECONDS", default_value_t = 60)]
     pub max_stall_seconds: u32,
+}
+
+impl Limits {
+    pub fn stall(&self) -> Duration {
+        Duration::from_secs(self.max_stall_seconds.into())
+    }
 }
 
 impl Default for Limits {

@@ -1,5 +1,6 @@
 //! Sessions: their objects, leases and budgets, and the order in which their work runs.
 
+mod catalogue;
 mod lease;
 mod limits;
 mod objects;
@@ -12,7 +13,8 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
-use self::lease::Lease;
+pub use self::catalogue::Catalogue;
+pub use self::lease::Lease;
 pub use self::limits::Limits;
 pub use self::objects::{Object, Objects, Retry, SharedOperator};
 pub use self::registry::{DeviceShare, Identity, OpenOptions, Sessions, is_replica_name};
@@ -31,6 +33,7 @@ pub struct Session {
     pub limits: Arc<Limits>,
     /// The session's own device memory.
     pub device_bytes: Arc<Budget>,
+    pub catalogue: Arc<Catalogue>,
     owner: Identity,
     request_id: String,
     lease: Lease,
@@ -62,6 +65,11 @@ impl Session {
     /// Counts a stream against the limits while the reservation lives.
     pub fn admit_stream(&self) -> Result<Reservation> {
         self.streams.reserve(1)
+    }
+
+    /// Whether another stream would be refused.
+    pub fn has_all_streams(&self) -> bool {
+        self.streams.free() == 0
     }
 
     /// Waits until the session is closed, and tells why it was.
@@ -114,6 +122,7 @@ impl Visit {
         let (visit, waited) = (self.clone(), arrival.elapsed());
         let unwanted = self.ended.child_token();
         self.queue.work_until(unwanted.clone());
+        self.queue.begin_request(0);
         let _stop_it_if_dropped = unwanted.drop_guard();
         let outcome = unblock(move || {
             let _queued = queued;

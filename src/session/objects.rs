@@ -4,7 +4,9 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use uuid::Uuid;
 
+use super::Catalogue;
 use crate::backend::{Budget, Budgets, Queue, Reservation};
 use crate::error::{Error, Result, invalid, quoted, require};
 use crate::operator::{Array, Operator, ResidentGrid, Setup};
@@ -55,6 +57,9 @@ pub struct Objects {
     /// From a create's request id to its digest and the id of what it made.
     requests: HashMap<String, (u64, String)>,
     created: u64,
+    /// Ends every id, so that none names an object of another session, server or run.
+    tag: u64,
+    catalogue: Arc<Catalogue>,
     count: Budgets,
     queue: Queue,
 }
@@ -68,9 +73,19 @@ pub struct Retry {
 }
 
 impl Objects {
-    pub fn new(max_objects: u64, queue: Queue) -> Self {
+    pub fn new(max_objects: u64, queue: Queue, catalogue: Arc<Catalogue>) -> Self {
         let count = Budgets(vec![Budget::new("objects in a session", max_objects)]);
-        Self { entries: BTreeMap::new(), requests: HashMap::new(), created: 0, count, queue }
+        // Each half has a few fixed bits, in different places.
+        let (high, low) = Uuid::new_v4().as_u64_pair();
+        Self {
+            entries: BTreeMap::new(),
+            requests: HashMap::new(),
+            created: 0,
+            tag: high ^ low,
+            catalogue,
+            count,
+            queue,
+        }
     }
 
     /// Makes an object and returns its id, unless an earlier try with this request id made it.
@@ -97,27 +112,26 @@ impl Objects {
         self.queue.check_wanted()?;
         let _reservations = [place, self.queue.host_bytes.reserve(object.host_bytes())?];
         self.created += 1;
-        let id = format!("{}-{}", object.kind(), self.created);
+        let id = format!("{}-{}-{:016x}", object.kind(), self.created, self.tag);
         if !request_id.is_empty() {
             self.requests.insert(request_id.clone(), (digest, id.clone()));
         }
+        self.catalogue.insert(&id, object.clone());
         self.entries.insert(id.clone(), Entry { object, request_id, _reservations });
         Ok(id)
     }
 
     pub fn delete(&mut self, id: &str) -> Result<()> {
         let entry = self.entries.remove(id).ok_or_else(|| not_found("object", id))?;
+        self.catalogue.remove(id);
         self.requests.remove(&entry.request_id);
         Ok(())
     }
 
     pub(super) fn clear(&mut self) {
+        self.catalogue.clear();
         self.entries.clear();
         self.requests.clear();
-    }
-
-    pub fn iter(&self) -> impl Iterator<Item = (&str, &Object)> {
-        self.entries.iter().map(|(id, entry)| (id.as_str(), &entry.object))
     }
 
     pub fn array(&self, id: &str) -> Result<&Arc<Array>> {

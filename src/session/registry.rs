@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
-use super::{Lease, Limits, Objects, Session, Visit};
+use super::{Catalogue, Lease, Limits, Objects, Session, Visit};
 use crate::backend::{self, Budget, Budgets, Device, Queue};
 use crate::error::{Error, Result, require};
 use crate::operator::Algebra;
@@ -142,6 +142,7 @@ impl Sessions {
         let host_bytes = Budgets(vec![account.host_bytes, self.host_bytes.clone()]);
         let queue = Queue::new(share.device.clone(), device_bytes, host_bytes)?;
         let own_work = Budget::new("queued calls in the session", self.limits.max_queued_work);
+        let catalogue = Arc::new(Catalogue::default());
         *opened += 1;
         let session = Arc::new(Session {
             id: format!("{}.{}.{}", self.replica, self.instance, Uuid::new_v4().simple()),
@@ -151,7 +152,10 @@ impl Sessions {
             device_bytes: own_bytes,
             owner: owner.clone(),
             lease: Lease::new(Duration::from_secs_f64(lease)),
-            objects: Arc::new(Objects::new(self.limits.max_objects, queue.clone()).into()),
+            objects: Arc::new(
+                Objects::new(self.limits.max_objects, queue.clone(), catalogue.clone()).into(),
+            ),
+            catalogue,
             streams: Budgets(vec![account.streams, self.streams.clone()]),
             queued_work: Budgets(vec![own_work, self.queued_work.clone()]),
             ended: CancellationToken::new(),

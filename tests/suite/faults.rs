@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use futures_util::{StreamExt, stream};
 use sumfac::backend::{Counters, Device, Profile, Stream};
+use tonic::transport::Channel;
 use tonic_health::pb::health_check_response::ServingStatus;
 use tonic_health::pb::{HealthCheckRequest, health_client::HealthClient};
 
@@ -59,14 +60,14 @@ fn line() -> CreateSetupRequest {
     CreateSetupRequest::new(rough_box(&[4]), 2)
 }
 
+pub async fn health_client(address: &str) -> HealthClient<Channel> {
+    let endpoint = Channel::from_shared(format!("http://{address}")).unwrap();
+    HealthClient::new(endpoint.connect().await.unwrap())
+}
+
 async fn health(address: &str) -> ServingStatus {
-    let channel = tonic::transport::Endpoint::from_shared(format!("http://{address}"))
-        .unwrap()
-        .connect()
-        .await
-        .unwrap();
     let request = HealthCheckRequest { service: "sumfac.v1.SumfacService".into() };
-    HealthClient::new(channel).check(request).await.unwrap().into_inner().status()
+    health_client(address).await.check(request).await.unwrap().into_inner().status()
 }
 
 #[tokio::test]
@@ -104,13 +105,19 @@ async fn a_long_call_holds_up_only_its_own_session_whose_queue_is_bounded() {
         other.operator(&other.setup(line()).await, helmholtz("1", "")).await;
         let refuse_a_third = async {
             eventually("a second call waits", async || rig.usage("queued_work").await == 2).await;
-            assert_refused(rig.contents().await, Code::ResourceExhausted, &["queued calls"]);
+            assert_refused(
+                rig.zeros(1, ElementType::Float64).await,
+                Code::ResourceExhausted,
+                &["queued calls"],
+            );
+            assert_eq!(rig.contents().await.unwrap().arrays, []);
             release.send(()).unwrap();
         };
-        tokio::join!(rig.contents(), refuse_a_third).0.unwrap()
+        tokio::join!(rig.zeros(1, ElementType::Float64), refuse_a_third).0.unwrap()
     };
-    let (setup, contents) = tokio::join!(rig.setup(line()), meanwhile);
-    assert_eq!(contents.setups, [setup]);
+    let (setup, array) = tokio::join!(rig.setup(line()), meanwhile);
+    let contents = rig.contents().await.unwrap();
+    assert_eq!((&contents.setups[..], &contents.arrays[0].id), (&[setup][..], &array));
 }
 
 #[tokio::test]
@@ -124,6 +131,7 @@ async fn a_create_whose_caller_has_left_makes_nothing() {
     assert!(rig.stub().create_setup(request).await.is_err());
     tokio::time::sleep(Duration::from_millis(200)).await;
     release.send(()).unwrap();
+    eventually("the set-up ended", async || rig.usage("queued_work").await == 0).await;
     assert_eq!(rig.contents().await.unwrap(), GetSessionResponse::default());
 }
 
@@ -165,8 +173,8 @@ async fn half_an_upload(
 }
 
 #[tokio::test]
-async fn sigterm_refuses_new_sessions_and_lets_calls_finish() {
-    let mut server = Served::start(&[]);
+async fn sigterm_refuses_new_sessions_and_waits_until_the_open_ones_are_closed() {
+    let mut server = Served::start(&["--grace-seconds", "600"]);
     let client = server.client().await;
     let session = client.open_session().await.unwrap();
     let (finish, upload) = half_an_upload(&client, &session).await;
@@ -179,6 +187,23 @@ async fn sigterm_refuses_new_sessions_and_lets_calls_finish() {
     tokio::time::sleep(Duration::from_millis(300)).await;
     finish.send(()).unwrap();
     upload.await.unwrap().unwrap();
+    tokio::time::sleep(Duration::from_millis(300)).await;
+    let array = &session.contents().await.unwrap().arrays[0];
+    assert_eq!(session.download::<f64>(&array.id).await.unwrap(), [1.0; 2]);
+    session.close().await.unwrap();
+    assert!(server.exit_status().await.success());
+}
+
+#[tokio::test]
+async fn a_second_signal_ends_the_grace_period() {
+    let mut server = Served::start(&["--grace-seconds", "600"]);
+    let client = server.client().await;
+    let session = client.open_session().await.unwrap();
+    let (_never, upload) = half_an_upload(&client, &session).await;
+    server.terminate();
+    eventually("it drained", async || server.log().contains("draining")).await;
+    server.terminate();
+    assert_refused(upload.await.unwrap(), Code::Unavailable, &["shut down"]);
     assert!(server.exit_status().await.success());
 }
 

@@ -59,6 +59,52 @@ async fn a_neighbour_that_overruns_the_budget_is_refused_alone() {
 }
 
 #[tokio::test]
+async fn a_request_that_only_its_own_needs_keep_out_is_not_told_to_retry() {
+    let rig = Rig::on(devices(), |options| {
+        options.limits.max_host_bytes = Some(1 << 20);
+        options.limits.max_device_bytes = Some(8 << 20);
+    })
+    .await;
+    let mut n_refused = 0;
+    for step in 0..60 {
+        let cells = (2000.0 * 1.05_f64.powi(step)) as u32;
+        match rig.create_setup(CreateSetupRequest::new(rough_box(&[cells]), 1)).await {
+            Ok(setup) => rig.delete(&setup.id).await.unwrap(),
+            Err(status) => {
+                assert_eq!(status.code(), Code::ResourceExhausted);
+                assert!(status.get_details_retry_info().is_none(), "{cells}: {status}");
+                n_refused += 1;
+            }
+        }
+    }
+    assert!((1..60).contains(&n_refused));
+
+    // A step's streamed input is its own, and an array that an earlier step kept is not.
+    let matrix = Some(contract_step::Matrix::Given(GivenMatrix {
+        rows: 2,
+        columns: 2,
+        entries: vec![1.0; 4],
+    }));
+    let contract = ContractStep {
+        operation: Contraction::Interpolate.into(),
+        dim: 1,
+        n_cells: 300_000,
+        n_variables: 1,
+        matrix,
+    };
+    let outcome = rig.run(Task::new(contract).input(&vec![1.0; 600_000])).await;
+    let never =
+        assert_refused(outcome, Code::ResourceExhausted, &["needs 9600000 bytes of device"]);
+    assert!(never.get_details_retry_info().is_none());
+    let array = rig.zeros(300_000, ElementType::Float64).await.unwrap();
+    let copies = std::iter::repeat_n(crate::algebra::combine(&[(1.0, &array)], 0.0).keep(), 3);
+    let outcome = rig.run_all(copies).await.unwrap().try_for_each(async |_| Ok(())).await;
+    assert!(
+        assert_refused(outcome, Code::ResourceExhausted, &[]).get_details_retry_info().is_some()
+    );
+}
+
+#[tokio::test]
 async fn a_dry_run_bounds_what_a_set_up_takes() {
     let rig = Rig::on(devices(), |options| options.limits.max_host_bytes = Some(32 << 20)).await;
     let dry_run = async |request| {

@@ -106,11 +106,19 @@ async fn sixty_four_clients_get_right_answers_and_leave_nothing_behind() {
     let watcher = server.client().await;
     let levels = async || {
         let usage = watcher.server_info().await.unwrap().usage;
-        ["sessions", "streams", "queued_work", "device_bytes", "host_bytes", "connections"]
-            .map(|name| usage[name])
+        [
+            "sessions",
+            "streams",
+            "queued_work",
+            "device_bytes",
+            "host_bytes",
+            "transit_bytes",
+            "connections",
+        ]
+        .map(|name| usage[name])
     };
     let (calls, idle) = (AtomicUsize::new(0), levels().await);
-    assert_eq!(idle, [0, 0, 0, 0, 0, 1]);
+    assert_eq!(idle, [0, 0, 0, 0, 0, 0, 1]);
     let load = async |rounds| {
         let clients = futures_util::future::join_all(
             (0..CLIENTS).map(|number| work(&server, number, rounds, &calls)),

@@ -9,8 +9,10 @@ use opentelemetry_proto::tonic::collector::trace::v1::{
 use opentelemetry_proto::tonic::trace::v1::Span;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::sync::mpsc;
+use tonic::transport::{Identity, ServerTlsConfig};
 use tonic::{Request, Response, Status};
 
+use crate::access::Authority;
 use crate::support::process::Served;
 use crate::support::*;
 
@@ -76,7 +78,7 @@ async fn a_trace_continues_the_clients_and_a_reply_carries_its_time() {
         collector.serve_with_incoming(tokio_stream::wrappers::TcpListenerStream::new(listener)),
     );
 
-    let mut server = Served::start(&["--otlp-endpoint", &endpoint]);
+    let mut server = Served::start(&["--otlp-endpoint", &endpoint, "--grace-seconds", "0"]);
     let (trace, parent) = ("0af7651916cd43dd8448eb211c80319c", "b7ad6b7169203331");
     let mut request = Request::new(OpenSessionRequest::default());
     request
@@ -92,4 +94,31 @@ async fn a_trace_continues_the_clients_and_a_reply_carries_its_time() {
     let span = collected.try_recv().unwrap();
     assert_eq!(span.name, "sumfac.v1.SumfacService/OpenSession");
     assert_eq!([hex::encode(span.trace_id), hex::encode(span.parent_span_id)], [trace, parent]);
+}
+
+#[tokio::test]
+async fn traces_reach_a_collector_behind_tls() {
+    let (spans, mut collected) = mpsc::unbounded_channel();
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let address = listener.local_addr().unwrap();
+    let authority = Authority::new("collectors");
+    let (certificate, key) = authority.issue("127.0.0.1");
+    let tls = ServerTlsConfig::new().identity(Identity::from_pem(certificate, key));
+    let mut collector = tonic::transport::Server::builder().tls_config(tls).unwrap();
+    let collector = collector.add_service(TraceServiceServer::new(Collector(spans)));
+    tokio::spawn(
+        collector.serve_with_incoming(tokio_stream::wrappers::TcpListenerStream::new(listener)),
+    );
+    let roots = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&roots, authority.pem().unwrap()).unwrap();
+
+    for endpoint in [format!("https://{address}"), address.to_string()] {
+        let mut server = Served::start_with(|command| {
+            command.args(["--otlp-endpoint", &endpoint]).env("SSL_CERT_FILE", roots.path());
+        });
+        server.client().await.server_info().await.unwrap();
+        server.terminate();
+        assert!(server.exit_status().await.success());
+        assert_eq!(collected.try_recv().unwrap().name, "sumfac.v1.SumfacService/GetServerInfo");
+    }
 }

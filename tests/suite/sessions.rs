@@ -26,7 +26,11 @@ async fn closing_frees_everything_and_is_remembered() {
     // An operator keeps the set-up that it needs.
     session.delete(&setup.id).await.unwrap();
     assert_eq!(session.apply(&operator.id, &[1.0; 100]).await.unwrap()[0], 1.0);
-    assert_refused(session.delete(&setup.id).await, Code::NotFound, &["no object \"setup-1\""]);
+    assert_refused(
+        session.delete(&setup.id).await,
+        Code::NotFound,
+        &[&format!("no object {:?}", setup.id)],
+    );
     assert_refused(session.diagonal(&array).await, Code::InvalidArgument, &["is no operator"]);
 
     let id = session.id.clone();
@@ -154,6 +158,23 @@ async fn a_session_elsewhere_or_from_before_a_restart_is_reported_as_such() {
     );
     assert_refused(renew(&restarted, &first.id).await, Code::NotFound, &["lost", "restarted"]);
     assert_refused(renew(&first, "anything").await, Code::NotFound, &["no such session"]);
+}
+
+#[tokio::test]
+async fn an_id_names_nothing_in_another_session_or_server() {
+    let (rig, restarted) = (Rig::new().await, Rig::new().await);
+    let sibling = rig.client.open_session().await.unwrap();
+    let (array, setup) = (
+        rig.upload(&[1.0]).await.unwrap(),
+        rig.setup(CreateSetupRequest::new(rough_box(&[2]), 1)).await,
+    );
+    for other in [&sibling, &restarted.session] {
+        let own = other.upload(&[2.0]).await.unwrap();
+        other.setup(CreateSetupRequest::new(rough_box(&[2]), 1)).await;
+        assert_refused(other.download::<f64>(&array).await, Code::NotFound, &[&array]);
+        assert_refused(other.delete(&setup.id).await, Code::NotFound, &[&setup.id]);
+        assert_eq!(other.download::<f64>(&own).await.unwrap(), [2.0]);
+    }
 }
 
 #[tokio::test]

@@ -28,6 +28,10 @@ pub struct Served {
 
 impl Served {
     pub fn start(flags: &[&str]) -> Self {
+        Self::start_with(|command| _ = command.args(flags))
+    }
+
+    pub fn start_with(configure: impl FnOnce(&mut Command)) -> Self {
         let log = tempfile::NamedTempFile::new().unwrap();
         let mut command = sumfac(&[
             "serve",
@@ -37,12 +41,9 @@ impl Served {
             "--admin-listen",
             "127.0.0.1:0",
         ]);
-        let mut child = command
-            .args(flags)
-            .stdout(Stdio::piped())
-            .stderr(log.reopen().unwrap())
-            .spawn()
-            .unwrap();
+        configure(&mut command);
+        let mut child =
+            command.stdout(Stdio::piped()).stderr(log.reopen().unwrap()).spawn().unwrap();
         let mut line = String::new();
         BufReader::new(child.stdout.take().unwrap()).read_line(&mut line).unwrap();
         let ports: serde_json::Value = serde_json::from_str(&line).unwrap();
