@@ -74,6 +74,8 @@ everything_on_is_valid() {
     install_chart everything "${everything[@]}"
     pod_has everything '.runtimeClassName == "nvidia" and .terminationGracePeriodSeconds > 125'
     kubectl get -n everything pvc/cache-sumfac-0 {servicemonitor,pdb,networkpolicy,grpcroute}/sumfac
+    kubectl get -n everything backendtrafficpolicies.v1alpha1.gateway.envoyproxy.io/sumfac-0 -o json |
+        jq -e '.spec | .timeout.http.requestTimeout == "0s" and .targetRefs[0].name == "sumfac-0"'
 }
 
 everything_on_passes_helm_test() {

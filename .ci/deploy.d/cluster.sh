@@ -17,7 +17,7 @@ spec:
   names: { kind: $2, plural: $3 }
   scope: $4
   versions:
-$(for version in v1 v1beta1; do echo "
+$(for version in v1 v1beta1 v1alpha1; do echo "
     - name: $version
       served: true
       storage: $([[ $version == v1 ]] && echo true || echo false)
@@ -45,6 +45,7 @@ control_plane_starts() {
 
     local gateway=gateway.networking.k8s.io kind
     custom_resource monitoring.coreos.com ServiceMonitor servicemonitors Namespaced
+    custom_resource gateway.envoyproxy.io BackendTrafficPolicy backendtrafficpolicies Namespaced
     custom_resource $gateway GatewayClass gatewayclasses Cluster
     custom_resource $gateway BackendTLSPolicy backendtlspolicies Namespaced
     for kind in Gateway GRPCRoute HTTPRoute TLSRoute ReferenceGrant; do

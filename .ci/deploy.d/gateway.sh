@@ -56,7 +56,8 @@ gateway_routes_by_metadata() {
     publish_endpoints
     kubectl create -f .ci/deploy.d/gateway.yaml
     background traefik traefik --global.checkNewVersion=false --providers.kubernetesGateway \
-        --providers.providersThrottleDuration=100ms --entryPoints.grpc.address=$gateway
+        --providers.providersThrottleDuration=100ms --entryPoints.grpc.address=$gateway \
+        --entryPoints.grpc.transport.respondingTimeouts.readTimeout=0
     eventually grpcurl -plaintext -protoset-out "$work/sumfac.protoset" $gateway describe
 
     for _ in 1 2 3 4; do

@@ -70,6 +70,7 @@ images_build() {
     build sumfac:cuda12 --build-arg CUDA_VERSION=12.9.1
     grep -aq 'libnvrtc\.so\.13' "$work/images/sumfac:0.1.0/root/etc/ld.so.cache"
     grep -aq 'libnvrtc\.so\.12' "$work/images/sumfac:cuda12/root/etc/ld.so.cache"
+    grep -q '"LD_LIBRARY_PATH=/usr/local/nvidia/lib64:' "$work/images/sumfac:cuda12/config"
 }
 
 image_serves_only_with_authentication() {

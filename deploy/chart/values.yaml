@@ -59,7 +59,7 @@ ports:
   admin: 9090
 clusterDomain: cluster.local
 
-# How long calls may go on after SIGTERM.
+# How long open sessions may go on after SIGTERM.
 graceSeconds: 25
 # More flags of `sumfac serve`, such as `max-sessions: 64`.
 flags:
@@ -101,3 +101,6 @@ gateway:
   enabled: false
   parentRefs: []
   hostnames: []
+  # A BackendTrafficPolicy on each route, without which Envoy Gateway ends every call after 15 s.
+  # true, false, or auto: where the cluster has that CRD.
+  envoyPolicy: auto
