@@ -1,15 +1,19 @@
 //! The operators and functions of the expression language, on scalars, vectors and matrices.
 //! An error here is a sentence; the parser adds the place.
 
-use super::{Binary, Graph, Leaf, Node, Rate, Scope, Tensor, Unary};
+use super::{Binary, Graph, Leaf, Node, Op, Rate, Scope, Tensor, Unary};
 
 type Outcome = Result<Tensor, String>;
 
 const TENSOR_FUNCTIONS: &str =
     "grad, div, dot, inner, outer, cross, norm, tr, det, inv, transpose, sym";
 
-pub fn infix(graph: &Graph, sign: &str, a: &Tensor, b: &Tensor) -> Outcome {
-    let on_scalars = |op, a, b| Ok(Tensor::scalar(graph.binary(op, a, b)));
+pub fn infix(scope: &Scope, sign: &str, a: &Tensor, b: &Tensor) -> Outcome {
+    let graph = scope.graph;
+    let compare = |op, a, b| {
+        let fault = graph.add(nan_of(scope, a), nan_of(scope, b));
+        Ok(Tensor::scalar(graph.add(graph.binary(op, a, b), fault)))
+    };
     match (sign, a.as_scalar(), b.as_scalar()) {
         ("+", ..) if a.shape == b.shape => Ok(a.zip(b, |a, b| graph.add(a, b))),
         ("-", ..) if a.shape == b.shape => Ok(a.zip(b, |a, b| graph.sub(a, b))),
@@ -20,12 +24,32 @@ pub fn infix(graph: &Graph, sign: &str, a: &Tensor, b: &Tensor) -> Outcome {
         }
         ("*", ..) if a.shape.last() == b.shape.first() => Ok(a.contract(graph, b)),
         ("/", _, Some(divisor)) => Ok(a.map(|entry| graph.div(entry, divisor))),
-        ("^", Some(a), Some(b)) => on_scalars(Binary::Power, a, b),
-        ("<", Some(a), Some(b)) | (">", Some(b), Some(a)) => on_scalars(Binary::Less, a, b),
-        ("<=", Some(a), Some(b)) | (">=", Some(b), Some(a)) => {
-            on_scalars(Binary::LessOrEqual, a, b)
-        }
+        ("^", Some(a), Some(b)) => Ok(Tensor::scalar(graph.binary(Binary::Power, a, b))),
+        ("<", Some(a), Some(b)) | (">", Some(b), Some(a)) => compare(Binary::Less, a, b),
+        ("<=", Some(a), Some(b)) | (">=", Some(b), Some(a)) => compare(Binary::LessOrEqual, a, b),
         _ => Err(format!("{sign} cannot combine {a} with {b}")),
+    }
+}
+
+/// NaN where the node is NaN, and elsewhere zero. A comparison or a test would hide the NaN.
+fn nan_of(scope: &Scope, node: Node) -> Node {
+    let graph = scope.graph;
+    let is_number = |node| match graph.op(node) {
+        Op::Constant(bits) => f64::from_bits(bits).is_finite(),
+        Op::Leaf(leaf) => matches!(leaf, Leaf::Position(_) | Leaf::Parameter(_)),
+        Op::Binary(op, ..) => matches!(op, Binary::Less | Binary::LessOrEqual),
+        _ => false,
+    };
+    // Looking through what cannot make a NaN lets many tests of one value share their check.
+    match graph.op(node) {
+        _ if !scope.passes_on_nan || is_number(node) => Node::ZERO,
+        Op::Unary(Unary::Negate | Unary::Abs, a) => nan_of(scope, a),
+        Op::Binary(Binary::Add | Binary::Subtract, a, b) if is_number(a) => nan_of(scope, b),
+        Op::Binary(Binary::Add | Binary::Subtract, a, b) if is_number(b) => nan_of(scope, a),
+        _ => {
+            let is_ordered = graph.binary(Binary::LessOrEqual, node, node);
+            graph.select(is_ordered, Node::ZERO, graph.constant(f64::NAN))
+        }
     }
 }
 
@@ -46,7 +70,13 @@ pub fn call(scope: &Scope, name: &str, arguments: &[Tensor]) -> Outcome {
         (_, _, Some(op), _, Some(&[a])) => Tensor::scalar(graph.unary(op, a)),
         (_, _, _, Some(op), Some(&[a, b])) => Tensor::scalar(graph.binary(op, a, b)),
         ("if", [test, a, b], ..) if test.shape.is_empty() && a.shape == b.shape => {
-            a.zip(b, |a, b| graph.select(test.entries[0], a, b))
+            // A factor, which keeps a linear form linear.
+            let one_or_nan = graph.add(Node::ONE, nan_of(scope, test.entries[0]));
+            a.zip(b, |a, b| graph.mul(one_or_nan, graph.select(test.entries[0], a, b)))
+        }
+        ("isfinite", .., Some(&[a])) => {
+            let infinity = graph.constant(f64::INFINITY);
+            Tensor::scalar(graph.binary(Binary::Less, graph.unary(Unary::Abs, a), infinity))
         }
         ("grad", [a], ..) if a.shape.len() < 2 => gradient(scope, a)?,
         ("div", [a], ..) if a.shape.last().unwrap_or(&1) == &dim => {
@@ -85,7 +115,8 @@ pub fn call(scope: &Scope, name: &str, arguments: &[Tensor]) -> Outcome {
 
 fn misuse(name: &str, arguments: &[Tensor]) -> String {
     let scalar_functions = Unary::CALLABLE.map(Unary::name).join(", ");
-    let known = format!("{scalar_functions}, atan2, pow, min, max, if, {TENSOR_FUNCTIONS}");
+    let known =
+        format!("{scalar_functions}, atan2, pow, min, max, if, isfinite, {TENSOR_FUNCTIONS}");
     if !known.split(", ").any(|function| function == name) {
         return format!("unknown function; there are {known}");
     }

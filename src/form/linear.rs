@@ -1,6 +1,6 @@
 //! Linear forms: the built-in ones and clients' own.
 
-use super::{Leaf, Node, NonlinearForm, Scope, Tensor, metrics};
+use super::{Graph, Leaf, Node, NonlinearForm, Scope, Tensor, Unary, metrics};
 use crate::error::{Result, invalid, require};
 
 /// The expressions that multiply a test function and its gradient. An empty one is zero.
@@ -50,6 +50,21 @@ impl Terms {
             (0..components * (dim + 1)).map(|k| term(k / (dim + 1), k % (dim + 1))).collect();
         Self { tested, coefficients: Vec::new(), symmetric: false }
     }
+
+    fn positive_part(self, graph: &Graph, components: usize) -> Self {
+        let slots = self.tested.len() / components;
+        let leaves = Leaf::of_field(components, slots - 1);
+        let rows: Vec<_> = self.tested.iter().map(|&term| graph.gradient(term, &leaves)).collect();
+        let entry = |i: usize, j: usize| match (i % slots, j % slots) {
+            (0, 0) if i == j => graph.unary(Unary::Abs, rows[i][i]),
+            (0, 1..) | (1.., 0) => Node::ZERO,
+            _ if self.symmetric || rows[i][j] == rows[j][i] => rows[i.min(j)][i.max(j)],
+            _ => graph.scale(0.5, graph.add(rows[i][j], rows[j][i])),
+        };
+        let term = |i| graph.dot(leaves.len(), |j| (entry(i, j), graph.leaf(leaves[j])));
+        let tested = (0..leaves.len()).map(term).collect();
+        Self { tested, coefficients: Vec::new(), symmetric: true }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -65,8 +80,9 @@ pub enum LinearForm {
     Custom(TestedTerms),
     /// A nonlinear form's derivative at the scope's state.
     Derivative(NonlinearForm),
-    /// Only the symmetric part of that, and no terms that mix values with gradients.
-    SymmetricDerivative(NonlinearForm),
+    /// What a smoother can take of another form: its symmetric part, with no terms that mix values
+    /// with gradients, and with a negative mass turned positive.
+    PositivePart(Box<LinearForm>),
     /// A mesh-quality Hessian from the coefficients `hessian` and `target`.
     StoredHessian,
 }
@@ -127,26 +143,34 @@ impl Moduli {
 }
 
 impl LinearForm {
-    /// The form less its advection, where that leaves something to precondition with.
-    pub fn without_advection(&self) -> Self {
-        match self.clone() {
-            Self::Helmholtz { diffusion, mass, .. } if !["", "0"].contains(&diffusion.trim()) => {
-                Self::Helmholtz { diffusion, mass, advection: String::new() }
-            }
-            Self::Derivative(form) if !form.has_energy() => Self::SymmetricDerivative(form),
-            other => other,
+    pub fn positive_part(self) -> Self {
+        Self::PositivePart(self.into())
+    }
+
+    /// The form of the same kind for a term over faces.
+    pub fn on_faces(&self, value: String) -> Self {
+        match self {
+            Self::Derivative(form) => Self::Derivative(form.on_faces(value)),
+            Self::PositivePart(form) => form.on_faces(value).positive_part(),
+            _ => Self::Custom(TestedTerms { value, flux: String::new() }),
         }
     }
 
     pub fn nonlinear(&self) -> Option<&NonlinearForm> {
-        let (Self::Derivative(form) | Self::SymmetricDerivative(form)) = self else { return None };
-        Some(form)
+        match self {
+            Self::Derivative(form) => Some(form),
+            Self::PositivePart(form) => form.nonlinear(),
+            _ => None,
+        }
     }
 
     /// Whether its gradients and its measure are those of the reference cell, whatever the mesh.
     pub fn is_on_reference_cell(&self) -> bool {
-        *self == Self::StoredHessian
-            || matches!(self.nonlinear(), Some(NonlinearForm::MeshQuality(_)))
+        match self {
+            Self::StoredHessian | Self::Derivative(NonlinearForm::MeshQuality(_)) => true,
+            Self::PositivePart(form) => form.is_on_reference_cell(),
+            _ => false,
+        }
     }
 
     pub fn parse(&self, scope: &Scope, components: usize) -> Result<Terms> {
@@ -154,8 +178,11 @@ impl LinearForm {
         let u = |component, slot| graph.leaf(Leaf::Field { component, slot });
         let terms = match self {
             Self::Custom(terms) => terms.parse(&scope.with_field(components, true), components)?,
-            Self::Derivative(form) => form.derivative(scope, components, false)?,
-            Self::SymmetricDerivative(form) => form.derivative(scope, components, true)?,
+            Self::Derivative(form) => form.derivative(scope, components)?,
+            // It may be zero, as where a boundary term is skew.
+            Self::PositivePart(form) => {
+                return Ok(form.parse(scope, components)?.positive_part(graph, components));
+            }
             Self::StoredHessian => metrics::stored_hessian(scope, components)?,
             Self::Helmholtz { diffusion, advection, mass } => {
                 let k = scope.parse_field("diffusion", diffusion, &[&[], &[dim, dim]])?;

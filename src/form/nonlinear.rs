@@ -48,12 +48,7 @@ impl NonlinearForm {
     }
 
     /// The residual's derivative at the scope's state, as terms that are linear in the input field.
-    pub(super) fn derivative(
-        &self,
-        scope: &Scope,
-        components: usize,
-        symmetric_part: bool,
-    ) -> Result<Terms> {
+    pub(super) fn derivative(&self, scope: &Scope, components: usize) -> Result<Terms> {
         let (graph, slots) = (scope.graph, scope.reference_dim() + 1);
         let leaves = Leaf::of_field(components, slots - 1);
         let of_state = |leaf| {
@@ -78,20 +73,10 @@ impl NonlinearForm {
                 tested[c * slots + 1 + m] = graph.add(tested[c * slots + 1 + m], flux);
             }
         }
-        if symmetric_part {
-            let rows: Vec<_> = tested.iter().map(|&term| graph.gradient(term, &leaves)).collect();
-            let entry =
-                |i: usize, j: usize| match i.is_multiple_of(slots) == j.is_multiple_of(slots) {
-                    true => graph.scale(0.5, graph.add(rows[i][j], rows[j][i])),
-                    false => Node::ZERO,
-                };
-            let term = |i| graph.dot(leaves.len(), |j| (entry(i, j), graph.leaf(leaves[j])));
-            tested = (0..leaves.len()).map(term).collect();
-        }
         Ok(Terms {
             tested: self.quickened(graph, tested),
             coefficients: Vec::new(),
-            symmetric: symmetric_part || self.has_energy(),
+            symmetric: self.has_energy(),
         })
     }
 

@@ -25,6 +25,8 @@ pub struct Scope<'g> {
     pub surface: Option<Node>,
     /// For a nonlinear form: each component of the field at which its derivative is taken.
     pub state: Vec<Node>,
+    /// Whether a comparison with NaN, and an `if` that tests one, give NaN.
+    pub passes_on_nan: bool,
     names: BTreeMap<String, Tensor>,
     /// Refuse, at the place where it happens, whatever is not linear in `u`.
     linear: bool,
@@ -35,7 +37,15 @@ impl<'g> Scope<'g> {
     pub fn without_mesh(graph: &'g Graph) -> Self {
         let pi = Tensor::scalar(graph.constant(std::f64::consts::PI));
         let names = [("pi".to_owned(), pi)].into();
-        Self { graph, dim: 1, surface: None, state: Vec::new(), names, linear: false }
+        Self {
+            graph,
+            dim: 1,
+            surface: None,
+            state: Vec::new(),
+            passes_on_nan: true,
+            names,
+            linear: false,
+        }
     }
 
     /// A scope with the position and the constants.
@@ -214,7 +224,7 @@ impl<'t> Parser<'_, 't> {
             }
             self.next += 1;
             let other = self.expression(right)?;
-            value = self.checked(at, functions::infix(self.scope.graph, sign, &value, &other))?;
+            value = self.checked(at, functions::infix(&self.scope, sign, &value, &other))?;
         }
         self.depth -= 1;
         Ok(value)

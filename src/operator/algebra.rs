@@ -60,6 +60,7 @@ impl Recipe {
 
     fn build(&self, graph: &Graph) -> Result<Outputs> {
         let mut scope = Scope::without_mesh(graph);
+        scope.passes_on_nan = false;
         let scalar = |index| graph.leaf(Leaf::Array { array: 0, index, rate: Rate::Cell });
         let kinds: [(_, &dyn Fn(usize) -> Node); 3] = [
             (self.vectors, &|k| entry(graph, k)),

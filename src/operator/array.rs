@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
+use super::Lineage;
 use crate::backend::{Buffer, ElementType, Queue};
 use crate::error::Result;
 
@@ -12,11 +13,13 @@ use crate::error::Result;
 pub struct Array {
     /// The buffer, and how often it has been written.
     state: Mutex<(Arc<Buffer>, u64)>,
+    /// With the version that it is true of.
+    lineage: Mutex<(Lineage, u64)>,
 }
 
 impl Array {
     pub fn new(buffer: impl Into<Arc<Buffer>>) -> Arc<Self> {
-        Arc::new(Self { state: Mutex::new((buffer.into(), 0)) })
+        Arc::new(Self { state: Mutex::new((buffer.into(), 0)), lineage: Mutex::default() })
     }
 
     pub fn length(&self) -> usize {
@@ -29,6 +32,16 @@ impl Array {
 
     pub fn version(&self) -> u64 {
         self.state.lock().1
+    }
+
+    /// A write ends it, unless the writer sets it anew.
+    pub fn lineage(&self) -> Lineage {
+        let (lineage, version) = *self.lineage.lock();
+        if version == self.version() { lineage } else { Lineage::default() }
+    }
+
+    pub fn set_lineage(&self, lineage: Lineage) {
+        *self.lineage.lock() = (lineage, self.version());
     }
 
     pub fn read(&self) -> Arc<Buffer> {

@@ -77,7 +77,7 @@ impl Integrand<'_> {
             let indicator = Coefficient::per_region(
                 self.setup,
                 Vec::new(),
-                &[(&["all".into()], &[0.0]), (regions, &[1.0])],
+                &[(&[crate::fem::grid::EVERYTHING.into()], &[0.0]), (regions, &[1.0])],
             )?;
             self.coefficients.0.insert(INSIDE.into(), indicator);
             inside = INSIDE;

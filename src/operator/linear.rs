@@ -5,15 +5,15 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::coefficients::{Bindings, SURFACE};
-use super::finite::FiniteCheck;
 use super::geometry::CellGeometry;
 use super::job::{Job, Run, Workplace};
 use super::nonlinear::Evaluations;
 use super::plan::{Storage, Symmetries};
+use super::point_check::PointCheck;
 use super::{Algebra, BoundaryTerm, Coefficients, ConstraintAction, Setup};
 use crate::backend::*;
 use crate::error::{Result, quoted, require};
-use crate::form::{Graph, Leaf, LinearForm, Node, Program, Rate, TestedTerms};
+use crate::form::{Graph, Leaf, LinearForm, Node, Program, Rate};
 
 /// `y = scale A x + keep y`, with the transpose of A if asked for.
 #[derive(Clone, Copy, Debug)]
@@ -57,8 +57,10 @@ pub struct Operator {
     pub(super) graph: Graph,
     pub(super) job: Job,
     storage: Storage,
+    /// By its expressions, and by the values of its present coefficients.
     symmetric: bool,
-    finite: FiniteCheck,
+    values_are_symmetric: bool,
+    check: PointCheck,
     /// The coefficients' version that the stored data is of; `None` if it is not to be trusted.
     refreshed_at: Option<u64>,
     pub(super) apply: Box<dyn CellKernel>,
@@ -108,20 +110,15 @@ impl Operator {
             super::diagonal::terms(&graph, &symmetries.tensor(&graph, &plan.outputs), dim);
         // Refused now, not when the diagonal is first asked for.
         Program::new(&graph, &diagonal_terms)?;
-        let finite = FiniteCheck::new(&place, &graph, coefficients, &named)?;
+        // A derivative that is symmetric at one state need not be at the next.
+        let doubtful = (!symmetries.all && nonlinear.is_none()).then_some(&tensor[..]);
+        let check = PointCheck::new(&place, &graph, coefficients, &named, doubtful)?;
         let job = Job::new(place, &graph, coefficients, plan)?;
         let on_cells = !coefficients.0.contains_key(SURFACE);
         let on_faces = |(k, term): (usize, &BoundaryTerm)| {
             let build = || {
                 let (faces, coefficients) = setup.on_faces(&term.faces, None, coefficients)?;
-                let value = term.value.clone();
-                let form = match form {
-                    LinearForm::Derivative(form) => LinearForm::Derivative(form.on_faces(value)),
-                    LinearForm::SymmetricDerivative(form) => {
-                        LinearForm::SymmetricDerivative(form.on_faces(value))
-                    }
-                    _ => LinearForm::Custom(TestedTerms { value, flux: String::new() }),
-                };
+                let form = form.on_faces(term.value.clone());
                 Self::new(&faces, Definition { coefficients, precision, ..Definition::new(form) })
             };
             build().map_err(|error| error.in_field(&format!("boundary[{k}]")))
@@ -143,12 +140,13 @@ impl Operator {
             transpose: OnceCell::new(),
             diagonal: OnceCell::new(),
             symmetric: symmetries.all,
+            values_are_symmetric: false,
             refreshed_at: None,
             definition,
             graph,
             job,
             storage,
-            finite,
+            check,
             diagonal_terms,
         };
         operator.bind()?;
@@ -231,7 +229,7 @@ impl Operator {
         if self.refreshed_at.take() != Some(version) {
             self.generation = GENERATIONS.fetch_add(1, Relaxed);
             self.other_terms.iter_mut().try_for_each(|term| term.bind().map(drop))?;
-            self.finite.run(&self.job.place, &bindings)?;
+            self.values_are_symmetric = self.check.run(&self.job.place, &bindings)?;
             self.job.refresh(&bindings)?;
         }
         self.refreshed_at = Some(version);
@@ -280,9 +278,10 @@ impl Operator {
         self.storage
     }
 
-    /// Whether the form's expressions show it to be symmetric.
+    /// Whether the form is symmetric at every point, as of the last `bind`.
     pub fn is_symmetric(&self) -> bool {
-        self.symmetric && self.other_terms.iter().all(Self::is_symmetric)
+        (self.symmetric || self.values_are_symmetric)
+            && self.other_terms.iter().all(Self::is_symmetric)
     }
 
     /// The numbers stored for each cell, and for each point.

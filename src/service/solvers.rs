@@ -76,7 +76,8 @@ pub fn ending(ending: Ending) -> proto::Ending {
     }
 }
 
-pub fn summary(Outcome { ending, residuals, fine_applies }: Outcome) -> proto::SolveSummary {
+pub fn summary(outcome: Outcome) -> proto::SolveSummary {
+    let Outcome { ending, residuals, fine_applies, null_dimension, imbalance } = outcome;
     proto::SolveSummary {
         converged: ending == Ending::Converged,
         ending: self::ending(ending).into(),
@@ -84,5 +85,7 @@ pub fn summary(Outcome { ending, residuals, fine_applies }: Outcome) -> proto::S
         residual: residuals[residuals.len() - 1],
         fine_applies: fine_applies as u64,
         residuals,
+        null_dimension: null_dimension as u32,
+        imbalance,
     }
 }

@@ -2,6 +2,7 @@
 
 use rayon::prelude::*;
 
+use super::coarse::NO_ENERGY;
 use crate::fem::{Incidence, Sparse, VectorLayout};
 
 /// A neighbour is strong within this many times the square of the distance to the nearest. On
@@ -121,8 +122,16 @@ impl Algebraic {
                     / nodes.len() as f64
             })
         };
+        // A free body that fills one aggregate leaves rows of nothing but rounding errors.
+        let mut diagonal = matrix.diagonal();
+        diagonal.par_iter_mut().enumerate().for_each(|(row, entry)| {
+            let size = |(fine, weight): (u32, f64)| weight * weight * self.diagonal[fine as usize];
+            if entry.abs() < NO_ENERGY * restriction.row(row).map(size).sum::<f64>() {
+                *entry = 0.0;
+            }
+        });
         let coarser = Self {
-            diagonal: matrix.diagonal(),
+            diagonal,
             layout: VectorLayout { n_nodes: count, components: k, interleaved: true },
             positions: (0..count).into_par_iter().map(centre).collect(),
             modes: factors.into_iter().flat_map(|(_, triangle)| triangle).collect(),

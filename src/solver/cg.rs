@@ -4,9 +4,10 @@
 //! A row of the ledger is `r.r, r.z, z.Ap` before an iteration, and then that iteration's `p.Ap`.
 //! Once the residual is small enough the step length is zero, so spare iterations change nothing.
 
+use super::Ending;
 use super::monitor::{Ledger, Monitor};
 use super::preconditioner::Preconditioner;
-use super::{Ending, System};
+use super::system::System;
 use crate::backend::{Buffer, MapArgs};
 use crate::error::Result;
 use crate::operator::{DOT, Recipe};
@@ -63,19 +64,19 @@ pub fn iterate(system: &System, x: &Buffer, r: &Buffer, monitor: &mut Monitor) -
         WIDTH,
         &[0.0, 0.0, 0.0, 0.0, monitor.residual().powi(2), 0.0, 0.0, 0.0],
     )?;
-    let (scalars, target) = (&ledger.buffer, [monitor.tolerance().powi(2)]);
+    let (scalars, target) = (&ledger.buffer, [monitor.target().powi(2)]);
     let step = |recipe, inputs: &[&Buffer], written: &[&Buffer], row| {
         let args = MapArgs::new(inputs, written)
             .with_scalars(scalars, ledger.at(row, 0))
             .with_parameters(&target);
         algebra.run(recipe, args.with_results(scalars, ledger.at(row + 1, 0)))
     };
-    if let Preconditioner::Diagonal(w) = system.preconditioner {
+    if let Preconditioner::Diagonal(w) = system.preconditioner() {
         step(&DIAGONAL_RESIDUAL, &[r, ap, w], &[r], 0)?;
     }
     while let batch @ 1.. = monitor.next_batch(Ledger::LONGEST_BATCH)? {
         for row in 1..=batch {
-            match system.preconditioner {
+            match system.preconditioner() {
                 Preconditioner::Diagonal(w) => {
                     step(&DIAGONAL_DIRECTION, &[x, p, r, w], &[x, p], row - 1)?
                 }
@@ -91,7 +92,7 @@ pub fn iterate(system: &System, x: &Buffer, r: &Buffer, monitor: &mut Monitor) -
             system.apply(p, ap)?;
             algebra
                 .run(&DOT, MapArgs::new(&[p, ap], &[]).with_results(scalars, ledger.at(row, 3)))?;
-            match system.preconditioner {
+            match system.preconditioner() {
                 Preconditioner::Diagonal(w) => step(&DIAGONAL_RESIDUAL, &[r, ap, w], &[r], row)?,
                 Preconditioner::Cycle(_) => step(&RESIDUAL, &[r, ap], &[r], row)?,
             }
@@ -100,8 +101,8 @@ pub fn iterate(system: &System, x: &Buffer, r: &Buffer, monitor: &mut Monitor) -
             ledger.turn_page(&algebra.queue, batch)?.windows(WIDTH + 1).step_by(WIDTH).skip(1)
         {
             match (row[1], row[3]) {
-                (rz, pap) if pap < 0.0 || rz < 0.0 => monitor.fail(Ending::Indefinite),
-                (_, 0.0) => monitor.fail(Ending::Breakdown),
+                (_, ..0.0) => monitor.fail(Ending::Indefinite),
+                (0.0, _) | (_, 0.0) => monitor.fail(Ending::Breakdown),
                 (rz, pap) if !(rz + pap).is_finite() => monitor.fail(Ending::Breakdown),
                 _ => (),
             }

@@ -62,7 +62,9 @@ pub struct Level {
 
 /// The coarsest problem's inverse, and room for its right-hand side and its solution.
 pub struct Direct {
-    pub inverse: DeviceMatrix,
+    /// One matrix, or two factors with room for the product between them.
+    pub inverse: Vec<DeviceMatrix>,
+    pub between: Buffer,
     pub r: Buffer,
     pub x: Buffer,
     /// Where it stands for a level of degree one, whose constraints it then needs.
@@ -151,14 +153,17 @@ impl Cycle {
 
     fn solve(&self, algebra: &Algebra, depth: usize) -> Result<()> {
         let Some(level) = self.levels.get(depth) else {
-            let Direct { inverse, r, x, .. } =
+            let Direct { inverse, r, between, x, .. } =
                 self.direct.as_ref().expect("a transfer leads to a level");
-            return self.multiply.run(&MatrixArgs {
-                matrix: inverse,
-                x: r,
-                y: x,
-                scale: 1.0,
-                keep: false,
+            let chain = if inverse.len() == 1 { &[r, x][..] } else { &[r, between, x][..] };
+            return inverse.iter().zip(chain.windows(2)).try_for_each(|(matrix, ends)| {
+                self.multiply.run(&MatrixArgs {
+                    matrix,
+                    x: ends[0],
+                    y: ends[1],
+                    scale: 1.0,
+                    keep: false,
+                })
             });
         };
         self.smooth(algebra, level, true)?;

@@ -1,13 +1,17 @@
-//! Flexible GMRES (Saad, 1993) with modified Gram-Schmidt. One call is one cycle between restarts.
+//! Flexible GMRES (Saad, 1993) with modified Gram-Schmidt.
 
-use super::System;
 use super::monitor::Monitor;
+use super::system::System;
 use crate::backend::{Buffer, ElementType, MapArgs};
 use crate::error::Result;
 use crate::operator::{DOT, Recipe};
 
 /// The most basis vectors, each kept twice: as it is, and preconditioned.
 const RESTART: usize = 40;
+/// A cycle that leaves more of the residual than this is slow, and another preconditioner is tried.
+const SLOW: f64 = 0.1;
+/// The least logarithm of a cycle's gain that counts as one.
+const LEAST_GAIN: f64 = 1e-9;
 
 /// Takes one basis vector out of w, and finds the next one's share in the same pass.
 const PROJECT: Recipe = Recipe {
@@ -66,8 +70,32 @@ impl LeastSquares {
     }
 }
 
-/// Improves x, whose residual is r.
-pub fn iterate(system: &System, x: &Buffer, r: &Buffer, monitor: &mut Monitor) -> Result<()> {
+/// Solves for b into x, which is zero, until the monitor has had enough or no cycle gains.
+pub fn iterate(system: &System, x: &Buffer, b: &Buffer, monitor: &mut Monitor) -> Result<()> {
+    let (algebra, r) = (system.algebra, &system.algebra.queue.duplicate(b)?);
+    let mut others_gain = f64::INFINITY;
+    loop {
+        let before = monitor.residual();
+        cycle(system, x, r, monitor)?;
+        if monitor.is_over() {
+            return Ok(());
+        }
+        system.apply(x, r)?;
+        algebra.combine(&[(1.0, b), (-1.0, r)], 0.0, r)?;
+        let after = algebra.dot_now(r, r)?.sqrt();
+        monitor.correct(after);
+        let gain = (before / after).ln();
+        let other_may_win = after > SLOW * before && others_gain > gain.max(LEAST_GAIN);
+        if other_may_win && system.switch_preconditioner() {
+            others_gain = gain;
+        } else if gain.is_nan() || gain < LEAST_GAIN || monitor.has_arrived() {
+            return Ok(());
+        }
+    }
+}
+
+/// Improves x, whose residual is r, up to the next restart.
+fn cycle(system: &System, x: &Buffer, r: &Buffer, monitor: &mut Monitor) -> Result<()> {
     let algebra = system.algebra;
     let at = |row: usize, column: usize| column * (RESTART + 1) + row;
     let hessenberg = &algebra.queue.zeros(at(0, RESTART), ElementType::F64)?;
@@ -80,8 +108,8 @@ pub fn iterate(system: &System, x: &Buffer, r: &Buffer, monitor: &mut Monitor) -
         let columns = directions.len()..directions.len() + batch;
         for j in columns.clone() {
             let (z, w) = (system.vector()?, system.vector()?);
-            system.preconditioner.apply(algebra, &basis[j], &z)?;
-            system.add(&z, &w, 1.0)?;
+            system.preconditioner().apply(algebra, &basis[j], &z)?;
+            system.apply(&z, &w)?;
             algebra.run(
                 &DOT,
                 MapArgs::new(&[&w, &basis[0]], &[]).with_results(hessenberg, at(0, j)),

@@ -3,8 +3,9 @@
 //! Lanczos vectors v and z = M v are kept unnormalised. A row of the ledger is `v.z`, the rotation
 //! `c, s` and the residual `eta` before an iteration, and then that iteration's `z.Az`.
 
+use super::Ending;
 use super::monitor::{Ledger, Monitor};
-use super::{Ending, System};
+use super::system::System;
 use crate::backend::{Buffer, MapArgs};
 use crate::error::Result;
 use crate::operator::{DOT, Recipe};
@@ -51,7 +52,7 @@ pub fn iterate(system: &System, x: &Buffer, r: &Buffer, monitor: &mut Monitor) -
     let [mut v, mut v_old, mut z, mut z_new, mut w, mut w_old] =
         [r, &vectors[0], &vectors[1], &vectors[2], &vectors[3], &vectors[4]];
     algebra.combine(&[(start.recip(), r)], 0.0, v)?;
-    system.preconditioner.apply(algebra, v, z)?;
+    system.preconditioner().apply(algebra, v, z)?;
     let vz = algebra.dot_now(v, z)?;
     if vz.is_nan() || vz <= 0.0 {
         monitor.fail(Ending::Breakdown);
@@ -77,7 +78,7 @@ pub fn iterate(system: &System, x: &Buffer, r: &Buffer, monitor: &mut Monitor) -
                 .run(&DOT, MapArgs::new(&[z, az], &[]).with_results(scalars, ledger.at(row, 4)))?;
             step(&LANCZOS, &[az, v, v_old], &[v_old])?;
             (v, v_old) = (v_old, v);
-            system.preconditioner.apply(algebra, v, z_new)?;
+            system.preconditioner().apply(algebra, v, z_new)?;
             algebra.run(
                 &DOT,
                 MapArgs::new(&[v, z_new], &[]).with_results(scalars, ledger.at(row + 1, 0)),

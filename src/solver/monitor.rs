@@ -1,87 +1,68 @@
-//! When to stop, and how many iterations to queue before the host next looks.
+//! Follows a pass's residuals, and says how many iterations to queue before the host next looks.
 
+use super::Ending;
 use crate::backend::{Buffer, Queue};
 use crate::error::Result;
 
 /// Unknowns times iterations between reports of progress on a GPU. The clock has no say in this,
 /// as a solve would then not repeat to the bit.
 const WORK_PER_BATCH: usize = 1 << 28;
-pub const USUAL_TOLERANCE: f64 = 1e-10;
-/// With no tolerance given, a residual below this is accepted if rounding allows no lower.
-pub const ROUNDING_FLOOR: f64 = 1e-6;
 
 /// Is told an iteration's number and its residual, now and then.
 pub type Progress<'a> = &'a dyn Fn(usize, f64);
 
-#[derive(Clone, Copy, Debug)]
-pub struct Stopping {
-    /// For the residual relative to the right-hand side.
-    pub tolerance: Option<f64>,
-    pub max_iterations: usize,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Ending {
-    Converged,
-    IterationLimit,
-    /// The true residual no longer falls.
-    Stagnated,
-    /// CG met a direction of negative energy.
-    Indefinite,
-    /// A value was not finite, or the preconditioner was not positive.
-    Breakdown,
-}
-
-pub struct Outcome {
-    pub ending: Ending,
-    /// From the start and after each iteration. The last is the true one.
-    pub residuals: Vec<f64>,
-    pub fine_applies: usize,
-}
-
 pub struct Monitor<'a> {
-    stopping: Stopping,
     queue: &'a Queue,
     progress: Progress<'a>,
-    residuals: Vec<f64>,
-    /// The last two true residuals.
-    checked: [f64; 2],
-    /// Whether the method believed that it had converged before the last check.
-    believed: bool,
-    failure: Option<Ending>,
+    max_iterations: usize,
     longest_batch: usize,
+    /// At the start, and after each iteration.
+    residuals: Vec<f64>,
+    /// These are the present pass's.
+    target: f64,
+    failure: Option<Ending>,
 }
 
 impl<'a> Monitor<'a> {
     pub fn new(
-        stopping: Stopping,
-        (queue, progress): (&'a Queue, Progress<'a>),
+        queue: &'a Queue,
+        progress: Progress<'a>,
         n_unknowns: usize,
-        residual: f64,
+        max_iterations: usize,
     ) -> Self {
-        let (residuals, checked) = (vec![residual], [f64::INFINITY, residual]);
         Self {
-            stopping,
+            longest_batch: if queue.profile().is_gpu { WORK_PER_BATCH / n_unknowns + 1 } else { 1 },
+            residuals: vec![1.0],
+            target: 0.0,
+            failure: None,
             queue,
             progress,
-            residuals,
-            checked,
-            believed: false,
-            failure: None,
-            longest_batch: if queue.profile().is_gpu { WORK_PER_BATCH / n_unknowns + 1 } else { 1 },
+            max_iterations,
         }
     }
 
-    pub fn tolerance(&self) -> f64 {
-        self.stopping.tolerance.unwrap_or(USUAL_TOLERANCE)
+    pub fn begin_pass(&mut self, target: f64) {
+        (self.target, self.failure) = (target, None);
+    }
+
+    pub fn target(&self) -> f64 {
+        self.target
     }
 
     pub fn residual(&self) -> f64 {
         self.residuals[self.iterations()]
     }
 
-    fn iterations(&self) -> usize {
+    pub fn iterations(&self) -> usize {
         self.residuals.len() - 1
+    }
+
+    pub fn has_arrived(&self) -> bool {
+        self.failure.is_none() && self.residual() <= self.target
+    }
+
+    pub fn failure(&self) -> Option<Ending> {
+        self.failure
     }
 
     /// How many iterations to queue next, up to `most`; zero when the method should stop.
@@ -97,19 +78,14 @@ impl<'a> Monitor<'a> {
         }
         let window = done.min(done / 4 + 4);
         let rate = (self.residuals[done - window] / residual).ln() / window as f64;
-        let to_go = if rate > 0.0 {
-            0.8 * (residual / self.tolerance()).ln() / rate
-        } else {
-            f64::INFINITY
-        };
+        let to_go =
+            if rate > 0.0 { 0.8 * (residual / self.target).ln() / rate } else { f64::INFINITY };
         let batch = (to_go as usize).clamp(1, 2 * done + 1).min(self.longest_batch);
-        Ok(batch.min(most).min(self.stopping.max_iterations - done))
+        Ok(batch.min(most).min(self.max_iterations - done))
     }
 
-    fn is_over(&self) -> bool {
-        self.failure.is_some()
-            || self.residual() <= self.tolerance()
-            || self.iterations() >= self.stopping.max_iterations
+    pub fn is_over(&self) -> bool {
+        self.failure.is_some() || self.has_arrived() || self.iterations() >= self.max_iterations
     }
 
     /// Notes an iteration's residual, and tells whether later ones still count.
@@ -127,26 +103,8 @@ impl<'a> Monitor<'a> {
 
     /// Replaces the last residual by the true one.
     pub fn correct(&mut self, residual: f64) {
-        self.believed = self.residual() <= self.tolerance();
-        self.checked = [self.checked[1], residual];
         self.residuals.pop();
-        self.record(residual);
-    }
-
-    /// How the solve has ended, judged by the true residual, or `None` if it should go on.
-    pub fn verdict(&self) -> Option<Ending> {
-        let [before, now] = self.checked;
-        let stalled = now > before * if self.believed { 0.7 } else { 1.0 - 1e-9 };
-        let at_floor =
-            stalled && self.believed && self.stopping.tolerance.is_none() && now <= ROUNDING_FLOOR;
-        match self.failure {
-            _ if now <= self.tolerance() || at_floor => Some(Ending::Converged),
-            Some(failure) => Some(failure),
-            None if self.iterations() >= self.stopping.max_iterations => {
-                Some(Ending::IterationLimit)
-            }
-            None => stalled.then_some(Ending::Stagnated),
-        }
+        self.residuals.push(residual);
     }
 
     pub fn into_residuals(self) -> Vec<f64> {

@@ -9,6 +9,7 @@ use super::aside::Aside;
 use super::coarse::{invert, not_positive, unknowns};
 use super::cycle::{Cycle, Direct, Level, LevelOperator, Transfer};
 use super::modes::rigid_motions;
+use super::preconditioner::Preconditioning;
 use crate::backend::{DeviceMatrix, ElementType, MapArgs};
 use crate::error::{Result, require};
 use crate::fem::{can_coarsen, cube};
@@ -18,6 +19,10 @@ use crate::operator::*;
 const MOST_DENSE: [usize; 2] = [1000, 7000];
 /// Likewise for aggregates, where one more level costs a solve far less than a large inverse does.
 const MOST_DENSE_AGGREGATES: usize = 2500;
+
+/// The entries that long constraint rows may add to the matrix of degree one, by default.
+const MOST_FILL_PER_ROW: u128 = 100;
+const MOST_FILL: u128 = 1 << 22;
 
 const INVERT: Recipe = Recipe {
     name: "invert diagonal",
@@ -43,16 +48,12 @@ fn empty(smoothing_degree: usize, algebra: &Algebra) -> Result<Cycle> {
     })
 }
 
-/// What the levels approximate: the operator less any advection, which the smoother cannot take.
 fn on_level(
     definition: &Definition,
     setup: &Arc<Setup>,
     precision: ElementType,
 ) -> Result<Operator> {
-    Operator::new(
-        setup,
-        Definition { form: definition.form.without_advection(), precision, ..definition.clone() },
-    )
+    Operator::new(setup, Definition { precision, ..definition.clone() })
 }
 
 fn matrix_free_level(
@@ -73,16 +74,26 @@ fn matrix_free_level(
     Level::new(LevelOperator::MatrixFree(operator.into()), weights, algebra, multiply.as_ref())
 }
 
-/// Smoothing alone.
-pub fn one_level(
+/// Whether it can be built, at a cost in proportion to the unknowns.
+pub fn suits(setup: &Setup) -> bool {
+    let most_fill = MOST_FILL_PER_ROW * setup.layout.n_entries() as u128 + MOST_FILL;
+    can_coarsen(&setup.basis_nodes) && setup.fill_from_constraints() <= most_fill
+}
+
+/// Chebyshev's smoother alone, or all levels. The definition's form must be positive.
+pub fn cycle(
+    kind: Preconditioning,
     definition: &Definition,
     setup: &Arc<Setup>,
-    smoothing_degree: usize,
+    smoothing_degree: Option<usize>,
     algebra: &Algebra,
 ) -> Result<Cycle> {
+    if kind == Preconditioning::Multigrid {
+        return all_levels(definition, setup, smoothing_degree.unwrap_or(3), algebra);
+    }
     Ok(Cycle {
         levels: vec![matrix_free_level(definition, setup, algebra)?],
-        ..empty(smoothing_degree, algebra)?
+        ..empty(smoothing_degree.unwrap_or(5), algebra)?
     })
 }
 
@@ -134,10 +145,11 @@ fn most_dense(algebra: &Algebra) -> usize {
 /// The matrix, its prolongation and that one's transpose, and the cell matrices in hand.
 fn algebraic_bytes(setup: &Setup) -> u128 {
     let row_bytes = 12 * cube(3, setup.dim) * setup.layout.components;
-    (setup.layout.n_entries() * (row_bytes * setup.layout.components.min(2) + 240)) as u128
+    let banded = setup.layout.n_entries() * (row_bytes * setup.layout.components.min(2) + 240);
+    banded as u128 + 36 * setup.fill_from_constraints()
 }
 
-pub fn all_levels(
+fn all_levels(
     definition: &Definition,
     setup: &Arc<Setup>,
     smoothing_degree: usize,
@@ -185,6 +197,7 @@ pub fn all_levels(
     cycle.direct = Some(Direct {
         inverse: invert(queue, &problem)?,
         r: vector()?,
+        between: vector()?,
         x: vector()?,
         setup: linear,
     });

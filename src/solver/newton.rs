@@ -1,27 +1,31 @@
-//! Newton's method with inexact Krylov solves and a line search, for `C^T (R(u) - F) = 0`.
+//! Newton's steps, with inexact Krylov solves and a line search.
 //!
 //! For an energy, CG stops where it meets negative curvature. What it has by then still leads
 //! downhill, so an indefinite Hessian is safe.
 
 use std::sync::Arc;
 
-use super::monitor::{ROUNDING_FLOOR, USUAL_TOLERANCE};
+use super::free_motions::FreeMotions;
+use super::linear::Survey;
+use super::passes::Passes;
 use super::preconditioner::Preconditioner;
-use super::{Ending, Outcome, Progress, Solver, Stopping};
+use super::row_sizes::Extent;
+use super::system::System;
+use super::{Ending, Solver, Stopping};
 use crate::backend::{Buffer, ElementType};
-use crate::error::{Result, require};
+use crate::error::Result;
 use crate::operator::{Algebra, Array, ConstraintAction, Operator};
 
 const MAX_KRYLOV_ITERATIONS: usize = 2000;
-const MAX_HALVINGS: usize = 40;
+pub(super) const MAX_HALVINGS: i32 = 40;
 /// The share of the promised decrease that a step must bring (Armijo, 1966).
 const SUFFICIENT: f64 = 1e-4;
 
 /// What is known of one `u`.
 pub(super) struct Point {
-    u: Arc<Buffer>,
-    /// `C^T (F - R(u))`, and its norm.
-    imbalance: Buffer,
+    pub u: Arc<Buffer>,
+    /// `C^T (F - R(u))` less what pushes along held motions, and its norm.
+    pub imbalance: Buffer,
     pub norm: f64,
     /// Less the load's work. Zero for a form that has none.
     pub energy: f64,
@@ -44,6 +48,8 @@ pub(super) struct Newton<'a> {
     /// The operator's state, which holds the present `u`.
     state: &'a Arc<Array>,
     pub point: Point,
+    /// Steps have no part in these.
+    pub held: FreeMotions,
     previous_norm: f64,
     /// Krylov iterations per digit: just after the preconditioner was built, and lately.
     effort: Option<[f64; 2]>,
@@ -52,19 +58,30 @@ pub(super) struct Newton<'a> {
     pub is_indefinite: bool,
 }
 
+fn imbalance_at(
+    operator: &mut Operator,
+    algebra: &Algebra,
+    load: Option<&Buffer>,
+    u: &Buffer,
+) -> Result<Buffer> {
+    let imbalance = algebra.queue.zeros(u.length(), ElementType::F64)?;
+    operator.residual(algebra, u, &imbalance)?;
+    let terms: Vec<_> =
+        load.map(|load| (1.0, load)).into_iter().chain([(-1.0, &imbalance)]).collect();
+    algebra.combine(&terms, 0.0, &imbalance)?;
+    operator.setup().constrain(ConstraintAction::Condense, &imbalance).map(|()| imbalance)
+}
+
 fn measure(
     operator: &mut Operator,
     algebra: &Algebra,
     load: Option<&Buffer>,
+    held: &FreeMotions,
     u: Arc<Buffer>,
 ) -> Result<Point> {
     let (queue, mut energy) = (&algebra.queue, 0.0);
-    let imbalance = queue.zeros(u.length(), ElementType::F64)?;
-    operator.residual(algebra, &u, &imbalance)?;
-    let terms: Vec<_> =
-        load.map(|load| (1.0, load)).into_iter().chain([(-1.0, &imbalance)]).collect();
-    algebra.combine(&terms, 0.0, &imbalance)?;
-    operator.setup().constrain(ConstraintAction::Condense, &imbalance)?;
+    let imbalance = imbalance_at(operator, algebra, load, &u)?;
+    held.remove_from_load(algebra, &imbalance)?;
     if operator.has_energy() {
         let stored = queue.zeros(1, ElementType::F64)?;
         operator.energy(algebra, &u, &stored)?;
@@ -87,7 +104,8 @@ impl<'a> Newton<'a> {
         algebra: &'a Algebra,
         load: Option<&'a Buffer>,
     ) -> Result<Self> {
-        let point = measure(operator, algebra, load, state.read())?;
+        let held = FreeMotions::default();
+        let point = measure(operator, algebra, load, &held, state.read())?;
         Ok(Self {
             solver,
             operator,
@@ -95,6 +113,7 @@ impl<'a> Newton<'a> {
             load,
             state,
             point,
+            held,
             previous_norm: 0.0,
             effort: None,
             fine_applies: 0,
@@ -104,8 +123,32 @@ impl<'a> Newton<'a> {
 
     /// For after the operator has changed.
     pub fn measure_again(&mut self) -> Result<()> {
-        self.point = measure(self.operator, self.algebra, self.load, self.state.read())?;
+        self.point =
+            measure(self.operator, self.algebra, self.load, &self.held, self.state.read())?;
         self.previous_norm = 0.0;
+        Ok(())
+    }
+
+    /// `C^T (F - R(u))`, with nothing taken out.
+    pub fn imbalance_at(&mut self, u: &Buffer) -> Result<Buffer> {
+        imbalance_at(self.operator, self.algebra, self.load, u)
+    }
+
+    /// Of the derivative at the present `u`. Likewise `rows`.
+    pub fn survey(&mut self) -> Result<Survey> {
+        self.solver.survey(&self.operator.bind()?, self.algebra)
+    }
+
+    pub fn rows(&mut self) -> Result<Option<Extent>> {
+        self.solver.rows(&self.operator.bind()?, self.algebra)
+    }
+
+    pub fn hold(&mut self, motions: FreeMotions) -> Result<()> {
+        let before = std::mem::replace(&mut self.held, motions);
+        if before.null_dimension() + self.held.null_dimension() > 0 {
+            self.effort = None;
+            self.measure_again()?;
+        }
         Ok(())
     }
 
@@ -115,7 +158,7 @@ impl<'a> Newton<'a> {
         let tolerance = (0.9 * (self.point.norm / self.previous_norm).powi(2)).clamp(1e-4, 0.1);
         let imbalance = self.algebra.queue.duplicate(&self.point.imbalance)?;
         let step =
-            self.solve_linear(&imbalance, if tolerance.is_nan() { 0.1 } else { tolerance })?;
+            self.solve_roughly(&imbalance, if tolerance.is_nan() { 0.1 } else { tolerance })?;
         let slope = -self.algebra.dot_now(&self.point.imbalance, &step)?;
         if self.operator.has_energy() && (slope >= 0.0 || slope.is_nan()) {
             return self.steepest_descent(true);
@@ -125,7 +168,7 @@ impl<'a> Newton<'a> {
     }
 
     /// The gradient, with or without Jacobi's weights, as far as the curvature along it suggests.
-    fn steepest_descent(&mut self, is_jacobi: bool) -> Result<Direction> {
+    pub fn steepest_descent(&mut self, is_jacobi: bool) -> Result<Direction> {
         let (algebra, imbalance, operator) =
             (self.algebra, &self.point.imbalance, self.operator.bind()?);
         let [step, product] =
@@ -133,6 +176,7 @@ impl<'a> Newton<'a> {
         let (step, product) = (step?, product?);
         Preconditioner::diagonal(&operator, is_jacobi, algebra)?
             .apply(algebra, imbalance, &step)?;
+        self.held.remove_from_solution(algebra, &step)?;
         operator.add_free(&step, &product, 1.0)?;
         let descent = algebra.dot_now(imbalance, &step)?;
         let length = descent / algebra.dot_now(&step, &product)?.abs();
@@ -142,30 +186,50 @@ impl<'a> Newton<'a> {
         Ok(Direction { step, slope: -length * descent })
     }
 
-    /// Changes `b`.
-    fn solve_linear(&mut self, b: &Buffer, tolerance: f64) -> Result<Buffer> {
+    /// Solves with the derivative, by the plain residual alone. Changes `b`.
+    pub fn solve_roughly(&mut self, b: &Buffer, tolerance: f64) -> Result<Buffer> {
+        Ok(self.solve_linear(b, Some(tolerance), None)?.0)
+    }
+
+    /// A step that is right in the softest rows too, with its constraints distributed, if the
+    /// method finds one. Changes `b`.
+    pub fn solve_exactly(&mut self, b: &Buffer, softness: f64) -> Result<Option<Buffer>> {
+        let (step, ending) = self.solve_linear(b, None, Some(softness))?;
+        self.operator.setup().constrain(ConstraintAction::DistributeHomogeneous, &step)?;
+        Ok((ending == Ending::Converged).then_some(step))
+    }
+
+    fn solve_linear(
+        &mut self,
+        b: &Buffer,
+        tolerance: Option<f64>,
+        softness: Option<f64>,
+    ) -> Result<(Buffer, Ending)> {
         let bound = self.operator.bind()?;
         // A cycle costs many iterations to build, so it is kept while it serves.
         let serves = self.effort.is_some_and(|[fresh, lately]| lately <= 2.0 * fresh + 1.0);
         match &mut self.solver.prepared {
-            Some((generation, Preconditioner::Cycle(_), _)) if serves => {
-                *generation = bound.operator.generation()
+            Some(old) if serves && matches!(old.preconditioners[0], Preconditioner::Cycle(_)) => {
+                old.generation = bound.operator.generation()
             }
             _ => self.effort = None,
         }
-        let x = self.algebra.queue.zeros(b.length(), ElementType::F64)?;
-        let stopping =
-            Stopping { tolerance: Some(tolerance), max_iterations: MAX_KRYLOV_ITERATIONS };
-        let outcome = self.solver.solve(&bound, self.algebra, (b, &x), stopping, &|_, _| ())?;
-        let effort = outcome.residuals.len() as f64 / -tolerance.log10();
+        let (method, algebra) = (self.solver.method, self.algebra);
+        let preconditioners = &self.solver.prepare(&bound, algebra)?.preconditioners;
+        let stopping = Stopping { tolerance, max_iterations: MAX_KRYLOV_ITERATIONS };
+        let system = System::new(&bound, preconditioners, &self.held, algebra);
+        let x = system.vector()?;
+        let outcome =
+            Passes { system, method, stopping, softness, progress: &|_, _| () }.solve(b, &x)?;
+        let effort = outcome.residuals.len() as f64 / -stopping.tolerance().log10();
         self.effort = Some([self.effort.map_or(effort, |[fresh, _]| fresh), effort]);
         self.effort.take_if(|_| outcome.ending != Ending::Converged);
         self.is_indefinite = outcome.ending == Ending::Indefinite;
         self.fine_applies += outcome.fine_applies;
-        Ok(x)
+        Ok((x, outcome.ending))
     }
 
-    fn try_step(
+    pub fn try_step(
         &mut self,
         step: &Buffer,
         length: f64,
@@ -177,14 +241,14 @@ impl<'a> Newton<'a> {
         if !admissible(&u)? {
             return Ok(None);
         }
-        Ok(Some(measure(self.operator, self.algebra, self.load, u.into())?)
+        Ok(Some(measure(self.operator, self.algebra, self.load, &self.held, u.into())?)
             .filter(Point::is_finite))
     }
 
     /// Moves along a direction, and returns the length of the step if one was good enough.
     pub fn search(&mut self, direction: &Direction, admissible: Admissible) -> Result<Option<f64>> {
         let (&Direction { ref step, slope }, has_energy) = (direction, self.operator.has_energy());
-        for mut length in (0..MAX_HALVINGS).map(|k| 0.5f64.powi(k as i32)) {
+        for mut length in (0..MAX_HALVINGS).map(|k| 0.5f64.powi(k)) {
             let Some(mut trial) = self.try_step(step, length, admissible)? else { continue };
             let final_slope = -self.algebra.dot_now(&trial.imbalance, step)?;
             let is_good = if has_energy {
@@ -212,14 +276,18 @@ impl<'a> Newton<'a> {
         Ok(None)
     }
 
-    fn move_to(&mut self, point: Point) {
+    pub fn move_to(&mut self, point: Point) {
         self.state.replace(point.u.clone());
         self.previous_norm = std::mem::replace(&mut self.point, point).norm;
     }
 
     /// The step from `u` to `goal` once that meets the constraints, and the imbalance that the
     /// linear model gives there.
-    fn model_at(&mut self, goal: Buffer, constrain: ConstraintAction) -> Result<(Buffer, Buffer)> {
+    pub fn model_at(
+        &mut self,
+        goal: Buffer,
+        constrain: ConstraintAction,
+    ) -> Result<(Buffer, Buffer)> {
         let (algebra, setup, step) = (self.algebra, self.operator.setup().clone(), goal);
         setup.constrain(constrain, &step)?;
         algebra.combine(&[(1.0, &step), (-1.0, &self.point.u)], 0.0, &step)?;
@@ -229,122 +297,5 @@ impl<'a> Newton<'a> {
             setup.constrain(ConstraintAction::Condense, &b)?;
         }
         Ok((step, b))
-    }
-
-    /// What `u` lacks to meet the constraints, and the right-hand side of the step that adds it.
-    fn shortfall(&mut self, constrain: ConstraintAction) -> Result<Option<(Buffer, Buffer)>> {
-        let (gap, b) = self.model_at(self.algebra.queue.duplicate(&self.point.u)?, constrain)?;
-        Ok((self.algebra.norm_now(&gap)? > 0.0).then_some((gap, b)))
-    }
-
-    /// The norm of the right-hand side of the problem linearised at `u`. That of any other state
-    /// could be so large that every residual looked small beside it.
-    fn load_norm(&mut self, constrain: ConstraintAction) -> Result<f64> {
-        let zeros = self.algebra.queue.zeros(self.point.u.length(), ElementType::F64)?;
-        self.algebra.norm_now(&self.model_at(zeros, constrain)?.1)
-    }
-
-    /// Moves the interior along with the constrained entries, since moving those alone could turn
-    /// the cells beside them inside out. Returns whether `u` now meets the constraints, if it moved.
-    fn approach_constraints(&mut self, constrain: ConstraintAction) -> Result<Option<bool>> {
-        let Some((gap, b)) = self.shortfall(constrain)? else { return Ok(Some(true)) };
-        if !self.algebra.norm_now(&b)?.is_finite() {
-            return Ok(None);
-        }
-        let (step, setup) = (self.solve_linear(&b, 1e-6)?, self.operator.setup().clone());
-        setup.constrain(ConstraintAction::DistributeHomogeneous, &step)?;
-        self.algebra.combine(&[(1.0, &step), (1.0, &gap)], 0.0, &step)?;
-        for length in (0..MAX_HALVINGS).map(|k| 0.5f64.powi(k as i32)) {
-            let mut finish = |u: &Buffer| {
-                if length == 1.0 { setup.constrain(constrain, u).map(|()| true) } else { Ok(true) }
-            };
-            if let Some(trial) = self.try_step(&step, length, &mut finish)? {
-                self.move_to(trial);
-                return Ok(Some(length == 1.0));
-            }
-        }
-        Ok(None)
-    }
-
-    fn solve(
-        &mut self,
-        constrain: ConstraintAction,
-        stopping: Stopping,
-        progress: Progress,
-    ) -> Result<(Ending, Vec<f64>)> {
-        require!(self.point.is_finite(), "the form is not finite at the start; give another");
-        let shortfall = self.shortfall(constrain)?;
-        let first =
-            shortfall.as_ref().map_or(Ok(self.point.norm), |(_, b)| self.algebra.norm_now(b))?;
-        let (mut feasible, first_size) =
-            (shortfall.is_none(), self.algebra.norm_now(&self.point.u)?);
-        drop(shortfall);
-        let relative = |newton: &mut Self, norm: f64| {
-            // Where the solution is zero so is the right-hand side, and only the start gives a scale.
-            let has_vanished =
-                newton.algebra.norm_now(&newton.point.u)? < USUAL_TOLERANCE * first_size;
-            let scale = Some(newton.load_norm(constrain)?)
-                .filter(|scale| scale.is_normal() && !has_vanished);
-            Ok::<_, crate::Error>(norm / scale.unwrap_or(first.max(f64::MIN_POSITIVE)))
-        };
-        let mut residuals = vec![relative(self, first)?];
-        let ending = loop {
-            let (done, residual) = (residuals.len() - 1, residuals[residuals.len() - 1]);
-            progress(done, residual);
-            if feasible && residual <= stopping.tolerance.unwrap_or(USUAL_TOLERANCE) {
-                break Ending::Converged;
-            } else if done >= stopping.max_iterations {
-                break Ending::IterationLimit;
-            }
-            if feasible {
-                let (direction, before) = (self.direction()?, self.point.norm);
-                let mut length = self.search(&direction, &mut |_| Ok(true))?;
-                // Where the Hessian vanishes, as the p-Laplacian's does at zero, only the gradient leads on.
-                if self.operator.has_energy()
-                    && residual > ROUNDING_FLOOR
-                    && length.is_none_or(|length| length < 1e-3)
-                {
-                    let direction = self.steepest_descent(false)?;
-                    length = self.search(&direction, &mut |_| Ok(true))?.or(length);
-                }
-                // Rounding lets a few tiny steps pass that bring nothing.
-                let is_stuck = residual <= ROUNDING_FLOOR && self.point.norm > 0.9 * before;
-                if length.is_none_or(|length| is_stuck && length < 1e-3) {
-                    let at_floor = stopping.tolerance.is_none() && residual <= ROUNDING_FLOOR;
-                    residuals.push(relative(self, self.point.norm)?);
-                    break if at_floor { Ending::Converged } else { Ending::Stagnated };
-                }
-            } else {
-                let Some(arrived) = self.approach_constraints(constrain)? else {
-                    break Ending::Breakdown;
-                };
-                feasible = arrived;
-            }
-            residuals.push(relative(self, self.point.norm)?);
-        };
-        Ok((ending, residuals))
-    }
-}
-
-impl Solver {
-    /// Returns `u`. `constrain` is one of the two ways to distribute.
-    pub fn solve_nonlinear(
-        &mut self,
-        operator: &mut Operator,
-        algebra: &Algebra,
-        (load, start): (&Buffer, Option<Buffer>),
-        constrain: ConstraintAction,
-        (stopping, progress): (Stopping, Progress),
-    ) -> Result<(Arc<Buffer>, Outcome)> {
-        require!(algebra.norm_now(load)?.is_finite(), "the right-hand side is not finite");
-        let state = Array::new(
-            start.map_or_else(|| algebra.queue.zeros(load.length(), ElementType::F64), Ok)?,
-        );
-        let outcome = operator.with_state(&state, |operator| {
-            let mut newton = Newton::new(self, (operator, &state), algebra, Some(load))?;
-            let (ending, residuals) = newton.solve(constrain, stopping, progress)?;
-            Ok(Outcome { ending, residuals, fine_applies: newton.fine_applies })
-        })?;
-        Ok((state.read(), outcome))
     }
 }

@@ -1,8 +1,7 @@
 //! The choice between a diagonal and a cycle of smoothers.
 
-use super::aside::Aside;
 use super::cycle::Cycle;
-use super::multigrid;
+use super::row_sizes::{Extent, free_diagonal};
 use crate::backend::{Buffer, ElementType, MapArgs};
 use crate::error::Result;
 use crate::operator::{Algebra, BoundOperator, ConstraintAction, Recipe};
@@ -15,68 +14,39 @@ pub enum Preconditioning {
     Multigrid,
 }
 
+impl Preconditioning {
+    pub fn is_cycle(self) -> bool {
+        matches!(self, Self::Chebyshev | Self::Multigrid)
+    }
+}
+
 #[expect(clippy::large_enum_variant, reason = "there is one for each solver")]
 pub enum Preconditioner {
-    /// In single precision, zero in the constrained rows, and at most about one.
+    /// Zero in the constrained rows. In single precision where that holds them.
     Diagonal(Buffer),
     Cycle(Cycle),
 }
 
-const LARGEST: Recipe =
-    Recipe { name: "largest", vectors: "x", maxima: &["abs(x)"], ..Recipe::EMPTY };
-const INVERT: Recipe = Recipe {
-    name: "invert",
-    vectors: "x",
-    parameters: "most",
-    writes: &["if(x, min(most / abs(x), 1e30), 0)"],
-    ..Recipe::EMPTY
-};
+const INVERT: Recipe =
+    Recipe { name: "invert", vectors: "x", writes: &["if(x, 1 / abs(x), 0)"], ..Recipe::EMPTY };
 const PRODUCT: Recipe =
     Recipe { name: "product", vectors: "x y", writes: &["x * y"], ..Recipe::EMPTY };
 
 impl Preconditioner {
-    /// Does `meanwhile` too, at the same time where it can.
-    pub fn new<T>(
-        operator: &BoundOperator,
-        kind: Preconditioning,
-        smoothing_degree: Option<usize>,
-        algebra: &Algebra,
-        meanwhile: impl FnOnce() -> Result<T>,
-    ) -> Result<(Self, T)> {
-        let (definition, setup) = (operator.operator.definition(), operator.operator.setup());
-        let build = match kind {
-            Preconditioning::Chebyshev => multigrid::one_level,
-            Preconditioning::Multigrid => multigrid::all_levels,
-            _ => {
-                return Ok((
-                    Self::diagonal(operator, kind == Preconditioning::Jacobi, algebra)?,
-                    meanwhile()?,
-                ));
-            }
-        };
-        let degree =
-            smoothing_degree.unwrap_or(if kind == Preconditioning::Multigrid { 3 } else { 5 });
-        std::thread::scope(|scope| {
-            let cycle = Aside::start(scope, || build(definition, setup, degree, algebra));
-            let other = meanwhile()?;
-            Ok((Self::Cycle(cycle.finish()?), other))
-        })
-    }
-
     /// Jacobi's weights, or ones.
     pub fn diagonal(operator: &BoundOperator, is_jacobi: bool, algebra: &Algebra) -> Result<Self> {
         let (setup, queue) = (operator.operator.setup(), &algebra.queue);
-        let weights = queue.zeros(setup.layout.n_entries(), ElementType::F32)?;
-        if is_jacobi {
-            let diagonal = queue.zeros(setup.layout.n_entries(), ElementType::F64)?;
-            operator.diagonal(&diagonal)?;
-            setup.constrain(ConstraintAction::Zero, &diagonal)?;
-            let most = algebra.run_now(&LARGEST, MapArgs::new(&[&diagonal], &[]))?;
-            algebra.run(&INVERT, MapArgs::new(&[&diagonal], &[&weights]).with_parameters(&most))?;
-        } else {
-            algebra.combine(&[], 1.0, &weights)?;
+        if !is_jacobi {
+            let ones = queue.zeros(setup.layout.n_entries(), ElementType::F32)?;
+            algebra.combine(&[], 1.0, &ones)?;
+            setup.constrain(ConstraintAction::Zero, &ones)?;
+            return Ok(Self::Diagonal(ones));
         }
-        setup.constrain(ConstraintAction::Zero, &weights)?;
+        let diagonal = free_diagonal(operator, algebra)?;
+        let fits = Extent::of(algebra, &diagonal)?.is_none_or(Extent::fits_single_precision);
+        let element = if fits { ElementType::F32 } else { ElementType::F64 };
+        let weights = queue.zeros(diagonal.length(), element)?;
+        algebra.run(&INVERT, MapArgs::new(&[&diagonal], &[&weights]))?;
         Ok(Self::Diagonal(weights))
     }
 

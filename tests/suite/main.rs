@@ -12,6 +12,7 @@ mod contractions;
 mod convergence;
 mod faults;
 mod forms;
+mod free_bodies;
 mod geometry;
 mod limits;
 mod load;

@@ -79,19 +79,21 @@ class Streamed(_message.Message):
     def __init__(self, length: _Optional[int] = ..., type: _Optional[_Union[ElementType, str]] = ...) -> None: ...
 
 class Output(_message.Message):
-    __slots__ = ("array", "keep", "binary", "type")
+    __slots__ = ("array", "keep", "binary", "type", "drops_held_values")
     ARRAY_FIELD_NUMBER: _ClassVar[int]
     KEEP_FIELD_NUMBER: _ClassVar[int]
     BINARY_FIELD_NUMBER: _ClassVar[int]
     TYPE_FIELD_NUMBER: _ClassVar[int]
+    DROPS_HELD_VALUES_FIELD_NUMBER: _ClassVar[int]
     array: str
     keep: bool
     binary: bool
     type: ElementType
-    def __init__(self, array: _Optional[str] = ..., keep: bool = ..., binary: bool = ..., type: _Optional[_Union[ElementType, str]] = ...) -> None: ...
+    drops_held_values: bool
+    def __init__(self, array: _Optional[str] = ..., keep: bool = ..., binary: bool = ..., type: _Optional[_Union[ElementType, str]] = ..., drops_held_values: bool = ...) -> None: ...
 
 class Piece(_message.Message):
-    __slots__ = ("length", "type", "values", "chunk", "array", "last", "timing", "summary", "progress", "optimization", "quality", "warnings")
+    __slots__ = ("length", "type", "values", "chunk", "array", "last", "timing", "summary", "progress", "optimization", "quality", "warnings", "drops_held_values")
     LENGTH_FIELD_NUMBER: _ClassVar[int]
     TYPE_FIELD_NUMBER: _ClassVar[int]
     VALUES_FIELD_NUMBER: _ClassVar[int]
@@ -104,6 +106,7 @@ class Piece(_message.Message):
     OPTIMIZATION_FIELD_NUMBER: _ClassVar[int]
     QUALITY_FIELD_NUMBER: _ClassVar[int]
     WARNINGS_FIELD_NUMBER: _ClassVar[int]
+    DROPS_HELD_VALUES_FIELD_NUMBER: _ClassVar[int]
     length: int
     type: ElementType
     values: _containers.RepeatedScalarFieldContainer[float]
@@ -116,7 +119,8 @@ class Piece(_message.Message):
     optimization: Optimization
     quality: QualityReport
     warnings: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, length: _Optional[int] = ..., type: _Optional[_Union[ElementType, str]] = ..., values: _Optional[_Iterable[float]] = ..., chunk: _Optional[bytes] = ..., array: _Optional[str] = ..., last: bool = ..., timing: _Optional[_Union[Timing, _Mapping]] = ..., summary: _Optional[_Union[SolveSummary, _Mapping]] = ..., progress: _Optional[_Union[Progress, _Mapping]] = ..., optimization: _Optional[_Union[Optimization, _Mapping]] = ..., quality: _Optional[_Union[QualityReport, _Mapping]] = ..., warnings: _Optional[_Iterable[str]] = ...) -> None: ...
+    drops_held_values: bool
+    def __init__(self, length: _Optional[int] = ..., type: _Optional[_Union[ElementType, str]] = ..., values: _Optional[_Iterable[float]] = ..., chunk: _Optional[bytes] = ..., array: _Optional[str] = ..., last: bool = ..., timing: _Optional[_Union[Timing, _Mapping]] = ..., summary: _Optional[_Union[SolveSummary, _Mapping]] = ..., progress: _Optional[_Union[Progress, _Mapping]] = ..., optimization: _Optional[_Union[Optimization, _Mapping]] = ..., quality: _Optional[_Union[QualityReport, _Mapping]] = ..., warnings: _Optional[_Iterable[str]] = ..., drops_held_values: bool = ...) -> None: ...
 
 class Progress(_message.Message):
     __slots__ = ("iteration", "residual")
@@ -171,20 +175,24 @@ class CellQuality(_message.Message):
     def __init__(self, cell: _Optional[int] = ..., shape: _Optional[float] = ..., det_jacobian_bound: _Optional[float] = ..., position: _Optional[_Iterable[float]] = ...) -> None: ...
 
 class SolveSummary(_message.Message):
-    __slots__ = ("converged", "ending", "iterations", "residual", "residuals", "fine_applies")
+    __slots__ = ("converged", "ending", "iterations", "residual", "residuals", "fine_applies", "null_dimension", "imbalance")
     CONVERGED_FIELD_NUMBER: _ClassVar[int]
     ENDING_FIELD_NUMBER: _ClassVar[int]
     ITERATIONS_FIELD_NUMBER: _ClassVar[int]
     RESIDUAL_FIELD_NUMBER: _ClassVar[int]
     RESIDUALS_FIELD_NUMBER: _ClassVar[int]
     FINE_APPLIES_FIELD_NUMBER: _ClassVar[int]
+    NULL_DIMENSION_FIELD_NUMBER: _ClassVar[int]
+    IMBALANCE_FIELD_NUMBER: _ClassVar[int]
     converged: bool
     ending: Ending
     iterations: int
     residual: float
     residuals: _containers.RepeatedScalarFieldContainer[float]
     fine_applies: int
-    def __init__(self, converged: bool = ..., ending: _Optional[_Union[Ending, str]] = ..., iterations: _Optional[int] = ..., residual: _Optional[float] = ..., residuals: _Optional[_Iterable[float]] = ..., fine_applies: _Optional[int] = ...) -> None: ...
+    null_dimension: int
+    imbalance: float
+    def __init__(self, converged: bool = ..., ending: _Optional[_Union[Ending, str]] = ..., iterations: _Optional[int] = ..., residual: _Optional[float] = ..., residuals: _Optional[_Iterable[float]] = ..., fine_applies: _Optional[int] = ..., null_dimension: _Optional[int] = ..., imbalance: _Optional[float] = ...) -> None: ...
 
 class Timing(_message.Message):
     __slots__ = ("queue_seconds", "transfer_seconds", "kernel_seconds")

@@ -77,6 +77,8 @@ pub struct Work<'a> {
     progress: Progress<'a>,
     /// What the last piece says, besides the result.
     findings: proto::Piece,
+    /// The result's.
+    lineage: Lineage,
 }
 
 /// A step with all that the stream has gathered for it.
@@ -112,10 +114,19 @@ impl<'a> Work<'a> {
                 | Step::Norms(_)
         );
         require!(takes_input || matches!(given, Given::Nothing), "this step takes no input");
-        let mut work =
-            Work { session, objects, given, output, slot, progress, findings: Default::default() };
+        let mut work = Work {
+            lineage: Lineage::claimed(output.drops_held_values),
+            findings: Default::default(),
+            session,
+            objects,
+            given,
+            output,
+            slot,
+            progress,
+        };
         let buffer = work.dispatch(step)?;
-        let Work { output, slot, findings, .. } = work;
+        let Work { output, slot, mut findings, lineage, .. } = work;
+        findings.drops_held_values = lineage.drops_held_values;
         let id = match slot {
             Some(_) => return Ok((Done::Sent { buffer, _slot: slot }, findings)),
             None if output.keep => {
@@ -123,7 +134,9 @@ impl<'a> Work<'a> {
             }
             None => output.array,
         };
-        Ok((Done::Resident(super::arrays::describe(&id, objects.array(&id)?)), findings))
+        let array = objects.array(&id)?;
+        array.set_lineage(lineage);
+        Ok((Done::Resident(super::arrays::describe(&id, array)), findings))
     }
 
     fn dispatch(&mut self, step: Step) -> Result<Arc<Buffer>> {
@@ -249,6 +262,10 @@ impl<'a> Work<'a> {
             _ => self.required_input(precision)?,
         };
         setup.check_vector("x", &x, Some(precision))?;
+        self.lineage = Lineage::of_product(&setup);
+        if update.keep != 0.0 {
+            self.lineage = self.lineage.and(self.objects.array(&self.output.array)?.lineage());
+        }
         let algebra = &self.session.algebra;
         self.fill(x.length(), Exactly(precision), |y| bound.apply(algebra, &x, y, update))
     }
@@ -264,6 +281,7 @@ impl<'a> Work<'a> {
         let (setup, x) = (self.objects.setup(&step.setup)?, self.required_input(ElementType::F64)?);
         setup.check_vector("input", &x, None)?;
         let (length, element, algebra) = (x.length(), x.element(), &self.session.algebra);
+        self.lineage = self.input_lineage()?.after(action);
         let in_place = matches!(&self.given, Given::Resident(id) if *id == self.output.array);
         let x = Some(x).filter(|_| !in_place);
         self.fill(length, Preferably(element), |y| {
@@ -291,6 +309,7 @@ impl<'a> Work<'a> {
             }
             None => self.objects.array(&self.output.array)?,
         };
+        self.lineage = inputs.iter().map(|input| input.lineage()).fold(self.lineage, Lineage::and);
         let all_single = inputs.iter().all(|input| input.element() == ElementType::F32);
         self.fill(
             model.length(),
@@ -338,6 +357,13 @@ impl<'a> Work<'a> {
                 buffer
             }
         }))
+    }
+
+    fn input_lineage(&self) -> Result<Lineage> {
+        match &self.given {
+            Given::Resident(id) => Ok(self.objects.array(id)?.lineage()),
+            _ => Ok(Lineage::default()),
+        }
     }
 
     fn required_input(&mut self, element: ElementType) -> Result<Arc<Buffer>> {

@@ -5,42 +5,32 @@ use std::sync::Arc;
 use super::{Exactly, Work};
 use crate::backend::{Buffer, ElementType};
 use crate::error::{Result, require};
-use crate::form::TestedTerms;
 use crate::operator::*;
 use crate::service::{forms, meshes, proto, setups, solvers};
+use crate::solver::Problem;
 
 impl Work<'_> {
-    /// A new vector with a load, plus `given`.
-    fn load_vector(
+    fn load(
         &self,
         setup: &Arc<Setup>,
         load: Option<proto::Load>,
-        given: Option<&Buffer>,
-        element: ElementType,
-    ) -> Result<Buffer> {
+        given: Option<Arc<Buffer>>,
+    ) -> Result<Load> {
         let proto::Load { terms, boundary, coefficients } = load.unwrap_or_default();
-        let (algebra, vector) =
-            (&self.session.algebra, self.session.queue.zeros(setup.layout.n_entries(), element)?);
-        if let Some(given) = given {
-            setup.check_vector("the input", given, None)?;
-            algebra.combine(&[(1.0, given)], 0.0, &vector)?;
-        }
-        let coefficients = forms::coefficients(self.arrays(), setup, &coefficients)?;
-        for (k, BoundaryTerm { faces, value }) in
-            meshes::boundary_terms(self.arrays(), setup, &boundary)?.into_iter().enumerate()
-        {
-            let (setup, coefficients) = setup.on_faces(&faces, None, &coefficients)?;
-            let work = Integrand { setup: &setup, coefficients, u: None, rule: None }
-                .load(&TestedTerms { value, flux: String::new() });
-            work.map_err(|error| error.in_field(&format!("boundary[{k}]")))?
-                .add_to(algebra, &vector)?;
-        }
-        if let Some(terms) = terms {
-            Integrand { setup, coefficients, u: None, rule: None }
-                .load(&terms.into())?
-                .add_to(algebra, &vector)?;
-        }
-        Ok(vector)
+        given.iter().try_for_each(|given| setup.check_vector("the input", given, None))?;
+        Ok(Load {
+            coefficients: forms::coefficients(self.arrays(), setup, &coefficients)?,
+            boundary: meshes::boundary_terms(self.arrays(), setup, &boundary)?,
+            terms: terms.map(Into::into),
+            setup: setup.clone(),
+            given,
+        })
+    }
+
+    /// Refuses an input that lacks the held values' share, or has it already.
+    fn check_lineage(&self, load: &Load) -> Result<()> {
+        let Some(given) = &load.given else { return Ok(()) };
+        self.input_lineage()?.check_load(&load.setup, &self.session.algebra, given)
     }
 
     /// Copies a finished result to its place, so that a step that fails half way changes nothing.
@@ -56,8 +46,12 @@ impl Work<'_> {
         let mut operator = self.objects.operator(&step.operator)?.0.lock();
         let (setup, precision) = (operator.setup().clone(), operator.precision());
         let (bound, given) = (operator.bind()?, self.input(precision)?);
-        let b = self.load_vector(&setup, step.load, given.as_deref(), precision)?;
+        let (load, algebra) = (self.load(&setup, step.load, given)?, &self.session.algebra);
+        self.check_lineage(&load)?;
+        let b = load.assemble(algebra, precision)?;
         bound.lift(&b, &self.session.queue.zeros(b.length(), precision)?)?;
+        require!(algebra.norm_now(&b)?.is_finite(), "the right-hand side is not finite");
+        self.lineage = Lineage::of_right_hand_side(&setup);
         self.deliver(&b)
     }
 
@@ -70,44 +64,29 @@ impl Work<'_> {
             solvers::stopping(&step, if operator.is_nonlinear() { 100 } else { 10_000 })?;
         let (setup, given) = (operator.setup().clone(), self.input(ElementType::F64)?);
         self.check_output(setup.layout.n_entries(), Exactly(ElementType::F64))?;
-        let b = self.load_vector(&setup, step.load, given.as_deref(), ElementType::F64)?;
-        let start =
-            (!step.start.is_empty()).then(|| self.objects.array(&step.start)).transpose()?;
-        let copy = |start: &Arc<Array>| {
-            let (start, copy) = (start.read(), queue.zeros(b.length(), ElementType::F64)?);
-            setup.check_vector("start", &start, None)?;
-            algebra.combine(&[(1.0, &start)], 0.0, &copy).map(|()| copy)
-        };
-        let constrain = match step.homogeneous {
-            true => ConstraintAction::DistributeHomogeneous,
-            false => ConstraintAction::Distribute,
-        };
+        let load = self.load(&setup, step.load, given)?;
+        if !step.homogeneous {
+            self.check_lineage(&load)?;
+        }
+        let start = queue.zeros(setup.layout.n_entries(), ElementType::F64)?;
+        if !step.start.is_empty() {
+            let given = self.objects.array(&step.start)?.read();
+            setup.check_vector("start", &given, None)?;
+            algebra.combine(&[(1.0, &given)], 0.0, &start)?;
+        }
         let report = self.progress;
         let progress = |iteration, residual| {
             let progress = Some(proto::Progress { iteration: iteration as u32, residual });
             report(proto::Piece { progress, ..Default::default() });
         };
-        let (u, outcome) = if operator.is_nonlinear() {
-            let vectors = (&b, start.map(copy).transpose()?);
-            solver.solve_nonlinear(
-                &mut operator,
-                algebra,
-                vectors,
-                constrain,
-                (stopping, &progress),
-            )?
-        } else {
-            let (bound, zeros) = (operator.bind()?, || queue.zeros(b.length(), ElementType::F64));
-            match step.homogeneous || !setup.has_inhomogeneities() {
-                true => setup.constrain(ConstraintAction::Condense, &b)?,
-                false => bound.lift(&b, &zeros()?)?,
-            }
-            let x = start.map_or_else(zeros, copy)?;
-            let outcome = solver.solve(&bound, algebra, (&b, &x), stopping, &progress)?;
-            setup.constrain(constrain, &x)?;
-            (Arc::new(x), outcome)
+        let problem = Problem {
+            load: &load,
+            start,
+            homogeneous: step.homogeneous,
+            stopping,
+            progress: &progress,
         };
-        drop(b);
+        let (u, outcome) = solver.solve(&mut operator, algebra, problem)?;
         self.findings.summary = Some(solvers::summary(outcome));
         self.deliver(&u)
     }
@@ -141,9 +120,9 @@ impl Work<'_> {
         let (setup, u) = (&operator.setup().clone(), self.required_input(ElementType::F64)?);
         require!(setup.n_reactions() > 0, "the set-up has no dirichlet conditions");
         setup.check_vector("the input", &u, Some(ElementType::F64))?;
-        let imbalance = self.load_vector(setup, step.load, None, ElementType::F64)?;
-        let (algebra, forces) =
-            (&self.session.algebra, self.session.queue.zeros(u.length(), ElementType::F64)?);
+        let algebra = &self.session.algebra;
+        let imbalance = self.load(setup, step.load, None)?.assemble(algebra, ElementType::F64)?;
+        let forces = self.session.queue.zeros(u.length(), ElementType::F64)?;
         match operator.is_nonlinear() {
             true => operator.residual(algebra, &u, &forces)?,
             false => operator.bind()?.add_terms(&u, &forces, 1.0)?,

@@ -1,6 +1,7 @@
 //! Servers to test against, and ways to compare their answers.
 
 pub mod meshes;
+pub mod plates;
 pub mod process;
 pub mod reference;
 pub mod solving;

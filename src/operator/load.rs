@@ -1,0 +1,79 @@
+//! A load vector F, as the sum of its parts.
+
+use std::sync::Arc;
+
+use super::{Algebra, BoundaryTerm, CoefficientValues, Coefficients, Integrand, Setup};
+use crate::backend::{Buffer, ElementType};
+use crate::error::Result;
+use crate::fem::Quadrature;
+use crate::form::TestedTerms;
+
+pub struct Load {
+    pub setup: Arc<Setup>,
+    /// A client's own vector.
+    pub given: Option<Arc<Buffer>>,
+    pub boundary: Vec<BoundaryTerm>,
+    pub terms: Option<TestedTerms>,
+    pub coefficients: Coefficients,
+}
+
+#[derive(Clone, Copy)]
+pub enum LoadPart<'a> {
+    Given(&'a Buffer),
+    /// With its place among the boundary terms.
+    Faces(usize, &'a BoundaryTerm),
+    Cells(&'a TestedTerms),
+}
+
+impl Load {
+    pub fn parts(&self) -> impl Iterator<Item = LoadPart<'_>> {
+        let faces = self.boundary.iter().enumerate().map(|(k, term)| LoadPart::Faces(k, term));
+        let given = self.given.as_deref().map(LoadPart::Given);
+        given.into_iter().chain(faces).chain(self.terms.as_ref().map(LoadPart::Cells))
+    }
+
+    /// With no constraints applied.
+    pub fn assemble(&self, algebra: &Algebra, element: ElementType) -> Result<Buffer> {
+        let vector = algebra.queue.zeros(self.setup.layout.n_entries(), element)?;
+        self.parts().try_for_each(|part| self.add_part(algebra, part, None, &vector))?;
+        Ok(vector)
+    }
+
+    /// Whether the part is known only at nodes or points, so that no other rule can check it.
+    pub fn is_sampled(&self, part: LoadPart) -> bool {
+        use CoefficientValues::{Field, PerPoint};
+        match part {
+            LoadPart::Given(_) => true,
+            LoadPart::Faces(..) => false,
+            LoadPart::Cells(_) => {
+                self.coefficients.0.values().any(|c| matches!(c.values, PerPoint(_) | Field(_)))
+            }
+        }
+    }
+
+    /// `rule` takes the place of the set-up's.
+    pub fn add_part(
+        &self,
+        algebra: &Algebra,
+        part: LoadPart,
+        rule: Option<Quadrature>,
+        vector: &Buffer,
+    ) -> Result<()> {
+        match part {
+            LoadPart::Given(given) => algebra.combine(&[(1.0, vector), (1.0, given)], 0.0, vector),
+            LoadPart::Faces(k, BoundaryTerm { faces, value }) => {
+                let (setup, coefficients) = self.setup.on_faces(faces, rule, &self.coefficients)?;
+                Integrand { setup: &setup, coefficients, u: None, rule: None }
+                    .load(&TestedTerms { value: value.clone(), flux: String::new() })
+                    .map_err(|error| error.in_field(&format!("boundary[{k}]")))?
+                    .add_to(algebra, vector)
+            }
+            LoadPart::Cells(terms) => {
+                let coefficients = self.coefficients.clone();
+                Integrand { setup: &self.setup, coefficients, u: None, rule }
+                    .load(terms)?
+                    .add_to(algebra, vector)
+            }
+        }
+    }
+}

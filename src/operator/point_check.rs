@@ -1,0 +1,110 @@
+//! Looks at a form's values at every quadrature point: are they finite, and are they symmetric?
+
+use super::Coefficients;
+use super::coefficients::Bindings;
+use super::job::{Job, Run, Workplace};
+use crate::backend::{CellKernel, ElementType, FieldArgs};
+use crate::error::{Result, invalid};
+use crate::form::{Binary, Graph, Node, Program, Rate, Unary};
+
+/// Mirrored entries of a point tensor may differ by this share, from rounding.
+const ASYMMETRY: f64 = 1e-13;
+
+pub struct PointCheck {
+    names: Vec<&'static str>,
+    precision: ElementType,
+    /// For each name, a count of the values that are not finite. Then, if that is in doubt, one of
+    /// the entries that differ from their mirror images.
+    counts: Counts,
+    n_counts: usize,
+}
+
+enum Counts {
+    OnHost(Program),
+    PerCell(Box<Job>, Box<dyn CellKernel>),
+}
+
+fn count_asymmetries(graph: &Graph, tensor: &[Vec<Node>]) -> Node {
+    let size = |i: usize, j: usize| graph.unary(Unary::Abs, tensor[i][j]);
+    let root = |i: usize| graph.unary(Unary::Sqrt, size(i, i));
+    let differs = |(i, j): (usize, usize)| {
+        let gap = graph.unary(Unary::Abs, graph.sub(tensor[i][j], tensor[j][i]));
+        let scale = graph.add(size(i, j), graph.mul(root(i), root(j)));
+        graph.binary(Binary::Less, graph.scale(ASYMMETRY, scale), gap)
+    };
+    let pairs = (0..tensor.len()).flat_map(|i| (0..i).map(move |j| (i, j)));
+    graph.sum(pairs.filter(|&(i, j)| tensor[i][j] != tensor[j][i]).map(differs))
+}
+
+impl PointCheck {
+    /// `tensor` is the form's point tensor, if its symmetry is to be tested.
+    pub fn new(
+        place: &Workplace,
+        graph: &Graph,
+        coefficients: &Coefficients,
+        named: &[(&'static str, Vec<Node>)],
+        tensor: Option<&[Vec<Node>]>,
+    ) -> Result<Self> {
+        let precision = place.precision;
+        let largest =
+            graph.constant(if precision == ElementType::F32 { f32::MAX.into() } else { f64::MAX });
+        let count = |(_, nodes): &(_, Vec<Node>)| {
+            let distinct: std::collections::BTreeSet<_> = nodes.iter().copied().collect();
+            let is_finite =
+                |node| graph.binary(Binary::LessOrEqual, graph.unary(Unary::Abs, node), largest);
+            graph.sum(distinct.into_iter().map(|node| graph.sub(Node::ONE, is_finite(node))))
+        };
+        let asymmetries = tensor.map(|tensor| count_asymmetries(graph, tensor));
+        let counts: Vec<_> = named.iter().map(count).chain(asymmetries).collect();
+        let n_counts = counts.len();
+        let counts = if counts.iter().all(|&count| graph.rate(count) <= Rate::Uniform) {
+            Counts::OnHost(Program::new(graph, &counts)?)
+        } else {
+            let place = Workplace { precision: ElementType::F64, ..place.clone() };
+            let plan = place.planner(graph, coefficients).once(&counts, false);
+            let (terms, output) = (place.as_summands(&plan.outputs), place.cell_sums(n_counts));
+            let job = Job::new(place, graph, coefficients, plan)?;
+            let kernel = job.kernel(graph, None, &terms, output)?;
+            Counts::PerCell(Box::new(job), kernel)
+        };
+        let names = named.iter().map(|(name, _)| *name).collect();
+        Ok(Self { names, precision, counts, n_counts })
+    }
+
+    /// Refuses values that are not finite. Tells whether a tensor was tested and is symmetric.
+    pub fn run(&mut self, place: &Workplace, bindings: &Bindings) -> Result<bool> {
+        let (names, precision, n_counts) = (&self.names, self.precision, self.n_counts);
+        let (job, kernel) = match &mut self.counts {
+            Counts::PerCell(job, kernel) => (job, kernel),
+            Counts::OnHost(program) => {
+                let values = program.uniform_values(&bindings.parameters);
+                let first_count = program.outputs.iter().position(|&count| values[count] > 0.0);
+                return match first_count.map(|k| names.get(k)) {
+                    Some(Some(name)) => Err(invalid!("{name} is not finite in {precision}")),
+                    Some(None) => Ok(false),
+                    None => Ok(n_counts > names.len()),
+                };
+            }
+        };
+        let setup = &place.setup;
+        let _host = setup.queue.host_bytes.reserve((8 * n_counts * setup.n_cells()) as u128)?;
+        let counts = setup.queue.zeros(n_counts * setup.n_cells(), ElementType::F64)?;
+        job.place.geometry = place.geometry.clone();
+        let run = Run::new(None, FieldArgs::cellwise(&counts, n_counts));
+        let outcome = job.refresh(bindings).and_then(|()| job.run(kernel.as_ref(), bindings, run));
+        job.release();
+        outcome?;
+        let counts = setup.queue.download::<f64>(&counts)?;
+        let (not_finite, asymmetries) = counts.split_at(names.len() * setup.n_cells());
+        for (name, counts) in names.iter().zip(not_finite.chunks(setup.n_cells())) {
+            let bad = setup.schedule.order.iter().zip(counts).filter(|&(_, &count)| count > 0.0);
+            if let Some(cell) = bad.map(|(&cell, _)| cell).min() {
+                let cell = setup.cell_name(cell as usize);
+                return Err(invalid!(
+                    "{name} is not finite in {precision} at a quadrature point of {cell}"
+                ));
+            }
+        }
+        Ok(n_counts > names.len() && asymmetries.iter().all(|&count| count == 0.0))
+    }
+}

@@ -1,0 +1,274 @@
+//! An operator with a method and a preconditioner, which follow changes to the operator.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use super::aside::Aside;
+use super::balance::Balance;
+use super::free_motions::FreeMotions;
+use super::passes::Passes;
+use super::preconditioner::{Preconditioner, Preconditioning};
+use super::row_sizes::{Extent, row_sizes};
+use super::system::System;
+use super::{Ending, Outcome, Problem, multigrid};
+use crate::backend::{Buffer, ElementType};
+use crate::error::{Error, Result, require};
+use crate::operator::{Algebra, Bodies, BoundOperator, ConstraintAction, Definition, Operator};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Method {
+    Cg,
+    Minres,
+    /// Flexible, and restarted.
+    Gmres,
+}
+
+/// What is left as `None` is chosen from the operator.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct SolverOptions {
+    pub method: Option<Method>,
+    pub preconditioning: Option<Preconditioning>,
+    /// The degree of the Chebyshev polynomials.
+    pub smoothing_degree: Option<usize>,
+}
+
+pub struct Solver {
+    pub operator: Arc<Mutex<Operator>>,
+    pub method: Method,
+    pub preconditioning: Preconditioning,
+    options: SolverOptions,
+    /// Found when they are first needed.
+    bodies: Option<Arc<Bodies>>,
+    pub(super) prepared: Option<Prepared>,
+}
+
+pub(super) struct Prepared {
+    /// The operator's, when this was built.
+    pub generation: u64,
+    /// As [`System`] takes them.
+    pub preconditioners: Vec<Preconditioner>,
+    survey: Survey,
+}
+
+/// What decides whether a solve has converged, and whether it can.
+#[derive(Default)]
+pub(super) struct Survey {
+    pub rows: Option<Extent>,
+    pub motions: FreeMotions,
+}
+
+impl Solver {
+    pub fn new(
+        operator: Arc<Mutex<Operator>>,
+        options: SolverOptions,
+        algebra: &Algebra,
+    ) -> Result<Self> {
+        let mut locked = operator.lock();
+        require!(locked.precision() == ElementType::F64, "a solver needs a float64 operator");
+        let mut solver = Self {
+            operator: operator.clone(),
+            method: Method::Cg,
+            preconditioning: Preconditioning::Jacobi,
+            bodies: None,
+            prepared: None,
+            options,
+        };
+        // Newton's method prepares for the states that it meets.
+        if locked.is_nonlinear() {
+            solver.choose(&locked);
+        } else {
+            solver.prepare(&locked.bind()?, algebra)?;
+        }
+        Ok(solver)
+    }
+
+    fn choose(&mut self, operator: &Operator) {
+        let method = if operator.is_symmetric() { Method::Cg } else { Method::Gmres };
+        self.method = self.options.method.unwrap_or(method);
+        let by_setup = || {
+            if multigrid::suits(operator.setup()) {
+                Preconditioning::Multigrid
+            } else {
+                Preconditioning::Jacobi
+            }
+        };
+        self.preconditioning = self.options.preconditioning.unwrap_or_else(by_setup);
+    }
+
+    pub(super) fn prepare(
+        &mut self,
+        operator: &BoundOperator,
+        algebra: &Algebra,
+    ) -> Result<&Prepared> {
+        let generation = operator.operator.generation();
+        // The old one goes first, so that both need not fit at once.
+        let prepared = match self.prepared.take().filter(|old| old.generation == generation) {
+            Some(prepared) => prepared,
+            None => self.build(operator, algebra)?,
+        };
+        Ok(self.prepared.insert(prepared))
+    }
+
+    fn build(&mut self, operator: &BoundOperator, algebra: &Algebra) -> Result<Prepared> {
+        self.choose(operator.operator);
+        let (setup, is_nonlinear) = (operator.operator.setup(), operator.operator.is_nonlinear());
+        let is_positive = self.method == Method::Cg && operator.operator.is_symmetric();
+        let mut definition: Definition = operator.operator.definition().clone();
+        if !is_positive {
+            definition.form = definition.form.positive_part();
+        }
+        let (kind, degree) = (self.preconditioning, self.options.smoothing_degree);
+        let (cycle, survey) = std::thread::scope(|scope| {
+            let cycle = kind.is_cycle().then(|| {
+                Aside::start(scope, || multigrid::cycle(kind, &definition, setup, degree, algebra))
+            });
+            // Newton's method surveys only the states that it starts and ends at.
+            let survey =
+                if is_nonlinear { Ok(Survey::default()) } else { self.survey(operator, algebra) };
+            (cycle.map(Aside::finish), survey)
+        });
+        let survey = survey?;
+
+        let is_default = self.options.preconditioning.is_none();
+        let is_out_of_range = survey.rows.is_some_and(|rows| !rows.fits_single_precision());
+        // A derivative need not be positive at every state on the way.
+        let may_give_way = is_nonlinear || is_default && (is_out_of_range || !is_positive);
+        let mut preconditioners = match cycle {
+            Some(Ok(_)) if is_default && is_out_of_range => Vec::new(),
+            Some(Err(Error::Invalid(_))) if may_give_way => Vec::new(),
+            Some(cycle) => vec![Preconditioner::Cycle(cycle?)],
+            None => Vec::new(),
+        };
+        if preconditioners.is_empty() && kind.is_cycle() && !is_nonlinear {
+            self.preconditioning = Preconditioning::Jacobi;
+        }
+        // A cycle on the positive part alone may lose to Jacobi, as where advection dominates.
+        if preconditioners.is_empty() || is_default && !is_positive && !is_nonlinear {
+            let is_jacobi = kind != Preconditioning::Identity;
+            preconditioners.push(Preconditioner::diagonal(operator, is_jacobi, algebra)?);
+        }
+        Ok(Prepared { generation: operator.operator.generation(), preconditioners, survey })
+    }
+
+    fn row_sizes(&self, operator: &BoundOperator, algebra: &Algebra) -> Result<Buffer> {
+        row_sizes(operator, algebra, self.method == Method::Cg)
+    }
+
+    pub(super) fn rows(
+        &self,
+        operator: &BoundOperator,
+        algebra: &Algebra,
+    ) -> Result<Option<Extent>> {
+        Extent::of(algebra, &self.row_sizes(operator, algebra)?)
+    }
+
+    pub(super) fn survey(&mut self, operator: &BoundOperator, algebra: &Algebra) -> Result<Survey> {
+        let sizes = self.row_sizes(operator, algebra)?;
+        let bodies = match &mut self.bodies {
+            Some(bodies) => bodies,
+            unknown => unknown.insert(Bodies::of(operator.operator.setup())?.into()),
+        };
+        Ok(Survey {
+            rows: Extent::of(algebra, &sizes)?,
+            motions: FreeMotions::of(operator, bodies, &sizes, algebra)?,
+        })
+    }
+
+    /// The length of a vector on each level of the preconditioner, finest first.
+    pub fn level_sizes(&self) -> Vec<usize> {
+        self.prepared
+            .iter()
+            .flat_map(|prepared| prepared.preconditioners[0].level_sizes())
+            .collect()
+    }
+
+    /// The dimension of the operator's null space, among constants and rigid motions.
+    pub fn null_dimension(&self) -> usize {
+        self.prepared.as_ref().map_or(0, |prepared| prepared.survey.motions.null_dimension())
+    }
+
+    /// `M r` on the free rows, and r on the others.
+    pub fn precondition(
+        &mut self,
+        operator: &BoundOperator,
+        algebra: &Algebra,
+        r: &Buffer,
+    ) -> Result<Buffer> {
+        let preconditioner = &self.prepare(operator, algebra)?.preconditioners[0];
+        let (setup, queue) = (operator.operator.setup(), &algebra.queue);
+        let (free, z) = (queue.duplicate(r)?, queue.zeros(r.length(), ElementType::F64)?);
+        setup.constrain(ConstraintAction::Zero, &free)?;
+        // A cycle works in single precision, which only a vector of about unit size is sure to fit.
+        let size = algebra.norm_now(&free)?.max(f64::MIN_POSITIVE);
+        let scaled = queue.duplicate(&z)?;
+        algebra.combine(&[(size.recip(), &free)], 0.0, &scaled)?;
+        preconditioner.apply(algebra, &scaled, &z)?;
+        setup.constrain(ConstraintAction::Zero, &z)?;
+        algebra.combine(&[(1.0, r), (-1.0, &free)], 0.0, &free)?;
+        algebra.combine(&[(1.0, &free), (size, &z)], 0.0, &z).map(|()| z)
+    }
+
+    /// Returns `u`, by Newton's method if the operator is nonlinear.
+    pub fn solve(
+        &mut self,
+        operator: &mut Operator,
+        algebra: &Algebra,
+        problem: Problem,
+    ) -> Result<(Arc<Buffer>, Outcome)> {
+        let forces = problem.load.assemble(algebra, ElementType::F64)?;
+        if operator.is_nonlinear() {
+            return self.solve_nonlinear(operator, algebra, &forces, problem);
+        }
+        let operator = &operator.bind()?;
+        self.prepare(operator, algebra)?;
+        let outcome = self.solve_linear(operator, algebra, forces, &problem)?;
+        Ok((problem.start.into(), outcome))
+    }
+
+    fn solve_linear(
+        &self,
+        operator: &BoundOperator,
+        algebra: &Algebra,
+        b: Buffer,
+        problem: &Problem,
+    ) -> Result<Outcome> {
+        let Prepared { preconditioners, survey: Survey { rows, motions }, .. } =
+            self.prepared.as_ref().expect("the caller has prepared");
+        let (setup, u) = (operator.operator.setup(), &problem.start);
+        let zeros = || algebra.queue.zeros(b.length(), ElementType::F64);
+        setup.constrain(ConstraintAction::Condense, &b)?;
+        let forces =
+            (motions.null_dimension() > 0).then(|| algebra.queue.duplicate(&b)).transpose()?;
+        if !problem.homogeneous && setup.has_inhomogeneities() {
+            operator.lift(&b, &zeros()?)?;
+        }
+        let balance = Balance { motions, algebra, load: problem.load, own_load: None };
+        let mut imbalance = 0.0;
+        // The supports do no work in a null motion, so their forces have no say in its balance.
+        if let Some(forces) = forces.as_ref().filter(|_| operator.operator.is_symmetric()) {
+            imbalance = balance.check(forces, forces)?;
+        }
+        let unsymmetric = forces.filter(|_| !operator.operator.is_symmetric());
+        let scale = unsymmetric.as_ref().map(|_| algebra.queue.duplicate(&b)).transpose()?;
+
+        let passes = Passes {
+            system: System::new(operator, preconditioners, motions, algebra),
+            method: self.method,
+            stopping: problem.stopping,
+            softness: rows.map(|rows| rows.soft),
+            progress: problem.progress,
+        };
+        let outcome = passes.solve(&b, u)?;
+        setup.constrain(problem.distribution(), u)?;
+        // What an unsymmetric operator cannot balance shows only in the solution's residual.
+        if let Some((remainder, scale)) = unsymmetric.zip(scale)
+            && outcome.ending == Ending::Converged
+        {
+            operator.add_terms(u, &remainder, -1.0)?;
+            setup.constrain(ConstraintAction::Condense, &remainder)?;
+            imbalance = balance.check(&remainder, &scale)?;
+        }
+        Ok(Outcome { null_dimension: motions.null_dimension(), imbalance, ..outcome })
+    }
+}

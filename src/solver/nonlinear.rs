@@ -1,0 +1,324 @@
+//! Solves `C^T (R(u) - F) = 0` by Newton's steps, and decides when that is done.
+//!
+//! Motions that are free at the start are held, so that the steps are well defined. Those that the
+//! state has come to resist by the end are let go, and the load must be in balance on the rest.
+
+use std::sync::Arc;
+
+use super::balance::Balance;
+use super::newton::{MAX_HALVINGS, Newton};
+use super::stopping::{ROUNDING_FLOOR, USUAL_TOLERANCE, hides_soft_rows};
+use super::{Ending, Outcome, Problem, Progress, Solver, Stopping};
+use crate::backend::{Buffer, ElementType};
+use crate::error::{Error, Result, require};
+use crate::operator::{Algebra, Array, ConstraintAction, Load, Operator};
+
+/// Each costs a linear solve.
+const MAX_EXACT_HALVINGS: i32 = 10;
+
+struct Iteration<'a> {
+    newton: Newton<'a>,
+    algebra: &'a Algebra,
+    load: &'a Load,
+    distribution: ConstraintAction,
+    stopping: Stopping,
+    progress: Progress<'a>,
+    /// Whether `u` meets the constraints.
+    feasible: bool,
+    /// The imbalance's norm and that of `u`, at the start.
+    first_norm: f64,
+    first_size: f64,
+    /// At the start, and after each step.
+    residuals: Vec<f64>,
+}
+
+impl Solver {
+    pub(super) fn solve_nonlinear(
+        &mut self,
+        operator: &mut Operator,
+        algebra: &Algebra,
+        forces: &Buffer,
+        problem: Problem,
+    ) -> Result<(Arc<Buffer>, Outcome)> {
+        require!(algebra.norm_now(forces)?.is_finite(), "the right-hand side is not finite");
+        let distribution = problem.distribution();
+        let Problem { load, start, stopping, progress, .. } = problem;
+        let state = Array::new(start);
+        let outcome = operator.with_state(&state, |operator| {
+            let newton = Newton::new(self, (operator, &state), algebra, Some(forces))?;
+            require!(newton.point.is_finite(), "the form is not finite at the start; give another");
+            let mut iteration = Iteration {
+                first_norm: newton.point.norm,
+                first_size: algebra.norm_now(&newton.point.u)?,
+                feasible: true,
+                residuals: Vec::new(),
+                newton,
+                algebra,
+                load,
+                distribution,
+                stopping,
+                progress,
+            };
+            iteration.run()
+        })?;
+        Ok((state.read(), outcome))
+    }
+}
+
+impl Iteration<'_> {
+    fn run(&mut self) -> Result<Outcome> {
+        if let Some((_, b)) = self.shortfall()? {
+            self.first_norm = self.algebra.norm_now(&b)?;
+            self.feasible = false;
+        }
+        let at_start = self.newton.survey()?;
+        let first_residual = self.relative(self.first_norm)?;
+        self.residuals.push(first_residual);
+        let mut null_dimension = at_start.motions.null_dimension();
+        self.newton.hold(at_start.motions)?;
+        // Where the derivative vanishes, as the p-Laplacian's does at zero, it shows no motion.
+        if at_start.rows.is_none() && self.descend(1)? == Ending::IterationLimit {
+            let motions = self.newton.survey()?.motions;
+            null_dimension = motions.null_dimension();
+            self.newton.hold(motions)?;
+        }
+
+        let mut released_at = None;
+        let (ending, imbalance) = loop {
+            let ending = self.converge()?;
+            let held = self.newton.held.null_dimension();
+            if released_at.is_some_and(|steps| steps < self.steps()) {
+                null_dimension = held;
+            }
+            if held == 0 {
+                break (ending, 0.0);
+            }
+            let mut motions = self.newton.survey()?.motions;
+            if motions.null_dimension() >= held {
+                let refusal = match self.check_balance() {
+                    Ok(imbalance) => break (ending, imbalance),
+                    Err(refusal @ Error::Invalid(_)) => refusal,
+                    Err(other) => return Err(other),
+                };
+                let Some(beyond) = self.slide_to_resistance()? else { return Err(refusal) };
+                self.newton.move_to(beyond);
+                motions = self.newton.survey()?.motions;
+                if motions.null_dimension() >= held {
+                    return Err(refusal);
+                }
+                null_dimension = motions.null_dimension();
+            }
+            released_at = Some(self.steps());
+            self.newton.hold(motions)?;
+        };
+        let residuals = std::mem::take(&mut self.residuals);
+        let outcome = Outcome::new(ending, residuals, self.newton.fine_applies);
+        Ok(Outcome { null_dimension, imbalance, ..outcome })
+    }
+
+    fn steps(&self) -> usize {
+        self.residuals.len() - 1
+    }
+
+    fn residual(&self) -> f64 {
+        self.residuals[self.steps()]
+    }
+
+    fn record(&mut self) -> Result<()> {
+        let residual = self.relative(self.newton.point.norm)?;
+        self.residuals.push(residual);
+        (self.progress)(self.steps(), residual);
+        Ok(())
+    }
+
+    /// Where the solution is zero so is the right-hand side, and only the start gives a scale.
+    fn has_vanished(&self) -> Result<bool> {
+        Ok(self.algebra.norm_now(&self.newton.point.u)? < USUAL_TOLERANCE * self.first_size)
+    }
+
+    fn relative(&mut self, norm: f64) -> Result<f64> {
+        let scale = self.algebra.norm_now(&self.linearised_load()?)?;
+        let serves = scale.is_normal() && !self.has_vanished()?;
+        Ok(norm / if serves { scale } else { self.first_norm.max(f64::MIN_POSITIVE) })
+    }
+
+    /// The right-hand side of the problem linearised at `u`. That of any other state could be so
+    /// large that every residual looked small beside it.
+    fn linearised_load(&mut self) -> Result<Buffer> {
+        let zeros = self.algebra.queue.zeros(self.newton.point.u.length(), ElementType::F64)?;
+        Ok(self.newton.model_at(zeros, self.distribution)?.1)
+    }
+
+    /// What `u` lacks to meet the constraints, and the right-hand side of the step that adds it.
+    fn shortfall(&mut self) -> Result<Option<(Buffer, Buffer)>> {
+        let u = self.algebra.queue.duplicate(&self.newton.point.u)?;
+        let (gap, b) = self.newton.model_at(u, self.distribution)?;
+        Ok((self.algebra.norm_now(&gap)? > 0.0).then_some((gap, b)))
+    }
+
+    /// Moves the interior along with the constrained entries, since moving those alone could turn
+    /// the cells beside them inside out. Returns whether `u` now meets the constraints, if it moved.
+    fn approach_constraints(&mut self) -> Result<Option<bool>> {
+        let Some((gap, b)) = self.shortfall()? else { return Ok(Some(true)) };
+        if !self.algebra.norm_now(&b)?.is_finite() {
+            return Ok(None);
+        }
+        let (setup, distribution) = (&self.load.setup, self.distribution);
+        let step = self.newton.solve_roughly(&b, 1e-6)?;
+        setup.constrain(ConstraintAction::DistributeHomogeneous, &step)?;
+        self.algebra.combine(&[(1.0, &step), (1.0, &gap)], 0.0, &step)?;
+        for length in (0..MAX_HALVINGS).map(|k| 0.5f64.powi(k)) {
+            let mut finish = |u: &Buffer| {
+                if length == 1.0 {
+                    setup.constrain(distribution, u).map(|()| true)
+                } else {
+                    Ok(true)
+                }
+            };
+            if let Some(trial) = self.newton.try_step(&step, length, &mut finish)? {
+                self.newton.move_to(trial);
+                return Ok(Some(length == 1.0));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Takes inexact steps until the residual is small or stays put, up to a total of `most`.
+    fn descend(&mut self, most: usize) -> Result<Ending> {
+        if self.feasible {
+            self.residuals.pop();
+            self.record()?;
+        }
+        loop {
+            let residual = self.residual();
+            if self.feasible && residual <= self.stopping.tolerance() {
+                return Ok(Ending::Converged);
+            } else if self.steps() >= most {
+                return Ok(Ending::IterationLimit);
+            } else if !self.feasible {
+                let Some(arrived) = self.approach_constraints()? else {
+                    return Ok(Ending::Breakdown);
+                };
+                self.feasible = arrived;
+                self.record()?;
+                continue;
+            }
+            let newton = &mut self.newton;
+            let (direction, before) = (newton.direction()?, newton.point.norm);
+            let mut length = newton.search(&direction, &mut |_| Ok(true))?;
+            // Where the Hessian vanishes, only the gradient leads on.
+            if newton.operator.has_energy()
+                && residual > ROUNDING_FLOOR
+                && length.is_none_or(|length| length < 1e-3)
+            {
+                let direction = newton.steepest_descent(false)?;
+                length = newton.search(&direction, &mut |_| Ok(true))?.or(length);
+            }
+            // Rounding lets a few tiny steps pass that bring nothing.
+            let is_stuck = residual <= ROUNDING_FLOOR && newton.point.norm > 0.9 * before;
+            self.record()?;
+            if length.is_none_or(|length| is_stuck && length < 1e-3) {
+                let at_floor = self.stopping.tolerance.is_none() && residual <= ROUNDING_FLOOR;
+                return Ok(if at_floor { Ending::Converged } else { Ending::Stagnated });
+            }
+        }
+    }
+
+    /// Descends, and where the residual cannot judge the result, lets exact steps do that.
+    fn converge(&mut self) -> Result<Ending> {
+        let ending = self.descend(self.stopping.max_iterations)?;
+        let is_judged = !matches!(ending, Ending::Converged | Ending::Stagnated)
+            || self.newton.point.norm == 0.0
+            || self.has_vanished()?;
+        if is_judged {
+            return Ok(ending);
+        }
+        let Some(rows) = self.newton.rows()? else { return Ok(ending) };
+        let size = self.algebra.norm_now(&self.newton.point.u)?;
+        let soft_limit = self.stopping.tolerance().max(self.residual()) * rows.soft * size;
+        if ending == Ending::Converged && !hides_soft_rows(self.newton.point.norm, soft_limit) {
+            return Ok(ending);
+        }
+        self.refine(rows.soft)
+    }
+
+    /// Takes exact steps until one is small. A step is good if the next would be shorter, a test
+    /// that no scaling of the rows can change (Deuflhard, 2004).
+    fn refine(&mut self, softness: f64) -> Result<Ending> {
+        'steps: loop {
+            let imbalance = self.algebra.queue.duplicate(&self.newton.point.imbalance)?;
+            let Some(step) = self.newton.solve_exactly(&imbalance, softness)? else {
+                return Ok(Ending::Stagnated);
+            };
+            let step_size = self.algebra.norm_now(&step)?;
+            let size = self.algebra.norm_now(&self.newton.point.u)?;
+            if step_size <= self.stopping.accuracy() * size {
+                if let Some(last) = self.newton.try_step(&step, 1.0, &mut |_| Ok(true))? {
+                    self.newton.move_to(last);
+                    self.residuals.pop();
+                    self.record()?;
+                }
+                return Ok(Ending::Converged);
+            } else if self.steps() >= self.stopping.max_iterations {
+                return Ok(Ending::IterationLimit);
+            }
+            for length in (0..MAX_EXACT_HALVINGS).map(|k| 0.5f64.powi(k)) {
+                let Some(trial) = self.newton.try_step(&step, length, &mut |_| Ok(true))? else {
+                    continue;
+                };
+                let imbalance = self.algebra.queue.duplicate(&trial.imbalance)?;
+                if let Some(next) = self.newton.solve_exactly(&imbalance, softness)?
+                    && self.algebra.norm_now(&next)? <= (1.0 - 0.5 * length) * step_size
+                {
+                    self.newton.move_to(trial);
+                    self.record()?;
+                    continue 'steps;
+                }
+            }
+            return Ok(Ending::Stagnated);
+        }
+    }
+
+    fn check_balance(&mut self) -> Result<f64> {
+        let u = self.newton.point.u.clone();
+        let (remainder, scale) = (self.newton.imbalance_at(&u)?, self.linearised_load()?);
+        let own_load = self.algebra.queue.zeros(u.length(), ElementType::F64)?;
+        let at_rest = self.algebra.queue.zeros(u.length(), ElementType::F64)?;
+        self.newton.operator.residual(self.algebra, &at_rest, &own_load)?;
+        self.load.setup.constrain(ConstraintAction::Condense, &own_load)?;
+        let is_finite = self.algebra.norm_now(&own_load)?.is_finite();
+        let balance = Balance {
+            motions: &self.newton.held,
+            algebra: self.algebra,
+            load: self.load,
+            own_load: is_finite.then_some(&own_load),
+        };
+        balance.check(&remainder, &scale)
+    }
+
+    /// A motion may be free only nearby, as a constant is under radiation from zero, or a body's fall
+    /// until it lands. Follows the imbalance until the form resists it, if it ever does.
+    fn slide_to_resistance(&mut self) -> Result<Option<super::newton::Point>> {
+        let (algebra, u) = (self.algebra, self.newton.point.u.clone());
+        let imbalance = self.newton.imbalance_at(&u)?;
+        let direction = algebra.queue.zeros(u.length(), ElementType::F64)?;
+        for (bodies, mode) in self.newton.held.each() {
+            let works = bodies.dots(algebra, &mode.shape, &imbalance)?;
+            let squares = bodies.dots(algebra, &mode.shape, &mode.shape)?;
+            let shares = works.iter().zip(squares).map(|(work, square)| work / square).collect();
+            bodies.add(algebra, &mode.null_only(shares, 1.0), &mode.shape, &direction)?;
+        }
+        let work = algebra.dot_now(&direction, &imbalance)?;
+        let unit = (u.length() as f64).sqrt() / algebra.norm_now(&direction)?;
+        self.load.setup.constrain(ConstraintAction::DistributeHomogeneous, &direction)?;
+        for length in (-40..40).map(|k| unit * 2f64.powi(k)) {
+            let Some(trial) = self.newton.try_step(&direction, length, &mut |_| Ok(true))? else {
+                break;
+            };
+            if algebra.dot_now(&direction, &self.newton.imbalance_at(&trial.u)?)? < 0.9 * work {
+                return Ok(Some(trial));
+            }
+        }
+        Ok(None)
+    }
+}

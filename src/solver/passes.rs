@@ -1,0 +1,149 @@
+//! A linear solve: passes of a Krylov method, each for a correction from the true residual.
+
+use super::monitor::{Monitor, Progress};
+use super::stopping::{Judge, Standing};
+use super::system::System;
+use super::{Ending, Method, Outcome, Stopping, cg, gmres, minres};
+use crate::backend::{Buffer, MapArgs};
+use crate::error::{Result, require};
+use crate::operator::{ConstraintAction, Recipe};
+
+/// What is below the rounding of its own row's load says nothing, and in a penalty's rows it would
+/// drown all others.
+const SIGNIFICANT: Recipe = Recipe {
+    name: "significant residual",
+    vectors: "r b",
+    writes: &["if(abs(r) <= 4e-15 * abs(b), 0, r)"],
+    ..Recipe::EMPTY
+};
+const DIVIDE: Recipe = Recipe {
+    name: "divide",
+    vectors: "x",
+    parameters: "divisor",
+    writes: &["x / divisor"],
+    ..Recipe::EMPTY
+};
+
+pub struct Passes<'a> {
+    pub system: System<'a>,
+    pub method: Method,
+    pub stopping: Stopping,
+    /// As [`Judge`] takes it.
+    pub softness: Option<f64>,
+    pub progress: Progress<'a>,
+}
+
+impl Passes<'_> {
+    /// Improves the free entries of x. `b` is zero in the constrained rows, and is changed.
+    pub fn solve(&self, b: &Buffer, x: &Buffer) -> Result<Outcome> {
+        let System { algebra, motions, operator, .. } = &self.system;
+        operator.operator.setup().constrain(ConstraintAction::Zero, x)?;
+        let (size, start) = (algebra.norm_now(b)?, algebra.norm_now(x)?);
+        require!(size.is_finite(), "the right-hand side is not finite");
+        require!(start.is_finite(), "the starting vector is not finite");
+        if size == 0.0 {
+            algebra.queue.zero(x)?;
+            return Ok(Outcome::new(Ending::Converged, vec![0.0], 0));
+        }
+        // With b of norm one, residuals are relative and fit single precision in any units.
+        for vector in [b, x] {
+            algebra.run(&DIVIDE, MapArgs::new(&[vector], &[vector]).with_parameters(&[size]))?;
+        }
+        motions.remove_null_from_solution(algebra, x)?;
+        let (mut ending, residuals) = self.repeat(b, x, start / size)?;
+        algebra.combine(&[(size, x)], 0.0, x)?;
+        if !algebra.norm_now(x)?.is_finite() {
+            ending = Ending::Breakdown;
+        }
+        Ok(Outcome::new(ending, residuals, self.system.fine_applies()))
+    }
+
+    fn repeat(&self, b: &Buffer, x: &Buffer, start_norm: f64) -> Result<(Ending, Vec<f64>)> {
+        let (algebra, r) = (self.system.algebra, self.system.vector()?);
+        let mut judge = Judge::new(self.stopping, self.softness, self.most_excused());
+        let mut now = Standing {
+            residual: self.true_residual(b, Some(x).filter(|_| start_norm > 0.0), &r)?,
+            solution_norm: start_norm,
+            change: f64::INFINITY,
+            believed: false,
+            failure: None,
+            iterations: 0,
+        };
+        let mut monitor =
+            Monitor::new(&algebra.queue, self.progress, x.length(), self.stopping.max_iterations);
+        let mut has_switched = false;
+        loop {
+            monitor.correct(now.residual);
+            match judge.verdict(now) {
+                None => (),
+                Some(Ending::Breakdown | Ending::Stagnated)
+                    if !has_switched && self.system.switch_preconditioner() =>
+                {
+                    has_switched = true;
+                    judge.start_afresh();
+                }
+                Some(ending) => return Ok((ending, monitor.into_residuals())),
+            }
+            monitor.begin_pass(judge.target());
+            let correction = self.correction(&r, &mut monitor)?;
+            let change = algebra.norm_now(&correction)?;
+            if change.is_finite() {
+                algebra.combine(&[(1.0, x), (1.0, &correction)], 0.0, x)?;
+            } else {
+                monitor.fail(Ending::Breakdown);
+            }
+            let solution_norm = algebra.norm_now(x)?;
+            now = Standing {
+                residual: self.true_residual(b, Some(x), &r)?,
+                change: change / solution_norm,
+                believed: monitor.has_arrived(),
+                failure: monitor.failure(),
+                iterations: monitor.iterations(),
+                solution_norm,
+            };
+        }
+    }
+
+    /// Parts of a solid that meet at a hinge have a motion that is not looked for. A load on it
+    /// finds a huge false balance in rounding errors, whose residual exceeds the load itself.
+    fn most_excused(&self) -> f64 {
+        let setup = self.system.operator.operator.setup();
+        let is_solid = setup.dim > 1 && setup.layout.components == setup.dim;
+        if is_solid && !self.system.motions.has_soft() { 1.0 } else { f64::INFINITY }
+    }
+
+    /// Fills r, and returns its norm. No x stands for zero.
+    fn true_residual(&self, b: &Buffer, x: Option<&Buffer>, r: &Buffer) -> Result<f64> {
+        let System { algebra, motions, .. } = self.system;
+        algebra.queue.copy(b, r)?;
+        if let Some(x) = x {
+            self.system.subtract_product(x, r)?;
+            algebra.run(&SIGNIFICANT, MapArgs::new(&[r, b], &[r]))?;
+        }
+        motions.remove_null_from_load(algebra, r)?;
+        Ok(algebra.dot_now(r, r)?.sqrt())
+    }
+
+    /// Solves for the residual r, which it uses up.
+    fn correction(&self, r: &Buffer, monitor: &mut Monitor) -> Result<Buffer> {
+        let (system, algebra, motions) = (&self.system, self.system.algebra, self.system.motions);
+        let soft_part = motions.solve_soft(algebra, r)?;
+        if soft_part.is_some() {
+            monitor.correct(algebra.dot_now(r, r)?.sqrt());
+        }
+        let correction = system.vector()?;
+        if !monitor.has_arrived() {
+            match self.method {
+                Method::Cg => cg::iterate(system, &correction, r, monitor)?,
+                Method::Minres => minres::iterate(system, &correction, r, monitor)?,
+                Method::Gmres => gmres::iterate(system, &correction, r, monitor)?,
+            }
+        }
+        system.operator.operator.setup().constrain(ConstraintAction::Zero, &correction)?;
+        motions.remove_from_solution(algebra, &correction)?;
+        if let Some(soft_part) = &soft_part {
+            algebra.combine(&[(1.0, &correction), (1.0, soft_part)], 0.0, &correction)?;
+        }
+        Ok(correction)
+    }
+}
