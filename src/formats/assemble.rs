@@ -11,7 +11,7 @@ use super::flatten::flatten;
 use super::loose;
 use super::resample::{Resampler, Work};
 use super::split::NewVertices;
-use crate::error::{Result, require};
+use crate::error::{Result, quoted, require};
 use crate::fem::grid::{
     FaceGroup, FaceMembers, GridParts, Patch, PeriodicLinks, SupportGroup, SupportMembers,
 };
@@ -46,6 +46,12 @@ pub(super) fn assemble(mut draft: Draft, split_simplices: bool) -> Result<Grid> 
     let numbered = take(&mut draft.numbered_groups).into_values().map(|group| (group, 0));
     let named = take(&mut draft.named_groups).into_iter().zip(loose_nodes);
     for (group, n_loose) in numbered.chain(named) {
+        if let Some(name) = &group.name
+            && name.contains(char::REPLACEMENT_CHARACTER)
+        {
+            let name = quoted(name);
+            draft.warn(&format!("the name {name} has unreadable letters; save the file as UTF-8"));
+        }
         assembly.add_supports(&mut draft, &group, n_loose, &mut parts)?;
         assembly.add_group(&mut draft, group, &mut parts)?;
     }

@@ -80,7 +80,7 @@ fn an_imperfection_moves_nodes() {
 
 #[test]
 fn what_would_change_the_answer_is_named() {
-    let cases: [(&str, &[&str]); 10] = [
+    let cases: [(&str, &[&str]); 11] = [
         ("*NODE\n99, 2, 0, -1\n*ELEMENT, TYPE=B31\n11, 3, 99", &["beams", "element 11"]),
         ("*ELEMENT, TYPE=T3D2\n11, 1, 5", &["no edge of any cell"]),
         (
@@ -95,12 +95,15 @@ fn what_would_change_the_answer_is_named() {
         ("*Rigid Body, NSET=A, REF NODE=1", &["*RIGID BODY", "ignored"]),
         ("*MODEL CHANGE, TYPE=ELEMENT, REMOVE\n2", &["*MODEL CHANGE"]),
         ("*MATERIAL, NAME=A\n*STEP\n*BOUNDARY\n1, 1\n*END STEP", &["*MATERIAL, *BOUNDARY"]),
+        ("*ELSET, ELSET=E\n*NSET, NSET=N, ELSET=E", &["no element of \"E\""]),
         ("*NSET, NSET=HELD\n1, 77", &["HELD", "node 77"]),
         ("*NSET, NSET=A\n1, 3\n*SURFACE, NAME=A\n1, S6", &["node set \"A\" is left out"]),
     ];
     for (lines, words) in cases {
         assert_warns(&read(two_cubes() + lines), words);
     }
+    let latin_1 = [two_cubes().as_bytes(), b"*ELSET, ELSET=Tr\xe4ger\n1"].concat();
+    assert_warns(&read(latin_1), &["Tr", "UTF-8"]);
     let harmless = "*ELEMENT, TYPE=T3D2, ELSET=RIM\n11, 1, 2\n*SOLID SECTION, ELSET=BODY\n\
         *NSET, NSET=EVERY, GENERATE\n1, 99\n*NODE PRINT, NSET=EVERY\nU";
     assert_eq!(read(two_cubes() + harmless).warnings(), [""; 0]);

@@ -39,7 +39,9 @@ fn the_likeliest_cell_array_holds_the_groups() {
     let cases = [
         (["part", "int"], ["density", "double"]),
         (["part", "int"], ["vtkOriginalCellIds", "int"]),
+        (["part", "int"], ["voltage", "double"]),
         (["mat_id", "int"], ["level", "int"]),
+        (["ElementBlockIds", "int"], ["ObjectId", "int"]),
         (["zone", "double"], ["level", "int"]),
         (["material", "double"], ["mat_id", "int"]),
     ];

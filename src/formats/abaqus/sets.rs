@@ -121,7 +121,12 @@ impl Reader<'_, '_> {
             }
         };
         if let (SetKind::Nodes, Some(name)) = (kind, keyword.get("ELSET")) {
-            for listed in self.elements_of(name.as_bytes(), instance, &prefix)? {
+            let elements = self.elements_of(name.as_bytes(), instance, &prefix)?;
+            if elements.is_empty() {
+                let name = quoted(&name);
+                self.draft.warn(&format!("no element of {name} is above the node set made of it"));
+            }
+            for listed in elements {
                 let nodes = self.draft.nodes(self.draft.elements[listed.element as usize]);
                 self.extend_set(set, nodes.iter().map(|&n| self.labels[n as usize]).collect())?;
             }

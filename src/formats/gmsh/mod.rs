@@ -1,13 +1,15 @@
 //! Gmsh's MSH format, versions 2, 4.1 and 4.2, as text or binary.
 
+mod partitions;
 mod periodic;
 mod types;
 mod version2;
 mod version4;
 pub(super) mod write;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 
+use self::partitions::Partitions;
 use super::draft::{Draft, GROUP_BYTES, Group, unsupported};
 use super::scanner::{Scanner, text};
 use crate::error::{Error, Result, quoted};
@@ -24,13 +26,12 @@ pub(super) fn read(bytes: &[u8], draft: &mut Draft) -> Result<()> {
         kinds: HashMap::default(),
         entities: HashMap::default(),
         links: HashMap::default(),
-        n_partitions: 0,
-        filled: HashSet::default(),
+        partitions: Partitions::default(),
     };
     while reader.scanner.has_more() {
         reader.section()?;
     }
-    reader.warn_of_missing_partitions();
+    reader.note_partitions();
     reader.warn_of_empty_groups();
     Ok(())
 }
@@ -64,9 +65,7 @@ struct Reader<'a, 'r> {
     entities: HashMap<[i32; 2], Entity>,
     /// From periodic transformations.
     links: HashMap<Vec<u64>, u32>,
-    n_partitions: usize,
-    /// The entities that have elements.
-    filled: HashSet<[i32; 2]>,
+    partitions: Partitions,
 }
 
 impl Reader<'_, '_> {
@@ -89,6 +88,7 @@ impl Reader<'_, '_> {
             ("Elements", false) => self.elements_2()?,
             ("Entities", true) => self.entities(false)?,
             ("PartitionedEntities", true) => self.entities(true)?,
+            ("GhostElements", true) => self.ghost_elements()?,
             ("Nodes", true) => self.nodes_4()?,
             ("Elements", true) => self.elements_4()?,
             ("Polytopes", _) => return Err(unsupported("polygons or polyhedra")),

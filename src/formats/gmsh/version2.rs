@@ -53,7 +53,13 @@ impl Reader<'_, '_> {
             let kind = self.kind(number)?;
             let physical = if n_tags > 0 { self.integer("a physical tag")? } else { 0 };
             let entity = if n_tags > 1 { self.integer("an entity's tag")? } else { 0 };
-            self.skip_integers(n_tags.saturating_sub(2), "a tag")?;
+            for place in 2..n_tags {
+                let tag = self.integer("a tag")?;
+                // The number of its partitions comes before the one that owns it.
+                if place == 3 && tag > 0 {
+                    self.partitions.owners.add(tag);
+                }
+            }
             self.element_nodes(label, kind, &mut nodes)?;
             let figure = self.draft.kinds[kind as usize].figure;
             self.add_to_entity([figure.dim() as i32, entity], &nodes[..figure.n_corners()])?;

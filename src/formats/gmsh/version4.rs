@@ -1,7 +1,5 @@
 //! The entities, nodes and elements of MSH 4.1 and 4.2.
 
-use foldhash::HashSet;
-
 use super::Reader;
 use crate::error::Result;
 
@@ -9,8 +7,7 @@ impl Reader<'_, '_> {
     /// Finds the physical groups of each geometrical entity.
     pub(super) fn entities(&mut self, are_partitioned: bool) -> Result<()> {
         if are_partitioned {
-            self.n_partitions = self.count("the number of partitions")?;
-            self.draft.unread.add("$PartitionedEntities");
+            self.partitions.count = self.count("the number of partitions")?;
             let n_ghosts = self.count("the number of ghost entities")?;
             self.skip_integers(n_ghosts.saturating_mul(2), "a ghost entity")?;
         }
@@ -56,21 +53,6 @@ impl Reader<'_, '_> {
         bounding.chain((0..n_embedded).map(|_| self.block_entity())).collect()
     }
 
-    /// Gmsh can save each partition in a file of its own.
-    pub(super) fn warn_of_missing_partitions(&mut self) {
-        let dim = self.filled.iter().map(|key| key[0]).max();
-        let bodies = self.filled.iter().filter(|key| Some(key[0]) == dim);
-        let bodies = bodies.filter_map(|key| self.entities.get(key));
-        let n_found = bodies.flat_map(|body| &body.partitions).collect::<HashSet<_>>().len();
-        if 0 < n_found && n_found < self.n_partitions {
-            self.draft.warn(&format!(
-                "the file has cells of only {n_found} of the mesh's {} partitions; for the whole \
-                 mesh, save it with Mesh.PartitionSplitMeshFiles = 0",
-                self.n_partitions
-            ));
-        }
-    }
-
     /// A count and then as many tags, whose signs give only an orientation.
     fn tags(&mut self, what: &str) -> Result<Vec<u32>> {
         let count = self.count(what)?;
@@ -114,7 +96,7 @@ impl Reader<'_, '_> {
             let number = self.integer("an element type")?;
             let kind = self.kind(number)?;
             self.draft.budget.grow::<[i32; 4]>(1, "entities")?;
-            self.filled.insert(entity);
+            self.partitions.filled.insert(entity);
             for _ in 0..self.count("the number of elements")? {
                 let label = self.tag("an element number")?;
                 self.element_nodes(label, kind, &mut nodes)?;

@@ -268,6 +268,7 @@ impl Reader<'_, '_> {
         match self.scanner.word() {
             b"" | b"mfem_mesh_end" => {}
             b"mfem_serial_mesh_end" => {
+                self.draft.unread.add("the joints with other processes' parts");
                 self.draft.warn("the file is one process's part of a parallel mesh")
             }
             word => return Err(self.scanner.unexpected("the end of the mesh", word)),

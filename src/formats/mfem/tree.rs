@@ -104,6 +104,7 @@ impl Reader<'_, '_> {
             _ => {
                 let is_box = matches!(figure, Figure::Quadrilateral | Figure::Hexahedron);
                 let children = self.indices(count, "a child")?;
+                self.draft.unread.add(super::COARSE_CELLS);
                 Ok(Entry::Parent {
                     children,
                     count,

@@ -17,9 +17,21 @@ pub(super) const GROUP_ARRAYS: [&str; 7] = [
     "MaterialIds",
     "region",
 ];
-/// Parts of the names that other programs give to such an array, in lower case.
-const GROUP_WORDS: [&str; 11] =
-    ["mat", "region", "phys", "block", "domain", "zone", "group", "mark", "tag", "label", ":ref"];
+/// Starts of words in the names that other programs give to such an array, in lower case.
+const GROUP_WORDS: [&str; 12] = [
+    "mat",
+    "region",
+    "phys",
+    "block",
+    "domain",
+    "subdomain",
+    "zone",
+    "group",
+    "mark",
+    "tag",
+    "label",
+    "medit:ref",
+];
 /// Starts of the names of arrays that only keep a program's books, in lower case.
 const BOOKKEEPING: [&str; 7] =
     ["vtk", "gmsh:dim", "gmsh:partition", "global", "pedigree", "partition", "rank"];
@@ -119,10 +131,14 @@ enum Hint {
 impl Hint {
     fn of(name: &str) -> Self {
         let lower = name.to_ascii_lowercase();
+        let starts_a_word = |(at, _): (usize, &str)| {
+            name.as_bytes()[at].is_ascii_uppercase() || !lower[..at].ends_with(char::is_alphabetic)
+        };
+        let has = |word: &&str| lower.match_indices(word).any(starts_a_word);
         match GROUP_ARRAYS.iter().position(|known| known.eq_ignore_ascii_case(name)) {
             Some(place) => Self::Known(place),
             None if BOOKKEEPING.iter().any(|start| lower.starts_with(start)) => Self::Bookkeeping,
-            None if GROUP_WORDS.iter().any(|word| lower.contains(word)) => Self::Telling,
+            None if GROUP_WORDS.iter().any(has) => Self::Telling,
             None => Self::Neutral,
         }
     }
