@@ -181,6 +181,11 @@ impl Assembly {
             }
             parts.links = PeriodicLinks::new(entries)?;
         }
+        // The halves of a hanging edge must be found on the coarse one too.
+        if self.split && !parts.midpoints.is_empty() {
+            parts.midpoints = new.midpoints();
+            draft.budget.take(parts.midpoints.len(), JOINT_BYTES, "hanging nodes")?;
+        }
         if self.split {
             new.extend_sets(&mut draft.named_groups, &mut draft.budget)?;
         }

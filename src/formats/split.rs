@@ -5,7 +5,7 @@ use foldhash::{HashMap, HashSet};
 use super::budget::Budget;
 use super::draft::{Group, index};
 use crate::error::Result;
-use crate::fem::grid::PeriodicLinks;
+use crate::fem::grid::{PeriodicLinks, ascending};
 
 pub(super) struct NewVertices {
     n_vertices: usize,
@@ -34,6 +34,12 @@ impl NewVertices {
             Ok(middle)
         };
         sets.iter().map(corner).collect()
+    }
+
+    /// `[vertex, a, b]` for the middle of each edge, the file's own included, ascending.
+    pub fn midpoints(&self) -> Vec<[u32; 3]> {
+        let of_edges = self.middles.iter().filter(|(around, _)| around.len() == 2);
+        ascending(of_edges.map(|(ends, &middle)| [middle, ends[0], ends[1]]).collect())
     }
 
     /// Gives each set of vertices the new ones that lie between its own.
