@@ -5,15 +5,16 @@ with sumfac.local() as client, client.session() as session:
     u = space.helmholtz(diffusion=1).solver().solve(1).numpy()
 """
 
+from . import _before_grpc  # noqa: F401
 from .arrays import Array
 from .client import Client, connect
 from .coefficients import Field, PerCell, PerMaterial, PerPoint, PerRegion
 from .conditions import Constraints, Dirichlet, Faces, Load
 from .contractions import NamedMatrix
+from .convergence import NotConvergedError
 from .errors import (
     DeadlineExceededError,
     InvalidArgumentError,
-    NotConvergedError,
     NotFoundError,
     OtherReplicaError,
     ResourceExhaustedError,
@@ -21,7 +22,7 @@ from .errors import (
     UnauthenticatedError,
     UnavailableError,
 )
-from .meshes import Box, Cells, Mesh, Vertices
+from .meshes import Mesh
 from .nodes import Gauss, Lobatto, Points, Uniform
 from .nonlinear import NonlinearOperator
 from .operators import Operator
@@ -30,6 +31,7 @@ from .server import LocalClient, local
 from .session import Session
 from .setups import Setup
 from .solvers import Solver
+from .sources import Box, Cells, Vertices
 
 __all__ = [
     "Array",

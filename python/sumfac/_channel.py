@@ -9,6 +9,7 @@ from typing import Any
 import grpc
 from google.protobuf.message import Message
 
+from ._forks import Owner, spare_in_children
 from ._interrupts import Shield
 from .errors import translate
 from .v1.array_pb2 import Piece
@@ -25,6 +26,7 @@ class Channel:
     def __init__(self, channel: grpc.Channel, metadata: Metadata) -> None:
         self._stub = SumfacServiceStub(channel)
         self._metadata = metadata
+        self.owner = Owner()
 
     def call(
         self,
@@ -33,6 +35,7 @@ class Channel:
         timeout: float | None = None,
     ) -> Any:
         """Waits for a call's one reply."""
+        self.owner.require_here()
         start = getattr(self._stub, method).future
         try:
             with Shield() as shield:
@@ -53,9 +56,11 @@ class Channel:
         timeout: float | None = None,
     ) -> Generator[Piece, None, None]:
         """A streaming call's replies. Closing them cancels the call."""
+        self.owner.require_here()
         start, shield = getattr(self._stub, method), Shield()
         with shield:
             replies = shield.watch(start(request, timeout, self._metadata))
+        spare_in_children(replies)
         try:
             while True:
                 with shield:
@@ -63,8 +68,10 @@ class Channel:
                 if reply is None:
                     return
                 yield reply.result
+                self.owner.require_here()
         except grpc.RpcError as failure:
             raise translate(failure) from None
         finally:
-            with shield:
-                replies.cancel()
+            if self.owner.is_here:
+                with shield:
+                    replies.cancel()

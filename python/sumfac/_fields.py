@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Mapping
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ._files import File, replace_file
+from ._numbers import as_numpy
 from ._packer import Packer
 from ._pyvista import read_grid
 from ._space import Space
@@ -124,12 +124,13 @@ class Fields(Space):
     def probe(self, u: Values, points: ArrayLike) -> Any:
         """The values of u at `points[..., dim]`, with a last axis if it has several components."""
         require_vector(u, self.size)
-        shape = np.shape(points)
+        points = as_numpy(points)
+        shape = points.shape
         if shape[-1:] != (self.dim,):
             raise ValueError(
                 f"the points have the shape {shape}; it must end with {self.dim}"
             )
-        rows = np.reshape(points, (-1, self.dim))
+        rows = points.reshape(-1, self.dim)
         values = np.empty((len(rows), self.components))
         for start in range(0, len(rows), _MOST_PROBES):
             batch = slice(start, start + _MOST_PROBES)
@@ -141,14 +142,15 @@ class Fields(Space):
 
     def write_vtu(
         self,
-        path: str | os.PathLike[str],
+        path: File,
         u: Values | None = None,
         fields: Mapping[str, Expression] | None = None,
         *,
         coefficients: Coefficients | None = None,
     ) -> None:
         """Writes a file for ParaView, with a field for each expression; by default only u."""
-        Path(path).write_bytes(self._vtu(u, fields, coefficients))
+        self._origin.protect(path, "it")
+        replace_file(path, self._vtu(u, fields, coefficients))
 
     def to_pyvista(
         self,

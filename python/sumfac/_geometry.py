@@ -10,9 +10,10 @@ from ._space import Space
 from .arrays import Array, Values, exchange, require_vector, resident
 from .coefficients import pack_coefficients
 from .conditions import pack_faces
-from .errors import not_converged
-from .meshes import Mesh, geometry_degree_of
+from .convergence import not_converged
+from .errors import warn
 from .quality import OptimizeOptions, Quality, pack_metric, require_known
+from .sources import geometry_degree_of
 from .v1 import array_pb2, mesh_pb2, optimize_pb2, setup_pb2
 from .v1.compute_pb2 import ComputeRequest
 
@@ -67,6 +68,7 @@ class Geometry(Space):
             sliding=sliding,
             fixed=fixed,
             fix_interfaces=options.get("fix_interfaces", False),
+            free_interfaces=options.get("free_interfaces", False),
             pinned=packer.indices(pinned),
             penalty=options.get("penalty"),
             tolerance=options.get("tolerance"),
@@ -86,17 +88,12 @@ class Geometry(Space):
             progress=options.get("progress"),
         )
         self.optimization = summary = last.optimization
+        for warning in last.warnings:
+            warn(warning)
         if not summary.converged:
             state = f"the energy is {summary.energy:.6g}"
             raise not_converged("optimisation", state, summary, positions)
         return positions
-
-    def moved_mesh(self, positions: Values) -> Mesh:
-        """The `Mesh` that this was made on, with its groups, at this degree and these positions."""
-        self._require_positions(positions)
-        packer = Packer(self._link)
-        moved = mesh_pb2.MovedMesh(setup=self.id, positions=packer.reals(positions))
-        return Mesh(self._link, mesh_pb2.CreateMeshRequest(moved=moved))
 
     def update(
         self,
@@ -107,7 +104,8 @@ class Geometry(Space):
     ) -> None:
         """Moves the nodes, or replaces the value of each constraint row. Operators follow.
 
-        `cell_nodes` are as in `Cells`, and `positions` as from `optimize`.
+        `cell_nodes` are as in `Cells`, and `positions` as from `optimize`. Dirichlet expressions
+        are evaluated again at the new positions, unless `constraint_values` has replaced them.
         """
         self._require_positions(positions)
         packer = Packer(self._link)
@@ -119,6 +117,14 @@ class Geometry(Space):
             inhomogeneities=packer.reals(constraint_values),
         )
         self.info = self._link.call(request).setup
+
+    def _move_mesh(self, positions: Values) -> mesh_pb2.MeshInfo:
+        self._require_positions(positions)
+        packer = Packer(self._link)
+        moved = mesh_pb2.MovedMesh(setup=self.id, positions=packer.reals(positions))
+        request = mesh_pb2.CreateMeshRequest(moved=moved)
+        info: mesh_pb2.MeshInfo = self._link.call(request).mesh
+        return info
 
     def _require_positions(self, positions: Values | None) -> None:
         require_vector(positions, self.n_dofs * self.dim)

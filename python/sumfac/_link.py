@@ -5,7 +5,7 @@ from __future__ import annotations
 import weakref
 from collections.abc import Generator
 from contextlib import closing, suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
@@ -16,8 +16,14 @@ from ._wire import Payload, read_result
 from .errors import NotFoundError
 from .v1 import array_pb2, compute_pb2, session_pb2
 
-# An array's length and element type.
-Fit = tuple[int, int]
+
+class Fit(NamedTuple):
+    """What a dropped array can be reused for."""
+
+    size: int
+    type: int
+    # An id that the caller has seen in a listing must never name another array.
+    listings: int
 
 
 class Link:
@@ -28,6 +34,8 @@ class Link:
         self.timing = array_pb2.Timing()
         # The ids of objects that Python has dropped, and what each could be reused for.
         self.garbage: dict[str, Fit | None] = {}
+        # How often the caller has listed the session's objects.
+        self.listings = 0
         self._channel: Channel | None = channel
         # A local server runs for as long as its client is referred to.
         self._owner = owner
@@ -42,6 +50,9 @@ class Link:
         return self._channel
 
     def close(self) -> None:
+        """In a forked child this does nothing, since the session is the parent's."""
+        if self._channel and not self._channel.owner.is_here:
+            return
         self._channel = None
         self._stream.finish()
         self._lease.end()
@@ -50,7 +61,10 @@ class Link:
         """Makes the unary call that this request belongs to."""
         self.collect()
         request.session = self.opened.session
-        return self.channel.call(method_of(request), request)
+        try:
+            return self.channel.call(method_of(request), request)
+        finally:
+            self.listings += isinstance(request, session_pb2.GetSessionRequest)
 
     def pieces(
         self, request: Any, timeout: float | None = None
@@ -111,6 +125,9 @@ class Link:
                 )
                 channel.call("DeleteObject", request)
 
+    def fit(self, size: int, type: int) -> Fit:
+        return Fit(size, type, self.listings)
+
     def recycle(self, fit: Fit) -> str | None:
         """A dropped array to write into, which saves a loop's temporaries a call each."""
         for id, found in self.garbage.copy().items():
@@ -138,9 +155,9 @@ class Resident:
 
     @property
     def id(self) -> str:
-        if self._id is None:
-            raise NotFoundError(f"this {type(self).__name__} has been deleted")
-        return self._id
+        """Its name on the server, which no other object will ever have."""
+        self._fit = None
+        return self._id_in(self._link)
 
     def delete(self) -> None:
         """Frees it now, or once no other object on the server needs it."""
@@ -148,7 +165,9 @@ class Resident:
         self._link.collect()
 
     def _id_in(self, link: Link) -> str:
-        # Ids repeat between sessions, so the server could not tell.
+        """The id for a request, which leaves an array free to be reused once it is dropped."""
         if link is not self._link:
             raise ValueError(f"this {type(self).__name__} belongs to another session")
-        return self.id
+        if self._id is None:
+            raise NotFoundError(f"this {type(self).__name__} has been deleted")
+        return self._id

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from ._link import Link
+from ._numbers import as_numpy
 from ._wire import exact_list
 from .arrays import Array, Values, resident
 from .v1.array_pb2 import Indices, Reals
@@ -29,13 +30,15 @@ class Packer:
     def indices(self, values: Values | None) -> Indices | None:
         if values is None:
             return None
-        if not isinstance(values, Array) and np.asarray(values).dtype == bool:
+        if not isinstance(values, Array) and (values := as_numpy(values)).dtype == bool:
             raise TypeError("indices are needed, not a mask; use numpy.flatnonzero")
         return Indices(**self._pack(values, np.uint32))
 
     def _pack(self, values: Values, dtype: DTypeLike) -> dict[str, Any]:
-        if not isinstance(values, Array) and np.size(values) <= _MOST_INLINE:
-            return {"values": exact_list(values, dtype)}
+        if not isinstance(values, Array):
+            values = as_numpy(values)
+            if values.size <= _MOST_INLINE:
+                return {"values": exact_list(values, dtype)}
         array = resident(self.link, values, dtype)
         # An operator may go on reading it after Python has dropped it, so it is never reused.
         array._fit = None

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from ._channel import method_of
 from ._link import Link
-from .arrays import Array
+from .arrays import Array, output_id
 from .v1.array_pb2 import Piece
 
 # None shows a bar after a second, in a terminal or a notebook. True shows it anywhere, at once.
@@ -74,7 +74,7 @@ def run_reported(
     if out is None:
         request.output.keep = True
     else:
-        request.output.array = out._id_in(link)
+        request.output.array = output_id(link, out)
     label = method_of(request).lower()
     reported = _reported(link.pieces(request, timeout), label, progress, read)
     with closing(reported) as pieces:

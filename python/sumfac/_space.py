@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from ._files import Origin
 from ._link import Link, Resident
+from ._numbers import as_numpy
 from .arrays import (
     Array,
     Either,
@@ -27,9 +29,12 @@ from .v1.compute_pb2 import ComputeRequest
 class Space(Resident):
     """Each map here gives its result where its input lies, or in a resident `out`."""
 
-    def __init__(self, link: Link, request: setup_pb2.CreateSetupRequest) -> None:
+    def __init__(
+        self, link: Link, request: setup_pb2.CreateSetupRequest, origin: Origin
+    ) -> None:
         self.info: setup_pb2.SetupInfo = link.call(request).setup
         super().__init__(link, self.info.id)
+        self._origin = origin
         self.dim = self.info.dim
         self.degree = self.info.degree
         self.components = self.info.components
@@ -45,7 +50,7 @@ class Space(Resident):
 
     def by_node(self, u: Values) -> NDArray[Any]:
         """A vector as the table `[node, component]`."""
-        return np.asarray(u).reshape(
+        return as_numpy(u).reshape(
             self.n_dofs, -1, order="C" if self.interleaved else "F"
         )
 
@@ -68,7 +73,7 @@ class Space(Resident):
     def expand(self, free_values: Values, *, homogeneous: bool = False) -> NDArray[Any]:
         """The whole vector with these free entries, and its constraints distributed."""
         require_vector(free_values, self.size - self.info.n_constrained)
-        given = np.asarray(free_values)
+        given = as_numpy(free_values)
         whole = np.zeros(self.size, given.dtype)
         whole[self._is_free] = given
         return self.distribute(whole, homogeneous=homogeneous)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+import time
 from collections.abc import Generator, Iterable, Iterator
 from dataclasses import dataclass
 from queue import Empty, SimpleQueue
@@ -17,6 +18,8 @@ from .v1.compute_pb2 import ComputeRequest
 
 # An open stream holds buffers on the device, and delays the server's shutdown.
 IDLE_SECONDS = 1.0
+# Gateways cut a call whose requests are still coming after a minute, however busy it is.
+RENEWAL_SECONDS = 30.0
 
 _Outbox = SimpleQueue[Iterable[ComputeRequest] | None]
 
@@ -25,6 +28,7 @@ _Outbox = SimpleQueue[Iterable[ComputeRequest] | None]
 class _Call:
     outbox: _Outbox
     pieces: Generator[Piece, None, None]
+    opened: float
 
 
 class StepStream:
@@ -36,7 +40,10 @@ class StepStream:
         self._ending: _Call | None = None
 
     def run(self, messages: Iterable[ComputeRequest]) -> tuple[Piece, NDArray[Any]]:
+        self._channel.owner.require_here()
         with self._turn:
+            if self._call and time.monotonic() - self._call.opened > RENEWAL_SECONDS:
+                self.finish()
             call = self._call = self._call or self._open()
             try:
                 call.outbox.put(messages)
@@ -56,7 +63,8 @@ class StepStream:
 
     def _open(self) -> _Call:
         outbox: _Outbox = SimpleQueue()
-        return _Call(outbox, self._channel.pieces("Compute", self._requests(outbox)))
+        pieces = self._channel.pieces("Compute", self._requests(outbox))
+        return _Call(outbox, pieces, time.monotonic())
 
     def _requests(self, outbox: _Outbox) -> Iterator[ComputeRequest]:
         """gRPC runs this in a thread of its own."""

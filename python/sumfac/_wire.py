@@ -9,6 +9,8 @@ import numpy as np
 from google.protobuf.internal.enum_type_wrapper import EnumTypeWrapper
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
+from ._numbers import as_numpy
+from ._products import marked
 from .errors import SumfacError
 from .v1 import array_pb2, compute_pb2
 
@@ -48,12 +50,6 @@ def choice(enum: Any, what: str, name: str | None) -> Any:
     return 0 if name is None else values[name]
 
 
-def precision_of(values: Any) -> type[np.floating[Any]]:
-    """Single precision stays so, and all else becomes double."""
-    is_single = getattr(values, "dtype", np.dtype(float)).type is np.float32
-    return np.float32 if is_single else np.float64
-
-
 def _blocks(values: NDArray[Any], most: int) -> Iterator[NDArray[Any]]:
     """Views of at most so many entries, in C order."""
     if values.size <= most:
@@ -67,8 +63,6 @@ def _blocks(values: NDArray[Any], most: int) -> Iterator[NDArray[Any]]:
 
 
 def _require_exact(values: NDArray[Any], dtype: np.dtype[Any]) -> None:
-    if values.dtype.kind not in "biuf":
-        raise TypeError(f"the array holds {values.dtype}; give real numbers")
     for block in _blocks(np.atleast_1d(values), CHUNK_BYTES // 8):
         with np.errstate(all="ignore"):
             converted = block.astype(dtype)
@@ -86,9 +80,7 @@ class Payload:
     """An array that is known to convert to `dtype` exactly."""
 
     def __init__(self, values: ArrayLike, dtype: DTypeLike) -> None:
-        if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
-            raise TypeError("the array has masked entries; fill them first")
-        self.values = np.asarray(values)
+        self.values = as_numpy(values)
         self.type = element_type(dtype)
         self.dtype = DTYPES[self.type]
         if self.values.dtype != self.dtype:
@@ -127,5 +119,5 @@ def read_result(
         target[filled : filled + len(chunk)] = chunk
         filled += len(chunk)
         if piece.last:
-            return piece, values
+            return piece, marked(values) if piece.drops_held_values else values
     raise SumfacError("the server ended the stream before the result was complete")

@@ -11,7 +11,9 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from ._link import Link, Resident
-from ._wire import CHUNK_BYTES, DTYPES, Payload, element_type, precision_of
+from ._numbers import as_numpy, precision_of
+from ._products import drops_held_values
+from ._wire import CHUNK_BYTES, DTYPES, Payload, element_type
 from .v1 import array_pb2
 from .v1.compute_pb2 import ComputeRequest
 
@@ -29,23 +31,25 @@ class Array(Resident):
         self.shape = shape
         self.size = math.prod(shape)
         self.dtype = DTYPES[type]
-        self._fit = (self.size, type)
+        self._fit = link.fit(self.size, type)
+        self._may_be_product = False
 
     def __repr__(self) -> str:
-        return f"<sumfac.Array {self._id}, shape {self.shape}, {self.dtype}>"
+        return f"<sumfac.Array of shape {self.shape}, {self.dtype}>"
 
     def __len__(self) -> int:
         return self.shape[0]
 
     def numpy(self) -> NDArray[Any]:
         """A copy in this process."""
-        if self.dtype.kind == "f" and self.size * self.dtype.itemsize <= CHUNK_BYTES:
-            # A step takes half the time of a call. Adding -0 keeps the sign of a zero.
-            step = ComputeRequest(
-                combine={"terms": [{"array": self.id}], "constant": -0.0}
-            )
+        id = self._id_in(self._link)
+        is_small = self.size * self.dtype.itemsize <= CHUNK_BYTES
+        if self.dtype.kind == "f" and (is_small or self._may_be_product):
+            # A step takes half the time of a call, and tells whether held values were dropped.
+            # Adding -0 keeps the sign of a zero.
+            step = ComputeRequest(combine={"terms": [{"array": id}], "constant": -0.0})
             return fetch(self._link, step).reshape(self.shape)
-        request = array_pb2.DownloadArrayRequest(array=self.id, binary=True)
+        request = array_pb2.DownloadArrayRequest(array=id, binary=True)
         return self._link.result(request)[1].reshape(self.shape)
 
     def __array__(
@@ -61,12 +65,13 @@ class Array(Resident):
             raise TypeError(
                 f"{self.dtype} cannot hold {values.dtype}; convert with astype"
             )
-        if isinstance(values, Array | Real):
+        if isinstance(values := _operand(values), Array | Real):
             self._add(0.0, values, 1.0, self)
         else:
             payload = Payload(values, self.dtype)
             _require_shape(payload.values.shape, self.shape)
-            self._link.upload(payload, overwrite=self.id)
+            self._link.upload(payload, overwrite=self._id_in(self._link))
+            _carry_mark(values, self)
         return self
 
     def copy(self) -> Array:
@@ -77,29 +82,29 @@ class Array(Resident):
         return combine(self._link, [(1.0, self)], dtype=dtype)
 
     def dot(self, other: Values) -> float:
-        other = self._beside(other)
-        request = ComputeRequest(dot={"x": self.id, "y": other._id_in(self._link)})
-        return float(fetch(self._link, request)[0])
+        link, other = self._link, self._beside(other)
+        request = ComputeRequest(dot={"x": self._id_in(link), "y": other._id_in(link)})
+        return float(fetch(link, request)[0])
 
     def norm(self, order: float = 2) -> float:
         """The norm of order 1, 2 or `numpy.inf`."""
         orders = (1, 2, math.inf)
         if order not in orders:
             raise ValueError(f"the order is {order!r}; allowed are 1, 2 and inf")
-        norms = fetch(self._link, ComputeRequest(norms={"x": self.id}))
-        return float(norms[orders.index(order)])
+        request = ComputeRequest(norms={"x": self._id_in(self._link)})
+        return float(fetch(self._link, request)[orders.index(order)])
 
     def _beside(self, other: Values) -> Array:
         """An operand on the server."""
         _require_shape(shape_of(other), self.shape)
-        return resident(self._link, other, precision_of(other))
+        return resident(self._link, other, None)
 
     def _add(
         self, own: float, other: Values, factor: float, out: Array | None = None
     ) -> Array:
         """own * self + factor * other. With own = 0, a NaN in self does not spread."""
         terms = [(own, self)] if own else []
-        if isinstance(other, Real):
+        if isinstance(other := _operand(other), Real):
             return combine(self._link, terms, factor * float(other), out)
         return combine(self._link, [*terms, (factor, self._beside(other))], 0.0, out)
 
@@ -111,17 +116,17 @@ class Array(Resident):
         )
 
     def _multiply(self, other: Values, out: Array | None = None) -> Array:
-        if isinstance(other, Real):
+        if isinstance(other := _operand(other), Real):
             return combine(self._link, [(float(other), self)], 0.0, out)
         return self._entrywise("a * b", other, out)
 
     def _divide(self, other: Values, out: Array | None = None) -> Array:
-        if isinstance(other, Real):
+        if isinstance(other := _operand(other), Real):
             return self._multiply(1 / float(other), out)
         return self._entrywise("a / b", other, out)
 
     def _power(self, exponent: Values, out: Array | None = None) -> Array:
-        if isinstance(exponent, Real):
+        if isinstance(exponent := _operand(exponent), Real):
             return pointwise(self._link, f"a ^ ({float(exponent)!r})", {"a": self}, out)
         return self._entrywise("a ^ b", exponent, out)
 
@@ -153,7 +158,7 @@ class Array(Resident):
         return self._divide(other)
 
     def __rtruediv__(self, other: Values) -> Array:
-        if isinstance(other, Real):
+        if isinstance(other := _operand(other), Real):
             # A number in the text would compile a kernel for each new one.
             return self._power(-1.0).__imul__(other)
         return self._entrywise("b / a", other)
@@ -191,7 +196,23 @@ def _require_shape(shape: Shape, expected: Shape) -> None:
 
 
 def shape_of(values: Values) -> Shape:
-    return values.shape if isinstance(values, Array) else np.shape(values)
+    return values.shape if isinstance(values, Array) else as_numpy(values).shape
+
+
+def _operand(values: Values) -> Values:
+    """An array with no axes counts as a number."""
+    if isinstance(values, Array | Real) or shape_of(values):
+        return values
+    return float(as_numpy(values))
+
+
+def output_id(link: Link, out: object) -> str:
+    if not isinstance(out, Array):
+        raise TypeError(
+            f"out must be a resident sumfac.Array, as from session.zeros, not "
+            f"{type(out).__name__}; to fill a NumPy array, assign the result to out[...]"
+        )
+    return out._id_in(link)
 
 
 def require_vector(values: Values | None, length: int) -> None:
@@ -200,13 +221,27 @@ def require_vector(values: Values | None, length: int) -> None:
         _require_shape(shape_of(values), (length,))
 
 
-def upload(link: Link, values: ArrayLike, dtype: DTypeLike) -> Array:
-    payload = Payload(values, dtype)
+def upload(link: Link, values: Values, dtype: DTypeLike | None) -> Array:
+    """With no dtype, float32 stays so and all else becomes float64."""
+    given = values.numpy() if isinstance(values, Array) else values
+    plain = as_numpy(given)
+    payload = Payload(plain, precision_of(plain.dtype) if dtype is None else dtype)
     info = link.upload(payload)
-    return Array(link, info.id, payload.values.shape or (1,), info.type)
+    array = Array(link, info.id, plain.shape or (1,), info.type)
+    _carry_mark(given, array)
+    return array
 
 
-def resident(link: Link, values: Values, dtype: DTypeLike = np.float64) -> Array:
+def _carry_mark(values: object, copy: Array) -> None:
+    """Tells the server that an upload is a product which dropped held values."""
+    if drops_held_values(values) and copy.dtype.kind == "f":
+        terms = [{"array": copy._id_in(copy._link)}]
+        request = ComputeRequest(combine={"terms": terms, "constant": -0.0})
+        request.output.drops_held_values = True
+        keep(copy._link, request, out=copy)
+
+
+def resident(link: Link, values: Values, dtype: DTypeLike | None = np.float64) -> Array:
     return values if isinstance(values, Array) else upload(link, values, dtype)
 
 
@@ -259,15 +294,18 @@ def keep(
 ) -> Array:
     """Runs a step whose result stays resident, in `out` or in a new array of `dtype`."""
     type = element_type(dtype)
-    if out is None and shape and (dropped := link.recycle((math.prod(shape), type))):
-        out = Array(link, dropped, shape, type)
+    if out is None and shape:
+        dropped = link.recycle(link.fit(math.prod(shape), type))
+        out = Array(link, dropped, shape, type) if dropped else None
     if out is not None:
-        request.output.array = out._id_in(link)
-        _run(link, request, x, dtype)
-        return out
-    request.output.keep, request.output.type = True, type
+        request.output.array = output_id(link, out)
+    else:
+        request.output.keep, request.output.type = True, type
     last, _ = _run(link, request, x, dtype)
-    return Array(link, last.array, shape or (last.length,), last.type)
+    if out is None:
+        out = Array(link, last.array, shape or (last.length,), last.type)
+    out._may_be_product = last.drops_held_values
+    return out
 
 
 def transform(
@@ -279,7 +317,8 @@ def transform(
     dtype: DTypeLike | None = None,
 ) -> Any:
     """Runs a step whose result lies in `out`, or else where x does."""
-    dtype = precision_of(x) if dtype is None else dtype
+    x = x if isinstance(x, Array) else as_numpy(x)
+    dtype = precision_of(x.dtype) if dtype is None else dtype
     if out is not None or isinstance(x, Array):
         return keep(link, request, x, dtype, out=out, shape=shape)
     return fetch(link, request, x, dtype).reshape(shape)
@@ -301,21 +340,23 @@ def _keep_entrywise(
 
 def combine(
     link: Link,
-    terms: Iterable[tuple[float, Array]],
+    terms: Iterable[tuple[float, Values]],
     constant: float = 0.0,
     out: Array | None = None,
     dtype: DTypeLike | None = None,
 ) -> Array:
     request, arrays = ComputeRequest(combine={"constant": constant}), []
-    for factor, array in terms:
+    for factor, values in terms:
+        array = resident(link, values, None)
         request.combine.terms.add(array=array._id_in(link), factor=factor)
         arrays.append(array)
     return _keep_entrywise(link, request, arrays, out, dtype)
 
 
 def pointwise(
-    link: Link, expression: str, arrays: Mapping[str, Array], out: Array | None = None
+    link: Link, expression: str, named: Mapping[str, Values], out: Array | None = None
 ) -> Array:
+    arrays = {name: resident(link, values, None) for name, values in named.items()}
     ids = {name: array._id_in(link) for name, array in arrays.items()}
     request = ComputeRequest(pointwise={"expression": expression, "arrays": ids})
     return _keep_entrywise(link, request, list(arrays.values()), out)

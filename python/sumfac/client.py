@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import weakref
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,16 +10,24 @@ from typing import Any, Self, TypeAlias
 import grpc
 
 from ._channel import Channel, Metadata
+from ._files import File
+from ._forks import Owner, spare_in_children
 from ._link import Link
 from .session import Session
 from .v1 import session_pb2
 
-File: TypeAlias = str | os.PathLike[str]
 ChannelOptions: TypeAlias = Sequence[tuple[str, Any]]
 
 _INFO_SECONDS = 10.0
 # Replies are read in the caller's thread, and not handed over from another.
-_FAST_DOWNLOADS = [("SingleThreadedUnaryStream", 1)]
+_FAST_DOWNLOADS = {"SingleThreadedUnaryStream": 1}
+# Without pings, a call to a host that has vanished waits until TCP gives up.
+_KEEPALIVE = {
+    "grpc.keepalive_time_ms": 30_000,
+    "grpc.keepalive_timeout_ms": 30_000,
+    "grpc.http2.ping_timeout_ms": 30_000,
+    "grpc.http2.max_pings_without_data": 0,
+}
 
 
 class Client:
@@ -42,7 +49,8 @@ class Client:
         )
         self._credentials = credentials
         self._dial_replica = dial_replica
-        self._options = [*_FAST_DOWNLOADS, *options]
+        self._options = list((_FAST_DOWNLOADS | _KEEPALIVE | dict(options)).items())
+        self._owner = Owner()
         self._channels: dict[str, grpc.Channel] = {}
         self._links: weakref.WeakSet[Link] = weakref.WeakSet()
         self._entrance = Channel(self._dial(address), self._metadata)
@@ -54,6 +62,8 @@ class Client:
         self.close()
 
     def close(self) -> None:
+        if not self._owner.is_here:
+            return
         for link in list(self._links):
             link.close()
         for channel in self._channels.values():
@@ -82,7 +92,7 @@ class Client:
 
     def _dial(self, address: str) -> grpc.Channel:
         if address not in self._channels:
-            self._channels[address] = (
+            self._channels[address] = spare_in_children(
                 grpc.secure_channel(address, self._credentials, self._options)
                 if self._credentials
                 else grpc.insecure_channel(address, self._options)

@@ -7,7 +7,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TypeAlias
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from ._packer import Packer
@@ -63,7 +62,7 @@ Coefficients: TypeAlias = Mapping[str, Coefficient]
 
 
 def _common_shape(table: PerRegion | PerMaterial) -> Shape:
-    shapes = {np.shape(value) for value in table.values.values()}
+    shapes = {shape_of(value) for value in table.values.values()}
     if len(shapes) != 1:
         raise ValueError(
             f"a {type(table).__name__} needs values of one shape, not {shapes}"
@@ -107,7 +106,7 @@ def _pack(packer: Packer, given: Coefficient, n_dofs: int) -> operator_pb2.Coeff
             }
             return message(shape=_common_shape(given), per_material=materials)
         case _:
-            return message(shape=np.shape(given), parameter=exact_list(given))
+            return message(shape=shape_of(given), parameter=exact_list(given))
 
 
 def pack_coefficients(

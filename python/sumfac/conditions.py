@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from numbers import Real
@@ -11,8 +12,10 @@ import numpy as np
 import scipy.sparse
 from numpy.typing import ArrayLike
 
+from ._numbers import as_numpy
 from ._packer import Packer
-from .arrays import Values
+from ._wire import exact_list
+from .arrays import Values, shape_of
 from .coefficients import Coefficients, pack_coefficients
 from .expressions import Expression, Groups, group_names, text
 from .v1 import operator_pb2, setup_pb2, solver_pb2
@@ -47,7 +50,7 @@ def pack_boundary(
 
 @dataclass(frozen=True)
 class Dirichlet:
-    """Given values on groups of faces, for all components or for some."""
+    """Given values on groups of faces, edges or points, for all components or for some."""
 
     on: Groups
     value: Expression = 0
@@ -66,7 +69,9 @@ def pack_dirichlet(conditions: DirichletConditions) -> list[setup_pb2.Dirichlet]
         )
     return [
         setup_pb2.Dirichlet(
-            on=group_names(each.on), value=text(each.value), components=each.components
+            on=group_names(each.on),
+            value=text(each.value),
+            components=exact_list(each.components, np.uint32),
         )
         for each in conditions
     ]
@@ -86,25 +91,32 @@ class Constraints:
     @classmethod
     def from_matrix(cls, matrix: Any, values: ArrayLike = 0.0) -> Constraints:
         """From `u = matrix @ x + values`, whose square matrix is the identity in the free rows."""
-        rows = scipy.sparse.csr_array(matrix)
+        rows = _sparse_copy(matrix)
         n = rows.shape[0]
         if rows.shape != (n, n):
             raise ValueError(
                 f"the matrix has the shape {rows.shape}; it must be square"
             )
         is_constrained = abs(rows - scipy.sparse.identity(n)) @ np.ones(n) != 0
-        values = np.broadcast_to(values, n)
+        values = np.broadcast_to(as_numpy(values), n)
         if (stray := np.flatnonzero(~is_constrained & (values != 0))).size:
             raise ValueError(f"entry {stray[0]} is free, but its value is not zero")
         dofs = np.flatnonzero(is_constrained)
         return cls(dofs, values[dofs], rows[dofs])
 
 
+def _sparse_copy(matrix: Any) -> Any:
+    """A tuple is one of SciPy's own ways to give a sparse matrix."""
+    if not (scipy.sparse.issparse(matrix) or isinstance(matrix, tuple)):
+        matrix = as_numpy(matrix).astype(np.float64)
+    return scipy.sparse.csr_array(matrix, copy=True)
+
+
 def pack_constraints(packer: Packer, given: Constraints) -> setup_pb2.Constraints:
-    n = np.size(given.dofs)
+    n = math.prod(shape_of(given.dofs))
     ties: dict[str, Any] = {}
     if given.matrix is not None:
-        rows = scipy.sparse.csr_array(given.matrix, copy=True)
+        rows = _sparse_copy(given.matrix)
         if rows.shape[0] != n:
             raise ValueError(
                 f"the matrix has {rows.shape[0]} rows for {n} constrained entries"
@@ -117,9 +129,9 @@ def pack_constraints(packer: Packer, given: Constraints) -> setup_pb2.Constraint
             "columns": packer.indices(rows.indices),
             "weights": packer.reals(rows.data),
         }
-    values = (
-        np.broadcast_to(given.values, n) if np.ndim(given.values) == 0 else given.values
-    )
+    values = given.values
+    if shape_of(values) == ():
+        values = np.broadcast_to(as_numpy(values), n)
     return setup_pb2.Constraints(
         dofs=packer.indices(given.dofs), inhomogeneities=packer.reals(values), **ties
     )
@@ -147,8 +159,10 @@ LoadLike: TypeAlias = Load | str | Values | None
 def as_load(given: LoadLike) -> Load:
     if isinstance(given, Load):
         return given
-    if isinstance(given, str | Real):
-        return Load(given if isinstance(given, str) else float(given))
+    if given is None or isinstance(given, str):
+        return Load(given)
+    if isinstance(given, Real) or shape_of(given) == ():
+        return Load(float(given if isinstance(given, Real) else as_numpy(given)))
     return Load(vector=given)
 
 

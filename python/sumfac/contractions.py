@@ -6,9 +6,9 @@ import math
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal
 
-import numpy as np
 from numpy.typing import ArrayLike
 
+from ._numbers import as_numpy
 from ._wire import choice, exact_list
 from .arrays import Shape
 from .nodes import Nodes, pack_nodes
@@ -39,11 +39,11 @@ class NamedMatrix:
 def _pack_matrix(matrix: NamedMatrix | ArrayLike) -> tuple[dict[str, Any], int, int]:
     """The step's field for the matrix, its rows and its columns."""
     if not isinstance(matrix, NamedMatrix):
-        if np.ndim(matrix) != 2:
+        if (matrix := as_numpy(matrix)).ndim != 2:
             raise ValueError(
-                f"the matrix has the shape {np.shape(matrix)}; it needs two axes"
+                f"the matrix has the shape {matrix.shape}; it needs two axes"
             )
-        rows, columns = np.shape(matrix)
+        rows, columns = matrix.shape
         given = {"rows": rows, "columns": columns, "entries": exact_list(matrix)}
         return {"given": given}, rows, columns
     if matrix.interval not in _INTERVALS:

@@ -1,20 +1,17 @@
-"""The exceptions, and their one mapping from gRPC statuses."""
+"""The exceptions, their one mapping from gRPC statuses, and warnings."""
 
 from __future__ import annotations
 
+import inspect
+import os
+import warnings
 from collections import defaultdict
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import grpc
 from google.protobuf.duration_pb2 import Duration
 from google.protobuf.empty_pb2 import Empty
 from google.protobuf.unknown_fields import UnknownFieldSet
-
-from .v1 import array_pb2
-
-if TYPE_CHECKING:
-    from .arrays import Array
-    from .meshes import Mesh
 
 
 class SumfacError(Exception):
@@ -53,37 +50,6 @@ class DeadlineExceededError(SumfacError, TimeoutError):
 
 class UnavailableError(SumfacError, ConnectionError):
     """The server cannot be reached or started, is stopping, or has a faulted device."""
-
-
-class NotConvergedError(SumfacError):
-    """A solve or an optimisation ended short of its tolerance. `solution` is its last iterate."""
-
-    summary: array_pb2.SolveSummary | array_pb2.Optimization
-    solution: Array
-    # From `Mesh.optimize`: the mesh as far as it came, which is valid.
-    mesh: Mesh | None = None
-
-
-_ENDINGS = {
-    array_pb2.ENDING_ITERATION_LIMIT: "it reached max_iterations",
-    array_pb2.ENDING_STAGNATED: "it makes no more progress",
-    array_pb2.ENDING_INDEFINITE: 'the operator is indefinite, so use the method "minres"',
-    array_pb2.ENDING_BREAKDOWN: "the method broke down",
-}
-
-
-def not_converged(
-    what: str,
-    state: str,
-    summary: array_pb2.SolveSummary | array_pb2.Optimization,
-    solution: Array,
-) -> NotConvergedError:
-    error = NotConvergedError(
-        f"the {what} did not converge: {_ENDINGS.get(summary.ending, 'it ended')}; "
-        f"{state} after {summary.iterations} iterations"
-    )
-    error.summary, error.solution = summary, solution
-    return error
 
 
 _CLASSES: dict[grpc.StatusCode, type[SumfacError]] = {
@@ -128,3 +94,12 @@ def translate(failure: grpc.RpcError) -> SumfacError:
             if fact[1] == [b"replica"]:
                 error.replica = b"".join(fact[2]).decode()
     return error
+
+
+def warn(text: str) -> None:
+    """Warns at the line that called into this package."""
+    package = os.path.dirname(__file__) + os.sep
+    frame, level = inspect.currentframe(), 1
+    while frame and frame.f_code.co_filename.startswith(package):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(text, stacklevel=level)

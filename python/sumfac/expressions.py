@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from numbers import Integral, Real
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+
+from ._numbers import as_numpy, is_array
 
 # A text such as "sin(pi * x)", a number, or a list of those for a vector or a matrix.
 Expression: TypeAlias = "str | float | NDArray[Any] | Sequence[Expression]"
@@ -19,8 +21,10 @@ Groups: TypeAlias = str | int | Sequence[str | int]
 def text(expression: Expression | None) -> str:
     if expression is None or isinstance(expression, str):
         return expression or ""
-    if isinstance(expression, np.ndarray):
+    if isinstance(expression, np.ndarray) and expression.dtype.kind in "UO":
         return text(expression.tolist())
+    if is_array(expression):
+        return text(as_numpy(expression).tolist())
     if isinstance(expression, list | tuple):
         return f"[{', '.join(map(text, expression))}]"
     if not isinstance(expression, Real):
@@ -40,6 +44,10 @@ def group_names(groups: Groups | None) -> list[str]:
         return []
     if isinstance(groups, str | int | Integral):
         return [str(groups)]
+    if is_array(groups) and not isinstance(groups, Iterable):
+        return group_names(as_numpy(groups).tolist())
+    if hasattr(groups, "tolist"):  # A tensor's entries would print as tensors.
+        return group_names(groups.tolist())
     if len(groups) == 0:  # The server would take that for the whole mesh.
         raise ValueError("the list of groups is empty")
     return [str(group) for group in groups]

@@ -1,34 +1,34 @@
-"""Resident meshes, and the descriptions that meshes and set-ups are made from."""
+"""Resident meshes."""
 
 from __future__ import annotations
 
 import os
-import warnings
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias, Unpack
+from typing import TYPE_CHECKING, Any, TypeAlias, Unpack
 
 import numpy as np
-from numpy.typing import ArrayLike
 
+from ._files import File, Origin, replace_file
+from ._geometry import Geometry
 from ._link import Link, Resident
+from ._mesh_file import MeshFile
 from ._packer import Packer
 from ._pyvista import read_grid
 from ._wire import CHUNK_BYTES
-from .arrays import Array, Values, exchange, shape_of, upload
-from .errors import NotConvergedError
+from .arrays import Values, exchange, upload
+from .convergence import NotConvergedError
+from .errors import InvalidArgumentError, warn
 from .expressions import Groups, group_names
-from .nodes import Rule
+from .nodes import Rule, pack_rule
 from .quality import OptimizeOptions, Quality
+from .sources import Box, Vertices, pack_box, pack_vertices
 from .v1 import array_pb2, mesh_pb2, setup_pb2
 from .v1.compute_pb2 import ComputeRequest
 
 if TYPE_CHECKING:
     import meshio
     import pyvista
-
-    from .setups import Setup
 
 _FORMATS = {
     ".msh": mesh_pb2.MESH_FORMAT_GMSH,
@@ -37,84 +37,44 @@ _FORMATS = {
 }
 
 
-@dataclass(frozen=True)
-class Box:
-    """A box with so many cells along each of 1 to 3 directions; by default the unit box.
-
-    As a mesh, its sides are the groups xmin, xmax, ymin and so on. Straight in a set-up it has
-    no groups, its nodes go with x fastest, and `dirichlet` fixes all its sides at zero.
-    """
-
-    cells: Sequence[int]
-    lower: Sequence[float] = ()
-    upper: Sequence[float] = ()
-    _: KW_ONLY
-    dirichlet: bool = False
-    distortion: float = 0.0
-    seed: int = 0
-    kershaw: float = 0.0
-    geometry_degree: int = 1
-    bend: float = 0.0
-
-
-@dataclass(frozen=True, eq=False)
-class Vertices:
-    """Straight cells: `points[vertex, dim]` and `cells[cell, corner]`, with region numbers.
-
-    Corners go with x fastest, or for "vtk" around the bottom face and then around the top.
-    """
-
-    points: ArrayLike
-    cells: ArrayLike
-    regions: ArrayLike | None = None
-    _: KW_ONLY
-    corner_order: Literal["lexicographic", "vtk"] = "lexicographic"
-
-
-@dataclass(frozen=True, eq=False)
-class Cells:
-    """Your own cells and numbering, for a set-up. Within a cell, x is fastest.
-
-    `nodes[cell, node, dim]` are positions at the Gauss-Lobatto points of any degree, such as the
-    corners. `dofs[cell, node]` numbers the basis nodes. `n_dofs` defaults to the highest plus 1.
-    """
-
-    nodes: Values
-    dofs: Values
-    _: KW_ONLY
-    n_dofs: int | None = None
-    materials: Values | None = None
-    periodic: bool = False
-
-
-MeshSource: TypeAlias = "str | os.PathLike[str] | bytes | Box | Vertices | meshio.Mesh"
+MeshSource: TypeAlias = "File | bytes | Box | Vertices | meshio.Mesh"
 
 
 class Mesh(Resident):
-    """Cells with their connections and groups. `info` has all that the server tells."""
+    """Cells with their connections and groups. `info` has all that the server tells.
+
+    `regions`, `boundaries`, `edges` and `points` give the size of each group. `unread` lists what
+    its file held beside the mesh.
+    """
 
     # How it came about, if by `optimize`.
     optimization: array_pb2.Optimization | None = None
 
-    def __init__(self, link: Link, request: mesh_pb2.CreateMeshRequest) -> None:
-        self.info: mesh_pb2.MeshInfo = link.call(request).mesh
-        super().__init__(link, self.info.id)
+    def __init__(self, link: Link, info: mesh_pb2.MeshInfo, origin: Origin) -> None:
+        super().__init__(link, info.id)
+        self.info = info
+        self._origin = origin
         self.dim = self.info.dim
         self.n_cells = self.info.n_cells
         self.regions = _sizes(self.info.regions)
         self.boundaries = _sizes(self.info.boundaries)
+        self.edges = _sizes(self.info.edges)
+        self.points = _sizes(self.info.points)
+        self.unread = list(origin.unread)
 
     def __repr__(self) -> str:
+        supports = {"edges": self.edges, "points": self.points}
         return (
             f"<sumfac.Mesh of {self.n_cells} cells in {self.dim}D, "
-            f"regions {list(self.regions)}, boundaries {list(self.boundaries)}>"
+            f"regions {list(self.regions)}, boundaries {list(self.boundaries)}"
+            + "".join(f", {kind} {list(of)}" for kind, of in supports.items() if of)
+            + ">"
         )
 
     def refined(self, times: int = 1) -> Mesh:
         """A new mesh with every cell split so many times."""
-        return Mesh(
-            self._link, mesh_pb2.CreateMeshRequest(mesh=self.id, refinements=times)
-        )
+        request = mesh_pb2.CreateMeshRequest(mesh=self.id, refinements=times)
+        return self._derived(self._link.call(request).mesh)
 
     def refined_at(
         self, cells: Values | None = None, regions: Groups | None = None
@@ -126,7 +86,7 @@ class Mesh(Resident):
             refine_cells=packer.indices(cells),
             refine_regions=group_names(regions),
         )
-        return Mesh(self._link, request)
+        return self._derived(self._link.call(request).mesh)
 
     def quality(self, *, worst: int = 10) -> Quality:
         """Judges the cells, and names the `worst` ones."""
@@ -143,125 +103,72 @@ class Mesh(Resident):
         """A new mesh with the same groups and better nodes, untangled if need be.
 
         By default it has this mesh's degree. The options are `sumfac.OptimizeOptions`. The
-        interfaces between regions move too, unless `fix_interfaces` is set.
+        interfaces between regions keep their shape, unless `free_interfaces` is set.
         """
         space = self._setup(degree, quadrature)
         try:
-            better = space.moved_mesh(space.optimize(metric, **options))
+            better = self._derived(space._move_mesh(space.optimize(metric, **options)))
         except NotConvergedError as error:
-            error.mesh = space.moved_mesh(error.solution)
+            error.mesh = self._derived(space._move_mesh(error.solution))
             raise
         better.optimization = space.optimization
         return better
 
-    def write(self, path: str | os.PathLike[str]) -> None:
-        """Writes Gmsh (.msh), MFEM (.mesh) or .vtu, and warns of what the format cannot hold."""
+    def write(self, path: File) -> None:
+        """Writes Gmsh (.msh), MFEM (.mesh) or .vtu, and warns of what the file will lack.
+
+        It replaces the file that the mesh was read from only if that held nothing else.
+        """
         format = _FORMATS.get(Path(path).suffix.lower())
         if format is None:
             raise ValueError(f"{path} must end in one of {', '.join(_FORMATS)}")
-        Path(path).write_bytes(self._file(format))
+        unread = ", ".join(self.unread)
+        if unread or len(self._origin.paths) > 1:
+            self._origin.protect(path, unread or "the deck")
+        replace_file(path, self._file(format))
+        if unread:
+            warn(f"{path} lacks what the mesh's own file held beside it: {unread}")
 
     def to_pyvista(self) -> pyvista.UnstructuredGrid:
         """The cells in their order, with their regions' numbers as the array `material`."""
         grid = read_grid(self._file(mesh_pb2.MESH_FORMAT_VTU))
         # The boundaries' faces follow the cells.
-        grid.remove_cells(np.arange(grid.n_cells) >= self.n_cells, inplace=True)
+        is_face: Any = np.arange(grid.n_cells) >= self.n_cells
+        grid.remove_cells(is_face, inplace=True)
         return grid
 
     def _file(self, format: int) -> memoryview:
         request = ComputeRequest(write_mesh={"mesh": self.id, "format": format})
         last, contents = exchange(self._link, request)
         for warning in last.warnings:
-            warnings.warn(warning, stacklevel=3)
+            warn(warning)
         return contents.data
+
+    def _derived(self, info: mesh_pb2.MeshInfo) -> Mesh:
+        return Mesh(self._link, info, self._origin)
 
     def _setup(
         self, degree: int | None = None, quadrature: Rule | None = None
-    ) -> Setup:
-        from .setups import Setup, setup_request  # That module imports this one.
-
-        request = setup_request(
-            Packer(self._link),
-            self,
-            self.info.geometry_degree if degree is None else degree,
-            dry_run=False,
-            quadrature=quadrature,
+    ) -> Geometry:
+        request = setup_pb2.CreateSetupRequest(
+            mesh_id=self.id,
+            degree=self.info.geometry_degree if degree is None else degree,
+            components=1,
+            quadrature=pack_rule(quadrature),
             allow_tangled=True,
         )
-        return Setup(self._link, request)
+        return Geometry(self._link, request, self._origin)
 
 
 def _sizes(groups: Sequence[mesh_pb2.Group]) -> dict[str, int]:
     return {group.name or str(group.number): group.size for group in groups}
 
 
-def pack_box(box: Box) -> setup_pb2.BoxMesh:
-    return setup_pb2.BoxMesh(**vars(box))
-
-
-def geometry_degree_of(nodes: Values) -> int:
-    shape = shape_of(nodes)
-    if len(shape) == 3 and 1 <= shape[2] <= 3:
-        per_direction = round(shape[1] ** (1 / shape[2]))
-        if per_direction >= 2 and per_direction ** shape[2] == shape[1]:
-            return int(per_direction) - 1
-    raise ValueError(
-        f"the cells' nodes have the shape {shape}; give (cells, (degree + 1) ** dim, dim)"
-    )
-
-
-def pack_cells(packer: Packer, cells: Cells, counts_only: bool) -> setup_pb2.CellMesh:
-    geometry_degree, shape = geometry_degree_of(cells.nodes), shape_of(cells.nodes)
-    if shape_of(cells.dofs)[:1] != shape[:1]:
-        raise ValueError(
-            f"dofs has the shape {shape_of(cells.dofs)}; give a row for each of {shape[0]} cells"
-        )
-    return setup_pb2.CellMesh(
-        dim=shape[2],
-        geometry_degree=geometry_degree,
-        n_cells=shape[0],
-        n_dofs=int(np.asarray(cells.dofs).max()) + 1
-        if cells.n_dofs is None
-        else cells.n_dofs,
-        periodic=cells.periodic,
-        cell_nodes=None if counts_only else packer.reals(cells.nodes),
-        cell_dofs=None if counts_only else packer.indices(cells.dofs),
-        materials=None if counts_only else packer.indices(cells.materials),
-    )
-
-
-def _pack_vertices(packer: Packer, given: Vertices) -> mesh_pb2.VertexMesh:
-    points, cells = np.asarray(given.points), np.asarray(given.cells)
-    if (
-        points.ndim != 2
-        or points.shape[1] > 3
-        or cells.shape[1:] != (2 ** points.shape[1],)
-    ):
-        raise ValueError(
-            f"points and cells have the shapes {points.shape} and {cells.shape}; "
-            "give (vertices, dim) and (cells, 2 ** dim)"
-        )
-    if given.corner_order == "vtk":
-        cells = cells[:, [0, 1, 3, 2, 4, 5, 7, 6][: cells.shape[1]]]
-    elif given.corner_order != "lexicographic":
-        raise ValueError(
-            f"corner_order is {given.corner_order!r}; allowed are lexicographic, vtk"
-        )
-    return mesh_pb2.VertexMesh(
-        dim=points.shape[1],
-        vertices=packer.reals(points),
-        cells=packer.indices(cells),
-        regions=packer.indices(given.regions),
-    )
-
-
 def _file_contents(source: Any) -> bytes:
-    if isinstance(source, bytes):
-        return source
-    if isinstance(source, str | os.PathLike):
-        return Path(source).read_bytes()
+    if isinstance(source, bytes | bytearray | memoryview):
+        return bytes(source)
     if hasattr(source, "cell_sets"):
-        from ._meshio import as_gmsh_file
+        from ._meshio import as_gmsh_file  # meshio is optional.
 
         return as_gmsh_file(source)
     raise TypeError(
@@ -277,16 +184,26 @@ def create_mesh(
         refinements=refinements, split_simplices=split_simplices
     )
     packer = Packer(link)
+    file = MeshFile(source) if isinstance(source, str | os.PathLike) else None
     if isinstance(source, Box):
         request.box.CopyFrom(pack_box(source))
     elif isinstance(source, Vertices):
-        request.vertices.CopyFrom(_pack_vertices(packer, source))
-    elif len(contents := _file_contents(source)) <= CHUNK_BYTES:
+        request.vertices.CopyFrom(pack_vertices(packer, source))
+    elif (
+        len(contents := file.contents if file else _file_contents(source))
+        <= CHUNK_BYTES
+    ):
         request.file = contents
     else:
-        file: Array = upload(link, np.frombuffer(contents, np.uint8), np.uint8)
-        request.file_array = file.id
-    mesh = Mesh(link, request)
-    for warning in mesh.info.warnings:
-        warnings.warn(warning, stacklevel=3)
+        uploaded = upload(link, np.frombuffer(contents, np.uint8), np.uint8)
+        request.file_array = uploaded.id
+    try:
+        info = link.call(request).mesh
+    except InvalidArgumentError as error:
+        if file:
+            error.args = (file.locate(str(error)),)
+        raise
+    mesh = Mesh(link, info, Origin(file.paths if file else (), list(info.unread)))
+    for warning in info.warnings:
+        warn(warning)
     return mesh

@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ._numbers import as_numpy
 from ._wire import exact_list
 from .v1.setup_pb2 import Quadrature
 
@@ -40,7 +41,7 @@ class Points:
 
     @property
     def count(self) -> int:
-        return int(np.size(self.points))
+        return as_numpy(self.points).size
 
 
 Nodes: TypeAlias = Gauss | Lobatto | Uniform | Points

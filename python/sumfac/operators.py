@@ -2,27 +2,29 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing
 from itertools import chain
-from typing import TYPE_CHECKING, Any, Literal, overload
+from typing import Any, Literal, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from . import _stream
+from ._fields import Fields
 from ._link import Resident
+from ._numbers import as_numpy
 from ._packer import Packer
+from ._products import drops_held_values
 from ._scipy import SetupOperator
 from ._wire import DTYPES, Payload, choice, read_result
-from .arrays import Array, Values, fetch, keep, require_vector, transform
+from .arrays import Array, Values, fetch, keep, require_vector, resident, transform
 from .coefficients import Coefficient, pack_coefficients
 from .conditions import LoadLike, as_load, pack_load
 from .solvers import Solver
 from .v1 import operator_pb2, solver_pb2
 from .v1.compute_pb2 import ApplyRequest, ComputeRequest, GetDiagonalRequest
-
-if TYPE_CHECKING:
-    from .setups import Setup
 
 
 class Operator(SetupOperator, Resident):
@@ -31,7 +33,7 @@ class Operator(SetupOperator, Resident):
     is_linear = True
 
     def __init__(
-        self, setup: Setup, request: operator_pb2.CreateOperatorRequest
+        self, setup: Fields, request: operator_pb2.CreateOperatorRequest
     ) -> None:
         self.info: operator_pb2.OperatorInfo = setup._link.call(request).operator
         Resident.__init__(self, setup._link, self.info.id)
@@ -82,7 +84,16 @@ class Operator(SetupOperator, Resident):
         self, vectors: Iterable[ArrayLike], *, transpose: bool = False
     ) -> Iterator[NDArray[Any]]:
         """The product with each vector. Uploads, kernels and downloads overlap."""
+        remaining = iter(vectors)
+        for first in remaining:
+            yield from self._apply_for_a_while(chain([first], remaining), transpose)
+
+    def _apply_for_a_while(
+        self, vectors: Iterator[ArrayLike], transpose: bool
+    ) -> Iterator[NDArray[Any]]:
+        """One call, which ends before a gateway would cut it."""
         link, operator, failures = self._link, self.id, []
+        end = time.monotonic() + _stream.RENEWAL_SECONDS
 
         def requests() -> Iterator[ApplyRequest]:
             # gRPC runs this in another thread, and would only log an exception.
@@ -98,6 +109,8 @@ class Operator(SetupOperator, Resident):
                     payload = Payload(x, self.dtype)
                     payload.declare(first.x)
                     yield from payload.messages(first)
+                    if time.monotonic() > end:
+                        return
             except Exception as failure:  # noqa: BLE001
                 failures.append(failure)
 
@@ -152,7 +165,10 @@ class Operator(SetupOperator, Resident):
         require_vector(load.vector, self.setup.size)
         step = {"operator": self.id, "load": pack_load(packer, load, self.setup.n_dofs)}
         request = ComputeRequest(right_hand_side=step)
-        return keep(self._link, request, load.vector, self.dtype, out=out)
+        vector = load.vector
+        if vector is not None and drops_held_values(vector):
+            vector = resident(self._link, vector)  # Only so does the server know.
+        return keep(self._link, request, vector, self.dtype, out=out)
 
     def reactions(self, u: Values, load: LoadLike = None) -> NDArray[Any]:
         """The force or the entering flux at each Dirichlet condition. Give the solve's load."""
@@ -183,7 +199,7 @@ class Operator(SetupOperator, Resident):
             ),
             smoothing_degree=smoothing_degree,
         )
-        return Solver(self, request, tolerance, max_iterations)
+        return Solver(self.setup, request, self.is_linear, tolerance, max_iterations)
 
     @staticmethod
     def _named(coefficients: Mapping[str, Coefficient]) -> dict[str, Coefficient]:
@@ -194,9 +210,7 @@ class Operator(SetupOperator, Resident):
 
     def _matmat(self, x: NDArray[Any], transpose: bool = False) -> Any:
         product = np.empty(x.shape, self.dtype, order="F")
-        for k, column in enumerate(
-            self.apply_each(np.asarray(x).T, transpose=transpose)
-        ):
+        for k, column in enumerate(self.apply_each(as_numpy(x).T, transpose=transpose)):
             product[:, k] = column
         return product
 

@@ -23,7 +23,9 @@ class MetricOptions(TypedDict, total=False):
     # For the untangling metrics: a number below the least det(J W^-1).
     t0: float
     # The target W is given by at most one of the next three.
-    target: Literal["unit_size", "equal_size", "initial_size"]
+    target: Literal[
+        "unit", "equal", "initial", "unit_size", "equal_size", "initial_size"
+    ]
     # The ideal cell's width.
     size: Expression
     # W as [cell, point, column, row].
@@ -37,8 +39,10 @@ class OptimizeOptions(MetricOptions, total=False):
     sliding: Where
     # More faces to fix, such as a group inside the mesh.
     fixed: Where
-    # Fix the nodes between regions or materials.
+    # The interfaces between regions or materials keep their shape. With the first of these their
+    # nodes do not even slide along them, and with the second they move like any others.
     fix_interfaces: bool
+    free_interfaces: bool
     # Adds this much, times half the squared displacement in cell widths, to the metric.
     penalty: float
     # Stop when a Newton step promises less than this share of the energy.
@@ -67,11 +71,14 @@ class Quality:
 def pack_metric(
     packer: Packer, metric: str | int, options: MetricOptions
 ) -> operator_pb2.MeshQuality:
+    target: str | None = options.get("target")
+    if target in ("unit", "equal", "initial"):  # The words of `sumfac optimize`.
+        target += "_size"
     return operator_pb2.MeshQuality(
         metric=str(metric),
         gamma=options.get("gamma"),
         t0=options.get("t0"),
-        target=choice(operator_pb2.Target, "target", options.get("target")),
+        target=choice(operator_pb2.Target, "target", target),
         size=text(options.get("size")),
         jacobians=packer.reals(options.get("jacobians")),
     )

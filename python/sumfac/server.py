@@ -10,13 +10,14 @@ import secrets
 import subprocess
 import sys
 import tempfile
-import warnings
 import weakref
 from collections.abc import Mapping
 from pathlib import Path
 
-from .client import Client, File
-from .errors import UnavailableError
+from ._files import File
+from ._forks import Owner
+from .client import Client
+from .errors import UnavailableError, warn
 
 # These would open another port, or demand certificates that this client does not have.
 _NOT_INHERITED = ("SUMFAC_ADMIN_LISTEN", "SUMFAC_TLS_")
@@ -78,7 +79,8 @@ class ServerProcess:
                 env=_environment(),
                 start_new_session=True,
             )
-        self.pid, self._parent = self._server.pid, os.getpid()
+        self.pid = self._server.pid
+        self._owner = Owner()
         # The pipe closes however this process ends, even by SIGKILL.
         self._watcher = subprocess.Popen(
             ["/bin/sh", "-c", f"read line; kill -KILL {self.pid}"],
@@ -99,7 +101,7 @@ class ServerProcess:
             raise error
         for line in self.log().splitlines():
             if "WARN" in line:  # Such as a GPU that was left out.
-                warnings.warn(f"the server logged: {line}", stacklevel=4)
+                warn(f"the server logged: {line}")
         return str(reply["address"])
 
     def log(self) -> str:
@@ -107,7 +109,7 @@ class ServerProcess:
         return self._log.read()
 
     def stop(self) -> None:
-        if os.getpid() == self._parent:  # A forked child's exit must not stop it.
+        if self._owner.is_here:  # A forked child's exit must not stop it.
             self._watcher.communicate(b"\n")
             self._server.wait()
             self._log.close()

@@ -10,13 +10,14 @@ from google.protobuf.message import Message
 from numpy.typing import ArrayLike, DTypeLike
 
 from . import arrays
+from ._files import Origin
 from ._link import Link
 from ._packer import Packer
-from ._wire import precision_of
-from .arrays import Array, Either, Shape
+from .arrays import Array, Either, Shape, Values
 from .contractions import NamedMatrix, Operation, contract_step
-from .meshes import Box, Cells, Mesh, MeshSource, create_mesh
+from .meshes import Mesh, MeshSource, create_mesh
 from .setups import Setup, SetupOptions, setup_request
+from .sources import Box, Cells
 from .v1 import array_pb2, session_pb2, setup_pb2
 from .v1.compute_pb2 import ComputeRequest
 
@@ -61,7 +62,10 @@ class Session:
     def mesh(
         self, source: MeshSource, *, refinements: int = 0, split_simplices: bool = False
     ) -> Mesh:
-        """A mesh from a file's path or bytes, a `Box`, `Vertices` or a `meshio.Mesh`."""
+        """A mesh from a file's path or bytes, a `Box`, `Vertices` or a `meshio.Mesh`.
+
+        An Abaqus deck that is given by its path may include other files.
+        """
         return create_mesh(self._link, source, refinements, split_simplices)
 
     def setup(
@@ -70,7 +74,8 @@ class Session:
         """A space of continuous Lagrange elements. The options are:
 
         components: The number of values at a node; 1 by default.
-        dirichlet: On a `Mesh`, values by group, as in {"hole": 100}, or a list of `Dirichlet`.
+        dirichlet: On a `Mesh`, values by group of faces, edges or points, as in {"hole": 100},
+            or a list of `Dirichlet`.
         constraints: Any other `Constraints`.
         quadrature: The rule in each direction; degree + 2 Gauss points by default.
         basis_nodes: The degree + 1 Lagrange nodes in [0,1]; Gauss-Lobatto by default.
@@ -80,9 +85,9 @@ class Session:
         allow_tangled: Accept inverted cells, for `optimize` and `quality`.
         """
         packer = Packer(self._link)
-        return Setup(
-            self._link, setup_request(packer, mesh, degree, dry_run=False, **options)
-        )
+        request = setup_request(packer, mesh, degree, dry_run=False, **options)
+        origin = mesh._origin if isinstance(mesh, Mesh) else Origin()
+        return Setup(self._link, request, origin)
 
     def estimate(
         self, mesh: Mesh | Box | Cells, degree: int, **options: Unpack[SetupOptions]
@@ -95,16 +100,14 @@ class Session:
 
     def array(self, values: ArrayLike, dtype: DTypeLike | None = None) -> Array:
         """A resident copy. By default float32 stays so, and all else becomes float64."""
-        return arrays.upload(
-            self._link, values, precision_of(values) if dtype is None else dtype
-        )
+        return arrays.upload(self._link, values, dtype)
 
     def zeros(self, shape: int | Shape, dtype: DTypeLike = np.float64) -> Array:
         return arrays.zeros(self._link, np.broadcast_shapes(shape), dtype)
 
     def combine(
         self,
-        terms: Iterable[tuple[float, Array]],
+        terms: Iterable[tuple[float, Values]],
         constant: float = 0.0,
         *,
         out: Array | None = None,
@@ -113,9 +116,9 @@ class Session:
         return arrays.combine(self._link, terms, constant, out)
 
     def pointwise(
-        self, expression: str, /, *, out: Array | None = None, **named: Array
+        self, expression: str, /, *, out: Array | None = None, **named: Values
     ) -> Array:
-        """An expression of resident arrays, entry by entry: `pointwise("r / d", r=r, d=d)`."""
+        """An expression of arrays, entry by entry: `pointwise("r / d", r=r, d=d)`."""
         return arrays.pointwise(self._link, expression, named, out)
 
     def contract(

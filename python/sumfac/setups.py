@@ -22,11 +22,12 @@ from .conditions import (
     pack_dirichlet,
 )
 from .expressions import Expression, text
-from .meshes import Box, Cells, Mesh, pack_box, pack_cells
+from .meshes import Mesh
 from .nodes import Rule, pack_rule
 from .nonlinear import NonlinearOperator
 from .operators import Operator
 from .quality import MetricOptions, pack_metric, require_known
+from .sources import Box, Cells, pack_box, pack_cells
 from .v1 import operator_pb2, setup_pb2
 
 
@@ -105,6 +106,10 @@ class Setup(Fields, Geometry):
             f"<sumfac.Setup of degree {self.degree} on {self.n_cells} cells in {self.dim}D, "
             f"{self.size} entries, {self.info.n_constrained} constrained>"
         )
+
+    def moved_mesh(self, positions: Values) -> Mesh:
+        """The `Mesh` that this was made on, with its groups, at this degree and these positions."""
+        return Mesh(self._link, self._move_mesh(positions), self._origin)
 
     def helmholtz(
         self,

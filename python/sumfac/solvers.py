@@ -3,22 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from ._fields import Fields
 from ._link import Resident
+from ._numbers import as_numpy
 from ._packer import Packer
 from ._progress import Report, run_reported
 from ._scipy import SetupOperator
 from .arrays import Array, Values, combine, require_vector, resident, transform
 from .conditions import LoadLike, as_load, pack_load
-from .errors import not_converged
+from .convergence import not_converged
+from .errors import warn
 from .v1 import array_pb2, solver_pb2
 from .v1.compute_pb2 import ComputeRequest
 
-if TYPE_CHECKING:
-    from .operators import Operator
+# A smaller share of a load is put down to rounding and quadrature.
+_MOST_IMBALANCE = 1e-6
 
 
 class Solver(SetupOperator, Resident):
@@ -30,18 +33,21 @@ class Solver(SetupOperator, Resident):
 
     def __init__(
         self,
-        operator: Operator,
+        setup: Fields,
         request: solver_pb2.CreateSolverRequest,
+        is_linear: bool,
         tolerance: float,
         max_iterations: int,
     ) -> None:
-        setup, self._is_linear = operator.setup, operator.is_linear
+        self._is_linear = is_linear
         self.info: solver_pb2.SolverInfo = setup._link.call(request).solver
         Resident.__init__(self, setup._link, self.info.id)
         SetupOperator.__init__(self, setup, np.float64)
         self.tolerance = tolerance
         self.max_iterations = max_iterations
         self.summary = array_pb2.SolveSummary()
+        # The constants and rigid motions that are free, as the last solve found.
+        self.null_dimension: int = self.info.null_dimension
 
     def solve(
         self,
@@ -88,6 +94,12 @@ class Solver(SetupOperator, Resident):
             link, request, _report, out=out, timeout=timeout, progress=progress
         )
         self.summary = summary = last.summary
+        self.null_dimension = summary.null_dimension
+        if summary.imbalance > _MOST_IMBALANCE:
+            warn(
+                f"nothing holds the body, and {summary.imbalance:.2g} of its load is out of "
+                "balance; that share was taken out"
+            )
         if not summary.converged:
             state = f"the relative residual is {summary.residual:.3g}"
             raise not_converged("solve", state, summary, solution)
@@ -110,7 +122,7 @@ class Solver(SetupOperator, Resident):
         y = self.solve(free_part, homogeneous=True, progress=False)
         setup.zero_constrained(y, out=y)
         combine(self._link, [(1.0, b), (-1.0, free_part), (1.0, y)], out=y)
-        return y if isinstance(x, Array) else y.numpy()
+        return y if isinstance(x, Array) else as_numpy(y)
 
 
 class _Preconditioner(SetupOperator):

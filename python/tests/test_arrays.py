@@ -124,7 +124,7 @@ def test_a_loop_reuses_its_temporaries_and_they_are_freed(client, session):
     ids = set()
     for _ in range(100):
         x = x + 0.5 * step
-        ids.add(x.id)
+        ids.add(x._id)
     assert_close(x, np.full(5, 50))
     assert len(ids) <= 3
     assert {array.id for array in session.info().arrays} == {x.id, step.id}
@@ -132,6 +132,15 @@ def test_a_loop_reuses_its_temporaries_and_they_are_freed(client, session):
     with pytest.raises(sumfac.NotFoundError, match="deleted"):
         x.numpy()
     assert [array.id for array in session.info().arrays] == [step.id]
+
+
+def test_an_id_that_was_seen_never_names_another_array(session):
+    x = session.array([1, 2])
+    read = (2 * x).id
+    tripled = 3 * x
+    listed = {array.id for array in session.info().arrays}
+    del tripled
+    assert (4 * x).id not in {read, *listed}
 
 
 def test_threads_share_a_session(session):

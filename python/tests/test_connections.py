@@ -1,12 +1,17 @@
+import os
 import pickle
+import signal
 import subprocess
 import time
 
 import grpc
+import numpy as np
 import pytest
 from support import assert_close, eventually
 
 import sumfac
+from sumfac._channel import Channel
+from sumfac.client import _KEEPALIVE
 from sumfac.server import ServerProcess, find_binary
 from sumfac.v1.session_pb2 import RenewSessionRequest
 
@@ -86,6 +91,32 @@ def test_an_idle_session_renews_its_lease_and_lets_its_stream_go():
         assert x.norm() == 5
         assert session.call(RenewSessionRequest()).lease_seconds == 1.5
         assert "refused" not in client.log()
+
+
+def test_busy_streams_are_renewed_before_a_gateway_cuts_them(square, monkeypatch):
+    A, x, calls, start = square.helmholtz(mass=1), square.zeros(), [], Channel.pieces
+    monkeypatch.setattr(
+        Channel, "pieces", lambda *given: calls.append(given[1]) or start(*given)
+    )
+    monkeypatch.setattr("sumfac._stream.RENEWAL_SECONDS", -1)
+    for _ in range(40):
+        x += 1
+    products = A.apply_each(np.full(square.size, k) for k in range(3))
+    assert_close([product.sum() for product in products], [0, 1, 2])
+    assert calls == ["Compute"] * 40 + ["Apply"] * 3
+    assert x.norm(np.inf) == 40
+
+
+def test_a_server_that_falls_silent_ends_the_call(monkeypatch):
+    for name, value in _KEEPALIVE.items():
+        monkeypatch.setitem(_KEEPALIVE, name, min(value, 1000))
+    with sumfac.local() as client:
+        x = client.session().array([3, 4])
+        assert x.norm() == 5
+        os.kill(client.pid, signal.SIGSTOP)
+        with pytest.raises(sumfac.UnavailableError):
+            x.norm()
+        os.kill(client.pid, signal.SIGKILL)
 
 
 def test_a_session_ends_when_closed_or_dropped():

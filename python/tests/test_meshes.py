@@ -71,6 +71,71 @@ def test_meshio_cell_sets_become_groups_and_cells_keep_their_order(session):
     assert_close(space.integral(1, on="floor"), 2)
 
 
+def test_meshio_point_sets_are_node_sets(session):
+    sets = {"left": [0, 3], "left and tip": [0, 3, 5]}
+    mesh = session.mesh(meshio.Mesh(POINTS, [("quad", QUADS)], point_sets=sets))
+    assert mesh.boundaries == {"left": 1, "left and tip": 1}
+    assert mesh.points == {"left and tip": 1}
+    space = session.setup(mesh, 1, dirichlet={"left and tip": 0})
+    held = space.nodes()[space.constrained]
+    assert sorted(held.tolist()) == [[0, 0], [0, 1], [3, 1]]
+    with pytest.raises(ValueError, match="'far' runs from 6 to 6"):
+        session.mesh(meshio.Mesh(POINTS, [("quad", QUADS)], point_sets={"far": [6]}))
+
+
+def test_meshio_lines_and_vertices_become_supports(session):
+    points = [[x, y, z] for z in (0, 1) for x, y in [(0, 0), (1, 0), (1, 1), (0, 1)]]
+    cells = [("hexahedron", [range(8)]), ("line", [[0, 1]]), ("vertex", [[6]])]
+    sets = {"hinge": [[], [0], []], "tip": [None, None, [0]]}
+    mesh = session.mesh(meshio.Mesh(points, cells, cell_sets=sets))
+    assert (mesh.edges, mesh.points) == ({"hinge": 1}, {"tip": 1})
+    space = session.setup(mesh, 2, dirichlet={"hinge": 0, "tip": 1})
+    assert len(space.constrained) == 4
+
+
+@pytest.mark.parametrize(
+    "name", ["material", "MaterialIds", "medit:ref", "mat_id", "k"]
+)
+def test_a_meshio_cell_array_gives_regions_beside_the_sets(session, name):
+    source = meshio.Mesh(
+        POINTS,
+        [("quad", QUADS), ("line", [[0, 3]])],
+        cell_data={name: [[0, 7], [-1]], "density": [[1.0, 2.0], [3.0]]},
+        cell_sets={"left": [[0], [0]]},
+    )
+    mesh = session.mesh(source)
+    assert mesh.regions == {"0": 1, "7": 1, "left": 1}
+    assert mesh.boundaries == {"left": 1}
+    space = session.setup(mesh, 1)
+    assert_close([space.integral(1, regions=number) for number in (0, 7)], [1, 2])
+
+
+def test_two_meshio_arrays_that_may_hold_groups_are_a_warning(session):
+    arrays = {"a": [[1, 2]], "b": [[2, 1]]}
+    with pytest.warns(UserWarning, match="'a' and 'b'"):
+        mesh = session.mesh(meshio.Mesh(POINTS, [("quad", QUADS)], cell_data=arrays))
+    assert mesh.regions == {}
+
+
+def test_overlapping_physical_groups_survive_meshio(session, tmp_path):
+    sets = {"wide": [[1]], "both": [[0, 1]]}
+    direct = session.mesh(meshio.Mesh(POINTS, [("quad", QUADS)], cell_sets=sets))
+    direct.write(tmp_path / "overlap.msh")
+    again = session.mesh(meshio.read(tmp_path / "overlap.msh"))
+    assert again.regions == {"wide": 1, "both": 2}
+
+
+def test_meshio_families_and_sets_of_sets(session):
+    source = meshio.Mesh(
+        POINTS,
+        [("quad", QUADS)],
+        cell_data={"cell_tags": [[-1, -2]]},
+        cell_sets={"nested": [[np.array([0])], [np.array([1])]]},
+    )
+    source.cell_tags = {-1: ["steel", "body"], -2: ["body"]}
+    assert session.mesh(source).regions == {"nested": 2, "steel": 1, "body": 2}
+
+
 def test_triangles_are_split_only_on_request(session):
     source = meshio.Mesh(POINTS, [("triangle", [[0, 1, 3]])])
     with pytest.raises(sumfac.InvalidArgumentError, match="split_simplices"):

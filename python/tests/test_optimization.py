@@ -26,7 +26,7 @@ def test_a_tangled_set_up_is_repaired_in_place(session):
     before = space.quality(worst=2)
     assert before.n_invalid == np.count_nonzero(before.shapes <= 0) > 0
     assert [cell.shape for cell in before.worst] == list(np.sort(before.shapes)[:2])
-    positions = space.optimize()
+    positions = space.optimize(free_interfaces=True)
     assert space.optimization.untangling_iterations > 0
     assert_close(space.quality(positions).shapes, np.ones(16), 1e-8)
     space.update(positions=positions)
@@ -44,6 +44,7 @@ def test_options_steer_the_result(session):
     middle = np.abs(space.nodes() - [0.6, 0.55]).sum(axis=1).argmin()
 
     def x_after(*metric, **options):
+        options.setdefault("free_interfaces", "fix_interfaces" not in options)
         return space.by_node(space.optimize(*metric, **options))[middle, 0]
 
     assert_close(x_after(), 0.5, 1e-7)
@@ -54,6 +55,26 @@ def test_options_steer_the_result(session):
     assert 0.25 < x_after("shape-size", sliding="all", **graded) < 0.42
     with pytest.raises(TypeError, match="no option slide"):
         space.optimize(slide="all")
+
+
+@pytest.mark.parametrize("word", ["unit", "equal", "initial"])
+def test_a_target_goes_by_the_commands_word_too(skewed, word):
+    energies = []
+    for target in (word, f"{word}_size"):
+        with pytest.raises(sumfac.NotConvergedError) as caught:
+            skewed.optimize("shape-size", target=target, max_iterations=1)
+        energies.append(caught.value.summary.initial_energy)
+    assert_close(*energies)
+
+
+def test_regions_keep_their_shape_unless_their_interfaces_are_freed(session):
+    mesh = square_with(session, 12, [0.6, 0.55])
+
+    def area(mesh):
+        return session.setup(mesh, 1).integral(1, regions=1)
+
+    assert_close(area(mesh.optimize()), 0.525)
+    assert_close(area(mesh.optimize(free_interfaces=True)), 0.5, 1e-7)
 
 
 def test_not_converging_raises_and_can_be_resumed(session, skewed):
@@ -83,7 +104,9 @@ def test_progress_goes_to_a_bar_or_a_function(skewed, capsys):
 @pytest.mark.parametrize("name", ["better.msh", "better.mesh", "better.vtu"])
 def test_an_optimised_mesh_is_written_with_its_groups(session, tmp_path, name):
     mesh = session.mesh(PLATE)
-    better = mesh.optimize(sliding="all")
+    with pytest.warns(UserWarning, match="cannot slide.*hole") as caught:
+        better = mesh.optimize(sliding="all")
+    assert caught[0].filename == __file__
     assert better.optimization.energy < 0.9 * better.optimization.initial_energy
     better.write(tmp_path / name)
     again = session.mesh(tmp_path / name)

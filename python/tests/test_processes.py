@@ -120,6 +120,46 @@ def test_a_local_server_lives_as_long_as_its_objects():
     assert eventually(lambda: not is_running(pid))
 
 
+@pytest.mark.parametrize(
+    "ending", ["os._exit(0)", "sys.exit()", "client.close(); sys.exit()"]
+)
+def test_a_forked_child_is_refused_at_once_and_leaves_its_parent_alone(ending):
+    source = f"""
+        import gc, os, sys, numpy, sumfac
+        with sumfac.local() as client, client.session() as session:
+            x = session.array([3, 4])
+            A = session.setup(sumfac.Box([1]), 1).helmholtz(mass=1)
+            products = A.apply_each(numpy.ones((3, 2)))
+            next(products), x.norm()
+            if (child := os.fork()) == 0:
+                for use in (x.norm, x.delete, session.info, client.session, products.__next__):
+                    try:
+                        use()
+                    except sumfac.UnavailableError as error:
+                        print("forked" in str(error))
+                del x, A, products
+                gc.collect()
+                {ending}
+            print(os.waitpid(child, 0)[1], x.norm(), len(list(products)))
+    """
+    assert output_of(source) == 5 * "True\n" + "0 5.0 2\n"
+
+
+def test_a_forked_child_can_have_a_client_of_its_own():
+    source = """
+        import multiprocessing, sumfac
+        def norm(k):
+            with sumfac.connect(client.address, token=client.token) as own:
+                return own.session().array([3 * k, 4 * k]).norm()
+        with sumfac.local() as client, client.session() as session:
+            x = session.array([3, 4])
+            x.norm()
+            with multiprocessing.get_context("fork").Pool(2) as pool:
+                print(pool.map(norm, [2, 3, 4]), x.norm())
+    """
+    assert output_of(source) == "[10.0, 15.0, 20.0] 5.0\n"
+
+
 def test_a_lost_server_is_reported():
     with sumfac.local() as client, client.session() as session:
         x = session.array([3, 4])

@@ -140,3 +140,14 @@ def test_the_lowest_mode_of_the_cube(session):
     guess, cycle = np.ones((len(space.free), 1)), K.solver().preconditioner.free
     values, _ = lobpcg(K.free, guess, M.free, cycle, largest=False, tol=1e-7)
     assert_close(values, [3 * np.pi**2], 1e-7)
+
+
+def test_a_free_body_tells_its_null_modes_and_what_was_taken_off_its_load(square):
+    solver = square.helmholtz(diffusion=1).solver()
+    with pytest.warns(UserWarning, match="out of balance") as caught:
+        solver.solve("x - 0.5 + 1e-6")
+    assert caught[0].filename == __file__
+    assert 1e-6 < solver.summary.imbalance < 1e-3
+    solver.solve("x - 0.5")
+    assert solver.summary.imbalance < 1e-12
+    assert solver.null_dimension == 1

@@ -1,0 +1,50 @@
+"""A forked child shares its parent's sockets, but has none of the threads that serve them.
+
+So it may neither use the parent's calls nor end them, which would break the parent's connection.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import os
+import weakref
+from typing import Any, TypeVar
+
+from .errors import UnavailableError
+
+Held = TypeVar("Held")
+
+_held: weakref.WeakSet[Any] = weakref.WeakSet()
+
+
+class Owner:
+    """The process in which it was made."""
+
+    def __init__(self) -> None:
+        self._pid = os.getpid()
+
+    @property
+    def is_here(self) -> bool:
+        return os.getpid() == self._pid
+
+    def require_here(self) -> None:
+        if not self.is_here:
+            raise UnavailableError(
+                f"this client belongs to process {self._pid}, from which this one was "
+                "forked; make a client of its own with sumfac.connect or sumfac.local"
+            )
+
+
+def spare_in_children(held: Held) -> Held:
+    """A forked child will never run its destructor, not even at exit."""
+    _held.add(held)
+    return held
+
+
+def _leak() -> None:
+    for held in _held:
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(held))
+    _held.clear()
+
+
+os.register_at_fork(after_in_child=_leak)

@@ -1,0 +1,118 @@
+"""A mesh file on this machine. The server opens no files, so a deck's includes are joined here."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from ._files import File, is_among
+
+_MAX_DEPTH = 32
+_MAX_INCLUSIONS = 10_000
+_BYTE_ORDER_MARK = "\ufeff".encode()
+_DECK = re.compile(rb"(?:\xef\xbb\xbf)?\s*\*")
+# The rest of a line from its first star. After a comma, a line of parameters continues it.
+_STARRED = re.compile(rb"\*(?:\*.*|(?:.*,[ \t\r]*\n(?=.*=)(?![ \t]*\*))*.*)\n?")
+_FIELD = re.compile(rb'(?:"[^"]*"?|[^,"])+')
+# Their data lines are in the file that INPUT names, if it is given.
+_MESH_DATA = (b"NODE", b"ELEMENT", b"NSET", b"ELSET")
+
+
+class _Reference(NamedTuple):
+    """A keyword that names a file."""
+
+    start: int
+    end: int
+    # The line that goes before the file's own, if any.
+    keyword: bytes
+    name: str
+
+
+class _Run(NamedTuple):
+    """Lines that follow each other in one file."""
+
+    text: bytes
+    path: Path
+    first_line: int
+
+
+class MeshFile:
+    def __init__(self, path: File) -> None:
+        self._main = Path(path)
+        # The file itself, and then those that it includes.
+        self.paths = [self._main.absolute()]
+        self._runs: list[_Run] = []
+        self.contents = self._main.read_bytes()
+        if _DECK.match(self.contents):
+            self._append(self.contents, [self._main])
+            self.contents = b"".join(run.text for run in self._runs)
+
+    def locate(self, complaint: str) -> str:
+        """Moves a complaint about a line of the joined text to the file that the line came from."""
+        found = re.fullmatch(r"line (\d+): (.*)", complaint, re.DOTALL)
+        if found:
+            lines_before = int(found[1]) - 1
+            for text, path, first_line in self._runs:
+                if lines_before < (count := text.count(b"\n")):
+                    return f"{path}: line {first_line + lines_before}: {found[2]}"
+                lines_before -= count
+        return complaint
+
+    def _append(self, text: bytes, open_files: list[Path]) -> None:
+        text, path = text.removeprefix(_BYTE_ORDER_MARK), open_files[-1]
+        done, line = 0, 1
+        for start, end, keyword, name in _references(text):
+            self._runs.append(_Run(text[done:start] + keyword, path, line))
+            line += text.count(b"\n", done, start)
+            included = self._find(name, open_files, f"{path}: line {line}")
+            self.paths.append(included.absolute())
+            self._append(included.read_bytes(), [*open_files, included])
+            line += text.count(b"\n", start, end)
+            done = end
+        if rest := text[done:]:
+            ending = b"" if rest.endswith(b"\n") else b"\n"
+            self._runs.append(_Run(rest + ending, path, line))
+
+    def _find(self, name: str, open_files: list[Path], place: str) -> Path:
+        if not name:
+            raise ValueError(f"{place}: INPUT must name a file")
+        if len(open_files) > _MAX_DEPTH:
+            raise ValueError(f"{place}: files nest more than {_MAX_DEPTH} deep")
+        if len(self.paths) > _MAX_INCLUSIONS:
+            raise ValueError(f"{place}: more than {_MAX_INCLUSIONS} files are included")
+        meanings = [file.parent / name for file in (self._main, open_files[-1])]
+        found = [path for path in meanings if path.is_file()]
+        if not found:
+            raise FileNotFoundError(f"{place}: there is no file {meanings[-1]}")
+        if not found[0].samefile(found[-1]):
+            raise ValueError(f"{place}: INPUT may mean {found[0]} or {found[-1]}")
+        if is_among(found[-1], open_files):
+            raise ValueError(f"{place}: {found[-1]} includes itself, in a cycle")
+        return found[-1]
+
+
+def _word(text: bytes) -> bytes:
+    """Abaqus ignores the case of keywords and parameters, and the spaces in them."""
+    return b"".join(text.split()).upper()
+
+
+def _references(deck: bytes) -> Iterator[_Reference]:
+    for starred in _STARRED.finditer(deck):
+        start = deck.rfind(b"\n", 0, starred.start()) + 1
+        if deck[start : starred.start()].strip():
+            continue
+        name, others = None, []
+        for field in _FIELD.findall(starred[0].strip()):
+            key, _, value = field.partition(b"=")
+            if _word(key) == b"INPUT":
+                name = os.fsdecode(value.strip().strip(b'"')).replace("\\", "/")
+            else:
+                others.append(field.strip())
+        keyword = _word(others[0]).removeprefix(b"*")
+        if keyword == b"INCLUDE":
+            yield _Reference(start, starred.end(), b"", name or "")
+        elif keyword in _MESH_DATA and name is not None:
+            yield _Reference(start, starred.end(), b", ".join(others) + b"\n", name)
