@@ -7,7 +7,6 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail, ensure};
-use futures_util::FutureExt;
 use tempfile::NamedTempFile;
 use tokio::signal::unix::{SignalKind, signal};
 
@@ -138,10 +137,12 @@ impl<'a> Outputs<'a> {
         if self.paths.is_empty() {
             return Ok(());
         }
-        let _file_too_large = signal(SignalKind::from_raw(SIGXFSZ))?;
-        let mut stops = Vec::new();
-        for kind in [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()] {
-            stops.push(signal(kind)?);
+        let too_large = SignalKind::from_raw(SIGXFSZ);
+        for kind in
+            [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup(), too_large]
+        {
+            // Its handler stays for the rest of the process.
+            drop(signal(kind)?);
         }
         let mut staged = Vec::new();
         for ((path, target), contents) in self.paths.iter().zip(&self.targets).zip(contents) {
@@ -152,8 +153,6 @@ impl<'a> Outputs<'a> {
                 anyhow::Ok(new)
             };
             staged.push(stage().with_context(|| cannot_write(path))?);
-            let is_stopped = stops.iter_mut().any(|stop| stop.recv().now_or_never().is_some());
-            ensure!(!is_stopped, "interrupted; no file has been written");
         }
         for ((path, target), new) in self.paths.iter().zip(&self.targets).zip(staged) {
             new.persist(target).map_err(|error| error.error).with_context(|| cannot_write(path))?;

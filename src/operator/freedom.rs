@@ -29,6 +29,14 @@ pub struct Freedom {
     pub pinned: Vec<u32>,
 }
 
+pub struct Moving {
+    /// On the same nodes. Its vectors are positions, and its constraints are on displacements.
+    pub setup: Arc<Setup>,
+    /// Names the faces that cannot slide as asked.
+    pub warning: Option<String>,
+    pub keeps_interfaces: bool,
+}
+
 /// For each member of some groups, a number that tells which of them it is in.
 fn memberships<'a, T: Copy + Eq + Hash + 'a>(
     groups: impl Iterator<Item = &'a Vec<T>>,
@@ -53,13 +61,8 @@ fn those(faces: &[Face], wanted: impl Fn(&Face) -> bool) -> Vec<Face> {
 }
 
 impl Setup {
-    /// A set-up on the same nodes whose vectors are positions, with constraints that every allowed
-    /// displacement from `positions` meets. The warning names the faces that cannot slide as asked.
-    pub fn for_moving(
-        &self,
-        positions: &[f64],
-        freedom: &Freedom,
-    ) -> Result<(Arc<Self>, Option<String>)> {
+    /// What `freedom` allows from `positions`.
+    pub fn for_moving(&self, positions: &[f64], freedom: &Freedom) -> Result<Moving> {
         let numbering = self.client_numbering()?;
         let layout = self.position_layout();
         let n = self.basis_nodes.len();
@@ -69,7 +72,7 @@ impl Setup {
         let sliding = those(&freedom.sliding, |face| has(&exterior, face));
         mobility.slide_outer(&sliding, |face| patches.get(&face).copied().unwrap_or(0));
         mobility.fix_faces(&those(&exterior, |face| !has(&sliding, face)));
-        self.keep_interfaces(&mut mobility, &exterior, freedom);
+        let keeps_interfaces = self.keep_interfaces(&mut mobility, &exterior, freedom);
         let parts = self.supports().iter().flat_map(|support| &support.parts);
         for part in parts.filter(|part| part.dim() + 1 < self.dim) {
             let nodes = numbering.cell(part.cell as usize);
@@ -90,7 +93,8 @@ impl Setup {
         )?;
         let moving =
             self.with_field(self.dim, self.homogeneous(constraints)?, self.rule.clone())?;
-        Ok((Arc::new(moving), (!stuck.is_empty()).then(|| self.describe_stuck(&stuck))))
+        let warning = (!stuck.is_empty()).then(|| self.describe_stuck(&stuck));
+        Ok(Moving { setup: Arc::new(moving), warning, keeps_interfaces })
     }
 
     fn face_groups(&self) -> &[Boundary] {
@@ -115,7 +119,13 @@ impl Setup {
         (0..).zip(self.materials()).map(label).collect()
     }
 
-    fn keep_interfaces(&self, mobility: &mut Mobility, exterior: &[Face], freedom: &Freedom) {
+    /// Tells whether there were any to keep.
+    fn keep_interfaces(
+        &self,
+        mobility: &mut Mobility,
+        exterior: &[Face],
+        freedom: &Freedom,
+    ) -> bool {
         let is_inner = |face: &Face| !has(exterior, face);
         let mut sliding = those(&freedom.sliding, is_inner);
         mobility.fix_rim(&sliding);
@@ -124,21 +134,23 @@ impl Setup {
         };
         let boundaries = self.face_groups().iter().map(|group| those(&group.faces, is_inner));
         let groups: Vec<_> = boundaries.chain(self.supports().iter().map(faces_of)).collect();
-        let between_regions = || those(&mobility.faces_between(&self.cell_labels()), is_inner);
-        match freedom.interfaces {
-            Interfaces::KeepShape => {
-                sliding = ascending([sliding, between_regions(), groups.concat()].concat());
+        let mut keeps_any = false;
+        if freedom.interfaces != Interfaces::Free {
+            let between_regions = those(&mobility.faces_between(&self.cell_labels()), is_inner);
+            let marked = those(&groups.concat(), |face| !has(&sliding, face));
+            let kept = [between_regions, marked].concat();
+            keeps_any = !kept.is_empty();
+            if freedom.interfaces == Interfaces::Fixed {
+                mobility.fix_faces(&kept);
+            } else {
+                sliding = ascending([sliding, kept].concat());
             }
-            Interfaces::Fixed => {
-                mobility.fix_faces(&between_regions());
-                mobility.fix_faces(&those(&groups.concat(), |face| !has(&sliding, face)));
-            }
-            Interfaces::Free => (),
         }
         for group in &groups {
             mobility.fix_rim(&those(group, |face| has(&sliding, face)));
         }
         mobility.slide_inner(&sliding);
+        keeps_any
     }
 
     fn describe_stuck(&self, stuck: &[Face]) -> String {

@@ -43,7 +43,7 @@ pub use coefficients::{Coefficient, CoefficientValues, Coefficients, MAX_COEFFIC
 pub use constraints::ConstraintAction;
 pub use determinants::{Determinants, Validity};
 pub use dirichlet::Dirichlet;
-pub use freedom::{Freedom, Interfaces};
+pub use freedom::{Freedom, Interfaces, Moving};
 pub use grid::ResidentGrid;
 pub use hierarchy::Interpolation;
 pub use integrand::{Integrand, MAX_EVALUATED, MAX_INTEGRALS, PointWork};

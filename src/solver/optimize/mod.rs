@@ -69,6 +69,7 @@ struct Optimizer<'a> {
     target_volume: f64,
     /// Of the gradient.
     first_norm: Option<f64>,
+    keeps_interfaces: bool,
     at_points: Determinants,
     validity: Validity,
     status: Optimization,
@@ -83,7 +84,8 @@ pub fn optimize(
     options: &OptimizeOptions,
     progress: &dyn Fn(&Optimization),
 ) -> Result<(Vec<f64>, Optimization)> {
-    let (setup, warning) = given.for_moving(&positions, &options.freedom)?;
+    let Moving { setup, warning, keeps_interfaces } =
+        given.for_moving(&positions, &options.freedom)?;
     let queue = &algebra.queue;
     let layout = setup.layout;
     let origin: Vec<_> = (0..setup.dim).map(|d| positions[layout.entry(0, d) as usize]).collect();
@@ -98,6 +100,7 @@ pub fn optimize(
         status: Optimization { warnings: Vec::from_iter(warning), ..Default::default() },
         target_volume: 0.0,
         first_norm: None,
+        keeps_interfaces,
         setup,
         algebra,
         options,
@@ -186,8 +189,13 @@ impl Optimizer<'_> {
             None => format!("{some:?} (counted from 0)"),
         };
         let count = invalid.len();
+        let remedy = if self.keeps_interfaces {
+            ". The interfaces inside the mesh kept their shapes; free_interfaces (--free-interfaces) lets them move"
+        } else {
+            ""
+        };
         Err(invalid!(
-            "the mesh could not be untangled. {cause}. Inverted cells: {count}, such as {examples}"
+            "the mesh could not be untangled. {cause}. Inverted cells: {count}, such as {examples}{remedy}"
         ))
     }
 

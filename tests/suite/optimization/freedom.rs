@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use super::{lattice, optimize, sliding, step, tangled_setup, volume};
+use super::{lattice, optimize, sliding, square, step, tangled_setup, volume};
 use crate::support::{
     Code, CreateMeshRequest, CreateSetupRequest, Faces, Indices, IntegralStep, MovedMesh,
     OptimizeStep, Reals, Rig, SetupInfo, Shortcuts, Task, assert_close, assert_refused,
@@ -55,6 +55,18 @@ async fn regions_keep_their_shapes_unless_they_are_freed() {
         let both = Task::new(OptimizeStep { fix_interfaces: true, ..free });
         assert_refused(rig.run(both).await, Code::InvalidArgument, &["free_interfaces"]);
     }
+}
+
+#[tokio::test]
+async fn an_interface_that_keeps_a_mesh_tangled_is_named() {
+    let rig = Rig::new().await;
+    let regions: Vec<_> = (0..16).map(|cell| 1 + cell % 4 / 2).collect();
+    let setup = tangled_setup(&rig, square(&[(12, [1.2, 0.5])], &regions), 1).await;
+    let usual = OptimizeStep { max_iterations: 30, ..step(&setup, "") };
+    let kept = rig.run(Task::new(usual.clone())).await;
+    assert_refused(kept, Code::InvalidArgument, &["untangled", "free_interfaces"]);
+    let free = OptimizeStep { free_interfaces: true, ..usual };
+    assert!(optimize(&rig, free, None).await.1.energy.abs() < 1e-10);
 }
 
 /// A Gmsh file of 4 by 4 uneven cells, with a physical group for each list of elements' nodes.

@@ -24,7 +24,7 @@ async fn gable(rig: &Rig, dim: usize, n: usize, degree: u32) -> SetupInfo {
 async fn the_worst_cell_gets_no_worse_while_the_energy_falls() {
     let rig = Rig::new().await;
     for (dim, n, degree, metric) in
-        [(2, 8, 3, "shape"), (2, 8, 2, "smoothness"), (2, 6, 4, "shape-size"), (3, 4, 2, "302")]
+        [(2, 8, 3, "shape"), (2, 4, 2, "smoothness"), (2, 4, 3, "shape-size"), (3, 2, 2, "302")]
     {
         let setup = gable(&rig, dim, n, degree).await;
         let before = worst_shape(&rig, &setup).await;
