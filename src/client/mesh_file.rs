@@ -14,12 +14,13 @@ use super::{Result, Session};
 const MAX_DEPTH: usize = 32;
 const MAX_INCLUSIONS: usize = 10_000;
 /// Keywords whose data lines are in the file that `INPUT` names, if it is given.
-const MESH_DATA: [&str; 4] = ["NODE", "ELEMENT", "NSET", "ELSET"];
+const MESH_DATA: [&str; 6] = ["NODE", "ELEMENT", "NSET", "ELSET", "SURFACE", "IMPERFECTION"];
 
 /// A mesh file of any format, with the files that it includes.
 ///
-/// In an Abaqus deck, `*INCLUDE` and the `INPUT` of `*NODE`, `*ELEMENT`, `*NSET` and `*ELSET` name
-/// other files. A relative name is looked for beside the deck and beside the file that has it.
+/// In an Abaqus deck, `*INCLUDE` and the `INPUT` of `*NODE`, `*ELEMENT`, `*NSET`, `*ELSET`,
+/// `*SURFACE` and `*IMPERFECTION` name other files. A relative name is looked for beside the deck
+/// and beside the file that has it.
 ///
 /// ```no_run
 /// # async fn example(session: sumfac::client::Session) -> sumfac::client::Result<()> {

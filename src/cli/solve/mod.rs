@@ -21,6 +21,9 @@ use crate::client::proto::create_mesh_request::Source;
 use crate::client::proto::*;
 use crate::client::{MeshFile, Session};
 
+/// A smaller share of a load is rounding.
+const NOTABLE_IMBALANCE: f64 = 1e-6;
+
 #[derive(clap::Args)]
 pub struct Options {
     #[arg(value_name = "PROBLEM.toml")]
@@ -53,6 +56,13 @@ pub async fn run(options: Options, warnings: &mut Vec<String>) -> anyhow::Result
         Model::new(&file, mesh.dim as usize).with_context(|| problem.display().to_string())?;
     let solution = solve(&session, &file, &mesh, &model, &bar).await?;
     bar.set_message("gathering the results");
+    if solution.summary.imbalance > NOTABLE_IMBALANCE {
+        warnings.push(format!(
+            "a share of {:.1e} of the load on a free body was out of balance, which curved \
+             boundaries or quadrature can explain, and was taken out",
+            solution.summary.imbalance
+        ));
+    }
     let report = solution.report(&file, warnings.clone(), start.elapsed()).await?;
     // A file that looks like an answer must be one.
     if !report.converged {

@@ -67,7 +67,7 @@ impl Solution<'_> {
             integral: Numbers(totals[2..].to_vec()),
             l2_norm: totals[1].sqrt(),
             seconds: time.as_secs_f64(),
-            null_dimension: self.solver.null_dimension,
+            null_dimension: summary.null_dimension,
             reactions: self.reactions(file).await?,
             peak_von_mises: self.peak_von_mises().await?,
             probes: self.probes(&file.probes).await?,
@@ -130,7 +130,7 @@ impl Solution<'_> {
     async fn peak_von_mises(&self) -> anyhow::Result<Option<f64>> {
         let Some(stress) = &self.model.stress else { return Ok(None) };
         // A collapsed corner has no stress.
-        let expression = format!("{stress} {VON_MISES} if(von_mises < 1e300, von_mises, 0)");
+        let expression = format!("{stress} {VON_MISES} if(isfinite(von_mises), von_mises, 0)");
         let step = EvaluateStep {
             quadrature: Some(Quadrature { lobatto: self.setup.degree + 1, ..Default::default() }),
             coefficients: self.model.coefficients.clone(),
