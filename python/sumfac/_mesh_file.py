@@ -18,7 +18,7 @@ _DECK = re.compile(rb"(?:\xef\xbb\xbf)?\s*\*")
 _STARRED = re.compile(rb"\*(?:\*.*|(?:.*,[ \t\r]*\n(?=.*=)(?![ \t]*\*))*.*)\n?")
 _FIELD = re.compile(rb'(?:"[^"]*"?|[^,"])+')
 # Their data lines are in the file that INPUT names, if it is given.
-_MESH_DATA = (b"NODE", b"ELEMENT", b"NSET", b"ELSET")
+_MESH_DATA = (b"NODE", b"ELEMENT", b"NSET", b"ELSET", b"SURFACE", b"IMPERFECTION")
 
 
 class _Reference(NamedTuple):
