@@ -199,7 +199,7 @@ fn the_example_is_in_balance_and_its_vector_is_written() {
         1e-7,
         "the reaction",
     );
-    let table = npyz::NpyFile::new(output.reopen().unwrap()).unwrap();
+    let table = npyz::NpyFile::new(std::fs::File::open(output.path()).unwrap()).unwrap();
     assert_eq!(table.shape(), [report["n_dofs"].as_u64().unwrap() / 3, 6]);
     let rows = table.into_vec::<f64>().unwrap();
     // The clamped end lies in the plane x = 0, above the centre.
