@@ -96,6 +96,7 @@ pub fn iterate(system: &System, x: &Buffer, r: &Buffer, monitor: &mut Monitor) -
                 Preconditioner::Diagonal(w) => step(&DIAGONAL_RESIDUAL, &[r, ap, w], &[r], row)?,
                 Preconditioner::Cycle(_) => step(&RESIDUAL, &[r, ap], &[r], row)?,
             }
+            system.purge(r)?;
         }
         for row in
             ledger.turn_page(&algebra.queue, batch)?.windows(WIDTH + 1).step_by(WIDTH).skip(1)

@@ -169,10 +169,11 @@ impl Solver {
             Some(bodies) => bodies,
             unknown => unknown.insert(Bodies::of(operator.operator.setup())?.into()),
         };
-        Ok(Survey {
-            rows: Extent::of(algebra, &sizes)?,
-            motions: FreeMotions::of(operator, bodies, &sizes, algebra)?,
-        })
+        let rows = Extent::of(algebra, &sizes)?;
+        let mut motions = FreeMotions::of(operator, bodies, &sizes, algebra)?;
+        // A contrast asks for a residual below the rounding errors that lie along a null motion.
+        motions.disturbing |= rows.is_some_and(Extent::has_contrast);
+        Ok(Survey { rows, motions })
     }
 
     /// The length of a vector on each level of the preconditioner, finest first.

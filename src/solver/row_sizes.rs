@@ -8,6 +8,7 @@ use crate::operator::{Algebra, BoundOperator, ConstraintAction, Recipe};
 
 /// Single precision holds sizes between this and its inverse, with room for a residual's fall.
 const MOST_SINGLE: f64 = 1e32;
+const CONTRAST: f64 = 1e4;
 
 const MAGNITUDE: Recipe = Recipe {
     name: "row magnitude",
@@ -40,6 +41,10 @@ impl Extent {
         let [inverses, count, largest_inverse, most] = found[..] else { unreachable!() };
         let extent = Self { least: largest_inverse.recip(), soft: count / inverses, most };
         Ok((count > 0.0).then_some(extent))
+    }
+
+    pub fn has_contrast(self) -> bool {
+        self.most > CONTRAST * self.soft
     }
 
     pub fn fits_single_precision(self) -> bool {

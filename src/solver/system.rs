@@ -73,6 +73,14 @@ impl<'a> System<'a> {
         self.update(x, r, Update { scale: -1.0, keep: 1.0, transpose: false })
     }
 
+    /// Takes out of a residual what rounding has put along motions that would disturb the method.
+    pub fn purge(&self, r: &Buffer) -> Result<()> {
+        if !self.motions.disturb_iterations() {
+            return Ok(());
+        }
+        self.motions.remove_from_load(self.algebra, r)
+    }
+
     /// `y = A x`. Motions that would disturb the method are taken out of both x and y.
     pub fn apply(&self, x: &Buffer, y: &Buffer) -> Result<()> {
         if !self.motions.disturb_iterations() {

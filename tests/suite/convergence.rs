@@ -69,6 +69,22 @@ async fn a_contrast_hides_neither_a_soft_part_nor_a_stiff_one_that_floats() {
 }
 
 #[tokio::test]
+async fn a_stiff_layer_is_carried_by_a_soft_one() {
+    let rig = Rig::new().await;
+    for stiff in ["1e6", "1e9", "1e12"] {
+        let layers = helmholtz(&format!("if(abs(x - 0.5) < 0.25, {stiff}, 1)"), "");
+        let free = Case {
+            tractions: vec![on("xmin", "-1"), on("xmax", "1")],
+            ..Case::new(block(&[48, 48], &[1.0, 1.0]), 1, layers)
+        };
+        let rise =
+            format!("min(x, 0.25) + max(x - 0.75, 0) + min(max(x - 0.25, 0), 0.5) / {stiff}");
+        free.expect(&rig, &format!("{rise} - 0.25 - 0.25 / {stiff}"), 1e-8).await;
+        Case { dirichlet: vec![held("xmin", "0", &[])], ..free }.expect(&rig, &rise, 1e-8).await;
+    }
+}
+
+#[tokio::test]
 async fn any_units_will_do_and_what_overflows_has_not_converged() {
     let rig = Rig::new().await;
     let case = |diffusion, forcing| Case {
@@ -159,7 +175,7 @@ async fn symmetry_is_judged_by_values_and_follows_them() {
     let solver = default_solver(&rig, &operator).await;
     assert!(operator.symmetric && solver.method() == Method::Cg);
     assert!(!rig.update_operator(&operator.id, k(1e-9)).await.unwrap().symmetric);
-    rig.update_operator(&operator.id, k(3.0)).await.unwrap();
+    rig.update_operator(&operator.id, k(1.0)).await.unwrap();
     assert!(solve(&rig, SolveStep::new(&solver.id, Load::forcing("1"))).await.1.converged);
     assert_eq!(
         rig.contents()

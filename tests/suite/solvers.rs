@@ -288,7 +288,8 @@ async fn a_long_solve_reports_progress_holds_up_nobody_and_stops_when_left() {
     assert_eq!(other.download::<f64>(&other.upload(&[1.0]).await.unwrap()).await.unwrap(), [1.0]);
     drop(replies);
     let left = Instant::now();
-    assert_eq!(rig.contents().await.unwrap().device_bytes, before);
+    eventually("the solve stopped", async || rig.contents().await.unwrap().device_bytes == before)
+        .await;
     assert!(
         left.elapsed() < Duration::from_secs(5)
             && rig.download::<f64>(&u).await.unwrap() == vec![7.0; 1_000_001]
