@@ -9,14 +9,14 @@ EXACT = "exp(-(x^2 + y^2) / (4 * t)) / (4 * pi * t)"
 
 session = sumfac.local().session()
 space = session.setup(sumfac.Box([10, 10], [-1.5, -1.5], [1.5, 1.5]), degree=6)
-mass = space.helmholtz(mass=1)
 implicit = space.helmholtz(mass=1.5, diffusion=DT).solver()
 
 previous = space.interpolate(EXACT, coefficients={"t": START - DT})
 u = space.interpolate(EXACT, coefficients={"t": START})
 frames = [u]
 for step in range(1, STEPS + 1):
-    previous, u = u, implicit.solve(mass @ (2 * u - 0.5 * previous), start=u)
+    history = sumfac.Load("w", coefficients={"w": 2 * u - 0.5 * previous})
+    previous, u = u, implicit.solve(history, start=u)
     if step % 20 == 0:
         frames.append(u)
 
