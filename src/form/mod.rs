@@ -15,6 +15,7 @@ mod parser;
 mod program;
 mod tensor;
 mod tokens;
+mod vocabulary;
 
 pub use graph::{Graph, Linearity, Node};
 pub use linear::{LinearForm, Moduli, Terms, TestedTerms};
@@ -24,6 +25,7 @@ pub use operation::{Binary, Leaf, Op, Rate, Unary};
 pub use parser::Scope;
 pub use program::Program;
 pub use tensor::{MAX_EXTENT, Tensor};
+pub use vocabulary::Vocabulary;
 
 /// The longest expression, in bytes.
 pub const MAX_EXPRESSION_BYTES: usize = 16 << 10;

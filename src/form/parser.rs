@@ -8,11 +8,13 @@
 //! ```
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use super::tensor::ShapeName;
 use super::tokens::{Token, tokenize};
 use super::{
-    Graph, Leaf, Linearity, MAX_DEPTH, MAX_EXPRESSION_BYTES, MAX_EXTENT, Node, Tensor, functions,
+    Graph, Leaf, Linearity, MAX_DEPTH, MAX_EXPRESSION_BYTES, MAX_EXTENT, Node, Tensor, Vocabulary,
+    functions,
 };
 use crate::error::{Error, Result, invalid, quoted, require};
 
@@ -27,6 +29,7 @@ pub struct Scope<'g> {
     pub state: Vec<Node>,
     /// Whether a comparison with NaN, and an `if` that tests one, give NaN.
     pub passes_on_nan: bool,
+    pub vocabulary: Option<Arc<dyn Vocabulary>>,
     names: BTreeMap<String, Tensor>,
     /// Refuse, at the place where it happens, whatever is not linear in `u`.
     linear: bool,
@@ -43,6 +46,7 @@ impl<'g> Scope<'g> {
             surface: None,
             state: Vec::new(),
             passes_on_nan: true,
+            vocabulary: None,
             names,
             linear: false,
         }
@@ -113,6 +117,14 @@ impl<'g> Scope<'g> {
         let mut scope = Self { linear, ..self.clone() };
         scope.names.insert("u".into(), Tensor::from_fn(&Tensor::field_shape(components), value));
         scope
+    }
+
+    /// The value of a name that is defined here, or else of one in the vocabulary.
+    pub fn meaning(&self, name: &str) -> Result<Option<Tensor>> {
+        match (self.names.get(name), &self.vocabulary) {
+            (None, Some(vocabulary)) => vocabulary.meaning(name, self),
+            (value, _) => Ok(value.cloned()),
+        }
     }
 
     pub fn parse(&self, text: &str) -> Result<Tensor> {
@@ -242,7 +254,9 @@ impl<'t> Parser<'_, 't> {
                 let arguments = self.list(")")?;
                 functions::call(&self.scope, name, &arguments)
             }
-            Token::Name(name) => self.scope.names.get(name).cloned().ok_or_else(|| {
+            Token::Name(name) => self.scope.meaning(name)?.ok_or_else(|| {
+                let derived =
+                    self.scope.vocabulary.iter().flat_map(|words| words.names(&self.scope));
                 let known: Vec<_> = self
                     .scope
                     .names
@@ -250,6 +264,7 @@ impl<'t> Parser<'_, 't> {
                     .map(String::as_str)
                     .filter(|name| !name.starts_with('_'))
                     .take(40)
+                    .chain(derived.map(|name| -> &str { name }))
                     .collect();
                 let place = match self.scope.surface {
                     Some(_) => "on faces, where only parameters count as coefficients,",
