@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ._files import File, is_among
+from .errors import InvalidArgumentError
 
 _MAX_DEPTH = 32
 _MAX_INCLUSIONS = 10_000
@@ -50,16 +51,16 @@ class MeshFile:
             self._append(self.contents, [self._main])
             self.contents = b"".join(run.text for run in self._runs)
 
-    def locate(self, complaint: str) -> str:
+    def locate(self, error: InvalidArgumentError) -> str:
         """Moves a complaint about a line of the joined text to the file that the line came from."""
-        found = re.fullmatch(r"line (\d+): (.*)", complaint, re.DOTALL)
-        if found:
-            lines_before = int(found[1]) - 1
+        if "line" in error.facts:
+            lines_before = int(error.facts["line"]) - 1
             for text, path, first_line in self._runs:
                 if lines_before < (count := text.count(b"\n")):
-                    return f"{path}: line {first_line + lines_before}: {found[2]}"
+                    line = first_line + lines_before
+                    return f"{path}: line {line}: {error.description}"
                 lines_before -= count
-        return complaint
+        return str(error)
 
     def _append(self, text: bytes, open_files: list[Path]) -> None:
         text, path = text.removeprefix(_BYTE_ORDER_MARK), open_files[-1]

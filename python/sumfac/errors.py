@@ -6,6 +6,8 @@ import inspect
 import os
 import warnings
 from collections import defaultdict
+from collections.abc import Mapping
+from types import MappingProxyType
 from typing import Any
 
 import grpc
@@ -15,13 +17,21 @@ from google.protobuf.unknown_fields import UnknownFieldSet
 
 
 class SumfacError(Exception):
-    """A failure that the server reported. The text is the server's own."""
+    """A failure that the server reported. The text is the server's own.
+
+    `reason` names its kind, and `facts` hold such things as the "value" and what is "allowed".
+    """
 
     code: grpc.StatusCode | None = None
+    reason: str = ""
+    facts: Mapping[str, str] = MappingProxyType({})
 
 
 class InvalidArgumentError(SumfacError, ValueError):
-    """Bad input."""
+    """Bad input. `field` is its path in the request, and `description` what is wrong with it."""
+
+    field: str = ""
+    description: str = ""
 
 
 class UnauthenticatedError(SumfacError):
@@ -72,6 +82,10 @@ def _fields(message: bytes) -> defaultdict[int, list[Any]]:
     return fields
 
 
+def _text(field: list[bytes]) -> str:
+    return b"".join(field).decode()
+
+
 def _details(failure: grpc.RpcError) -> dict[str, defaultdict[int, list[Any]]]:
     """The fields of each detail in a google.rpc.Status, by the name of its type."""
     trailers: Any = failure.trailing_metadata() or ()
@@ -89,10 +103,14 @@ def translate(failure: grpc.RpcError) -> SumfacError:
     if isinstance(error, ResourceExhaustedError) and "RetryInfo" in details:
         delay = Duration.FromString(b"".join(details["RetryInfo"][1]))
         error.retry_seconds = delay.ToTimedelta().total_seconds()
-    if isinstance(error, OtherReplicaError) and "ErrorInfo" in details:
-        for fact in map(_fields, details["ErrorInfo"][3]):
-            if fact[1] == [b"replica"]:
-                error.replica = b"".join(fact[2]).decode()
+    if info := details.get("ErrorInfo"):
+        error.reason = _text(info[1])
+        error.facts = {_text(fact[1]): _text(fact[2]) for fact in map(_fields, info[3])}
+    if isinstance(error, OtherReplicaError):
+        error.replica = error.facts.get("replica")
+    if isinstance(error, InvalidArgumentError) and "BadRequest" in details:
+        for violation in map(_fields, details["BadRequest"][1]):
+            error.field, error.description = _text(violation[1]), _text(violation[2])
     return error
 
 

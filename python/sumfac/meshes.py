@@ -201,7 +201,7 @@ def create_mesh(
         info = link.call(request).mesh
     except InvalidArgumentError as error:
         if file:
-            error.args = (file.locate(str(error)),)
+            error.args = (file.locate(error),)
         raise
     mesh = Mesh(link, info, Origin(file.paths if file else (), list(info.unread)))
     for warning in info.warnings:

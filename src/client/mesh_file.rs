@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use bytes::Bytes;
 use tonic::Status;
+use tonic_types::StatusExt;
 
 use super::proto::{CreateMeshRequest, MeshInfo};
 use super::{Result, Session};
@@ -76,7 +77,7 @@ impl MeshFile {
         let request = CreateMeshRequest { source: Some(self.bytes.clone().into()), ..request };
         session.create_mesh(request).await.map_err(|status| {
             let message = self
-                .at_own_line(status.message())
+                .at_own_line(&status)
                 .unwrap_or_else(|| format!("{}: {}", self.path().display(), status.message()));
             let details = Bytes::copy_from_slice(status.details());
             Status::with_details(status.code(), message, details)
@@ -84,8 +85,9 @@ impl MeshFile {
     }
 
     /// Moves a complaint about a line of the joined text to the file that the line came from.
-    fn at_own_line(&self, message: &str) -> Option<String> {
-        let (line, complaint) = message.strip_prefix("line ")?.split_once(": ")?;
+    fn at_own_line(&self, status: &Status) -> Option<String> {
+        let line = status.get_details_error_info()?.metadata.remove("line")?;
+        let complaint = status.get_details_bad_request()?.field_violations.pop()?.description;
         let ends = memchr::memchr_iter(b'\n', &self.bytes);
         let mut starts = std::iter::once(0).chain(ends.map(|end| end + 1));
         let offset = starts.nth(line.parse::<usize>().ok()?.checked_sub(1)?)?;

@@ -14,7 +14,7 @@ use super::tokens::{Token, tokenize};
 use super::{
     Graph, Leaf, Linearity, MAX_DEPTH, MAX_EXPRESSION_BYTES, MAX_EXTENT, Node, Tensor, functions,
 };
-use crate::error::{Error, Result, invalid, quoted, require};
+use crate::error::{Error, Reason, Result, invalid, quoted, require};
 
 /// The names that expressions may use.
 #[derive(Clone)]
@@ -145,10 +145,13 @@ impl<'g> Scope<'g> {
 
 fn located(text: &str, offset: usize, complaint: &str) -> Error {
     let column = text[..offset].chars().count() + 1;
-    match &text[offset..] {
-        "" => invalid!("at column {column}, the end: {complaint}"),
-        rest => invalid!("at column {column}, {}: {complaint}", quoted(rest)),
-    }
+    let place = match &text[offset..] {
+        "" => "the end".to_owned(),
+        rest => quoted(rest),
+    };
+    invalid!("at column {column}, {place}: {complaint}")
+        .because(Reason::BadExpression)
+        .with_fact("column", column)
 }
 
 struct Parser<'g, 't> {

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::str::FromStr;
 
-use crate::error::{Error, Result, invalid, quoted};
+use crate::error::{Error, Reason, Result, invalid, quoted};
 
 #[derive(Clone)]
 pub(super) struct Scanner<'a> {
@@ -23,21 +23,16 @@ impl<'a> Scanner<'a> {
 
     /// A complaint about the last thing that was read.
     pub fn error(&self, text: impl Display) -> Error {
-        if self.is_binary {
-            return invalid!("byte {}: {text}", self.last);
-        }
-        invalid!(
-            "line {}: {text}",
-            1 + memchr::memchr_iter(b'\n', &self.bytes[..self.last]).count()
-        )
+        self.locate(invalid!("{text}"))
     }
 
     /// Adds the present place to a complaint that has none.
     pub fn locate(&self, error: Error) -> Error {
-        match error {
-            Error::Invalid(text) => self.error(text),
-            other => other,
+        if self.is_binary {
+            let error = error.in_field(&format!("byte {}", self.last));
+            return error.because(Reason::BadFile).with_fact("byte", self.last);
         }
+        error.at_line(1 + memchr::memchr_iter(b'\n', &self.bytes[..self.last]).count())
     }
 
     pub fn unexpected(&self, expected: &str, found: &[u8]) -> Error {

@@ -6,9 +6,11 @@ use parking_lot::Mutex;
 
 use super::arrays::known;
 use super::proto;
-use crate::error::{Result, require, require_in};
+use crate::error::{Error, Result, require_in};
 use crate::session::{Object, Objects, Session};
-use crate::solver::*;
+use crate::solver::{
+    Ending, MAX_ITERATIONS, Method, Outcome, Preconditioning, Solver, SolverOptions, Stopping,
+};
 
 const METHODS: [(proto::Method, Method); 3] = [
     (proto::Method::Cg, Method::Cg),
@@ -58,7 +60,9 @@ pub fn describe(id: &str, solver: &Solver) -> proto::SolverInfo {
 
 pub fn stopping(step: &proto::SolveStep, usual_iterations: usize) -> Result<Stopping> {
     let (tolerance, max_iterations) = (step.tolerance, step.max_iterations as usize);
-    require!((0.0..1.0).contains(&tolerance), "tolerance is {tolerance}; allowed is (0, 1)");
+    if !(0.0..1.0).contains(&tolerance) {
+        return Err(Error::out_of_range("tolerance", tolerance, "(0, 1)"));
+    }
     require_in("max_iterations", max_iterations, 0..=MAX_ITERATIONS)?;
     Ok(Stopping {
         tolerance: (tolerance > 0.0).then_some(tolerance),

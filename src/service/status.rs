@@ -6,36 +6,84 @@ use std::time::Duration;
 use tonic::{Code, Status};
 use tonic_types::{ErrorDetails, StatusExt};
 
-use crate::error::Error;
+use crate::error::{Error, Fault, Reason};
 
+const DOMAIN: &str = "sumfac";
 const RETRY_DELAY: Duration = Duration::from_secs(1);
-/// A status travels in headers, which clients cap at 8 KiB, and escapes may triple its size.
+/// A status travels in headers, which clients cap at 8 KiB. Its message stands there twice: with
+/// escapes, and in base64 beside the details.
 const MAX_MESSAGE_BYTES: usize = 1500;
+const MAX_ESCAPED_BYTES: usize = 3000;
+const MAX_DESCRIPTION_BYTES: usize = 600;
+const MAX_FACT_BYTES: usize = 120;
+
+fn cut(text: &str, most: usize) -> String {
+    text[..text.floor_char_boundary(most)].to_owned()
+}
+
+fn message(error: &Error) -> String {
+    let text = cut(&error.to_string(), MAX_MESSAGE_BYTES);
+    let mut escaped = 0;
+    let fits = |byte: &u8| {
+        escaped += if byte.is_ascii_alphanumeric() { 1 } else { 3 };
+        escaped <= MAX_ESCAPED_BYTES
+    };
+    cut(&text, text.bytes().take_while(fits).count())
+}
+
+fn reason_name(reason: Reason) -> &'static str {
+    match reason {
+        Reason::Other => "BAD_INPUT",
+        Reason::OutOfRange => "OUT_OF_RANGE",
+        Reason::WrongLength => "WRONG_LENGTH",
+        Reason::NotFinite => "NOT_FINITE",
+        Reason::BadExpression => "BAD_EXPRESSION",
+        Reason::BadFile => "BAD_FILE",
+        Reason::NotPositive => "NOT_POSITIVE",
+        Reason::Unbalanced => "UNBALANCED",
+    }
+}
+
+/// Such as `boundary[2].value`. A part that is a phrase names no field.
+fn field_path(fault: &Fault) -> String {
+    let is_field = |part: &&String| part.split('[').next().is_some_and(|name| !name.contains(' '));
+    let fields: Vec<_> = fault.path().iter().filter(is_field).map(String::as_str).collect();
+    cut(&fields.join("."), 2 * MAX_FACT_BYTES)
+}
 
 impl From<Error> for Status {
     fn from(error: Error) -> Self {
-        let mut message = error.to_string();
-        message.truncate(message.floor_char_boundary(MAX_MESSAGE_BYTES));
-        let code = match error {
-            Error::Invalid(_) => Code::InvalidArgument,
-            Error::NotFound(_) => Code::NotFound,
-            Error::Unauthenticated(_) => Code::Unauthenticated,
-            Error::TooLarge(_) => Code::ResourceExhausted,
-            Error::Unavailable(_) => Code::Unavailable,
-            Error::Cancelled(_) => Code::Cancelled,
-            Error::TimedOut(_) => Code::DeadlineExceeded,
-            Error::Internal(_) => Code::Internal,
+        let (code, reason) = match &error {
+            Error::Invalid(fault) => (Code::InvalidArgument, reason_name(fault.reason())),
+            Error::NotFound(_) => (Code::NotFound, "NOT_FOUND"),
+            Error::OtherReplica { .. } => (Code::FailedPrecondition, "OTHER_REPLICA"),
+            Error::Unauthenticated(_) => (Code::Unauthenticated, "UNAUTHENTICATED"),
+            Error::Busy(_) => (Code::ResourceExhausted, "BUSY"),
+            Error::TooLarge(_) => (Code::ResourceExhausted, "TOO_LARGE"),
+            Error::Unavailable(_) => (Code::Unavailable, "UNAVAILABLE"),
+            Error::Cancelled(_) => (Code::Cancelled, "CANCELLED"),
+            Error::TimedOut(_) => (Code::DeadlineExceeded, "TIMED_OUT"),
+            Error::Internal(_) => (Code::Internal, "INTERNAL"),
+        };
+        let fact = |(name, value): (&str, String)| (name.to_owned(), cut(&value, MAX_FACT_BYTES));
+        let mut facts: HashMap<_, _> =
+            error.fault().into_iter().flat_map(Fault::facts).map(fact).collect();
+        let mut details = ErrorDetails::new();
+        match &error {
+            Error::Invalid(fault) => {
+                let description = cut(&fault.description(), MAX_DESCRIPTION_BYTES);
+                details.add_bad_request_violation(field_path(fault), description);
+            }
             Error::Busy(_) => {
-                let details = ErrorDetails::with_retry_info(Some(RETRY_DELAY));
-                return Self::with_error_details(Code::ResourceExhausted, message, details);
+                details.set_retry_info(Some(RETRY_DELAY));
             }
             Error::OtherReplica { replica } => {
-                let facts = HashMap::from([("replica".to_owned(), replica)]);
-                let details = ErrorDetails::with_error_info("OTHER_REPLICA", "sumfac", facts);
-                return Self::with_error_details(Code::FailedPrecondition, message, details);
+                facts.insert("replica".into(), replica.clone());
             }
-        };
-        Self::new(code, message)
+            _ => (),
+        }
+        details.set_error_info(reason, DOMAIN, facts);
+        Self::with_error_details(code, message(&error), details)
     }
 }
 

@@ -185,5 +185,5 @@ impl Objects {
 }
 
 fn not_found(kind: &str, id: &str) -> Error {
-    Error::NotFound(format!("the session has no {kind} {}", quoted(id)))
+    Error::NotFound(format!("the session has no {kind} {}", quoted(id)).into())
 }

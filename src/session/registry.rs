@@ -219,9 +219,12 @@ impl Sessions {
                 Error::OtherReplica { replica: replica.to_owned() }
             }
             [replica, instance, _] if replica == self.replica && instance != self.instance => {
-                Error::NotFound(format!(
-                    "the session is lost: replica {replica} has restarted since it was opened"
-                ))
+                Error::NotFound(
+                    format!(
+                        "the session is lost: replica {replica} has restarted since it was opened"
+                    )
+                    .into(),
+                )
             }
             _ => Error::NotFound("there is no such session".into()),
         }
@@ -236,7 +239,7 @@ impl Sessions {
         let reason = |session: &Session| {
             let seconds = session.lease().as_secs_f64();
             let text = || format!("the session expired after {seconds} s without a call");
-            session.lease.has_expired().then(|| Error::NotFound(text()))
+            session.lease.has_expired().then(|| Error::NotFound(text().into()))
         };
         self.end_all_if(reason).await
     }

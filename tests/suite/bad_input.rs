@@ -137,3 +137,34 @@ async fn a_very_long_chain_is_resolved() {
         .await;
     assert!(counted.into_iter().eq((0..=n).rev().map(f64::from)));
 }
+
+#[tokio::test]
+async fn a_refusal_names_its_field_and_facts_as_data() {
+    use tonic_types::StatusExt;
+
+    let rig = Rig::new().await;
+    let data = |status: tonic::Status| {
+        let info = status.get_details_error_info().unwrap();
+        let facts: std::collections::BTreeMap<_, _> = info.metadata.into_iter().collect();
+        let field = status.get_details_bad_request().unwrap().field_violations.remove(0).field;
+        format!("{} {field} {facts:?}", info.reason)
+    };
+    let request = CreateSetupRequest {
+        quadrature: gauss(99),
+        ..CreateSetupRequest::new(rough_box(&[2, 2]), 2)
+    };
+    assert_eq!(
+        data(rig.create_setup(request).await.unwrap_err()),
+        r#"OUT_OF_RANGE quadrature.gauss {"allowed": "1 to 20", "value": "99"}"#
+    );
+    let setup = rig.setup(CreateSetupRequest::new(rough_box(&[2, 2]), 2)).await;
+    let term = BoundaryTerm { faces: Indices::inline([0]), value: "2 * v".into(), on: vec![] };
+    let request = CreateOperatorRequest {
+        boundary: vec![term],
+        ..CreateOperatorRequest::new(&setup.id, helmholtz("1", ""))
+    };
+    assert_eq!(
+        data(rig.create_operator(request).await.unwrap_err()),
+        r#"BAD_EXPRESSION boundary[0].value {"column": "5"}"#
+    );
+}

@@ -166,7 +166,7 @@ fn mistakes_are_named_with_the_choices() {
         (
             "degree = 2\n[physics]\nkind = \"helmholtz\"\n[[material]]\non = 1\ndiffusion = 1"
                 .into(),
-            ["every cell needs a value", "cell 1"],
+            ["every cell needs a value", "element 1"],
         ),
     ];
     for (text, parts) in cases {
