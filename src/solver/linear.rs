@@ -5,23 +5,26 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use super::aside::Aside;
-use super::balance::Balance;
-use super::free_motions::FreeMotions;
+use super::interface::Preconditioner;
+use super::jacobi::Diagonal;
+use super::krylov::{Method, Preconditioners};
+use super::motions::{Balance, FreeMotions, free_motions};
+use super::multigrid;
 use super::passes::Passes;
-use super::preconditioner::{Preconditioner, Preconditioning};
+use super::problem::{Outcome, Problem};
 use super::row_sizes::{Extent, row_sizes};
+use super::stopping::Ending;
 use super::system::System;
-use super::{Ending, Outcome, Problem, multigrid};
 use crate::backend::{Buffer, ElementType};
 use crate::error::{Error, Result, require};
 use crate::operator::{Algebra, Bodies, BoundOperator, ConstraintAction, Definition, Operator};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Method {
-    Cg,
-    Minres,
-    /// Flexible, and restarted.
-    Gmres,
+pub enum Preconditioning {
+    Identity,
+    Jacobi,
+    Chebyshev,
+    Multigrid,
 }
 
 /// What is left as `None` is chosen from the operator.
@@ -46,8 +49,8 @@ pub struct Solver {
 pub(super) struct Prepared {
     /// The operator's, when this was built.
     pub generation: u64,
-    /// As [`System`] takes them.
-    pub preconditioners: Vec<Preconditioner>,
+    /// The first, and any to turn to.
+    pub preconditioners: Vec<Box<dyn Preconditioner>>,
     survey: Survey,
 }
 
@@ -120,9 +123,16 @@ impl Solver {
         }
         let (kind, degree) = (self.preconditioning, self.options.smoothing_degree);
         let (cycle, survey) = std::thread::scope(|scope| {
-            let cycle = kind.is_cycle().then(|| {
-                Aside::start(scope, || multigrid::cycle(kind, &definition, setup, degree, algebra))
-            });
+            let definition = &definition;
+            let cycle = match kind {
+                Preconditioning::Chebyshev => Some(Aside::start(scope, || {
+                    multigrid::one_level(definition, setup, degree.unwrap_or(5), algebra)
+                })),
+                Preconditioning::Multigrid => Some(Aside::start(scope, || {
+                    multigrid::all_levels(definition, setup, degree.unwrap_or(3), algebra)
+                })),
+                Preconditioning::Identity | Preconditioning::Jacobi => None,
+            };
             // Newton's method surveys only the states that it starts and ends at.
             let survey =
                 if is_nonlinear { Ok(Survey::default()) } else { self.survey(operator, algebra) };
@@ -134,19 +144,21 @@ impl Solver {
         let is_out_of_range = survey.rows.is_some_and(|rows| !rows.fits_single_precision());
         // A derivative need not be positive at every state on the way.
         let may_give_way = is_nonlinear || is_default && (is_out_of_range || !is_positive);
-        let mut preconditioners = match cycle {
+        let mut preconditioners: Vec<Box<dyn Preconditioner>> = match cycle {
             Some(Ok(_)) if is_default && is_out_of_range => Vec::new(),
             Some(Err(Error::Invalid(_))) if may_give_way => Vec::new(),
-            Some(cycle) => vec![Preconditioner::Cycle(cycle?)],
+            Some(cycle) => vec![Box::new(cycle?)],
+            None if kind == Preconditioning::Identity => {
+                vec![Box::new(Diagonal::identity(setup, algebra)?)]
+            }
             None => Vec::new(),
         };
-        if preconditioners.is_empty() && kind.is_cycle() && !is_nonlinear {
+        if preconditioners.is_empty() && !is_nonlinear {
             self.preconditioning = Preconditioning::Jacobi;
         }
         // A cycle on the positive part alone may lose to Jacobi, as where advection dominates.
         if preconditioners.is_empty() || is_default && !is_positive && !is_nonlinear {
-            let is_jacobi = kind != Preconditioning::Identity;
-            preconditioners.push(Preconditioner::diagonal(operator, is_jacobi, algebra)?);
+            preconditioners.push(Box::new(Diagonal::jacobi(operator, algebra)?));
         }
         Ok(Prepared { generation: operator.operator.generation(), preconditioners, survey })
     }
@@ -170,7 +182,7 @@ impl Solver {
             unknown => unknown.insert(Bodies::of(operator.operator.setup())?.into()),
         };
         let rows = Extent::of(algebra, &sizes)?;
-        let mut motions = FreeMotions::of(operator, bodies, &sizes, algebra)?;
+        let mut motions = free_motions(operator, bodies, &sizes, algebra)?;
         // A contrast asks for a residual below the rounding errors that lie along a null motion.
         motions.disturbing |= rows.is_some_and(Extent::has_contrast);
         Ok(Survey { rows, motions })
@@ -202,9 +214,7 @@ impl Solver {
         setup.constrain(ConstraintAction::Zero, &free)?;
         // A cycle works in single precision, which only a vector of about unit size is sure to fit.
         let size = algebra.norm_now(&free)?.max(f64::MIN_POSITIVE);
-        let scaled = queue.duplicate(&z)?;
-        algebra.combine(&[(size.recip(), &free)], 0.0, &scaled)?;
-        preconditioner.apply(algebra, &scaled, &z)?;
+        preconditioner.apply(algebra, &free, size.recip(), &z)?;
         setup.constrain(ConstraintAction::Zero, &z)?;
         algebra.combine(&[(1.0, r), (-1.0, &free)], 0.0, &free)?;
         algebra.combine(&[(1.0, &free), (size, &z)], 0.0, &z).map(|()| z)
@@ -254,7 +264,9 @@ impl Solver {
         let scale = unsymmetric.as_ref().map(|_| algebra.queue.duplicate(&b)).transpose()?;
 
         let passes = Passes {
-            system: System::new(operator, preconditioners, motions, algebra),
+            system: System::new(operator, motions),
+            preconditioners: Preconditioners::new(preconditioners),
+            algebra,
             method: self.method,
             stopping: problem.stopping,
             softness: rows.map(|rows| rows.soft),

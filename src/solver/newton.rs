@@ -5,13 +5,15 @@
 
 use std::sync::Arc;
 
-use super::free_motions::FreeMotions;
-use super::linear::Survey;
+use super::interface::Preconditioner;
+use super::jacobi::Diagonal;
+use super::krylov::Preconditioners;
+use super::linear::{Solver, Survey};
+use super::motions::FreeMotions;
 use super::passes::Passes;
-use super::preconditioner::Preconditioner;
 use super::row_sizes::Extent;
+use super::stopping::{Ending, Stopping};
 use super::system::System;
-use super::{Ending, Solver, Stopping};
 use crate::backend::{Buffer, ElementType};
 use crate::error::Result;
 use crate::operator::{Algebra, Array, ConstraintAction, Operator};
@@ -174,8 +176,12 @@ impl<'a> Newton<'a> {
         let [step, product] =
             [(); 2].map(|()| algebra.queue.zeros(imbalance.length(), ElementType::F64));
         let (step, product) = (step?, product?);
-        Preconditioner::diagonal(&operator, is_jacobi, algebra)?
-            .apply(algebra, imbalance, &step)?;
+        let weights = if is_jacobi {
+            Diagonal::jacobi(&operator, algebra)?
+        } else {
+            Diagonal::identity(operator.operator.setup(), algebra)?
+        };
+        weights.apply(algebra, imbalance, 1.0, &step)?;
         self.held.remove_from_solution(algebra, &step)?;
         operator.add_free(&step, &product, 1.0)?;
         let descent = algebra.dot_now(imbalance, &step)?;
@@ -209,18 +215,27 @@ impl<'a> Newton<'a> {
         // A cycle costs many iterations to build, so it is kept while it serves.
         let serves = self.effort.is_some_and(|[fresh, lately]| lately <= 2.0 * fresh + 1.0);
         match &mut self.solver.prepared {
-            Some(old) if serves && matches!(old.preconditioners[0], Preconditioner::Cycle(_)) => {
+            Some(old) if serves && old.preconditioners[0].as_diagonal().is_none() => {
                 old.generation = bound.operator.generation()
             }
             _ => self.effort = None,
         }
         let (method, algebra) = (self.solver.method, self.algebra);
-        let preconditioners = &self.solver.prepare(&bound, algebra)?.preconditioners;
+        let preconditioners =
+            Preconditioners::new(&self.solver.prepare(&bound, algebra)?.preconditioners);
         let stopping = Stopping { tolerance, max_iterations: MAX_KRYLOV_ITERATIONS };
-        let system = System::new(&bound, preconditioners, &self.held, algebra);
-        let x = system.vector()?;
-        let outcome =
-            Passes { system, method, stopping, softness, progress: &|_, _| () }.solve(b, &x)?;
+        let system = System::new(&bound, &self.held);
+        let x = algebra.queue.zeros(b.length(), ElementType::F64)?;
+        let outcome = Passes {
+            system,
+            preconditioners,
+            algebra,
+            method,
+            stopping,
+            softness,
+            progress: &|_, _| (),
+        }
+        .solve(b, &x)?;
         let effort = outcome.residuals.len() as f64 / -stopping.tolerance().log10();
         self.effort = Some([self.effort.map_or(effort, |[fresh, _]| fresh), effort]);
         self.effort.take_if(|_| outcome.ending != Ending::Converged);

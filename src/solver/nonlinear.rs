@@ -5,10 +5,12 @@
 
 use std::sync::Arc;
 
-use super::balance::Balance;
-use super::newton::{MAX_HALVINGS, Newton};
-use super::stopping::{ROUNDING_FLOOR, USUAL_TOLERANCE, hides_soft_rows};
-use super::{Ending, Outcome, Problem, Progress, Solver, Stopping};
+use super::krylov::Progress;
+use super::linear::Solver;
+use super::motions::Balance;
+use super::newton::{MAX_HALVINGS, Newton, Point};
+use super::problem::{Outcome, Problem};
+use super::stopping::{Ending, ROUNDING_FLOOR, Stopping, USUAL_TOLERANCE, hides_soft_rows};
 use crate::backend::{Buffer, ElementType};
 use crate::error::{Error, Result, require};
 use crate::operator::{Algebra, Array, ConstraintAction, Load, Operator};
@@ -298,7 +300,7 @@ impl Iteration<'_> {
 
     /// A motion may be free only nearby, as a constant is under radiation from zero, or a body's fall
     /// until it lands. Follows the imbalance until the form resists it, if it ever does.
-    fn slide_to_resistance(&mut self) -> Result<Option<super::newton::Point>> {
+    fn slide_to_resistance(&mut self) -> Result<Option<Point>> {
         let (algebra, u) = (self.algebra, self.newton.point.u.clone());
         let imbalance = self.newton.imbalance_at(&u)?;
         let direction = algebra.queue.zeros(u.length(), ElementType::F64)?;

@@ -1,12 +1,12 @@
 //! A linear solve: passes of a Krylov method, each for a correction from the true residual.
 
-use super::monitor::{Monitor, Progress};
-use super::stopping::{Judge, Standing};
+use super::krylov::{Method, Monitor, Parts, Preconditioners, Progress};
+use super::problem::Outcome;
+use super::stopping::{Ending, Judge, Standing, Stopping};
 use super::system::System;
-use super::{Ending, Method, Outcome, Stopping, cg, gmres, minres};
-use crate::backend::{Buffer, MapArgs};
+use crate::backend::{Buffer, ElementType, MapArgs};
 use crate::error::{Result, require};
-use crate::operator::{ConstraintAction, Recipe};
+use crate::operator::{Algebra, ConstraintAction, Recipe};
 
 /// What is below the rounding of its own row's load says nothing, and in a penalty's rows it would
 /// drown all others.
@@ -26,6 +26,8 @@ const DIVIDE: Recipe = Recipe {
 
 pub struct Passes<'a> {
     pub system: System<'a>,
+    pub preconditioners: Preconditioners<'a>,
+    pub algebra: &'a Algebra,
     pub method: Method,
     pub stopping: Stopping,
     /// As [`Judge`] takes it.
@@ -36,7 +38,7 @@ pub struct Passes<'a> {
 impl Passes<'_> {
     /// Improves the free entries of x. `b` is zero in the constrained rows, and is changed.
     pub fn solve(&self, b: &Buffer, x: &Buffer) -> Result<Outcome> {
-        let System { algebra, motions, operator, .. } = &self.system;
+        let (System { motions, operator, .. }, algebra) = (&self.system, self.algebra);
         operator.operator.setup().constrain(ConstraintAction::Zero, x)?;
         let (size, start) = (algebra.norm_now(b)?, algebra.norm_now(x)?);
         require!(size.is_finite(), "the right-hand side is not finite");
@@ -55,11 +57,16 @@ impl Passes<'_> {
         if !algebra.norm_now(x)?.is_finite() {
             ending = Ending::Breakdown;
         }
-        Ok(Outcome::new(ending, residuals, self.system.fine_applies()))
+        Ok(Outcome::new(
+            ending,
+            residuals,
+            self.system.applies() + self.preconditioners.fine_applies(),
+        ))
     }
 
     fn repeat(&self, b: &Buffer, x: &Buffer, start_norm: f64) -> Result<(Ending, Vec<f64>)> {
-        let (algebra, r) = (self.system.algebra, self.system.vector()?);
+        let algebra = self.algebra;
+        let r = algebra.queue.zeros(b.length(), ElementType::F64)?;
         let mut judge = Judge::new(self.stopping, self.softness, self.most_excused());
         let mut now = Standing {
             residual: self.true_residual(b, Some(x).filter(|_| start_norm > 0.0), &r)?,
@@ -77,7 +84,7 @@ impl Passes<'_> {
             match judge.verdict(now) {
                 None => (),
                 Some(Ending::Breakdown | Ending::Stagnated)
-                    if !has_switched && self.system.switch_preconditioner() =>
+                    if !has_switched && self.preconditioners.switch() =>
                 {
                     has_switched = true;
                     judge.start_afresh();
@@ -114,7 +121,7 @@ impl Passes<'_> {
 
     /// Fills r, and returns its norm. No x stands for zero.
     fn true_residual(&self, b: &Buffer, x: Option<&Buffer>, r: &Buffer) -> Result<f64> {
-        let System { algebra, motions, .. } = self.system;
+        let (algebra, motions) = (self.algebra, self.system.motions);
         algebra.queue.copy(b, r)?;
         if let Some(x) = x {
             self.system.subtract_product(x, r)?;
@@ -126,18 +133,15 @@ impl Passes<'_> {
 
     /// Solves for the residual r, which it uses up.
     fn correction(&self, r: &Buffer, monitor: &mut Monitor) -> Result<Buffer> {
-        let (system, algebra, motions) = (&self.system, self.system.algebra, self.system.motions);
+        let (system, algebra, motions) = (&self.system, self.algebra, self.system.motions);
         let soft_part = motions.solve_soft(algebra, r)?;
         if soft_part.is_some() {
             monitor.correct(algebra.dot_now(r, r)?.sqrt());
         }
-        let correction = system.vector()?;
+        let parts = Parts { operator: system, preconditioners: &self.preconditioners, algebra };
+        let correction = parts.zeros_like(r)?;
         if !monitor.has_arrived() {
-            match self.method {
-                Method::Cg => cg::iterate(system, &correction, r, monitor)?,
-                Method::Minres => minres::iterate(system, &correction, r, monitor)?,
-                Method::Gmres => gmres::iterate(system, &correction, r, monitor)?,
-            }
+            self.method.iterate(&parts, &correction, r, monitor)?;
         }
         system.operator.operator.setup().constrain(ConstraintAction::Zero, &correction)?;
         motions.remove_from_solution(algebra, &correction)?;

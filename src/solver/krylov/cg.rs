@@ -4,13 +4,12 @@
 //! A row of the ledger is `r.r, r.z, z.Ap` before an iteration, and then that iteration's `p.Ap`.
 //! Once the residual is small enough the step length is zero, so spare iterations change nothing.
 
-use super::Ending;
 use super::monitor::{Ledger, Monitor};
-use super::preconditioner::Preconditioner;
-use super::system::System;
+use super::parts::Parts;
 use crate::backend::{Buffer, MapArgs};
 use crate::error::Result;
 use crate::operator::{DOT, Recipe};
+use crate::solver::stopping::Ending;
 
 const WIDTH: usize = 4;
 
@@ -57,8 +56,8 @@ const DIAGONAL_RESIDUAL: Recipe = Recipe {
 };
 
 /// Improves x, whose residual is r, until the monitor has had enough.
-pub fn iterate(system: &System, x: &Buffer, r: &Buffer, monitor: &mut Monitor) -> Result<()> {
-    let (algebra, p, ap) = (system.algebra, &system.vector()?, &system.vector()?);
+pub fn iterate(parts: &Parts, x: &Buffer, r: &Buffer, monitor: &mut Monitor) -> Result<()> {
+    let (algebra, p, ap) = (parts.algebra, &parts.zeros_like(x)?, &parts.zeros_like(x)?);
     let ledger = Ledger::new(
         &algebra.queue,
         WIDTH,
@@ -71,32 +70,31 @@ pub fn iterate(system: &System, x: &Buffer, r: &Buffer, monitor: &mut Monitor) -
             .with_parameters(&target);
         algebra.run(recipe, args.with_results(scalars, ledger.at(row + 1, 0)))
     };
-    if let Preconditioner::Diagonal(w) = system.preconditioner() {
+    let preconditioner = parts.preconditioners.chosen();
+    let weights = preconditioner.as_diagonal();
+    if let Some(w) = weights {
         step(&DIAGONAL_RESIDUAL, &[r, ap, w], &[r], 0)?;
     }
     while let batch @ 1.. = monitor.next_batch(Ledger::LONGEST_BATCH)? {
         for row in 1..=batch {
-            match system.preconditioner() {
-                Preconditioner::Diagonal(w) => {
-                    step(&DIAGONAL_DIRECTION, &[x, p, r, w], &[x, p], row - 1)?
-                }
-                Preconditioner::Cycle(cycle) => {
-                    let z = cycle.apply(algebra, r, monitor.residual().recip())?;
-                    algebra.run(
-                        &PRODUCTS,
-                        MapArgs::new(&[r, ap, z], &[]).with_results(scalars, ledger.at(row, 1)),
-                    )?;
-                    step(&DIRECTION, &[x, p, z], &[x, p], row - 1)?;
-                }
+            if let Some(w) = weights {
+                step(&DIAGONAL_DIRECTION, &[x, p, r, w], &[x, p], row - 1)?;
+            } else {
+                let z = &*preconditioner.correction(algebra, r, monitor.residual().recip())?;
+                algebra.run(
+                    &PRODUCTS,
+                    MapArgs::new(&[r, ap, z], &[]).with_results(scalars, ledger.at(row, 1)),
+                )?;
+                step(&DIRECTION, &[x, p, z], &[x, p], row - 1)?;
             }
-            system.apply(p, ap)?;
+            parts.operator.apply(algebra, p, ap)?;
             algebra
                 .run(&DOT, MapArgs::new(&[p, ap], &[]).with_results(scalars, ledger.at(row, 3)))?;
-            match system.preconditioner() {
-                Preconditioner::Diagonal(w) => step(&DIAGONAL_RESIDUAL, &[r, ap, w], &[r], row)?,
-                Preconditioner::Cycle(_) => step(&RESIDUAL, &[r, ap], &[r], row)?,
+            match weights {
+                Some(w) => step(&DIAGONAL_RESIDUAL, &[r, ap, w], &[r], row)?,
+                None => step(&RESIDUAL, &[r, ap], &[r], row)?,
             }
-            system.purge(r)?;
+            parts.operator.purge(algebra, r)?;
         }
         for row in
             ledger.turn_page(&algebra.queue, batch)?.windows(WIDTH + 1).step_by(WIDTH).skip(1)

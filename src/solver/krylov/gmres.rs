@@ -1,7 +1,7 @@
 //! Flexible GMRES (Saad, 1993) with modified Gram-Schmidt.
 
 use super::monitor::Monitor;
-use super::system::System;
+use super::parts::Parts;
 use crate::backend::{Buffer, ElementType, MapArgs};
 use crate::error::Result;
 use crate::operator::{DOT, Recipe};
@@ -71,22 +71,22 @@ impl LeastSquares {
 }
 
 /// Solves for b into x, which is zero, until the monitor has had enough or no cycle gains.
-pub fn iterate(system: &System, x: &Buffer, b: &Buffer, monitor: &mut Monitor) -> Result<()> {
-    let (algebra, r) = (system.algebra, &system.algebra.queue.duplicate(b)?);
+pub fn iterate(parts: &Parts, x: &Buffer, b: &Buffer, monitor: &mut Monitor) -> Result<()> {
+    let (algebra, r) = (parts.algebra, &parts.algebra.queue.duplicate(b)?);
     let mut others_gain = f64::INFINITY;
     loop {
         let before = monitor.residual();
-        cycle(system, x, r, monitor)?;
+        cycle(parts, x, r, monitor)?;
         if monitor.is_over() {
             return Ok(());
         }
-        system.apply(x, r)?;
+        parts.operator.apply(algebra, x, r)?;
         algebra.combine(&[(1.0, b), (-1.0, r)], 0.0, r)?;
         let after = algebra.dot_now(r, r)?.sqrt();
         monitor.correct(after);
         let gain = (before / after).ln();
         let other_may_win = after > SLOW * before && others_gain > gain.max(LEAST_GAIN);
-        if other_may_win && system.switch_preconditioner() {
+        if other_may_win && parts.preconditioners.switch() {
             others_gain = gain;
         } else if gain.is_nan() || gain < LEAST_GAIN || monitor.has_arrived() {
             return Ok(());
@@ -95,21 +95,21 @@ pub fn iterate(system: &System, x: &Buffer, b: &Buffer, monitor: &mut Monitor) -
 }
 
 /// Improves x, whose residual is r, up to the next restart.
-fn cycle(system: &System, x: &Buffer, r: &Buffer, monitor: &mut Monitor) -> Result<()> {
-    let algebra = system.algebra;
+fn cycle(parts: &Parts, x: &Buffer, r: &Buffer, monitor: &mut Monitor) -> Result<()> {
+    let algebra = parts.algebra;
     let at = |row: usize, column: usize| column * (RESTART + 1) + row;
     let hessenberg = &algebra.queue.zeros(at(0, RESTART), ElementType::F64)?;
     let mut problem =
         LeastSquares { columns: Vec::new(), rotations: Vec::new(), rhs: vec![monitor.residual()] };
-    let (mut basis, mut directions) = (vec![system.vector()?], Vec::new());
+    let (mut basis, mut directions) = (vec![parts.zeros_like(x)?], Vec::new());
     algebra.combine(&[(monitor.residual().recip(), r)], 0.0, &basis[0])?;
 
     while let batch @ 1.. = monitor.next_batch(RESTART - directions.len())? {
         let columns = directions.len()..directions.len() + batch;
         for j in columns.clone() {
-            let (z, w) = (system.vector()?, system.vector()?);
-            system.preconditioner().apply(algebra, &basis[j], &z)?;
-            system.apply(&z, &w)?;
+            let (z, w) = (parts.zeros_like(x)?, parts.zeros_like(x)?);
+            parts.preconditioners.chosen().apply(algebra, &basis[j], 1.0, &z)?;
+            parts.operator.apply(algebra, &z, &w)?;
             algebra.run(
                 &DOT,
                 MapArgs::new(&[&w, &basis[0]], &[]).with_results(hessenberg, at(0, j)),

@@ -3,12 +3,12 @@
 //! Lanczos vectors v and z = M v are kept unnormalised. A row of the ledger is `v.z`, the rotation
 //! `c, s` and the residual `eta` before an iteration, and then that iteration's `z.Az`.
 
-use super::Ending;
 use super::monitor::{Ledger, Monitor};
-use super::system::System;
+use super::parts::Parts;
 use crate::backend::{Buffer, MapArgs};
 use crate::error::Result;
 use crate::operator::{DOT, Recipe};
+use crate::solver::stopping::Ending;
 
 const WIDTH: usize = 5;
 
@@ -46,13 +46,13 @@ const ROTATION: Recipe = Recipe {
 };
 
 /// Improves x, whose residual is r, until the monitor has had enough.
-pub fn iterate(system: &System, x: &Buffer, r: &Buffer, monitor: &mut Monitor) -> Result<()> {
-    let (algebra, start) = (system.algebra, monitor.residual());
-    let vectors = (0..5).map(|_| system.vector()).collect::<Result<Vec<_>>>()?;
+pub fn iterate(parts: &Parts, x: &Buffer, r: &Buffer, monitor: &mut Monitor) -> Result<()> {
+    let (algebra, start) = (parts.algebra, monitor.residual());
+    let vectors = (0..5).map(|_| parts.zeros_like(x)).collect::<Result<Vec<_>>>()?;
     let [mut v, mut v_old, mut z, mut z_new, mut w, mut w_old] =
         [r, &vectors[0], &vectors[1], &vectors[2], &vectors[3], &vectors[4]];
     algebra.combine(&[(start.recip(), r)], 0.0, v)?;
-    system.preconditioner().apply(algebra, v, z)?;
+    parts.preconditioners.chosen().apply(algebra, v, 1.0, z)?;
     let vz = algebra.dot_now(v, z)?;
     if vz.is_nan() || vz <= 0.0 {
         monitor.fail(Ending::Breakdown);
@@ -73,12 +73,12 @@ pub fn iterate(system: &System, x: &Buffer, r: &Buffer, monitor: &mut Monitor) -
                 algebra.run(recipe, args.with_results(scalars, ledger.at(row + 1, 1)))
             };
             let az = z_new;
-            system.apply(z, az)?;
+            parts.operator.apply(algebra, z, az)?;
             algebra
                 .run(&DOT, MapArgs::new(&[z, az], &[]).with_results(scalars, ledger.at(row, 4)))?;
             step(&LANCZOS, &[az, v, v_old], &[v_old])?;
             (v, v_old) = (v_old, v);
-            system.preconditioner().apply(algebra, v, z_new)?;
+            parts.preconditioners.chosen().apply(algebra, v, 1.0, z_new)?;
             algebra.run(
                 &DOT,
                 MapArgs::new(&[v, z_new], &[]).with_results(scalars, ledger.at(row + 1, 0)),

@@ -1,8 +1,8 @@
 //! Follows a pass's residuals, and says how many iterations to queue before the host next looks.
 
-use super::Ending;
 use crate::backend::{Buffer, Queue};
 use crate::error::Result;
+use crate::solver::stopping::Ending;
 
 /// Unknowns times iterations between reports of progress on a GPU. The clock has no say in this,
 /// as a solve would then not repeat to the bit.

@@ -5,12 +5,12 @@
 //! of the input. And it must be small beside each part of the load, so that a large pair of
 //! opposite forces does not hide a weight.
 
-use super::free_motions::{FreeMotions, Freedom};
-use super::modes::describe_motion;
+use super::free::{FreeMotions, Freedom};
 use crate::backend::{Buffer, ElementType, MapArgs};
-use crate::error::{Error, Result, invalid};
+use crate::error::{Error, Reason, Result, invalid};
 use crate::fem::{MAX_POINTS, Quadrature, sample_faces};
 use crate::operator::{Algebra, ConstraintAction, Load, Recipe, Setup};
+use crate::solver::modes::describe_motion;
 
 /// Of all the forces on a body, in any direction.
 const ROUNDING: f64 = 1e-9;
@@ -174,7 +174,11 @@ impl Balance<'_> {
              not compatible with that: {:.4}% of it is out of balance. Add a Dirichlet condition, or \
              balance the load",
             100.0 * share
-        ))
+        )
+        .because(Reason::Unbalanced)
+        .with_fact("cell", bodies.first_cell(body))
+        .with_fact("motion", motion)
+        .with_fact("value", share))
     }
 }
 

@@ -6,16 +6,15 @@
 
 use std::sync::Arc;
 
-use super::motion_search::MotionSearch;
 use crate::backend::{Buffer, ElementType};
 use crate::error::Result;
-use crate::operator::{Algebra, Bodies, BoundOperator};
+use crate::operator::{Algebra, Bodies};
 
 /// What one body has in a [`Mode`].
 #[derive(Clone, Debug, PartialEq)]
 pub enum Freedom {
     Held,
-    /// With the share of each of [`super::modes::rigid_motions`].
+    /// With the share of each of the rigid motions.
     Null(Vec<f64>),
     Soft {
         energy: f64,
@@ -36,20 +35,10 @@ pub struct FreeMotions {
     pub(super) bodies: Option<Arc<Bodies>>,
     pub(super) modes: Vec<Mode>,
     /// Iterations would stray into a mode unless it is removed from each of their products.
-    pub(super) disturbing: bool,
+    pub disturbing: bool,
 }
 
 impl FreeMotions {
-    /// `row_sizes` are the operator's. Only a symmetric linear operator gets soft motions.
-    pub fn of(
-        operator: &BoundOperator,
-        bodies: &Arc<Bodies>,
-        row_sizes: &Buffer,
-        algebra: &Algebra,
-    ) -> Result<Self> {
-        MotionSearch::new(operator, bodies, row_sizes, algebra)?.run()
-    }
-
     fn freedoms(&self) -> impl Iterator<Item = &Freedom> {
         self.modes.iter().flat_map(|mode| &mode.freedoms)
     }
@@ -67,7 +56,7 @@ impl FreeMotions {
     }
 
     /// Each mode, with the bodies that it lies on.
-    pub(super) fn each(&self) -> impl Iterator<Item = (&Bodies, &Mode)> {
+    pub fn each(&self) -> impl Iterator<Item = (&Bodies, &Mode)> {
         self.bodies.iter().flat_map(|bodies| self.modes.iter().map(|mode| (&**bodies, mode)))
     }
 

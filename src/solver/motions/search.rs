@@ -8,8 +8,7 @@ use std::sync::Arc;
 use faer::Mat;
 use rayon::prelude::*;
 
-use super::free_motions::{FreeMotions, Freedom, Mode};
-use super::modes::{Motion, echelon_form, rigid_motions, weightless_combinations};
+use super::free::{FreeMotions, Freedom, Mode};
 use crate::backend::{Buffer, ElementType, MapArgs};
 use crate::error::Result;
 use crate::form::TestedTerms;
@@ -17,6 +16,7 @@ use crate::operator::{
     Algebra, Bodies, BoundOperator, Coefficient, CoefficientValues, Coefficients, ConstraintAction,
     Integrand, Recipe, Setup, Update,
 };
+use crate::solver::modes::{Motion, echelon_form, rigid_motions, weightless_combinations};
 
 /// A motion with less energy than this is soft or null.
 const SOFT: f64 = 1e-10;
@@ -34,7 +34,17 @@ const TIMES: Recipe =
 const OVER: Recipe =
     Recipe { name: "quotient", vectors: "x y", writes: &["if(y, x / y, 0)"], ..Recipe::EMPTY };
 
-pub struct MotionSearch<'a> {
+/// `row_sizes` are the operator's. Only a symmetric linear operator gets soft motions.
+pub fn free_motions(
+    operator: &BoundOperator,
+    bodies: &Arc<Bodies>,
+    row_sizes: &Buffer,
+    algebra: &Algebra,
+) -> Result<FreeMotions> {
+    MotionSearch::new(operator, bodies, row_sizes, algebra)?.run()
+}
+
+struct MotionSearch<'a> {
     operator: &'a BoundOperator<'a>,
     setup: &'a Arc<Setup>,
     bodies: &'a Arc<Bodies>,
@@ -47,7 +57,7 @@ pub struct MotionSearch<'a> {
 }
 
 impl<'a> MotionSearch<'a> {
-    pub fn new(
+    fn new(
         operator: &'a BoundOperator<'a>,
         bodies: &'a Arc<Bodies>,
         row_sizes: &'a Buffer,
@@ -72,7 +82,7 @@ impl<'a> MotionSearch<'a> {
         Ok(Self { operator, setup, bodies, row_sizes, algebra, candidates, position_error })
     }
 
-    pub fn run(&self) -> Result<FreeMotions> {
+    fn run(&self) -> Result<FreeMotions> {
         let low = self.low_motions()?;
         let operator = self.operator.operator;
         let mut found =

@@ -2,7 +2,6 @@
 
 use rayon::prelude::*;
 
-use super::coarse::NO_ENERGY;
 use crate::fem::{Incidence, Sparse, VectorLayout};
 
 /// A neighbour is strong within this many times the square of the distance to the nearest. On
@@ -10,6 +9,8 @@ use crate::fem::{Incidence, Sparse, VectorLayout};
 const REACH: f64 = 5.0;
 /// Nodes whose diagonals differ by more than this lie in different materials.
 const CONTRAST: f64 = 30.0;
+/// An energy below this share of the diagonal's is taken for rounding.
+pub const NO_ENERGY: f64 = 1e-11;
 const NONE: u32 = u32::MAX;
 
 /// A matrix, with what is known of its nodes. Rows of no unknown have a zero diagonal.

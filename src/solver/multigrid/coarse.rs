@@ -5,15 +5,13 @@ use faer::linalg::solvers::Llt;
 use faer::linalg::triangular_inverse::invert_lower_triangular;
 use faer::{Accum, Mat, Side};
 
-use super::aggregation::Algebraic;
-use super::modes::weightless_combinations;
+use super::aggregation::{Algebraic, NO_ENERGY};
 use crate::backend::{DeviceMatrix, Queue};
-use crate::error::{Error, Result};
+use crate::error::{Error, Reason, Result};
 use crate::fem::Incidence;
 use crate::operator::DisjointSets;
+use crate::solver::modes::weightless_combinations;
 
-/// A mode's energy below this share of the diagonal's is taken for rounding.
-pub const NO_ENERGY: f64 = 1e-11;
 /// A smaller pivot belongs to a free motion that is no rigid one, as of a hinge. The whole diagonal
 /// then gets a shift, which still leaves a truly negative energy to show.
 const LEAST_PIVOT: f64 = 1e-13;
@@ -29,6 +27,7 @@ pub fn not_positive() -> Error {
          indefinite, choose MINRES"
             .into(),
     )
+    .because(Reason::NotPositive)
 }
 
 pub fn unknowns(problem: &Algebraic) -> impl Iterator<Item = u32> {

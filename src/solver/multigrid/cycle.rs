@@ -2,11 +2,13 @@
 //! (Lottes, 2023), which needs only the largest eigenvalue.
 
 use std::cell::Cell;
+use std::sync::Arc;
 
 use super::spectrum::largest_eigenvalue;
 use crate::backend::{Buffer, DeviceMatrix, ElementType, MapArgs, MatrixArgs, MatrixKernel};
 use crate::error::Result;
 use crate::operator::{Algebra, ConstraintAction, Interpolation, Operator, Recipe, Setup};
+use crate::solver::interface::{LinearOperator, Preconditioner};
 
 /// The estimate of the largest eigenvalue is from below, and the smoother diverges above its bound.
 const EIGENVALUE_MARGIN: f64 = 1.08;
@@ -33,10 +35,25 @@ const CORRECT: Recipe = Recipe {
 const SHARE: Recipe =
     Recipe { name: "share", vectors: "r shares", writes: &["r * shares"], ..Recipe::EMPTY };
 
-#[expect(clippy::large_enum_variant, reason = "there is one for each level")]
-pub enum LevelOperator {
-    MatrixFree(Box<Operator>),
-    Assembled(DeviceMatrix),
+/// The operator of a level that is not assembled. Its x must be zero at Dirichlet entries, where y
+/// may take any value.
+pub struct MatrixFree(pub Operator);
+
+impl LinearOperator for MatrixFree {
+    fn add(&self, _: &Algebra, x: &Buffer, y: &Buffer, scale: f64) -> Result<()> {
+        self.0.bound().add_free(x, y, scale)
+    }
+}
+
+pub struct Assembled {
+    pub matrix: DeviceMatrix,
+    pub multiply: Box<dyn MatrixKernel>,
+}
+
+impl LinearOperator for Assembled {
+    fn add(&self, _: &Algebra, x: &Buffer, y: &Buffer, scale: f64) -> Result<()> {
+        self.multiply.run(&MatrixArgs { matrix: &self.matrix, x, y, scale, keep: true })
+    }
 }
 
 /// From a level to the next coarser one, and back.
@@ -48,13 +65,15 @@ pub enum Transfer {
 }
 
 pub struct Level {
-    pub operator: LevelOperator,
+    operator: Box<dyn LinearOperator + Send>,
+    /// For a level that is not assembled.
+    setup: Option<Arc<Setup>>,
     /// One over the diagonal; zero where an entry is no unknown.
     pub weights: Buffer,
     /// Of the operator times the weights.
     pub largest_eigenvalue: f64,
     /// The correction so far, its residual, and the last step, which the residual may not yet show.
-    x: Buffer,
+    x: Arc<Buffer>,
     r: Buffer,
     d: Buffer,
     applies: Cell<usize>,
@@ -66,9 +85,9 @@ pub struct Direct {
     pub inverse: Vec<DeviceMatrix>,
     pub between: Buffer,
     pub r: Buffer,
-    pub x: Buffer,
+    pub x: Arc<Buffer>,
     /// Where it stands for a level of degree one, whose constraints it then needs.
-    pub setup: Option<std::sync::Arc<Setup>>,
+    pub setup: Option<Arc<Setup>>,
 }
 
 pub struct Cycle {
@@ -82,68 +101,60 @@ pub struct Cycle {
 
 impl Level {
     pub fn new(
-        operator: LevelOperator,
+        operator: impl LinearOperator + Send + 'static,
+        setup: Option<Arc<Setup>>,
         weights: Buffer,
         algebra: &Algebra,
-        multiply: &dyn MatrixKernel,
     ) -> Result<Self> {
         let vector = || algebra.queue.zeros(weights.length(), ElementType::F32);
-        let mut level = Self {
-            x: vector()?,
-            r: vector()?,
-            d: vector()?,
+        let (x, r, d) = (vector()?, vector()?, vector()?);
+        let estimate = largest_eigenvalue(algebra, [&weights, &d, &r, &x], &operator)?;
+        Ok(Self {
+            operator: Box::new(operator),
+            largest_eigenvalue: EIGENVALUE_MARGIN * estimate,
             applies: Cell::new(0),
-            largest_eigenvalue: 1.0,
-            operator,
+            x: x.into(),
+            setup,
             weights,
-        };
-        let vectors = [&level.weights, &level.d, &level.r, &level.x];
-        let estimate = largest_eigenvalue(algebra, vectors, |x, y| level.add(multiply, x, y, 1.0))?;
-        level.largest_eigenvalue = EIGENVALUE_MARGIN * estimate;
-        Ok(level)
+            r,
+            d,
+        })
     }
 
-    fn add(&self, multiply: &dyn MatrixKernel, x: &Buffer, y: &Buffer, scale: f64) -> Result<()> {
+    /// Brings the residual up to date with the last step.
+    fn settle(&self, algebra: &Algebra) -> Result<()> {
         self.applies.set(self.applies.get() + 1);
-        match &self.operator {
-            LevelOperator::MatrixFree(operator) => operator.bound().add_free(x, y, scale),
-            LevelOperator::Assembled(matrix) => {
-                multiply.run(&MatrixArgs { matrix, x, y, scale, keep: true })
-            }
-        }
-    }
-
-    pub fn setup(&self) -> Option<&std::sync::Arc<Setup>> {
-        if let LevelOperator::MatrixFree(operator) = &self.operator {
-            Some(operator.setup())
-        } else {
-            None
-        }
+        self.operator.add(algebra, &self.d, &self.r, -1.0)
     }
 }
 
-impl Cycle {
-    /// Approximates the solution for `scale r`. The result lasts until the next call.
-    pub fn apply(&self, algebra: &Algebra, r: &Buffer, scale: f64) -> Result<&Buffer> {
-        let (x, own_r, _) = self.vectors(0);
-        algebra.combine(&[(scale, r)], 0.0, own_r)?;
-        self.solve(algebra, 0).map(|()| x)
+impl Preconditioner for Cycle {
+    fn apply(&self, algebra: &Algebra, r: &Buffer, scale: f64, z: &Buffer) -> Result<()> {
+        algebra.combine(&[(1.0, &*self.correction(algebra, r, scale)?)], 0.0, z)
     }
 
-    pub fn fine_applies(&self) -> usize {
+    fn correction(&self, algebra: &Algebra, r: &Buffer, scale: f64) -> Result<Arc<Buffer>> {
+        let (x, own_r, _) = self.vectors(0);
+        algebra.combine(&[(scale, r)], 0.0, own_r)?;
+        self.solve(algebra, 0).map(|()| x.clone())
+    }
+
+    fn fine_applies(&self) -> usize {
         self.levels.first().map_or(0, |level| level.applies.get())
     }
 
-    pub fn level_sizes(&self) -> Vec<usize> {
+    fn level_sizes(&self) -> Vec<usize> {
         (0..self.levels.len() + usize::from(self.direct.is_some()))
             .map(|depth| self.vectors(depth).0.length())
             .collect()
     }
+}
 
+impl Cycle {
     /// A level's x and r, and its set-up if it has one.
-    fn vectors(&self, depth: usize) -> (&Buffer, &Buffer, Option<&Setup>) {
+    fn vectors(&self, depth: usize) -> (&Arc<Buffer>, &Buffer, Option<&Setup>) {
         match (self.levels.get(depth), &self.direct) {
-            (Some(level), _) => (&level.x, &level.r, level.setup().map(|setup| &**setup)),
+            (Some(level), _) => (&level.x, &level.r, level.setup.as_deref()),
             (None, direct) => {
                 let direct = direct.as_ref().expect("a transfer leads to a level");
                 (&direct.x, &direct.r, direct.setup.as_deref())
@@ -155,6 +166,7 @@ impl Cycle {
         let Some(level) = self.levels.get(depth) else {
             let Direct { inverse, r, between, x, .. } =
                 self.direct.as_ref().expect("a transfer leads to a level");
+            let x = &**x;
             let chain = if inverse.len() == 1 { &[r, x][..] } else { &[r, between, x][..] };
             return inverse.iter().zip(chain.windows(2)).try_for_each(|(matrix, ends)| {
                 self.multiply.run(&MatrixArgs {
@@ -172,21 +184,17 @@ impl Cycle {
         // turns: that keeps the iterations from growing with the number of levels.
         let twice = depth > 0 && matches!(transfer, Transfer::Aggregates(..));
         for _ in 0..1 + usize::from(twice) {
-            self.settle(level)?;
+            level.settle(algebra)?;
             self.correct(algebra, depth, transfer)?;
-            self.settle(level)?;
+            level.settle(algebra)?;
             self.smooth(algebra, level, false)?;
         }
         Ok(())
     }
 
-    /// Brings the residual up to date with the last step.
-    fn settle(&self, level: &Level) -> Result<()> {
-        level.add(self.multiply.as_ref(), &level.d, &level.r, -1.0)
-    }
-
     fn smooth(&self, algebra: &Algebra, level: &Level, from_zero: bool) -> Result<()> {
         let Level { x, r, d, weights: w, .. } = level;
+        let x = &**x;
         for i in 0..self.smoothing_degree {
             let (k, written) = (2.0 * i as f64, [x, d]);
             let parameters =
@@ -194,7 +202,7 @@ impl Cycle {
             let (recipe, inputs) = match (i, from_zero) {
                 (0, true) => (&SMOOTH_FROM_ZERO, &[r, w][..]),
                 (0, false) => (&SMOOTH_FIRST, &[x, r, w][..]),
-                _ => (self.settle(level).map(|()| &SMOOTH)?, &[x, d, r, w][..]),
+                _ => (level.settle(algebra).map(|()| &SMOOTH)?, &[x, d, r, w][..]),
             };
             algebra.run(recipe, MapArgs::new(inputs, &written).with_parameters(&parameters))?;
         }

@@ -1,19 +1,26 @@
 //! Builds the levels: lower degrees down to one, then aggregates, then a dense inverse.
 
+mod aggregation;
+mod coarse;
+mod cycle;
+mod spectrum;
+
 use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::aggregation::Algebraic;
+use self::aggregation::Algebraic;
+use self::coarse::{invert, not_positive, unknowns};
+use self::cycle::{Assembled, Cycle, Direct, Level, MatrixFree, Transfer};
 use super::aside::Aside;
-use super::coarse::{invert, not_positive, unknowns};
-use super::cycle::{Cycle, Direct, Level, LevelOperator, Transfer};
 use super::modes::rigid_motions;
-use super::preconditioner::Preconditioning;
 use crate::backend::{DeviceMatrix, ElementType, MapArgs};
 use crate::error::{Result, require};
 use crate::fem::{can_coarsen, cube};
-use crate::operator::*;
+use crate::operator::{
+    Algebra, Coefficients, ConstraintAction, Definition, Integrand, Interpolation, Operator,
+    Recipe, Setup,
+};
 
 /// The most unknowns that get a dense inverse, on a CPU and on a GPU.
 const MOST_DENSE: [usize; 2] = [1000, 7000];
@@ -70,8 +77,7 @@ fn matrix_free_level(
     if algebra.run_now(&INVERT, MapArgs::new(&[&weights], &[&weights]))?[0] > 0.0 {
         return Err(not_positive());
     }
-    let multiply = algebra.queue.matrix_kernel()?;
-    Level::new(LevelOperator::MatrixFree(operator.into()), weights, algebra, multiply.as_ref())
+    Level::new(MatrixFree(operator), Some(setup.clone()), weights, algebra)
 }
 
 /// Whether it can be built, at a cost in proportion to the unknowns.
@@ -80,20 +86,16 @@ pub fn suits(setup: &Setup) -> bool {
     can_coarsen(&setup.basis_nodes) && setup.fill_from_constraints() <= most_fill
 }
 
-/// Chebyshev's smoother alone, or all levels. The definition's form must be positive.
-pub fn cycle(
-    kind: Preconditioning,
+/// Smoothing alone.
+pub fn one_level(
     definition: &Definition,
     setup: &Arc<Setup>,
-    smoothing_degree: Option<usize>,
+    smoothing_degree: usize,
     algebra: &Algebra,
 ) -> Result<Cycle> {
-    if kind == Preconditioning::Multigrid {
-        return all_levels(definition, setup, smoothing_degree.unwrap_or(3), algebra);
-    }
     Ok(Cycle {
         levels: vec![matrix_free_level(definition, setup, algebra)?],
-        ..empty(smoothing_degree.unwrap_or(5), algebra)?
+        ..empty(smoothing_degree, algebra)?
     })
 }
 
@@ -149,7 +151,8 @@ fn algebraic_bytes(setup: &Setup) -> u128 {
     banded as u128 + 36 * setup.fill_from_constraints()
 }
 
-fn all_levels(
+/// The definition's form must be positive.
+pub fn all_levels(
     definition: &Definition,
     setup: &Arc<Setup>,
     smoothing_degree: usize,
@@ -174,9 +177,9 @@ fn all_levels(
                 let inverse = |&entry: &f64| if entry > 0.0 { entry.recip() as f32 } else { 0.0 };
                 let weights =
                     queue.upload(&problem.diagonal.iter().map(inverse).collect::<Vec<_>>())?;
-                let matrix =
-                    LevelOperator::Assembled(DeviceMatrix::sparse(queue, &problem.matrix)?);
-                cycle.levels.push(Level::new(matrix, weights, algebra, cycle.multiply.as_ref())?);
+                let matrix = DeviceMatrix::sparse(queue, &problem.matrix)?;
+                let operator = Assembled { matrix, multiply: queue.matrix_kernel()? };
+                cycle.levels.push(Level::new(operator, None, weights, algebra)?);
             }
         }
         let largest_eigenvalue = cycle.levels[cycle.levels.len() - 1].largest_eigenvalue;
@@ -198,7 +201,7 @@ fn all_levels(
         inverse: invert(queue, &problem)?,
         r: vector()?,
         between: vector()?,
-        x: vector()?,
+        x: vector()?.into(),
         setup: linear,
     });
     Ok(cycle)

@@ -6,6 +6,7 @@ use rayon::prelude::*;
 use crate::backend::{Buffer, MapArgs};
 use crate::error::{Error, Result};
 use crate::operator::{Algebra, Recipe};
+use crate::solver::interface::LinearOperator;
 
 const STEPS: usize = 20;
 
@@ -32,11 +33,11 @@ const NEXT: Recipe = Recipe {
     ..Recipe::EMPTY
 };
 
-/// `vectors` are the inverse diagonal and three to work in; `add` does `y += A x`.
+/// `vectors` are the inverse diagonal and three to work in.
 pub fn largest_eigenvalue(
     algebra: &Algebra,
     vectors: [&Buffer; 4],
-    add: impl Fn(&Buffer, &Buffer) -> Result<()>,
+    operator: &dyn LinearOperator,
 ) -> Result<f64> {
     let [w, mut v, av, mut old] = vectors;
     let queue = &algebra.queue;
@@ -48,8 +49,7 @@ pub fn largest_eigenvalue(
     let mut diagonal = Vec::new();
     while diagonal.len() < STEPS && sizes[sizes.len() - 1] > 1e-4 {
         let (before, size) = (sizes[sizes.len() - 2], sizes[sizes.len() - 1]);
-        queue.zero(av)?;
-        add(v, av)?;
+        operator.apply(algebra, v, av)?;
         let alpha = algebra.run_now(&ENERGY, MapArgs::new(&[v, av, w], &[]))?[0] / (size * size);
         let parameters = [size.recip(), alpha, size / before];
         sizes.push(

@@ -1,0 +1,9 @@
+//! Bodies that their supports leave free, or nearly so.
+
+mod balance;
+mod free;
+mod search;
+
+pub use self::balance::Balance;
+pub use self::free::FreeMotions;
+pub use self::search::free_motions;

@@ -1,0 +1,43 @@
+//! What one solve is asked, and how it went.
+
+use super::krylov::Progress;
+use super::stopping::{Ending, Stopping};
+use crate::backend::Buffer;
+use crate::operator::{ConstraintAction, Load};
+
+/// What one solve is asked.
+pub struct Problem<'a> {
+    pub load: &'a Load,
+    /// A vector of doubles, which the solve may change.
+    pub start: Buffer,
+    /// Take the constraints' values as zero.
+    pub homogeneous: bool,
+    pub stopping: Stopping,
+    pub progress: Progress<'a>,
+}
+
+impl Problem<'_> {
+    pub(super) fn distribution(&self) -> ConstraintAction {
+        if self.homogeneous {
+            ConstraintAction::DistributeHomogeneous
+        } else {
+            ConstraintAction::Distribute
+        }
+    }
+}
+
+pub struct Outcome {
+    pub ending: Ending,
+    /// From the start and after each iteration. The last is the true one.
+    pub residuals: Vec<f64>,
+    pub fine_applies: usize,
+    pub null_dimension: usize,
+    /// The share of the load that was out of balance, and was taken out.
+    pub imbalance: f64,
+}
+
+impl Outcome {
+    pub(super) fn new(ending: Ending, residuals: Vec<f64>, fine_applies: usize) -> Self {
+        Self { ending, residuals, fine_applies, null_dimension: 0, imbalance: 0.0 }
+    }
+}
