@@ -10,6 +10,7 @@ pub mod fem;
 pub mod form;
 pub mod formats;
 pub mod operator;
+pub mod physics;
 pub mod service;
 pub mod session;
 pub mod solver;

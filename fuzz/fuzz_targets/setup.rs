@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 
 use prost::Message;
 use sumfac::backend::ElementType;
-use sumfac::form::LinearForm;
 use sumfac::operator::{Definition, Operator};
+use sumfac::physics::helmholtz;
 use sumfac::service::{Resolver, create_setup, proto};
 use sumfac::session::{Limits, Objects};
 use sumfac_fuzz::{expect_no_fault, queue};
@@ -21,8 +21,7 @@ fn serve(request: &proto::CreateSetupRequest) -> sumfac::Result<()> {
     if setup.n_cells() * setup.points_per_cell() > 10_000 {
         return Ok(());
     }
-    let form =
-        LinearForm::Helmholtz { diffusion: "1".into(), advection: String::new(), mass: "1".into() };
+    let form = helmholtz::form("1".into(), String::new(), "1".into());
     let diagonal = queue.zeros(setup.layout.n_entries(), ElementType::F64)?;
     Operator::new(&setup, Definition::new(form))?.bind()?.diagonal(&diagonal)
 }

@@ -23,11 +23,25 @@ pub fn infix(scope: &Scope, sign: &str, a: &Tensor, b: &Tensor) -> Outcome {
             Err("two vectors have no product with *; use dot, outer or cross".into())
         }
         ("*", ..) if a.shape.last() == b.shape.first() => Ok(a.contract(graph, b)),
+        ("*", ..) if let Some([a, b]) = in_plane(scope, a, b) => Ok(a.contract(graph, &b)),
         ("/", _, Some(divisor)) => Ok(a.map(|entry| graph.div(entry, divisor))),
         ("^", Some(a), Some(b)) => Ok(Tensor::scalar(graph.binary(Binary::Power, a, b))),
         ("<", Some(a), Some(b)) | (">", Some(b), Some(a)) => compare(Binary::Less, a, b),
         ("<=", Some(a), Some(b)) | (">=", Some(b), Some(a)) => compare(Binary::LessOrEqual, a, b),
         _ => Err(format!("{sign} cannot combine {a} with {b}")),
+    }
+}
+
+/// The factors of such a product as `stress * normal` in a 2D model, whose tensors are 3 by 3: the
+/// matrix acts through its part in the plane.
+fn in_plane(scope: &Scope, a: &Tensor, b: &Tensor) -> Option<[Tensor; 2]> {
+    let dim = scope.dim;
+    let part = |matrix: &Tensor| Tensor::matrix(dim, dim, |row, column| matrix.at(row, column));
+    scope.vocabulary.as_ref()?;
+    match (&a.shape[..], &b.shape[..]) {
+        ([3, 3], &[length]) if length == dim => Some([part(a), b.clone()]),
+        (&[length], [3, 3]) if length == dim => Some([a.clone(), part(b)]),
+        _ => None,
     }
 }
 
@@ -87,6 +101,7 @@ pub fn call(scope: &Scope, name: &str, arguments: &[Tensor]) -> Outcome {
         ("dot", [a, b], ..) if !a.shape.is_empty() && a.shape.last() == b.shape.first() => {
             a.contract(graph, b)
         }
+        ("dot", [a, b], ..) if let Some([a, b]) = in_plane(scope, a, b) => a.contract(graph, &b),
         ("inner", [a, b], ..) if a.shape == b.shape => Tensor::scalar(a.inner(graph, b)),
         ("outer", [a, b], ..) if a.shape.len() == 1 && b.shape.len() == 1 => {
             Tensor::matrix(a.shape[0], b.shape[0], |i, j| graph.mul(a.entries[i], b.entries[j]))
@@ -103,12 +118,7 @@ pub fn call(scope: &Scope, name: &str, arguments: &[Tensor]) -> Outcome {
             a.adjugate(graph).map(|entry| graph.mul(entry, inverse))
         }
         ("transpose", [a], ..) if a.shape.len() == 2 => a.transposed(),
-        ("sym", [a], ..) if square(a) => {
-            a.zip(
-                &a.transposed(),
-                |a, b| if a == b { a } else { graph.scale(0.5, graph.add(a, b)) },
-            )
-        }
+        ("sym", [a], ..) if square(a) => a.symmetric_part(graph),
         _ => return Err(misuse(name, arguments)),
     })
 }
@@ -125,7 +135,7 @@ fn misuse(name: &str, arguments: &[Tensor]) -> String {
 }
 
 /// The physical gradient of any expression, by the chain rule. It adds a last index.
-fn gradient(scope: &Scope, of: &Tensor) -> Outcome {
+pub fn gradient(scope: &Scope, of: &Tensor) -> Outcome {
     let Scope { graph, dim, .. } = *scope;
     let mut leaves = graph.leaves(&of.entries);
     leaves.retain(|leaf| leaf.rate() > Rate::Cell);

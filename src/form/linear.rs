@@ -1,7 +1,10 @@
 //! Linear forms: the built-in ones and clients' own.
 
+use std::fmt::Debug;
+use std::sync::Arc;
+
 use super::{Graph, Leaf, Node, NonlinearForm, Scope, Tensor, Unary, metrics};
-use crate::error::{Result, invalid, require};
+use crate::error::{Result, require};
 
 /// The expressions that multiply a test function and its gradient. An empty one is zero.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -39,7 +42,7 @@ pub struct Terms {
 }
 
 impl Terms {
-    pub(super) fn new(
+    pub fn new(
         components: usize,
         dim: usize,
         value: impl Fn(usize) -> Node,
@@ -67,16 +70,14 @@ impl Terms {
     }
 }
 
-#[derive(Clone, Debug, PartialEq)]
+/// The weak form of a physics, with its constants.
+pub trait PhysicalForm: Debug + Send + Sync {
+    fn terms(&self, scope: &Scope, components: usize) -> Result<Terms>;
+}
+
+#[derive(Clone, Debug)]
 pub enum LinearForm {
-    /// `(K grad u) . grad v + (b . grad u) v + m u v`, on each component.
-    Helmholtz {
-        diffusion: String,
-        advection: String,
-        mass: String,
-    },
-    /// `lambda div u div v + 2 mu eps(u) : eps(v)`
-    Elasticity(Moduli),
+    Physical(Arc<dyn PhysicalForm>),
     Custom(TestedTerms),
     /// A nonlinear form's derivative at the scope's state.
     Derivative(NonlinearForm),
@@ -85,61 +86,6 @@ pub enum LinearForm {
     PositivePart(Box<LinearForm>),
     /// A mesh-quality Hessian from the coefficients `hessian` and `target`.
     StoredHessian,
-}
-
-/// An isotropic material, by Lame's constants or by Young's modulus and Poisson's ratio.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Moduli {
-    pub lambda: String,
-    pub mu: String,
-    pub youngs_modulus: String,
-    pub poisson_ratio: String,
-    pub plane_stress: bool,
-}
-
-impl Moduli {
-    /// The lambda and mu of the form.
-    fn lame(&self, scope: &Scope) -> Result<[Node; 2]> {
-        let graph = scope.graph;
-        let scalar =
-            |field, text| scope.parse_field(field, text, &[&[]]).map(|value| value.entries[0]);
-        let (lambda, mu) = match [&self.lambda, &self.mu, &self.youngs_modulus, &self.poisson_ratio]
-            .map(String::is_empty)
-        {
-            [_, _, true, true] => (scalar("lambda", &self.lambda)?, scalar("mu", &self.mu)?),
-            [true, true, false, false] => {
-                let (e, nu) = (
-                    scalar("youngs_modulus", &self.youngs_modulus)?,
-                    scalar("poisson_ratio", &self.poisson_ratio)?,
-                );
-                let ratio = graph.as_constant(nu).unwrap_or(0.0);
-                require!(
-                    ratio > -1.0 && ratio < 0.5,
-                    "poisson_ratio is {ratio}; allowed is (-1, 0.5)"
-                );
-                let two_mu = graph.div(e, graph.add(Node::ONE, nu));
-                (
-                    graph.div(graph.mul(two_mu, nu), graph.sub(Node::ONE, graph.scale(2.0, nu))),
-                    graph.scale(0.5, two_mu),
-                )
-            }
-            _ => {
-                return Err(invalid!(
-                    "give either lambda and mu, or youngs_modulus and poisson_ratio"
-                ));
-            }
-        };
-        require!(!self.plane_stress || scope.dim == 2, "plane_stress is for 2D meshes");
-        let two_mu = graph.scale(2.0, mu);
-        Ok([
-            if self.plane_stress {
-                graph.div(graph.mul(two_mu, lambda), graph.add(lambda, two_mu))
-            } else {
-                lambda
-            },
-            mu,
-        ])
-    }
 }
 
 impl LinearForm {
@@ -174,49 +120,15 @@ impl LinearForm {
     }
 
     pub fn parse(&self, scope: &Scope, components: usize) -> Result<Terms> {
-        let (graph, dim) = (scope.graph, scope.dim);
-        let u = |component, slot| graph.leaf(Leaf::Field { component, slot });
         let terms = match self {
             Self::Custom(terms) => terms.parse(&scope.with_field(components, true), components)?,
             Self::Derivative(form) => form.derivative(scope, components)?,
             // It may be zero, as where a boundary term is skew.
             Self::PositivePart(form) => {
-                return Ok(form.parse(scope, components)?.positive_part(graph, components));
+                return Ok(form.parse(scope, components)?.positive_part(scope.graph, components));
             }
             Self::StoredHessian => metrics::stored_hessian(scope, components)?,
-            Self::Helmholtz { diffusion, advection, mass } => {
-                let k = scope.parse_field("diffusion", diffusion, &[&[], &[dim, dim]])?;
-                let b = scope.parse_field("advection", advection, &[&[dim]])?;
-                let m = scope.parse_field("mass", mass, &[&[]])?;
-                let value = |c| {
-                    let transport = graph.dot(dim, |d| (b.entries[d], u(c, 1 + d)));
-                    graph.add(transport, graph.mul(m.entries[0], u(c, 0)))
-                };
-                let flux = |c, d| match k.as_scalar() {
-                    Some(k) => graph.mul(k, u(c, 1 + d)),
-                    None => graph.dot(dim, |e| (k.at(d, e), u(c, 1 + e))),
-                };
-                let terms = Terms::new(components, dim, value, flux);
-                Terms {
-                    coefficients: vec![("diffusion", k), ("advection", b), ("mass", m)],
-                    ..terms
-                }
-            }
-            Self::Elasticity(moduli) => {
-                require!(
-                    components == dim,
-                    "elasticity needs a set-up with {dim} components; this one has {components}"
-                );
-                let [lambda, mu] = moduli.lame(scope)?.map(Tensor::scalar);
-                let divergence = graph.sum((0..dim).map(|d| u(d, 1 + d)));
-                let pressure = graph.mul(lambda.entries[0], divergence);
-                let stress = |c, d| {
-                    let shear = graph.mul(mu.entries[0], graph.add(u(c, 1 + d), u(d, 1 + c)));
-                    if c == d { graph.add(shear, pressure) } else { shear }
-                };
-                let terms = Terms::new(components, dim, |_| Node::ZERO, stress);
-                Terms { coefficients: vec![("lambda", lambda), ("mu", mu)], ..terms }
-            }
+            Self::Physical(form) => form.terms(scope, components)?,
         };
         require!(
             terms.tested.iter().any(|&term| term != Node::ZERO)

@@ -5,6 +5,7 @@
 //! back end runs.
 
 mod derivative;
+mod formula;
 mod functions;
 mod graph;
 mod linear;
@@ -17,8 +18,9 @@ mod tensor;
 mod tokens;
 mod vocabulary;
 
+pub use formula::Formula;
 pub use graph::{Graph, Linearity, Node};
-pub use linear::{LinearForm, Moduli, Terms, TestedTerms};
+pub use linear::{LinearForm, PhysicalForm, Terms, TestedTerms};
 pub use metrics::{MeshQuality, Metric, Target};
 pub use nonlinear::NonlinearForm;
 pub use operation::{Binary, Leaf, Op, Rate, Unary};

@@ -10,7 +10,6 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::tensor::ShapeName;
 use super::tokens::{Token, tokenize};
 use super::{
     Graph, Leaf, Linearity, MAX_DEPTH, MAX_EXPRESSION_BYTES, MAX_EXTENT, Node, Tensor, Vocabulary,
@@ -119,12 +118,28 @@ impl<'g> Scope<'g> {
         scope
     }
 
+    /// This scope for a value that may not depend on `u`.
+    pub fn without_field(&self) -> Self {
+        let mut scope = Self { linear: false, ..self.clone() };
+        scope.names.remove("u");
+        scope
+    }
+
     /// The value of a name that is defined here, or else of one in the vocabulary.
     pub fn meaning(&self, name: &str) -> Result<Option<Tensor>> {
         match (self.names.get(name), &self.vocabulary) {
             (None, Some(vocabulary)) => vocabulary.meaning(name, self),
             (value, _) => Ok(value.cloned()),
         }
+    }
+
+    pub fn named(&self, name: &str) -> Result<Tensor> {
+        self.meaning(name)?.ok_or_else(|| invalid!("{name} is not known here"))
+    }
+
+    /// The physical gradient, which adds a last index.
+    pub fn gradient(&self, of: &Tensor) -> Result<Tensor> {
+        functions::gradient(self, of).map_err(|complaint| invalid!("{complaint}"))
     }
 
     pub fn parse(&self, text: &str) -> Result<Tensor> {
@@ -144,14 +159,7 @@ impl<'g> Scope<'g> {
             "" => Tensor::scalar(Node::ZERO),
             _ => self.parse(text).map_err(|error| error.in_field(field))?,
         };
-        if value.as_scalar() == Some(Node::ZERO) {
-            return Ok(Tensor::from_fn(shapes[0], |_| Node::ZERO));
-        }
-        let Some(shape) = shapes.iter().find(|shape| value.fits(shape)) else {
-            let allowed: Vec<_> = shapes.iter().map(|shape| ShapeName(shape).to_string()).collect();
-            return Err(invalid!("{field} is {value}; it must be {}", allowed.join(" or ")));
-        };
-        Ok(Tensor { shape: shape.to_vec(), ..value })
+        value.shaped(field, shapes)
     }
 }
 
@@ -352,7 +360,7 @@ impl<'t> Parser<'_, 't> {
 }
 
 /// `[a, b]`: scalars make a vector, and vectors the rows of a matrix.
-fn stacked(items: Vec<Tensor>) -> Result<Tensor, String> {
+pub(super) fn stacked(items: Vec<Tensor>) -> Result<Tensor, String> {
     let inner = items[0].shape.clone();
     if inner.len() > 1 || items.iter().any(|item| item.shape != inner) {
         return Err("a list must hold scalars, or vectors of one length".into());

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use super::{Graph, Node};
+use crate::error::{Result, invalid};
 
 /// The longest vector, and the most rows or columns of a matrix.
 pub const MAX_EXTENT: usize = 9;
@@ -46,6 +47,23 @@ impl Tensor {
         self.shape.iter().filter(|&&n| n > 1).eq(shape.iter().filter(|&&n| n > 1))
     }
 
+    /// This in the first of `shapes` that it fits. A plain zero fits any.
+    pub fn shaped(self, field: &str, shapes: &[&[usize]]) -> Result<Self> {
+        if self.as_scalar() == Some(Node::ZERO) {
+            return Ok(Self::from_fn(shapes[0], |_| Node::ZERO));
+        }
+        let Some(shape) = shapes.iter().find(|shape| self.fits(shape)) else {
+            let allowed: Vec<_> = shapes.iter().map(|shape| ShapeName(shape).to_string()).collect();
+            return Err(invalid!("{field} is {self}; it must be {}", allowed.join(" or ")));
+        };
+        Ok(Self { shape: shape.to_vec(), ..self })
+    }
+
+    /// The entries as a vector of three, filled up with zeros: ParaView takes no others.
+    pub fn as_triple(&self) -> Self {
+        Self::from_fn(&[3], |k| self.entries.get(k).copied().unwrap_or(Node::ZERO))
+    }
+
     /// An entry of a matrix.
     pub fn at(&self, row: usize, column: usize) -> Node {
         self.entries[row * self.shape[1] + column]
@@ -61,6 +79,15 @@ impl Tensor {
 
     pub fn transposed(&self) -> Self {
         Self::matrix(self.shape[1], self.shape[0], |row, column| self.at(column, row))
+    }
+
+    pub fn scaled(&self, graph: &Graph, factor: Node) -> Self {
+        self.map(|entry| graph.mul(factor, entry))
+    }
+
+    pub fn symmetric_part(&self, graph: &Graph) -> Self {
+        let mean = |a, b| if a == b { a } else { graph.scale(0.5, graph.add(a, b)) };
+        self.zip(&self.transposed(), mean)
     }
 
     pub fn trace(&self, graph: &Graph) -> Node {

@@ -10,8 +10,10 @@ use super::optimization;
 use super::proto::{self, create_operator_request::Form};
 use crate::backend::{ElementType, Mapping};
 use crate::error::{Result, invalid, quoted, require};
-use crate::form::{LinearForm, Moduli, NonlinearForm, TestedTerms};
+use crate::form::{LinearForm, NonlinearForm, TestedTerms};
 use crate::operator::*;
+use crate::physics::helmholtz;
+use crate::physics::solid::Moduli;
 use crate::session::Object;
 
 impl From<proto::Terms> for TestedTerms {
@@ -167,7 +169,7 @@ pub fn create(
             LinearForm::StoredHessian
         }
         Some(Form::Helmholtz(proto::Helmholtz { diffusion, advection, mass })) => {
-            LinearForm::Helmholtz { diffusion, advection, mass }
+            helmholtz::form(diffusion, advection, mass)
         }
         Some(Form::Elasticity(proto::Elasticity {
             lambda,
@@ -175,13 +177,7 @@ pub fn create(
             youngs_modulus,
             poisson_ratio,
             plane_stress,
-        })) => LinearForm::Elasticity(Moduli {
-            lambda,
-            mu,
-            youngs_modulus,
-            poisson_ratio,
-            plane_stress,
-        }),
+        })) => Moduli { lambda, mu, youngs_modulus, poisson_ratio, plane_stress }.form(),
         Some(Form::Custom(terms)) => LinearForm::Custom(terms.into()),
     };
     let precision = element_type("precision", request.precision)?.unwrap_or(ElementType::F64);

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use crate::backend::{Budgets, Device, ElementType, Queue};
 use crate::error::{Error, Result};
 use crate::fem::{BoxMesh, ConstraintRows, Quadrature};
-use crate::form::LinearForm;
 use crate::operator::*;
+use crate::physics::helmholtz;
 
 pub fn self_test(device: &Arc<dyn Device>) -> Result<()> {
     check_energy(device)
@@ -25,8 +25,7 @@ fn check_energy(device: &Arc<dyn Device>) -> Result<()> {
     };
     let options = SetupOptions::new(Quadrature::lobatto(3).points, Quadrature::gauss(4));
     let setup = Arc::new(Setup::new(&queue, cells, &ConstraintRows::default(), options)?);
-    let form =
-        LinearForm::Helmholtz { diffusion: "1".into(), advection: String::new(), mass: "1".into() };
+    let form = helmholtz::form("1".into(), String::new(), "1".into());
     let mut operator = Operator::new(&setup, Definition::new(form))?;
 
     let (algebra, zeros) = (Algebra::new(&queue), |length| queue.zeros(length, ElementType::F64));
