@@ -140,18 +140,15 @@ pub fn gradient(scope: &Scope, of: &Tensor) -> Outcome {
     let mut leaves = graph.leaves(&of.entries);
     leaves.retain(|leaf| leaf.rate() > Rate::Cell);
     let leaf_slope = |leaf, d| match leaf {
-        _ if scope.axis_of(leaf) == Some(d) => Ok(Node::ONE),
-        _ if scope.axis_of(leaf).is_some() => Ok(Node::ZERO),
-        _ if scope.surface.is_some() => {
-            Err("u and the normal have no gradients on faces".to_owned())
-        }
+        Leaf::Position(axis) => Ok(if axis == d { Node::ONE } else { Node::ZERO }),
         Leaf::Field { component, slot: 0 } => {
             Ok(graph.leaf(Leaf::Field { component, slot: 1 + d }))
         }
         Leaf::CoefficientField { id, component, slot: 0 } => {
             Ok(graph.leaf(Leaf::CoefficientField { id, component, slot: 1 + d }))
         }
-        _ => Err("gradients, JxW and values given per point cannot be differentiated".to_owned()),
+        _ => Err("gradients, JxW, the normal and values given per point cannot be differentiated"
+            .to_owned()),
     };
     let mut entries = Vec::new();
     for &entry in &of.entries {

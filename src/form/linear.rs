@@ -18,10 +18,6 @@ impl TestedTerms {
         let shape = Tensor::field_shape(components);
         let flux_shape = [&shape[..], &[scope.dim]].concat();
         let value = scope.parse_field("value", &self.value, &[&shape])?;
-        if let Some(ratio) = scope.surface {
-            let value = |c: usize| scope.graph.mul(ratio, value.entries[c]);
-            return Ok(Terms::new(components, scope.reference_dim(), value, |_, _| Node::ZERO));
-        }
         let flux = scope.parse_field("flux", &self.flux, &[&flux_shape])?;
         let dim = scope.dim;
         let terms =
@@ -132,7 +128,7 @@ impl LinearForm {
         };
         require!(
             terms.tested.iter().any(|&term| term != Node::ZERO)
-                || self.nonlinear().is_some() && scope.surface.is_some(),
+                || self.nonlinear().is_some() && scope.is_on_faces,
             "{}",
             match self.nonlinear() {
                 Some(_) => "the form's derivative is zero, whatever u is",

@@ -29,8 +29,7 @@ impl NonlinearForm {
         match self {
             Self::Energy(text) => {
                 let scope = scope.with_field(components, false);
-                let density = scope.parse_field("energy", text, &[&[]])?.entries[0];
-                Ok(scope.graph.mul(density, scope.surface.unwrap_or(Node::ONE)))
+                Ok(scope.parse_field("energy", text, &[&[]])?.entries[0])
             }
             Self::MeshQuality(quality) => quality.density(scope, components),
             Self::Residual(_) => Err(invalid!("the form is a residual, and has no energy")),
@@ -42,14 +41,14 @@ impl NonlinearForm {
         if let Self::Residual(terms) = self {
             return Ok(terms.parse(&scope.with_field(components, false), components)?.tested);
         }
-        let leaves = Leaf::of_field(components, scope.reference_dim());
+        let leaves = Leaf::of_field(components, scope.dim);
         let gradient = scope.graph.gradient(self.density(scope, components)?, &leaves);
         Ok(self.quickened(scope.graph, gradient))
     }
 
     /// The residual's derivative at the scope's state, as terms that are linear in the input field.
     pub(super) fn derivative(&self, scope: &Scope, components: usize) -> Result<Terms> {
-        let (graph, slots) = (scope.graph, scope.reference_dim() + 1);
+        let (graph, slots) = (scope.graph, scope.dim + 1);
         let leaves = Leaf::of_field(components, slots - 1);
         let of_state = |leaf| {
             let Leaf::Field { component, slot } = leaf else { return None };
@@ -57,7 +56,7 @@ impl NonlinearForm {
                 Leaf::CoefficientField { id, .. } => {
                     Some(Leaf::CoefficientField { id, component, slot })
                 }
-                values_only => (slot == 0).then_some(values_only),
+                _ => None,
             }
         };
         let at_state =

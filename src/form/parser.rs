@@ -22,8 +22,7 @@ use crate::error::{Error, Reason, Result, invalid, quoted, require};
 pub struct Scope<'g> {
     pub graph: &'g Graph,
     pub dim: usize,
-    /// On faces: the ratio of their measure to the reference face's.
-    pub surface: Option<Node>,
+    pub is_on_faces: bool,
     /// For a nonlinear form: each component of the field at which its derivative is taken.
     pub state: Vec<Node>,
     /// Whether a comparison with NaN, and an `if` that tests one, give NaN.
@@ -42,7 +41,7 @@ impl<'g> Scope<'g> {
         Self {
             graph,
             dim: 1,
-            surface: None,
+            is_on_faces: false,
             state: Vec::new(),
             passes_on_nan: true,
             vocabulary: None,
@@ -51,17 +50,10 @@ impl<'g> Scope<'g> {
         }
     }
 
-    /// A scope with the position and the constants.
-    pub fn new(graph: &'g Graph, dim: usize) -> Self {
-        Self::at(graph, Tensor::from_fn(&[dim], |d| graph.leaf(Leaf::Position(d))), None)
-    }
-
-    /// A scope on faces, whose position, normal and measure are the entries of `geometry`.
-    pub fn on_faces(graph: &'g Graph, geometry: &[Node]) -> Self {
-        let dim = geometry.len() / 2;
-        let vector = |first: usize| Tensor::from_fn(&[dim], |d| geometry[first + d]);
-        let mut scope = Self::at(graph, vector(0), Some(geometry[2 * dim]));
-        scope.names.insert("normal".into(), vector(dim));
+    /// A scope on faces, which also has their normal.
+    pub fn on_faces(graph: &'g Graph, normal: Tensor) -> Self {
+        let mut scope = Self { is_on_faces: true, ..Self::new(graph, normal.entries.len()) };
+        scope.names.insert("normal".into(), normal);
         scope
     }
 
@@ -70,30 +62,17 @@ impl<'g> Scope<'g> {
         self.names["JxW"].entries[0]
     }
 
-    /// The dimension of the cells or the faces, where the end of a line counts as a line.
-    pub fn reference_dim(&self) -> usize {
-        if self.surface.is_some() { self.dim.max(2) - 1 } else { self.dim }
-    }
-
-    /// The axis whose coordinate this is.
-    pub(super) fn axis_of(&self, leaf: Leaf) -> Option<usize> {
-        let node = self.graph.leaf(leaf);
-        self.names.get("position")?.entries.iter().position(|&entry| entry == node)
-    }
-
-    fn at(graph: &'g Graph, position: Tensor, surface: Option<Node>) -> Self {
-        let dim = position.entries.len();
+    /// A scope with the position and the constants.
+    pub fn new(graph: &'g Graph, dim: usize) -> Self {
+        let position = Tensor::from_fn(&[dim], |d| graph.leaf(Leaf::Position(d)));
         let axes =
             ["x", "y", "z"].into_iter().zip(position.entries.iter().copied().map(Tensor::scalar));
         let others = [
             ("position", position.clone()),
             ("I", Tensor::identity(dim)),
-            (
-                "JxW",
-                Tensor::scalar(graph.mul(graph.leaf(Leaf::Measure), surface.unwrap_or(Node::ONE))),
-            ),
+            ("JxW", Tensor::scalar(graph.leaf(Leaf::Measure))),
         ];
-        let mut scope = Self { dim, surface, ..Self::without_mesh(graph) };
+        let mut scope = Self { dim, ..Self::without_mesh(graph) };
         scope.names.extend(axes.chain(others).map(|(name, value)| (name.to_owned(), value)));
         scope
     }
@@ -277,11 +256,7 @@ impl<'t> Parser<'_, 't> {
                     .take(40)
                     .chain(derived.map(|name| -> &str { name }))
                     .collect();
-                let place = match self.scope.surface {
-                    Some(_) => "on faces, where only parameters count as coefficients,",
-                    None => "here",
-                };
-                format!("unknown name; known {place} are {}", known.join(", "))
+                format!("unknown name; known here are {}", known.join(", "))
             }),
             Token::Sign("(") => {
                 let inside = self.block()?.1;

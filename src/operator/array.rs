@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::Lineage;
+use super::{Lineage, Space};
 use crate::backend::{Buffer, ElementType, Queue};
 use crate::error::Result;
 
@@ -15,11 +15,17 @@ pub struct Array {
     state: Mutex<(Arc<Buffer>, u64)>,
     /// With the version that it is true of.
     lineage: Mutex<(Lineage, u64)>,
+    /// Likewise. With a space the array is a vector, and without one it is plain.
+    space: Mutex<(Option<Arc<Space>>, u64)>,
 }
 
 impl Array {
     pub fn new(buffer: impl Into<Arc<Buffer>>) -> Arc<Self> {
-        Arc::new(Self { state: Mutex::new((buffer.into(), 0)), lineage: Mutex::default() })
+        Arc::new(Self {
+            state: Mutex::new((buffer.into(), 0)),
+            lineage: Mutex::default(),
+            space: Mutex::default(),
+        })
     }
 
     pub fn length(&self) -> usize {
@@ -42,6 +48,16 @@ impl Array {
 
     pub fn set_lineage(&self, lineage: Lineage) {
         *self.lineage.lock() = (lineage, self.version());
+    }
+
+    /// The space on whose nodes its numbers are. A write ends that too.
+    pub fn space(&self) -> Option<Arc<Space>> {
+        let (space, version) = self.space.lock().clone();
+        space.filter(|_| version == self.version())
+    }
+
+    pub fn set_space(&self, space: Option<Arc<Space>>) {
+        *self.space.lock() = (space, self.version());
     }
 
     pub fn read(&self) -> Arc<Buffer> {

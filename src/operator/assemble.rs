@@ -3,6 +3,7 @@
 use rayon::prelude::*;
 
 use super::job::Run;
+use super::term::BoundTerm;
 use super::{BoundOperator, Setup};
 use crate::backend::{ElementType, FieldArgs};
 use crate::error::Result;
@@ -12,8 +13,8 @@ use crate::fem::{Incidence, Numbering, RowSum, Sparse, VectorLayout, cube};
 const ROWS_AT_ONCE: usize = 1 << 19;
 
 /// The cells or the faces of one term of an operator.
-struct Term<'a> {
-    operator: BoundOperator<'a>,
+struct TermNodes<'a> {
+    bound: &'a BoundTerm<'a>,
     numbering: Numbering,
     /// For each node, its places in the table.
     places: Incidence,
@@ -26,10 +27,10 @@ struct CellMatrices {
     columns: Vec<Vec<f64>>,
 }
 
-impl Term<'_> {
+impl TermNodes<'_> {
     fn matrices(&self, layout: VectorLayout, rows: std::ops::Range<usize>) -> Result<CellMatrices> {
-        let (operator, per_cell, places) =
-            (self.operator.operator, self.numbering.nodes_per_cell, &self.places);
+        let (term, per_cell, places) =
+            (self.bound.term, self.numbering.nodes_per_cell, &self.places);
         let places =
             rows.into_par_iter().flat_map_iter(|row| places.of(layout.node(row as u32) as usize));
         let mut cells: Vec<_> = places.map(|&place| place / per_cell as u32).collect();
@@ -38,7 +39,7 @@ impl Term<'_> {
         if cells.is_empty() {
             return Ok(CellMatrices { cells, columns: Vec::new() });
         }
-        let (queue, block) = (&operator.setup().queue, cells.len() * per_cell);
+        let (queue, block) = (&term.place().setup.queue, cells.len() * per_cell);
         let list = queue.upload(&cells)?;
         let (components, mut columns) = (layout.components, Vec::new());
         let result = queue.zeros(block * components, ElementType::F64)?;
@@ -57,7 +58,7 @@ impl Term<'_> {
                 };
                 let run = Run::new(Some(source), FieldArgs::cellwise(&result, components));
                 let run = Run { cell_list: Some(&list), clear: true, ..run };
-                operator.job.run(operator.apply.as_ref(), &self.operator.bindings, run)?;
+                self.bound.run(term.apply.as_ref(), run)?;
                 columns.push(queue.download(&result)?);
             }
         }
@@ -114,15 +115,15 @@ impl BoundOperator<'_> {
         let (layout, constraints, length) =
             (setup.layout, &setup.constraints.host, setup.layout.n_entries());
         let mut terms = Vec::new();
-        for operator in self.terms() {
-            let numbering = operator.operator.setup().numbering()?;
+        for bound in &self.terms {
+            let numbering = bound.term.place().domain.items.numbering(setup)?;
             crate::error::require!(
                 numbering.table.len() <= u32::MAX as usize,
                 "the mesh is too large for multigrid"
             );
             let places =
                 Incidence::new(layout.n_nodes, || numbering.table.iter().copied().zip(0..));
-            terms.push(Term { operator, numbering, places });
+            terms.push(TermNodes { bound, numbering, places });
         }
         let mut fixed = vec![false; length];
         let rows = &constraints.matrix;

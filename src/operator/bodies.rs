@@ -72,8 +72,10 @@ impl DisjointSets {
 impl Bodies {
     pub fn of(setup: &Arc<Setup>) -> Result<Self> {
         let layout = setup.layout;
-        let _host =
-            setup.queue.host_bytes.reserve((setup.table.bytes() + 8 * layout.n_nodes) as u128)?;
+        let _host = setup
+            .queue
+            .host_bytes
+            .reserve((setup.items.table.bytes() + 8 * layout.n_nodes) as u128)?;
         let numbering = setup.numbering()?;
         let sets = DisjointSets::new(layout.n_nodes);
         numbering
@@ -90,7 +92,7 @@ impl Bodies {
         if (0..setup.n_cells()).into_par_iter().all(|cell| root_of_cell(cell) == first_root) {
             return Ok(Self { setup: setup.clone(), first_cells: vec![0], parts: None });
         }
-        let mut cells: Vec<_> = setup.schedule.order.iter().copied().zip(0..).collect();
+        let mut cells: Vec<_> = setup.items.schedule.order.iter().copied().zip(0..).collect();
         cells.par_sort_unstable();
         let mut body_of_root = vec![NO_BODY; layout.n_nodes];
         let mut first_cells = Vec::new();

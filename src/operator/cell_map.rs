@@ -1,10 +1,19 @@
 //! A cell's map as nodes of the graph, and the pull-back of forms to the reference cell.
 
 use crate::fem::{Shape, cube};
-use crate::form::{Graph, Leaf, Node, Rate, Tensor, Unary};
+use crate::form::{Binary, Graph, Leaf, Node, Rate, Tensor, Unary};
 
 /// The plan's array that holds [`crate::fem::Geometry::coefficients`].
 pub const GEOMETRY_ARRAY: usize = 0;
+
+/// The outward unit normal, as a trace's data has it. [`CellMap::on_side`] computes it instead.
+pub fn face_normal(graph: &Graph, dim: usize, face_array: usize) -> Tensor {
+    Tensor::from_fn(&[dim], |d| face_sample(graph, face_array, dim + d))
+}
+
+fn face_sample(graph: &Graph, array: usize, index: usize) -> Node {
+    graph.leaf(Leaf::Array { array, index, rate: Rate::Point })
+}
 
 /// The coefficients of a polynomial in one variable, lowest power first.
 type Polynomial = Vec<Node>;
@@ -18,6 +27,17 @@ pub struct CellMap<'g> {
     determinant: Node,
     /// The quadrature weight.
     pub weight: Node,
+    side: Option<Side>,
+}
+
+/// The side of a cell to which integrals are confined.
+struct Side {
+    /// Whether a point of the cell's rule is one of the side's.
+    has_point: Node,
+    /// What takes the place of det J in the measure.
+    area: Node,
+    /// Each entry of [`face_normal`], and its value.
+    normal: Vec<(Node, Node)>,
 }
 
 impl<'g> CellMap<'g> {
@@ -47,6 +67,7 @@ impl<'g> CellMap<'g> {
             position: (0..dim).map(position).collect(),
             adjugate: jacobian.adjugate(graph),
             determinant,
+            side: None,
             weight: graph.mul(line_weight, graph.leaf(Leaf::PointWeight)),
         }
     }
@@ -62,6 +83,63 @@ impl<'g> CellMap<'g> {
         }
     }
 
+    /// For the trace of a face of `dim`-dimensional cells, whose data has its geometry.
+    pub fn of_trace(graph: &'g Graph, dim: usize, face_array: usize) -> Self {
+        Self {
+            position: (0..dim).map(|axis| face_sample(graph, face_array, axis)).collect(),
+            determinant: face_sample(graph, face_array, 2 * dim),
+            ..Self::identity(graph, dim.max(2) - 1)
+        }
+    }
+
+    /// Confines the map to the side that the faces' data names, by Nanson's formula.
+    pub fn on_side(self, face_array: usize, added_ends: [bool; 2]) -> Self {
+        let (graph, dim) = (self.graph, self.dim);
+        let outward =
+            |index| graph.leaf(Leaf::Array { array: face_array, index, rate: Rate::Cell });
+        let across: Vec<_> = (0..dim)
+            .map(|axis| graph.dot(dim, |m| (self.adjugate.at(m, axis), outward(m))))
+            .collect();
+        let area = graph.unary(Unary::Sqrt, graph.dot(dim, |axis| (across[axis], across[axis])));
+        let less = |a, b| graph.binary(Binary::Less, a, b);
+        let fits = |direction: usize| {
+            let coordinate = reference_coordinate(graph, dim, direction);
+            let off_ends = [less(Node::ZERO, coordinate), less(coordinate, Node::ONE)];
+            let is_own = |end: usize| if added_ends[end] { off_ends[end] } else { Node::ONE };
+            let is_high = less(Node::ZERO, outward(direction));
+            let on_end = graph.sub(Node::ONE, graph.select(is_high, off_ends[1], off_ends[0]));
+            graph.select(outward(direction), on_end, graph.mul(is_own(0), is_own(1)))
+        };
+        let has_point = (0..dim).map(fits).fold(Node::ONE, |all, fits| graph.mul(all, fits));
+        let unit = across.iter().map(|&entry| graph.div(entry, area));
+        let normal = face_normal(graph, dim, face_array).entries.into_iter().zip(unit).collect();
+        Self { side: Some(Side { has_point, area, normal }), ..self }
+    }
+
+    /// Makes values zero at the points that do not count.
+    pub fn confine(&self, values: Vec<Node>) -> Vec<Node> {
+        let Some(side) = &self.side else { return values };
+        values.iter().map(|&value| self.graph.select(side.has_point, value, Node::ZERO)).collect()
+    }
+
+    /// Likewise for linear terms, so that their derivatives are zero there too, even where a
+    /// factor is not finite.
+    pub fn confine_linear(&self, terms: Vec<Node>) -> Vec<Node> {
+        let Some(side) = &self.side else { return terms };
+        let graph = self.graph;
+        let mut factors = graph.frontier(&terms, Rate::Field);
+        factors.retain(|&factor| graph.rate(factor) > Rate::Cell);
+        let harmless =
+            |node| factors.contains(&node).then(|| graph.select(side.has_point, node, Node::ONE));
+        let terms = graph.rewrite(&terms, harmless);
+        terms.into_iter().map(|term| graph.mul(side.has_point, term)).collect()
+    }
+
+    /// The ratio of the physical measure to the reference one.
+    fn measure(&self) -> Node {
+        self.side.as_ref().map_or(self.determinant, |side| side.area)
+    }
+
     /// Restates physical quantities in reference ones, with the input field times `field_scale`.
     pub fn pull_back(&self, nodes: &[Node], field_scale: Node) -> Vec<Node> {
         let graph = self.graph;
@@ -75,7 +153,7 @@ impl<'g> CellMap<'g> {
         };
         graph.substitute(nodes, |leaf| match leaf {
             Leaf::Position(axis) => Some(self.position[axis]),
-            Leaf::Measure => Some(graph.mul(self.weight, self.determinant)),
+            Leaf::Measure => Some(graph.mul(self.weight, self.measure())),
             Leaf::Field { component, slot } => {
                 Some(physical(slot, field_scale, &|slot| Leaf::Field { component, slot }))
             }
@@ -86,23 +164,31 @@ impl<'g> CellMap<'g> {
                     slot,
                 }))
             }
-            _ => None,
+            _ => {
+                let mut normal = self.side.iter().flat_map(|side| &side.normal);
+                normal.find(|(name, _)| *name == graph.leaf(leaf)).map(|&(_, value)| value)
+            }
         })
     }
 
     /// Turns terms tested against v and grad v into those tested against v and its reference
-    /// derivatives, times det J and `weight`.
+    /// derivatives, times the measure and `weight`. Faces have no flux.
     pub fn test(&self, terms: &[Node], weight: Node) -> Vec<Node> {
         let graph = self.graph;
         let component = |terms: &[Node]| {
             let flux = |m| {
                 graph.dot(self.dim, |d| (self.adjugate.at(m, d), graph.mul(weight, terms[1 + d])))
             };
-            let value = graph.mul(terms[0], graph.mul(weight, self.determinant));
+            let value = graph.mul(terms[0], graph.mul(weight, self.measure()));
             std::iter::once(value).chain((0..self.dim).map(flux)).collect::<Vec<_>>()
         };
         terms.chunks(self.dim + 1).flat_map(component).collect()
     }
+}
+
+fn reference_coordinate(graph: &Graph, dim: usize, direction: usize) -> Node {
+    let rate = if direction + 1 == dim { Rate::Point } else { Rate::Line };
+    graph.leaf(Leaf::Reference { direction, rate })
 }
 
 /// A map given by monomial coefficients. All but the last variable are fixed along a line, so
@@ -125,8 +211,7 @@ impl PolynomialMap<'_> {
     }
 
     fn variable(&self, direction: usize) -> Node {
-        let rate = if direction + 1 == self.dim { Rate::Point } else { Rate::Line };
-        self.graph.leaf(Leaf::Reference { direction, rate })
+        reference_coordinate(self.graph, self.dim, direction)
     }
 
     fn evaluate(&self, polynomial: &[Node], variable: Node) -> Node {

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use super::job::{Job, Run, Workplace};
+use super::job::{Job, Run};
+use super::workplace::Workplace;
 use super::{Algebra, Coefficients, Setup};
-use crate::backend::*;
+use crate::backend::{Buffer, CellOutput, ElementType, FieldArgs, FieldSpec, NodeSource};
 use crate::error::{Result, require, require_length};
 use crate::fem::Quadrature;
 use crate::form::{Graph, Leaf, Node};
@@ -34,7 +35,7 @@ pub struct CellwiseWork<'a> {
 impl<'a> CellwiseWork<'a> {
     pub fn new(setup: &Arc<Setup>, operation: Cellwise, input: &'a Buffer) -> Result<Self> {
         let (block, given, components) =
-            (setup.table.length(), input.length(), setup.layout.components);
+            (setup.items.table.length(), input.length(), setup.layout.components);
         let shape = format!("{} cells of {} nodes", setup.n_cells(), block / setup.n_cells());
         input.element().require_real("the input")?;
         require!(block <= 1 << 32, "a variable has {shape}; allowed are 2^32 nodes in all");
@@ -137,8 +138,10 @@ impl<'a> CellwiseWork<'a> {
         let field = |args: &FieldArgs| place.field(args.layout.components, args.values.element());
         let with_other_nodes =
             FieldSpec { basis: Arc::new((*place.basis).clone()), ..field(&target) };
-        let output =
-            CellOutput::Integrate(with_other_nodes, place.setup.scatter(!target.shares_nodes()));
+        let output = CellOutput::Integrate(
+            with_other_nodes,
+            place.domain.items.scatter(!target.shares_nodes()),
+        );
         let kernel =
             job.kernel(graph, Some(field(&source)), &place.as_summands(&job.plan.outputs), output)?;
         let bindings = none.bind();

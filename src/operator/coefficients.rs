@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::{Array, Setup};
+use super::cell_map::face_normal;
+use super::{Array, Setup, Space};
 use crate::backend::{ArraySpec, Buffer, ElementType, Layout};
 use crate::error::{Result, invalid, quoted, require, require_finite, require_length};
 use crate::fem::MAX_COMPONENTS;
@@ -11,9 +12,6 @@ use crate::form::{Graph, Leaf, MAX_EXTENT, Scope, Tensor};
 
 /// The most coefficients that one request may name.
 pub const MAX_COEFFICIENTS: usize = 32;
-
-/// The coefficient that holds the geometry of faces. No expression can name it.
-pub(super) const SURFACE: &str = "";
 
 /// The coefficient at which a nonlinear form is differentiated.
 pub const STATE: &str = "u";
@@ -25,6 +23,8 @@ pub enum CoefficientValues {
     PerPoint(Arc<Array>),
     /// A vector on the set-up's nodes.
     Field(Arc<Array>),
+    /// A vector of another space on the same mesh.
+    FieldOf(Arc<Space>, Arc<Array>),
 }
 
 #[derive(Clone)]
@@ -117,8 +117,11 @@ impl Coefficient {
     }
 
     pub(super) fn array(&self) -> Option<&Arc<Array>> {
-        use CoefficientValues::*;
-        let (PerCell(array) | PerPoint(array) | Field(array)) = &self.values else { return None };
+        use CoefficientValues::{Field, FieldOf, PerCell, PerPoint};
+        let (PerCell(array) | PerPoint(array) | Field(array) | FieldOf(_, array)) = &self.values
+        else {
+            return None;
+        };
         Some(array)
     }
 
@@ -136,7 +139,28 @@ impl Coefficient {
         self.array().map_or(ElementType::F64, |array| array.element())
     }
 
-    fn check(&self, setup: &Setup, points_per_cell: usize) -> Result<()> {
+    /// The space of a field that is given on `setup`.
+    pub(super) fn space<'a>(&'a self, setup: &'a Setup) -> &'a Space {
+        match &self.values {
+            CoefficientValues::FieldOf(space, _) => space,
+            _ => setup.finest(),
+        }
+    }
+
+    pub(super) fn is_field(&self) -> bool {
+        matches!(self.values, CoefficientValues::Field(_) | CoefficientValues::FieldOf(..))
+    }
+
+    fn has_the_kind_of(&self, other: &Self) -> bool {
+        use CoefficientValues::FieldOf;
+        let is_same = match (&self.values, &other.values) {
+            (FieldOf(own, _), FieldOf(others, _)) => Arc::ptr_eq(own, others),
+            (own, others) => std::mem::discriminant(own) == std::mem::discriminant(others),
+        };
+        is_same && self.shape == other.shape && self.element() == other.element()
+    }
+
+    fn check(&self, setup: &Setup, cell_points: Option<usize>) -> Result<()> {
         let width = Self::width_of(&self.shape)?;
         self.element().require_real("the array")?;
         let (given, count, of) = match &self.values {
@@ -146,14 +170,15 @@ impl Coefficient {
             }
             CoefficientValues::PerCell(array) => (array.length(), setup.n_cells(), "cells"),
             CoefficientValues::PerPoint(array) => {
-                (array.length(), setup.n_cells() * points_per_cell, "points")
+                let Some(points) = cell_points else { return Ok(()) };
+                (array.length(), setup.n_cells() * points, "points")
             }
-            CoefficientValues::Field(array) => {
+            CoefficientValues::Field(array) | CoefficientValues::FieldOf(_, array) => {
                 require!(
                     width <= MAX_COMPONENTS,
                     "a field may have {MAX_COMPONENTS} components, not {width}"
                 );
-                (array.length(), setup.finest().layout.n_nodes, "nodes")
+                (array.length(), self.space(setup).layout.n_nodes, "nodes")
             }
         };
         require_length(
@@ -189,31 +214,34 @@ impl Coefficients {
         Ok(())
     }
 
-    /// Checks them, and makes the scope in which they have their names.
+    /// Checks them, and makes the scope in which they have their names. `cell_points` counts a
+    /// cell's points, and is `None` on faces. With `has_state`, [`STATE`] is the scope's state.
     pub(super) fn scope<'g>(
         &self,
         graph: &'g Graph,
         setup: &Setup,
-        points_per_cell: usize,
+        cell_points: Option<usize>,
         has_state: bool,
     ) -> Result<Scope<'g>> {
-        let mut scope = Scope::new(graph, setup.dim);
+        let mut scope = match cell_points {
+            Some(_) => Scope::new(graph, setup.dim),
+            None => Scope::on_faces(graph, face_normal(graph, setup.dim, self.face_array())),
+        };
         let mut n_parameters = 0;
         for (id, (name, coefficient)) in self.0.iter().enumerate() {
             let in_field =
                 |error: crate::Error| error.in_field(&format!("coefficients[{}]", quoted(name)));
-            coefficient.check(setup, points_per_cell).map_err(in_field)?;
-            let leaf = |index| match (&coefficient.values, coefficient.array_spec()) {
-                (_, Some(spec)) => Leaf::Array { array: 1 + id, index, rate: spec.rate() },
-                (CoefficientValues::Field(_), _) => {
+            coefficient.check(setup, cell_points).map_err(in_field)?;
+            let leaf = |index| match coefficient.array_spec() {
+                Some(spec) => Leaf::Array { array: 1 + id, index, rate: spec.rate() },
+                None if coefficient.is_field() => {
                     Leaf::CoefficientField { id, component: index, slot: 0 }
                 }
-                _ => Leaf::Parameter(n_parameters + index),
+                None => Leaf::Parameter(n_parameters + index),
             };
             let value = Tensor::from_fn(&coefficient.shape, |index| graph.leaf(leaf(index)));
             match name.as_str() {
-                // It sorts first, so nothing is defined yet.
-                SURFACE => scope = Scope::on_faces(graph, &value.entries),
+                "normal" if scope.is_on_faces => {}
                 STATE if has_state => scope.state = value.entries,
                 _ => scope.define(name, value).map_err(in_field)?,
             }
@@ -221,13 +249,26 @@ impl Coefficients {
                 n_parameters += values.len();
             }
         }
+        scope.vocabulary = setup.finest().model.get().map(|model| model.vocabulary.clone());
         Ok(scope)
     }
 
-    /// Those that have a value on faces too: the parameters and the state.
-    pub(super) fn for_faces(&self) -> Self {
-        let kept = self.0.iter().filter(|(name, c)| c.array().is_none() || *name == STATE);
-        Self(kept.map(|(name, coefficient)| (name.clone(), coefficient.clone())).collect())
+    /// The plan's array that holds the data of faces.
+    pub(super) fn face_array(&self) -> usize {
+        1 + self.0.len()
+    }
+
+    /// These, with the parameters and the state that `others` have too taken from there.
+    pub(super) fn sharing_with(&self, others: &Self) -> Self {
+        let mut merged = self.clone();
+        for (name, own) in &mut merged.0 {
+            if let Some(other) =
+                others.0.get(name).filter(|_| own.array().is_none() || name == STATE)
+            {
+                *own = other.clone();
+            }
+        }
+        merged
     }
 
     pub(super) fn without_state(&self) -> Self {
@@ -258,8 +299,7 @@ impl Coefficients {
 
     /// Whether kernels built for these serve `other` too.
     pub(super) fn have_the_kinds_of(&self, other: &Self) -> bool {
-        let kind =
-            |c: &Coefficient| (c.shape.clone(), std::mem::discriminant(&c.values), c.element());
-        self.0.values().map(kind).eq(other.0.values().map(kind))
+        self.0.len() == other.0.len()
+            && self.0.values().zip(other.0.values()).all(|(own, other)| own.has_the_kind_of(other))
     }
 }

@@ -3,9 +3,12 @@
 use std::sync::Arc;
 
 use super::integrand::Goal;
-use super::job::{Job, Run, Workplace};
+use super::job::{Job, Run};
+use super::workplace::Workplace;
 use super::{Algebra, Coefficients, PointWork, Recipe, Setup};
-use crate::backend::*;
+use crate::backend::{
+    Buffer, CellKernel, CellOutput, ElementType, FieldArgs, FieldSpec, MapArgs, Scatter,
+};
 use crate::error::Result;
 use crate::fem::{Basis, Mesh, Numbering, Quadrature, cube, determinant_samples};
 use crate::form::{Binary, Graph, Leaf, Node, Scope};
@@ -180,7 +183,8 @@ impl Filter {
             &bindings,
             Run::new(Some(coefficients), counts),
         )?;
-        let counts = setup.schedule.order.iter().zip(setup.queue.download::<f64>(&self.counts)?);
+        let counts =
+            setup.items.schedule.order.iter().zip(setup.queue.download::<f64>(&self.counts)?);
         Ok(counts.filter(|&(_, count)| count > 0.0).map(|(&cell, _)| cell).collect())
     }
 }

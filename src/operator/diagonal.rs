@@ -4,12 +4,15 @@
 //! weights. That is exact unless two entries of one cell depend on the same unknown. There the
 //! cell's matrix is applied to the weights, as a [`Probe`], and the result takes their place.
 
+use super::BoundOperator;
 use super::job::Run;
-use super::linear::get_or_build;
-use super::{BoundOperator, Setup};
-use crate::backend::*;
+use super::term::{BoundTerm, get_or_build};
+use super::workplace::Workplace;
+use crate::backend::{
+    Buffer, CellKernel, CellOutput, FieldArgs, NodeSource, Queue, RowAction, RowMatrix, slot_pairs,
+};
 use crate::error::{Error, Result, require};
-use crate::fem::{Probe, SparseRows, VectorLayout, cube, find_probes};
+use crate::fem::{Probe, SparseRows, VectorLayout, find_probes};
 use crate::form::{Graph, Node};
 
 /// The entries of the cell vectors of one batch of probes.
@@ -62,27 +65,29 @@ impl ProbeBatch {
     }
 }
 
-impl Setup {
+impl Workplace {
     fn probe_batches(&self) -> Result<&[ProbeBatch]> {
-        if let Some(batches) = self.probes.get() {
+        if let Some(batches) = self.domain.probes.get() {
             return Ok(batches);
         }
-        let constraints = &self.constraints.host;
+        let (setup, items) = (&self.setup, &self.domain.items);
+        let constraints = &setup.constraints.host;
         let mut batches = Vec::new();
-        if self.repeated_nodes || !constraints.matrix.columns.is_empty() {
-            let _host = self
+        if items.repeated_nodes || !constraints.matrix.columns.is_empty() {
+            let _host = setup
                 .queue
                 .host_bytes
-                .reserve((2 * self.table.bytes() + 16 * constraints.bytes()) as u128)?;
-            let (numbering, allowed) = (self.numbering()?, self.max_constraint_weights);
-            let probes = find_probes(&numbering, self.layout, constraints, self.repeated_nodes, allowed).ok_or_else(|| {
+                .reserve((2 * items.table.bytes() + 16 * constraints.bytes()) as u128)?;
+            let (numbering, allowed) = (items.numbering(setup)?, setup.max_constraint_weights);
+            let probes = find_probes(&numbering, setup.layout, constraints, items.repeated_nodes, allowed).ok_or_else(|| {
                 Error::TooLarge(format!("the constraints put more than the {allowed} weights allowed on the cells' nodes"))
             })?;
-            let size = (BATCH_ENTRIES / (numbering.nodes_per_cell * self.layout.components)).max(1);
-            let batch = |probes| ProbeBatch::new(&self.queue, probes, numbering.nodes_per_cell);
+            let size =
+                (BATCH_ENTRIES / (numbering.nodes_per_cell * setup.layout.components)).max(1);
+            let batch = |probes| ProbeBatch::new(&setup.queue, probes, numbering.nodes_per_cell);
             batches = probes.chunks(size).map(batch).collect::<Result<_>>()?;
         }
-        Ok(self.probes.get_or_init(|| batches))
+        Ok(self.domain.probes.get_or_init(|| batches))
     }
 }
 
@@ -91,32 +96,35 @@ impl BoundOperator<'_> {
         let setup = self.operator.setup();
         setup.check_vector("output", y, Some(self.operator.precision()))?;
         // All that may be refused comes before anything is written.
-        for term in self.terms() {
-            term.diagonal_kernel()?;
-            term.operator.setup().probe_batches()?;
+        for bound in &self.terms {
+            bound.diagonal_kernel()?;
+            bound.term.place().probe_batches()?;
         }
-        for (k, term) in self.terms().enumerate() {
-            let target = term.operator.setup().field(y, setup.layout.components);
-            let run = Run { clear: k == 0, ..Run::new(None, target) };
-            term.operator.job.run(term.diagonal_kernel()?, &term.bindings, run)?;
+        for (k, bound) in self.terms.iter().enumerate() {
+            let run = Run { clear: k == 0, ..Run::new(None, bound.term.place().vector(y)) };
+            bound.run(bound.diagonal_kernel()?, run)?;
         }
         let constraints = &setup.constraints;
         constraints.run(&constraints.transposed, RowAction::AddSquared, y, y, 1.0)?;
-        self.terms().try_for_each(|term| term.add_probes(y))?;
+        self.terms.iter().try_for_each(|term| term.add_probes(y))?;
         constraints.run(&constraints.rows, RowAction::Fill, y, y, 1.0)
     }
 
     /// The cells' own diagonals, `[client's cell][component][node]`.
     pub fn cell_diagonals(&self, y: &Buffer) -> Result<()> {
         let (operator, setup) = (self.operator, self.operator.setup());
-        require!(operator.other_terms.is_empty(), "boundary terms belong to no cell's own matrix");
+        require!(
+            operator.terms.iter().all(|term| term.place().domain.faces().is_none()),
+            "boundary terms belong to no cell's own matrix"
+        );
         require!(y.length() <= 1 << 32, "the cells' diagonals may have 2^32 entries in all");
-        let (kernel, components) = (self.diagonal_kernel()?, setup.layout.components);
-        let n_nodes = setup.table.length() / setup.n_cells();
+        self.terms.iter().try_for_each(|term| term.diagonal_kernel().map(drop))?;
+        let components = setup.layout.components;
+        let n_nodes = setup.items.nodes_per_item();
         if operator.cell_diagonal_table.get().is_none() {
-            let _host = setup.queue.host_bytes.reserve(setup.table.bytes() as u128)?;
+            let _host = setup.queue.host_bytes.reserve(setup.items.table.bytes() as u128)?;
             let firsts =
-                setup.schedule.order.iter().map(|&cell| cell * (components * n_nodes) as u32);
+                setup.items.schedule.order.iter().map(|&cell| cell * (components * n_nodes) as u32);
             let table: Vec<_> = firsts.flat_map(|first| first..first + n_nodes as u32).collect();
             drop(operator.cell_diagonal_table.set(setup.queue.upload(&table)?));
         }
@@ -127,42 +135,41 @@ impl BoundOperator<'_> {
         };
         assert_eq!(y.length(), setup.n_cell_values());
         setup.queue.zero(y)?;
-        operator.job.run(kernel, &self.bindings, Run::new(None, target))
+        self.terms
+            .iter()
+            .try_for_each(|term| term.run(term.diagonal_kernel()?, Run::new(None, target)))
     }
+}
 
+impl BoundTerm<'_> {
     fn diagonal_kernel(&self) -> Result<&dyn CellKernel> {
-        let (operator, setup) = (self.operator, self.operator.setup());
-        get_or_build(&operator.diagonal, || {
-            let field = operator.job.place.field(setup.layout.components, operator.precision());
-            operator.job.kernel(
-                &operator.graph,
-                None,
-                &operator.diagonal_terms,
-                CellOutput::Diagonal(field, setup.scatter(false)),
-            )
+        let (term, place) = (self.term, self.term.place());
+        get_or_build(&term.diagonal, || {
+            let field = place.field(place.setup.layout.components, place.precision);
+            let output = CellOutput::Diagonal(field, place.domain.items.scatter(false));
+            term.job.kernel(&term.graph, None, &term.diagonal_terms, output)
         })
     }
 
     fn add_probes(&self, y: &Buffer) -> Result<()> {
-        let (operator, kernel) = (self.operator, self.diagonal_kernel()?);
-        let (setup, job, precision) = (operator.setup(), &operator.job, operator.precision());
+        let kernel = self.diagonal_kernel()?;
+        let place @ Workplace { setup, precision, .. } = self.term.place();
         let (components, constraints) = (setup.layout.components, &setup.constraints);
-        for batch in setup.probe_batches()? {
-            let length =
-                batch.cells.length() * components * cube(setup.basis_nodes.len(), setup.dim);
+        for batch in place.probe_batches()? {
+            let length = batch.cells.length() * components * place.domain.items.nodes_per_item();
             let (weights, results) =
-                (setup.queue.zeros(length, precision)?, setup.queue.zeros(length, precision)?);
+                (setup.queue.zeros(length, *precision)?, setup.queue.zeros(length, *precision)?);
             let on_cells = |kernel, source: Option<&Buffer>| {
                 let source = source.map(|source| FieldArgs::cellwise(source, components));
                 let run = Run::new(source, FieldArgs::cellwise(&results, components));
-                job.run(kernel, &self.bindings, Run { cell_list: Some(&batch.cells), ..run })
+                self.run(kernel, Run { cell_list: Some(&batch.cells), ..run })
             };
             on_cells(kernel, None)?;
             constraints.run(&batch.collect, RowAction::AddSquared, &results, y, -1.0)?;
             setup.queue.zero(&results)?;
             let spread = RowAction::Assign { constants: Some(&batch.weights) };
             constraints.run(&batch.places, spread, &weights, &weights, 1.0)?;
-            on_cells(operator.apply.as_ref(), Some(&weights))?;
+            on_cells(self.term.apply.as_ref(), Some(&weights))?;
             constraints.run(&batch.collect, RowAction::Add, &results, y, 1.0)?;
         }
         Ok(())

@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use crate::error::{Result, invalid, require};
+use crate::error::{Error, Result, invalid, require};
 use crate::fem::grid::{CellPart, HeldNode, HeldPart, held_nodes};
 use crate::fem::{Grid, Mesh, Numbering, VectorLayout};
 use crate::form::{Graph, Leaf, Program, Scope};
@@ -22,7 +22,7 @@ pub struct Dirichlet {
 /// A Dirichlet condition with its value compiled.
 pub(super) struct Condition {
     pub parts: Vec<HeldPart>,
-    components: Vec<usize>,
+    pub components: Vec<usize>,
     program: Program,
 }
 
@@ -35,6 +35,13 @@ pub(super) struct Held {
     pub at: HeldNode,
     /// Which of the condition's components it is.
     slot: usize,
+}
+
+impl Held {
+    /// Puts its condition's path on an error.
+    pub fn blame(&self, error: Error) -> Error {
+        error.in_field(&format!("dirichlet[{}]", self.condition))
+    }
 }
 
 impl Condition {
@@ -110,11 +117,9 @@ pub(super) fn evaluate(
         let nodes = held_nodes(mesh, numbering, basis_nodes, &given.parts);
         asked.par_extend(nodes.into_par_iter().flat_map_iter(at_node));
     }
-    if let Some(Held { condition, value, at, .. }) = asked.iter().find(|a| !a.value.is_finite()) {
+    if let Some(held @ Held { value, at, .. }) = asked.iter().find(|a| !a.value.is_finite()) {
         let position = &at.position[..mesh.dim];
-        return Err(invalid!(
-            "dirichlet[{condition}]: value is {value} at {position:?}; it must be finite"
-        ));
+        return Err(held.blame(invalid!("value is {value} at {position:?}; it must be finite")));
     }
     asked.par_sort_by_key(|held| held.entry);
     let decide = |same: &[Held]| {
@@ -140,13 +145,12 @@ fn check_seam(conditions: &[Condition], mesh: &Mesh, asked: &[Held]) -> Result<(
             && (held.value - last.value).abs() > uncertainty(held) + uncertainty(last)
     };
     let Some(other) = earlier.iter().find(contradicts) else { return Ok(()) };
-    Err(invalid!(
-        "dirichlet[{}]: the value is {} at {:?}, but {} is given at {:?}. The mesh is periodic, and \
+    Err(last.blame(invalid!(
+        "the value is {} at {:?}, but {} is given at {:?}. The mesh is periodic, and \
          these are one node on the two sides of a seam; give them the same value",
-        last.condition,
         last.value,
         &last.at.position[..mesh.dim],
         other.value,
         &other.at.position[..mesh.dim]
-    ))
+    )))
 }

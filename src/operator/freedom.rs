@@ -91,8 +91,7 @@ impl Setup {
             layout.n_entries(),
             self.max_constraint_weights,
         )?;
-        let moving =
-            self.with_field(self.dim, self.homogeneous(constraints)?, self.rule.clone())?;
+        let moving = self.with_field(self.dim, self.homogeneous(constraints)?)?;
         let warning = (!stuck.is_empty()).then(|| self.describe_stuck(&stuck));
         Ok(Moving { setup: Arc::new(moving), warning, keeps_interfaces })
     }

@@ -38,11 +38,20 @@ impl CellGeometry {
             Err(fault) if !allow_tangled => return Err(fault),
             outcome => outcome.err(),
         };
+        Ok(Self { fault, ..Self::of_shape(queue, mesh, shape, order)? })
+    }
+
+    /// For cells whose orientation is known, or plays no part.
+    pub fn unchecked(queue: &Queue, mesh: &Mesh, order: &[u32]) -> Result<Self> {
+        Self::of_shape(queue, mesh, Shape::of(mesh), order)
+    }
+
+    fn of_shape(queue: &Queue, mesh: &Mesh, shape: Shape, order: &[u32]) -> Result<Self> {
         queue.check_wanted()?;
         let Geometry { coefficients, offsets } = Geometry::new(mesh, shape, order);
         require!(offsets.len() / mesh.dim <= 1 << 32, "curved cells may have 2^32 nodes in all");
         let (coefficients, offsets) = (queue.upload(&coefficients)?, queue.upload(&offsets)?);
-        Ok(Self { shape, coefficients, offsets, vertices: None, fault, moved: false })
+        Ok(Self { shape, coefficients, offsets, vertices: None, fault: None, moved: false })
     }
 
     /// At degree one a GPU spends most of an apply reading the polynomials, so it gets the

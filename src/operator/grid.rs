@@ -6,9 +6,9 @@ use parking_lot::Mutex;
 
 use super::dirichlet::{self, Condition, Held};
 use super::moving::check_lowered;
-use super::{Algebra, Cells, Dirichlet, Setup, SetupOptions, Sharing};
-use crate::backend::{Buffer, ElementType, Queue, Reservation, RowAction};
-use crate::error::{Result, require};
+use super::{Cells, Dirichlet, Setup, SetupOptions, Sharing};
+use crate::backend::{Queue, Reservation};
+use crate::error::{Result, invalid, require};
 use crate::fem::{ConstraintRows, Grid, Mesh, Numbering, Space, VectorLayout};
 
 pub struct ResidentGrid {
@@ -26,19 +26,19 @@ impl ResidentGrid {
 pub struct Origin {
     pub resident: Arc<ResidentGrid>,
     pub n_hanging: usize,
-    conditions: Vec<Condition>,
+    pub(super) conditions: Vec<Condition>,
     /// Ascending.
-    supports: Vec<SupportRow>,
+    pub(super) supports: Vec<SupportRow>,
     /// A value for each row as it was given, until the client replaces them.
     inhomogeneities: Mutex<Option<Vec<f64>>>,
     _host_bytes: Reservation,
 }
 
 /// A Dirichlet row as it was given.
-struct SupportRow {
-    row: u32,
-    entry: u32,
-    condition: u32,
+pub(super) struct SupportRow {
+    pub row: u32,
+    pub entry: u32,
+    pub condition: u32,
 }
 
 impl Origin {
@@ -69,13 +69,13 @@ fn hanging_rows(
             row.iter_mut().for_each(|(column, _)| *column = layout.entry(*column, component));
             if let Some(own) = place(entry) {
                 hangs[own] = true;
-                require!(
-                    row.iter().all(|&(column, _)| place(column).is_some()),
-                    "dirichlet[{}]: the node at {:?} cannot be held, since it hangs on a larger \
-                     cell whose side is free. Refine that cell",
-                    held[own].condition,
-                    &held[own].at.position[..dim]
-                );
+                if row.iter().any(|&(column, _)| place(column).is_none()) {
+                    return Err(held[own].blame(invalid!(
+                        "the node at {:?} cannot be held, since it hangs on a larger cell whose \
+                         side is free. Refine that cell",
+                        &held[own].at.position[..dim]
+                    )));
+                }
             }
             rows.push(entry, row, 0.0);
         }
@@ -183,43 +183,6 @@ impl Setup {
 
     pub fn grid(&self) -> Result<&Grid> {
         let why = "only a set-up on a mesh from CreateMesh has groups";
-        self.origin
-            .as_ref()
-            .map(|origin| &origin.resident.grid)
-            .ok_or_else(|| crate::error::invalid!("{why}"))
-    }
-
-    /// How many numbers [`Self::reactions`] gives.
-    pub fn n_reactions(&self) -> usize {
-        self.origin.as_ref().map_or(0, |origin| origin.conditions.len() * self.layout.components)
-    }
-
-    /// For each Dirichlet condition and component, the sum of `A u - F` over the entries that it fixes.
-    pub fn reactions(&self, algebra: &Algebra, imbalance: &Buffer) -> Result<Vec<f64>> {
-        let (constraints, components) = (&self.constraints, self.layout.components);
-        let supports = self.origin.iter().flat_map(|origin| &origin.supports);
-        let (shift, sum) = (
-            self.queue.zeros(imbalance.length(), ElementType::F64)?,
-            self.queue.zeros(1, ElementType::F64)?,
-        );
-        // The reaction is the work done in a unit shift of the support, with what hangs on it.
-        let reaction = |k: usize| {
-            let mut values = vec![0.0; constraints.host.n_given_rows()];
-            let own = supports.clone().filter(|support| {
-                support.condition as usize * components + self.layout.component(support.entry) == k
-            });
-            own.for_each(|support| values[support.row as usize] = 1.0);
-            let constants = self.queue.upload(&constraints.host.resolve(&values, false)?)?;
-            constraints.run(
-                &constraints.rows,
-                RowAction::Assign { constants: Some(&constants) },
-                &shift,
-                &shift,
-                1.0,
-            )?;
-            algebra.dot(&shift, imbalance, &sum)?;
-            Ok(self.queue.download::<f64>(&sum)?[0])
-        };
-        (0..self.n_reactions()).map(reaction).collect()
+        self.origin.as_ref().map(|origin| &origin.resident.grid).ok_or_else(|| invalid!("{why}"))
     }
 }

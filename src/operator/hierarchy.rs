@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use super::job::{Job, Run, Workplace};
+use super::job::{Job, Run};
+use super::workplace::Workplace;
 use super::{Coefficients, Setup};
-use crate::backend::*;
+use crate::backend::{Buffer, CellKernel, CellOutput, ElementType, FieldSpec};
 use crate::error::Result;
 use crate::fem::{Basis, Quadrature, coarsen};
 use crate::form::{Graph, Leaf, Node};
@@ -12,8 +13,9 @@ use crate::form::{Graph, Leaf, Node};
 impl Setup {
     /// With `keep_rule` the quadrature stays this one's, so that data per point still fits.
     pub fn coarsened(self: &Arc<Self>, keep_rule: bool) -> Result<Arc<Self>> {
-        let bytes =
-            2 * self.table.bytes() + 5 * self.layout.n_nodes + 8 * self.constraints.host.bytes();
+        let bytes = 2 * self.items.table.bytes()
+            + 5 * self.layout.n_nodes
+            + 8 * self.constraints.host.bytes();
         let _host = self.queue.host_bytes.reserve(bytes as u128)?;
         let constraints = (self.layout, &self.constraints.host);
         let space = coarsen(
@@ -66,7 +68,7 @@ impl Interpolation {
         };
         let kernel =
             |source: Option<&FieldSpec>, outputs: &[Node], target: &FieldSpec, overwrite| {
-                let output = CellOutput::Integrate(target.clone(), fine.scatter(overwrite));
+                let output = CellOutput::Integrate(target.clone(), fine.items.scatter(overwrite));
                 job.kernel(&graph, source.cloned(), &place.as_summands(outputs), output)
             };
         let count = kernel(None, &vec![Node::ONE; components], &on_fine, false)?;

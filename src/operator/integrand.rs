@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use super::coefficients::Bindings;
-use super::job::{Job, Run, Workplace};
-use super::{Algebra, Coefficient, Coefficients, Setup};
-use crate::backend::*;
+use super::job::{Job, Run};
+use super::workplace::Workplace;
+use super::{Algebra, BoundaryTerm, Coefficient, Coefficients, Setup};
+use crate::backend::{ArraySpec, Buffer, CellKernel, CellOutput, ElementType, FieldArgs, Layout};
 use crate::error::{Result, require};
-use crate::fem::{MAX_COMPONENTS, Quadrature};
+use crate::fem::{Face, MAX_COMPONENTS, Quadrature};
 use crate::form::{Graph, Node, Rate, Scope, TestedTerms};
 
 /// The most numbers that one evaluation may give at each point.
@@ -66,7 +67,7 @@ fn parse_all(scope: &Scope, expressions: &[String], most: usize) -> Result<Vec<N
 impl Integrand<'_> {
     /// The expressions' entries at every point: `[cell][point][entry]`.
     pub fn evaluate(self, expressions: &[String]) -> Result<PointWork> {
-        self.prepare(Goal::Points, |scope| parse_all(scope, expressions, MAX_EVALUATED))
+        self.prepare(Goal::Points, None, |scope| parse_all(scope, expressions, MAX_EVALUATED))
     }
 
     /// The integral of each entry over some regions, or with none named over the mesh.
@@ -82,7 +83,7 @@ impl Integrand<'_> {
             self.coefficients.0.insert(INSIDE.into(), indicator);
             inside = INSIDE;
         }
-        self.prepare(Goal::Integrals, |scope| {
+        self.prepare(Goal::Integrals, None, |scope| {
             let inside = scope.parse(inside)?.entries[0];
             let (graph, entries) = (scope.graph, parse_all(scope, expressions, MAX_INTEGRALS)?);
             Ok(entries
@@ -92,10 +93,27 @@ impl Integrand<'_> {
         })
     }
 
+    /// The integral of each entry over some faces, with the values of the cell that each is a side of.
+    pub fn integrals_on(self, faces: &[Face], expressions: &[String]) -> Result<PointWork> {
+        self.prepare(Goal::Integrals, Some(faces), |scope| {
+            let entries = parse_all(scope, expressions, MAX_INTEGRALS)?;
+            Ok(entries.into_iter().map(|entry| scope.graph.mul(entry, scope.measure())).collect())
+        })
+    }
+
     /// The integral of the terms against every test function, with no constraints applied.
     pub fn load(self, terms: &TestedTerms) -> Result<PointWork> {
         let components = self.setup.layout.components;
-        self.prepare(Goal::Load, |scope| Ok(terms.parse(scope, components)?.tested))
+        self.prepare(Goal::Load, None, |scope| Ok(terms.parse(scope, components)?.tested))
+    }
+
+    /// Likewise over faces.
+    pub fn load_on(self, term: &BoundaryTerm) -> Result<PointWork> {
+        let components = self.setup.layout.components;
+        let terms = TestedTerms { value: term.value.clone(), flux: String::new() };
+        self.prepare(Goal::Load, Some(&term.faces), |scope| {
+            Ok(terms.parse(scope, components)?.tested)
+        })
     }
 
     /// The expression at the nodes, as a vector with a component for each of its entries.
@@ -105,7 +123,7 @@ impl Integrand<'_> {
             "coefficients: one given per point has no values at the nodes"
         );
         self.rule = Some(Quadrature::samples(self.setup.basis_nodes.clone()));
-        self.prepare(Goal::NodalValues, |scope| {
+        self.prepare(Goal::NodalValues, None, |scope| {
             let entries =
                 scope.parse(expression).map_err(|error| error.in_field("expression"))?.entries;
             let width = entries.len();
@@ -120,15 +138,23 @@ impl Integrand<'_> {
     fn prepare(
         self,
         goal: Goal,
-        parse: impl FnOnce(&Scope) -> Result<Vec<Node>>,
+        faces: Option<&[Face]>,
+        parse: impl Fn(&Scope) -> Result<Vec<Node>>,
     ) -> Result<PointWork> {
         let Self { setup, coefficients, u, rule } = self;
         u.iter().try_for_each(|u| setup.check_vector("u", u, None))?;
-        let place = Workplace::new(setup, rule, ElementType::F64);
-        let work = PointWork::new(place, &coefficients, goal, |scope| match u {
+        let parse = |scope: &Scope| match u {
             Some(_) => parse(&scope.with_field(setup.layout.components, false)),
             None => parse(scope),
-        })?;
+        };
+        let place = match faces {
+            Some(faces) => {
+                let rule = rule.as_ref().unwrap_or(&setup.rule);
+                Workplace::on_faces(setup, faces, rule, &coefficients, false, parse)?
+            }
+            None => Workplace::new(setup, rule, ElementType::F64),
+        };
+        let work = PointWork::new(place, &coefficients, goal, parse)?;
         Ok(PointWork { u, ..work })
     }
 }
@@ -141,8 +167,10 @@ impl PointWork {
         parse: impl FnOnce(&Scope) -> Result<Vec<Node>>,
     ) -> Result<Self> {
         let graph = Graph::default();
-        let outputs =
-            parse(&coefficients.scope(&graph, &place.setup, place.points_per_cell(), false)?)?;
+        let mut outputs = parse(&place.scope(&graph, coefficients, false)?)?;
+        if goal == Goal::Load {
+            outputs = place.domain.restate(&place.setup, &outputs);
+        }
         let plan = place.planner(&graph, coefficients).once(&outputs, goal == Goal::Load);
         let job = Job::new(place, &graph, coefficients, plan)?;
         Ok(Self { goal, graph, job, bindings: coefficients.bind(), u: None, kernel: None })
@@ -152,7 +180,7 @@ impl PointWork {
     pub fn length(&self) -> usize {
         let (place, width) = (&self.job.place, self.job.plan.outputs.len());
         match self.goal {
-            Goal::Points => place.setup.n_cells() * place.points_per_cell() * width,
+            Goal::Points => place.setup.n_cells() * place.domain.points_per_item() * width,
             Goal::Integrals => width,
             Goal::Load => place.setup.layout.n_entries(),
             Goal::NodalValues => place.setup.layout.n_nodes * width,
@@ -195,7 +223,7 @@ impl PointWork {
                 (values, CellOutput::Array(array), FieldArgs::cellwise(result, 1))
             }
             Goal::Integrals => {
-                cell_sums = setup.queue.zeros(width * setup.n_cells(), ElementType::F64)?;
+                cell_sums = setup.queue.zeros(width * place.n_items(), ElementType::F64)?;
                 (
                     place.as_summands(&values),
                     place.cell_sums(width),
@@ -203,14 +231,18 @@ impl PointWork {
                 )
             }
             Goal::Load => {
-                let output =
-                    CellOutput::Integrate(place.field(components, element), setup.scatter(false));
-                (values, output, setup.field(result, components))
+                let output = CellOutput::Integrate(
+                    place.field(components, element),
+                    place.domain.items.scatter(false),
+                );
+                (values, output, place.vector(result))
             }
             // The points are the nodes, so integrating is copying.
             Goal::NodalValues => {
-                let output =
-                    CellOutput::Integrate(place.field(width, element), setup.scatter(true));
+                let output = CellOutput::Integrate(
+                    place.field(width, element),
+                    place.domain.items.scatter(true),
+                );
                 (place.as_summands(&values), output, setup.field(result, width))
             }
         };
@@ -224,7 +256,7 @@ impl PointWork {
                 unbuilt.insert(kernel)
             }
         };
-        let run = Run::new(u.map(|u| setup.field(u, components)), target);
+        let run = Run::new(u.map(|u| place.vector(u)), target);
         let run = Run { clear: overwrite && target.shares_nodes(), ..run };
         self.job.run(kernel.as_ref(), &self.bindings, run)?;
         match self.goal {

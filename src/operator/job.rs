@@ -2,93 +2,20 @@
 
 use std::sync::Arc;
 
+use super::cell_map::GEOMETRY_ARRAY;
 use super::coefficients::Bindings;
-use super::geometry::CellGeometry;
-use super::plan::{Pass, PassInput, Plan, Planner};
+use super::domain::FieldNodes;
+use super::plan::{Pass, PassInput, Plan};
 use super::schedule::{Phase, tasks};
-use super::{Coefficients, Setup};
-use crate::backend::*;
-use crate::error::Result;
-use crate::fem::{Basis, Quadrature, cube};
-use crate::form::{Graph, Node, Program};
-
-/// Where and how precisely a job works.
-#[derive(Clone)]
-pub struct Workplace {
-    pub setup: Arc<Setup>,
-    pub geometry: Arc<CellGeometry>,
-    pub rule: Arc<Quadrature>,
-    /// The set-up's basis at that rule's points.
-    pub basis: Arc<Basis>,
-    pub precision: ElementType,
-    /// Gradients and the measure are those of the reference cell, and the geometry plays no part.
-    pub on_reference_cell: bool,
-}
-
-impl Workplace {
-    /// With the set-up's own rule, unless another is given.
-    pub fn new(setup: &Arc<Setup>, rule: Option<Quadrature>, precision: ElementType) -> Self {
-        let (basis, rule) = match rule {
-            Some(rule) => (Arc::new(Basis::new(&setup.basis_nodes, &rule.points)), Arc::new(rule)),
-            None => (setup.basis.clone(), setup.rule.clone()),
-        };
-        let geometry = setup.geometry();
-        Self { setup: setup.clone(), geometry, rule, basis, precision, on_reference_cell: false }
-    }
-
-    pub fn points_per_cell(&self) -> usize {
-        cube(self.rule.n_points(), self.setup.dim)
-    }
-
-    pub fn mapping(&self) -> Mapping {
-        let setup = &self.setup;
-        let nodes = setup.basis_nodes.len();
-        let values = cube(self.rule.n_points().max(nodes), setup.dim) * setup.layout.components;
-        let fits_registers = values <= if nodes == 2 { 27 } else { 16 };
-        match setup.mapping {
-            _ if !setup.queue.profile().is_gpu || setup.dim == 1 => Mapping::AcrossCells,
-            Some(mapping) => mapping,
-            None if fits_registers => Mapping::AcrossCells,
-            None => Mapping::WithinCells,
-        }
-    }
-
-    fn vertices(&self) -> Option<Vertices<'_>> {
-        let positions = self.geometry.vertices.as_ref()?;
-        Some(Vertices { table: &self.setup.finest().table, positions })
-    }
-
-    pub fn planner<'a>(&'a self, graph: &'a Graph, coefficients: &'a Coefficients) -> Planner<'a> {
-        Planner {
-            graph,
-            setup: &self.setup,
-            coefficients,
-            shape: self.geometry.shape,
-            on_reference_cell: self.on_reference_cell,
-            n_points: self.rule.n_points(),
-            precision: self.precision,
-            mapping: self.mapping(),
-        }
-    }
-
-    /// A field in the set-up's basis.
-    pub fn field(&self, components: usize, element: ElementType) -> FieldSpec {
-        FieldSpec { basis: self.basis.clone(), components, element }
-    }
-
-    /// A kernel's output that sums each of `width` values over each cell's points.
-    pub fn cell_sums(&self, width: usize) -> CellOutput {
-        let basis = Arc::new(Basis::constant(&self.rule.points));
-        let field = FieldSpec { basis, components: width, element: ElementType::F64 };
-        CellOutput::Integrate(field, Scatter { overwrite: true, serial: false })
-    }
-
-    /// Values as the terms that [`Self::cell_sums`] takes.
-    pub fn as_summands(&self, values: &[Node]) -> Vec<Node> {
-        let no_flux = || std::iter::repeat_n(Node::ZERO, self.setup.dim);
-        values.iter().flat_map(|&value| std::iter::once(value).chain(no_flux())).collect()
-    }
-}
+use super::workplace::Workplace;
+use super::{CoefficientValues, Coefficients};
+use crate::backend::{
+    Buffer, CellArgs, CellKernel, CellOutput, CellSpec, ElementType, FieldArgs, FieldSpec, Layout,
+    NodeSource, RowAction, RowMatrix,
+};
+use crate::error::{Result, require};
+use crate::fem::{Basis, Quadrature, SparseRows};
+use crate::form::{Graph, Leaf, Node, Program};
 
 /// One run of a kernel.
 pub struct Run<'a> {
@@ -107,16 +34,41 @@ impl<'a> Run<'a> {
     }
 }
 
-pub struct Job {
+pub(super) struct Job {
     pub place: Workplace,
     pub plan: Plan,
-    pass_kernels: Vec<Box<dyn CellKernel>>,
+    passes: Vec<CompiledPass>,
+    /// On faces: for each coefficient per cell that is read, its id and what takes it to the items.
+    gathers: Vec<(usize, RowMatrix)>,
     /// By the plan's array numbers.
     stored: Vec<Option<Buffer>>,
     /// Which arrays the main kernel reads. The other stored ones live only during a refresh.
     is_read: Vec<bool>,
     /// The cells, for work whose results they do not share.
     independent: Phase,
+}
+
+struct CompiledPass {
+    kernel: Box<dyn CellKernel>,
+    /// Where its input is a coefficient.
+    nodes: Option<FieldNodes>,
+}
+
+/// Takes `width` numbers for each of the client's cells to the faces beside them.
+fn gather_matrix(place: &Workplace, width: usize) -> Result<RowMatrix> {
+    let (setup, n_items) = (&place.setup, place.n_items());
+    require!(
+        setup.n_cells().max(n_items) * width <= u32::MAX as usize,
+        "a coefficient on faces may have 2^32 entries in all"
+    );
+    let _host = setup.queue.host_bytes.reserve((64 * n_items * width) as u128)?;
+    let width = width as u32;
+    let mut rows = SparseRows::default();
+    for item in 0..n_items as u32 {
+        let cell = place.domain.client_cell(item);
+        (0..width).for_each(|k| rows.push(item * width + k, [(cell * width + k, 1.0)]));
+    }
+    RowMatrix::new(&setup.queue, &rows)
 }
 
 impl Job {
@@ -127,44 +79,66 @@ impl Job {
         coefficients: &Coefficients,
         plan: Plan,
     ) -> Result<Self> {
-        if let Some(fault) = place.geometry.fault.clone().filter(|_| plan.needs_valid_cells) {
+        if let Some(fault) = place.domain.geometry.fault.clone().filter(|_| plan.needs_valid_cells)
+        {
             return Err(fault);
         }
         let main = Program::new(graph, &plan.outputs)?;
         let mut job = Self {
             independent: tasks(
                 place.setup.queue.profile(),
-                place.setup.n_cells(),
-                place.points_per_cell(),
+                place.n_items(),
+                place.domain.points_per_item(),
             ),
             stored: plan.arrays.iter().map(|_| None).collect(),
             is_read: (0..plan.arrays.len()).map(|array| main.reads_array(array)).collect(),
-            pass_kernels: Vec::new(),
+            passes: Vec::new(),
+            gathers: Vec::new(),
             place,
             plan,
         };
-        let kernels = job.plan.passes.iter().map(|pass| job.pass_kernel(graph, coefficients, pass));
-        job.pass_kernels = kernels.collect::<Result<_>>()?;
+        let passes = job.plan.passes.iter().map(|pass| job.compile(graph, coefficients, pass));
+        job.passes = passes.collect::<Result<_>>()?;
+        if job.place.domain.faces().is_some() {
+            let in_passes = job.plan.passes.iter().flat_map(|pass| &pass.outputs);
+            let roots: Vec<_> = in_passes.chain(&job.plan.outputs).copied().collect();
+            let leaves = graph.leaves(&roots);
+            for (id, coefficient) in coefficients.0.values().enumerate() {
+                let is_own =
+                    |leaf: &Leaf| matches!(*leaf, Leaf::Array { array, .. } if array == 1 + id);
+                if matches!(coefficient.values, CoefficientValues::PerCell(_))
+                    && leaves.iter().any(is_own)
+                {
+                    job.gathers.push((id, gather_matrix(&job.place, coefficient.width())?));
+                }
+            }
+        }
         Ok(job)
     }
 
-    fn pass_kernel(
+    fn compile(
         &self,
         graph: &Graph,
         coefficients: &Coefficients,
         pass: &Pass,
-    ) -> Result<Box<dyn CellKernel>> {
+    ) -> Result<CompiledPass> {
         let place = &self.place;
+        let mut nodes = None;
         let source = match pass.input {
             PassInput::Nothing => None,
-            PassInput::CoefficientField(id) => coefficients.0.values().nth(id).map(|field| {
-                let basis =
-                    Arc::new(Basis::new(&place.setup.finest().basis_nodes, &place.rule.points));
-                FieldSpec { basis, components: field.width(), element: field.element() }
-            }),
+            PassInput::CoefficientField(id) => {
+                let field = coefficients.0.values().nth(id).expect("the plan is for these");
+                let space = field.space(&place.setup);
+                nodes = Some(place.domain.nodes_of(space, &place.setup)?);
+                let basis = Arc::new(Basis::new(
+                    place.domain.basis_nodes(space),
+                    &place.domain.rule.points,
+                ));
+                Some(FieldSpec { basis, components: field.width(), element: field.element() })
+            }
             PassInput::CurvedMap => {
-                let nodes = Quadrature::lobatto(place.geometry.shape.degree() + 1).points;
-                let basis = Arc::new(Basis::new(&nodes, &place.rule.points));
+                let nodes = Quadrature::lobatto(place.domain.geometry.shape.degree() + 1).points;
+                let basis = Arc::new(Basis::new(&nodes, &place.domain.rule.points));
                 Some(FieldSpec { basis, components: place.setup.dim, element: ElementType::F64 })
             }
         };
@@ -174,7 +148,7 @@ impl Job {
         if array.layout == Layout::Cell {
             spec.rule = Arc::new(Quadrature::gauss(1));
         }
-        place.setup.queue.cell_kernel(&spec)
+        Ok(CompiledPass { kernel: place.setup.queue.cell_kernel(&spec)?, nodes })
     }
 
     fn spec(
@@ -185,8 +159,8 @@ impl Job {
         output: CellOutput,
     ) -> Result<CellSpec> {
         Ok(CellSpec {
-            dim: self.place.setup.dim,
-            rule: self.place.rule.clone(),
+            dim: self.place.domain.dim,
+            rule: self.place.domain.rule.clone(),
             precision: self.place.precision,
             mapping: self.place.mapping(),
             arrays: self.plan.arrays.clone(),
@@ -211,24 +185,30 @@ impl Job {
     /// Computes the stored arrays from the present geometry and coefficients.
     pub fn refresh(&mut self, bindings: &Bindings) -> Result<()> {
         let setup = self.place.setup.clone();
-        for (pass, kernel) in self.plan.passes.iter().zip(&self.pass_kernels) {
+        for (id, matrix) in &self.gathers {
+            let per_cell = bindings.buffers[*id].as_deref().expect("it is an array");
+            let per_face = setup.queue.zeros(matrix.n_rows(), per_cell.element())?;
+            setup.constraints.run(matrix, RowAction::Add, per_cell, &per_face, 1.0)?;
+            self.stored[1 + id] = Some(per_face);
+        }
+        for (pass, CompiledPass { kernel, nodes }) in self.plan.passes.iter().zip(&self.passes) {
             let spec = self.plan.arrays[pass.array];
             let buffer = match self.stored[pass.array].take() {
                 Some(buffer) => buffer,
                 None => setup.queue.zeros(
-                    spec.length(setup.n_cells(), self.place.points_per_cell()),
+                    spec.length(self.place.n_items(), self.place.domain.points_per_item()),
                     spec.element,
                 )?,
             };
             let source = match pass.input {
                 PassInput::Nothing => None,
                 PassInput::CurvedMap => {
-                    Some(FieldArgs::cellwise(&self.place.geometry.offsets, setup.dim))
+                    Some(FieldArgs::cellwise(&self.place.domain.geometry.offsets, setup.dim))
                 }
-                PassInput::CoefficientField(id) => {
-                    let (field, owner) = (bindings.buffers[id].as_deref(), setup.finest());
-                    field.map(|field| owner.field(field, field.length() / owner.layout.n_nodes))
-                }
+                PassInput::CoefficientField(id) => nodes
+                    .as_ref()
+                    .zip(bindings.buffers[id].as_deref())
+                    .map(|(nodes, values)| nodes.field(values)),
             };
             self.run(kernel.as_ref(), bindings, Run::new(source, FieldArgs::cellwise(&buffer, 1)))?;
             self.stored[pass.array] = Some(buffer);
@@ -246,21 +226,24 @@ impl Job {
 
     pub fn run(&self, kernel: &dyn CellKernel, bindings: &Bindings, run: Run) -> Result<()> {
         let setup = &self.place.setup;
-        // A field is read by its own pass, and has only a placeholder among the arrays.
-        fn as_array<'a>(
-            (buffer, spec): (&'a Option<Arc<Buffer>>, &ArraySpec),
-        ) -> Option<&'a Buffer> {
-            buffer.as_deref().filter(|_| spec.layout != Layout::Cell)
-        }
-        let given = std::iter::once(Some(&self.place.geometry.coefficients))
-            .chain(bindings.buffers.iter().zip(&self.plan.arrays[1..]).map(as_array));
+        let domain = &self.place.domain;
+        let items = &domain.items;
         let mut arrays: Vec<_> = self.stored.iter().map(Option::as_ref).collect();
-        arrays.iter_mut().zip(given).for_each(|(array, given)| *array = given);
+        arrays[GEOMETRY_ARRAY] = Some(&domain.geometry.coefficients);
+        if let Some(faces) = domain.faces() {
+            arrays[1 + bindings.buffers.len()] = Some(&faces.data);
+        } else {
+            for (buffer, array) in bindings.buffers.iter().zip(1..) {
+                // A field is read by its own pass, and has only a placeholder among the arrays.
+                let is_array = self.plan.arrays[array].layout != Layout::Cell;
+                arrays[array] = buffer.as_deref().filter(|_| is_array);
+            }
+        }
         let Run { source, target, scale, cell_list, clear } = run;
         let own_table =
-            matches!(target.nodes, NodeSource::Table(table) if std::ptr::eq(table, &*setup.table));
+            matches!(target.nodes, NodeSource::Table(table) if std::ptr::eq(table, &*items.table));
         let clear_ahead =
-            (clear && own_table && setup.queue.profile().is_gpu).then_some(&*setup.reach);
+            (clear && own_table && setup.queue.profile().is_gpu).then_some(&items.reach);
         if clear && clear_ahead.is_none() {
             setup.queue.zero(target.values)?;
         }
@@ -270,10 +253,10 @@ impl Job {
             target,
             arrays: &arrays,
             parameters,
-            client_cells: &setup.client_cells,
+            client_cells: &items.order,
             cell_list,
             waits: match (cell_list, target.shares_nodes()) {
-                (None, true) => &setup.schedule.waits,
+                (None, true) => &items.schedule.waits,
                 _ => &[],
             },
             scale,
@@ -284,10 +267,10 @@ impl Job {
         match (cell_list, target.shares_nodes()) {
             (Some(list), _) => kernel.run(
                 &args,
-                &tasks(setup.queue.profile(), list.length(), self.place.points_per_cell()),
+                &tasks(setup.queue.profile(), list.length(), self.place.domain.points_per_item()),
             ),
             (None, false) => kernel.run(&args, &self.independent),
-            (None, true) => setup.schedule.phases.iter().try_for_each(|phase| {
+            (None, true) => items.schedule.phases.iter().try_for_each(|phase| {
                 kernel.run(&args, phase)?;
                 (args.clear, args.continues) = (None, true);
                 Ok(())

@@ -1,19 +1,18 @@
-//! A linear form on a set-up, which may be the derivative of a nonlinear one.
+//! A sum of terms on a set-up, which may be the derivative of a nonlinear form.
 
 use std::cell::OnceCell;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use super::coefficients::{Bindings, SURFACE};
 use super::geometry::CellGeometry;
-use super::job::{Job, Run, Workplace};
-use super::nonlinear::Evaluations;
-use super::plan::{Storage, Symmetries};
-use super::point_check::PointCheck;
-use super::{Algebra, BoundaryTerm, Coefficients, ConstraintAction, Setup};
-use crate::backend::*;
+use super::plan::Storage;
+use super::sum::Source;
+use super::term::{BoundTerm, Term};
+use super::workplace::Workplace;
+use super::{Algebra, Coefficients, ConstraintAction, Definition, Setup};
+use crate::backend::{Buffer, ElementType, Kept, Mapping, RowAction};
 use crate::error::{Result, quoted, require};
-use crate::form::{Graph, Leaf, LinearForm, Node, Program, Rate};
+use crate::form::{Graph, Rate};
 
 /// `y = scale A x + keep y`, with the transpose of A if asked for.
 #[derive(Clone, Copy, Debug)]
@@ -27,135 +26,70 @@ impl Update {
     pub const OVERWRITE: Self = Self { scale: 1.0, keep: 0.0, transpose: false };
 }
 
-/// All that an operator is, apart from its set-up.
-#[derive(Clone)]
-pub struct Definition {
-    pub form: LinearForm,
-    pub boundary: Vec<BoundaryTerm>,
-    pub coefficients: Coefficients,
-    pub precision: ElementType,
-}
-
-impl Definition {
-    pub fn new(form: LinearForm) -> Self {
-        Self {
-            form,
-            boundary: Vec::new(),
-            coefficients: Coefficients::default(),
-            precision: ElementType::F64,
-        }
-    }
-}
-
 pub struct Operator {
     pub(super) definition: Definition,
-    /// An operator on the faces of each boundary term, and any that has been added.
-    pub(super) other_terms: Vec<Operator>,
-    pub(super) evaluations: Evaluations,
+    /// The first is on the set-up's cells.
+    pub(super) terms: Vec<Term>,
+    /// Where each part of the definition has its coefficients from.
+    pub(super) sources: Vec<Source>,
+    /// Those are other operators.
+    pub(super) is_sum: bool,
     /// Differs after every refresh, and between any two operators.
     generation: u64,
-    pub(super) graph: Graph,
-    pub(super) job: Job,
-    storage: Storage,
-    /// By its expressions, and by the values of its present coefficients.
-    symmetric: bool,
-    values_are_symmetric: bool,
-    check: PointCheck,
-    /// The coefficients' version that the stored data is of; `None` if it is not to be trusted.
-    refreshed_at: Option<u64>,
-    pub(super) apply: Box<dyn CellKernel>,
-    transpose: OnceCell<Box<dyn CellKernel>>,
-    pub(super) diagonal_terms: Vec<Node>,
-    pub(super) diagonal: OnceCell<Box<dyn CellKernel>>,
     /// Where each cell's nodes lie among the cells' own diagonals.
     pub(super) cell_diagonal_table: OnceCell<Buffer>,
     /// The constrained entries of x and y during an apply.
     kept: Buffer,
 }
 
+fn next_generation() -> u64 {
+    static GENERATIONS: AtomicU64 = AtomicU64::new(0);
+    GENERATIONS.fetch_add(1, Relaxed)
+}
+
+fn build_terms(setup: &Arc<Setup>, definition: &Definition) -> Result<Vec<Term>> {
+    let mut terms = Vec::new();
+    for (index, part) in definition.parts().enumerate() {
+        let part = Definition { precision: definition.precision, ..part.clone() };
+        let first = terms.len();
+        terms.push(Term::on_cells(setup, &part)?);
+        for (k, boundary) in part.boundary.iter().enumerate() {
+            let term = Term::on_faces(setup, &part, boundary);
+            terms.push(term.map_err(|error| error.in_field(&format!("boundary[{k}]")))?);
+        }
+        terms[first..].iter_mut().for_each(|term| term.part = Some(index));
+    }
+    Ok(terms)
+}
+
 impl Operator {
     pub fn new(setup: &Arc<Setup>, definition: Definition) -> Result<Self> {
-        let Definition { ref form, ref coefficients, precision, .. } = definition;
-        let (graph, on_reference_cell) = (Graph::default(), form.is_on_reference_cell());
-        let place = Workplace { on_reference_cell, ..Workplace::new(setup, None, precision) };
-        let (dim, components, nonlinear) = (setup.dim, setup.layout.components, form.nonlinear());
-        let scope =
-            coefficients.scope(&graph, setup, place.points_per_cell(), nonlinear.is_some())?;
-        require!(
-            nonlinear.is_none() || scope.state.len() == components,
-            "coefficients: the state u must have the set-up's {components} components"
-        );
-        let terms = form.parse(&scope, components)?;
-        let leaves = Leaf::of_field(components, dim);
-        let tensor: Vec<_> =
-            terms.tested.iter().map(|&term| graph.gradient(term, &leaves)).collect();
-        let symmetries =
-            if terms.symmetric { Symmetries::full(dim) } else { Symmetries::of(&tensor, dim) };
-        let rows = |flux: bool| {
-            tensor.iter().enumerate().filter(move |(i, _)| (i % (dim + 1) > 0) == flux)
-        };
-        let entries = |flux| rows(flux).flat_map(|(_, row)| row).copied().collect();
-        let named: Vec<_> = match terms.coefficients.is_empty() {
-            // A state is an input as any vector is, and what is not finite there shows in the result.
-            true if nonlinear.is_some() => Vec::new(),
-            true => vec![("value", entries(false)), ("flux", entries(true))],
-            false => {
-                terms.coefficients.into_iter().map(|(name, value)| (name, value.entries)).collect()
-            }
-        };
-
-        let (plan, storage) =
-            place.planner(&graph, coefficients).linear(&terms.tested, symmetries)?;
-        let diagonal_terms =
-            super::diagonal::terms(&graph, &symmetries.tensor(&graph, &plan.outputs), dim);
-        // Refused now, not when the diagonal is first asked for.
-        Program::new(&graph, &diagonal_terms)?;
-        // A derivative that is symmetric at one state need not be at the next.
-        let doubtful = (!symmetries.all && nonlinear.is_none()).then_some(&tensor[..]);
-        let check = PointCheck::new(&place, &graph, coefficients, &named, doubtful)?;
-        let job = Job::new(place, &graph, coefficients, plan)?;
-        let on_cells = !coefficients.0.contains_key(SURFACE);
-        let on_faces = |(k, term): (usize, &BoundaryTerm)| {
-            let build = || {
-                let (faces, coefficients) = setup.on_faces(&term.faces, None, coefficients)?;
-                let form = form.on_faces(term.value.clone());
-                Self::new(&faces, Definition { coefficients, precision, ..Definition::new(form) })
-            };
-            build().map_err(|error| error.in_field(&format!("boundary[{k}]")))
-        };
-        let mut operator = Self {
-            other_terms: definition
-                .boundary
-                .iter()
-                .enumerate()
-                .map(on_faces)
-                .collect::<Result<_>>()?,
-            evaluations: Evaluations::default(),
+        Ok(Self {
+            terms: build_terms(setup, &definition)?,
+            sources: definition
+                .parts()
+                .map(|part| Source::new(part.coefficients.clone()))
+                .collect(),
+            is_sum: false,
+            generation: next_generation(),
             cell_diagonal_table: OnceCell::new(),
-            generation: 0,
-            apply: cell_kernel(&job, &graph, &job.plan.outputs)?,
-            kept: setup
-                .queue
-                .zeros(if on_cells { 2 * setup.n_constrained() } else { 0 }, precision)?,
-            transpose: OnceCell::new(),
-            diagonal: OnceCell::new(),
-            symmetric: symmetries.all,
-            values_are_symmetric: false,
-            refreshed_at: None,
+            kept: setup.queue.zeros(2 * setup.n_constrained(), definition.precision)?,
             definition,
-            graph,
-            job,
-            storage,
-            check,
-            diagonal_terms,
-        };
-        operator.bind()?;
-        Ok(operator)
+        })
+    }
+
+    fn rebuild(&mut self, definition: Definition) -> Result<()> {
+        self.terms = build_terms(self.setup(), &definition)?;
+        self.definition = definition;
+        self.generation = next_generation();
+        Ok(())
     }
 
     /// Gives some coefficients new values, or changes nothing.
     pub fn set_coefficients(&mut self, changes: Coefficients) -> Result<()> {
-        let mut merged = self.definition.coefficients.clone();
+        require!(!self.is_sum, "a sum has no coefficients of its own; update its operators");
+        let previous = self.definition.coefficients.clone();
+        let mut merged = previous.clone();
         for (name, coefficient) in changes.0 {
             let known: Vec<_> = merged.0.keys().map(String::as_str).collect();
             require!(
@@ -165,93 +99,110 @@ impl Operator {
             );
             merged.0.insert(name, coefficient);
         }
-        if !merged.have_the_kinds_of(&self.definition.coefficients) {
-            *self = Self::new(
-                self.setup(),
-                Definition { coefficients: merged, ..self.definition.clone() },
-            )?;
+        let is_swap = merged.have_the_kinds_of(&previous);
+        self.replace_coefficients(0, merged.clone())?;
+        if is_swap && let Err(error) = self.bind().map(drop) {
+            self.swap_coefficients(0, previous);
+            return Err(error);
+        }
+        self.sources[0].publish(merged);
+        Ok(())
+    }
+
+    /// For one part of the definition. Kernels are built again only if the kinds differ.
+    pub(super) fn replace_coefficients(&mut self, part: usize, new: Coefficients) -> Result<()> {
+        if new.have_the_kinds_of(&self.definition.part_mut(part).coefficients) {
+            self.place().scope(&Graph::default(), &new, self.is_nonlinear())?;
+            self.swap_coefficients(part, new);
             return Ok(());
         }
-        let (points, has_state) = (self.job.place.points_per_cell(), self.is_nonlinear());
-        merged.scope(&Graph::default(), self.setup(), points, has_state)?;
-        let previous = self.swap_coefficients(merged);
-        let outcome = self.bind().map(drop);
-        if outcome.is_err() {
-            self.swap_coefficients(previous);
-        }
-        outcome
+        let mut definition = self.definition.clone();
+        definition.part_mut(part).coefficients = new;
+        self.rebuild(definition)
     }
 
     /// The new ones must be of the same kinds.
-    pub(super) fn swap_coefficients(&mut self, coefficients: Coefficients) -> Coefficients {
-        for term in &mut self.other_terms {
-            let mut own = term.definition.coefficients.clone();
-            let shared = own.for_faces().0.into_keys();
-            own.0.extend(
-                shared.filter_map(|name| Some((name.clone(), coefficients.0.get(&name)?.clone()))),
-            );
-            term.swap_coefficients(own);
+    pub(super) fn swap_coefficients(&mut self, part: usize, new: Coefficients) -> Coefficients {
+        for term in &mut self.terms {
+            match term.part {
+                Some(own) if own == part => term.set_coefficients(new.clone()),
+                Some(_) => {}
+                None => term.set_coefficients(term.coefficients.sharing_with(&new)),
+            }
         }
-        (self.refreshed_at, self.evaluations.version) = (None, None);
-        std::mem::replace(&mut self.definition.coefficients, coefficients)
+        std::mem::replace(&mut self.definition.part_mut(part).coefficients, new)
     }
 
-    /// Replaces the terms after the first by one on the same nodes, which shares its parameters
-    /// and its state.
-    pub fn set_second_term(&mut self, term: Option<Self>) {
-        (self.other_terms, self.refreshed_at) = (Vec::from_iter(term), None);
+    /// Replaces the terms that were added later by those of an operator on the same nodes, which
+    /// shares this one's parameters and its state.
+    pub fn set_second_term(&mut self, other: Option<Self>) {
+        self.terms.retain(|term| term.part.is_some());
+        self.insert_terms_of(other);
+    }
+
+    /// Likewise, for only the added term that has `parameter`.
+    pub fn replace_term(&mut self, parameter: &str, other: Option<Self>) {
+        self.terms
+            .retain(|term| term.part.is_some() || !term.coefficients.0.contains_key(parameter));
+        self.insert_terms_of(other);
+    }
+
+    fn insert_terms_of(&mut self, other: Option<Self>) {
+        let mut terms = other.map_or_else(Vec::new, |other| other.terms);
+        terms.iter_mut().for_each(|term| term.part = None);
+        self.terms.splice(1..1, terms);
+        self.generation = next_generation();
     }
 
     /// Takes up the set-up's present geometry.
     pub(super) fn follow_nodes(&mut self) -> Result<()> {
         let geometry = self.setup().geometry();
-        if Arc::ptr_eq(&geometry, &self.job.place.geometry) {
+        let old = &self.place().domain.geometry;
+        if Arc::ptr_eq(&geometry, old) {
             return Ok(());
         }
-        (self.refreshed_at, self.evaluations) = (None, Evaluations::default());
         let kind = |geometry: &CellGeometry| (geometry.shape, geometry.vertices.is_some());
-        if kind(&geometry) == kind(&self.job.place.geometry) && self.other_terms.is_empty() {
-            self.job.place.geometry = geometry;
-        } else {
-            // The old plan's data goes first, so that both need not fit at once.
-            self.job.release();
-            *self = Self::new(self.setup(), self.definition.clone())?;
+        let keeps_plans = kind(&geometry) == kind(old)
+            && self.terms.iter().all(|term| Arc::ptr_eq(&term.place().domain.geometry, old));
+        self.terms.iter_mut().for_each(Term::invalidate);
+        if keeps_plans {
+            self.terms
+                .iter_mut()
+                .for_each(|term| term.job.place.domain.geometry = geometry.clone());
+            return Ok(());
         }
-        Ok(())
+        // The old plans' data goes first, so that both need not fit at once.
+        self.terms.iter_mut().for_each(|term| term.job.release());
+        self.rebuild(self.definition.clone())
     }
 
     /// Brings the stored data up to date with the nodes and the coefficients.
     pub fn bind(&mut self) -> Result<BoundOperator<'_>> {
-        static GENERATIONS: AtomicU64 = AtomicU64::new(0);
+        self.follow_sources()?;
         self.follow_nodes()?;
-        let (version, bindings) =
-            (self.definition.coefficients.version(), self.definition.coefficients.bind());
-        if self.refreshed_at.take() != Some(version) {
-            self.generation = GENERATIONS.fetch_add(1, Relaxed);
-            self.other_terms.iter_mut().try_for_each(|term| term.bind().map(drop))?;
-            self.values_are_symmetric = self.check.run(&self.job.place, &bindings)?;
-            self.job.refresh(&bindings)?;
+        for term in self.terms.iter_mut().filter(|term| !term.is_fresh()) {
+            self.generation = next_generation();
+            term.refresh()?;
         }
-        self.refreshed_at = Some(version);
-        Ok(BoundOperator { operator: self, bindings })
+        Ok(self.bound())
     }
 
     /// Whether an apply is sure to take only microseconds, with nothing to compile or refresh.
     pub fn applies_at_once(&self) -> bool {
-        let (setup, place) = (self.setup(), &self.job.place);
+        let (setup, place) = (self.setup(), self.place());
         let most_values = if setup.queue.profile().is_gpu { 1 << 20 } else { 1 << 12 };
-        self.other_terms.is_empty()
-            && (setup.n_cells() * place.points_per_cell() * setup.layout.components)
-                .max(setup.layout.n_entries())
-                <= most_values
-            && self.refreshed_at == Some(self.definition.coefficients.version())
-            && Arc::ptr_eq(&setup.geometry(), &place.geometry)
+        let values = setup.n_cells() * place.domain.points_per_item() * setup.layout.components;
+        matches!(&self.terms[..], [term] if term.is_fresh())
+            && values.max(setup.layout.n_entries()) <= most_values
+            && !self.sources[0].has_news()
+            && Arc::ptr_eq(&setup.geometry(), &place.domain.geometry)
             && setup.constraints.is_ready(place.precision)
     }
 
     /// As the last `bind` left it, for a caller who knows that nothing has changed since.
     pub fn bound(&self) -> BoundOperator<'_> {
-        BoundOperator { operator: self, bindings: self.definition.coefficients.bind() }
+        let terms = self.terms.iter().map(Term::bound).collect();
+        BoundOperator { operator: self, terms, is_transposed: false }
     }
 
     pub fn definition(&self) -> &Definition {
@@ -262,92 +213,70 @@ impl Operator {
         self.generation
     }
 
+    /// That of the first term.
+    pub(super) fn place(&self) -> &Workplace {
+        self.terms[0].place()
+    }
+
     pub fn setup(&self) -> &Arc<Setup> {
-        &self.job.place.setup
+        &self.place().setup
     }
 
     pub fn precision(&self) -> ElementType {
-        self.job.place.precision
+        self.place().precision
     }
 
     pub fn mapping(&self) -> Mapping {
-        self.job.place.mapping()
+        self.place().mapping()
     }
 
     pub fn storage(&self) -> Storage {
-        self.storage
+        self.terms[0].storage
     }
 
     /// Whether the form is symmetric at every point, as of the last `bind`.
     pub fn is_symmetric(&self) -> bool {
-        (self.symmetric || self.values_are_symmetric)
-            && self.other_terms.iter().all(Self::is_symmetric)
+        self.terms.iter().all(Term::is_symmetric)
     }
 
     /// The numbers stored for each cell, and for each point.
     pub fn stored_widths(&self) -> (usize, usize) {
-        (self.job.stored_width(Rate::Cell), self.job.stored_width(Rate::Point))
+        let on_cells = || self.terms.iter().filter(|term| term.place().domain.faces().is_none());
+        let width = |rate| on_cells().map(|term| term.job.stored_width(rate)).sum();
+        (width(Rate::Cell), width(Rate::Point))
     }
 
     pub fn device_bytes(&self) -> usize {
-        let on_faces =
-            self.other_terms.iter().map(|term| term.device_bytes() + term.setup().table.bytes());
-        self.job.device_bytes() + self.kept.bytes() + on_faces.sum::<usize>()
+        let bytes = |term: &Term| {
+            let domain = &term.place().domain;
+            term.job.device_bytes() + domain.faces().map_or(0, |_| domain.device_bytes())
+        };
+        self.kept.bytes() + self.terms.iter().map(bytes).sum::<usize>()
     }
-
-    fn kernel(&self, transpose: bool) -> Result<&dyn CellKernel> {
-        if !transpose || self.symmetric {
-            return Ok(self.apply.as_ref());
-        }
-        get_or_build(&self.transpose, || {
-            let leaves = Leaf::of_field(self.setup().layout.components, self.setup().dim);
-            let seeds: Vec<_> = leaves.iter().map(|&leaf| self.graph.leaf(leaf)).collect();
-            cell_kernel(
-                &self.job,
-                &self.graph,
-                &self.graph.pull(&self.job.plan.outputs, &seeds, &leaves),
-            )
-        })
-    }
-}
-
-pub(super) fn get_or_build(
-    cell: &OnceCell<Box<dyn CellKernel>>,
-    build: impl FnOnce() -> Result<Box<dyn CellKernel>>,
-) -> Result<&dyn CellKernel> {
-    if let Some(kernel) = cell.get() {
-        return Ok(kernel.as_ref());
-    }
-    let kernel = build()?;
-    Ok(cell.get_or_init(|| kernel).as_ref())
-}
-
-fn cell_kernel(job: &Job, graph: &Graph, outputs: &[Node]) -> Result<Box<dyn CellKernel>> {
-    let place = &job.place;
-    let field = place.field(place.setup.layout.components, place.precision);
-    job.kernel(
-        graph,
-        Some(field.clone()),
-        outputs,
-        CellOutput::Integrate(field, place.setup.scatter(false)),
-    )
 }
 
 /// An operator whose stored data is up to date, with its coefficients as they were then.
 #[derive(Clone)]
 pub struct BoundOperator<'a> {
     pub operator: &'a Operator,
-    pub(super) bindings: Bindings,
+    pub(super) terms: Vec<BoundTerm<'a>>,
+    is_transposed: bool,
 }
 
 impl BoundOperator<'_> {
+    /// A view whose products are with the transpose.
+    pub fn transposed(&self) -> Self {
+        Self { is_transposed: !self.is_transposed, ..self.clone() }
+    }
+
     /// x and y must be different buffers. x's constrained entries change during the call.
     pub fn apply(&self, algebra: &Algebra, x: &Buffer, y: &Buffer, update: Update) -> Result<()> {
         let (setup, Update { scale, keep, transpose }) = (self.operator.setup(), update);
         setup.check_vector("x", x, Some(self.operator.precision()))?;
         setup.check_vector("y", y, Some(self.operator.precision()))?;
         // Compiled before anything is written, so that a failure changes nothing.
-        self.terms().try_for_each(|term| term.operator.kernel(transpose).map(drop))?;
+        let transpose = transpose != self.is_transposed;
+        self.terms.iter().try_for_each(|bound| bound.term.kernel(transpose).map(drop))?;
         if keep != 0.0 && keep != 1.0 {
             algebra.combine(&[(keep, y)], 0.0, y)?;
         }
@@ -393,22 +322,12 @@ impl BoundOperator<'_> {
     }
 
     /// Adds to y, or with a `keep` of 0 overwrites it.
-    fn run_terms(
-        &self,
-        x: &Buffer,
-        y: &Buffer,
-        Update { scale, keep, transpose }: Update,
-    ) -> Result<()> {
-        self.terms().enumerate().try_for_each(|(k, BoundOperator { operator, bindings })| {
-            let (setup, clear) = (operator.setup(), k == 0 && keep == 0.0);
-            let field = |values| setup.field(values, setup.layout.components);
-            let run = Run { scale, clear, ..Run::new(Some(field(x)), field(y)) };
-            operator.job.run(operator.kernel(transpose)?, &bindings, run)
-        })
-    }
-
-    /// The term over the cells, and then those over faces.
-    pub(super) fn terms(&self) -> impl Iterator<Item = Self> {
-        std::iter::once(self.clone()).chain(self.operator.other_terms.iter().map(Operator::bound))
+    fn run_terms(&self, x: &Buffer, y: &Buffer, mut update: Update) -> Result<()> {
+        update.transpose ^= self.is_transposed;
+        for term in &self.terms {
+            term.apply(x, y, update)?;
+            update.keep = 1.0;
+        }
+        Ok(())
     }
 }

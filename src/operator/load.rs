@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Algebra, BoundaryTerm, CoefficientValues, Coefficients, Integrand, Setup};
+use super::{Algebra, BoundaryTerm, Coefficient, Coefficients, Integrand, Setup};
 use crate::backend::{Buffer, ElementType};
 use crate::error::Result;
 use crate::fem::Quadrature;
@@ -41,13 +41,11 @@ impl Load {
 
     /// Whether the part is known only at nodes or points, so that no other rule can check it.
     pub fn is_sampled(&self, part: LoadPart) -> bool {
-        use CoefficientValues::{Field, PerPoint};
+        let has_fields = self.coefficients.0.values().any(Coefficient::is_field);
         match part {
             LoadPart::Given(_) => true,
             LoadPart::Faces(..) => false,
-            LoadPart::Cells(_) => {
-                self.coefficients.0.values().any(|c| matches!(c.values, PerPoint(_) | Field(_)))
-            }
+            LoadPart::Cells(_) => has_fields || self.coefficients.has_point_data(),
         }
     }
 
@@ -59,21 +57,15 @@ impl Load {
         rule: Option<Quadrature>,
         vector: &Buffer,
     ) -> Result<()> {
+        let coefficients = self.coefficients.clone();
+        let integrand = Integrand { setup: &self.setup, coefficients, u: None, rule };
         match part {
             LoadPart::Given(given) => algebra.combine(&[(1.0, vector), (1.0, given)], 0.0, vector),
-            LoadPart::Faces(k, BoundaryTerm { faces, value }) => {
-                let (setup, coefficients) = self.setup.on_faces(faces, rule, &self.coefficients)?;
-                Integrand { setup: &setup, coefficients, u: None, rule: None }
-                    .load(&TestedTerms { value: value.clone(), flux: String::new() })
-                    .map_err(|error| error.in_field(&format!("boundary[{k}]")))?
-                    .add_to(algebra, vector)
-            }
-            LoadPart::Cells(terms) => {
-                let coefficients = self.coefficients.clone();
-                Integrand { setup: &self.setup, coefficients, u: None, rule }
-                    .load(terms)?
-                    .add_to(algebra, vector)
-            }
+            LoadPart::Faces(k, term) => integrand
+                .load_on(term)
+                .map_err(|error| error.in_field(&format!("boundary[{k}]")))?
+                .add_to(algebra, vector),
+            LoadPart::Cells(terms) => integrand.load(terms)?.add_to(algebra, vector),
         }
     }
 }

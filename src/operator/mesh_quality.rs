@@ -3,8 +3,11 @@
 use std::sync::Arc;
 
 use super::integrand::Goal;
-use super::job::Workplace;
-use super::*;
+use super::workplace::Workplace;
+use super::{
+    Algebra, Array, Coefficient, Coefficients, Definition, Determinants, Operator, PointWork,
+    Recipe, STATE, Setup,
+};
 use crate::backend::{Buffer, ElementType, MapArgs};
 use crate::error::{Result, require};
 use crate::form::{LinearForm, MeshQuality, Metric, Node, NonlinearForm, Scope, Target};
@@ -89,14 +92,6 @@ impl Operator {
         Self::new(setup, Definition { coefficients, ..Definition::new(form) })
     }
 
-    /// Removes the added term that has `parameter`, and adds another in its place.
-    pub fn replace_term(&mut self, parameter: &str, term: Option<Self>) {
-        let mut kept = std::mem::take(&mut self.other_terms);
-        kept.retain(|term| !term.definition.coefficients.0.contains_key(parameter));
-        self.set_second_term(term);
-        self.other_terms.append(&mut kept);
-    }
-
     /// Refuses a target whose determinant is not positive at the state, and a t0 that is not below
     /// every t. Returns the sum over the cells of the mean of det W, or zero if there is no target.
     pub fn check_target(&self, algebra: &Algebra) -> Result<f64> {
@@ -110,9 +105,9 @@ impl Operator {
             return Ok(0.0);
         };
         let positions = self.definition.coefficients.0[STATE].array().map(|array| array.read());
-        let place = Workplace { precision: ElementType::F64, ..self.job.place.clone() };
+        let place = Workplace { precision: ElementType::F64, ..self.place().clone() };
         let (points, coefficients) =
-            (place.points_per_cell(), self.definition.coefficients.without_state());
+            (place.domain.points_per_item(), self.definition.coefficients.without_state());
         let check = |value: &dyn Fn(&Scope) -> Result<Node>| {
             let outputs = |scope: &Scope| Ok(vec![value(scope)?]);
             let mut work = PointWork::new(place.clone(), &coefficients, Goal::Points, outputs)?;

@@ -46,15 +46,21 @@ impl Setup {
             origin.stop_following();
         }
         if let Some(geometry) = geometry {
-            *self.geometry.lock() = Arc::new(geometry);
+            self.cells.lock().geometry = Arc::new(geometry);
         }
         Ok(())
     }
 
     fn moved_geometry(&self, mesh: &Mesh, numbering: &Numbering) -> Result<CellGeometry> {
         let (queue, names) = (&self.queue, self.cell_names());
-        let geometry =
-            CellGeometry::new(queue, mesh, &self.rule.points, &self.schedule.order, &names, false)?;
+        let geometry = CellGeometry::new(
+            queue,
+            mesh,
+            &self.rule.points,
+            &self.items.schedule.order,
+            &names,
+            false,
+        )?;
         if self.sharing != Sharing::Periodic {
             numbering.check_against(mesh, &self.basis_nodes)?;
         }

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use super::integrand::Goal;
-use super::job::Workplace;
+use super::term::Term;
+use super::workplace::Workplace;
 use super::{Algebra, Array, Coefficient, Operator, PointWork, STATE};
 use crate::backend::{Buffer, ElementType};
 use crate::error::{Result, invalid};
@@ -35,18 +36,18 @@ impl Operator {
         let mut coefficients = self.definition.coefficients.clone();
         let field = Coefficient::field(self.setup().layout.components, state.clone());
         coefficients.0.insert(STATE.into(), field);
-        let previous = self.swap_coefficients(coefficients);
+        let previous = self.swap_coefficients(0, coefficients);
         let outcome = work(self);
-        self.swap_coefficients(previous);
+        self.swap_coefficients(0, previous);
         outcome
     }
 
     /// Writes the energy of `u` to a buffer of one double.
     pub fn energy(&mut self, algebra: &Algebra, u: &Buffer, result: &Buffer) -> Result<()> {
         self.first_term_energy(algebra, u, result)?;
-        for term in &mut self.other_terms {
+        for term in &mut self.terms[1..] {
             let share = algebra.queue.zeros(1, ElementType::F64)?;
-            term.first_term_energy(algebra, u, &share)?;
+            term.evaluation(Goal::Integrals)?.run_at(algebra, Some(u), &share, true)?;
             algebra.combine(&[(1.0, result), (1.0, &share)], 0.0, result)?;
         }
         Ok(())
@@ -58,23 +59,30 @@ impl Operator {
         u: &Buffer,
         result: &Buffer,
     ) -> Result<()> {
-        self.evaluation(u, Goal::Integrals)?.run_at(algebra, Some(u), result, true)
+        self.prepare_to_evaluate(u)?;
+        self.terms[0].evaluation(Goal::Integrals)?.run_at(algebra, Some(u), result, true)
     }
 
     /// `y = R(u)` in double precision, with no constraints.
     pub fn residual(&mut self, algebra: &Algebra, u: &Buffer, y: &Buffer) -> Result<()> {
-        self.evaluation(u, Goal::Load)?.run_at(algebra, Some(u), y, true)?;
-        let add =
-            |term: &mut Self| term.evaluation(u, Goal::Load)?.run_at(algebra, Some(u), y, false);
-        self.other_terms.iter_mut().try_for_each(add)
+        self.prepare_to_evaluate(u)?;
+        for (k, term) in self.terms.iter_mut().enumerate() {
+            term.evaluation(Goal::Load)?.run_at(algebra, Some(u), y, k == 0)?;
+        }
+        Ok(())
     }
 
-    fn evaluation(&mut self, u: &Buffer, goal: Goal) -> Result<&mut PointWork> {
+    fn prepare_to_evaluate(&mut self, u: &Buffer) -> Result<()> {
         self.follow_nodes()?;
-        self.setup().check_vector("the input", u, Some(ElementType::F64))?;
-        let form = self.definition.form.nonlinear();
+        self.setup().check_vector("the input", u, Some(ElementType::F64))
+    }
+}
+
+impl Term {
+    fn evaluation(&mut self, goal: Goal) -> Result<&mut PointWork> {
+        let form = self.form.nonlinear();
         let form = form.ok_or_else(|| invalid!("the operator is linear; apply it instead"))?;
-        let coefficients = self.definition.coefficients.without_state();
+        let coefficients = self.coefficients.without_state();
         let Evaluations { version, energy, residual } = &mut self.evaluations;
         if version.take() != Some(coefficients.version()) {
             energy

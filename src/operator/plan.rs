@@ -3,10 +3,12 @@
 use std::collections::HashMap;
 
 use super::cell_map::{CellMap, GEOMETRY_ARRAY};
+use super::domain::Domain;
+use super::faces::FaceReading;
 use super::{Coefficients, Setup};
 use crate::backend::{ArraySpec, ElementType, Layout, Mapping};
 use crate::error::Result;
-use crate::fem::{Shape, cube};
+use crate::fem::Shape;
 use crate::form::{Graph, Leaf, Node, Op, Program, Rate, Unary};
 
 /// Cell values cheaper than this many multiply-adds are not worth a pass and an array.
@@ -30,7 +32,7 @@ pub struct Pass {
 
 #[derive(Clone, Debug)]
 pub struct Plan {
-    /// The geometry, one for each coefficient, and then the passes' own.
+    /// The geometry, one for each coefficient, the data of any faces, and then the passes' own.
     pub arrays: Vec<ArraySpec>,
     pub passes: Vec<Pass>,
     /// What the main kernel computes.
@@ -56,13 +58,12 @@ pub struct Storage {
     pub inverse_jacobians: Treatment,
 }
 
-pub struct Planner<'a> {
+pub(super) struct Planner<'a> {
     pub graph: &'a Graph,
     pub setup: &'a Setup,
     pub coefficients: &'a Coefficients,
-    pub shape: Shape,
+    pub domain: &'a Domain,
     pub on_reference_cell: bool,
-    pub n_points: usize,
     pub precision: ElementType,
     pub mapping: Mapping,
 }
@@ -107,7 +108,8 @@ impl Planner<'_> {
     pub fn once(&self, outputs: &[Node], tested: bool) -> Plan {
         let map = self.cell_map(outputs, tested);
         let pulled = map.pull_back(outputs, Node::ONE);
-        let mut plan = self.start(if tested { map.test(&pulled, map.weight) } else { pulled });
+        let results = if tested { map.test(&pulled, map.weight) } else { pulled };
+        let mut plan = self.start(map.confine(results));
         plan.needs_valid_cells &= tested
             || self.uses_gradients(outputs, false)
             || self.graph.leaves(outputs).contains(&Leaf::Measure);
@@ -120,14 +122,15 @@ impl Planner<'_> {
         let graph = self.graph;
         let map = self.cell_map(terms, true);
         // In a linear form the weight may go onto the input, where it joins 1 / det J.
-        let factored = |weight| map.test(&map.pull_back(terms, weight), Node::ONE);
+        let factored =
+            |weight| map.confine_linear(map.test(&map.pull_back(terms, weight), Node::ONE));
         let uses_position =
             graph.leaves(terms).iter().any(|leaf| matches!(leaf, Leaf::Position(_)));
         let mut varying = graph.frontier(terms, Rate::Field);
         varying.retain(|&node| graph.rate(node) == Rate::Point);
         let varying = map.pull_back(&varying, Node::ONE);
 
-        let shape = if self.on_reference_cell { Shape::Affine } else { self.shape };
+        let shape = if self.on_reference_cell { Shape::Affine } else { self.domain.geometry.shape };
         let recomputed =
             if shape == Shape::Affine { Treatment::PerCell } else { Treatment::Recomputed };
         let mut candidates = Vec::new();
@@ -152,10 +155,11 @@ impl Planner<'_> {
         }
         consider(factored(map.weight), &everything, Treatment::Stored, Treatment::Stored);
 
-        let per_cell = shape == Shape::Affine && varying.is_empty();
+        let per_cell =
+            shape == Shape::Affine && varying.is_empty() && self.domain.faces().is_none();
         let (inside, outside) =
             if per_cell { (Node::ONE, map.weight) } else { (map.weight, Node::ONE) };
-        let leaves = Leaf::of_field(self.setup.layout.components, self.setup.dim);
+        let leaves = Leaf::of_field(self.setup.layout.components, self.domain.dim);
         let input = |j: usize| graph.mul(outside, graph.leaf(leaves[j]));
         let tensor = symmetries.tensor(graph, &factored(inside));
         let product =
@@ -187,18 +191,27 @@ impl Planner<'_> {
         };
         let has_flux = |terms: &[Node]| terms[1..].iter().any(|&term| term != Node::ZERO);
         self.graph.leaves(outputs).iter().any(is_slope)
-            || tested && outputs.chunks(self.setup.dim + 1).any(has_flux)
+            || tested && outputs.chunks(self.domain.dim + 1).any(has_flux)
     }
 
     fn cell_map(&self, outputs: &[Node], tested: bool) -> CellMap<'_> {
         if self.on_reference_cell {
-            return CellMap::identity(self.graph, self.setup.dim);
+            return CellMap::identity(self.graph, self.domain.dim);
         }
-        CellMap::new(self.graph, self.setup.dim, self.shape, self.uses_gradients(outputs, tested))
+        let (graph, dim) = (self.graph, self.setup.dim);
+        let shape = self.domain.geometry.shape;
+        let face_array = self.coefficients.face_array();
+        match self.domain.faces().map(|faces| faces.reading) {
+            None => CellMap::new(graph, dim, shape, self.uses_gradients(outputs, tested)),
+            Some(FaceReading::Trace) => CellMap::of_trace(graph, dim, face_array),
+            Some(FaceReading::Cell { added_ends }) => {
+                CellMap::new(graph, dim, shape, true).on_side(face_array, added_ends)
+            }
+        }
     }
 
     fn start(&self, outputs: Vec<Node>) -> Plan {
-        let width = self.shape.monomials(self.setup.dim).len() * self.setup.dim;
+        let width = self.domain.geometry.shape.monomials(self.domain.dim).len() * self.domain.dim;
         let mut arrays = vec![ArraySpec { layout: Layout::Cell, width, element: ElementType::F64 }];
         // A coefficient that is no array still takes its number; no program reads that one.
         let unread = arrays[GEOMETRY_ARRAY];
@@ -208,6 +221,7 @@ impl Planner<'_> {
                 .values()
                 .map(|coefficient| coefficient.array_spec().unwrap_or(unread)),
         );
+        arrays.extend(self.domain.faces().map(|faces| faces.data_spec));
         Plan { arrays, passes: Vec::new(), outputs, needs_valid_cells: !self.on_reference_cell }
     }
 
@@ -314,7 +328,7 @@ impl Planner<'_> {
     /// The main kernel's time at one point, in multiply-adds.
     fn cost(&self, plan: &Plan) -> Result<f64> {
         let program = Program::new(self.graph, &plan.outputs)?;
-        let points_per_cell = cube(self.n_points, self.setup.dim) as f64;
+        let points_per_cell = self.domain.points_per_item() as f64;
         let bytes = |leaf| match leaf {
             Leaf::Array { array, rate: Rate::Cell, .. } => {
                 plan.arrays[array].element.size() as f64 / points_per_cell
@@ -328,7 +342,7 @@ impl Planner<'_> {
             _ => profile.double_ops_per_byte,
         };
         Ok(program.cost(Rate::Point..=Rate::Field)
-            + program.cost(Rate::Cell..=Rate::Line) / self.n_points as f64
+            + program.cost(Rate::Cell..=Rate::Line) / self.domain.rule.n_points() as f64
             + program.leaves().map(bytes).sum::<f64>() * ops_per_byte)
     }
 }

@@ -2,7 +2,8 @@
 
 use super::Coefficients;
 use super::coefficients::Bindings;
-use super::job::{Job, Run, Workplace};
+use super::job::{Job, Run};
+use super::workplace::Workplace;
 use crate::backend::{CellKernel, ElementType, FieldArgs};
 use crate::error::{Result, invalid};
 use crate::form::{Binary, Graph, Node, Program, Rate, Unary};
@@ -10,7 +11,7 @@ use crate::form::{Binary, Graph, Node, Program, Rate, Unary};
 /// Mirrored entries of a point tensor may differ by this share, from rounding.
 const ASYMMETRY: f64 = 1e-13;
 
-pub struct PointCheck {
+pub(super) struct PointCheck {
     names: Vec<&'static str>,
     precision: ElementType,
     /// For each name, a count of the values that are not finite. Then, if that is in doubt, one of
@@ -87,18 +88,25 @@ impl PointCheck {
             }
         };
         let setup = &place.setup;
-        let _host = setup.queue.host_bytes.reserve((8 * n_counts * setup.n_cells()) as u128)?;
-        let counts = setup.queue.zeros(n_counts * setup.n_cells(), ElementType::F64)?;
-        job.place.geometry = place.geometry.clone();
+        let _host = setup.queue.host_bytes.reserve((8 * n_counts * place.n_items()) as u128)?;
+        let counts = setup.queue.zeros(n_counts * place.n_items(), ElementType::F64)?;
+        job.place.domain.geometry = place.domain.geometry.clone();
         let run = Run::new(None, FieldArgs::cellwise(&counts, n_counts));
         let outcome = job.refresh(bindings).and_then(|()| job.run(kernel.as_ref(), bindings, run));
         job.release();
         outcome?;
         let counts = setup.queue.download::<f64>(&counts)?;
-        let (not_finite, asymmetries) = counts.split_at(names.len() * setup.n_cells());
-        for (name, counts) in names.iter().zip(not_finite.chunks(setup.n_cells())) {
-            let bad = setup.schedule.order.iter().zip(counts).filter(|&(_, &count)| count > 0.0);
-            if let Some(cell) = bad.map(|(&cell, _)| cell).min() {
+        let (not_finite, asymmetries) = counts.split_at(names.len() * place.n_items());
+        for (name, counts) in names.iter().zip(not_finite.chunks(place.n_items())) {
+            let bad = place
+                .domain
+                .items
+                .schedule
+                .order
+                .iter()
+                .zip(counts)
+                .filter(|&(_, &count)| count > 0.0);
+            if let Some(cell) = bad.map(|(&item, _)| place.domain.client_cell(item)).min() {
                 let cell = setup.cell_name(cell as usize);
                 return Err(invalid!(
                     "{name} is not finite in {precision} at a quadrature point of {cell}"

@@ -4,7 +4,10 @@ use rayon::prelude::*;
 
 use super::{Setup, Sharing};
 use crate::error::{Result, require, require_finite, require_length};
-use crate::fem::*;
+use crate::fem::{
+    CellQuality, ConstraintRows, Constraints, Face, Matrix, Mesh, Quadrature, TensorProduct,
+    VectorLayout, cube, judge_cells, unshared_faces,
+};
 
 impl Setup {
     pub fn position_layout(&self) -> VectorLayout {
@@ -115,12 +118,11 @@ impl Setup {
         if let Ok(grid) = self.grid() {
             return Ok(grid.exterior_faces());
         }
-        let nodes = &self.basis_nodes;
         require!(
-            self.dim > 1 && nodes[0] == 0.0 && nodes[nodes.len() - 1] == 1.0,
+            self.dim > 1 && self.has_nodes_on_faces(),
             "finding the boundary needs 2D or 3D cells, and basis nodes that begin with 0 and end with 1"
         );
-        Ok(unshared_faces(&self.client_numbering()?, self.dim, nodes.len()))
+        Ok(unshared_faces(&self.client_numbering()?, self.dim, self.basis_nodes.len()))
     }
 }
 

@@ -1,17 +1,25 @@
-//! A mesh, basis, quadrature rule and constraints on a device: what deal.II calls a MatrixFree.
+//! A space with its cell domain: what deal.II calls a MatrixFree.
 
+use std::ops::Deref;
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 
-use super::constraints::{ConstraintAction, DeviceConstraints, resolve_chains};
-use super::diagonal::ProbeBatch;
+use super::constraints::{DeviceConstraints, resolve_chains};
+use super::domain::{Domain, Extent, unit_cells};
 use super::geometry::CellGeometry;
+use super::grid::Origin;
+use super::items::Items;
 use super::schedule::{Assembly, Schedule};
-use crate::backend::*;
-use crate::error::{Error, Result, require, require_length};
+use super::vector::Identity;
+use super::{Coefficients, Space};
+use crate::backend::{MAX_ACROSS_VALUES, Mapping, Queue, Reservation};
+use crate::error::{Error, Result, require};
 use crate::fem::grid::CellNames;
-use crate::fem::*;
+use crate::fem::{
+    CoarseSpace, ConstraintRows, Geometry, Mesh, Numbering, Quadrature, Shape, VectorLayout, cube,
+};
+use crate::form::Vocabulary;
 
 pub struct SetupOptions {
     pub basis_nodes: Vec<f64>,
@@ -124,32 +132,34 @@ impl SetupSize {
     }
 }
 
+/// What a model adds to the expressions on its set-up.
+pub struct ModelNames {
+    pub vocabulary: Arc<dyn Vocabulary>,
+    pub tables: Coefficients,
+}
+
 pub struct Setup {
-    pub queue: Queue,
-    pub dim: usize,
-    pub basis_nodes: Vec<f64>,
+    pub space: Arc<Space>,
+    /// With the nodes where they are now.
+    pub(super) cells: Mutex<Domain>,
+    /// The rule of its cells, and by default of its faces.
     pub rule: Arc<Quadrature>,
-    pub layout: VectorLayout,
-    pub mapping: Option<Mapping>,
-    pub(super) basis: Arc<Basis>,
-    pub(super) schedule: Arc<Schedule>,
-    /// `[cell][node]`, in the schedule's order.
-    pub(super) table: Arc<Buffer>,
-    pub(super) reach: Arc<Reach>,
-    pub(super) client_cells: Arc<Buffer>,
-    pub(super) constraints: Arc<DeviceConstraints>,
-    pub(super) repeated_nodes: bool,
-    pub(super) max_constraint_weights: usize,
-    /// Found when the first diagonal is asked for.
-    pub(super) probes: OnceLock<Vec<ProbeBatch>>,
     /// Set where the server made the numbering.
-    pub origin: Option<super::grid::Origin>,
+    pub origin: Option<Origin>,
+    /// Set where a study made the set-up.
+    pub model: OnceLock<ModelNames>,
     /// For a coarse level, the set-up that it was made from in the end.
     pub(super) finest: Option<Arc<Setup>>,
-    pub(super) geometry: Mutex<Arc<CellGeometry>>,
     pub(super) sharing: Sharing,
     materials: Vec<u32>,
-    _host_bytes: Reservation,
+}
+
+impl Deref for Setup {
+    type Target = Space;
+
+    fn deref(&self) -> &Space {
+        &self.space
+    }
 }
 
 impl Setup {
@@ -196,53 +206,64 @@ impl Setup {
             numbering.check_against(&mesh, &basis_nodes)?;
         }
         let geometry = geometry.with_vertices(queue, &mesh, &numbering)?;
+        let identity = Identity::new(&mesh);
         drop(mesh);
-        let numbering = numbering.reordered(&schedule.order);
-        queue.check_wanted()?;
-        Ok(Self {
+        let items = Arc::new(Items::new(queue, schedule, numbering)?);
+        let space = Space {
             _host_bytes: queue.host_bytes.reserve((12 * n_cells + constraints.bytes()) as u128)?,
             constraints: DeviceConstraints::new(queue, constraints, &rows.inhomogeneities)
                 .map_err(in_constraints)?
                 .into(),
-            origin: None,
-            finest: None,
-            repeated_nodes: numbering.has_repeated_nodes(),
-            table: queue.upload(&numbering.table)?.into(),
-            reach: Reach::new(&numbering).into(),
-            client_cells: queue.upload(&schedule.order)?.into(),
-            basis: Arc::new(Basis::new(&basis_nodes, &rule.points)),
-            rule: Arc::new(rule),
-            geometry: Mutex::new(geometry.into()),
-            probes: OnceLock::new(),
             max_constraint_weights: options.max_constraint_weights,
             queue: queue.clone(),
+            items: items.clone(),
             dim,
             basis_nodes,
             layout,
+            identity,
+        };
+        let cells = Domain {
+            extent: Extent::AllCells,
+            rule: rule.into(),
+            geometry: geometry.into(),
+            probes: Arc::default(),
+            dim,
+            items,
             mapping,
-            schedule: schedule.into(),
+        };
+        Ok(Self { materials, ..Self::of(space.into(), cells, sharing) })
+    }
+
+    fn of(space: Arc<Space>, cells: Domain, sharing: Sharing) -> Self {
+        Self {
+            rule: cells.rule.clone(),
+            cells: Mutex::new(Domain { probes: Arc::default(), ..cells }),
+            origin: None,
+            model: OnceLock::new(),
+            finest: None,
+            materials: Vec::new(),
+            space,
             sharing,
-            materials,
-        })
+        }
     }
 
     /// The same cells, in the same order, with a space whose nodes are some of this one's.
     pub(super) fn with_space(
         self: &Arc<Self>,
-        space: CoarseSpace,
+        coarse: CoarseSpace,
         rule: Arc<Quadrature>,
     ) -> Result<Self> {
-        let CoarseSpace { basis_nodes, numbering, constraints } = space;
-        Ok(Self {
+        let CoarseSpace { basis_nodes, numbering, constraints } = coarse;
+        let items = Arc::new(self.items.with_nodes(&self.queue, &numbering)?);
+        let space = Space {
             layout: VectorLayout { n_nodes: numbering.n_nodes, ..self.layout },
-            table: self.queue.upload(&numbering.table)?.into(),
-            reach: Reach::new(&numbering).into(),
-            basis: Arc::new(Basis::new(&basis_nodes, &rule.points)),
-            finest: Some(self.finest.clone().unwrap_or_else(|| self.clone())),
-            mapping: None,
+            items: items.clone(),
             basis_nodes,
-            ..self.with_field(self.layout.components, self.homogeneous(constraints)?, rule)?
-        })
+            ..self.space.with_field(self.layout.components, self.homogeneous(constraints)?)?
+        };
+        let cells = Domain { items, rule, mapping: None, ..self.cells() };
+        let finest = Some(self.finest.clone().unwrap_or_else(|| self.clone()));
+        Ok(Self { finest, ..Self::of(space.into(), cells, self.sharing) })
     }
 
     /// The same cells and nodes, for a field with other components and constraints.
@@ -250,36 +271,38 @@ impl Setup {
         &self,
         components: usize,
         constraints: Arc<DeviceConstraints>,
-        rule: Arc<Quadrature>,
     ) -> Result<Self> {
-        let queue = &self.queue;
-        Ok(Self {
-            _host_bytes: queue.host_bytes.reserve(constraints.host.bytes() as u128)?,
-            constraints,
-            layout: VectorLayout { components, ..self.layout },
-            table: self.table.clone(),
-            reach: self.reach.clone(),
-            basis: Arc::new(Basis::new(&self.basis_nodes, &rule.points)),
-            geometry: Mutex::new(self.geometry()),
-            finest: None,
-            schedule: self.schedule.clone(),
-            client_cells: self.client_cells.clone(),
-            queue: queue.clone(),
-            probes: OnceLock::new(),
-            materials: Vec::new(),
-            origin: None,
-            basis_nodes: self.basis_nodes.clone(),
-            rule,
-            ..*self
-        })
+        let space = self.space.with_field(components, constraints)?;
+        Ok(Self::of(space.into(), self.cells(), self.sharing))
     }
 
     pub fn with_rule(&self, rule: Quadrature) -> Result<Arc<Self>> {
-        self.with_field(self.layout.components, self.constraints.clone(), rule.into()).map(Arc::new)
+        let cells = Domain { rule: rule.into(), ..self.cells() };
+        Ok(Arc::new(Self::of(self.space.clone(), cells, self.sharing)))
     }
 
-    pub(super) fn homogeneous(&self, constraints: Constraints) -> Result<Arc<DeviceConstraints>> {
-        DeviceConstraints::new(&self.queue, constraints, &[]).map(Arc::new)
+    /// Some of the client's cells, for forms on the reference cell.
+    pub fn on_cells(&self, cells: &[u32], rule: Quadrature) -> Result<Arc<Self>> {
+        let _host = self.queue.host_bytes.reserve(self.size(1).bytes().1)?;
+        let extent = Extent::SomeCells(cells.into());
+        let mesh = unit_cells(self.dim, cells.len())?;
+        let cells = Domain::of_items(self, extent, &mesh, self.table_of(cells)?, rule)?;
+        let space = Space {
+            items: cells.items.clone(),
+            ..self.space.with_field(self.layout.components, self.constraints.clone())?
+        };
+        Ok(Arc::new(Self::of(space.into(), cells, Sharing::Periodic)))
+    }
+
+    /// The nodes of some of the client's cells.
+    pub(super) fn table_of(&self, cells: &[u32]) -> Result<Vec<u32>> {
+        let whole = self.client_numbering()?;
+        Ok(cells.iter().flat_map(|&cell| whole.cell(cell as usize)).copied().collect())
+    }
+
+    /// Host memory for a copy of the cells and their nodes, and `bytes` more.
+    pub(super) fn reserve_with_cells(&self, bytes: usize) -> Result<Reservation> {
+        self.queue.host_bytes.reserve(self.size(self.shape().degree()).bytes().1 + bytes as u128)
     }
 
     /// The set-up on whose nodes the coefficient fields are.
@@ -292,15 +315,6 @@ impl Setup {
         let mut corner = vec![0.0; self.dim];
         self.queue.read(&self.geometry().coefficients, 0, bytemuck::cast_slice_mut(&mut corner))?;
         Ok(corner)
-    }
-
-    pub fn has_inhomogeneities(&self) -> bool {
-        self.constraints.inhomogeneities.lock().is_some()
-    }
-
-    /// Whether some constraint has columns.
-    pub fn has_ties(&self) -> bool {
-        self.constraints.transposed.n_rows() > 0
     }
 
     pub fn size(&self, geometry_degree: usize) -> SetupSize {
@@ -318,19 +332,6 @@ impl Setup {
         }
     }
 
-    pub fn n_cells(&self) -> usize {
-        self.schedule.order.len()
-    }
-
-    /// The length of a vector that is kept cell by cell.
-    pub fn n_cell_values(&self) -> usize {
-        self.table.length() * self.layout.components
-    }
-
-    pub fn n_constrained(&self) -> usize {
-        self.constraints.rows.n_rows()
-    }
-
     pub fn points_per_cell(&self) -> usize {
         cube(self.rule.n_points(), self.dim)
     }
@@ -339,81 +340,21 @@ impl Setup {
         self.geometry().shape
     }
 
-    pub fn n_colours(&self) -> usize {
-        self.schedule.n_colours()
-    }
-
-    /// The colour of each of the client's cells, if the set-up is coloured.
-    pub fn colours(&self) -> Option<&[u32]> {
-        self.schedule.colours.as_deref()
-    }
-
     /// The material of each of the client's cells, or nothing.
     pub fn materials(&self) -> &[u32] {
         &self.materials
     }
 
     pub fn device_bytes(&self) -> usize {
-        let geometry = self.geometry();
-        let buffers =
-            [&*self.table, &*self.client_cells, &geometry.coefficients, &geometry.offsets];
-        let probes = self.probes.get().into_iter().flatten().map(ProbeBatch::bytes);
-        buffers
-            .into_iter()
-            .chain(&geometry.vertices)
-            .map(Buffer::bytes)
-            .chain(probes)
-            .sum::<usize>()
-            + self.constraints.bytes()
+        self.cells().device_bytes() + self.constraints.bytes()
     }
 
-    pub fn constrain(&self, action: ConstraintAction, x: &Buffer) -> Result<()> {
-        self.check_vector("x", x, None)?;
-        self.constraints.apply(action, x)
-    }
-
-    /// Refuses a buffer that is no vector of this set-up, or not of the given precision.
-    pub fn check_vector(
-        &self,
-        field: &str,
-        buffer: &Buffer,
-        precision: Option<ElementType>,
-    ) -> Result<()> {
-        require_length(field, buffer.length(), self.layout.n_entries(), "nodes times components")?;
-        let element = buffer.element();
-        element.require_real(field)?;
-        let precision = precision.unwrap_or(element);
-        require!(element == precision, "{field} holds {element}; this operator takes {precision}");
-        Ok(())
+    pub(super) fn cells(&self) -> Domain {
+        self.cells.lock().clone()
     }
 
     pub(super) fn geometry(&self) -> Arc<CellGeometry> {
-        self.geometry.lock().clone()
-    }
-
-    /// The table in the schedule's order, read back from the device.
-    pub(super) fn numbering(&self) -> Result<Numbering> {
-        let nodes_per_cell = self.table.length() / self.n_cells();
-        Ok(Numbering {
-            n_nodes: self.layout.n_nodes,
-            nodes_per_cell,
-            table: self.queue.download(&self.table)?,
-        })
-    }
-
-    /// Each of the client's cells' place in the schedule's order.
-    fn positions(&self) -> Vec<u32> {
-        let mut positions = vec![0; self.n_cells()];
-        self.schedule
-            .order
-            .iter()
-            .zip(0..)
-            .for_each(|(&cell, position)| positions[cell as usize] = position);
-        positions
-    }
-
-    pub(super) fn client_numbering(&self) -> Result<Numbering> {
-        Ok(self.numbering()?.reordered(&self.positions()))
+        self.cells.lock().geometry.clone()
     }
 
     /// The cells as they are now: those of its mesh to the bit, or else read back from the device.
@@ -428,15 +369,6 @@ impl Setup {
             coefficients: self.queue.download(coefficients)?,
             offsets: self.queue.download(offsets)?,
         };
-        Ok(geometry.to_mesh(self.dim, *shape, &self.positions()))
-    }
-
-    pub(super) fn field<'a>(&'a self, values: &'a Buffer, components: usize) -> FieldArgs<'a> {
-        let layout = VectorLayout { components, ..self.layout };
-        FieldArgs { values, nodes: NodeSource::Table(&self.table), layout, first_node: 0 }
-    }
-
-    pub(super) fn scatter(&self, overwrite: bool) -> Scatter {
-        Scatter { overwrite, serial: self.repeated_nodes && self.schedule.colours.is_some() }
+        Ok(geometry.to_mesh(self.dim, *shape, &self.items.positions()))
     }
 }

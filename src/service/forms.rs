@@ -191,7 +191,8 @@ pub fn create(
         boundary.is_empty() || !form.is_on_reference_cell(),
         "mesh_quality and stored_hessian take no boundary terms"
     );
-    let operator = Operator::new(setup, Definition { form, boundary, coefficients, precision })?;
+    let definition = Definition { boundary, coefficients, precision, ..Definition::new(form) };
+    let operator = Operator::new(setup, definition)?;
     operator.check_target(algebra)?;
     Ok(Object::Operator(Arc::new(Mutex::new(operator)), request.setup))
 }

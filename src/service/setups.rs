@@ -7,7 +7,10 @@ use super::meshes::{self, MAX_BOUNDARY_TERMS};
 use super::proto::{self, create_setup_request::Mesh as MeshKind};
 use crate::backend::Mapping;
 use crate::error::{Result, invalid, require, require_in, require_length};
-use crate::fem::*;
+use crate::fem::{
+    BoxMesh, ConstraintRows, MAX_COMPONENTS, MAX_DEGREE, MAX_POINTS, Mesh, Numbering, Quadrature,
+    Shape, check_nodes, cube,
+};
 use crate::operator::{Assembly, Cells, Dirichlet, Setup, SetupOptions, SetupSize, Sharing};
 use crate::session::Limits;
 
@@ -273,24 +276,19 @@ fn on_grid(
         *nodes == Quadrature::lobatto(nodes.len()).points,
         "on a mesh_id, leave basis_nodes out"
     );
-    let convert = |(k, given): (usize, &proto::Dirichlet)| {
+    let convert = |given: &proto::Dirichlet| {
         let mut components: Vec<_> = given.components.iter().map(|&c| c as usize).collect();
         if components.is_empty() {
             components.extend(0..options.components);
         }
-        require!(!given.on.is_empty(), "dirichlet[{k}]: on is missing; name a group, or \"all\"");
-        require_in(
-            &format!("dirichlet[{k}]: the number of components"),
-            components.len(),
-            1..=options.components,
-        )?;
-        let parts = resident
-            .grid
-            .select_parts(&given.on)
-            .map_err(|error| error.in_field(&format!("dirichlet[{k}]")))?;
+        require!(!given.on.is_empty(), "on is missing; name a group, or \"all\"");
+        require_in("the number of components", components.len(), 1..=options.components)?;
+        let parts = resident.grid.select_parts(&given.on)?;
         Ok(Dirichlet { parts, components, value: given.value.clone() })
     };
-    let conditions = conditions.iter().enumerate().map(convert).collect::<Result<Vec<_>>>()?;
+    let numbered =
+        |(k, given)| convert(given).map_err(|error| error.in_field(&format!("dirichlet[{k}]")));
+    let conditions = conditions.iter().enumerate().map(numbered).collect::<Result<Vec<_>>>()?;
     let bytes = resident.grid.bytes_for_space(nodes.len() - 1) as u128;
     let _host = arrays.queue.host_bytes.reserve(bytes * options.components as u128)?;
     Setup::on_grid(arrays.queue, resident, conditions, rows, options)

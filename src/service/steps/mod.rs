@@ -13,7 +13,9 @@ use super::transfer::Slot;
 use super::{contractions, forms, setups};
 use crate::backend::{Buffer, Element, ElementType};
 use crate::error::{Result, invalid, require, require_finite, require_length};
-use crate::operator::*;
+use crate::operator::{
+    Array, CellwiseWork, ConstraintAction, Integrand, Lineage, MAX_TERMS, PointWork, Update,
+};
 use crate::session::{Object, Objects, Retry, Session};
 
 /// Is given the pieces that tell how far a step has come.
@@ -332,8 +334,10 @@ impl<'a> Work<'a> {
         rule: &Option<proto::Quadrature>,
     ) -> Result<Integrand<'a>> {
         let setup = self.objects.setup(setup)?;
+        let mut coefficients = forms::coefficients(self.arrays(), setup, coefficients)?;
+        coefficients.0.extend(setup.model.get().iter().flat_map(|model| model.tables.0.clone()));
         Ok(Integrand {
-            coefficients: forms::coefficients(self.arrays(), setup, coefficients)?,
+            coefficients,
             rule: rule.as_ref().map(setups::quadrature).transpose()?,
             u: self.input(ElementType::F64)?,
             setup,

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use super::{Exactly, Work};
 use crate::backend::{Buffer, ElementType};
 use crate::error::{Result, require};
-use crate::operator::*;
-use crate::service::{forms, meshes, proto, setups, solvers};
+use crate::operator::{ConstraintAction, Lineage, Load, MAX_TERMS, Setup};
+use crate::service::{forms, meshes, proto, solvers};
 use crate::solver::Problem;
 
 impl Work<'_> {
@@ -116,19 +116,9 @@ impl Work<'_> {
 
     pub(super) fn reactions(&mut self, step: proto::ReactionsStep) -> Result<Arc<Buffer>> {
         let mut operator = self.objects.operator(&step.operator)?.0.lock();
-        require!(operator.precision() == ElementType::F64, "reactions need a float64 operator");
-        let (setup, u) = (&operator.setup().clone(), self.required_input(ElementType::F64)?);
-        require!(setup.n_reactions() > 0, "the set-up has no dirichlet conditions");
-        setup.check_vector("the input", &u, Some(ElementType::F64))?;
-        let algebra = &self.session.algebra;
-        let imbalance = self.load(setup, step.load, None)?.assemble(algebra, ElementType::F64)?;
-        let forces = self.session.queue.zeros(u.length(), ElementType::F64)?;
-        match operator.is_nonlinear() {
-            true => operator.residual(algebra, &u, &forces)?,
-            false => operator.bind()?.add_terms(&u, &forces, 1.0)?,
-        }
-        algebra.combine(&[(1.0, &forces), (-1.0, &imbalance)], 0.0, &imbalance)?;
-        self.deliver_values(&setup.reactions(algebra, &imbalance)?)
+        let u = self.required_input(ElementType::F64)?;
+        let load = self.load(operator.setup(), step.load, None)?;
+        self.deliver_values(&operator.reactions(&self.session.algebra, &u, &load)?)
     }
 
     pub(super) fn integral(&mut self, step: &proto::IntegralStep) -> Result<Arc<Buffer>> {
@@ -138,11 +128,7 @@ impl Work<'_> {
         } else {
             require!(step.regions.is_empty(), "give either regions, or on and faces");
             let faces = meshes::faces(self.arrays(), integrand.setup, &step.on, &step.faces)?;
-            let rule = step.quadrature.as_ref().map(setups::quadrature).transpose()?;
-            let (setup, coefficients) =
-                integrand.setup.on_faces(&faces, rule, &integrand.coefficients)?;
-            Integrand { setup: &setup, coefficients, u: integrand.u, rule: None }
-                .integrals(&step.expressions, &[])?
+            integrand.integrals_on(&faces, &step.expressions)?
         };
         self.fill_from(work, Exactly(ElementType::F64))
     }

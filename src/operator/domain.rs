@@ -1,0 +1,157 @@
+//! What a kernel runs over, with a rule: the cells of a space, some of them, or faces.
+
+use std::sync::{Arc, OnceLock};
+
+use super::Space;
+use super::diagonal::ProbeBatch;
+use super::faces::{FaceReading, Faces};
+use super::geometry::CellGeometry;
+use super::items::Items;
+use super::schedule::{Assembly, Schedule};
+use crate::backend::{Buffer, FieldArgs, Mapping, NodeSource};
+use crate::error::Result;
+use crate::fem::{BoxMesh, Face, Mesh, Numbering, Quadrature, VectorLayout, cube};
+use crate::form::Node;
+
+#[derive(Clone)]
+pub(super) enum Extent {
+    AllCells,
+    /// By the client's numbers.
+    SomeCells(Arc<[u32]>),
+    Faces(Arc<Faces>),
+}
+
+#[derive(Clone)]
+pub(super) struct Domain {
+    pub extent: Extent,
+    /// Of the items' reference cell.
+    pub dim: usize,
+    pub rule: Arc<Quadrature>,
+    pub items: Arc<Items>,
+    pub geometry: Arc<CellGeometry>,
+    /// `None` lets each kernel choose.
+    pub mapping: Option<Mapping>,
+    /// Found when the first diagonal is asked for.
+    pub probes: Arc<OnceLock<Vec<ProbeBatch>>>,
+}
+
+/// Where the items of a domain find the values of a field.
+pub(super) struct FieldNodes {
+    table: Arc<Buffer>,
+    layout: VectorLayout,
+}
+
+impl FieldNodes {
+    pub fn field<'a>(&'a self, values: &'a Buffer) -> FieldArgs<'a> {
+        let components = values.length() / self.layout.n_nodes;
+        let layout = VectorLayout { components, ..self.layout };
+        FieldArgs { values, nodes: NodeSource::Table(&self.table), layout, first_node: 0 }
+    }
+}
+
+/// Copies of the reference cell, for items whose own maps play no part.
+pub(super) fn unit_cells(dim: usize, count: usize) -> Result<Mesh> {
+    Mesh::new(dim, 1, BoxMesh::unit(vec![1; dim]).mesh()?.nodes.repeat(count))
+}
+
+impl Domain {
+    /// Items that have the maps of `mesh`, and the nodes of `space` that `table` lists.
+    pub fn of_items(
+        space: &Space,
+        extent: Extent,
+        mesh: &Mesh,
+        table: Vec<u32>,
+        rule: Quadrature,
+    ) -> Result<Self> {
+        let queue = &space.queue;
+        let nodes_per_cell = table.len() / mesh.n_cells();
+        let numbering = Numbering { n_nodes: space.layout.n_nodes, nodes_per_cell, table };
+        let assembly =
+            if space.colours().is_some() { Assembly::Colouring } else { Assembly::Atomics };
+        let schedule = Schedule::new(
+            queue.profile(),
+            assembly,
+            (mesh, &numbering),
+            (space.layout, &space.constraints.host),
+            cube(rule.n_points(), mesh.dim),
+        )?;
+        Ok(Self {
+            extent,
+            dim: mesh.dim,
+            rule: rule.into(),
+            geometry: CellGeometry::unchecked(queue, mesh, &schedule.order)?.into(),
+            items: Items::new(queue, schedule, numbering)?.into(),
+            mapping: None,
+            probes: Arc::default(),
+        })
+    }
+
+    pub fn points_per_item(&self) -> usize {
+        cube(self.rule.n_points(), self.dim)
+    }
+
+    pub fn faces(&self) -> Option<&Faces> {
+        if let Extent::Faces(faces) = &self.extent { Some(faces) } else { None }
+    }
+
+    /// The faces, if the items have only the nodes that lie on them.
+    fn traces(&self) -> Option<&[Face]> {
+        let faces = self.faces().filter(|faces| matches!(faces.reading, FaceReading::Trace))?;
+        Some(&faces.list)
+    }
+
+    /// The client's cell that a given item is, or is a side of.
+    pub fn client_cell(&self, item: u32) -> u32 {
+        match &self.extent {
+            Extent::AllCells => item,
+            Extent::SomeCells(cells) => cells[item as usize],
+            Extent::Faces(faces) => faces.list[item as usize].cell,
+        }
+    }
+
+    /// The 1D nodes of a space on the items. The end of a line is a line of one node.
+    pub fn basis_nodes<'a>(&self, space: &'a Space) -> &'a [f64] {
+        if space.dim == 1 && self.traces().is_some() { &[0.5] } else { &space.basis_nodes }
+    }
+
+    /// Terms tested against v and its gradient, with a slot for each direction of the items.
+    pub fn restate(&self, space: &Space, tested: &[Node]) -> Vec<Node> {
+        tested.chunks(space.dim + 1).flat_map(|slots| &slots[..=self.dim]).copied().collect()
+    }
+
+    /// For a field of any space on the mesh. `own` is the space that the domain was made for.
+    pub fn nodes_of(&self, space: &Space, own: &Space) -> Result<FieldNodes> {
+        let layout = space.layout;
+        if Arc::ptr_eq(&space.items, &own.items) {
+            return Ok(FieldNodes { table: self.items.table.clone(), layout });
+        }
+        if Arc::ptr_eq(&space.items.schedule, &self.items.schedule) {
+            return Ok(FieldNodes { table: space.items.table.clone(), layout });
+        }
+        let bytes = 2 * space.items.bytes() + 4 * self.items.count() * space.items.nodes_per_item();
+        let _host = space.queue.host_bytes.reserve(bytes as u128)?;
+        let whole = space.client_numbering()?;
+        let mut table = Vec::new();
+        for &item in &self.items.schedule.order {
+            let nodes = whole.cell(self.client_cell(item) as usize);
+            match self.traces() {
+                Some(faces) => {
+                    let on_face =
+                        faces[item as usize].local_nodes(space.dim, space.basis_nodes.len());
+                    table.extend(on_face.map(|local| nodes[local]));
+                }
+                None => table.extend(nodes),
+            }
+        }
+        Ok(FieldNodes { table: space.queue.upload(&table)?.into(), layout })
+    }
+
+    pub fn device_bytes(&self) -> usize {
+        let geometry = &self.geometry;
+        let maps =
+            [&geometry.coefficients, &geometry.offsets].into_iter().chain(&geometry.vertices);
+        let probes = self.probes.get().into_iter().flatten().map(ProbeBatch::bytes);
+        let faces = self.faces().map_or(0, |faces| faces.data.bytes());
+        self.items.bytes() + faces + maps.map(Buffer::bytes).chain(probes).sum::<usize>()
+    }
+}

@@ -1,0 +1,208 @@
+//! The force or flux at each Dirichlet condition.
+//!
+//! `A u - F` at a held entry is the reaction there, but does not tell whose it is where conditions
+//! meet. Each then takes the flux through its own faces, and they share what is left.
+
+use std::collections::{BTreeMap, HashSet};
+
+use super::faces::can_read_cells;
+use super::grid::{Origin, SupportRow};
+use super::integrand::Goal;
+use super::term::Term;
+use super::workplace::Workplace;
+use super::{Algebra, Load, Operator, PointWork, Setup};
+use crate::backend::{Buffer, ElementType, RowAction};
+use crate::error::{Result, invalid, require};
+use crate::fem::Face;
+use crate::form::{Node, Scope};
+
+/// The Dirichlet conditions of one component.
+struct Supports<'a> {
+    setup: &'a Setup,
+    rows: Vec<&'a SupportRow>,
+    /// For each condition, the faces that no later one holds.
+    faces: Vec<Vec<Face>>,
+    /// For each held entry, the conditions whose faces it lies on, if others meet its own there.
+    meetings: BTreeMap<u32, Vec<u32>>,
+}
+
+impl<'a> Supports<'a> {
+    fn new(setup: &'a Setup, origin: &'a Origin, component: usize) -> Result<Self> {
+        let layout = setup.layout;
+        let mut rows: Vec<_> = origin.supports.iter().collect();
+        rows.retain(|row| layout.component(row.entry) == component);
+        let mut faces = vec![Vec::new(); origin.conditions.len()];
+        let mut taken = HashSet::new();
+        let mut n_holding = 0;
+        for (own, condition) in faces.iter_mut().zip(&origin.conditions).rev() {
+            if condition.components.contains(&component) {
+                let held = condition.parts.iter().filter_map(|held| held.part.as_face(setup.dim));
+                own.extend(held.filter(|face| taken.insert(*face)));
+                n_holding += 1;
+            }
+        }
+        let mut meetings: BTreeMap<u32, Vec<u32>> = BTreeMap::new();
+        if n_holding > 1 {
+            let _host = setup.queue.host_bytes.reserve(2 * setup.items.bytes() as u128)?;
+            let numbering = setup.client_numbering()?;
+            for (own, condition) in faces.iter().zip(0..) {
+                for face in own {
+                    let nodes = numbering.cell(face.cell as usize);
+                    for local in face.local_nodes(setup.dim, setup.basis_nodes.len()) {
+                        let entry = layout.entry(nodes[local], component);
+                        let meeting = meetings.entry(entry).or_default();
+                        if meeting.last() != Some(&condition) {
+                            meeting.push(condition);
+                        }
+                    }
+                }
+            }
+            meetings.retain(|&entry, meeting| {
+                let row = rows.binary_search_by_key(&entry, |row| row.entry);
+                row.is_ok_and(|row| *meeting != [rows[row].condition])
+            });
+        }
+        Ok(Self { setup, rows, faces, meetings })
+    }
+
+    fn meets_others_at(&self, row: &SupportRow, condition: u32) -> bool {
+        self.meetings.get(&row.entry).is_some_and(|meeting| meeting.contains(&condition))
+    }
+
+    /// A condition's share of what no face accounts for. One that holds an entry without having a
+    /// face there bears a concentrated force, and takes it all.
+    fn share(&self, row: &SupportRow, condition: u32) -> f64 {
+        match self.meetings.get(&row.entry) {
+            Some(meeting) if meeting.contains(&row.condition) => {
+                f64::from(meeting.contains(&condition)) / meeting.len() as f64
+            }
+            _ => f64::from(row.condition == condition),
+        }
+    }
+
+    /// The work that `forces` do when the held entries shift, with what hangs on them.
+    fn work(
+        &self,
+        algebra: &Algebra,
+        forces: &Buffer,
+        shift: impl Fn(&SupportRow) -> f64,
+    ) -> Result<f64> {
+        let (queue, constraints) = (&self.setup.queue, &self.setup.constraints);
+        let mut values = vec![0.0; constraints.host.n_given_rows()];
+        self.rows.iter().for_each(|row| values[row.row as usize] = shift(row));
+        let constants = queue.upload(&constraints.host.resolve(&values, false)?)?;
+        let shifted = queue.zeros(forces.length(), ElementType::F64)?;
+        let assign = RowAction::Assign { constants: Some(&constants) };
+        constraints.run(&constraints.rows, assign, &shifted, &shifted, 1.0)?;
+        algebra.dot_now(&shifted, forces)
+    }
+}
+
+impl Term {
+    /// The integral of the term's flux along the normal, against each test function. `None` where
+    /// the flux has no values on faces.
+    fn normal_flux(&self, faces: &[Face]) -> Result<Option<PointWork>> {
+        let setup = &self.place().setup;
+        if self.place().on_reference_cell
+            || self.coefficients.has_point_data()
+            || !can_read_cells(&setup.rule)
+        {
+            return Ok(None);
+        }
+        let coefficients = self.coefficients.without_state();
+        let components = setup.layout.components;
+        let parse = |on_faces: &Scope| {
+            let graph = on_faces.graph;
+            let normal = on_faces.parse("normal")?.entries;
+            let scope = self.place().scope(graph, &coefficients, false)?;
+            let tested = match self.form.nonlinear() {
+                Some(form) => form.residual(&scope, components)?,
+                None => self.form.parse(&scope, components)?.tested,
+            };
+            let mut terms = vec![Node::ZERO; tested.len()];
+            for first in (0..tested.len()).step_by(setup.dim + 1) {
+                let outflow = graph.dot(setup.dim, |d| (tested[first + 1 + d], normal[d]));
+                terms[first] = graph.scale(self.factor, outflow);
+            }
+            Ok(terms)
+        };
+        let place = Workplace::on_faces(setup, faces, &setup.rule, &coefficients, false, parse)?;
+        PointWork::new(place, &coefficients, Goal::Load, parse).map(Some)
+    }
+}
+
+impl Operator {
+    /// `A u - F` or `R(u) - F` with no constraints: at a held entry, the reaction there.
+    pub fn imbalance(&mut self, algebra: &Algebra, u: &Buffer, load: &Load) -> Result<Buffer> {
+        require!(self.precision() == ElementType::F64, "reactions need a float64 operator");
+        self.setup().check_vector("the input", u, Some(ElementType::F64))?;
+        let imbalance = load.assemble(algebra, ElementType::F64)?;
+        let forces = algebra.queue.zeros(u.length(), ElementType::F64)?;
+        if self.is_nonlinear() {
+            self.residual(algebra, u, &forces)?;
+        } else {
+            self.bind()?.add_terms(u, &forces, 1.0)?;
+        }
+        algebra.combine(&[(1.0, &forces), (-1.0, &imbalance)], 0.0, &imbalance)?;
+        Ok(imbalance)
+    }
+
+    /// `[condition][component]`. Their sum is that of the imbalance over the held entries.
+    pub fn reactions(&mut self, algebra: &Algebra, u: &Buffer, load: &Load) -> Result<Vec<f64>> {
+        let setup = self.setup().clone();
+        let origin = setup.origin.as_ref().filter(|origin| !origin.conditions.is_empty());
+        let origin = origin.ok_or_else(|| invalid!("the set-up has no dirichlet conditions"))?;
+        let imbalance = self.imbalance(algebra, u, load)?;
+        let components = setup.layout.components;
+        let mut reactions = vec![0.0; origin.conditions.len() * components];
+        for component in 0..components {
+            let supports = Supports::new(&setup, origin, component)?;
+            let split = self.split(algebra, u, &imbalance, &supports)?;
+            for (condition, reaction) in split.into_iter().enumerate() {
+                reactions[condition * components + component] = reaction;
+            }
+        }
+        Ok(reactions)
+    }
+
+    /// The reaction of each condition in one component.
+    fn split(
+        &self,
+        algebra: &Algebra,
+        u: &Buffer,
+        imbalance: &Buffer,
+        supports: &Supports,
+    ) -> Result<Vec<f64>> {
+        let mut reactions = vec![0.0; supports.faces.len()];
+        let all_fluxes = algebra.queue.zeros(u.length(), ElementType::F64)?;
+        for (condition, faces) in (0..).zip(&supports.faces) {
+            let meets = |row: &SupportRow| supports.meets_others_at(row, condition);
+            if !supports.rows.iter().any(|row| meets(row)) {
+                continue;
+            }
+            let flux = algebra.queue.zeros(u.length(), ElementType::F64)?;
+            for term in self.terms.iter().filter(|term| term.place().domain.faces().is_none()) {
+                if let Some(mut work) = term.normal_flux(faces)? {
+                    work.run_at(algebra, Some(u), &flux, false)?;
+                }
+            }
+            let own = supports.work(algebra, &flux, |row| meets(row).into())?;
+            // A flux may be singular on a face, as on an axis of symmetry.
+            if own.is_finite() {
+                reactions[condition as usize] = own;
+                algebra.combine(&[(1.0, &all_fluxes), (1.0, &flux)], 0.0, &all_fluxes)?;
+            }
+        }
+        for (condition, reaction) in (0..).zip(&mut reactions) {
+            let share = |row: &SupportRow| supports.share(row, condition);
+            *reaction += supports.work(algebra, imbalance, share)?;
+            if !supports.meetings.is_empty() {
+                let at_meetings = |row: &SupportRow| {
+                    if supports.meetings.contains_key(&row.entry) { share(row) } else { 0.0 }
+                };
+                *reaction -= supports.work(algebra, &all_fluxes, at_meetings)?;
+            }
+        }
+        Ok(reactions)
+    }
+}
