@@ -45,7 +45,14 @@ class Product(np.ndarray[Any, np.dtype[Any]]):
         self[...] = value
 
     def __getitem__(self, key: Any) -> Any:
-        return _plain(self)[key]
+        part = _plain(self)[key]
+        is_whole = isinstance(part, np.ndarray) and part.size == self.size
+        return marked(part) if self.is_marked and is_whole else part
+
+    def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
+        if function is np.copy and self.is_marked:
+            return marked(np.copy(_plain(self), *args[1:], **kwargs))
+        return super().__array_function__(function, types, args, kwargs)
 
     def __repr__(self) -> str:
         return repr(_plain(self))
@@ -91,4 +98,5 @@ def _passes_mark_on(ufunc: np.ufunc, inputs: tuple[Any, ...]) -> bool:
 
 
 def _is_multiple(values: Any, factor: Any) -> bool:
-    return drops_held_values(values) and np.ndim(factor) == 0 and bool(factor != 0)
+    """A factor with zeros is taken for a mask, by which a program handles the held rows itself."""
+    return drops_held_values(values) and bool(np.all(_plain(factor)))

@@ -17,30 +17,43 @@ pub struct Load {
     pub coefficients: Coefficients,
 }
 
-#[derive(Clone, Copy)]
 pub enum LoadPart<'a> {
     Given(&'a Buffer),
     /// With its place among the boundary terms.
     Faces(usize, &'a BoundaryTerm),
-    Cells(&'a TestedTerms),
+    Cells(TestedTerms),
 }
 
 impl Load {
-    pub fn parts(&self) -> impl Iterator<Item = LoadPart<'_>> {
+    fn parts(&self) -> impl Iterator<Item = LoadPart<'_>> {
         let faces = self.boundary.iter().enumerate().map(|(k, term)| LoadPart::Faces(k, term));
         let given = self.given.as_deref().map(LoadPart::Given);
-        given.into_iter().chain(faces).chain(self.terms.as_ref().map(LoadPart::Cells))
+        given.into_iter().chain(faces).chain(self.terms.clone().map(LoadPart::Cells))
+    }
+
+    /// The source and the flux too stand apart here, at the cost of a kernel.
+    pub fn separate_parts(&self) -> impl Iterator<Item = LoadPart<'_>> {
+        self.parts().flat_map(|part| match part {
+            LoadPart::Cells(TestedTerms { value, flux })
+                if !value.is_empty() && !flux.is_empty() =>
+            {
+                let source = TestedTerms { value, flux: String::new() };
+                let flux = TestedTerms { value: String::new(), flux };
+                vec![LoadPart::Cells(source), LoadPart::Cells(flux)]
+            }
+            other => vec![other],
+        })
     }
 
     /// With no constraints applied.
     pub fn assemble(&self, algebra: &Algebra, element: ElementType) -> Result<Buffer> {
         let vector = algebra.queue.zeros(self.setup.layout.n_entries(), element)?;
-        self.parts().try_for_each(|part| self.add_part(algebra, part, None, &vector))?;
+        self.parts().try_for_each(|part| self.add_part(algebra, &part, None, &vector))?;
         Ok(vector)
     }
 
     /// Whether the part is known only at nodes or points, so that no other rule can check it.
-    pub fn is_sampled(&self, part: LoadPart) -> bool {
+    pub fn is_sampled(&self, part: &LoadPart) -> bool {
         use CoefficientValues::{Field, PerPoint};
         match part {
             LoadPart::Given(_) => true,
@@ -55,7 +68,7 @@ impl Load {
     pub fn add_part(
         &self,
         algebra: &Algebra,
-        part: LoadPart,
+        part: &LoadPart,
         rule: Option<Quadrature>,
         vector: &Buffer,
     ) -> Result<()> {

@@ -13,6 +13,7 @@ use super::multigrid;
 use super::passes::Passes;
 use super::problem::{Outcome, Problem};
 use super::row_sizes::{Extent, row_sizes};
+use super::scales::Softness;
 use super::stopping::Ending;
 use super::system::System;
 use crate::backend::{Buffer, ElementType};
@@ -58,6 +59,7 @@ pub(super) struct Prepared {
 #[derive(Default)]
 pub(super) struct Survey {
     pub rows: Option<Extent>,
+    softness: Option<Softness>,
     pub motions: FreeMotions,
 }
 
@@ -167,12 +169,12 @@ impl Solver {
         row_sizes(operator, algebra, self.method == Method::Cg)
     }
 
-    pub(super) fn rows(
+    pub(super) fn softness(
         &self,
         operator: &BoundOperator,
         algebra: &Algebra,
-    ) -> Result<Option<Extent>> {
-        Extent::of(algebra, &self.row_sizes(operator, algebra)?)
+    ) -> Result<Option<Softness>> {
+        Softness::of(operator, &self.row_sizes(operator, algebra)?, algebra)
     }
 
     pub(super) fn survey(&mut self, operator: &BoundOperator, algebra: &Algebra) -> Result<Survey> {
@@ -185,7 +187,7 @@ impl Solver {
         let mut motions = free_motions(operator, bodies, &sizes, algebra)?;
         // A contrast asks for a residual below the rounding errors that lie along a null motion.
         motions.disturbing |= rows.is_some_and(Extent::has_contrast);
-        Ok(Survey { rows, motions })
+        Ok(Survey { rows, softness: Softness::of(operator, &sizes, algebra)?, motions })
     }
 
     /// The length of a vector on each level of the preconditioner, finest first.
@@ -244,7 +246,7 @@ impl Solver {
         b: Buffer,
         problem: &Problem,
     ) -> Result<Outcome> {
-        let Prepared { preconditioners, survey: Survey { rows, motions }, .. } =
+        let Prepared { preconditioners, survey: Survey { softness, motions, .. }, .. } =
             self.prepared.as_ref().expect("the caller has prepared");
         let (setup, u) = (operator.operator.setup(), &problem.start);
         let zeros = || algebra.queue.zeros(b.length(), ElementType::F64);
@@ -254,13 +256,15 @@ impl Solver {
         if !problem.homogeneous && setup.has_inhomogeneities() {
             operator.lift(&b, &zeros()?)?;
         }
-        let balance = Balance { motions, algebra, load: problem.load, own_load: None };
+        let is_symmetric = operator.operator.is_symmetric();
+        let balance =
+            Balance { motions, algebra, load: problem.load, own_load: None, is_symmetric };
         let mut imbalance = 0.0;
         // The supports do no work in a null motion, so their forces have no say in its balance.
-        if let Some(forces) = forces.as_ref().filter(|_| operator.operator.is_symmetric()) {
+        if let Some(forces) = forces.as_ref().filter(|_| is_symmetric) {
             imbalance = balance.check(forces, forces)?;
         }
-        let unsymmetric = forces.filter(|_| !operator.operator.is_symmetric());
+        let unsymmetric = forces.filter(|_| !is_symmetric);
         let scale = unsymmetric.as_ref().map(|_| algebra.queue.duplicate(&b)).transpose()?;
 
         let passes = Passes {
@@ -269,7 +273,7 @@ impl Solver {
             algebra,
             method: self.method,
             stopping: problem.stopping,
-            softness: rows.map(|rows| rows.soft),
+            softness: softness.as_ref(),
             progress: problem.progress,
         };
         let outcome = passes.solve(&b, u)?;

@@ -16,6 +16,7 @@ mod optimize;
 mod passes;
 mod problem;
 mod row_sizes;
+mod scales;
 mod stopping;
 mod system;
 

@@ -11,7 +11,7 @@ use super::krylov::Preconditioners;
 use super::linear::{Solver, Survey};
 use super::motions::FreeMotions;
 use super::passes::Passes;
-use super::row_sizes::Extent;
+use super::scales::{Scales, Softness};
 use super::stopping::{Ending, Stopping};
 use super::system::System;
 use crate::backend::{Buffer, ElementType};
@@ -34,7 +34,7 @@ pub(super) struct Point {
 }
 
 pub(super) struct Direction {
-    step: Buffer,
+    pub step: Buffer,
     /// The energy's derivative along it.
     pub slope: f64,
 }
@@ -58,6 +58,8 @@ pub(super) struct Newton<'a> {
     pub fine_applies: usize,
     /// Whether the last Krylov solve met negative curvature.
     pub is_indefinite: bool,
+    /// How many Krylov solves in a row have run out of iterations.
+    pub exhausted_solves: usize,
 }
 
 fn imbalance_at(
@@ -120,6 +122,7 @@ impl<'a> Newton<'a> {
             effort: None,
             fine_applies: 0,
             is_indefinite: false,
+            exhausted_solves: 0,
         })
     }
 
@@ -136,13 +139,18 @@ impl<'a> Newton<'a> {
         imbalance_at(self.operator, self.algebra, self.load, u)
     }
 
-    /// Of the derivative at the present `u`. Likewise `rows`.
+    /// Of the derivative at the present `u`. Likewise `softness`.
     pub fn survey(&mut self) -> Result<Survey> {
         self.solver.survey(&self.operator.bind()?, self.algebra)
     }
 
-    pub fn rows(&mut self) -> Result<Option<Extent>> {
-        self.solver.rows(&self.operator.bind()?, self.algebra)
+    pub fn softness(&mut self) -> Result<Option<Softness>> {
+        self.solver.softness(&self.operator.bind()?, self.algebra)
+    }
+
+    /// Those of the present `u`, under a load.
+    pub fn scales(&mut self, softness: &Softness, load: &Buffer) -> Result<Scales> {
+        softness.scales(&self.operator.bind()?, self.algebra, load, &self.point.u)
     }
 
     pub fn hold(&mut self, motions: FreeMotions) -> Result<()> {
@@ -199,7 +207,7 @@ impl<'a> Newton<'a> {
 
     /// A step that is right in the softest rows too, with its constraints distributed, if the
     /// method finds one. Changes `b`.
-    pub fn solve_exactly(&mut self, b: &Buffer, softness: f64) -> Result<Option<Buffer>> {
+    pub fn solve_exactly(&mut self, b: &Buffer, softness: &Softness) -> Result<Option<Buffer>> {
         let (step, ending) = self.solve_linear(b, None, Some(softness))?;
         self.operator.setup().constrain(ConstraintAction::DistributeHomogeneous, &step)?;
         Ok((ending == Ending::Converged).then_some(step))
@@ -209,7 +217,7 @@ impl<'a> Newton<'a> {
         &mut self,
         b: &Buffer,
         tolerance: Option<f64>,
-        softness: Option<f64>,
+        softness: Option<&Softness>,
     ) -> Result<(Buffer, Ending)> {
         let bound = self.operator.bind()?;
         // A cycle costs many iterations to build, so it is kept while it serves.
@@ -240,6 +248,8 @@ impl<'a> Newton<'a> {
         self.effort = Some([self.effort.map_or(effort, |[fresh, _]| fresh), effort]);
         self.effort.take_if(|_| outcome.ending != Ending::Converged);
         self.is_indefinite = outcome.ending == Ending::Indefinite;
+        let is_exhausted = outcome.ending == Ending::IterationLimit;
+        self.exhausted_solves = if is_exhausted { self.exhausted_solves + 1 } else { 0 };
         self.fine_applies += outcome.fine_applies;
         Ok((x, outcome.ending))
     }

@@ -8,15 +8,23 @@ use std::sync::Arc;
 use super::krylov::Progress;
 use super::linear::Solver;
 use super::motions::Balance;
-use super::newton::{MAX_HALVINGS, Newton, Point};
+use super::newton::{Direction, MAX_HALVINGS, Newton, Point};
 use super::problem::{Outcome, Problem};
+use super::scales::{Scales, Softness};
 use super::stopping::{Ending, ROUNDING_FLOOR, Stopping, USUAL_TOLERANCE, hides_soft_rows};
-use crate::backend::{Buffer, ElementType};
+use crate::backend::{Buffer, ElementType, MapArgs};
 use crate::error::{Error, Result, require};
-use crate::operator::{Algebra, Array, ConstraintAction, Load, Operator};
+use crate::operator::{Algebra, Array, ConstraintAction, Load, Operator, Recipe};
 
 /// Each costs a linear solve.
 const MAX_EXACT_HALVINGS: i32 = 10;
+/// The least share of an energy that is sure to show above its rounding.
+const LEAST_VISIBLE: f64 = 1e-12;
+/// After so many Krylov solves in vain, with no gain since the start, there is no solution nearby.
+const MAX_EXHAUSTED_SOLVES: usize = 4;
+
+const FINITE: Recipe =
+    Recipe { name: "finite", vectors: "x", writes: &["if(isfinite(x), x, 0)"], ..Recipe::EMPTY };
 
 struct Iteration<'a> {
     newton: Newton<'a>,
@@ -25,6 +33,10 @@ struct Iteration<'a> {
     distribution: ConstraintAction,
     stopping: Stopping,
     progress: Progress<'a>,
+    /// The imbalance where all free entries are zero, as far as it is finite; and whether zero is
+    /// a solution.
+    load_at_rest: Buffer,
+    is_unloaded: bool,
     /// Whether `u` meets the constraints.
     feasible: bool,
     /// The imbalance's norm and that of `u`, at the start.
@@ -47,9 +59,17 @@ impl Solver {
         let Problem { load, start, stopping, progress, .. } = problem;
         let state = Array::new(start);
         let outcome = operator.with_state(&state, |operator| {
-            let newton = Newton::new(self, (operator, &state), algebra, Some(forces))?;
+            let mut newton = Newton::new(self, (operator, &state), algebra, Some(forces))?;
             require!(newton.point.is_finite(), "the form is not finite at the start; give another");
+            let rest = algebra.queue.zeros(forces.length(), ElementType::F64)?;
+            load.setup.constrain(distribution, &rest)?;
+            let load_at_rest = newton.imbalance_at(&rest)?;
+            let is_unloaded = algebra.norm_now(&load_at_rest)? == 0.0;
+            algebra.run(&FINITE, MapArgs::new(&[&load_at_rest], &[&load_at_rest]))?;
+            drop(rest);
             let mut iteration = Iteration {
+                load_at_rest,
+                is_unloaded,
                 first_norm: newton.point.norm,
                 first_size: algebra.norm_now(&newton.point.u)?,
                 feasible: true,
@@ -133,9 +153,13 @@ impl Iteration<'_> {
         Ok(())
     }
 
+    fn is_far_below_start(&self) -> Result<bool> {
+        Ok(self.algebra.norm_now(&self.newton.point.u)? < USUAL_TOLERANCE * self.first_size)
+    }
+
     /// Where the solution is zero so is the right-hand side, and only the start gives a scale.
     fn has_vanished(&self) -> Result<bool> {
-        Ok(self.algebra.norm_now(&self.newton.point.u)? < USUAL_TOLERANCE * self.first_size)
+        Ok(self.is_unloaded && self.is_far_below_start()?)
     }
 
     fn relative(&mut self, norm: f64) -> Result<f64> {
@@ -216,10 +240,12 @@ impl Iteration<'_> {
                 let direction = newton.steepest_descent(false)?;
                 length = newton.search(&direction, &mut |_| Ok(true))?.or(length);
             }
+            let is_lost = newton.exhausted_solves >= MAX_EXHAUSTED_SOLVES
+                && newton.point.norm > self.first_norm;
             // Rounding lets a few tiny steps pass that bring nothing.
             let is_stuck = residual <= ROUNDING_FLOOR && newton.point.norm > 0.9 * before;
             self.record()?;
-            if length.is_none_or(|length| is_stuck && length < 1e-3) {
+            if is_lost || length.is_none_or(|length| is_stuck && length < 1e-3) {
                 let at_floor = self.stopping.tolerance.is_none() && residual <= ROUNDING_FLOOR;
                 return Ok(if at_floor { Ending::Converged } else { Ending::Stagnated });
             }
@@ -229,56 +255,95 @@ impl Iteration<'_> {
     /// Descends, and where the residual cannot judge the result, lets exact steps do that.
     fn converge(&mut self) -> Result<Ending> {
         let ending = self.descend(self.stopping.max_iterations)?;
-        let is_judged = !matches!(ending, Ending::Converged | Ending::Stagnated)
+        let is_final = !matches!(ending, Ending::Converged | Ending::Stagnated)
             || self.newton.point.norm == 0.0
-            || self.has_vanished()?;
-        if is_judged {
+            || ending == Ending::Converged && self.has_vanished()?;
+        if is_final {
             return Ok(ending);
+        } else if ending == Ending::Stagnated && !self.may_be_rounding()? {
+            // The load may itself be nothing but rounding errors, and the solution with it.
+            let is_nothing = self.is_far_below_start()?
+                && self.newton.point.norm < USUAL_TOLERANCE * self.first_norm;
+            return Ok(if is_nothing { Ending::Converged } else { ending });
         }
-        let Some(rows) = self.newton.rows()? else { return Ok(ending) };
-        let size = self.algebra.norm_now(&self.newton.point.u)?;
-        let soft_limit = self.stopping.tolerance().max(self.residual()) * rows.soft * size;
+        let Some(softness) = self.newton.softness()? else { return Ok(ending) };
+        let scales = self.newton.scales(&softness, &self.load_at_rest)?;
+        let soft_limit = self.stopping.tolerance().max(self.residual()) * scales.least_force;
         if ending == Ending::Converged && !hides_soft_rows(self.newton.point.norm, soft_limit) {
             return Ok(ending);
         }
-        self.refine(rows.soft)
+        self.refine(&softness)
     }
 
-    /// Takes exact steps until one is small. A step is good if the next would be shorter, a test
-    /// that no scaling of the rows can change (Deuflhard, 2004).
-    fn refine(&mut self, softness: f64) -> Result<Ending> {
-        'steps: loop {
+    /// Whether rounding could be all that holds the residual up. A state that has run away from a
+    /// load that nothing bears is left with more than that load, and any step is small beside it.
+    fn may_be_rounding(&self) -> Result<bool> {
+        let load = self.first_norm.max(self.algebra.norm_now(&self.load_at_rest)?);
+        let is_below_load = self.residual() < 0.5 && self.newton.point.norm < 0.5 * load;
+        Ok(self.residual() <= ROUNDING_FLOOR || is_below_load)
+    }
+
+    /// Takes exact steps until one is small.
+    fn refine(&mut self, softness: &Softness) -> Result<Ending> {
+        loop {
             let imbalance = self.algebra.queue.duplicate(&self.newton.point.imbalance)?;
             let Some(step) = self.newton.solve_exactly(&imbalance, softness)? else {
                 return Ok(Ending::Stagnated);
             };
-            let step_size = self.algebra.norm_now(&step)?;
-            let size = self.algebra.norm_now(&self.newton.point.u)?;
-            if step_size <= self.stopping.accuracy() * size {
+            let scales = self.newton.scales(softness, &self.load_at_rest)?;
+            if softness.relative(self.algebra, &scales, &step)? <= self.stopping.accuracy() {
                 if let Some(last) = self.newton.try_step(&step, 1.0, &mut |_| Ok(true))? {
                     self.newton.move_to(last);
                     self.residuals.pop();
                     self.record()?;
                 }
-                return Ok(Ending::Converged);
+                return Ok(if self.may_be_rounding()? {
+                    Ending::Converged
+                } else {
+                    Ending::Stagnated
+                });
             } else if self.steps() >= self.stopping.max_iterations {
                 return Ok(Ending::IterationLimit);
             }
-            for length in (0..MAX_EXACT_HALVINGS).map(|k| 0.5f64.powi(k)) {
-                let Some(trial) = self.newton.try_step(&step, length, &mut |_| Ok(true))? else {
-                    continue;
-                };
-                let imbalance = self.algebra.queue.duplicate(&trial.imbalance)?;
-                if let Some(next) = self.newton.solve_exactly(&imbalance, softness)?
-                    && self.algebra.norm_now(&next)? <= (1.0 - 0.5 * length) * step_size
-                {
-                    self.newton.move_to(trial);
-                    self.record()?;
-                    continue 'steps;
-                }
+            if !self.take_exact_step(step, softness, &scales)? {
+                return Ok(Ending::Stagnated);
             }
-            return Ok(Ending::Stagnated);
+            self.record()?;
         }
+    }
+
+    /// A step is good if the energy falls. Where there is none, or rounding hides its fall, it is
+    /// good if the next would be shorter, which no scaling of the rows changes (Deuflhard, 2004).
+    fn take_exact_step(
+        &mut self,
+        step: Buffer,
+        softness: &Softness,
+        scales: &Scales,
+    ) -> Result<bool> {
+        let (algebra, newton) = (self.algebra, &mut self.newton);
+        let slope = -algebra.dot_now(&newton.point.imbalance, &step)?;
+        let direction = Direction { step, slope };
+        let shows_in_energy = -slope > LEAST_VISIBLE * newton.point.energy.abs();
+        if newton.operator.has_energy()
+            && shows_in_energy
+            && newton.search(&direction, &mut |_| Ok(true))?.is_some()
+        {
+            return Ok(true);
+        }
+        let size = softness.relative(algebra, scales, &direction.step)?;
+        for length in (0..MAX_EXACT_HALVINGS).map(|k| 0.5f64.powi(k)) {
+            let Some(trial) = newton.try_step(&direction.step, length, &mut |_| Ok(true))? else {
+                continue;
+            };
+            let imbalance = algebra.queue.duplicate(&trial.imbalance)?;
+            if let Some(next) = newton.solve_exactly(&imbalance, softness)?
+                && softness.relative(algebra, scales, &next)? <= (1.0 - 0.5 * length) * size
+            {
+                newton.move_to(trial);
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     fn check_balance(&mut self) -> Result<f64> {
@@ -294,6 +359,7 @@ impl Iteration<'_> {
             algebra: self.algebra,
             load: self.load,
             own_load: is_finite.then_some(&own_load),
+            is_symmetric: self.newton.operator.is_symmetric(),
         };
         balance.check(&remainder, &scale)
     }

@@ -2,6 +2,7 @@
 
 use super::krylov::{Method, Monitor, Parts, Preconditioners, Progress};
 use super::problem::Outcome;
+use super::scales::Softness;
 use super::stopping::{Ending, Judge, Standing, Stopping};
 use super::system::System;
 use crate::backend::{Buffer, ElementType, MapArgs};
@@ -30,8 +31,8 @@ pub struct Passes<'a> {
     pub algebra: &'a Algebra,
     pub method: Method,
     pub stopping: Stopping,
-    /// As [`Judge`] takes it.
-    pub softness: Option<f64>,
+    /// `None` to trust the plain residual.
+    pub softness: Option<&'a Softness>,
     pub progress: Progress<'a>,
 }
 
@@ -67,10 +68,10 @@ impl Passes<'_> {
     fn repeat(&self, b: &Buffer, x: &Buffer, start_norm: f64) -> Result<(Ending, Vec<f64>)> {
         let algebra = self.algebra;
         let r = algebra.queue.zeros(b.length(), ElementType::F64)?;
-        let mut judge = Judge::new(self.stopping, self.softness, self.most_excused());
+        let mut judge = Judge::new(self.stopping, self.most_excused());
         let mut now = Standing {
             residual: self.true_residual(b, Some(x).filter(|_| start_norm > 0.0), &r)?,
-            solution_norm: start_norm,
+            soft_force: if start_norm > 0.0 { self.soft_force(b, x)? } else { 0.0 },
             change: f64::INFINITY,
             believed: false,
             failure: None,
@@ -99,16 +100,20 @@ impl Passes<'_> {
             } else {
                 monitor.fail(Ending::Breakdown);
             }
-            let solution_norm = algebra.norm_now(x)?;
             now = Standing {
                 residual: self.true_residual(b, Some(x), &r)?,
-                change: change / solution_norm,
+                change: change / algebra.norm_now(x)?,
                 believed: monitor.has_arrived(),
                 failure: monitor.failure(),
                 iterations: monitor.iterations(),
-                solution_norm,
+                soft_force: self.soft_force(b, x)?,
             };
         }
+    }
+
+    fn soft_force(&self, b: &Buffer, x: &Buffer) -> Result<f64> {
+        let Some(softness) = self.softness else { return Ok(f64::INFINITY) };
+        Ok(softness.scales(&self.system.operator, self.algebra, b, x)?.least_force)
     }
 
     /// Parts of a solid that meet at a hinge have a motion that is not looked for. A load on it

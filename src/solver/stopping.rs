@@ -53,7 +53,9 @@ pub enum Ending {
 pub struct Standing {
     /// The true one.
     pub residual: f64,
-    pub solution_norm: f64,
+    /// The force that would move the softest rows by the solution's size; infinite to trust the
+    /// plain residual.
+    pub soft_force: f64,
     /// The last correction, relative to the solution.
     pub change: f64,
     /// The method's own residual reached the target.
@@ -64,8 +66,6 @@ pub struct Standing {
 
 pub struct Judge {
     stopping: Stopping,
-    /// The typical size of the softest rows; `None` to trust the plain residual.
-    softness: Option<f64>,
     /// The largest residual that rounding may excuse.
     most_excused: f64,
     target: f64,
@@ -73,8 +73,8 @@ pub struct Judge {
 }
 
 impl Judge {
-    pub fn new(stopping: Stopping, softness: Option<f64>, most_excused: f64) -> Self {
-        Self { stopping, softness, most_excused, target: stopping.tolerance(), previous: None }
+    pub fn new(stopping: Stopping, most_excused: f64) -> Self {
+        Self { stopping, most_excused, target: stopping.tolerance(), previous: None }
     }
 
     /// The residual that the next pass should reach.
@@ -89,7 +89,7 @@ impl Judge {
 
     /// How the solve has ended, or `None` if it should go on.
     pub fn verdict(&mut self, now: Standing) -> Option<Ending> {
-        if !(now.residual + now.solution_norm).is_finite() {
+        if !now.residual.is_finite() {
             return Some(Ending::Breakdown);
         }
         let tightened = (now.believed || now.residual <= self.target) && self.tighten(now);
@@ -118,8 +118,7 @@ impl Judge {
 
     /// Lowers the target to a force that would barely move the softest rows, if it is far above.
     fn tighten(&mut self, now: Standing) -> bool {
-        let Some(softness) = self.softness else { return false };
-        let needed = self.stopping.tolerance() * softness * now.solution_norm;
+        let needed = self.stopping.tolerance() * now.soft_force;
         let is_lax = needed > 0.0 && hides_soft_rows(self.target, needed);
         if is_lax {
             self.target = needed;

@@ -53,7 +53,10 @@ pub fn assert_same_nodes(found: &Mesh, expected: &Mesh) {
 #[track_caller]
 pub fn assert_refused<T>(result: sumfac::Result<T>, words: &[&str]) {
     let Err(sumfac::Error::Invalid(text)) = result else { panic!("not refused for {words:?}") };
-    assert!(words.iter().all(|word| text.to_string().contains(word)), "{text:?} lacks some of {words:?}");
+    assert!(
+        words.iter().all(|word| text.to_string().contains(word)),
+        "{text:?} lacks some of {words:?}"
+    );
 }
 
 /// The grid has just one warning, and it has these words.

@@ -100,6 +100,60 @@ async fn any_units_will_do_and_what_overflows_has_not_converged() {
 }
 
 #[tokio::test]
+async fn a_component_in_small_units_is_solved_too() {
+    let rig = Rig::new().await;
+    let ends = vec![held("xmin", "[1e7, 0]", &[]), held("xmax", "[5e7, 2e-6]", &[])];
+    let forms = [
+        (terms("", "grad(u)").into(), "5e-7 * x"),
+        (
+            Form::Residual(terms("", "[grad(u)[0], (1 + 1e6 * u[1]) * grad(u)[1]]")),
+            "1e-6 * (sqrt(1 + 2 * x) - 1)",
+        ),
+    ];
+    for (form, small) in forms {
+        for preconditioner in [Preconditioner::Multigrid, Preconditioner::Jacobi] {
+            let mesh = block(&[12, 2], &[4.0, 1.0]);
+            let case = Case::new(mesh, 2, form.clone());
+            let case = Case { degree: 5, dirichlet: ends.clone(), preconditioner, ..case };
+            let Solved { u, setup, .. } = case.expect(&rig, "[1e7 * (1 + x), 0]", 1e-8).await;
+            assert_close(&u[u.len() / 2..], &rig.interpolate(&setup, small).await, 1e-5, small);
+        }
+    }
+}
+
+#[tokio::test]
+async fn newton_tells_a_tiny_solution_from_none() {
+    let rig = Rig::new().await;
+    let setup = rig.setup(fixed_box(plain_box(&[4]), 2)).await;
+    let operator = rig.operator(&setup, Form::Residual(terms("", "(1 + u^2) * grad(u)"))).await;
+    let solver = default_solver(&rig, &operator).await.id;
+    let start = rig.upload(&rig.interpolate(&setup, "x * (1 - x)").await).await.unwrap();
+    let from_start = |forcing| SolveStep {
+        start: start.clone(),
+        ..SolveStep::new(&solver, Load::forcing(forcing))
+    };
+    let (u, summary) = solve(&rig, from_start("2e-14")).await;
+    assert!(summary.converged);
+    assert_close(&u, &rig.interpolate(&setup, "1e-14 * x * (1 - x)").await, 1e-7, "tiny");
+    let (u, summary) = solve(&rig, from_start("")).await;
+    assert!(summary.converged && dot(&u, &u) < 1e-20);
+}
+
+#[tokio::test]
+async fn newton_does_not_call_a_runaway_converged() {
+    let rig = Rig::new().await;
+    // Springs that bear a load of up to one.
+    let springs = || Form::Energy("dot(grad(u), grad(u)) / 2 + sqrt(1 + u^2)".into());
+    Case { forcing: "0.6", ..strip(springs()) }.expect(&rig, "0.75", 1e-8).await;
+    for case in [
+        Case { forcing: "2", ..strip(springs()) },
+        strip(Form::Residual(terms("exp(u)", "grad(u)"))),
+    ] {
+        assert!(!case.solve(&rig).await.is_ok_and(|solved| solved.summary.converged));
+    }
+}
+
+#[tokio::test]
 async fn a_weak_hold_is_still_a_hold() {
     let rig = Rig::new().await;
     for weak in ["1e-6", "1e-10", "1e-16"] {

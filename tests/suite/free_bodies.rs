@@ -83,6 +83,15 @@ async fn no_larger_force_hides_a_real_load() {
 }
 
 #[tokio::test]
+async fn a_prestress_hides_no_weight() {
+    let rig = Rig::new().await;
+    let solver = square(2, steel()).solve(&rig).await.unwrap().solver.id;
+    let load = Load { terms: Some(terms("[0, -1e4]", "1e9 * I")), ..Default::default() };
+    let outcome = rig.run(Task::new(SolveStep::new(&solver, load))).await;
+    assert_refused(outcome, Code::InvalidArgument, &["moving along y"]);
+}
+
+#[tokio::test]
 async fn an_imbalance_from_quadrature_is_taken_out_and_told() {
     let rig = Rig::new().await;
     let case = Case {

@@ -32,6 +32,8 @@ pub struct Balance<'a> {
     pub load: &'a Load,
     /// A load that is written into a nonlinear form, condensed.
     pub own_load: Option<&'a Buffer>,
+    /// Otherwise the forces that the operator can balance depend on the discretisation too.
+    pub is_symmetric: bool,
 }
 
 /// What a vector does in one null motion of one body.
@@ -124,20 +126,24 @@ impl Balance<'_> {
                 }
             }
         };
-        let of_mesh = if approximates_a_curve(setup)? { DISCRETISATION } else { DIGITS };
+        let of_mesh = if !self.is_symmetric || approximates_a_curve(setup)? {
+            DISCRETISATION
+        } else {
+            DIGITS
+        };
         let points = setup.rule.n_points();
         let finer =
             Quadrature::gauss(if points + 3 <= MAX_POINTS { points + 3 } else { points - 1 });
-        for part in load.parts() {
+        for part in load.separate_parts() {
             let works_by = |rule| {
                 let vector =
                     self.algebra.queue.zeros(setup.layout.n_entries(), ElementType::F64)?;
-                load.add_part(self.algebra, part, rule, &vector)?;
+                load.add_part(self.algebra, &part, rule, &vector)?;
                 setup.constrain(ConstraintAction::Condense, &vector)?;
                 self.works(&vector)
             };
             let works = works_by(None)?;
-            if load.is_sampled(part) {
+            if load.is_sampled(&part) {
                 enter(&works, &works, DISCRETISATION);
             } else {
                 enter(&works, &works_by(Some(finer.clone()))?, of_mesh);
