@@ -99,4 +99,5 @@ def _passes_mark_on(ufunc: np.ufunc, inputs: tuple[Any, ...]) -> bool:
 
 def _is_multiple(values: Any, factor: Any) -> bool:
     """A factor with zeros is taken for a mask, by which a program handles the held rows itself."""
-    return drops_held_values(values) and bool(np.all(_plain(factor)))
+    is_factor = not drops_held_values(factor)
+    return drops_held_values(values) and is_factor and bool(np.all(factor))

@@ -47,6 +47,8 @@ def test_sums_multiples_and_copies_of_a_product_are_refused(session, space, M, s
         f + 2 * (M @ u),
         session.array(f) - (M @ u) / np.float64(0.1),
         -(M @ u).copy().astype(np.float32),
+        (M @ u) * (1 + f),
+        np.copy(M @ np.asarray(u))[:],
         added_in_place(f.copy(), M @ u),
         (M / 0.1) @ u,
         (M - 0.5 * step) @ u,

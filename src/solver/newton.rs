@@ -58,8 +58,6 @@ pub(super) struct Newton<'a> {
     pub fine_applies: usize,
     /// Whether the last Krylov solve met negative curvature.
     pub is_indefinite: bool,
-    /// How many Krylov solves in a row have run out of iterations.
-    pub exhausted_solves: usize,
 }
 
 fn imbalance_at(
@@ -122,7 +120,6 @@ impl<'a> Newton<'a> {
             effort: None,
             fine_applies: 0,
             is_indefinite: false,
-            exhausted_solves: 0,
         })
     }
 
@@ -248,8 +245,6 @@ impl<'a> Newton<'a> {
         self.effort = Some([self.effort.map_or(effort, |[fresh, _]| fresh), effort]);
         self.effort.take_if(|_| outcome.ending != Ending::Converged);
         self.is_indefinite = outcome.ending == Ending::Indefinite;
-        let is_exhausted = outcome.ending == Ending::IterationLimit;
-        self.exhausted_solves = if is_exhausted { self.exhausted_solves + 1 } else { 0 };
         self.fine_applies += outcome.fine_applies;
         Ok((x, outcome.ending))
     }

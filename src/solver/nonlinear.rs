@@ -20,8 +20,6 @@ use crate::operator::{Algebra, Array, ConstraintAction, Load, Operator, Recipe};
 const MAX_EXACT_HALVINGS: i32 = 10;
 /// The least share of an energy that is sure to show above its rounding.
 const LEAST_VISIBLE: f64 = 1e-12;
-/// After so many Krylov solves in vain, with no gain since the start, there is no solution nearby.
-const MAX_EXHAUSTED_SOLVES: usize = 4;
 
 const FINITE: Recipe =
     Recipe { name: "finite", vectors: "x", writes: &["if(isfinite(x), x, 0)"], ..Recipe::EMPTY };
@@ -240,12 +238,10 @@ impl Iteration<'_> {
                 let direction = newton.steepest_descent(false)?;
                 length = newton.search(&direction, &mut |_| Ok(true))?.or(length);
             }
-            let is_lost = newton.exhausted_solves >= MAX_EXHAUSTED_SOLVES
-                && newton.point.norm > self.first_norm;
             // Rounding lets a few tiny steps pass that bring nothing.
             let is_stuck = residual <= ROUNDING_FLOOR && newton.point.norm > 0.9 * before;
             self.record()?;
-            if is_lost || length.is_none_or(|length| is_stuck && length < 1e-3) {
+            if length.is_none_or(|length| is_stuck && length < 1e-3) {
                 let at_floor = self.stopping.tolerance.is_none() && residual <= ROUNDING_FLOOR;
                 return Ok(if at_floor { Ending::Converged } else { Ending::Stagnated });
             }
