@@ -5,8 +5,8 @@ use std::sync::Arc;
 use super::{Algebra, Integrand, Setup};
 use crate::backend::{Buffer, ElementType, RowAction, RowMatrix};
 use crate::error::{Error, Result, invalid, quoted, require, require_finite};
-use crate::fem::grid::{Place, Rim};
-use crate::fem::{Grid, Matrix, Quadrature, SparseRows, cube, digit, locate};
+use crate::fem::grid::{Place, Rim, try_locate};
+use crate::fem::{Grid, Matrix, Quadrature, SparseRows, cube, digit};
 use crate::formats::{VtuField, write_vtu};
 
 impl Setup {
@@ -27,6 +27,7 @@ impl Setup {
             .reserve(self.size(self.shape().degree()).bytes().1 + 24 * weights as u128)?;
         let (numbering, mut rows) = (self.client_numbering()?, SparseRows::default());
         for (index, place) in self.locate(points)?.into_iter().enumerate() {
+            self.queue.check_wanted()?;
             let outside = || {
                 invalid!(
                     "point {index}, {:?}, lies outside the mesh",
@@ -50,7 +51,8 @@ impl Setup {
     /// Each point's cell and reference coordinates, or those of the boundary if it is just outside.
     fn locate(&self, points: &[f64]) -> Result<Vec<Option<Place>>> {
         let cells = self.mesh()?;
-        let mut places = locate(&cells, points);
+        let locate = |mesh| try_locate(mesh, points, || self.queue.check_wanted());
+        let mut places = locate(&cells)?;
         if places.iter().all(Option::is_some) {
             return Ok(places);
         }
@@ -61,7 +63,7 @@ impl Setup {
         });
         if let Some(given) = given {
             let _host = self.queue.host_bytes.reserve(self.size(1).bytes().1)?;
-            let pairs = places.iter_mut().zip(locate(given, points));
+            let pairs = places.iter_mut().zip(locate(given)?);
             pairs.for_each(|(place, in_given)| *place = place.or(in_given));
         }
         // A client's own cells may not tell where their boundary is.

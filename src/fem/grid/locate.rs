@@ -1,5 +1,7 @@
 //! Finds the cell that holds a physical point, and the point's place in it.
 
+use std::convert::Infallible;
+
 use rayon::prelude::*;
 
 use super::box_tree::BoxTree;
@@ -13,6 +15,7 @@ const TOLERANCE: f64 = 1e-6;
 /// A miss below this share is rounding, so that no other cell could do better.
 const EXACT: f64 = 1e-13;
 const NEWTON_STEPS: usize = 30;
+const POINTS_PER_CHECK: usize = 64;
 
 /// A cell, and reference coordinates in it.
 pub type Place = (u32, [f64; 3]);
@@ -20,8 +23,24 @@ pub type Place = (u32, [f64; 3]);
 /// The cell and the reference coordinates of each of `points` (`[point][coordinate]`), or `None`
 /// for one outside the mesh. Coordinates beyond the mesh's dimension are zero.
 pub fn locate(mesh: &Mesh, points: &[f64]) -> Vec<Option<Place>> {
+    let Ok(places) = try_locate(mesh, points, || Ok::<_, Infallible>(()));
+    places
+}
+
+/// The same, unless `go_on` fails on the way.
+pub fn try_locate<E: Send>(
+    mesh: &Mesh,
+    points: &[f64],
+    go_on: impl Fn() -> Result<(), E> + Sync,
+) -> Result<Vec<Option<Place>>, E> {
     let locator = Locator::new(mesh, (0..mesh.n_cells() as u32).collect());
-    points.par_chunks_exact(mesh.dim).map(|point| locator.find(padded(point))).collect()
+    let find = |(index, point): (usize, &[f64])| {
+        if index.is_multiple_of(POINTS_PER_CHECK) {
+            go_on()?;
+        }
+        Ok(locator.find(padded(point)))
+    };
+    points.par_chunks_exact(mesh.dim).enumerate().map(find).collect()
 }
 
 pub(super) struct Locator<'a> {

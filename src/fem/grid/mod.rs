@@ -37,7 +37,7 @@ pub use cell_part::CellPart;
 pub use groups::{Boundary, Face, Region, ascending};
 pub use held_nodes::{HeldNode, held_nodes};
 pub use held_parts::HeldPart;
-pub use locate::{Place, locate};
+pub use locate::{Place, locate, try_locate};
 pub use node_links::NodeLink;
 pub use patch::Patch;
 pub use point_cloud::PointCloud;
