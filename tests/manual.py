@@ -271,7 +271,9 @@ def test_the_limits_are_the_servers(reader):
     assert first_column(settable) == {flag.replace("-", "_") for flag in flags}
     for limits, values, _ in fixed + settable:
         # These follow the machine's memory.
-        if not names(limits)[0].startswith(("device_bytes", "host_bytes", "transit_bytes")):
+        if not names(limits)[0].startswith(
+            ("device_bytes", "host_bytes", "transit_bytes")
+        ):
             for name, value in zip(names(limits), values.split(", "), strict=True):
                 count, _, unit = value.replace(",", "").partition(" ")
                 factor = {"": 1, "KiB": 1 << 10, "MiB": 1 << 20}[unit]

@@ -49,7 +49,9 @@ class Product(np.ndarray[Any, np.dtype[Any]]):
         is_whole = isinstance(part, np.ndarray) and part.size == self.size
         return marked(part) if self.is_marked and is_whole else part
 
-    def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
+    def __array_function__(
+        self, function: Any, types: Any, args: Any, kwargs: Any
+    ) -> Any:
         if function is np.copy and self.is_marked:
             return marked(np.copy(_plain(self), *args[1:], **kwargs))
         return super().__array_function__(function, types, args, kwargs)

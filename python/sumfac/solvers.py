@@ -56,6 +56,7 @@ class Solver(SetupOperator, Resident):
         start: Values | None = None,
         out: Array | None = None,
         homogeneous: bool = False,
+        transpose: bool = False,
         tolerance: float | None = None,
         max_iterations: int | None = None,
         timeout: float | None = None,
@@ -68,6 +69,7 @@ class Solver(SetupOperator, Resident):
         for a bar, or a function of the iteration and the residual.
 
         For a nonlinear form this is Newton's method, and the iterations are its steps.
+        `transpose` solves with the operator's transpose, or with that of the derivative at its state.
         """
         link, packer, load = self._link, Packer(self._link), as_load(load)
         require_vector(load.vector, self.setup.size)
@@ -85,6 +87,7 @@ class Solver(SetupOperator, Resident):
             if max_iterations is None
             else max_iterations,
             homogeneous=homogeneous,
+            transpose=transpose,
         )
         request = solver_pb2.SolveRequest(
             solve=step,
@@ -110,7 +113,12 @@ class Solver(SetupOperator, Resident):
         """The preconditioner alone, such as one multigrid cycle: an `M` for SciPy's methods."""
         return _Preconditioner(self)
 
-    def _times(self, x: Any) -> Any:
+    def _adjoint(self) -> SetupOperator:
+        return _TransposedSolver(self)
+
+    _transpose = _adjoint
+
+    def _times(self, x: Any, transpose: bool = False) -> Any:
         """A solve condenses its load and distributes its result. The inverse does neither."""
         if not self._is_linear:
             raise TypeError(
@@ -119,10 +127,24 @@ class Solver(SetupOperator, Resident):
         require_vector(x, self.setup.size)
         b, setup = resident(self._link, x), self.setup
         free_part = setup.zero_constrained(b)
-        y = self.solve(free_part, homogeneous=True, progress=False)
+        y = self.solve(free_part, homogeneous=True, transpose=transpose, progress=False)
         setup.zero_constrained(y, out=y)
         combine(self._link, [(1.0, b), (-1.0, free_part), (1.0, y)], out=y)
         return y if isinstance(x, Array) else as_numpy(y)
+
+
+class _TransposedSolver(SetupOperator):
+    def __init__(self, solver: Solver) -> None:
+        super().__init__(solver.setup, solver.dtype)
+        self._solver = solver
+
+    def _times(self, x: Any) -> Any:
+        return self._solver._times(x, transpose=True)
+
+    def _adjoint(self) -> SetupOperator:
+        return self._solver
+
+    _transpose = _adjoint
 
 
 class _Preconditioner(SetupOperator):

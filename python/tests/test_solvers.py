@@ -151,3 +151,11 @@ def test_a_free_body_tells_its_null_modes_and_what_was_taken_off_its_load(square
     solver.solve("x - 0.5")
     assert solver.summary.imbalance < 1e-12
     assert solver.null_dimension == 1
+
+
+def test_a_solver_has_a_transpose(session):
+    space = session.setup(sumfac.Box([4, 4], dirichlet=True), 2)
+    A = space.helmholtz(diffusion=1, advection=[9, 4])
+    x, solver = np.sin(np.arange(space.size)), A.solver()
+    assert_close(solver.T @ (A.T @ x), x, 1e-7)
+    assert solver.T.T is solver

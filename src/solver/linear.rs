@@ -121,7 +121,7 @@ impl Solver {
         let is_positive = self.method == Method::Cg && operator.operator.is_symmetric();
         let mut definition: Definition = operator.operator.definition().clone();
         if !is_positive {
-            definition.form = definition.form.positive_part();
+            definition = definition.positive_part();
         }
         let (kind, degree) = (self.preconditioning, self.options.smoothing_degree);
         let (cycle, survey) = std::thread::scope(|scope| {
@@ -235,19 +235,39 @@ impl Solver {
         }
         let operator = &operator.bind()?;
         self.prepare(operator, algebra)?;
-        let outcome = self.solve_linear(operator, algebra, forces, &problem)?;
+        let outcome = self.solve_linear(operator, None, algebra, forces, &problem)?;
         Ok((problem.start.into(), outcome))
     }
 
+    /// Solves with the transpose, and for a nonlinear form with that of its derivative at its state.
+    /// The preconditioners are symmetric, and so serve as they are.
+    pub fn solve_transposed(
+        &mut self,
+        operator: &mut Operator,
+        algebra: &Algebra,
+        problem: Problem,
+    ) -> Result<(Arc<Buffer>, Outcome)> {
+        let forces = problem.load.assemble(algebra, ElementType::F64)?;
+        let operator = &operator.bind()?;
+        self.prepare(operator, algebra)?;
+        let is_nonlinear = operator.operator.is_nonlinear();
+        let survey = is_nonlinear.then(|| self.survey(operator, algebra)).transpose()?;
+        let outcome =
+            self.solve_linear(&operator.transposed(), survey.as_ref(), algebra, forces, &problem)?;
+        Ok((problem.start.into(), outcome))
+    }
+
+    /// `survey` takes the place of the prepared one.
     fn solve_linear(
         &self,
         operator: &BoundOperator,
+        survey: Option<&Survey>,
         algebra: &Algebra,
         b: Buffer,
         problem: &Problem,
     ) -> Result<Outcome> {
-        let Prepared { preconditioners, survey: Survey { softness, motions, .. }, .. } =
-            self.prepared.as_ref().expect("the caller has prepared");
+        let prepared = self.prepared.as_ref().expect("the caller has prepared");
+        let Survey { softness, motions, .. } = survey.unwrap_or(&prepared.survey);
         let (setup, u) = (operator.operator.setup(), &problem.start);
         let zeros = || algebra.queue.zeros(b.length(), ElementType::F64);
         setup.constrain(ConstraintAction::Condense, &b)?;
@@ -269,7 +289,7 @@ impl Solver {
 
         let passes = Passes {
             system: System::new(operator, motions),
-            preconditioners: Preconditioners::new(preconditioners),
+            preconditioners: Preconditioners::new(&prepared.preconditioners),
             algebra,
             method: self.method,
             stopping: problem.stopping,

@@ -315,3 +315,23 @@ async fn a_solver_that_does_not_fit_is_refused_and_leaves_nothing() {
     );
     assert_eq!(session.contents().await.unwrap(), before);
 }
+
+#[tokio::test]
+async fn a_transposed_solve_is_the_adjoint_of_the_plain_one() {
+    let rig = Rig::new().await;
+    let setup = rig.setup(fixed_box(rough_box(&[6, 5]), 3)).await;
+    let form = terms("dot([9, 4 * x], grad(u))", "grad(u)");
+    let linear = rig.operator(&setup, form.clone()).await;
+    let nonlinear = rig.operator(&setup, create_operator_request::Form::Residual(form)).await;
+    let [f, g] = [1, 2].map(|seed| noise(setup.vector_length as usize, seed));
+    for operator in [linear, nonlinear] {
+        let solver = default_solver(&rig, &operator).await.id;
+        let solution = async |load: &[f64], transpose| {
+            let step = SolveStep { solver: solver.clone(), transpose, ..Default::default() };
+            rig.values(Task::new(step).input(load)).await
+        };
+        let (u, adjoint) = (solution(&f, false).await, solution(&g, true).await);
+        assert_close(&[dot(&adjoint, &f)], &[dot(&g, &u)], 1e-7, "the two sides");
+        assert!((dot(&solution(&g, false).await, &f) / dot(&g, &u) - 1.0).abs() > 1e-3);
+    }
+}

@@ -16,7 +16,7 @@ from sumfac.v1 import array_pb2 as sumfac_dot_v1_dot_array__pb2
 from sumfac.v1 import operator_pb2 as sumfac_dot_v1_dot_operator__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16sumfac/v1/solver.proto\x12\tsumfac.v1\x1a\x15sumfac/v1/array.proto\x1a\x18sumfac/v1/operator.proto\"\xbc\x01\n\x13\x43reateSolverRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\x12\x10\n\x08operator\x18\x03 \x01(\t\x12!\n\x06method\x18\x04 \x01(\x0e\x32\x11.sumfac.v1.Method\x12\x31\n\x0epreconditioner\x18\x05 \x01(\x0e\x32\x19.sumfac.v1.Preconditioner\x12\x18\n\x10smoothing_degree\x18\x06 \x01(\r\"\x9b\x01\n\nSolverInfo\x12\n\n\x02id\x18\x01 \x01(\t\x12!\n\x06method\x18\x02 \x01(\x0e\x32\x11.sumfac.v1.Method\x12\x31\n\x0epreconditioner\x18\x03 \x01(\x0e\x32\x19.sumfac.v1.Preconditioner\x12\x13\n\x0blevel_sizes\x18\x04 \x03(\x04\x12\x16\n\x0enull_dimension\x18\x05 \x01(\r\"=\n\x14\x43reateSolverResponse\x12%\n\x06solver\x18\x01 \x01(\x0b\x32\x15.sumfac.v1.SolverInfo\"\xd8\x01\n\x04Load\x12\x1f\n\x05terms\x18\x01 \x01(\x0b\x32\x10.sumfac.v1.Terms\x12)\n\x08\x62oundary\x18\x02 \x03(\x0b\x32\x17.sumfac.v1.BoundaryTerm\x12\x37\n\x0c\x63oefficients\x18\x03 \x03(\x0b\x32!.sumfac.v1.Load.CoefficientsEntry\x1aK\n\x11\x43oefficientsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12%\n\x05value\x18\x02 \x01(\x0b\x32\x16.sumfac.v1.Coefficient:\x02\x38\x01\"\x89\x01\n\tSolveStep\x12\x0e\n\x06solver\x18\x01 \x01(\t\x12\x1d\n\x04load\x18\x02 \x01(\x0b\x32\x0f.sumfac.v1.Load\x12\r\n\x05start\x18\x03 \x01(\t\x12\x11\n\ttolerance\x18\x04 \x01(\x01\x12\x16\n\x0emax_iterations\x18\x05 \x01(\r\x12\x13\n\x0bhomogeneous\x18\x06 \x01(\x08\"\"\n\x10PreconditionStep\x12\x0e\n\x06solver\x18\x01 \x01(\t\"\x88\x01\n\x0cSolveRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12#\n\x05solve\x18\x02 \x01(\x0b\x32\x14.sumfac.v1.SolveStep\x12\x1f\n\x05input\x18\x03 \x01(\x0b\x32\x10.sumfac.v1.Input\x12!\n\x06output\x18\x04 \x01(\x0b\x32\x11.sumfac.v1.Output\"1\n\rSolveResponse\x12 \n\x06result\x18\x01 \x01(\x0b\x32\x10.sumfac.v1.Piece*T\n\x06Method\x12\x16\n\x12METHOD_UNSPECIFIED\x10\x00\x12\r\n\tMETHOD_CG\x10\x01\x12\x11\n\rMETHOD_MINRES\x10\x02\x12\x10\n\x0cMETHOD_GMRES\x10\x03*\xa0\x01\n\x0ePreconditioner\x12\x1e\n\x1aPRECONDITIONER_UNSPECIFIED\x10\x00\x12\x17\n\x13PRECONDITIONER_NONE\x10\x01\x12\x19\n\x15PRECONDITIONER_JACOBI\x10\x02\x12\x1c\n\x18PRECONDITIONER_CHEBYSHEV\x10\x03\x12\x1c\n\x18PRECONDITIONER_MULTIGRID\x10\x04\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16sumfac/v1/solver.proto\x12\tsumfac.v1\x1a\x15sumfac/v1/array.proto\x1a\x18sumfac/v1/operator.proto\"\xbc\x01\n\x13\x43reateSolverRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\x12\x10\n\x08operator\x18\x03 \x01(\t\x12!\n\x06method\x18\x04 \x01(\x0e\x32\x11.sumfac.v1.Method\x12\x31\n\x0epreconditioner\x18\x05 \x01(\x0e\x32\x19.sumfac.v1.Preconditioner\x12\x18\n\x10smoothing_degree\x18\x06 \x01(\r\"\x9b\x01\n\nSolverInfo\x12\n\n\x02id\x18\x01 \x01(\t\x12!\n\x06method\x18\x02 \x01(\x0e\x32\x11.sumfac.v1.Method\x12\x31\n\x0epreconditioner\x18\x03 \x01(\x0e\x32\x19.sumfac.v1.Preconditioner\x12\x13\n\x0blevel_sizes\x18\x04 \x03(\x04\x12\x16\n\x0enull_dimension\x18\x05 \x01(\r\"=\n\x14\x43reateSolverResponse\x12%\n\x06solver\x18\x01 \x01(\x0b\x32\x15.sumfac.v1.SolverInfo\"\xd8\x01\n\x04Load\x12\x1f\n\x05terms\x18\x01 \x01(\x0b\x32\x10.sumfac.v1.Terms\x12)\n\x08\x62oundary\x18\x02 \x03(\x0b\x32\x17.sumfac.v1.BoundaryTerm\x12\x37\n\x0c\x63oefficients\x18\x03 \x03(\x0b\x32!.sumfac.v1.Load.CoefficientsEntry\x1aK\n\x11\x43oefficientsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12%\n\x05value\x18\x02 \x01(\x0b\x32\x16.sumfac.v1.Coefficient:\x02\x38\x01\"\x9c\x01\n\tSolveStep\x12\x0e\n\x06solver\x18\x01 \x01(\t\x12\x1d\n\x04load\x18\x02 \x01(\x0b\x32\x0f.sumfac.v1.Load\x12\r\n\x05start\x18\x03 \x01(\t\x12\x11\n\ttolerance\x18\x04 \x01(\x01\x12\x16\n\x0emax_iterations\x18\x05 \x01(\r\x12\x13\n\x0bhomogeneous\x18\x06 \x01(\x08\x12\x11\n\ttranspose\x18\x07 \x01(\x08\"\"\n\x10PreconditionStep\x12\x0e\n\x06solver\x18\x01 \x01(\t\"\x88\x01\n\x0cSolveRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12#\n\x05solve\x18\x02 \x01(\x0b\x32\x14.sumfac.v1.SolveStep\x12\x1f\n\x05input\x18\x03 \x01(\x0b\x32\x10.sumfac.v1.Input\x12!\n\x06output\x18\x04 \x01(\x0b\x32\x11.sumfac.v1.Output\"1\n\rSolveResponse\x12 \n\x06result\x18\x01 \x01(\x0b\x32\x10.sumfac.v1.Piece*T\n\x06Method\x12\x16\n\x12METHOD_UNSPECIFIED\x10\x00\x12\r\n\tMETHOD_CG\x10\x01\x12\x11\n\rMETHOD_MINRES\x10\x02\x12\x10\n\x0cMETHOD_GMRES\x10\x03*\xa0\x01\n\x0ePreconditioner\x12\x1e\n\x1aPRECONDITIONER_UNSPECIFIED\x10\x00\x12\x17\n\x13PRECONDITIONER_NONE\x10\x01\x12\x19\n\x15PRECONDITIONER_JACOBI\x10\x02\x12\x1c\n\x18PRECONDITIONER_CHEBYSHEV\x10\x03\x12\x1c\n\x18PRECONDITIONER_MULTIGRID\x10\x04\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -25,10 +25,10 @@ if _descriptor._USE_C_DESCRIPTORS == False:
   DESCRIPTOR._options = None
   _globals['_LOAD_COEFFICIENTSENTRY']._options = None
   _globals['_LOAD_COEFFICIENTSENTRY']._serialized_options = b'8\001'
-  _globals['_METHOD']._serialized_start=1083
-  _globals['_METHOD']._serialized_end=1167
-  _globals['_PRECONDITIONER']._serialized_start=1170
-  _globals['_PRECONDITIONER']._serialized_end=1330
+  _globals['_METHOD']._serialized_start=1102
+  _globals['_METHOD']._serialized_end=1186
+  _globals['_PRECONDITIONER']._serialized_start=1189
+  _globals['_PRECONDITIONER']._serialized_end=1349
   _globals['_CREATESOLVERREQUEST']._serialized_start=87
   _globals['_CREATESOLVERREQUEST']._serialized_end=275
   _globals['_SOLVERINFO']._serialized_start=278
@@ -40,11 +40,11 @@ if _descriptor._USE_C_DESCRIPTORS == False:
   _globals['_LOAD_COEFFICIENTSENTRY']._serialized_start=640
   _globals['_LOAD_COEFFICIENTSENTRY']._serialized_end=715
   _globals['_SOLVESTEP']._serialized_start=718
-  _globals['_SOLVESTEP']._serialized_end=855
-  _globals['_PRECONDITIONSTEP']._serialized_start=857
-  _globals['_PRECONDITIONSTEP']._serialized_end=891
-  _globals['_SOLVEREQUEST']._serialized_start=894
-  _globals['_SOLVEREQUEST']._serialized_end=1030
-  _globals['_SOLVERESPONSE']._serialized_start=1032
-  _globals['_SOLVERESPONSE']._serialized_end=1081
+  _globals['_SOLVESTEP']._serialized_end=874
+  _globals['_PRECONDITIONSTEP']._serialized_start=876
+  _globals['_PRECONDITIONSTEP']._serialized_end=910
+  _globals['_SOLVEREQUEST']._serialized_start=913
+  _globals['_SOLVEREQUEST']._serialized_end=1049
+  _globals['_SOLVERESPONSE']._serialized_start=1051
+  _globals['_SOLVERESPONSE']._serialized_end=1100
 # @@protoc_insertion_point(module_scope)

@@ -86,20 +86,22 @@ class Load(_message.Message):
     def __init__(self, terms: _Optional[_Union[_operator_pb2.Terms, _Mapping]] = ..., boundary: _Optional[_Iterable[_Union[_operator_pb2.BoundaryTerm, _Mapping]]] = ..., coefficients: _Optional[_Mapping[str, _operator_pb2.Coefficient]] = ...) -> None: ...
 
 class SolveStep(_message.Message):
-    __slots__ = ("solver", "load", "start", "tolerance", "max_iterations", "homogeneous")
+    __slots__ = ("solver", "load", "start", "tolerance", "max_iterations", "homogeneous", "transpose")
     SOLVER_FIELD_NUMBER: _ClassVar[int]
     LOAD_FIELD_NUMBER: _ClassVar[int]
     START_FIELD_NUMBER: _ClassVar[int]
     TOLERANCE_FIELD_NUMBER: _ClassVar[int]
     MAX_ITERATIONS_FIELD_NUMBER: _ClassVar[int]
     HOMOGENEOUS_FIELD_NUMBER: _ClassVar[int]
+    TRANSPOSE_FIELD_NUMBER: _ClassVar[int]
     solver: str
     load: Load
     start: str
     tolerance: float
     max_iterations: int
     homogeneous: bool
-    def __init__(self, solver: _Optional[str] = ..., load: _Optional[_Union[Load, _Mapping]] = ..., start: _Optional[str] = ..., tolerance: _Optional[float] = ..., max_iterations: _Optional[int] = ..., homogeneous: bool = ...) -> None: ...
+    transpose: bool
+    def __init__(self, solver: _Optional[str] = ..., load: _Optional[_Union[Load, _Mapping]] = ..., start: _Optional[str] = ..., tolerance: _Optional[float] = ..., max_iterations: _Optional[int] = ..., homogeneous: bool = ..., transpose: bool = ...) -> None: ...
 
 class PreconditionStep(_message.Message):
     __slots__ = ("solver",)

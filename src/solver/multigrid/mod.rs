@@ -115,7 +115,7 @@ fn add_degrees(
         while setup.basis_nodes.len() > 2 {
             queue.check_wanted()?;
             let (level, coarse) =
-                (level(setup.clone()), setup.coarsened(definition.coefficients.has_point_data())?);
+                (level(setup.clone()), setup.coarsened(definition.has_point_data())?);
             let fine = std::mem::replace(&mut setup, coarse.clone());
             let transfer = Aside::start(scope, move || {
                 let shares = queue.zeros(fine.layout.n_entries(), ElementType::F32)?;
