@@ -30,15 +30,23 @@ class Space(Resident):
     """Each map here gives its result where its input lies, or in a resident `out`."""
 
     def __init__(
-        self, link: Link, request: setup_pb2.CreateSetupRequest, origin: Origin
+        self,
+        link: Link,
+        request: setup_pb2.CreateSetupRequest | setup_pb2.SetupInfo,
+        origin: Origin,
     ) -> None:
-        self.info: setup_pb2.SetupInfo = link.call(request).setup
+        """Makes a set-up, or takes over one that a study has made."""
+        if isinstance(request, setup_pb2.SetupInfo):
+            self.info: setup_pb2.SetupInfo = request
+            self.interleaved = False
+        else:
+            self.info = link.call(request).setup
+            self.interleaved = request.interleaved
         super().__init__(link, self.info.id)
         self._origin = origin
         self.dim = self.info.dim
         self.degree = self.info.degree
         self.components = self.info.components
-        self.interleaved = request.interleaved
         self.n_cells = self.info.n_cells
         self.n_dofs = self.info.n_dofs
         self.size = self.info.vector_length

@@ -19,7 +19,7 @@ macro_rules! wrap {
 wrap!(Mesh: Box(BoxMesh), Cells(CellMesh));
 wrap!(Source: File(bytes::Bytes), Vertices(VertexMesh), Box(BoxMesh), Moved(MovedMesh));
 wrap!(Form: Helmholtz(Helmholtz), Elasticity(Elasticity), Custom(Terms),
-    MeshQuality(MeshQuality), StoredHessian(StoredHessian));
+    MeshQuality(MeshQuality), StoredHessian(StoredHessian), Sum(OperatorSum));
 wrap!(Step: Apply(ApplyStep), Diagonal(DiagonalStep), RightHandSide(RightHandSideStep),
     Evaluate(EvaluateStep), Integrate(IntegrateStep), Integral(IntegralStep),
     Interpolate(InterpolateStep), Constrain(ConstrainStep), Colours(ColoursStep),
@@ -103,6 +103,17 @@ impl CreateSetupRequest {
 impl CreateOperatorRequest {
     pub fn new(setup: &str, form: impl Into<Form>) -> Self {
         Self { setup: setup.into(), form: Some(form.into()), ..Self::default() }
+    }
+}
+
+impl OperatorSum {
+    /// Each operator's id, after its factor.
+    pub fn of(terms: &[(f64, &str)]) -> Self {
+        let term = |&(factor, id): &(f64, &str)| ScaledOperator {
+            operator: id.into(),
+            factor: Some(factor),
+        };
+        Self { terms: terms.iter().map(term).collect() }
     }
 }
 

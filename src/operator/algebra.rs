@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use crate::backend::*;
+use crate::backend::{Buffer, ElementType, MapArgs, MapKernel, MapSpec, Queue, Reduction};
 use crate::error::{Result, require_length};
 use crate::form::{Graph, Leaf, Node, Program, Rate, Scope, Tensor};
 

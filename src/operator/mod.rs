@@ -65,4 +65,3 @@ pub use plan::{Storage, Treatment};
 pub use schedule::Assembly;
 pub use setup::{Cells, ModelNames, Setup, SetupOptions, SetupSize, Sharing};
 pub use space::Space;
-pub use sum::MAX_SUMMANDS;

@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::{Coefficients, Definition, Operator};
+use super::{Coefficients, Definition, Operator, Setup};
 use crate::error::{Result, invalid, require};
 
 /// The most forms that a sum may have, counting those of any sums in it.
-pub const MAX_SUMMANDS: usize = 16;
+const MAX_SUMMANDS: usize = 16;
 
 /// An operator's present coefficients, for the sums that it is a part of. It keeps no device data.
 pub(super) struct Published {
@@ -41,9 +41,8 @@ impl Source {
 
 impl Operator {
     /// `C^T (sum of factor A) C` in the free rows. Like any operator, the identity in the others.
-    pub fn sum(summands: &[(f64, &Mutex<Self>)]) -> Result<Self> {
+    pub fn sum(setup: &Arc<Setup>, summands: &[(f64, &Mutex<Self>)]) -> Result<Self> {
         let (_, first) = summands.first().ok_or_else(|| invalid!("give at least one operator"))?;
-        let setup = first.lock().setup().clone();
         let precision = first.lock().precision();
         let mut parts = Vec::new();
         let mut sources = Vec::new();
@@ -51,8 +50,8 @@ impl Operator {
             let operator = operator.lock();
             require!(!operator.is_nonlinear(), "operator {k} is nonlinear; add the forms instead");
             require!(
-                Arc::ptr_eq(operator.setup(), &setup) && operator.precision() == precision,
-                "operator {k} has another set-up or precision than the first"
+                Arc::ptr_eq(operator.setup(), setup) && operator.precision() == precision,
+                "operator {k} must be on the sum's set-up, and have the precision of the first"
             );
             for part in operator.definition.parts() {
                 let factor = factor * part.factor;
@@ -63,7 +62,7 @@ impl Operator {
             require!(parts.len() <= MAX_SUMMANDS, "a sum may have {MAX_SUMMANDS} operators in all");
         }
         let added = parts.split_off(1);
-        let mut sum = Self::new(&setup, Definition { added, ..parts.remove(0) })?;
+        let mut sum = Self::new(setup, Definition { added, ..parts.remove(0) })?;
         sum.sources = sources;
         sum.is_sum = true;
         sum.bind()?;

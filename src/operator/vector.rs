@@ -103,13 +103,13 @@ impl Space {
     }
 
     /// An array as a field among this space's coefficients. It may be a vector of any space on
-    /// the mesh, which then gives the shape unless the caller does.
+    /// the mesh. A vector knows its components, so `shape` only tells whether they are a matrix.
     pub fn field_coefficient(&self, shape: Vec<usize>, array: Arc<Array>) -> Result<Coefficient> {
         let Some(other) = array.space() else {
             return Ok(Coefficient { shape, values: CoefficientValues::Field(array) });
         };
         let mut field = Coefficient::field(array.length() / other.layout.n_nodes, array.clone());
-        if !shape.is_empty() {
+        if shape.len() > 1 || shape == [field.width()] {
             field.shape = shape;
         }
         if other.is_on_mesh_of(self) && !other.reads_like(self, array.length())? {

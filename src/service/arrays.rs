@@ -87,7 +87,9 @@ pub fn create(
     };
     let buffer = queue.zeros(length, element)?;
     queue.write(&buffer, 0, &encode(&request.values, element)?)?;
-    Ok(Object::Array(Array::new(buffer)))
+    let array = Array::new(buffer);
+    array.set_space(objects.setup(&request.setup).ok().map(|setup| setup.space.clone()));
+    Ok(Object::Array(array))
 }
 
 /// Reads the fields that hold numbers inline or name a resident array.

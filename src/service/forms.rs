@@ -11,7 +11,10 @@ use super::proto::{self, create_operator_request::Form};
 use crate::backend::{ElementType, Mapping};
 use crate::error::{Result, invalid, quoted, require};
 use crate::form::{LinearForm, NonlinearForm, TestedTerms};
-use crate::operator::*;
+use crate::operator::{
+    Algebra, Array, Coefficient, CoefficientValues, Coefficients, Definition, MAX_COEFFICIENTS,
+    Objective, Operator, STATE, Setup, Treatment,
+};
 use crate::physics::helmholtz;
 use crate::physics::solid::Moduli;
 use crate::session::Object;
@@ -48,7 +51,9 @@ fn coefficient(arrays: Resolver, setup: &Setup, given: &proto::Coefficient) -> R
     let values = match (per_cell, per_point, field) {
         (Some(reals), ..) => CoefficientValues::PerCell(arrays.on_device("per_cell", reals)?),
         (_, Some(reals), _) => CoefficientValues::PerPoint(arrays.on_device("per_point", reals)?),
-        (.., Some(reals)) => CoefficientValues::Field(arrays.on_device("field", reals)?),
+        (.., Some(reals)) => {
+            return setup.field_coefficient(shape, arrays.on_device("field", reals)?);
+        }
         _ if !per_material.is_empty() => {
             let table = per_material.iter().map(|(&id, material)| (id, material.values.clone()));
             return Coefficient::per_material(setup, shape, &table.collect());
@@ -90,6 +95,7 @@ pub fn coefficients(
 pub fn check_state(setup: &Setup, coefficients: &mut Coefficients) -> Result<()> {
     let Some(state) = coefficients.0.get_mut(STATE) else { return Ok(()) };
     match &state.values {
+        CoefficientValues::FieldOf(_, array) => setup.require_own("the state u", array),
         CoefficientValues::Field(array) if array.element() == ElementType::F64 => {
             *state = Coefficient::field(setup.layout.components, array.clone());
             Ok(())
@@ -140,6 +146,31 @@ fn stored_hessian(
     coefficients.reserve("target", target)
 }
 
+fn sum(
+    arrays: Resolver,
+    request: &proto::CreateOperatorRequest,
+    given: &proto::OperatorSum,
+) -> Result<Object> {
+    require!(
+        request.coefficients.is_empty() && request.boundary.is_empty(),
+        "a sum takes its coefficients and boundary terms from its operators"
+    );
+    let summand = |term: &proto::ScaledOperator| {
+        Ok((term.factor.unwrap_or(1.0), &**arrays.objects.operator(&term.operator)?.0))
+    };
+    let build = || {
+        let summands = given.terms.iter().map(summand).collect::<Result<Vec<_>>>()?;
+        Operator::sum(arrays.objects.setup(&request.setup)?, &summands)
+    };
+    let sum = build().map_err(|error| error.in_field("sum"))?;
+    let precision = sum.precision();
+    require!(
+        element_type("precision", request.precision)?.is_none_or(|asked| asked == precision),
+        "precision must be that of the sum's operators, {precision}"
+    );
+    Ok(Object::Operator(Arc::new(Mutex::new(sum)), request.setup.clone()))
+}
+
 pub fn create(
     arrays: Resolver,
     algebra: &Algebra,
@@ -154,6 +185,7 @@ pub fn create(
                 "the form is missing; give helmholtz, elasticity, custom or another"
             ));
         }
+        Some(Form::Sum(ref given)) => return sum(arrays, &request, given),
         Some(Form::Energy(density)) => LinearForm::Derivative(NonlinearForm::Energy(density)),
         Some(Form::Residual(terms)) => {
             LinearForm::Derivative(NonlinearForm::Residual(terms.into()))

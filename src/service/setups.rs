@@ -320,6 +320,9 @@ pub fn update(arrays: Resolver, setup: &Setup, request: &proto::UpdateSetupReque
         )?;
         host_bytes += setup.size(geometry_degree).bytes().1;
     }
+    if let Some(id) = positions.as_ref().map(|given| &given.array).filter(|id| !id.is_empty()) {
+        setup.require_own("positions", arrays.objects.array(id)?)?;
+    }
     let moved = positions.is_some().then(|| meshes::moved(arrays, setup, positions)).transpose()?;
     let (moved, _moved_bytes) = moved.unzip();
     let _host_bytes = arrays.queue.host_bytes.reserve(host_bytes)?;

@@ -380,12 +380,12 @@ async fn a_mesh_too_large_or_a_condition_that_is_wrong_is_refused() {
     }
     let setup = rig.setup(CreateSetupRequest::new(&mesh, 2)).await;
     let request = CreateOperatorRequest {
-        boundary: vec![on(&["all"], "grad(u)[0]")],
+        boundary: vec![on(&["all"], "div(normal) * u")],
         ..CreateOperatorRequest::new(&setup.id, helmholtz("1", ""))
     };
     assert_refused(
         rig.create_operator(request).await,
         Code::InvalidArgument,
-        &["boundary[0]", "no gradients on faces"],
+        &["boundary[0]", "cannot be differentiated"],
     );
 }

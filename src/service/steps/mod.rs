@@ -2,6 +2,7 @@
 
 mod meshes;
 mod problems;
+mod spaces;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -126,6 +127,7 @@ impl<'a> Work<'a> {
             slot,
             progress,
         };
+        let space = work.result_space(&step)?;
         let buffer = work.dispatch(step)?;
         let Work { output, slot, mut findings, lineage, .. } = work;
         findings.drops_held_values = lineage.drops_held_values;
@@ -138,6 +140,7 @@ impl<'a> Work<'a> {
         };
         let array = objects.array(&id)?;
         array.set_lineage(lineage);
+        array.set_space(space);
         Ok((Done::Resident(super::arrays::describe(&id, array)), findings))
     }
 
