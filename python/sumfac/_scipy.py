@@ -39,6 +39,9 @@ class SetupOperator(_Base):
         """The product with a flat vector, which lies where that does."""
         raise NotImplementedError
 
+    def _combination(self, terms: list[tuple[float, SetupOperator]]) -> Combination:
+        return Combination(terms)
+
     def _matvec(self, x: NDArray[Any]) -> Any:
         return self._times(as_numpy(x).reshape(-1))
 
@@ -46,7 +49,7 @@ class SetupOperator(_Base):
         if isinstance(x, Array):
             return self._times(x)
         if isinstance(x, Real):
-            return _Combination([(float(x), self)])
+            return self._combination([(float(x), self)])
         x = _operand(x)
         # SciPy's own product would forget that it dropped held values.
         is_vector = isinstance(x, np.ndarray) and x.shape == self.shape[1:]
@@ -66,11 +69,11 @@ class SetupOperator(_Base):
 
     def __add__(self, x: Any) -> Any:
         if isinstance(x, SetupOperator) and x.setup is self.setup:
-            return _Combination([(1.0, self), (1.0, x)])
+            return self._combination([(1.0, self), (1.0, x)])
         return super().__add__(x)
 
 
-class _Combination(SetupOperator):
+class Combination(SetupOperator):
     """A sum of multiples, such as `M - dt / 2 * K`. Like SciPy's own, it computes in NumPy."""
 
     def __init__(self, terms: list[tuple[float, SetupOperator]]) -> None:
@@ -87,7 +90,7 @@ class _Combination(SetupOperator):
 
     def _adjoint(self) -> SetupOperator:
         terms: Any = self._terms
-        return _Combination([(factor, operator.H) for factor, operator in terms])
+        return Combination([(factor, operator.H) for factor, operator in terms])
 
     _transpose = _adjoint
 

@@ -34,7 +34,8 @@ class PerPoint:
 class Field:
     """A finite element field, laid out like the set-up's vectors. It has a gradient.
 
-    A resident vector needs no such wrapper. The default `shape` follows from the length.
+    A resident vector needs no such wrapper, and may be of any degree on the same mesh.
+    The default `shape` follows from the length.
     """
 
     values: Values

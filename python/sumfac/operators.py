@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing
+from functools import cached_property
 from itertools import chain
 from typing import Any, Literal, overload
 
@@ -17,7 +18,7 @@ from ._link import Resident
 from ._numbers import as_numpy
 from ._packer import Packer
 from ._products import drops_held_values
-from ._scipy import SetupOperator
+from ._scipy import Combination, SetupOperator
 from ._wire import DTYPES, Payload, choice, read_result
 from .arrays import Array, Values, fetch, keep, require_vector, resident, transform
 from .coefficients import Coefficient, pack_coefficients
@@ -205,6 +206,9 @@ class Operator(SetupOperator, Resident):
     def _named(coefficients: Mapping[str, Coefficient]) -> dict[str, Coefficient]:
         return dict(coefficients)
 
+    def _combination(self, terms: list[tuple[float, SetupOperator]]) -> Combination:
+        return _combine(terms)
+
     def _times(self, x: Any) -> Any:
         return self.apply(x)
 
@@ -218,6 +222,58 @@ class Operator(SetupOperator, Resident):
         return _Transposed(self)
 
     _transpose = _adjoint
+
+
+class OperatorSum(Combination):
+    """A sum of multiples of operators, such as `K + c * M`. It follows their updates.
+
+    `@` adds their products, and so has the factors' sum in the constrained rows.
+    """
+
+    def __init__(self, terms: list[tuple[float, Operator]]) -> None:
+        super().__init__(list(terms))
+        self._operators = terms
+
+    @cached_property
+    def resident(self) -> Operator:
+        """The sum as one operator on the server, with the identity in the constrained rows."""
+        request = operator_pb2.CreateOperatorRequest(setup=self.setup.id)
+        for factor, operator in self._operators:
+            request.sum.terms.add(operator=operator.id, factor=factor)
+        return Operator(self.setup, request)
+
+    def solver(self, *arguments: Any, **options: Any) -> Solver:
+        """As `Operator.solver`."""
+        return self.resident.solver(*arguments, **options)
+
+    def right_hand_side(
+        self, load: LoadLike = None, *, out: Array | None = None
+    ) -> Array:
+        return self.resident.right_hand_side(load, out=out)
+
+    def reactions(self, u: Values, load: LoadLike = None) -> NDArray[Any]:
+        return self.resident.reactions(u, load)
+
+    def diagonal(self) -> NDArray[Any]:
+        """That of `@`."""
+        terms = self._operators
+        return np.asarray(sum(factor * part.diagonal() for factor, part in terms))
+
+    def _combination(self, terms: list[tuple[float, SetupOperator]]) -> Combination:
+        return _combine(terms)
+
+
+def _combine(terms: list[tuple[float, SetupOperator]]) -> Combination:
+    """A sum that the server can solve, unless it has solvers or transposes in it."""
+    operators: list[tuple[float, Operator]] = []
+    for factor, term in terms:
+        if isinstance(term, Operator):
+            operators.append((factor, term))
+        elif isinstance(term, OperatorSum):
+            operators += [(factor * own, part) for own, part in term._operators]
+        else:
+            return Combination(terms)
+    return OperatorSum(operators)
 
 
 class _Transposed(SetupOperator):

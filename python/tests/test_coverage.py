@@ -64,7 +64,7 @@ def tour(session):
     A.diagonal()
     A.diagonal(out=space.zeros())
     A.cell_diagonals()
-    A.right_hand_side()
+    (A + 2 * A).right_hand_side()
     A.reactions(A.solver().solve())
     A.solver().preconditioner.dot(u)
     space.elasticity(lambda_=1, mu=1)

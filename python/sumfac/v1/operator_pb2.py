@@ -16,7 +16,7 @@ from sumfac.v1 import array_pb2 as sumfac_dot_v1_dot_array__pb2
 from sumfac.v1 import setup_pb2 as sumfac_dot_v1_dot_setup__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18sumfac/v1/operator.proto\x12\tsumfac.v1\x1a\x15sumfac/v1/array.proto\x1a\x15sumfac/v1/setup.proto\"\xd8\x04\n\x15\x43reateOperatorRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\x12\r\n\x05setup\x18\x03 \x01(\t\x12)\n\thelmholtz\x18\x04 \x01(\x0b\x32\x14.sumfac.v1.HelmholtzH\x00\x12+\n\nelasticity\x18\x05 \x01(\x0b\x32\x15.sumfac.v1.ElasticityH\x00\x12\"\n\x06\x63ustom\x18\x06 \x01(\x0b\x32\x10.sumfac.v1.TermsH\x00\x12\x10\n\x06\x65nergy\x18\n \x01(\tH\x00\x12$\n\x08residual\x18\x0b \x01(\x0b\x32\x10.sumfac.v1.TermsH\x00\x12.\n\x0cmesh_quality\x18\x0c \x01(\x0b\x32\x16.sumfac.v1.MeshQualityH\x00\x12\x32\n\x0estored_hessian\x18\r \x01(\x0b\x32\x18.sumfac.v1.StoredHessianH\x00\x12H\n\x0c\x63oefficients\x18\x07 \x03(\x0b\x32\x32.sumfac.v1.CreateOperatorRequest.CoefficientsEntry\x12)\n\tprecision\x18\x08 \x01(\x0e\x32\x16.sumfac.v1.ElementType\x12)\n\x08\x62oundary\x18\t \x03(\x0b\x32\x17.sumfac.v1.BoundaryTerm\x1aK\n\x11\x43oefficientsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12%\n\x05value\x18\x02 \x01(\x0b\x32\x16.sumfac.v1.Coefficient:\x02\x38\x01\x42\x06\n\x04\x66orm\"L\n\x0c\x42oundaryTerm\x12\n\n\x02on\x18\x01 \x03(\t\x12!\n\x05\x66\x61\x63\x65s\x18\x02 \x01(\x0b\x32\x12.sumfac.v1.Indices\x12\r\n\x05value\x18\x03 \x01(\t\"?\n\tHelmholtz\x12\x11\n\tdiffusion\x18\x01 \x01(\t\x12\x11\n\tadvection\x18\x02 \x01(\t\x12\x0c\n\x04mass\x18\x03 \x01(\t\"m\n\nElasticity\x12\x0e\n\x06lambda\x18\x01 \x01(\t\x12\n\n\x02mu\x18\x02 \x01(\t\x12\x16\n\x0eyoungs_modulus\x18\x03 \x01(\t\x12\x15\n\rpoisson_ratio\x18\x04 \x01(\t\x12\x14\n\x0cplane_stress\x18\x05 \x01(\x08\"$\n\x05Terms\x12\r\n\x05value\x18\x01 \x01(\t\x12\x0c\n\x04\x66lux\x18\x02 \x01(\t\"\x9d\x01\n\x0bMeshQuality\x12\x0e\n\x06metric\x18\x01 \x01(\t\x12\x12\n\x05gamma\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12\n\n\x02t0\x18\x03 \x01(\x01\x12!\n\x06target\x18\x04 \x01(\x0e\x32\x11.sumfac.v1.Target\x12\x0c\n\x04size\x18\x05 \x01(\t\x12#\n\tjacobians\x18\x06 \x01(\x0b\x32\x10.sumfac.v1.RealsB\x08\n\x06_gamma\"W\n\rStoredHessian\x12!\n\x07hessian\x18\x01 \x01(\x0b\x32\x10.sumfac.v1.Reals\x12#\n\tjacobians\x18\x02 \x01(\x0b\x32\x10.sumfac.v1.Reals\"\xd2\x02\n\x0b\x43oefficient\x12\r\n\x05shape\x18\x01 \x03(\r\x12\x11\n\tparameter\x18\x02 \x03(\x01\x12\"\n\x08per_cell\x18\x03 \x01(\x0b\x32\x10.sumfac.v1.Reals\x12#\n\tper_point\x18\x04 \x01(\x0b\x32\x10.sumfac.v1.Reals\x12=\n\x0cper_material\x18\x05 \x03(\x0b\x32\'.sumfac.v1.Coefficient.PerMaterialEntry\x12\x1f\n\x05\x66ield\x18\x06 \x01(\x0b\x32\x10.sumfac.v1.Reals\x12*\n\nper_region\x18\x07 \x03(\x0b\x32\x16.sumfac.v1.RegionValue\x1aL\n\x10PerMaterialEntry\x12\x0b\n\x03key\x18\x01 \x01(\r\x12\'\n\x05value\x18\x02 \x01(\x0b\x32\x18.sumfac.v1.MaterialValue:\x02\x38\x01\")\n\x0bRegionValue\x12\n\n\x02on\x18\x01 \x03(\t\x12\x0e\n\x06values\x18\x02 \x03(\x01\"\x1f\n\rMaterialValue\x12\x0e\n\x06values\x18\x01 \x03(\x01\"\xd3\x02\n\x0cOperatorInfo\x12\n\n\x02id\x18\x01 \x01(\t\x12\r\n\x05setup\x18\x02 \x01(\t\x12)\n\tprecision\x18\x03 \x01(\x0e\x32\x16.sumfac.v1.ElementType\x12\x11\n\tsymmetric\x18\x04 \x01(\x08\x12#\n\x07mapping\x18\x05 \x01(\x0e\x32\x12.sumfac.v1.Mapping\x12$\n\x06points\x18\x06 \x01(\x0e\x32\x14.sumfac.v1.Treatment\x12%\n\x07weights\x18\x07 \x01(\x0e\x32\x14.sumfac.v1.Treatment\x12/\n\x11inverse_jacobians\x18\x08 \x01(\x0e\x32\x14.sumfac.v1.Treatment\x12\x17\n\x0fstored_per_cell\x18\t \x01(\r\x12\x18\n\x10stored_per_point\x18\n \x01(\r\x12\x14\n\x0c\x64\x65vice_bytes\x18\x0b \x01(\x04\"C\n\x16\x43reateOperatorResponse\x12)\n\x08operator\x18\x01 \x01(\x0b\x32\x17.sumfac.v1.OperatorInfo\"\xd1\x01\n\x15UpdateOperatorRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x10\n\x08operator\x18\x02 \x01(\t\x12H\n\x0c\x63oefficients\x18\x03 \x03(\x0b\x32\x32.sumfac.v1.UpdateOperatorRequest.CoefficientsEntry\x1aK\n\x11\x43oefficientsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12%\n\x05value\x18\x02 \x01(\x0b\x32\x16.sumfac.v1.Coefficient:\x02\x38\x01\"C\n\x16UpdateOperatorResponse\x12)\n\x08operator\x18\x01 \x01(\x0b\x32\x17.sumfac.v1.OperatorInfo*f\n\x06Target\x12\x16\n\x12TARGET_UNSPECIFIED\x10\x00\x12\x14\n\x10TARGET_UNIT_SIZE\x10\x01\x12\x15\n\x11TARGET_EQUAL_SIZE\x10\x02\x12\x17\n\x13TARGET_INITIAL_SIZE\x10\x03*\x84\x01\n\tTreatment\x12\x19\n\x15TREATMENT_UNSPECIFIED\x10\x00\x12\x14\n\x10TREATMENT_UNUSED\x10\x01\x12\x18\n\x14TREATMENT_RECOMPUTED\x10\x02\x12\x16\n\x12TREATMENT_PER_CELL\x10\x03\x12\x14\n\x10TREATMENT_STORED\x10\x04\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18sumfac/v1/operator.proto\x12\tsumfac.v1\x1a\x15sumfac/v1/array.proto\x1a\x15sumfac/v1/setup.proto\"\xff\x04\n\x15\x43reateOperatorRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\x12\r\n\x05setup\x18\x03 \x01(\t\x12)\n\thelmholtz\x18\x04 \x01(\x0b\x32\x14.sumfac.v1.HelmholtzH\x00\x12+\n\nelasticity\x18\x05 \x01(\x0b\x32\x15.sumfac.v1.ElasticityH\x00\x12\"\n\x06\x63ustom\x18\x06 \x01(\x0b\x32\x10.sumfac.v1.TermsH\x00\x12\x10\n\x06\x65nergy\x18\n \x01(\tH\x00\x12$\n\x08residual\x18\x0b \x01(\x0b\x32\x10.sumfac.v1.TermsH\x00\x12.\n\x0cmesh_quality\x18\x0c \x01(\x0b\x32\x16.sumfac.v1.MeshQualityH\x00\x12\x32\n\x0estored_hessian\x18\r \x01(\x0b\x32\x18.sumfac.v1.StoredHessianH\x00\x12%\n\x03sum\x18\x0e \x01(\x0b\x32\x16.sumfac.v1.OperatorSumH\x00\x12H\n\x0c\x63oefficients\x18\x07 \x03(\x0b\x32\x32.sumfac.v1.CreateOperatorRequest.CoefficientsEntry\x12)\n\tprecision\x18\x08 \x01(\x0e\x32\x16.sumfac.v1.ElementType\x12)\n\x08\x62oundary\x18\t \x03(\x0b\x32\x17.sumfac.v1.BoundaryTerm\x1aK\n\x11\x43oefficientsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12%\n\x05value\x18\x02 \x01(\x0b\x32\x16.sumfac.v1.Coefficient:\x02\x38\x01\x42\x06\n\x04\x66orm\"7\n\x0bOperatorSum\x12(\n\x05terms\x18\x01 \x03(\x0b\x32\x19.sumfac.v1.ScaledOperator\"B\n\x0eScaledOperator\x12\x10\n\x08operator\x18\x01 \x01(\t\x12\x13\n\x06\x66\x61\x63tor\x18\x02 \x01(\x01H\x00\x88\x01\x01\x42\t\n\x07_factor\"L\n\x0c\x42oundaryTerm\x12\n\n\x02on\x18\x01 \x03(\t\x12!\n\x05\x66\x61\x63\x65s\x18\x02 \x01(\x0b\x32\x12.sumfac.v1.Indices\x12\r\n\x05value\x18\x03 \x01(\t\"?\n\tHelmholtz\x12\x11\n\tdiffusion\x18\x01 \x01(\t\x12\x11\n\tadvection\x18\x02 \x01(\t\x12\x0c\n\x04mass\x18\x03 \x01(\t\"m\n\nElasticity\x12\x0e\n\x06lambda\x18\x01 \x01(\t\x12\n\n\x02mu\x18\x02 \x01(\t\x12\x16\n\x0eyoungs_modulus\x18\x03 \x01(\t\x12\x15\n\rpoisson_ratio\x18\x04 \x01(\t\x12\x14\n\x0cplane_stress\x18\x05 \x01(\x08\"$\n\x05Terms\x12\r\n\x05value\x18\x01 \x01(\t\x12\x0c\n\x04\x66lux\x18\x02 \x01(\t\"\x9d\x01\n\x0bMeshQuality\x12\x0e\n\x06metric\x18\x01 \x01(\t\x12\x12\n\x05gamma\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12\n\n\x02t0\x18\x03 \x01(\x01\x12!\n\x06target\x18\x04 \x01(\x0e\x32\x11.sumfac.v1.Target\x12\x0c\n\x04size\x18\x05 \x01(\t\x12#\n\tjacobians\x18\x06 \x01(\x0b\x32\x10.sumfac.v1.RealsB\x08\n\x06_gamma\"W\n\rStoredHessian\x12!\n\x07hessian\x18\x01 \x01(\x0b\x32\x10.sumfac.v1.Reals\x12#\n\tjacobians\x18\x02 \x01(\x0b\x32\x10.sumfac.v1.Reals\"\xd2\x02\n\x0b\x43oefficient\x12\r\n\x05shape\x18\x01 \x03(\r\x12\x11\n\tparameter\x18\x02 \x03(\x01\x12\"\n\x08per_cell\x18\x03 \x01(\x0b\x32\x10.sumfac.v1.Reals\x12#\n\tper_point\x18\x04 \x01(\x0b\x32\x10.sumfac.v1.Reals\x12=\n\x0cper_material\x18\x05 \x03(\x0b\x32\'.sumfac.v1.Coefficient.PerMaterialEntry\x12\x1f\n\x05\x66ield\x18\x06 \x01(\x0b\x32\x10.sumfac.v1.Reals\x12*\n\nper_region\x18\x07 \x03(\x0b\x32\x16.sumfac.v1.RegionValue\x1aL\n\x10PerMaterialEntry\x12\x0b\n\x03key\x18\x01 \x01(\r\x12\'\n\x05value\x18\x02 \x01(\x0b\x32\x18.sumfac.v1.MaterialValue:\x02\x38\x01\")\n\x0bRegionValue\x12\n\n\x02on\x18\x01 \x03(\t\x12\x0e\n\x06values\x18\x02 \x03(\x01\"\x1f\n\rMaterialValue\x12\x0e\n\x06values\x18\x01 \x03(\x01\"\xd3\x02\n\x0cOperatorInfo\x12\n\n\x02id\x18\x01 \x01(\t\x12\r\n\x05setup\x18\x02 \x01(\t\x12)\n\tprecision\x18\x03 \x01(\x0e\x32\x16.sumfac.v1.ElementType\x12\x11\n\tsymmetric\x18\x04 \x01(\x08\x12#\n\x07mapping\x18\x05 \x01(\x0e\x32\x12.sumfac.v1.Mapping\x12$\n\x06points\x18\x06 \x01(\x0e\x32\x14.sumfac.v1.Treatment\x12%\n\x07weights\x18\x07 \x01(\x0e\x32\x14.sumfac.v1.Treatment\x12/\n\x11inverse_jacobians\x18\x08 \x01(\x0e\x32\x14.sumfac.v1.Treatment\x12\x17\n\x0fstored_per_cell\x18\t \x01(\r\x12\x18\n\x10stored_per_point\x18\n \x01(\r\x12\x14\n\x0c\x64\x65vice_bytes\x18\x0b \x01(\x04\"C\n\x16\x43reateOperatorResponse\x12)\n\x08operator\x18\x01 \x01(\x0b\x32\x17.sumfac.v1.OperatorInfo\"\xd1\x01\n\x15UpdateOperatorRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x10\n\x08operator\x18\x02 \x01(\t\x12H\n\x0c\x63oefficients\x18\x03 \x03(\x0b\x32\x32.sumfac.v1.UpdateOperatorRequest.CoefficientsEntry\x1aK\n\x11\x43oefficientsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12%\n\x05value\x18\x02 \x01(\x0b\x32\x16.sumfac.v1.Coefficient:\x02\x38\x01\"C\n\x16UpdateOperatorResponse\x12)\n\x08operator\x18\x01 \x01(\x0b\x32\x17.sumfac.v1.OperatorInfo*f\n\x06Target\x12\x16\n\x12TARGET_UNSPECIFIED\x10\x00\x12\x14\n\x10TARGET_UNIT_SIZE\x10\x01\x12\x15\n\x11TARGET_EQUAL_SIZE\x10\x02\x12\x17\n\x13TARGET_INITIAL_SIZE\x10\x03*\x84\x01\n\tTreatment\x12\x19\n\x15TREATMENT_UNSPECIFIED\x10\x00\x12\x14\n\x10TREATMENT_UNUSED\x10\x01\x12\x18\n\x14TREATMENT_RECOMPUTED\x10\x02\x12\x16\n\x12TREATMENT_PER_CELL\x10\x03\x12\x14\n\x10TREATMENT_STORED\x10\x04\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -29,42 +29,46 @@ if _descriptor._USE_C_DESCRIPTORS == False:
   _globals['_COEFFICIENT_PERMATERIALENTRY']._serialized_options = b'8\001'
   _globals['_UPDATEOPERATORREQUEST_COEFFICIENTSENTRY']._options = None
   _globals['_UPDATEOPERATORREQUEST_COEFFICIENTSENTRY']._serialized_options = b'8\001'
-  _globals['_TARGET']._serialized_start=2338
-  _globals['_TARGET']._serialized_end=2440
-  _globals['_TREATMENT']._serialized_start=2443
-  _globals['_TREATMENT']._serialized_end=2575
+  _globals['_TARGET']._serialized_start=2502
+  _globals['_TARGET']._serialized_end=2604
+  _globals['_TREATMENT']._serialized_start=2607
+  _globals['_TREATMENT']._serialized_end=2739
   _globals['_CREATEOPERATORREQUEST']._serialized_start=86
-  _globals['_CREATEOPERATORREQUEST']._serialized_end=686
-  _globals['_CREATEOPERATORREQUEST_COEFFICIENTSENTRY']._serialized_start=603
-  _globals['_CREATEOPERATORREQUEST_COEFFICIENTSENTRY']._serialized_end=678
-  _globals['_BOUNDARYTERM']._serialized_start=688
-  _globals['_BOUNDARYTERM']._serialized_end=764
-  _globals['_HELMHOLTZ']._serialized_start=766
-  _globals['_HELMHOLTZ']._serialized_end=829
-  _globals['_ELASTICITY']._serialized_start=831
-  _globals['_ELASTICITY']._serialized_end=940
-  _globals['_TERMS']._serialized_start=942
-  _globals['_TERMS']._serialized_end=978
-  _globals['_MESHQUALITY']._serialized_start=981
-  _globals['_MESHQUALITY']._serialized_end=1138
-  _globals['_STOREDHESSIAN']._serialized_start=1140
-  _globals['_STOREDHESSIAN']._serialized_end=1227
-  _globals['_COEFFICIENT']._serialized_start=1230
-  _globals['_COEFFICIENT']._serialized_end=1568
-  _globals['_COEFFICIENT_PERMATERIALENTRY']._serialized_start=1492
-  _globals['_COEFFICIENT_PERMATERIALENTRY']._serialized_end=1568
-  _globals['_REGIONVALUE']._serialized_start=1570
-  _globals['_REGIONVALUE']._serialized_end=1611
-  _globals['_MATERIALVALUE']._serialized_start=1613
-  _globals['_MATERIALVALUE']._serialized_end=1644
-  _globals['_OPERATORINFO']._serialized_start=1647
-  _globals['_OPERATORINFO']._serialized_end=1986
-  _globals['_CREATEOPERATORRESPONSE']._serialized_start=1988
-  _globals['_CREATEOPERATORRESPONSE']._serialized_end=2055
-  _globals['_UPDATEOPERATORREQUEST']._serialized_start=2058
-  _globals['_UPDATEOPERATORREQUEST']._serialized_end=2267
-  _globals['_UPDATEOPERATORREQUEST_COEFFICIENTSENTRY']._serialized_start=603
-  _globals['_UPDATEOPERATORREQUEST_COEFFICIENTSENTRY']._serialized_end=678
-  _globals['_UPDATEOPERATORRESPONSE']._serialized_start=2269
-  _globals['_UPDATEOPERATORRESPONSE']._serialized_end=2336
+  _globals['_CREATEOPERATORREQUEST']._serialized_end=725
+  _globals['_CREATEOPERATORREQUEST_COEFFICIENTSENTRY']._serialized_start=642
+  _globals['_CREATEOPERATORREQUEST_COEFFICIENTSENTRY']._serialized_end=717
+  _globals['_OPERATORSUM']._serialized_start=727
+  _globals['_OPERATORSUM']._serialized_end=782
+  _globals['_SCALEDOPERATOR']._serialized_start=784
+  _globals['_SCALEDOPERATOR']._serialized_end=850
+  _globals['_BOUNDARYTERM']._serialized_start=852
+  _globals['_BOUNDARYTERM']._serialized_end=928
+  _globals['_HELMHOLTZ']._serialized_start=930
+  _globals['_HELMHOLTZ']._serialized_end=993
+  _globals['_ELASTICITY']._serialized_start=995
+  _globals['_ELASTICITY']._serialized_end=1104
+  _globals['_TERMS']._serialized_start=1106
+  _globals['_TERMS']._serialized_end=1142
+  _globals['_MESHQUALITY']._serialized_start=1145
+  _globals['_MESHQUALITY']._serialized_end=1302
+  _globals['_STOREDHESSIAN']._serialized_start=1304
+  _globals['_STOREDHESSIAN']._serialized_end=1391
+  _globals['_COEFFICIENT']._serialized_start=1394
+  _globals['_COEFFICIENT']._serialized_end=1732
+  _globals['_COEFFICIENT_PERMATERIALENTRY']._serialized_start=1656
+  _globals['_COEFFICIENT_PERMATERIALENTRY']._serialized_end=1732
+  _globals['_REGIONVALUE']._serialized_start=1734
+  _globals['_REGIONVALUE']._serialized_end=1775
+  _globals['_MATERIALVALUE']._serialized_start=1777
+  _globals['_MATERIALVALUE']._serialized_end=1808
+  _globals['_OPERATORINFO']._serialized_start=1811
+  _globals['_OPERATORINFO']._serialized_end=2150
+  _globals['_CREATEOPERATORRESPONSE']._serialized_start=2152
+  _globals['_CREATEOPERATORRESPONSE']._serialized_end=2219
+  _globals['_UPDATEOPERATORREQUEST']._serialized_start=2222
+  _globals['_UPDATEOPERATORREQUEST']._serialized_end=2431
+  _globals['_UPDATEOPERATORREQUEST_COEFFICIENTSENTRY']._serialized_start=642
+  _globals['_UPDATEOPERATORREQUEST_COEFFICIENTSENTRY']._serialized_end=717
+  _globals['_UPDATEOPERATORRESPONSE']._serialized_start=2433
+  _globals['_UPDATEOPERATORRESPONSE']._serialized_end=2500
 # @@protoc_insertion_point(module_scope)

@@ -33,7 +33,7 @@ TREATMENT_PER_CELL: Treatment
 TREATMENT_STORED: Treatment
 
 class CreateOperatorRequest(_message.Message):
-    __slots__ = ("session", "request_id", "setup", "helmholtz", "elasticity", "custom", "energy", "residual", "mesh_quality", "stored_hessian", "coefficients", "precision", "boundary")
+    __slots__ = ("session", "request_id", "setup", "helmholtz", "elasticity", "custom", "energy", "residual", "mesh_quality", "stored_hessian", "sum", "coefficients", "precision", "boundary")
     class CoefficientsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -51,6 +51,7 @@ class CreateOperatorRequest(_message.Message):
     RESIDUAL_FIELD_NUMBER: _ClassVar[int]
     MESH_QUALITY_FIELD_NUMBER: _ClassVar[int]
     STORED_HESSIAN_FIELD_NUMBER: _ClassVar[int]
+    SUM_FIELD_NUMBER: _ClassVar[int]
     COEFFICIENTS_FIELD_NUMBER: _ClassVar[int]
     PRECISION_FIELD_NUMBER: _ClassVar[int]
     BOUNDARY_FIELD_NUMBER: _ClassVar[int]
@@ -64,10 +65,25 @@ class CreateOperatorRequest(_message.Message):
     residual: Terms
     mesh_quality: MeshQuality
     stored_hessian: StoredHessian
+    sum: OperatorSum
     coefficients: _containers.MessageMap[str, Coefficient]
     precision: _array_pb2.ElementType
     boundary: _containers.RepeatedCompositeFieldContainer[BoundaryTerm]
-    def __init__(self, session: _Optional[str] = ..., request_id: _Optional[str] = ..., setup: _Optional[str] = ..., helmholtz: _Optional[_Union[Helmholtz, _Mapping]] = ..., elasticity: _Optional[_Union[Elasticity, _Mapping]] = ..., custom: _Optional[_Union[Terms, _Mapping]] = ..., energy: _Optional[str] = ..., residual: _Optional[_Union[Terms, _Mapping]] = ..., mesh_quality: _Optional[_Union[MeshQuality, _Mapping]] = ..., stored_hessian: _Optional[_Union[StoredHessian, _Mapping]] = ..., coefficients: _Optional[_Mapping[str, Coefficient]] = ..., precision: _Optional[_Union[_array_pb2.ElementType, str]] = ..., boundary: _Optional[_Iterable[_Union[BoundaryTerm, _Mapping]]] = ...) -> None: ...
+    def __init__(self, session: _Optional[str] = ..., request_id: _Optional[str] = ..., setup: _Optional[str] = ..., helmholtz: _Optional[_Union[Helmholtz, _Mapping]] = ..., elasticity: _Optional[_Union[Elasticity, _Mapping]] = ..., custom: _Optional[_Union[Terms, _Mapping]] = ..., energy: _Optional[str] = ..., residual: _Optional[_Union[Terms, _Mapping]] = ..., mesh_quality: _Optional[_Union[MeshQuality, _Mapping]] = ..., stored_hessian: _Optional[_Union[StoredHessian, _Mapping]] = ..., sum: _Optional[_Union[OperatorSum, _Mapping]] = ..., coefficients: _Optional[_Mapping[str, Coefficient]] = ..., precision: _Optional[_Union[_array_pb2.ElementType, str]] = ..., boundary: _Optional[_Iterable[_Union[BoundaryTerm, _Mapping]]] = ...) -> None: ...
+
+class OperatorSum(_message.Message):
+    __slots__ = ("terms",)
+    TERMS_FIELD_NUMBER: _ClassVar[int]
+    terms: _containers.RepeatedCompositeFieldContainer[ScaledOperator]
+    def __init__(self, terms: _Optional[_Iterable[_Union[ScaledOperator, _Mapping]]] = ...) -> None: ...
+
+class ScaledOperator(_message.Message):
+    __slots__ = ("operator", "factor")
+    OPERATOR_FIELD_NUMBER: _ClassVar[int]
+    FACTOR_FIELD_NUMBER: _ClassVar[int]
+    operator: str
+    factor: float
+    def __init__(self, operator: _Optional[str] = ..., factor: _Optional[float] = ...) -> None: ...
 
 class BoundaryTerm(_message.Message):
     __slots__ = ("on", "faces", "value")
