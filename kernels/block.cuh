@@ -8,30 +8,6 @@
 constexpr int LAST = DIM - 1;  // the direction of the lines on which the form is evaluated
 constexpr int Q = POINTS;
 
-struct FieldView {
-  void* values;
-  const u32* table;  // [item][node]; null where each item has a block of nodes of its own
-  const u32* order;  // the block of each item; null where they are in order
-  alignas(8) u32 node_bytes;  // from one node's entry to the next
-  u64 component_bytes;
-};
-
-struct Launch {
-  u64 first_item, n_items;
-  u64 clear_from, clear_to;  // the target's nodes that this launch zeroes for the next
-  u64 end_of_items;          // over all launches
-  const u32* cell_list;     // the cell of each item; null where the items are the cells
-  const u32* client_cells;  // the client's number for each cell
-  const u32* corners;       // [cell][corner]
-  const double* vertices;   // [axis][vertex]
-  u64 n_vertices;
-  FieldView source, target;
-  Real* scratch;
-  double scale;
-  const void* arrays[at_least_one(N_ARRAYS)];
-  double uniforms[at_least_one(N_UNIFORMS)];
-};
-
 // The two directions across a line, in ascending order.
 constexpr int first_across(int direction) { return direction == 0 ? 1 : 0; }
 constexpr int second_across(int direction) { return direction == 2 ? 1 : 2; }

@@ -22,13 +22,6 @@ struct Coefficients {
   }
 };
 
-struct Launch {
-  const Real *other_rows, *input;
-  Real* output;
-  u64 n_tiles;
-  u64 direction_stride;  // between the directions of a gradient or a divergence
-};
-
 // Tiles whose rows, planes and starts are the given distances apart.
 template <class Number, int ROW, int PLANE, int TILE>
 struct Tiles {

@@ -1,14 +1,6 @@
 // One direction of a contraction of any size, with a thread for each number of the result. It
 // takes [outer][columns][inner] to [outer][rows][inner], and sums as `dot` in line.cuh does.
 
-struct Launch {
-  const Real *matrix, *input;
-  Real* output;
-  u64 count;  // of the results; below 2^32
-  u64 rows, columns, inner;
-  u64 add;  // whether to add to the output
-};
-
 extern "C" __global__ void run(const __grid_constant__ Launch launch) {
   const u32 i = blockIdx.x * blockDim.x + threadIdx.x;
   if (i >= launch.count) return;

@@ -1,16 +1,6 @@
 // y = scale A x + keep y for the assembled matrices of the coarse multigrid levels.
 // A power of two of threads, up to a warp, shares each row.
 
-struct Launch {
-  u64 n_rows, threads_per_row;
-  const u32* offsets;  // null for a dense matrix, whose rows and columns are both `columns`
-  const u32* columns;
-  const Real *values, *x;
-  Real* y;
-  double scale;
-  u64 keep;
-};
-
 extern "C" __global__ void run(const __grid_constant__ Launch launch) {
   const u32 width = launch.threads_per_row, lane = threadIdx.x & (width - 1);
   const u64 row = (u64(blockIdx.x) * blockDim.x + threadIdx.x) >> (__ffs(width) - 1);

@@ -1,20 +1,5 @@
 // Work on some rows of a vector, a few threads to a row: constraints and their transposes.
 
-struct Launch {
-  u64 n_rows, threads_per_row;  // a power of two, up to a warp
-  const u32* spans;             // [row]{first column, first weight, length}; null if all are empty
-  const u32 *rows, *columns;
-  const double* weights;
-  Real *x, *y;
-  Real *kept_x, *kept_y;    // one for each row; the second is null where y is zero
-  const double* constants;  // one for each row, or null
-  double scale;
-  u64 action;
-};
-
-// As `RowAction` describes them on the host.
-enum Action { FILL, ASSIGN, ADD, ADD_SQUARED, BEFORE_APPLY, AFTER_APPLY };
-
 // The first of a row's threads gets the result. Every thread of the warp must call this.
 INLINE double row_times_x(const Launch& launch, u64 i, u32 lane) {
   const u32 width = launch.threads_per_row;
@@ -26,7 +11,8 @@ INLINE double row_times_x(const Launch& launch, u64 i, u32 lane) {
     const u32 length = span[2];
     PRAGMA(unroll 4) for (u32 k = lane; k < length; k += width) {
       const double weight = __ldg(weights + k);
-      sum += (launch.action == ADD_SQUARED ? weight * weight : weight) * launch.x[__ldg(columns + k)];
+      const bool squares = launch.action == Action::AddSquared;
+      sum += (squares ? weight * weight : weight) * launch.x[__ldg(columns + k)];
     }
   }
   for (u32 distance = width / 2; distance > 0; distance /= 2) {
@@ -39,22 +25,22 @@ extern "C" __global__ void run(const __grid_constant__ Launch launch) {
   const u64 thread = u64(blockIdx.x) * blockDim.x + threadIdx.x;
   const u64 i = thread >> (__ffs(launch.threads_per_row) - 1);
   const u32 lane = thread & (launch.threads_per_row - 1);
-  const bool multiplies = launch.action != FILL && launch.action != AFTER_APPLY;
+  const bool multiplies = launch.action != Action::Fill && launch.action != Action::AfterApply;
   const double product = multiplies ? row_times_x(launch, i, lane) : 0;
   if (i >= launch.n_rows || lane > 0) return;
   Real& y = launch.y[launch.rows[i]];
   switch (launch.action) {
-    case FILL:
+    case Action::Fill:
       y = launch.scale;
       break;
-    case ASSIGN:
+    case Action::Assign:
       y = launch.scale * (launch.constants ? product + launch.constants[i] : product);
       break;
-    case ADD:
-    case ADD_SQUARED:
+    case Action::Add:
+    case Action::AddSquared:
       y += launch.scale * product;
       break;
-    case BEFORE_APPLY: {
+    case Action::BeforeApply: {
       Real& x = launch.x[launch.rows[i]];
       launch.kept_x[i] = x;
       x = product;
@@ -64,7 +50,7 @@ extern "C" __global__ void run(const __grid_constant__ Launch launch) {
       }
       break;
     }
-    case AFTER_APPLY: {
+    case Action::AfterApply: {
       const Real given = launch.kept_x[i];
       launch.x[launch.rows[i]] = given;
       y = launch.scale * given + (launch.kept_y ? launch.kept_y[i] : 0);

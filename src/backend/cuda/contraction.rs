@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::Gpu;
+use super::arguments::{SweepLaunch, TileLaunch};
 use super::context::Module;
 use super::launch::{LONGEST_LAUNCH_SECONDS, Scratch, as_bytes};
 use super::source::{constants, flags, kernel_file, preamble};
@@ -69,7 +70,9 @@ impl Shape {
 impl Gpu {
     pub fn contraction_source(&self, spec: &ContractionSpec) -> String {
         let Some(shape) = Shape::new(spec, self) else {
-            return preamble(spec.precision) + kernel_file!("contract_any.cu");
+            return preamble(spec.precision)
+                + SweepLaunch::DECLARATION
+                + kernel_file!("contract_any.cu");
         };
         let registers = 32 + spec.precision.size() / 4 * spec.matrix.columns * 3 / 2;
         let blocks = [
@@ -94,6 +97,7 @@ impl Gpu {
             ]),
             flags("", &[("WRITE_DIRECTLY", shape.write_directly)]),
             kernel_file!("line.cuh").into(),
+            TileLaunch::DECLARATION.into(),
             kernel_file!("contract.cu").into(),
         ]
         .concat()
@@ -139,20 +143,20 @@ impl ContractionKernel for CudaContractionKernel {
         let (size_in, size_out) = self.spec.tile_sizes();
         for first in (0..n_tiles).step_by(per_launch) {
             let count = per_launch.min(n_tiles - first);
-            let words = [
+            let launch = TileLaunch {
                 other_rows,
-                at(input, first * size_in),
-                at(output, first * size_out),
-                count as u64,
-                (n_tiles * size_in) as u64,
-            ];
+                input: at(input, first * size_in),
+                output: at(output, first * size_out),
+                n_tiles: count as u64,
+                direction_stride: (n_tiles * size_in) as u64,
+            };
             let grid = Grid {
                 blocks: count.div_ceil(shape.tiles_per_block),
                 threads: THREADS,
                 shared_bytes: shape.shared_bytes,
             };
-            let arguments = [bytemuck::cast_slice(&words), &self.matrix[..]];
-            // SAFETY: the words follow `Launch` in contract.cu, and `count_tiles` has passed.
+            let arguments = [bytemuck::bytes_of(&launch), &self.matrix[..]];
+            // SAFETY: the kernel's source declares these arguments, and `count_tiles` has passed.
             unsafe {
                 self.stream.launch(
                     &self.module,
@@ -212,15 +216,22 @@ impl CudaContractionKernel {
                 * matrix.rows
                 * inner;
             let add = operation == Contraction::Divergence && d > 0;
-            let sizes =
-                [count, matrix.rows, matrix.columns, inner, add.into()].map(|size| size as u64);
-            let words = [&[scratch.address, from, to][..], &sizes].concat();
+            let launch = SweepLaunch {
+                matrix: scratch.address,
+                input: from,
+                output: to,
+                count: count as u64,
+                rows: matrix.rows as u64,
+                columns: matrix.columns as u64,
+                inner: inner as u64,
+                add: add.into(),
+            };
             let grid = Grid { blocks: count.div_ceil(THREADS), threads: THREADS, shared_bytes: 0 };
             let seconds =
                 self.stream.device.gpu.seconds_to_compute((4 * count * matrix.columns) as f64);
-            // SAFETY: the words follow `Launch` in contract_any.cu, and `count_tiles` has passed.
+            // SAFETY: the kernel's source declares these arguments, and `count_tiles` has passed.
             unsafe {
-                self.stream.launch(&self.module, grid, &[bytemuck::cast_slice(&words)], seconds)?
+                self.stream.launch(&self.module, grid, &[bytemuck::bytes_of(&launch)], seconds)?
             };
         }
         Ok(())

@@ -1,8 +1,9 @@
-//! Packs the arguments of each kind of kernel, as the `Launch` structs in `kernels/` lay them out.
+//! Launches the cell, map, row and matrix kernels.
 
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::arguments::{Action, CellLaunch, FieldView, MapLaunch, MatrixLaunch, RowLaunch};
 use super::context::Module;
 use super::shape::{Shape, Slopes};
 use super::source::{self, MAP_ENTRIES_PER_THREAD, MAP_THREADS};
@@ -24,21 +25,14 @@ fn address(buffer: Option<&Buffer>) -> u64 {
     buffer.map_or(0, |buffer| buffer.address)
 }
 
-/// Appends the words of a C array, which has one even if it is meant to be empty.
-fn push_array(words: &mut Vec<u64>, items: impl Iterator<Item = u64>) {
-    let start = words.len();
-    words.extend(items);
-    words.resize(words.len().max(start + 1), 0);
-}
-
 /// The results that the host computes for a program.
 struct Uniforms(Vec<usize>);
 
 impl Uniforms {
-    fn push(&self, words: &mut Vec<u64>, program: &Program, parameters: &[f64]) {
+    fn words(&self, program: &Program, parameters: &[f64]) -> impl Iterator<Item = u64> {
         let values =
             if self.0.is_empty() { Vec::new() } else { program.uniform_values(parameters) };
-        push_array(words, self.0.iter().map(|&op| values[op].to_bits()));
+        self.0.iter().map(move |&op| values[op].to_bits())
     }
 }
 
@@ -190,23 +184,31 @@ impl CellKernel for CudaCellKernel {
                 [field.layout.node_stride(), field.layout.component_stride()]
                     .map(|stride| stride * field.values.element().size());
             let skipped = field.first_node * node_stride;
-            [
-                field.values.address + skipped as u64,
+            FieldView {
+                values: field.values.address + skipped as u64,
+                node_bytes: node_stride as u64,
+                component_bytes: component_stride as u64,
                 table,
                 order,
-                node_stride as u64,
-                component_stride as u64,
-            ]
+            }
         };
-        let mut words = vec![0, 0, 0, 0, 0, address(args.cell_list), args.client_cells.address];
-        words.extend(args.vertices.map_or([0; 3], |Vertices { table, positions }| {
-            [table.address, positions.address, (positions.length() / self.spec.dim) as u64]
-        }));
-        words.extend(args.source.as_ref().map(view).unwrap_or_default());
-        words.extend(view(&args.target));
-        words.extend([scratch.as_ref().map_or(0, |scratch| scratch.address), args.scale.to_bits()]);
-        push_array(&mut words, args.arrays[..self.spec.arrays.len()].iter().copied().map(address));
-        self.uniforms.push(&mut words, &self.spec.program, args.parameters);
+        let vertices = args.vertices.as_ref();
+        let shared = CellLaunch {
+            cell_list: address(args.cell_list),
+            client_cells: args.client_cells.address,
+            corners: vertices.map_or(0, |vertices| vertices.table.address),
+            vertices: vertices.map_or(0, |vertices| vertices.positions.address),
+            n_vertices: vertices.map_or(0, |all| (all.positions.length() / self.spec.dim) as u64),
+            source: args.source.as_ref().map(view).unwrap_or_default(),
+            target: view(&args.target),
+            scratch: scratch.as_ref().map_or(0, |scratch| scratch.address),
+            scale: args.scale,
+            ..CellLaunch::default()
+        };
+        let mut words = shared.with_arrays(
+            args.arrays[..self.spec.arrays.len()].iter().copied().map(address),
+            self.uniforms.words(&self.spec.program, args.parameters),
+        );
 
         let mut follows = args.continues;
         for range in ranges {
@@ -222,13 +224,21 @@ impl CellKernel for CudaCellKernel {
             }
             for first in range.clone().step_by(cells_per_launch) {
                 let count = cells_per_launch.min(range.end - first);
-                let counts = [first, count, needed(first), needed(first + count), range.end];
-                words[..5].copy_from_slice(&counts.map(|count| count as u64));
+                let launch = CellLaunch {
+                    first_item: first as u64,
+                    n_items: count as u64,
+                    clear_from: needed(first) as u64,
+                    clear_to: needed(first + count) as u64,
+                    end_of_items: range.end as u64,
+                    ..shared
+                };
+                bytemuck::cast_slice_mut(&mut words)[..size_of::<CellLaunch>()]
+                    .copy_from_slice(bytemuck::bytes_of(&launch));
                 let grid = Grid { blocks: count.div_ceil(cells_per_block), threads, shared_bytes };
                 let arguments = [bytemuck::cast_slice(&words), &self.tables[..]];
                 let start = if may_overlap && follows { Start::Early } else { Start::AfterEnd };
                 let seconds = count as f64 * self.seconds_per_cell;
-                // SAFETY: the words follow `Launch` in block.cuh, and `check` has passed.
+                // SAFETY: the kernel's source declares these arguments, and `check` has passed.
                 unsafe {
                     self.stream.launch_after(&self.module, grid, &arguments, seconds, start)?
                 };
@@ -273,16 +283,24 @@ impl MapKernel for CudaMapKernel {
         let partials = self.partials.as_ref().map_or(0, |scratch| scratch.address);
         let [results, scalars] = [args.results, args.scalars]
             .map(|place| place.map_or(0, |(buffer, first)| buffer.address + 8 * first as u64));
-        let mut words = vec![args.n_entries as u64, partials, partials + 8, results, scalars];
-        push_array(&mut words, args.inputs.iter().map(|buffer| buffer.address));
-        push_array(&mut words, args.written.iter().map(|buffer| buffer.address));
-        self.uniforms.push(&mut words, &self.spec.program, args.parameters);
+        let launch = MapLaunch {
+            n_entries: args.n_entries as u64,
+            finished_blocks: partials,
+            partials: partials + 8,
+            results,
+            scalars,
+        };
+        let words = launch.with_arrays(
+            args.inputs.iter().map(|buffer| buffer.address),
+            args.written.iter().map(|buffer| buffer.address),
+            self.uniforms.words(&self.spec.program, args.parameters),
+        );
         let blocks =
             args.n_entries.div_ceil(MAP_THREADS * MAP_ENTRIES_PER_THREAD).clamp(1, self.max_blocks);
         let bytes = args.inputs.iter().chain(args.written).map(|buffer| buffer.bytes()).sum();
         let seconds = self.stream.device.gpu.seconds_to_move(bytes);
         let grid = Grid { blocks, threads: MAP_THREADS, shared_bytes: 0 };
-        // SAFETY: the words follow `Launch` in map_launch.cuh, and `check` has passed.
+        // SAFETY: the kernel's source declares these arguments, and `check` has passed.
         unsafe { self.stream.launch(&self.module, grid, &[bytemuck::cast_slice(&words)], seconds) }
     }
 }
@@ -309,12 +327,12 @@ impl RowKernel for CudaRowKernel {
             return Ok(());
         }
         let (action, kept, constants) = match args.action {
-            RowAction::Fill => (0, None, None),
-            RowAction::Assign { constants } => (1, None, constants),
-            RowAction::Add => (2, None, None),
-            RowAction::AddSquared => (3, None, None),
-            RowAction::BeforeApply(kept) => (4, Some(kept), None),
-            RowAction::AfterApply(kept) => (5, Some(kept), None),
+            RowAction::Fill => (Action::Fill, None, None),
+            RowAction::Assign { constants } => (Action::Assign, None, constants),
+            RowAction::Add => (Action::Add, None, None),
+            RowAction::AddSquared => (Action::AddSquared, None, None),
+            RowAction::BeforeApply(kept) => (Action::BeforeApply, Some(kept), None),
+            RowAction::AfterApply(kept) => (Action::AfterApply, Some(kept), None),
         };
         // About eight entries for each thread.
         let threads_per_row = match args.action {
@@ -323,21 +341,23 @@ impl RowKernel for CudaRowKernel {
                 .next_power_of_two()
                 .min(super::shape::WARP),
         };
-        let spans = address(Some(&matrix.spans).filter(|spans| spans.length() > 0));
-        let mut words = vec![matrix.n_rows() as u64, threads_per_row as u64, spans];
-        words.extend(
-            [&matrix.rows, &matrix.columns, &matrix.weights, args.x, args.y].map(|b| b.address),
-        );
         let second_half =
             |kept: Kept| kept.buffer.address + (matrix.n_rows() * self.precision.size()) as u64;
-        let kept_y = kept.filter(|kept| !kept.y_is_zero).map_or(0, second_half);
-        words.extend([
-            address(kept.map(|kept| kept.buffer)),
-            kept_y,
-            address(constants),
-            args.scale.to_bits(),
-            action,
-        ]);
+        let launch = RowLaunch {
+            n_rows: matrix.n_rows() as u64,
+            threads_per_row: threads_per_row as u64,
+            spans: address(Some(&matrix.spans).filter(|spans| spans.length() > 0)),
+            rows: matrix.rows.address,
+            columns: matrix.columns.address,
+            weights: matrix.weights.address,
+            x: args.x.address,
+            y: args.y.address,
+            kept_x: address(kept.map(|kept| kept.buffer)),
+            kept_y: kept.filter(|kept| !kept.y_is_zero).map_or(0, second_half),
+            constants: address(constants),
+            scale: args.scale,
+            action: action as u64,
+        };
         let grid = Grid {
             blocks: (matrix.n_rows() * threads_per_row).div_ceil(THREADS),
             threads: THREADS,
@@ -345,8 +365,8 @@ impl RowKernel for CudaRowKernel {
         };
         let seconds =
             self.stream.device.gpu.seconds_to_move(4 * matrix.bytes() + 8 * matrix.n_entries);
-        // SAFETY: the words follow `Launch` in rows.cu, and `check` has passed.
-        unsafe { self.stream.launch(&self.module, grid, &[bytemuck::cast_slice(&words)], seconds) }
+        // SAFETY: the kernel's source declares these arguments, and `check` has passed.
+        unsafe { self.stream.launch(&self.module, grid, &[bytemuck::bytes_of(&launch)], seconds) }
     }
 }
 
@@ -372,11 +392,17 @@ impl MatrixKernel for CudaMatrixKernel {
         // About four entries for each thread.
         let threads_per_row =
             (matrix.values.length() / n_rows / 6).next_power_of_two().min(super::shape::WARP);
-        let mut words =
-            vec![n_rows as u64, threads_per_row as u64, address(matrix.offsets.as_ref())];
-        words
-            .extend([&matrix.columns, &matrix.values, args.x, args.y].map(|buffer| buffer.address));
-        words.extend([args.scale.to_bits(), args.keep.into()]);
+        let launch = MatrixLaunch {
+            n_rows: n_rows as u64,
+            threads_per_row: threads_per_row as u64,
+            offsets: address(matrix.offsets.as_ref()),
+            columns: matrix.columns.address,
+            values: matrix.values.address,
+            x: args.x.address,
+            y: args.y.address,
+            scale: args.scale,
+            keep: args.keep.into(),
+        };
         let grid = Grid {
             blocks: (n_rows * threads_per_row).div_ceil(THREADS),
             threads: THREADS,
@@ -384,7 +410,7 @@ impl MatrixKernel for CudaMatrixKernel {
         };
         let seconds =
             self.stream.device.gpu.seconds_to_move(matrix.values.bytes() + matrix.columns.bytes());
-        // SAFETY: the words follow `Launch` in matrix.cu, and `check` has passed.
-        unsafe { self.stream.launch(&self.module, grid, &[bytemuck::cast_slice(&words)], seconds) }
+        // SAFETY: the kernel's source declares these arguments, and `check` has passed.
+        unsafe { self.stream.launch(&self.module, grid, &[bytemuck::bytes_of(&launch)], seconds) }
     }
 }

@@ -1,5 +1,6 @@
 //! The CUDA back end. The driver and NVRTC are loaded at run time, so the binary needs neither.
 
+mod arguments;
 mod cache;
 mod compiler;
 mod context;

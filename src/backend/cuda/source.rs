@@ -4,6 +4,7 @@
 use std::sync::Arc;
 
 use super::Gpu;
+use super::arguments::{Action, CellLaunch, FieldView, MapLaunch, MatrixLaunch, RowLaunch};
 use super::shape::{Shape, Slopes, used_pairs};
 use super::tiling::{IDLE, Sweep};
 use crate::backend::*;
@@ -52,7 +53,7 @@ impl Gpu {
                 ("N_INPUTS", spec.inputs.len()),
                 ("N_UNIFORMS", printer.uniforms.len()),
             ]),
-            kernel_file!("map_launch.cuh").into(),
+            MapLaunch::DECLARATION.into(),
             "INLINE void at_entry(const Launch& launch, u64 i, Real* out) {\n".into(),
             printer.statements(Rate::Cell..=Rate::Field) + &printer.outputs(),
             "}\nINLINE void write_entry(const Launch& launch, u64 i, const Real* out) {\n".into(),
@@ -63,11 +64,14 @@ impl Gpu {
     }
 
     pub fn matrix_source(&self) -> String {
-        preamble(ElementType::F32) + kernel_file!("matrix.cu")
+        preamble(ElementType::F32) + MatrixLaunch::DECLARATION + kernel_file!("matrix.cu")
     }
 
     pub fn row_source(&self, precision: ElementType) -> String {
-        preamble(precision) + kernel_file!("rows.cu")
+        preamble(precision)
+            + RowLaunch::DECLARATION
+            + &Action::declaration()
+            + kernel_file!("rows.cu")
     }
 }
 
@@ -112,6 +116,8 @@ pub fn cell_source(spec: &CellSpec, shape: &Shape) -> String {
         field("Source", spec.source.as_ref(), spec.source_needs(), true),
         field("Target", spec.target(), spec.target_needs(), !is_diagonal),
         dealt_lines(shape),
+        FieldView::DECLARATION.into(),
+        CellLaunch::DECLARATION.into(),
         kernel_file!("block.cuh").into(),
         kernel_file!("field.cuh").into(),
         kernel_file!("site.cuh").into(),
