@@ -14,5 +14,6 @@ pub mod physics;
 pub mod service;
 pub mod session;
 pub mod solver;
+pub mod study;
 
 pub use error::{Error, Result};

@@ -25,6 +25,7 @@
 mod builders;
 mod mesh_file;
 mod session;
+mod studies;
 mod task;
 
 use tonic::metadata::{Ascii, MetadataValue};

@@ -97,6 +97,14 @@ impl<'g> Scope<'g> {
         scope
     }
 
+    pub fn has_field(&self) -> bool {
+        self.names.contains_key("u")
+    }
+
+    pub fn with_vocabulary(&self, vocabulary: Arc<dyn Vocabulary>) -> Self {
+        Self { vocabulary: Some(vocabulary), ..self.clone() }
+    }
+
     /// This scope for a value that may not depend on `u`.
     pub fn without_field(&self) -> Self {
         let mut scope = Self { linear: false, ..self.clone() };

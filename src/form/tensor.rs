@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::{Graph, Node};
-use crate::error::{Result, invalid};
+use crate::error::{Error, Result};
 
 /// The longest vector, and the most rows or columns of a matrix.
 pub const MAX_EXTENT: usize = 9;
@@ -47,16 +47,21 @@ impl Tensor {
         self.shape.iter().filter(|&&n| n > 1).eq(shape.iter().filter(|&&n| n > 1))
     }
 
-    /// This in the first of `shapes` that it fits. A plain zero fits any.
-    pub fn shaped(self, field: &str, shapes: &[&[usize]]) -> Result<Self> {
+    /// This in the first of `shapes` that it fits, or a complaint. A plain zero fits any.
+    pub fn fitted(self, shapes: &[&[usize]]) -> Result<Self, String> {
         if self.as_scalar() == Some(Node::ZERO) {
             return Ok(Self::from_fn(shapes[0], |_| Node::ZERO));
         }
         let Some(shape) = shapes.iter().find(|shape| self.fits(shape)) else {
             let allowed: Vec<_> = shapes.iter().map(|shape| ShapeName(shape).to_string()).collect();
-            return Err(invalid!("{field} is {self}; it must be {}", allowed.join(" or ")));
+            return Err(format!("is {self}; it must be {}", allowed.join(" or ")));
         };
         Ok(Self { shape: shape.to_vec(), ..self })
+    }
+
+    /// Likewise for the value of a request's field.
+    pub fn shaped(self, field: &str, shapes: &[&[usize]]) -> Result<Self> {
+        self.fitted(shapes).map_err(|complaint| Error::about(field, complaint))
     }
 
     /// The entries as a vector of three, filled up with zeros: ParaView takes no others.

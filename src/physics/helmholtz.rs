@@ -11,7 +11,7 @@ const ROUNDING: f64 = 1e-12;
 
 pub(super) static HELMHOLTZ: Physics = Physics {
     kind: "helmholtz",
-    components: |_| 1,
+    is_vector: false,
     constants: &[
         Constant::needed("diffusion", &[Extent::Scalar, Extent::Matrix]),
         Constant::optional("advection", &[Extent::Vector]),

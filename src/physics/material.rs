@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Bound;
 
-use crate::error::{Error, invalid};
+use crate::error::{Error, Reason};
 use crate::form::{Binary, Formula, Graph, Node, Tensor};
 
 /// By their keys.
@@ -98,10 +98,16 @@ impl Limit {
     /// `place` is empty, or such as " in cell 3".
     pub fn complaint(&self, value: f64, place: &str) -> Error {
         let Self { key, allowed, .. } = self;
-        match self.value {
-            _ if !value.is_finite() => invalid!("{key} is not finite{place}; allowed is {allowed}"),
-            Some(_) => invalid!("{key} is {value}{place}; allowed is {allowed}"),
-            None => invalid!("{key} is out of range{place}; allowed is {allowed}"),
+        let (reason, state) = match self.value {
+            _ if !value.is_finite() => (Reason::NotFinite, "not finite".into()),
+            Some(_) => (Reason::OutOfRange, value.to_string()),
+            None => (Reason::OutOfRange, "out of range".into()),
+        };
+        let error = Error::about(key, format!("is {state}{place}; allowed is {allowed}"));
+        let error = error.because(reason).with_fact("allowed", allowed);
+        if self.value.is_some() {
+            return error.with_fact("value", value);
         }
+        error
     }
 }

@@ -21,8 +21,8 @@ const ALL: [&Physics; 2] = [&helmholtz::HELMHOLTZ, &solid::ELASTICITY];
 pub struct Physics {
     /// Its name in a model.
     pub kind: &'static str,
-    /// The components of `u`, for a mesh's dimension.
-    pub components: fn(usize) -> usize,
+    /// Whether `u` has a component along each axis, or is a scalar.
+    pub is_vector: bool,
     pub constants: &'static [Constant],
     /// Refuses a choice of constants, or a plane, that makes no sense.
     pub check: fn(&Setting) -> Result<()>,

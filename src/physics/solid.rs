@@ -11,7 +11,7 @@ const LAME: [&str; 2] = ["lambda", "mu"];
 
 pub(super) static ELASTICITY: Physics = Physics {
     kind: "elasticity",
-    components: |dim| dim,
+    is_vector: true,
     constants: &[
         Constant::needed("youngs_modulus", &[Extent::Scalar]),
         Constant::needed("poisson_ratio", &[Extent::Scalar]),

@@ -16,7 +16,7 @@ use super::proto::sumfac_service_server::SumfacService;
 use super::proto::*;
 use super::server::Shared;
 use super::upload::upload_array;
-use super::{forms, meshes, setups, solvers};
+use super::{forms, meshes, setups, solvers, studies};
 use crate::error::Result;
 use crate::session::{Object, Objects, OpenOptions, Retry, Session, SharedOperator, unblock};
 use crate::solver::Solver;
@@ -98,6 +98,7 @@ impl SumfacService for Handlers {
     type SolveStream = Replies<SolveResponse>;
     type OptimizeStream = Replies<OptimizeResponse>;
     type ComputeStream = Replies<ComputeResponse>;
+    type RunStudyStream = Replies<RunStudyResponse>;
 
     async fn get_server_info(
         &self,
@@ -268,6 +269,19 @@ impl SumfacService for Handlers {
         let OptimizeRequest { session, optimize, input, output } = request.into_inner();
         let wrap = |piece| OptimizeResponse { result: Some(piece) };
         Ok(with_progress(call, (session, input, output), optimize.map(Step::Optimize), wrap))
+    }
+
+    async fn read_problem(
+        &self,
+        request: Request<ReadProblemRequest>,
+    ) -> Reply<ReadProblemResponse> {
+        let read =
+            |session: &Session, _: &mut Objects, request| studies::read_problem(session, request);
+        in_session(request, |request| &request.session, read).await
+    }
+
+    async fn run_study(&self, request: Request<RunStudyRequest>) -> Reply<Self::RunStudyStream> {
+        Ok(Response::new(studies::stream(Call::of(&request), request.into_inner())))
     }
 
     async fn update_setup(

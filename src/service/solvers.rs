@@ -32,17 +32,21 @@ fn theirs<Theirs: Copy + Into<i32>, Ours: PartialEq>(pairs: &[(Theirs, Ours)], o
     pairs.iter().find(|pair| pair.1 == ours).map_or(0, |pair| pair.0.into())
 }
 
+pub fn options(request: &proto::CreateSolverRequest) -> Result<SolverOptions> {
+    require_in("smoothing_degree", request.smoothing_degree as usize, 0..=20)?;
+    Ok(SolverOptions {
+        method: ours(&METHODS, known("method", request.method)?),
+        preconditioning: ours(&PRECONDITIONERS, known("preconditioner", request.preconditioner)?),
+        smoothing_degree: Some(request.smoothing_degree as usize).filter(|&degree| degree > 0),
+    })
+}
+
 pub fn create(
     session: &Session,
     objects: &Objects,
     request: &proto::CreateSolverRequest,
 ) -> Result<Object> {
-    require_in("smoothing_degree", request.smoothing_degree as usize, 0..=20)?;
-    let options = SolverOptions {
-        method: ours(&METHODS, known("method", request.method)?),
-        preconditioning: ours(&PRECONDITIONERS, known("preconditioner", request.preconditioner)?),
-        smoothing_degree: Some(request.smoothing_degree as usize).filter(|&degree| degree > 0),
-    };
+    let options = options(request)?;
     let solver =
         Solver::new(objects.operator(&request.operator)?.0.clone(), options, &session.algebra)?;
     Ok(Object::Solver(Arc::new(Mutex::new(solver))))

@@ -2,8 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::time::Duration;
 
 use serde::{Serialize, Serializer};
+
+use crate::client::proto;
 
 /// A number where there is one, and a list where there are more.
 pub struct Numbers(pub Vec<f64>);
@@ -56,6 +59,33 @@ pub struct Report {
     pub probes: Vec<Probe>,
     pub integrals: BTreeMap<String, Numbers>,
     pub warnings: Vec<String>,
+}
+
+impl Report {
+    pub fn new(found: proto::StudyReport, warnings: Vec<String>, time: Duration) -> Self {
+        let summary = found.summary.unwrap_or_default();
+        let reaction = |proto::Reaction { on, value }| Reaction { on, value: Numbers(value) };
+        let probe = |proto::Probe { at, value }| Probe { at, value: Numbers(value) };
+        let integrals = found.integrals.into_iter();
+        Self {
+            n_cells: found.setup.unwrap_or_default().n_cells,
+            n_dofs: found.n_dofs,
+            volume: found.volume,
+            converged: summary.converged,
+            ending: crate::cli::ending_name(summary.ending()),
+            iterations: summary.iterations,
+            residual: summary.residual,
+            integral: Numbers(found.integral),
+            l2_norm: found.l2_norm,
+            seconds: time.as_secs_f64(),
+            null_dimension: summary.null_dimension,
+            reactions: found.reactions.into_iter().map(reaction).collect(),
+            peak_von_mises: found.peak_von_mises,
+            probes: found.probes.into_iter().map(probe).collect(),
+            integrals: integrals.map(|(name, numbers)| (name, Numbers(numbers.values))).collect(),
+            warnings,
+        }
+    }
 }
 
 impl crate::cli::Report for Report {

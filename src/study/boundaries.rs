@@ -1,0 +1,160 @@
+//! A model's boundaries as supports and as terms on faces.
+
+use std::sync::Arc;
+
+use super::model::{Boundary, Model};
+use crate::error::{Error, Result, invalid, quoted, require};
+use crate::fem::{Face, Grid};
+use crate::form::{Formula, Graph, Scope, Tensor};
+use crate::physics::{Condition, Extent, Physics};
+
+const AXES: [&str; 3] = ["x", "y", "z"];
+/// The most supports, the most loads and the most Robin terms that a model may have.
+const MOST_OF_A_KIND: usize = 64;
+
+/// Where in the model something was written.
+#[derive(Clone)]
+pub(super) struct Source {
+    pub boundary: usize,
+    key: &'static str,
+}
+
+/// Held values, as a set-up takes them.
+pub struct Support {
+    pub on: Vec<String>,
+    /// None stands for all.
+    pub components: Vec<usize>,
+    pub value: String,
+    pub(super) source: Source,
+}
+
+#[derive(Clone)]
+pub(super) struct FaceTerm {
+    pub faces: Arc<[Face]>,
+    pub condition: &'static Condition,
+    pub source: Source,
+    formula: Formula,
+    groups: String,
+}
+
+impl FaceTerm {
+    /// What is tested against v.
+    pub fn value(&self, scope: &Scope, components: usize) -> Result<Tensor> {
+        let Condition { key, extents, term, .. } = *self.condition;
+        let shapes = Extent::shapes(extents, scope.dim, components);
+        let shapes: Vec<_> = shapes.iter().map(Vec::as_slice).collect();
+        let given = self.formula.parse(&scope.without_field(), key)?.fitted(&shapes);
+        let misfit = |complaint| Error::about(key, format!("on {} {complaint}", self.groups));
+        term(scope, given.map_err(misfit)?)
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Boundaries {
+    pub supports: Vec<Support>,
+    pub terms: Vec<FaceTerm>,
+}
+
+impl Boundaries {
+    pub fn new(model: &Model, grid: &Grid) -> Result<Self> {
+        let mut all = Self::default();
+        for (number, boundary) in model.boundaries.iter().enumerate() {
+            let mut add = || {
+                require!(!boundary.on.is_empty(), "`on` is missing; name a group, or \"all\"");
+                all.add_terms(model.physics, grid, number, boundary)?;
+                all.add_supports(model.physics, grid.mesh().dim, number, boundary)?;
+                let stiff = all.terms.iter().filter(|term| term.condition.is_stiffness).count();
+                require!(
+                    all.supports.len().max(stiff).max(all.terms.len() - stiff) <= MOST_OF_A_KIND,
+                    "a model may have {MOST_OF_A_KIND} each of supports, loads and Robin terms"
+                );
+                Ok(())
+            };
+            add().map_err(|error: Error| error.in_field(&format!("boundary[{number}]")))?;
+        }
+        Ok(all)
+    }
+
+    fn add_terms(
+        &mut self,
+        physics: &Physics,
+        grid: &Grid,
+        number: usize,
+        boundary: &Boundary,
+    ) -> Result<()> {
+        let groups = boundary.on.join(", ");
+        let refusal = |what: String| {
+            let keys = physics.conditions.iter().map(|condition| condition.key);
+            let mut choices: Vec<_> = std::iter::once("dirichlet").chain(keys).collect();
+            let last = choices.pop().unwrap_or_default();
+            let kind = physics.kind;
+            invalid!("{what}; the choices for {kind} are {} and {last}", choices.join(", "))
+        };
+        let is_held = boundary.dirichlet.is_some() || !boundary.dirichlet_components.is_empty();
+        if !is_held && boundary.values.is_empty() {
+            return Err(refusal(format!("nothing is given on {groups}")));
+        }
+        for (key, formula) in &boundary.values {
+            let condition = physics.conditions.iter().find(|condition| condition.key == key);
+            let unknown = || refusal(format!("the key {} on {groups} is unknown", quoted(key)));
+            let condition = condition.ok_or_else(unknown)?;
+            let faces = grid.select_faces(&boundary.on).map_err(|error| error.in_field("on"))?;
+            require!(!faces.is_empty(), "no faces are selected by {groups}");
+            self.terms.push(FaceTerm {
+                faces: faces.into(),
+                source: Source { boundary: number, key: condition.key },
+                formula: formula.clone(),
+                groups: groups.clone(),
+                condition,
+            });
+        }
+        Ok(())
+    }
+
+    fn add_supports(
+        &mut self,
+        physics: &Physics,
+        dim: usize,
+        number: usize,
+        boundary: &Boundary,
+    ) -> Result<()> {
+        let mut add = |formula: &Formula, field: &str, components| -> Result<()> {
+            // A set-up reads the value as one text, in which a column would not be the user's.
+            formula.parse(&Scope::new(&Graph::default(), dim), field)?;
+            let source = Source { boundary: number, key: "dirichlet" };
+            let on = boundary.on.clone();
+            self.supports.push(Support { on, components, value: formula.text(), source });
+            Ok(())
+        };
+        if let Some(formula) = &boundary.dirichlet {
+            add(formula, "dirichlet", Vec::new())?;
+        }
+        for (axis, formula) in &boundary.dirichlet_components {
+            require!(physics.is_vector, "dirichlet must be a number or an expression");
+            let axes = &AXES[..dim];
+            let component = axes.iter().position(|name| name == axis).ok_or_else(|| {
+                invalid!("dirichlet has {}; the choices are {}", quoted(axis), axes.join(", "))
+            })?;
+            add(formula, &format!("dirichlet.{axis}"), vec![component])?;
+        }
+        Ok(())
+    }
+}
+
+/// Turns the path `list[k].value` of the layers below into that of the model's own key.
+pub(super) fn in_model_terms<'a>(
+    error: Error,
+    list: &str,
+    sources: impl Iterator<Item = &'a Source>,
+) -> Error {
+    let Some((entry, inner)) = error.path().split_first() else { return error };
+    let mut sources = sources.enumerate();
+    let Some((_, source)) = sources.find(|(k, _)| *entry == format!("{list}[{k}]")) else {
+        return error;
+    };
+    // A formula has named its key itself, with the indices of the entry.
+    let field = inner.iter().find(|field| field.starts_with(source.key));
+    let path =
+        [format!("boundary[{}]", source.boundary), field.cloned().unwrap_or(source.key.into())];
+    error.with_path(path)
+}

@@ -1,0 +1,94 @@
+//! The largest value of a result at the cells' nodes.
+//!
+//! Where a cell's sides meet at nearly 180 degrees, or in a collapsed corner, its Jacobian is almost
+//! singular and blows up the error of a gradient. Such nodes do not count; the cell's others do.
+
+use rayon::prelude::*;
+
+use super::points::values_of;
+use crate::error::Result;
+use crate::fem::grid::{cross, dot};
+use crate::fem::{Matrix, Mesh, Quadrature, TensorProduct, cube};
+use crate::operator::{Algebra, Integrand};
+
+/// The least sine of a node's angle, as a share of the cell's best: about 165 degrees.
+const LEAST_SINE: f64 = 0.25;
+/// The least det J, as a share of the cell's largest. In a collapsed corner the angle is rounding.
+const LEAST_DETERMINANT: f64 = 1e-6;
+
+pub(super) fn peak(integrand: Integrand, algebra: &Algebra, result: &str) -> Result<f64> {
+    let setup = integrand.setup;
+    let nodes = &setup.basis_nodes;
+    let rule = Some(Quadrature::lobatto(nodes.len()));
+    let work = Integrand { rule, ..integrand }.evaluate(&[result.into()])?;
+    let mesh_bytes = setup.size(setup.shape().degree()).bytes().1;
+    let _host = setup.queue.host_bytes.reserve(8 * work.length() as u128 + mesh_bytes)?;
+    let values = values_of(work, algebra)?;
+
+    let given = setup.grid()?.mesh();
+    let is_lowered = given.is_too_curved_for(nodes.len() - 1, setup.layout.components);
+    let lowered = is_lowered.then(|| setup.mesh()).transpose()?;
+    let corners = Corners::new(lowered.as_ref().unwrap_or(given), nodes);
+    let raise = |peak: f64, (cell, values): (usize, &[f64])| {
+        if !values.iter().any(|&value| value > peak) {
+            return peak;
+        }
+        let sound = values.iter().zip(corners.are_sound(cell));
+        let sound = sound.filter(|&(value, is_sound)| is_sound && value.is_finite());
+        sound.fold(peak, |peak, (&value, _)| peak.max(value))
+    };
+    let cells = values.par_chunks(cube(nodes.len(), setup.dim)).enumerate();
+    Ok(cells.fold(|| 0.0, raise).reduce(|| 0.0, f64::max))
+}
+
+/// The angles between a cell's directions at its nodes.
+struct Corners<'a> {
+    mesh: &'a Mesh,
+    values: Matrix,
+    slopes: Matrix,
+    n_nodes: usize,
+}
+
+impl<'a> Corners<'a> {
+    fn new(mesh: &'a Mesh, nodes: &[f64]) -> Self {
+        let own = mesh.reference_nodes();
+        Self {
+            values: Matrix::interpolation(&own, nodes),
+            slopes: Matrix::derivative(&own, nodes),
+            n_nodes: cube(nodes.len(), mesh.dim),
+            mesh,
+        }
+    }
+
+    /// For each node, its tangent along each direction, filled up to three dimensions.
+    fn tangents(&self, cell: usize) -> Vec<[[f64; 3]; 3]> {
+        let dim = self.mesh.dim;
+        let mut positions = Vec::new();
+        self.mesh.relative_cell(cell, &mut positions);
+        let mut product = TensorProduct::default();
+        let mut tangents = vec![[[1.0, 0.0, 0.0], [0.0, 1.0, 0.0], [0.0, 0.0, 1.0]]; self.n_nodes];
+        for along in 0..dim {
+            let matrices = (0..dim).map(|d| if d == along { &self.slopes } else { &self.values });
+            let found = product.apply(matrices, &positions, dim).chunks(dim);
+            for (node, tangent) in tangents.iter_mut().zip(found) {
+                node[along][..dim].copy_from_slice(tangent);
+            }
+        }
+        tangents
+    }
+
+    fn are_sound(&self, cell: usize) -> Vec<bool> {
+        let measure = |[a, b, c]: [[f64; 3]; 3]| {
+            let determinant = dot(a, cross(b, c));
+            (determinant, determinant / (dot(a, a) * dot(b, b) * dot(c, c)).sqrt())
+        };
+        let (determinants, sines): (Vec<_>, Vec<_>) =
+            self.tangents(cell).into_iter().map(measure).unzip();
+        let largest = |values: &[f64]| values.iter().copied().fold(0.0, f64::max);
+        let least_determinant = LEAST_DETERMINANT * largest(&determinants);
+        let least_sine = LEAST_SINE * largest(&sines);
+        let is_sound =
+            |(&determinant, &sine)| determinant >= least_determinant && sine >= least_sine;
+        determinants.iter().zip(&sines).map(is_sound).collect()
+    }
+}
