@@ -26,12 +26,14 @@ from .meshes import Mesh
 from .nodes import Gauss, Lobatto, Points, Uniform
 from .nonlinear import NonlinearOperator
 from .operators import Operator
+from .problems import solve
 from .quality import MetricOptions, OptimizeOptions, Quality
 from .server import LocalClient, local
 from .session import Session
 from .setups import Setup
 from .solvers import Solver
 from .sources import Box, Cells, Vertices
+from .studies import ProblemKeys, Result
 
 __all__ = [
     "Array",
@@ -62,8 +64,10 @@ __all__ = [
     "PerPoint",
     "PerRegion",
     "Points",
+    "ProblemKeys",
     "Quality",
     "ResourceExhaustedError",
+    "Result",
     "Session",
     "Setup",
     "Solver",
@@ -74,4 +78,5 @@ __all__ = [
     "Vertices",
     "connect",
     "local",
+    "solve",
 ]

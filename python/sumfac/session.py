@@ -10,7 +10,7 @@ from google.protobuf.message import Message
 from numpy.typing import ArrayLike, DTypeLike
 
 from . import arrays
-from ._files import Origin
+from ._files import File, Origin
 from ._link import Link
 from ._packer import Packer
 from .arrays import Array, Either, Shape, Values
@@ -18,6 +18,7 @@ from .contractions import NamedMatrix, Operation, contract_step
 from .meshes import Mesh, MeshSource, create_mesh
 from .setups import Setup, SetupOptions, setup_request
 from .sources import Box, Cells
+from .studies import ProblemKeys, Progress, Result, solve_problem
 from .v1 import array_pb2, session_pb2, setup_pb2
 from .v1.compute_pb2 import ComputeRequest
 
@@ -58,6 +59,22 @@ class Session:
     def call(self, request: Message) -> Any:
         """Makes any unary call in this session, from its request in `sumfac.v1`."""
         return self._link.call(request)
+
+    def solve(
+        self,
+        path: File | None = None,
+        /,
+        *,
+        timeout: float | None = None,
+        progress: Progress = None,
+        **keys: Unpack[ProblemKeys],
+    ) -> Result:
+        """Solves a problem file, or the problem that has its keys as keywords.
+
+        `mesh` is then a `Mesh`, or what `Session.mesh` takes. `timeout` and `progress` are as in
+        `Solver.solve`. Raises `NotConvergedError` if need be.
+        """
+        return solve_problem(self._link, path, keys, timeout, progress)
 
     def mesh(
         self, source: MeshSource, *, refinements: int = 0, split_simplices: bool = False

@@ -54,6 +54,7 @@ def tour(session):
     space.colours()
     space.to_pyvista()
     session.contract("interpolate", space.gather(u), np.eye(2), dim=2)
+    session.solve(mesh=mesh, degree=1, physics={"kind": "helmholtz", "mass": 1})
     mesh.quality()
     mesh.to_pyvista()
 

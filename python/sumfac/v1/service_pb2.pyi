@@ -6,6 +6,7 @@ from sumfac.v1 import optimize_pb2 as _optimize_pb2
 from sumfac.v1 import session_pb2 as _session_pb2
 from sumfac.v1 import setup_pb2 as _setup_pb2
 from sumfac.v1 import solver_pb2 as _solver_pb2
+from sumfac.v1 import study_pb2 as _study_pb2
 from google.protobuf import descriptor as _descriptor
 from typing import ClassVar as _ClassVar
 

@@ -10,6 +10,7 @@ from sumfac.v1 import optimize_pb2 as sumfac_dot_v1_dot_optimize__pb2
 from sumfac.v1 import session_pb2 as sumfac_dot_v1_dot_session__pb2
 from sumfac.v1 import setup_pb2 as sumfac_dot_v1_dot_setup__pb2
 from sumfac.v1 import solver_pb2 as sumfac_dot_v1_dot_solver__pb2
+from sumfac.v1 import study_pb2 as sumfac_dot_v1_dot_study__pb2
 
 
 class SumfacServiceStub(object):
@@ -124,6 +125,16 @@ class SumfacServiceStub(object):
                 '/sumfac.v1.SumfacService/Compute',
                 request_serializer=sumfac_dot_v1_dot_compute__pb2.ComputeRequest.SerializeToString,
                 response_deserializer=sumfac_dot_v1_dot_compute__pb2.ComputeResponse.FromString,
+                )
+        self.ReadProblem = channel.unary_unary(
+                '/sumfac.v1.SumfacService/ReadProblem',
+                request_serializer=sumfac_dot_v1_dot_study__pb2.ReadProblemRequest.SerializeToString,
+                response_deserializer=sumfac_dot_v1_dot_study__pb2.ReadProblemResponse.FromString,
+                )
+        self.RunStudy = channel.unary_stream(
+                '/sumfac.v1.SumfacService/RunStudy',
+                request_serializer=sumfac_dot_v1_dot_study__pb2.RunStudyRequest.SerializeToString,
+                response_deserializer=sumfac_dot_v1_dot_study__pb2.RunStudyResponse.FromString,
                 )
 
 
@@ -276,6 +287,20 @@ class SumfacServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ReadProblem(self, request, context):
+        """Turns the text of a problem file into a model and a study.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def RunStudy(self, request, context):
+        """Does a whole study of a model, and streams its progress and then its report.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_SumfacServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -378,6 +403,16 @@ def add_SumfacServiceServicer_to_server(servicer, server):
                     servicer.Compute,
                     request_deserializer=sumfac_dot_v1_dot_compute__pb2.ComputeRequest.FromString,
                     response_serializer=sumfac_dot_v1_dot_compute__pb2.ComputeResponse.SerializeToString,
+            ),
+            'ReadProblem': grpc.unary_unary_rpc_method_handler(
+                    servicer.ReadProblem,
+                    request_deserializer=sumfac_dot_v1_dot_study__pb2.ReadProblemRequest.FromString,
+                    response_serializer=sumfac_dot_v1_dot_study__pb2.ReadProblemResponse.SerializeToString,
+            ),
+            'RunStudy': grpc.unary_stream_rpc_method_handler(
+                    servicer.RunStudy,
+                    request_deserializer=sumfac_dot_v1_dot_study__pb2.RunStudyRequest.FromString,
+                    response_serializer=sumfac_dot_v1_dot_study__pb2.RunStudyResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -730,5 +765,39 @@ class SumfacService(object):
         return grpc.experimental.stream_stream(request_iterator, target, '/sumfac.v1.SumfacService/Compute',
             sumfac_dot_v1_dot_compute__pb2.ComputeRequest.SerializeToString,
             sumfac_dot_v1_dot_compute__pb2.ComputeResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def ReadProblem(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(request, target, '/sumfac.v1.SumfacService/ReadProblem',
+            sumfac_dot_v1_dot_study__pb2.ReadProblemRequest.SerializeToString,
+            sumfac_dot_v1_dot_study__pb2.ReadProblemResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def RunStudy(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(request, target, '/sumfac.v1.SumfacService/RunStudy',
+            sumfac_dot_v1_dot_study__pb2.RunStudyRequest.SerializeToString,
+            sumfac_dot_v1_dot_study__pb2.RunStudyResponse.FromString,
             options, channel_credentials,
             insecure, call_credentials, compression, wait_for_ready, timeout, metadata)

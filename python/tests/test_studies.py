@@ -1,0 +1,110 @@
+"""Problems from files and from keywords."""
+
+import json
+import subprocess
+
+import numpy as np
+import pytest
+
+import sumfac
+from sumfac.server import find_binary
+
+SHEET = """degree = 2
+probes = [[2, 1]]
+[physics]
+kind = "elasticity"
+plane = "stress"
+youngs_modulus = 100
+poisson_ratio = 0.5
+[[boundary]]
+on = "xmin"
+dirichlet = { x = 0 }
+[[boundary]]
+on = "ymin"
+dirichlet = { y = 0 }
+[[boundary]]
+on = "xmax"
+traction = [5, 0]
+[[integral]]
+name = "energy"
+of = "inner(stress, strain) / 2"
+"""
+KEYS = {
+    "degree": 2,
+    "probes": np.array([[2, 1]]),
+    "physics": {
+        "kind": "elasticity",
+        "plane": "stress",
+        "youngs_modulus": np.float32(100),
+        "poisson_ratio": 0.5,
+    },
+    "boundary": [
+        {"on": "xmin", "dirichlet": {"x": 0}},
+        {"on": "ymin", "dirichlet": {"y": 0}},
+        {"on": "xmax", "traction": (5, 0), "pressure": None},
+    ],
+    "integral": [{"name": "energy", "of": "inner(stress, strain) / 2"}],
+}
+BOX = sumfac.Box([2, 1], upper=[2, 1])
+
+
+@pytest.fixture
+def problem(session, tmp_path):
+    session.mesh(BOX).write(tmp_path / "sheet.msh")
+    path = tmp_path / "sheet.toml"
+    path.write_text(f'\ufeffmesh = "sheet.msh"\r\n{SHEET}', encoding="utf-8")
+    return path
+
+
+def numbers(summary):
+    return [
+        *summary["probes"][0]["value"],
+        *summary["reactions"][0]["value"],
+        *summary["integral"],
+        summary["integrals"]["energy"],
+        summary["peak_von_mises"],
+        summary["n_dofs"],
+    ]
+
+
+def test_a_file_keywords_and_the_command_agree(session, problem):
+    command = [find_binary(), "solve", "--json", problem]
+    printed = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+    from_file = sumfac.solve(problem).summary
+    assert printed.keys() - from_file.keys() == {"seconds", "warnings"}
+    expected = [0.1, -0.025, -5, 0, 0.1, -0.025, 0.25, 5, 30]
+    for summary in printed, from_file, session.solve(mesh=BOX, **KEYS).summary:
+        np.testing.assert_allclose(numbers(summary), expected, atol=1e-8)
+
+
+def test_a_result_knows_the_models_names(session, problem):
+    result = session.solve(problem)
+    np.testing.assert_allclose(result.evaluate("von_mises").numpy(), 5)
+    np.testing.assert_allclose(result.integral("strain[2, 2]"), -0.05)
+    np.testing.assert_allclose(
+        result.integral("stress * normal", on="xmax"), [5, 0], atol=1e-8
+    )
+    np.testing.assert_allclose(result.probe([2, 0]), [0.1, 0], atol=1e-9)
+    grid = result.to_pyvista()
+    assert set(grid.point_data) == {"displacement", "stress", "von_mises"}
+    np.testing.assert_allclose(grid["von_mises"], 5)
+    own = result.space.integral("stress", result.u, coefficients={"stress": 7})
+    assert own == pytest.approx(14)
+    with pytest.raises(sumfac.InvalidArgumentError):
+        result.write_vtu(problem)
+
+
+def test_mistakes_name_their_keys(session):
+    mesh = session.mesh(BOX)
+    rubber = [{"on": "all", "poisson_ratio": 0.7}]
+    with pytest.raises(ValueError, match=r"material\[0\]: poisson_ratio is 0.7"):
+        sumfac.solve(mesh=mesh, material=rubber, **KEYS)
+    with pytest.raises(ValueError, match="degre"):
+        session.solve(mesh=mesh, degre=2, **KEYS)
+    with pytest.raises(ValueError, match="refinements"):
+        session.solve(mesh=mesh, refinements="two", **KEYS)
+    with pytest.raises(TypeError, match="mesh="):
+        session.solve(**KEYS)
+    with pytest.raises(sumfac.NotConvergedError):
+        hurried = {"max_iterations": 1, "preconditioner": "none"}
+        session.solve(mesh=mesh, solver=hurried, **KEYS)
