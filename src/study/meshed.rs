@@ -43,11 +43,10 @@ impl Vocabulary for Names {
             return Ok(Some(Tensor::scalar(if name == BROKEN_LIMIT { number } else { value })));
         }
         let number = name.strip_prefix(FACE_TERM).and_then(|number| number.parse::<usize>().ok());
-        let term = number.and_then(|number| face_terms.get(number));
+        let Some(term) = number.and_then(|number| face_terms.get(number)) else { return Ok(None) };
         // A term's own formula may not name a term, which could be itself.
-        let scope = &scope
-            .with_vocabulary(Arc::new(Self { medium: medium.clone(), face_terms: Vec::new() }));
-        term.map(|term| term.value(scope, medium.components)).transpose()
+        let others = Self { medium: medium.clone(), face_terms: Vec::new() };
+        term.value(&scope.with_vocabulary(Arc::new(others)), medium.components).map(Some)
     }
 
     fn names(&self, scope: &Scope) -> Vec<&'static str> {

@@ -120,7 +120,7 @@ impl Integral {
             integrand.integrals_on(&faces.map_err(|error| error.in_field("boundary"))?, &texts)
         };
         work.map_err(|error| {
-            let is_at = |k| error.path() == [format!("expressions[{k}]")];
+            let is_at = |k: &usize| error.path() == [format!("expressions[{k}]")];
             match (0..fields.len()).find(is_at) {
                 Some(k) => error.with_path([&fields[k]]),
                 None => error,

@@ -65,7 +65,6 @@ impl StaticStudy {
                 outcome.imbalance
             ));
         }
-        let u = Arc::new(u);
         Ok(StaticSolution { results: reader.read(algebra, &u)?, u, outcome, reactions, warnings })
     }
 }

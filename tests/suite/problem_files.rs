@@ -1,5 +1,7 @@
 //! `sumfac solve`.
 
+mod models;
+
 use std::path::Path;
 
 use serde_json::Value;
