@@ -187,6 +187,7 @@ fn run(
     let found = study.run(&model, &setup, algebra, progress)?;
 
     let u = Array::new(found.u.clone());
+    u.set_space(Some(setup.space.clone()));
     let setup_id = objects.create(Retry::default(), |_| Ok(Object::Setup(setup.clone())))?;
     let u_id = objects.create(Retry::default(), |_| Ok(Object::Array(u.clone())));
     let u_id = u_id.or_else(|error| objects.delete(&setup_id).and(Err(error)))?;
