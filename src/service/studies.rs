@@ -12,7 +12,8 @@ use super::call::Call;
 use super::pipeline::Replies;
 use super::proto::read_problem_request::Text;
 use super::{proto, setups, solvers};
-use crate::error::{Error, Result, invalid, require};
+use crate::error::{Error, Result, invalid, require, require_in};
+use crate::fem::MAX_POINTS;
 use crate::form::Formula;
 use crate::operator::Array;
 use crate::physics::{Physics, Plane, Values};
@@ -171,6 +172,9 @@ fn run(
     let given_model = request.model.ok_or_else(|| invalid!("the model is missing"))?;
     let given_study = request.study.unwrap_or_default();
     let mesh = objects.mesh(&given_model.mesh)?.clone();
+    if let Some(count) = given_model.quadrature_points {
+        require_in("quadrature_points", count as usize, 1..=MAX_POINTS)?;
+    }
     let setup_request = setup_request(&given_model, &given_study);
     let model = model(given_model)?;
     let study = static_study(given_study)?;

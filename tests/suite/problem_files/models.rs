@@ -100,7 +100,7 @@ fn a_message_names_the_key_and_counts_columns_in_its_text() {
     let integral = |of: &str| format!("{SHEET}{STEEL}[[integral]]\nname = \"a\"\nof = {of}");
     let heat = |value: &str| format!("degree = 1\n{HELMHOLTZ}[[material]]\non = 1\n{value}");
     let cases = [
-        (material("poisson_ratio = 0.7"), "material[0]: poisson_ratio is 0.7 in cell 1"),
+        (material("poisson_ratio = 0.7"), "material[0]: poisson_ratio is 0.7 in element 1"),
         (material("poisson_ratio = \"0.3 * x\""), "material[0]: poisson_ratio is 0.5"),
         (material("youngs_modulus = -1"), "material[0]: youngs_modulus is -1"),
         (material("youngs_modulus = \"sqrt(-x)\""), "material[0]: youngs_modulus is not finite"),
