@@ -25,7 +25,7 @@ from .errors import (
 from .meshes import Mesh
 from .nodes import Gauss, Lobatto, Points, Uniform
 from .nonlinear import NonlinearOperator
-from .operators import Operator
+from .operators import Operator, OperatorSum
 from .problems import solve
 from .quality import MetricOptions, OptimizeOptions, Quality
 from .server import LocalClient, local
@@ -57,6 +57,7 @@ __all__ = [
     "NotConvergedError",
     "NotFoundError",
     "Operator",
+    "OperatorSum",
     "OptimizeOptions",
     "OtherReplicaError",
     "PerCell",

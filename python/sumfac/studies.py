@@ -206,7 +206,9 @@ def solve_problem(
     mesh = _mesh(link, source, problem)
     problem.model.mesh = mesh._id_in(link)
     request = study_pb2.RunStudyRequest(model=problem.model, study=problem.study)
-    updates: Any = _reported(link.pieces(request, timeout), "solve", progress, _progress)
+    updates: Any = _reported(
+        link.pieces(request, timeout), "solve", progress, _progress
+    )
     with closing(updates):
         report = list(updates)[-1].report
 

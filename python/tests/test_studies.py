@@ -69,7 +69,9 @@ def numbers(summary):
 
 def test_a_file_keywords_and_the_command_agree(session, problem):
     command = [find_binary(), "solve", "--json", problem]
-    printed = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+    printed = json.loads(
+        subprocess.run(command, capture_output=True, check=True).stdout
+    )
     from_file = sumfac.solve(problem).summary
     assert printed.keys() - from_file.keys() == {"seconds", "warnings"}
     expected = [0.1, -0.025, -5, 0, 0.1, -0.025, 0.25, 5, 30]
