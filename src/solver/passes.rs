@@ -53,11 +53,10 @@ impl Passes<'_> {
             algebra.run(&DIVIDE, MapArgs::new(&[vector], &[vector]).with_parameters(&[size]))?;
         }
         motions.remove_null_from_solution(algebra, x)?;
-        let (mut ending, residuals) = self.repeat(b, x, start / size)?;
+        let (ending, last, residuals) = self.repeat(b, x, start == 0.0)?;
         algebra.combine(&[(size, x)], 0.0, x)?;
-        if !algebra.norm_now(x)?.is_finite() {
-            ending = Ending::Breakdown;
-        }
+        let ending =
+            if (size * last.solution_norm).is_finite() { ending } else { Ending::Breakdown };
         Ok(Outcome::new(
             ending,
             residuals,
@@ -65,17 +64,19 @@ impl Passes<'_> {
         ))
     }
 
-    fn repeat(&self, b: &Buffer, x: &Buffer, start_norm: f64) -> Result<(Ending, Vec<f64>)> {
+    fn repeat(
+        &self,
+        b: &Buffer,
+        x: &Buffer,
+        is_zero: bool,
+    ) -> Result<(Ending, Standing, Vec<f64>)> {
         let algebra = self.algebra;
         let r = algebra.queue.zeros(b.length(), ElementType::F64)?;
         let mut judge = Judge::new(self.stopping, self.most_excused());
-        let mut now = Standing {
-            residual: self.true_residual(b, Some(x).filter(|_| start_norm > 0.0), &r)?,
-            soft_force: if start_norm > 0.0 { self.soft_force(b, x)? } else { 0.0 },
-            change: f64::INFINITY,
-            believed: false,
-            failure: None,
-            iterations: 0,
+        let mut now = if is_zero {
+            Standing::at_start(self.true_residual(b, None, &r)?, 0.0, 0.0)
+        } else {
+            self.standing(b, x, &r)?
         };
         let mut monitor =
             Monitor::new(&algebra.queue, self.progress, x.length(), self.stopping.max_iterations);
@@ -90,7 +91,7 @@ impl Passes<'_> {
                     has_switched = true;
                     judge.start_afresh();
                 }
-                Some(ending) => return Ok((ending, monitor.into_residuals())),
+                Some(ending) => return Ok((ending, now, monitor.into_residuals())),
             }
             monitor.begin_pass(judge.target());
             let correction = self.correction(&r, &mut monitor)?;
@@ -100,20 +101,25 @@ impl Passes<'_> {
             } else {
                 monitor.fail(Ending::Breakdown);
             }
+            let state = self.standing(b, x, &r)?;
             now = Standing {
-                residual: self.true_residual(b, Some(x), &r)?,
-                change: change / algebra.norm_now(x)?,
+                change: change / state.solution_norm,
                 believed: monitor.has_arrived(),
                 failure: monitor.failure(),
                 iterations: monitor.iterations(),
-                soft_force: self.soft_force(b, x)?,
+                ..state
             };
         }
     }
 
-    fn soft_force(&self, b: &Buffer, x: &Buffer) -> Result<f64> {
-        let Some(softness) = self.softness else { return Ok(f64::INFINITY) };
-        Ok(softness.scales(&self.system.operator, self.algebra, b, x)?.least_force)
+    /// As far as x alone tells it. Fills r.
+    fn standing(&self, b: &Buffer, x: &Buffer, r: &Buffer) -> Result<Standing> {
+        let residual = self.true_residual(b, Some(x), r)?;
+        let Some(softness) = self.softness else {
+            return Ok(Standing::at_start(residual, self.algebra.norm_now(x)?, f64::INFINITY));
+        };
+        let scales = softness.scales(&self.system.operator, self.algebra, b, x)?;
+        Ok(Standing::at_start(residual, scales.size, scales.least_force))
     }
 
     /// Parts of a solid that meet at a hinge have a motion that is not looked for. A load on it

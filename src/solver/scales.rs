@@ -33,7 +33,8 @@ pub struct Softness {
 pub struct Scales {
     /// It would move the softest rows by the solution's size, in the component where that is least.
     pub least_force: f64,
-    size: f64,
+    /// The solution's norm.
+    pub size: f64,
     /// The components that are far smaller than the rest, and do not follow them, with their sizes.
     slight: Vec<(usize, f64)>,
 }

@@ -53,6 +53,7 @@ pub enum Ending {
 pub struct Standing {
     /// The true one.
     pub residual: f64,
+    pub solution_norm: f64,
     /// The force that would move the softest rows by the solution's size; infinite to trust the
     /// plain residual.
     pub soft_force: f64,
@@ -62,6 +63,21 @@ pub struct Standing {
     pub believed: bool,
     pub failure: Option<Ending>,
     pub iterations: usize,
+}
+
+impl Standing {
+    pub fn at_start(residual: f64, solution_norm: f64, soft_force: f64) -> Self {
+        let change = f64::INFINITY;
+        Self {
+            residual,
+            solution_norm,
+            soft_force,
+            change,
+            believed: false,
+            failure: None,
+            iterations: 0,
+        }
+    }
 }
 
 pub struct Judge {
