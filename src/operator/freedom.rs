@@ -73,10 +73,18 @@ impl Setup {
         mobility.slide_outer(&sliding, |face| patches.get(&face).copied().unwrap_or(0));
         mobility.fix_faces(&those(&exterior, |face| !has(&sliding, face)));
         let keeps_interfaces = self.keep_interfaces(&mut mobility, &exterior, freedom);
-        let parts = self.supports().iter().flat_map(|support| &support.parts);
-        for part in parts.filter(|part| part.dim() + 1 < self.dim) {
-            let nodes = numbering.cell(part.cell as usize);
-            part.local_nodes(n).for_each(|local| mobility.fix_node(nodes[local]));
+        for support in self.supports() {
+            let mut edges = Vec::new();
+            for part in support.parts.iter().filter(|part| part.dim() + 1 < self.dim) {
+                let cell = numbering.cell(part.cell as usize);
+                let nodes = part.local_nodes(n).map(|local| cell[local]);
+                if part.dim() == 0 || freedom.interfaces == Interfaces::Fixed {
+                    nodes.for_each(|node| mobility.fix_node(node));
+                } else {
+                    edges.push(nodes.collect());
+                }
+            }
+            mobility.slide_along(&edges);
         }
         let stuck = those(&freedom.sliding, |f| !has(&freedom.fixed, f) && mobility.is_stuck(*f));
 
@@ -129,9 +137,7 @@ impl Setup {
         let is_inner = |face: &Face| !has(exterior, face);
         let mut sliding = those(&freedom.sliding, is_inner);
         mobility.fix_rim(&sliding);
-        let faces_of = |support: &Support| {
-            support.parts.iter().filter_map(|part| part.as_face(self.dim)).collect()
-        };
+        let faces_of = |support: &Support| support.inner_faces(self.dim).collect();
         let boundaries = self.face_groups().iter().map(|group| those(&group.faces, is_inner));
         let groups: Vec<_> = boundaries.chain(self.supports().iter().map(faces_of)).collect();
         let mut keeps_any = false;

@@ -5,7 +5,7 @@ use std::cell::LazyCell;
 use foldhash::{HashMap, HashSet};
 
 use super::entities::Entities;
-use super::{CellPart, Grid, Patch, ascending};
+use super::{CellPart, Face, Grid, Patch, ascending};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum SupportKind {
@@ -24,6 +24,13 @@ pub struct Support {
     pub parts: Vec<CellPart>,
     /// How many members are no part of a cell, and so cannot be held.
     pub n_loose: usize,
+}
+
+impl Support {
+    /// Only a node set has any.
+    pub fn inner_faces(&self, mesh_dim: usize) -> impl Iterator<Item = Face> {
+        self.parts.iter().filter_map(move |part| part.as_face(mesh_dim))
+    }
 }
 
 /// A support as a file gives it.

@@ -1,5 +1,6 @@
 //! Which ways a mesh's nodes may move, as constraints on their displacements.
 
+mod lines;
 mod planes;
 mod sides;
 
@@ -50,6 +51,8 @@ pub struct Mobility<'a> {
     hanging: BTreeMap<u32, Vec<(u32, f64)>>,
     fixed: Vec<bool>,
     guides: HashMap<u32, Vec<Guide>>,
+    /// The directions of the lines on which nodes must stay.
+    lines: HashMap<u32, Vector>,
 }
 
 impl<'a> Mobility<'a> {
@@ -68,6 +71,7 @@ impl<'a> Mobility<'a> {
             hanging: hanging.collect(),
             fixed: vec![false; layout.n_nodes],
             guides: HashMap::default(),
+            lines: HashMap::default(),
         }
     }
 
@@ -155,7 +159,7 @@ impl<'a> Mobility<'a> {
                 })
             };
             self.fixed[node as usize]
-                || reduce(guides).len() == self.sides.dim
+                || reduce(self.normals(node)).len() == self.sides.dim
                 || guides.iter().enumerate().any(bends)
         };
         self.sides.corners(face).into_iter().flat_map(|node| self.leaders(node)).all(is_held)
@@ -173,9 +177,8 @@ impl<'a> Mobility<'a> {
         for (node, &is_fixed) in (0..).zip(&self.fixed) {
             if is_fixed {
                 (0..dim).for_each(|c| rows.push(layout.entry(node, c), [], 0.0));
-            } else if let Some(guides) = self.guides.get(&node) {
-                let reduced = reduce(guides);
-                for &(pivot, row) in &reduced {
+            } else {
+                for (pivot, row) in reduce(self.normals(node)) {
                     let others = (0..dim).filter(|&c| c != pivot && row[c].abs() > NEGLIGIBLE);
                     let columns = others.map(|c| (layout.entry(node, c), -row[c]));
                     rows.push(layout.entry(node, pivot), columns, 0.0);
@@ -183,6 +186,12 @@ impl<'a> Mobility<'a> {
             }
         }
         rows
+    }
+
+    /// Of the planes in which a node must stay.
+    fn normals(&self, node: u32) -> impl Iterator<Item = Vector> {
+        let of_faces = self.guides.get(&node).into_iter().flatten().map(|guide| guide.normal);
+        of_faces.chain(self.lines.get(&node).copied().into_iter().flat_map(lines::normals))
     }
 
     /// The nodes that decide where this one goes: itself, unless it hangs.
@@ -207,9 +216,9 @@ impl<'a> Mobility<'a> {
 }
 
 /// Gauss-Jordan elimination: independent rows, each with a one at its pivot and zeros at the others'.
-fn reduce(guides: &[Guide]) -> Vec<(usize, Vector)> {
+fn reduce(normals: impl Iterator<Item = Vector>) -> Vec<(usize, Vector)> {
     let mut reduced: Vec<(usize, Vector)> = Vec::new();
-    for &Guide { normal, .. } in guides {
+    for normal in normals {
         let row = reduced.iter().fold(normal, |row, &(pivot, other)| less(row, row[pivot], other));
         let pivot = (0..3).max_by(|&a, &b| row[a].abs().total_cmp(&row[b].abs())).expect("an axis");
         if row[pivot].abs() > FLAT / 4.0 {
