@@ -54,11 +54,23 @@ impl<'a> Labels<'a> {
         Self::new("region", grid.mesh().n_cells(), groups)
     }
 
+    /// A node set's inner faces join the boundary of its name.
     pub fn of_faces(grid: &'a Grid) -> (Vec<Face>, Self) {
-        let groups = grid.boundaries().iter().map(|boundary| {
-            (Group { id: boundary.id, name: boundary.name.as_deref() }, &boundary.faces[..])
+        let boundaries = grid.boundaries().iter().map(|boundary| {
+            (Group { id: boundary.id, name: boundary.name.as_deref() }, boundary.faces.clone())
         });
-        Self::of_members("boundary", &groups.collect::<Vec<_>>())
+        let mut groups: Vec<_> = boundaries.collect();
+        let places: BTreeMap<_, usize> = groups.iter().map(|group| group.0).zip(0..).collect();
+        for support in grid.supports() {
+            let group = Group { id: support.id, name: support.name.as_deref() };
+            let inner = support.inner_faces(grid.mesh().dim);
+            match places.get(&group) {
+                Some(&place) => groups[place].1.extend(inner),
+                None => groups.push((group, inner.collect())),
+            }
+        }
+        groups.retain(|(_, faces)| !faces.is_empty());
+        Self::of_members("boundary", &groups)
     }
 
     /// Of the supports' points for a `dim` of zero, and of their edges for one.

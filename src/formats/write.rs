@@ -6,7 +6,7 @@ use super::labels::MAX_NAME_BYTES;
 use super::layer::Layer;
 use super::{gmsh, mfem, vtk};
 use crate::error::{Result, quoted, require};
-use crate::fem::grid::{Support, SupportKind};
+use crate::fem::grid::Support;
 use crate::fem::{Grid, cube};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -69,12 +69,10 @@ fn lost_supports(grid: &Grid, format: MeshFormat) -> Vec<String> {
         let text = "an MFEM file has no edges, points or node sets, and keeps only the faces of";
         return warning(&|_| true, text).into_iter().collect();
     }
-    let is_small = |dim: usize| dim + 1 < grid.mesh().dim;
+    let dim = grid.mesh().dim;
     let boundaries: HashSet<_> = grid.boundaries().iter().map(|side| &side.name).collect();
-    let is_divided = |support: &Support| {
-        support.kind == SupportKind::NodeSet
-            && boundaries.contains(&support.name)
-            && support.parts.iter().any(|part| is_small(part.dim()))
+    let widens_boundary = |support: &Support| {
+        boundaries.contains(&support.name) && support.inner_faces(dim).next().is_some()
     };
     let warnings = [
         warning(
@@ -82,13 +80,12 @@ fn lost_supports(grid: &Grid, format: MeshFormat) -> Vec<String> {
             "members that are no edge or corner of a cell are left out of these groups",
         ),
         warning(
-            &|support| !support.parts.iter().all(|part| is_small(part.dim())),
-            "the nodes of whole cells and of inner faces are left out of these node sets",
+            &|support| support.parts.iter().any(|part| part.dim() == dim),
+            "the nodes of whole cells are left out of these node sets",
         ),
         warning(
-            &is_divided,
-            "these node sets become a boundary NAME, and edges or points that edge:NAME and \
-             point:NAME choose",
+            &widens_boundary,
+            "loads and integrals will take in the inner faces of these node sets too",
         ),
     ];
     warnings.into_iter().flatten().collect()

@@ -1,7 +1,7 @@
 //! Groups of edges and points, and node sets, on their way in and out of files.
 
 use sumfac::fem::Grid;
-use sumfac::fem::grid::{CellPart, corner_position};
+use sumfac::fem::grid::{CellPart, ascending, corner_position};
 use sumfac::formats::MeshFormat::{Gmsh, Mfem, Vtu};
 use sumfac::formats::{read_mesh, write_mesh};
 
@@ -51,12 +51,33 @@ fn a_node_set_keeps_the_nodes_that_complete_no_face() {
     assert_eq!(middles(&grid, "EVERY"), [[0.5; 3], [1.5, 0.5, 0.5]]);
     let written = write_mesh(&grid, Gmsh).unwrap();
     assert!(written.warnings[0].ends_with("node sets: \"FIRST\", \"EVERY\""));
-    assert!(written.warnings[1].ends_with("point:NAME choose: \"HELD\""));
+    assert_eq!(written.warnings.len(), 1);
     assert_eq!(middles(&read(written.bytes), "RIM"), [[2.0, 0.5, 0.0]]);
 
     let sets = "$NodeSets\n1\n2 \"held\"\n1 4\n$EndNodeSets\n";
     let grid = read(gmsh(&TWO_SQUARES, &["3 0 1 2 5 4"]) + sets);
     assert_eq!(faces(&grid, "held").len(), 1);
+}
+
+#[test]
+fn a_written_node_set_holds_the_same_nodes() {
+    let held = |grid: &Grid| {
+        let corners = |part: CellPart| {
+            let position = move |c| corner_position(grid.mesh(), part.cell as usize, c);
+            part.corners().map(move |c| position(c).map(|x| x.round() as i32))
+        };
+        let parts = grid.select_parts(&["A".into()]).unwrap();
+        ascending(parts.into_iter().flat_map(corners).collect())
+    };
+    for set in ["1, 4, 7, 10, 3", "2, 5, 8, 11", "1, 2, 4, 5, 3", "2, 5, 8, 11, 1, 4"] {
+        let grid = read(format!("{}*NSET, NSET=A\n{set}", two_cubes()));
+        assert_eq!(held(&grid).len(), set.split(',').count());
+        for format in [Gmsh, Vtu] {
+            let copy = read(write_mesh(&grid, format).unwrap().bytes);
+            assert_eq!(held(&copy), held(&grid), "{set} in {format:?}");
+            assert_eq!(copy.warnings(), [""; 0]);
+        }
+    }
 }
 
 #[test]

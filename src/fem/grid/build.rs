@@ -172,7 +172,7 @@ impl Grid {
         let sorted = |region: Region| Region { cells: ascending(region.cells), ..region };
         grid.regions =
             parts.regions.into_iter().filter(|r| !r.cells.is_empty()).map(sorted).collect();
-        let found = found.into_iter().chain(grid.ambiguous_names()).flatten();
+        let found = found.into_iter().chain([grid.ambiguous_names()]).flatten();
         grid.warnings = parts.warnings.into_iter().chain(found).collect();
         Ok(grid)
     }

@@ -10,6 +10,7 @@ use crate::error::{Error, Result, invalid, quoted, require};
 pub const EVERYTHING: &str = "*";
 /// The same, unless the mesh has a group of this name.
 const ALL: &str = "all";
+const MOST_NAMES_LISTED: usize = 20;
 
 /// The regions, made ready for many selections.
 pub struct RegionIndex<'a> {
@@ -49,8 +50,8 @@ impl Grid {
         self.faces_of(places(&index, texts, |text| self.no_faces(text))?)
     }
 
-    /// What a Dirichlet condition on these groups holds, ascending. A boundary hides edges and
-    /// points of the same name or number, which `edge:` or `point:` before it chooses.
+    /// What a Dirichlet condition on these groups holds, ascending. A name is all the groups that
+    /// have it. A boundary hides edges and points of its number, which `edge:` or `point:` chooses.
     pub fn select_parts(&self, texts: &[String]) -> Result<Vec<CellPart>> {
         let boundaries = GroupIndex::new(self.boundary_titles());
         let supports = GroupIndex::new(self.support_titles());
@@ -63,14 +64,16 @@ impl Grid {
             }
             let mut readings = Key::readings(text).into_iter();
             let (key, kind) = match readings.find(|key| boundaries.has(key) || supports.has(key)) {
-                Some(key) if boundaries.has(&key) => (key, Some(SupportKind::NodeSet)),
+                Some(key @ Key::Number(_)) if boundaries.has(&key) => {
+                    (key, Some(SupportKind::NodeSet))
+                }
                 Some(key) => (key, None),
                 None => self.prefixed(text, &supports)?,
             };
             if !seen.insert((key.clone(), kind)) {
                 continue;
             }
-            if kind == Some(SupportKind::NodeSet) {
+            if matches!(kind, None | Some(SupportKind::NodeSet)) {
                 on_faces.groups.extend(boundaries.get(&key));
             }
             let has_kind =
@@ -92,8 +95,8 @@ impl Grid {
         Ok(ascending(parts))
     }
 
-    /// Warnings of groups that a user may take for chosen when they are not.
-    pub(super) fn ambiguous_names(&self) -> [Option<String>; 2] {
+    /// A warning of the groups that a user may take for chosen when they are not.
+    pub(super) fn ambiguous_names(&self) -> Option<String> {
         let is_like_all = |name: &&str| {
             let own = name.rsplit('.').next().unwrap_or(name);
             *name == EVERYTHING || *name != ALL && own.eq_ignore_ascii_case(ALL)
@@ -101,23 +104,14 @@ impl Grid {
         let regions = self.regions.iter().filter(|region| region.cells.len() < self.mesh.n_cells());
         let boundaries = self.boundaries.iter().filter(|boundary| boundary.faces != self.exterior);
         let names = regions.map(|r| &r.name).chain(boundaries.map(|b| &b.name));
-        let like_all = names.filter_map(Option::as_deref).find(is_like_all).map(|name| {
+        let like_all = names.filter_map(Option::as_deref).filter(is_like_all);
+        let listed: Vec<_> = like_all.take(MOST_NAMES_LISTED).map(quoted).collect();
+        (!listed.is_empty()).then(|| {
             format!(
                 "\"all\" and \"*\" mean every cell or exterior face, and not the mesh's group {}",
-                quoted(name)
+                listed.join(" or ")
             )
-        });
-        let of_faces: HashSet<_> = self.boundary_titles().filter_map(|title| title.name).collect();
-        let hidden = self.supports.iter().find_map(|support| {
-            let name = support.name.as_deref().filter(|name| of_faces.contains(name))?;
-            let (prefix, _) = PREFIXES.iter().find(|(_, kind)| *kind == support.kind)?;
-            Some(format!(
-                "the name {} chooses a boundary, and not the group of the same name that {} chooses",
-                quoted(name),
-                quoted(&format!("{prefix}{name}"))
-            ))
-        });
-        [like_all, hidden]
+        })
     }
 
     fn faces_of(&self, places: Places) -> Result<Vec<Face>> {
