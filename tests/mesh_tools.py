@@ -200,6 +200,51 @@ def test_periodic_with_embedded_entities(session, tmp_path, dialect):
     assert not mesh.info.warnings
 
 
+@pytest.mark.filterwarnings("ignore:in CellEntityIds")
+@pytest.mark.parametrize("suffix", ["msh", "vtu", "vtk"])
+@pytest.mark.parametrize("number", [1, 2])
+def test_reversed_curves_stay_in_their_group(session, tmp_path, suffix, number):
+    gmsh.model.occ.addRectangle(0, 0, 0, 1, 1)
+    gmsh.model.occ.synchronize()
+    gmsh.model.addPhysicalGroup(2, [1], 7)
+    gmsh.model.addPhysicalGroup(1, [1, 2, -3, -4], number)
+    gmsh.model.mesh.generate(2)
+    path = save(tmp_path / f"square.{suffix}", MshFileVersion=4.1)
+    for source in path, meshio.read(path, "gmsh" if suffix == "msh" else None):
+        space = session.setup(session.mesh(source, split_simplices=True), 1)
+        assert space.integral("1", on=number) == pytest.approx(4)
+
+
+@pytest.mark.parametrize("suffix", ["msh", "vtu", "inp"])
+def test_nodes_slide_along_straight_edges(session, tmp_path, suffix):
+    occ, mesh = gmsh.model.occ, gmsh.model.mesh
+    occ.rotate([(3, occ.addBox(0, 0, 0, 1, 1, 1))], 0, 0, 0, 1, 2, 3, 0.4)
+    occ.synchronize()
+    mesh.setTransfiniteAutomatic()
+    for curve in range(1, 13):
+        mesh.setTransfiniteCurve(curve, 4, coef=3 if curve in (1, 9) else 1)
+    mesh.generate(3)
+    graded = session.mesh(save(tmp_path / f"graded.{suffix}"))
+    assert graded.quality().shapes.min() < 0.9
+    assert graded.optimize(sliding="all").quality().shapes.min() > 0.9999
+
+
+def test_overlapping_groups_through_conversions(session, tmp_path):
+    make_ring(3, 1)
+    gmsh.model.addPhysicalGroup(3, [1], 20, "soft rubber")
+    source = save(tmp_path / "ring.msh", MshFileVersion=2.2)
+    converted = meshio.read(source, "gmsh")
+    converted.field_data = {}
+    converted.write(tmp_path / "theirs.vtu")
+    assert session.mesh(tmp_path / "theirs.vtu").regions == {"13": 8, "20": 8}
+
+    with pytest.warns(UserWarning, match="overlap"):
+        session.mesh(source).write(tmp_path / "ours.vtu")
+    pyvista.read(tmp_path / "ours.vtu").save(tmp_path / "legacy.vtk")
+    for copy in tmp_path / "legacy.vtk", meshio.read(tmp_path / "ours.vtu"):
+        assert session.mesh(copy).regions == {"group3": 8, "soft rubber": 8}
+
+
 def test_what_else_gmsh_saves_is_named(session, tmp_path):
     make_ring(3, 1)
     path = save(tmp_path / "ring.msh", Binary=1)
@@ -297,6 +342,12 @@ def test_others_read_written_meshes(session, tmp_path, dim, order):
     assert_ring(session, tmp_path / "from_vtk.vtu", dim, moment)
     meshio.read(tmp_path / "ring.vtu").write(tmp_path / "from_meshio.vtu")
     assert_ring(session, tmp_path / "from_meshio.vtu", dim, moment)
+    if order < 3:
+        meshio.read(tmp_path / "ring.vtu").write(tmp_path / "converted.msh", "gmsh22")
+        assert_same_body(session, session.mesh(tmp_path / "converted.msh"), moment)
+        gmsh.clear()
+        gmsh.open(str(tmp_path / "ring.vtu"))
+        assert gmsh_moment(dim) == pytest.approx(moment, rel=1e-12)
 
 
 @pytest.mark.parametrize("shape", [[3], [2, 3], [2, 3, 2], "periodic"])

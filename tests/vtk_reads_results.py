@@ -17,14 +17,11 @@ from pathlib import Path
 
 import numpy as np
 from vtkmodules.util.numpy_support import vtk_to_numpy
-from vtkmodules.vtkCommonDataModel import (
-    VTK_LAGRANGE_HEXAHEDRON,
-    VTK_LAGRANGE_QUADRILATERAL,
-)
 from vtkmodules.vtkIOXML import vtkXMLUnstructuredGridReader
 
 MESHES = Path(__file__).resolve().parent / "data" / "meshes"
-CELL_TYPES = {2: VTK_LAGRANGE_QUADRILATERAL, 3: VTK_LAGRANGE_HEXAHEDRON}
+# By dimension: linear, quadratic and Lagrange.
+CELL_TYPES = {2: [9, 28, 70], 3: [12, 29, 72]}
 # No symmetry of the cell maps one of these to another, and none is a node.
 PARAMETRIC_POINTS = [(0.13, 0.41, 0.78), (0.91, 0.27, 0.56), (0.62, 0.83, 0.07)]
 LAMBDA, MU = 3.0, 2.0
@@ -133,7 +130,9 @@ class VtkReadsResults(unittest.TestCase):
         grid = reader.GetOutput()
         self.assertEqual(grid.GetNumberOfCells(), json.loads(run.stdout)["n_cells"])
         for number in range(grid.GetNumberOfCells()):
-            self.assertEqual(grid.GetCellType(number), CELL_TYPES[dim])
+            self.assertEqual(
+                grid.GetCellType(number), CELL_TYPES[dim][min(degree, 3) - 1]
+            )
             self.assertEqual(grid.GetCellSize(number), (degree + 1) ** dim)
             if mesh is None:
                 self.assert_affine(grid.GetCell(number), dim)

@@ -14,7 +14,11 @@ from .errors import InvalidArgumentError
 _MAX_DEPTH = 32
 _MAX_INCLUSIONS = 10_000
 _BYTE_ORDER_MARK = "\ufeff".encode()
-_DECK = re.compile(rb"(?:\xef\xbb\xbf)?\s*\*")
+# How the server tells a format: by its opening, or else by a line below a title.
+_OPENING = re.compile(rb"\s*([$<*]|# vtk)", re.IGNORECASE)
+_MARK = re.compile(
+    rb"^[ \t\r]*(\$MeshFormat|MFEM |\*NODE|\*INCLUDE)", re.IGNORECASE | re.MULTILINE
+)
 # The rest of a line from its first star. After a comma, a line of parameters continues it.
 _STARRED = re.compile(rb"\*(?:\*.*|(?:.*,[ \t\r]*\n(?=.*=)(?![ \t]*\*))*.*)\n?")
 _FIELD = re.compile(rb'(?:"[^"]*"?|[^,"])+')
@@ -47,7 +51,7 @@ class MeshFile:
         self.paths = [self._main.absolute()]
         self._runs: list[_Run] = []
         self.contents = self._main.read_bytes()
-        if _DECK.match(self.contents):
+        if _is_deck(self.contents):
             self._append(self.contents, [self._main])
             self.contents = b"".join(run.text for run in self._runs)
 
@@ -95,6 +99,12 @@ class MeshFile:
         return found[-1]
 
 
+def _is_deck(contents: bytes) -> bool:
+    contents = contents.removeprefix(_BYTE_ORDER_MARK)
+    mark = _OPENING.match(contents) or _MARK.search(contents)
+    return mark is not None and mark[1].startswith(b"*")
+
+
 def _word(text: bytes) -> bytes:
     """Abaqus ignores the case of keywords and parameters, and the spaces in them."""
     return b"".join(text.split()).upper()
@@ -108,7 +118,10 @@ def _references(deck: bytes) -> Iterator[_Reference]:
         name, others = None, []
         for field in _FIELD.findall(starred[0].strip()):
             key, _, value = field.partition(b"=")
-            if _word(key) == b"INPUT":
+            lacks_comma = _word(key) == b"*INCLUDEINPUT"
+            if lacks_comma:
+                others.append(b"*INCLUDE")
+            if lacks_comma or _word(key) == b"INPUT":
                 name = os.fsdecode(value.strip().strip(b'"')).replace("\\", "/")
             else:
                 others.append(field.strip())

@@ -17,18 +17,23 @@ from .errors import warn
 _TAGS = "gmsh:physical"
 # Periodic links refer to these.
 _ENTITIES = "gmsh:geometrical"
-# As for VTK files: the first of these cell arrays holds the groups, or else the only likely one.
+# The rules for cell arrays are those of VTK files, in src/formats/vtk/{arrays,groups}.rs.
 _KNOWN = (
-    _TAGS,
     "material",
     "attribute",
     "cellentityids",
+    _TAGS,
     "materialid",
     "materialids",
     "region",
 )
-_TELLING = re.compile("mat|region|phys|block|domain|zone|group|mark|tag|label|:ref")
+_TELLING = re.compile(
+    "(?:(?<![A-Za-z])|(?=[A-Z]))"
+    "(?i:mat|region|phys|block|(sub)?domain|zone|group|mark|tag|label|medit:ref)"
+)
 _BOOKKEEPING = re.compile("vtk|gmsh:|global|pedigree|partition|rank")
+_DUPLICATE_OR_HIDDEN = 1 | 32
+_NO_GROUP = -1
 _FEW_GROUPS = 64
 _MOST_NUMBER = 2**31 - 1
 
@@ -46,12 +51,7 @@ def as_gmsh_file(mesh: meshio.Mesh) -> bytes:
     groups = _Groups(mesh)
     for name, members in _cell_sets(mesh):
         groups.add_set(name, members)
-    tagged = meshio.Mesh(
-        mesh.points,
-        groups.blocks,
-        cell_data={_TAGS: groups.tags, _ENTITIES: groups.entities},
-        gmsh_periodic=mesh.gmsh_periodic,
-    )
+    tagged = groups.as_mesh()
     names = [
         f"{dim} {tag} {_quoted(name)}" for (dim, name), tag in groups.named.items()
     ]
@@ -74,14 +74,15 @@ class _Groups:
     """Blocks of cells with a tag each. The format lists a cell once more for each further group."""
 
     def __init__(self, mesh: meshio.Mesh) -> None:
-        self._own_blocks = list(mesh.cells)
+        self._mesh = mesh
         self.blocks = list(mesh.cells)
         # The tag of each dimension and name.
         self.named: dict[tuple[int, str], int] = {}
         array = _group_array(mesh)
-        numbers = [np.full(len(block), -1) for block in mesh.cells]
+        numbers = [np.full(len(block), _NO_GROUP) for block in mesh.cells]
         if array is not None:
-            numbers = [np.ravel(each).astype(int) for each in mesh.cell_data[array]]
+            numbers = _numbers(mesh, array)
+        self._kept = _real_cells(mesh)
         self.tags: ByBlock = [np.maximum(each, 0) for each in numbers]
         self.entities: ByBlock = list(mesh.cell_data.get(_ENTITIES, self.tags))
         if array == _TAGS:
@@ -90,11 +91,40 @@ class _Groups:
                     self.named[int(value[1]), name] = int(value[0])
         used = [*self.named.values(), *(tags.max(initial=0) for tags in self.tags)]
         self._last_tag = int(max(used, default=0))
-        if array != _TAGS:  # Gmsh's 0 means no group.
-            self.add_set("0", [np.flatnonzero(each == 0) for each in numbers])
+        self.add_set("0", [np.flatnonzero(each == 0) for each in numbers])
+        for field, ids in mesh.field_data.items():
+            self._name_numbers(field, np.ravel(ids), numbers)
+
+    def as_mesh(self) -> meshio.Mesh:
+        kept = [k for k, mask in enumerate(self._kept) if mask.any()]
+        return meshio.Mesh(
+            self._mesh.points,
+            [(self.blocks[k].type, self.blocks[k].data[self._kept[k]]) for k in kept],
+            cell_data={
+                name: [np.ravel(values[k])[self._kept[k]] for k in kept]
+                for name, values in [(_TAGS, self.tags), (_ENTITIES, self.entities)]
+            },
+            gmsh_periodic=self._mesh.gmsh_periodic,
+        )
+
+    def _name_numbers(self, field: str, ids: NDArray[Any], numbers: ByBlock) -> None:
+        """A field array such as `region:NAME` lists the numbers that the name stands for."""
+        top = max((block.dim for block in self.blocks), default=0)
+        dims = {"region": top, "boundary": top - 1, "edge": 1, "point": 0}
+        kind, _, name = field.partition(":")
+        if not name or (dim := dims.get(kind)) is None:
+            return
+        taken = [tag for (own_dim, _), tag in self.named.items() if own_dim == dim]
+        if len(ids) == 1 and ids[0] > 0 and ids[0] not in taken:
+            self.named[dim, name] = int(ids[0])
+        members = [
+            np.flatnonzero(np.isin(each, ids) & (block.dim == dim))
+            for block, each in zip(self._mesh.cells, numbers)
+        ]
+        self.add_set(name, members)
 
     def add_set(self, name: str, members: ByBlock) -> None:
-        for k, (block, chosen) in enumerate(zip(self._own_blocks, members)):
+        for k, (block, chosen) in enumerate(zip(self._mesh.cells, members)):
             if len(chosen) == 0:
                 continue
             if (block.dim, name) not in self.named:
@@ -105,20 +135,38 @@ class _Groups:
                 self.blocks.append(meshio.CellBlock(block.type, block.data[further]))
                 self.tags.append(np.full(len(further), tag))
                 self.entities.append(self.entities[k][further])
+                self._kept.append(self._kept[k][further])
+
+
+def _real_cells(mesh: meshio.Mesh) -> ByBlock:
+    flags = mesh.cell_data.get("vtkGhostType", [np.zeros(len(b)) for b in mesh.cells])
+    masks = [np.ravel(each).astype(int) & _DUPLICATE_OR_HIDDEN == 0 for each in flags]
+    if not all(mask.all() for mask in masks):
+        warn("the cells that vtkGhostType marks as copies or as hidden are left out")
+    return masks
+
+
+def _values(mesh: meshio.Mesh, name: str) -> NDArray[Any]:
+    return np.concatenate([np.ravel(each) for each in mesh.cell_data[name]])
 
 
 def _group_array(mesh: meshio.Mesh) -> str | None:
     """The name of the cell array that holds group numbers, if one does."""
-    names = {name.lower(): name for name in mesh.cell_data}
-    if hasattr(mesh, "cell_tags"):
+    n_cells = sum(map(len, mesh.cells))
+    names: dict[str, str] = {
+        name.lower(): name
+        for name in mesh.cell_data
+        if (values := _values(mesh, name)).dtype.kind in "iuf"
+        and len(values) == n_cells
+    }
+    if getattr(mesh, "cell_tags", None):
         names.pop("cell_tags", None)
-    for known in _KNOWN:
+    # What was read from an MSH file has names for its physical groups here.
+    for known in (_TAGS, *_KNOWN) if mesh.field_data else _KNOWN:
         if known in names:
-            if _numbers(mesh, names[known]) is not None:
-                return str(names[known])
-            warn(f"the cell array {names[known]!r} does not hold group numbers")
-    likely = [name for key, name in names.items() if _is_likely(mesh, name, key)]
-    likely = [name for name in likely if _TELLING.search(name.lower())] or likely
+            return names[known]
+    likely = [name for name in names.values() if _is_likely(name, _values(mesh, name))]
+    likely = [name for name in likely if _TELLING.search(name)] or likely
     if len(likely) > 1:
         warn(
             f"the cell arrays {likely[0]!r} and {likely[1]!r} may both hold groups, so none is "
@@ -127,21 +175,48 @@ def _group_array(mesh: meshio.Mesh) -> str | None:
     return likely[0] if len(likely) == 1 else None
 
 
-def _numbers(mesh: meshio.Mesh, name: str) -> NDArray[Any] | None:
-    """A cell array, if it has a group number or -1 for each cell."""
-    values = np.concatenate([np.ravel(each) for each in mesh.cell_data[name]])
-    if values.dtype.kind not in "iuf" or len(values) != sum(map(len, mesh.cells)):
-        return None
-    fits = (values == np.round(values)) & (values >= -1) & (values < _MOST_NUMBER)
-    return values if fits.all() else None
-
-
-def _is_likely(mesh: meshio.Mesh, name: str, key: str) -> bool:
+def _is_likely(name: str, values: NDArray[Any]) -> bool:
     """An array of an unknown name may as well hold a quantity, or number the cells."""
-    if _BOOKKEEPING.match(key) or (values := _numbers(mesh, name)) is None:
+    if _BOOKKEEPING.match(name.lower()) or (values != np.round(values)).any():
         return False
     is_few = len(np.unique(values)) <= max(_FEW_GROUPS, len(values) // 2)
-    return is_few and (values.dtype.kind != "f" or bool(_TELLING.search(key)))
+    return is_few and (values.dtype.kind != "f" or bool(_TELLING.search(name)))
+
+
+def _numbers(mesh: meshio.Mesh, name: str) -> ByBlock:
+    """Each cell's group. Gmsh gives reversed entities a minus sign, and MED all families."""
+    values = _values(mesh, name).astype(float)
+    key = name.lower()
+    if key == _TAGS:
+        values = np.where(values == 0, _NO_GROUP, abs(values))
+    elif key == "cellentityids":
+        values = _entity_ids(mesh, values)
+    elif key == "cell_tags" and (values <= 0).all():
+        values = abs(values)
+    fits = (values == np.round(values)) & (values >= -1) & (values < _MOST_NUMBER)
+    if not fits.all():
+        warn(
+            f"the cell array {name!r} has values such as {values[~fits][0]}, which are no "
+            "group numbers; those cells are in no group"
+        )
+    ends = np.cumsum([len(block) for block in mesh.cells])
+    return np.split(np.where(fits, values, _NO_GROUP).astype(int), ends[:-1])
+
+
+def _entity_ids(mesh: meshio.Mesh, values: NDArray[Any]) -> NDArray[Any]:
+    """Gmsh saves what is in no group only if it saves everything, the geometry's points too."""
+    dims = np.concatenate([np.full(len(block), block.dim) for block in mesh.cells])
+    in_none = values == _NO_GROUP
+    doubtful = in_none & (dims > 0) & np.isin(dims, dims[values == 1])
+    has_everything = in_none[dims == 0].any()
+    if doubtful.any():
+        warn(
+            "in CellEntityIds, -1 may mean no group or a reversed part of group 1, and is taken "
+            f"as {'no group' if has_everything else 'group 1'}; a .msh file leaves no doubt"
+        )
+    if not has_everything:
+        in_none &= ~doubtful
+    return np.where(in_none, _NO_GROUP, abs(values))
 
 
 def _cell_sets(mesh: meshio.Mesh) -> Iterator[tuple[str, ByBlock]]:

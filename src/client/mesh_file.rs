@@ -11,6 +11,7 @@ use tonic_types::StatusExt;
 
 use super::proto::{CreateMeshRequest, MeshInfo};
 use super::{Result, Session};
+use crate::formats::{is_deck, without_mark};
 
 const MAX_DEPTH: usize = 32;
 const MAX_INCLUSIONS: usize = 10_000;
@@ -50,7 +51,7 @@ impl MeshFile {
         let path = path.as_ref();
         let bytes = read(path).map_err(Status::invalid_argument)?;
         let paths = vec![path.to_owned()];
-        if !without_mark(&bytes).trim_ascii_start().starts_with(b"*") {
+        if !is_deck(&bytes) {
             return Ok(Self { bytes: bytes.into(), paths, runs: Vec::new() });
         }
         let open = Vec::from_iter(path.canonicalize());
@@ -101,10 +102,6 @@ type Reading<T> = std::result::Result<T, String>;
 
 fn read(path: &Path) -> Reading<Vec<u8>> {
     std::fs::read(path).map_err(|error| format!("cannot read {}: {error}", path.display()))
-}
-
-fn without_mark(bytes: &[u8]) -> &[u8] {
-    bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)
 }
 
 fn count_lines(text: &[u8]) -> usize {
@@ -224,11 +221,14 @@ impl<'a> Reference<'a> {
             c == b',' && !is_quoted
         };
         let fields = keyword_text(statement)?.split(separates).map(<[u8]>::trim_ascii);
+        let input = |field| value_of("INPUT", field);
         let (inputs, others): (Vec<_>, Vec<_>) =
-            fields.filter(|field| !field.is_empty()).partition(|field| input(field).is_some());
-        let name = inputs.first().and_then(|field| input(field));
+            fields.filter(|field| !field.is_empty()).partition(|&field| input(field).is_some());
+        let name = inputs.first().and_then(|&field| input(field));
         let keyword = others.first()?;
-        if is_word(keyword, "INCLUDE") {
+        let without_comma = value_of("INCLUDEINPUT", keyword);
+        if is_word(keyword, "INCLUDE") || without_comma.is_some() {
+            let name = without_comma.or(name);
             return Some(Self { keyword: Vec::new(), name: name.unwrap_or_default() });
         }
         let name = name.filter(|_| MESH_DATA.iter().any(|word| is_word(keyword, word)))?;
@@ -236,10 +236,10 @@ impl<'a> Reference<'a> {
     }
 }
 
-/// The value of a parameter, if it is `INPUT`.
-fn input(field: &[u8]) -> Option<&[u8]> {
+/// The value of a parameter, if it is this one.
+fn value_of<'a>(parameter: &str, field: &'a [u8]) -> Option<&'a [u8]> {
     let (key, value) = field.split_at(memchr::memchr(b'=', field)?);
     let value = value[1..].trim_ascii();
     let unquoted = value.strip_prefix(b"\"").and_then(|value| value.strip_suffix(b"\""));
-    is_word(key, "INPUT").then_some(unquoted.unwrap_or(value))
+    is_word(key, parameter).then_some(unquoted.unwrap_or(value))
 }

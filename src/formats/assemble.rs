@@ -8,9 +8,9 @@ use rayon::prelude::*;
 use super::draft::{Draft, Element, Group, index, unsupported};
 use super::element::{Figure, children};
 use super::flatten::flatten;
-use super::loose;
 use super::resample::{Resampler, Work};
 use super::split::NewVertices;
+use super::{entities, loose};
 use crate::error::{Result, quoted, require};
 use crate::fem::grid::{
     FaceGroup, FaceMembers, GridParts, Patch, PeriodicLinks, SupportGroup, SupportMembers,
@@ -41,6 +41,7 @@ pub(super) fn assemble(mut draft: Draft, split_simplices: bool) -> Result<Grid> 
     if dim == 3 {
         loose::warn_of_lines(&mut draft)?;
     }
+    entities::note_merged(&mut draft, dim);
     let loose_nodes = loose::nodes_of_sets(&mut draft, dim)?;
     let mut parts = assembly.connections(&mut draft)?;
     let numbered = take(&mut draft.numbered_groups).into_values().map(|group| (group, 0));

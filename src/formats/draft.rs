@@ -1,6 +1,7 @@
 //! What every reader produces: the file's points, elements and groups, not yet judged.
 
 use std::collections::BTreeMap;
+use std::collections::hash_map::Entry;
 
 use foldhash::HashMap;
 
@@ -51,6 +52,8 @@ pub(super) struct Draft<'r> {
     /// Groups that are known by a dimension and a number.
     pub numbered_groups: BTreeMap<(usize, u32), Group>,
     pub named_groups: Vec<Group>,
+    /// One element of each of Gmsh's entities, by its dimension and tag.
+    pub entities: HashMap<(usize, i32), u32>,
     /// `[vertex, a, b]`
     pub midpoints: Vec<[u32; 3]>,
     /// `[vertex, link, image]`
@@ -73,6 +76,7 @@ impl<'r> Draft<'r> {
             indices: Vec::new(),
             numbered_groups: BTreeMap::new(),
             named_groups: Vec::new(),
+            entities: HashMap::default(),
             midpoints: Vec::new(),
             periodic: Vec::new(),
             warnings: Notes::default(),
@@ -146,6 +150,14 @@ impl<'r> Draft<'r> {
         Ok(())
     }
 
+    pub fn note_entity(&mut self, element: u32, tag: i32) -> Result<()> {
+        if let Entry::Vacant(entry) = self.entities.entry((self.dim_of(element), tag)) {
+            entry.insert(element);
+            self.budget.grow::<[u64; 16]>(1, "entities")?;
+        }
+        Ok(())
+    }
+
     /// Names the elements of some numbered groups. A single group takes the name as its own.
     pub fn add_set(&mut self, dim: usize, name: String, ids: &[u32]) -> Result<()> {
         if let [id] = *ids
@@ -199,6 +211,25 @@ impl<'r> Draft<'r> {
 
     pub fn warn(&mut self, text: &str) {
         self.warnings.add(text);
+    }
+}
+
+/// Adds each element once, from a file that lists it again for each further group.
+pub(super) struct Distinct(HashMap<(u32, [u32; 8]), u32>);
+
+impl Distinct {
+    pub fn new(n_listed: usize, draft: &mut Draft) -> Result<Self> {
+        draft.budget.grow::<[u32; 11]>(n_listed, "elements")?;
+        Ok(Self(HashMap::default()))
+    }
+
+    pub fn add(&mut self, draft: &mut Draft, label: u64, kind: u32, nodes: &[u32]) -> Result<u32> {
+        let mut corners = draft.corners_among(kind, nodes);
+        corners.sort_unstable();
+        Ok(match self.0.entry((kind, corners)) {
+            Entry::Occupied(entry) => *entry.get(),
+            Entry::Vacant(entry) => *entry.insert(draft.add_element(label, kind, nodes)?),
+        })
     }
 }
 

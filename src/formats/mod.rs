@@ -7,6 +7,7 @@ mod assemble;
 mod budget;
 mod draft;
 mod element;
+mod entities;
 mod flatten;
 mod gmsh;
 mod labels;
@@ -64,9 +65,9 @@ pub fn read_mesh_reserving(
     split_simplices: bool,
     mut reserve: impl FnMut(u128) -> Result<()> + Sync,
 ) -> Result<Grid> {
-    let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
+    let bytes = without_mark(bytes);
     let start = bytes.trim_ascii_start();
-    let read = reader_for(start).ok_or_else(|| unrecognised(start))?;
+    let read = format_of(start).ok_or_else(|| unrecognised(start))?.reader();
     let mut draft = Draft::new(Budget::new(&mut reserve));
     let grid = read(bytes, &mut draft).and_then(|()| assemble::assemble(draft, split_simplices));
     grid.map_err(|error| match error {
@@ -77,27 +78,51 @@ pub fn read_mesh_reserving(
     })
 }
 
-type Reader = fn(&[u8], &mut Draft) -> Result<()>;
+pub(crate) fn without_mark(bytes: &[u8]) -> &[u8] {
+    bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)
+}
 
-fn reader_for(start: &[u8]) -> Option<Reader> {
-    const OPENINGS: [(&str, Reader); 4] = [
-        ("$", gmsh::read),
-        ("<", vtk::xml::read),
-        ("*", abaqus::read),
-        ("# vtk", vtk::legacy::read),
-    ];
+/// Whether a file will be read as an Abaqus deck.
+pub(crate) fn is_deck(bytes: &[u8]) -> bool {
+    format_of(without_mark(bytes).trim_ascii_start()) == Some(Format::Abaqus)
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Format {
+    Gmsh,
+    Mfem,
+    Abaqus,
+    Vtk,
+    Vtu,
+}
+
+impl Format {
+    fn reader(self) -> fn(&[u8], &mut Draft) -> Result<()> {
+        match self {
+            Self::Gmsh => gmsh::read,
+            Self::Mfem => mfem::read,
+            Self::Abaqus => abaqus::read,
+            Self::Vtk => vtk::legacy::read,
+            Self::Vtu => vtk::xml::read,
+        }
+    }
+}
+
+fn format_of(start: &[u8]) -> Option<Format> {
+    const OPENINGS: [(&str, Format); 4] =
+        [("$", Format::Gmsh), ("<", Format::Vtu), ("*", Format::Abaqus), ("# vtk", Format::Vtk)];
     /// These may come after a title or a comment.
-    const LINES: [(&str, Reader); 4] = [
-        ("$MeshFormat", gmsh::read),
-        ("MFEM ", mfem::read),
-        ("*NODE", abaqus::read),
-        ("*INCLUDE", abaqus::read),
+    const LINES: [(&str, Format); 4] = [
+        ("$MeshFormat", Format::Gmsh),
+        ("MFEM ", Format::Mfem),
+        ("*NODE", Format::Abaqus),
+        ("*INCLUDE", Format::Abaqus),
     ];
-    let among = |marks: &[(&str, Reader)], text: &[u8]| {
+    let among = |marks: &[(&str, Format)], text: &[u8]| {
         let starts_with = |mark: &str| {
             text.get(..mark.len()).is_some_and(|start| start.eq_ignore_ascii_case(mark.as_bytes()))
         };
-        marks.iter().find(|(mark, _)| starts_with(mark)).map(|&(_, reader)| reader)
+        marks.iter().find(|(mark, _)| starts_with(mark)).map(|&(_, format)| format)
     };
     let mut lines = start.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii_start);
     among(&OPENINGS, start).or_else(|| lines.find_map(|line| among(&LINES, line)))

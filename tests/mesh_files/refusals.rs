@@ -72,6 +72,8 @@ fn what_is_not_supported_says_what_to_do() {
     refuse("MeshVersionFormatted 2\n", &["Medit"]);
     refuse(gmsh(&TWO_SQUARES, &["3 0 1 2 5 4"]) + "$Polytopes\n$EndPolytopes", &["polyhedra"]);
     refuse("*INCLUDE, INPUT=nodes.inp", &["another file"]);
+    refuse("*INCLUDE INPUT=nodes.inp", &["another file"]);
+    refuse("*ELEMENT TYPE=C3D8", &["needs a comma"]);
     refuse("*NGEN\n1, 5", &["NGEN", "list all nodes"]);
     refuse(edited("bent/bezier_quad.vtu", "ZLib", "LZ4"), &["LZ4", "zlib"]);
     refuse(edited("bent/voxel_v51.vtk", "UNSTRUCTURED_GRID", "POLYDATA"), &["POLYDATA"]);

@@ -70,6 +70,36 @@ fn doubtful_cell_arrays_are_named() {
 }
 
 #[test]
+fn signs_are_read_as_the_array_s_program_means_them() {
+    for (name, values, expected) in [
+        ("gmsh:physical", "-3 3", vec![(3, 2)]),
+        ("gmsh:physical", "-1 0", vec![(1, 1)]),
+        ("CellEntityIds", "-3 -1", vec![(3, 1)]),
+        ("CellEntityIds", "1 -1", vec![(1, 2)]),
+        ("cell_tags", "-1 -7", vec![(1, 1), (7, 1)]),
+        ("material", "1 -1", vec![(1, 1)]),
+    ] {
+        for grid in vtk_grids(&[[name, "int", values]]) {
+            let sizes = grid.regions().iter().map(|group| (group.id.unwrap(), group.cells.len()));
+            assert_eq!(sizes.collect::<Vec<_>>(), expected, "{name}: {values}");
+        }
+    }
+}
+
+#[test]
+fn entities_are_a_loss_unless_groups_tell_them_apart() {
+    for (left, right, is_lost) in [(0, 0, true), (5, 5, true), (5, 6, false), (5, 0, false)] {
+        let elements = [format!("3 2 {left} 1 1 2 5 4"), format!("3 2 {right} 2 2 3 6 5")];
+        let msh = read(gmsh(&TWO_SQUARES, &[&elements[0], &elements[1]]));
+        let groups = format!("{left} {right}");
+        let arrays = [["gmsh:physical", "int", &groups], ["gmsh:geometrical", "int", "1 2"]];
+        for grid in vtk_grids(&arrays).iter().chain([&msh]) {
+            assert_eq!(grid.unread().iter().any(|text| text.contains("surfaces")), is_lost);
+        }
+    }
+}
+
+#[test]
 fn sections_keywords_and_planes_are_listed() {
     let square = gmsh(&TWO_SQUARES, &["3 0 1 2 5 4"]);
     let view = "$NodeData\n1\n\"wall thickness\"\n0\n3\n0\n1\n1\n1 0.5\n$EndNodeData\n";

@@ -17,7 +17,9 @@ const GENERATORS: [&str; 9] = [
     "PARAMETERSHAPEVARIATION",
 ];
 /// They may take their lines from another file.
-const LISTS: [&str; 7] = ["INCLUDE", "NODE", "ELEMENT", "NSET", "ELSET", "SURFACE", "IMPERFECTION"];
+const LISTS: [&str; 6] = ["NODE", "ELEMENT", "NSET", "ELSET", "SURFACE", "IMPERFECTION"];
+/// What may follow one of those.
+const LIST_PARAMETERS: [&str; 5] = ["INPUT=", "TYPE=", "NSET=", "ELSET=", "NAME="];
 /// They pass forces or heat between nodes.
 const JOINTS: [&str; 15] = [
     "TIE",
@@ -75,9 +77,14 @@ const FRAME: [&str; 4] = ["HEADING", "PREPRINT", "ASSEMBLY", "SYSTEM"];
 pub(super) fn require_supported(keyword: &Keyword, has_data: bool) -> Result<()> {
     let name = keyword.name.as_str();
     require!(
-        !LISTS.contains(&name) || keyword.get("INPUT").is_none(),
+        !name.starts_with("INCLUDE") && (!LISTS.contains(&name) || keyword.get("INPUT").is_none()),
         "{keyword} refers to another file, and the server opens none; give the deck to a client \
          by its path, or put that file's lines in its place"
+    );
+    let is_parameter = |rest: &str| LIST_PARAMETERS.iter().any(|start| rest.starts_with(start));
+    require!(
+        !LISTS.iter().filter_map(|list| name.strip_prefix(list)).any(is_parameter),
+        "{keyword} needs a comma before its parameter"
     );
     let is_cartesian = || keyword.get("SYSTEM").is_none_or(|name| name.eq_ignore_ascii_case("R"));
     let is_supported = match name {

@@ -1,9 +1,8 @@
 //! The nodes and elements of MSH 2.
 
-use foldhash::HashMap;
-
 use super::Reader;
 use crate::error::Result;
+use crate::formats::draft::Distinct;
 
 impl Reader<'_, '_> {
     /// A count that is a line of text, even in a binary file.
@@ -32,9 +31,7 @@ impl Reader<'_, '_> {
 
     pub(super) fn elements_2(&mut self) -> Result<()> {
         let count = self.heading("the number of elements")?;
-        self.draft.budget.grow::<[u32; 11]>(count, "elements")?;
-        // An element is written once for each of its groups, under a new number.
-        let mut known = HashMap::default();
+        let mut distinct = Distinct::new(count, self.draft)?;
         let mut nodes = Vec::new();
         let (mut number, mut left_in_block, mut n_tags) = (0, 0, 0);
         for _ in 0..count {
@@ -63,13 +60,8 @@ impl Reader<'_, '_> {
             self.element_nodes(label, kind, &mut nodes)?;
             let figure = self.draft.kinds[kind as usize].figure;
             self.add_to_entity([figure.dim() as i32, entity], &nodes[..figure.n_corners()])?;
-            let mut corners = self.draft.corners_among(kind, &nodes);
-            corners.sort_unstable();
-            let element = match known.get(&(kind, corners)) {
-                Some(&element) => element,
-                None => self.draft.add_element(label, kind, &nodes)?,
-            };
-            known.insert((kind, corners), element);
+            let element = distinct.add(self.draft, label, kind, &nodes)?;
+            self.draft.note_entity(element, entity)?;
             if physical != 0 {
                 self.draft.add_to_group(element, physical.unsigned_abs())?;
             }

@@ -97,10 +97,13 @@ impl Reader<'_, '_> {
             let kind = self.kind(number)?;
             self.draft.budget.grow::<[i32; 4]>(1, "entities")?;
             self.partitions.filled.insert(entity);
-            for _ in 0..self.count("the number of elements")? {
+            for place in 0..self.count("the number of elements")? {
                 let label = self.tag("an element number")?;
                 self.element_nodes(label, kind, &mut nodes)?;
                 let element = self.draft.add_element(label, kind, &nodes)?;
+                if place == 0 {
+                    self.draft.note_entity(element, entity[1])?;
+                }
                 for &group in self.entities.get(&entity).iter().flat_map(|entity| &entity.groups) {
                     self.draft.add_to_group(element, group)?;
                 }

@@ -3,7 +3,7 @@
 use foldhash::HashSet;
 
 use super::scalar::Scalar;
-use crate::error::quoted;
+use crate::error::{Result, quoted};
 use crate::formats::draft::Draft;
 use crate::formats::notes::Notes;
 
@@ -33,21 +33,33 @@ const GROUP_WORDS: [&str; 12] = [
     "medit:ref",
 ];
 /// Starts of the names of arrays that only keep a program's books, in lower case.
-const BOOKKEEPING: [&str; 7] =
-    ["vtk", "gmsh:dim", "gmsh:partition", "global", "pedigree", "partition", "rank"];
+const BOOKKEEPING: [&str; 6] = ["vtk", "gmsh:", "global", "pedigree", "partition", "rank"];
 /// Up to this many cells may each be a group of their own.
 const FEW_GROUPS: usize = 64;
 
 /// A field array whose name starts so lists the group numbers that the rest of its name stands for.
-pub(super) const SET_PREFIXES: [&str; 4] = ["region:", "boundary:", "edge:", "point:"];
+const SET_PREFIXES: [&str; 4] = ["region:", "boundary:", "edge:", "point:"];
 
 /// The dimension of the elements that each prefix is for, in a mesh of `mesh_dim`.
-pub(super) fn set_dims(mesh_dim: usize) -> [usize; 4] {
+fn set_dims(mesh_dim: usize) -> [usize; 4] {
     [mesh_dim, mesh_dim.saturating_sub(1), 1, 0]
 }
 
 pub(super) fn set_prefix(mesh_dim: usize, dim: usize) -> &'static str {
     SET_PREFIXES[set_dims(mesh_dim).iter().take_while(|&&other| other != dim).count()]
+}
+
+/// Names the groups with these numbers after a field array, once all cells are known.
+pub(super) fn add_set(
+    draft: &mut Draft,
+    mesh_dim: usize,
+    prefix: usize,
+    array: &str,
+    numbers: Vec<f64>,
+) -> Result<()> {
+    let ids: Vec<_> = numbers.into_iter().filter_map(whole).collect();
+    let name = array[SET_PREFIXES[prefix].len()..].to_owned();
+    draft.add_set(set_dims(mesh_dim)[prefix], name, &ids)
 }
 
 /// What an array has its values for.
@@ -59,7 +71,7 @@ pub(super) enum Place {
 }
 
 impl Place {
-    fn describe(self, array: &str) -> String {
+    pub fn describe(self, array: &str) -> String {
         let place = match self {
             Self::Point => "point",
             Self::Cell => "cell",
@@ -69,9 +81,9 @@ impl Place {
     }
 }
 
-/// Notes an array that is not used. Gmsh's own are no more a loss than the entities of an MSH file.
+/// Notes an array that is not used. Gmsh's dimensions follow from the cells.
 pub(super) fn note_unread(place: Place, name: &str, unread: &mut Notes) {
-    if !["gmsh:dim", "gmsh:dim_tags", "gmsh:geometrical"].contains(&name) {
+    if !["gmsh:dim", "gmsh:dim_tags"].contains(&name) {
         unread.add(place.describe(name));
     }
 }
@@ -88,6 +100,8 @@ pub(super) enum Role {
     Weights,
     /// Marks the cells that belong to another piece, or are hidden.
     Ghosts,
+    /// The tags of Gmsh's entities.
+    Entities,
     /// It may hold the group numbers.
     Candidate,
     /// A place in `SET_PREFIXES`.
@@ -105,6 +119,7 @@ impl Role {
             }
             (Place::Cell, "HigherOrderDegrees") => Some(Self::Degrees),
             (Place::Cell, "vtkGhostType") => Some(Self::Ghosts),
+            (Place::Cell, "gmsh:geometrical") => Some(Self::Entities),
             (Place::Cell, _) => {
                 let is_integer = Scalar::named(scalar).ok()?.is_integer();
                 let is_candidate = match Hint::of(name) {
@@ -162,12 +177,12 @@ impl Candidate {
     }
 }
 
-/// Each cell's group number, or nothing. The arrays that are passed over are noted.
-pub(super) fn group_numbers<'a>(
+/// The array that holds the groups, if one does. The arrays that are passed over are noted.
+pub(super) fn group_array<'a>(
     candidates: &'a [Candidate],
     n_cells: usize,
     draft: &mut Draft,
-) -> &'a [f64] {
+) -> Option<&'a Candidate> {
     let mut best: Vec<_> =
         candidates.iter().filter(|c| c.values.len() == n_cells && c.is_plausible()).collect();
     let hint = best.iter().map(|candidate| Hint::of(&candidate.name)).min();
@@ -188,15 +203,7 @@ pub(super) fn group_numbers<'a>(
     for other in candidates.iter().filter(|c| chosen.is_none_or(|chosen| chosen.name != c.name)) {
         note_unread(Place::Cell, &other.name, &mut draft.unread);
     }
-    let Some(Candidate { name, values }) = chosen else { return &[] };
-    if let Some(odd) = values.iter().find(|&&value| value != NO_GROUP && whole(value).is_none()) {
-        draft.warn(&format!(
-            "the {} has values such as {odd:?}, which are no group numbers; those cells are in \
-             no group",
-            Place::Cell.describe(name)
-        ));
-    }
-    values
+    chosen
 }
 
 /// The group number of a cell that is in none.

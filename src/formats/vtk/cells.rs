@@ -2,11 +2,12 @@
 
 use foldhash::HashMap;
 
-use super::arrays::{Candidate, Role, group_numbers, whole};
+use super::arrays::{Candidate, Role, group_array, whole};
 use super::edge_order::{self, EdgeOrder};
+use super::groups::GroupNumbers;
 use crate::error::{Result, invalid, require, require_length};
 use crate::fem::MAX_DEGREE;
-use crate::formats::draft::{Draft, unsupported};
+use crate::formats::draft::{Distinct, Draft, unsupported};
 use crate::formats::element::{
     Convention, Figure, HEXAHEDRON_EDGES, Kind, MAX_SIMPLEX_ORDER, Outline, Site, Spacing,
 };
@@ -65,7 +66,11 @@ impl Piece {
         let (types, ends) = (self.array(Role::Types), self.array(Role::Ends));
         require_length("the array of cell types", types.len(), ends.len(), "one per cell")?;
         draft.budget.grow::<u64>(self.candidates.len().min(1) * types.len(), "groups")?;
-        let groups = group_numbers(&self.candidates, types.len(), draft);
+        let array = group_array(&self.candidates, types.len(), draft);
+        let mut groups = array.map(|array| GroupNumbers::new(array, draft));
+        let may_repeat = groups.as_ref().is_some_and(GroupNumbers::may_repeat_cells);
+        let mut distinct = may_repeat.then(|| Distinct::new(types.len(), draft)).transpose()?;
+        let entities = self.array(Role::Entities);
         let ghosts = self.array(Role::Ghosts);
         let degrees: &[[f64; 3]] = self.array(Role::Degrees).as_chunks().0;
 
@@ -103,18 +108,25 @@ impl Piece {
                 "element types",
             )?;
             for nodes in nodes.windows(draft.n_nodes(kind)) {
-                let element = draft.add_element(cell as u64, kind, nodes)?;
-                if key.0 == LAGRANGE_HEXAHEDRON {
+                let next = draft.elements.len() as u32;
+                let element = match &mut distinct {
+                    Some(distinct) => distinct.add(draft, cell as u64, kind, nodes)?,
+                    None => draft.add_element(cell as u64, kind, nodes)?,
+                };
+                if let Some(&tag) = entities.get(cell) {
+                    draft.note_entity(element, tag as i32)?;
+                }
+                if key.0 == LAGRANGE_HEXAHEDRON && element == next {
                     draft.budget.grow::<u32>(1, "elements")?;
                     hexahedra.push(element);
                 }
-                if let Some(id) = groups.get(cell).copied().and_then(whole) {
-                    draft.add_to_group(element, id)?;
+                if let Some(groups) = &mut groups {
+                    groups.add(cell, element, draft)?;
                 }
             }
         }
         edge_order::restore(draft, &hexahedra, self.edge_order);
-        Ok(())
+        groups.map_or(Ok(()), |groups| groups.settle_doubts(draft))
     }
 }
 
@@ -124,9 +136,16 @@ const EMPTY: u32 = 0;
 const VERTEX: u32 = 1;
 const POLY_VERTEX: u32 = 2;
 const POLY_LINE: u32 = 4;
-const LAGRANGE_HEXAHEDRON: u32 = 72;
-/// The types that are written, by dimension.
-pub(super) const LAGRANGE_TYPES: [u32; 4] = [VERTEX, 68, 70, LAGRANGE_HEXAHEDRON];
+pub(super) const LAGRANGE_HEXAHEDRON: u32 = 72;
+
+/// Far more programs read the plain types than the Lagrange ones.
+pub(super) fn written_type(dim: usize, degree: usize) -> u32 {
+    match degree {
+        1 => [VERTEX, 3, 9, 12][dim],
+        2 => [VERTEX, 21, 28, 29][dim],
+        _ => [VERTEX, 68, 70, LAGRANGE_HEXAHEDRON][dim],
+    }
+}
 
 fn kind(number: u32, n_nodes: usize, orders: Option<Site>) -> Result<Kind> {
     use Figure::{Hexahedron, Line, Point, Quadrilateral, Tetrahedron, Triangle};

@@ -1,6 +1,6 @@
 //! VTK 8 had the last two edges of a Lagrange hexahedron the other way round.
 
-use super::CONVENTION;
+use super::cells::{CONVENTION, LAGRANGE_HEXAHEDRON, written_type};
 use crate::formats::draft::Draft;
 use crate::formats::element::Site;
 
@@ -18,7 +18,7 @@ pub(super) enum EdgeOrder {
 /// A cell's nodes as VTK expects them in a file of version 1.0, as places with x fastest.
 pub(super) fn written_order(dim: usize, degree: usize) -> Vec<usize> {
     let mut order = CONVENTION.cell_order(dim, degree);
-    if dim == 3 {
+    if written_type(dim, degree) == LAGRANGE_HEXAHEDRON {
         swap_last_edges(&mut order, [degree as u8; 3]);
     }
     order

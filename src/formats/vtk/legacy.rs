@@ -1,6 +1,6 @@
 //! VTK's legacy format, as text or binary, up to version 5.1.
 
-use super::arrays::{Place, Role, note_unread};
+use super::arrays::{Place, Role, add_set, note_unread};
 use super::cells::Piece;
 use super::scalar::Scalar;
 use crate::error::{Result, quoted};
@@ -27,6 +27,7 @@ pub(in crate::formats) fn read(bytes: &[u8], draft: &mut Draft) -> Result<()> {
         scanner,
         draft,
         piece: Piece::default(),
+        sets: Vec::new(),
         components: 0,
         n_tuples: 0,
         place: Place::Field,
@@ -34,13 +35,36 @@ pub(in crate::formats) fn read(bytes: &[u8], draft: &mut Draft) -> Result<()> {
     while reader.scanner.has_more() {
         reader.section()?;
     }
-    reader.piece.add_to(draft)
+    let Reader { piece, sets, .. } = reader;
+    piece.add_to(draft)?;
+    let dim = draft.dim();
+    sets.into_iter().try_for_each(|set| add_set(draft, dim, set.prefix, &set.array, set.numbers))
+}
+
+/// A field array that names groups.
+struct Set {
+    prefix: usize,
+    array: String,
+    numbers: Vec<f64>,
+}
+
+/// In a name, `%20` stands for a space, and so on.
+fn unescaped(mut name: &[u8]) -> String {
+    let mut bytes = Vec::new();
+    while let Some(&first) = name.split_off_first() {
+        let digits = name.get(..2).filter(|_| first == b'%');
+        let code = digits.and_then(|two| u8::from_str_radix(str::from_utf8(two).ok()?, 16).ok());
+        bytes.push(code.unwrap_or(first));
+        name = &name[if code.is_some() { 2 } else { 0 }..];
+    }
+    text(&bytes)
 }
 
 struct Reader<'a, 'r> {
     scanner: Scanner<'a>,
     draft: &'a mut Draft<'r>,
     piece: Piece,
+    sets: Vec<Set>,
     /// Those of the last array.
     components: usize,
     /// The number of points or cells that the coming attributes are for.
@@ -84,7 +108,7 @@ impl Reader<'_, '_> {
     }
 
     fn word(&mut self) -> String {
-        text(self.scanner.word())
+        unescaped(self.scanner.word())
     }
 
     fn count(&mut self) -> Result<usize> {
@@ -183,12 +207,13 @@ impl Reader<'_, '_> {
     }
 
     fn named_array(&mut self, name: &str, shape: [usize; 2], scalar: &str) -> Result<()> {
-        // Only VTU files name their groups.
         let role = Role::of(self.place, name, scalar, shape[1]);
-        let role = role.filter(|role| !matches!(role, Role::Set(_)));
         self.draft.budget.take(1, 1024, "arrays")?;
         let values = self.values(role.is_some(), shape, scalar)?;
         match role {
+            Some(Role::Set(prefix)) => {
+                self.sets.push(Set { prefix, array: name.to_owned(), numbers: values })
+            }
             Some(role) => self.piece.keep(role, name, values),
             None => note_unread(self.place, name, &mut self.draft.unread),
         }

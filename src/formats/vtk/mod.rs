@@ -4,6 +4,7 @@ mod arrays;
 mod cells;
 mod edge_order;
 mod encoded;
+mod groups;
 pub(super) mod legacy;
 mod scalar;
 mod write;

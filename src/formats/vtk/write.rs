@@ -6,7 +6,7 @@ use std::iter::repeat_n;
 use bytemuck::{Pod, cast_slice};
 use quick_xml::escape::escape;
 
-use super::cells::LAGRANGE_TYPES;
+use super::cells::written_type;
 use super::edge_order::{OLD_ORDER_MARK, written_order};
 use crate::error::{Result, quoted, require, require_in, require_length};
 use crate::fem::grid::cell_positions;
@@ -23,7 +23,7 @@ pub struct VtuField<'a> {
     pub values: &'a [f64],
 }
 
-/// Writes Lagrange cells of `degree`, each with its own `(degree + 1)^dim` equally spaced points.
+/// Writes cells of `degree`, each with its own `(degree + 1)^dim` equally spaced points.
 /// `fields` have values at those, x fastest.
 pub fn write_vtu(
     mesh: &Mesh,
@@ -100,7 +100,8 @@ impl VtuFile<'_> {
         // Last array first. meshio looks each up by its offset while it rewrites those that it has
         // found, and in the order of the heading it can take one array for another.
         let cells = || self.blocks.iter().flat_map(|block| repeat_n(block, block.n_cells));
-        write_array(out, self.n_cells(), cells().map(|block| [LAGRANGE_TYPES[block.dim] as u8]))?;
+        let types = cells().map(|block| [written_type(block.dim, block.degree) as u8]);
+        write_array(out, self.n_cells(), types)?;
         let ends = cells().scan(0, |end, block| {
             *end += block.nodes_per_cell() as i64;
             Some([*end])

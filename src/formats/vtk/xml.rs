@@ -5,7 +5,7 @@ use std::ops::Range;
 use quick_xml::escape::unescape;
 use quick_xml::events::{BytesStart, Event};
 
-use super::arrays::{Place, Role, SET_PREFIXES, note_unread, set_dims, whole};
+use super::arrays::{Place, Role, add_set, note_unread};
 use super::cells::Piece;
 use super::edge_order::{EdgeOrder, OLD_ORDER_MARK};
 use super::encoded::{Encoding, Source};
@@ -43,9 +43,8 @@ pub(in crate::formats) fn read(bytes: &[u8], draft: &mut Draft) -> Result<()> {
     }
     let dim = draft.dim();
     for (prefix, array) in sets {
-        let ids: Vec<_> = values(array, &mut draft.budget)?.into_iter().filter_map(whole).collect();
-        let name = array.name.trim_ascii_start()[SET_PREFIXES[prefix].len()..].to_owned();
-        draft.add_set(set_dims(dim)[prefix], name, &ids)?;
+        let numbers = values(array, &mut draft.budget)?;
+        add_set(draft, dim, prefix, array.name.trim_ascii_start(), numbers)?;
     }
     Ok(())
 }
