@@ -117,32 +117,38 @@ class Mesh(Resident):
     def write(self, path: File) -> None:
         """Writes Gmsh (.msh), MFEM (.mesh) or .vtu, and warns of what the file will lack.
 
-        It replaces the file that the mesh was read from only if that held nothing else.
+        It replaces the file that the mesh was read from only if no part of that is lost.
         """
         format = _FORMATS.get(Path(path).suffix.lower())
         if format is None:
             raise ValueError(f"{path} must end in one of {', '.join(_FORMATS)}")
         unread = ", ".join(self.unread)
-        if unread or len(self._origin.paths) > 1:
-            self._origin.protect(path, unread or "the deck")
-        replace_file(path, self._file(format))
+        contents, warnings = self._file(format)
+        lost = "; ".join([*self.unread, *warnings])
+        if lost or len(self._origin.paths) > 1:
+            self._origin.protect(path, f"a part of it: {lost}" if lost else "the deck")
+        replace_file(path, contents)
+        for warning in warnings:
+            warn(warning)
         if unread:
             warn(f"{path} lacks what the mesh's own file held beside it: {unread}")
 
     def to_pyvista(self) -> pyvista.UnstructuredGrid:
         """The cells in their order, with their regions' numbers as the array `material`."""
-        grid = read_grid(self._file(mesh_pb2.MESH_FORMAT_VTU))
+        contents, warnings = self._file(mesh_pb2.MESH_FORMAT_VTU)
+        for warning in warnings:
+            warn(warning)
+        grid = read_grid(contents)
         # The boundaries' faces follow the cells.
         is_face: Any = np.arange(grid.n_cells) >= self.n_cells
         grid.remove_cells(is_face, inplace=True)
         return grid
 
-    def _file(self, format: int) -> memoryview:
+    def _file(self, format: int) -> tuple[memoryview, Sequence[str]]:
+        """Its contents, and warnings of what it lacks."""
         request = ComputeRequest(write_mesh={"mesh": self.id, "format": format})
         last, contents = exchange(self._link, request)
-        for warning in last.warnings:
-            warn(warning)
-        return contents.data
+        return contents.data, last.warnings
 
     def _derived(self, info: mesh_pb2.MeshInfo) -> Mesh:
         return Mesh(self._link, info, self._origin)

@@ -1,3 +1,5 @@
+import warnings
+
 import meshio
 import numpy as np
 import pytest
@@ -115,6 +117,57 @@ def test_two_meshio_arrays_that_may_hold_groups_are_a_warning(session):
     with pytest.warns(UserWarning, match="'a' and 'b'"):
         mesh = session.mesh(meshio.Mesh(POINTS, [("quad", QUADS)], cell_data=arrays))
     assert mesh.regions == {}
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "regions"),
+    [
+        ("voltage", [0.0, 5.0], {}),
+        ("estimate", [1.0, 2.0], {}),
+        ("subDomain", [1.0, 2.0], {"1": 1, "2": 1}),
+        ("material", [-2, 3], {"3": 1}),
+        ("material", [1.5, 3], {"3": 1}),
+        ("cell_tags", [-6, -7], {"6": 1, "7": 1}),
+        ("gmsh:physical", [-1, 0], {"1": 1}),
+        ("gmsh:geometrical", [1, 2], {}),
+        ("CellEntityIds", [-1, 1], {"1": 2}),
+        ("vtkGhostType", np.array([0, 1], np.uint8), {}),
+    ],
+)
+def test_a_meshio_mesh_is_read_as_its_vtu_file(
+    session, tmp_path, name, values, regions
+):
+    source = meshio.Mesh(POINTS, [("quad", QUADS)], cell_data={name: [values]})
+    found = []
+    for given in source, tmp_path / "mesh.vtu":
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            mesh = session.mesh(given)
+        found.append((mesh.n_cells, len(caught)))
+        assert mesh.regions == regions
+        source.write(tmp_path / "mesh.vtu")
+    assert found[0] == found[1]
+
+
+@pytest.mark.parametrize(
+    "main", ["*INCLUDE INPUT=mesh.inp", "Bracket, rev 2\n*INCLUDE, INPUT=mesh.inp"]
+)
+def test_loosely_written_includes_are_followed(session, tmp_path, main):
+    deck = "*NODE\n1,0,0\n2,1,0\n3,1,1\n4,0,1\n*ELEMENT,TYPE=CPS4\n1,1,2,3,4"
+    (tmp_path / "mesh.inp").write_text(deck)
+    (tmp_path / "main.inp").write_text(main)
+    assert session.mesh(tmp_path / "main.inp").n_cells == 1
+
+
+def test_what_the_writer_loses_keeps_it_off_its_input(session, tmp_path):
+    path = tmp_path / "mesh.vtu"
+    points = [*POINTS, [9, 9]]
+    cells = [("quad", QUADS), ("vertex", [[6]])]
+    meshio.Mesh(points, cells, cell_data={"material": [[1, 1], [2]]}).write(path)
+    before = path.read_bytes()
+    with pytest.raises(sumfac.InvalidArgumentError, match="left out"):
+        session.mesh(path).write(path)
+    assert path.read_bytes() == before
 
 
 def test_overlapping_physical_groups_survive_meshio(session, tmp_path):

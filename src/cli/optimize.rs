@@ -214,7 +214,7 @@ pub async fn run(options: Options, warnings: &mut Vec<String>) -> anyhow::Result
     for path in &options.output {
         let file = file_for(&session, &moved, path).await?;
         contents.push(file.to_vec()?);
-        warnings.extend(file.warnings);
+        warnings.extend(file.warnings.iter().map(|text| format!("{}: {text}", path.display())));
     }
     // The results are here, and a session that stays open expires.
     let _ = session.close().await;
