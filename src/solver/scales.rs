@@ -22,6 +22,25 @@ const SHAKEN_OTHERS: Recipe = Recipe {
     ..OF_COMPONENT
 };
 
+const SQUARES: Recipe = Recipe {
+    name: "squares of components",
+    vectors: "x label",
+    parameters: "size",
+    with: "c = floor(label); s = (x / size)^2;",
+    sums: &[
+        "if(c, 0, s)",
+        "if(c - 1, 0, s)",
+        "if(c - 2, 0, s)",
+        "if(c - 3, 0, s)",
+        "if(c - 4, 0, s)",
+        "if(c - 5, 0, s)",
+        "if(c - 6, 0, s)",
+        "if(c - 7, 0, s)",
+    ],
+    ..Recipe::EMPTY
+};
+const _: () = assert!(SQUARES.sums.len() == crate::fem::MAX_COMPONENTS);
+
 /// How stiff the softest rows are.
 pub struct Softness {
     overall: f64,
@@ -51,8 +70,11 @@ fn part(
     Ok(part)
 }
 
-fn component_norm(algebra: &Algebra, x: &Buffer, labels: &Buffer, c: usize) -> Result<f64> {
-    algebra.norm_now(&part(algebra, &OF_COMPONENT, x, labels, c)?)
+/// Each component's norm. `size` is about the largest, which keeps the squares in range.
+fn component_norms(algebra: &Algebra, x: &Buffer, labels: &Buffer, size: f64) -> Result<Vec<f64>> {
+    let (inputs, size) = ([x, labels], [size.max(f64::MIN_POSITIVE)]);
+    let squares = algebra.run_now(&SQUARES, MapArgs::new(&inputs, &[]).with_parameters(&size))?;
+    Ok(squares.into_iter().map(|squares| size[0] * squares.sqrt()).collect())
 }
 
 impl Softness {
@@ -95,8 +117,9 @@ impl Softness {
         let force = self.overall * size;
         let mut scales = Scales { least_force: force, size, slight: Vec::new() };
         let Some((softs, labels)) = &self.components else { return Ok(scales) };
+        let norms = component_norms(algebra, x, labels, size)?;
         for (c, &soft) in softs.iter().enumerate().filter(|(_, soft)| **soft > 0.0) {
-            let own_force = soft * component_norm(algebra, x, labels, c)?;
+            let own_force = soft * norms[c];
             if !hides_soft_rows(force, own_force) && !hides_soft_rows(size, own_force / soft) {
                 continue;
             }
@@ -107,8 +130,8 @@ impl Softness {
             setup.constrain(ConstraintAction::Zero, &others)?;
             operator.add_free(&others, &forces, 1.0)?;
             setup.constrain(ConstraintAction::Zero, &forces)?;
-            let coupling = component_norm(algebra, &forces, labels, c)?;
-            let load = component_norm(algebra, b, labels, c)?;
+            let coupling = component_norms(algebra, &forces, labels, force)?[c];
+            let load = component_norms(algebra, b, labels, force)?[c];
             // One that nothing acts on is zero, and has no size to be measured by.
             if coupling + load > 0.0 {
                 let own_force = if own_force > 0.0 { own_force } else { load }.max(coupling);
@@ -121,12 +144,10 @@ impl Softness {
 
     /// A correction's size beside the solution's, in the component where that is largest.
     pub fn relative(&self, algebra: &Algebra, scales: &Scales, step: &Buffer) -> Result<f64> {
-        let mut largest = algebra.norm_now(step)? / scales.size.max(f64::MIN_POSITIVE);
-        if let Some((_, labels)) = &self.components {
-            for &(c, size) in &scales.slight {
-                largest = largest.max(component_norm(algebra, step, labels, c)? / size);
-            }
-        }
-        Ok(largest)
+        let length = algebra.norm_now(step)?;
+        let overall = length / scales.size.max(f64::MIN_POSITIVE);
+        let Some((_, labels)) = &self.components else { return Ok(overall) };
+        let norms = component_norms(algebra, step, labels, length)?;
+        Ok(scales.slight.iter().map(|&(c, size)| norms[c] / size).fold(overall, f64::max))
     }
 }

@@ -125,11 +125,16 @@ impl<'a> MotionSearch<'a> {
         let (n, count) = (self.candidates.len(), self.bodies.count());
         let _host = self.algebra.queue.host_bytes.reserve((32 * n * n * count) as u128)?;
         let (mut energies, mut sizes) = (Vec::new(), Vec::new());
-        for a in &self.candidates {
+        for (i, a) in self.candidates.iter().enumerate() {
             let (force, weighted) = (self.force(a, false)?, self.with_row_sizes(&TIMES, a)?);
-            for b in &self.candidates {
-                energies.push(self.dots(&force, b)?);
-                sizes.push(self.dots(&weighted, b)?);
+            for (j, b) in self.candidates.iter().enumerate() {
+                let mirrored = (j < i).then_some(j * n + i);
+                let entry = |known: &[Vec<f64>], mirrored: Option<usize>, x: &Buffer| {
+                    mirrored.map_or_else(|| self.dots(x, b), |k| Ok(known[k].clone()))
+                };
+                let is_symmetric = self.operator.operator.is_symmetric();
+                energies.push(entry(&energies, mirrored.filter(|_| is_symmetric), &force)?);
+                sizes.push(entry(&sizes, mirrored, &weighted)?);
             }
         }
         let of_body = |body: usize| {

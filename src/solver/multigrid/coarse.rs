@@ -1,9 +1,9 @@
 //! The inverse of the coarsest matrix, found in double precision.
 
-use faer::linalg::matmul::triangular::{BlockStructure, matmul};
-use faer::linalg::solvers::Llt;
+use faer::linalg::solvers::{DenseSolveCore, Llt};
 use faer::linalg::triangular_inverse::invert_lower_triangular;
-use faer::{Accum, Mat, Side};
+use faer::{Mat, Side};
+use rayon::prelude::*;
 
 use super::aggregation::{Algebraic, NO_ENERGY};
 use crate::backend::{DeviceMatrix, Queue};
@@ -41,35 +41,32 @@ pub fn invert(queue: &Queue, problem: &Algebraic) -> Result<Vec<DeviceMatrix>> {
     if n == 0 {
         return Ok(vec![DeviceMatrix::dense(queue, &[], &[])?]);
     }
-    let _host = queue.host_bytes.reserve(28 * (n * n) as u128)?;
+    let _host = queue.host_bytes.reserve(36 * (n * n) as u128)?;
     let roots: Vec<_> = rows.iter().map(|&row| problem.diagonal[row as usize].sqrt()).collect();
-    let mut matrix = scaled_matrix(problem, &rows, &roots);
-    let cholesky = factorise(&mut matrix)?;
+    let cholesky = factorise(scaled_matrix(problem, &rows, &roots))?;
     queue.check_wanted()?;
-    let (mut factor, parallelism) = (Mat::zeros(n, n), faer::get_global_parallelism());
-    invert_lower_triangular(factor.as_mut(), cholesky.L(), parallelism);
-    drop(cholesky);
-
-    let upload = |entry: &dyn Fn(usize, usize) -> f64| {
-        let values: Vec<_> = (0..n).flat_map(|i| (0..n).map(move |j| entry(i, j) as f32)).collect();
+    // Each column becomes a row, divided by the roots of the rows' and the columns' diagonals.
+    let upload = |matrix: &Mat<f64>, of_rows: &[f64], of_columns: &[f64]| {
+        let mut values = vec![0.0; n * n];
+        values.par_chunks_mut(n).enumerate().for_each(|(i, row)| {
+            for ((value, entry), root) in row.iter_mut().zip(matrix.col_as_slice(i)).zip(of_columns)
+            {
+                *value = (entry / root / of_rows[i]) as f32;
+            }
+        });
         DeviceMatrix::dense(queue, &rows, &values)
     };
-    if factor.col_iter().any(|column| column.squared_norm_l2() > MOST_ROUNDED) {
-        let entry = |i: usize, j: usize| factor[(i, j)] / roots[j];
-        return Ok(vec![upload(&entry)?, upload(&|i, j| entry(j, i))?]);
+    let inverse = cholesky.inverse();
+    if (0..n).all(|i| inverse[(i, i)] <= MOST_ROUNDED) {
+        return Ok(vec![upload(&inverse, &roots, &roots)?]);
     }
-    matmul(
-        &mut matrix,
-        BlockStructure::Rectangular,
-        Accum::Replace,
-        factor.transpose(),
-        BlockStructure::TriangularUpper,
-        &factor,
-        BlockStructure::TriangularLower,
-        1.0,
-        parallelism,
-    );
-    Ok(vec![upload(&|i, j| matrix[(j, i)] / (roots[i] * roots[j]))?])
+    drop(inverse);
+    let (mut factor, ones) = (Mat::zeros(n, n), vec![1.0; n]);
+    invert_lower_triangular(factor.as_mut(), cholesky.L(), faer::get_global_parallelism());
+    Ok(vec![
+        upload(&factor.transpose().to_owned(), &ones, &roots)?,
+        upload(&factor, &roots, &ones)?,
+    ])
 }
 
 /// The matrix with a diagonal of ones. Each body's free modes get an energy of one, which leaves
@@ -85,26 +82,28 @@ fn scaled_matrix(problem: &Algebraic, rows: &[u32], roots: &[f64]) -> Mat<f64> {
             }
         }
     }
-    let bodies = Incidence::new(n, || (0..n as u32).map(|i| (sets.root(i), i)));
-    for body in (0..n).map(|root| bodies.of(root)).filter(|body| !body.is_empty()) {
-        let at = |i: usize| body[i] as usize;
-        let mut modes = Mat::from_fn(body.len(), k, |i, mode| {
-            roots[at(i)] * problem.modes[rows[at(i)] as usize * k + mode]
-        });
-        orthogonalise(&mut modes);
-        let forces = Mat::from_fn(body.len(), k, |i, mode| {
-            let column = matrix.col_as_slice(at(i));
-            (0..body.len()).map(|j| column[at(j)] * modes[(j, mode)]).sum::<f64>()
-        });
-        let free = weightless_combinations(
-            &(modes.transpose() * forces),
-            &(modes.transpose() * &modes),
-            NO_ENERGY,
-        );
-        for shares in free {
-            let mode = &modes * faer::ColRef::from_slice(&shares);
-            for (j, i) in (0..body.len()).flat_map(|j| (0..body.len()).map(move |i| (j, i))) {
-                matrix[(at(i), at(j))] += mode[i] * mode[j];
+    let members = Incidence::new(n, || (0..n as u32).map(|i| (sets.root(i), i)));
+    let bodies = || (0..n).map(|root| members.of(root)).filter(|body| !body.is_empty());
+    let part = |all: &Mat<f64>, body: &[u32]| {
+        Mat::from_fn(body.len(), k, |i, mode| all[(body[i] as usize, mode)])
+    };
+    let mut modes =
+        Mat::from_fn(n, k, |i, mode| roots[i] * problem.modes[rows[i] as usize * k + mode]);
+    for body in bodies() {
+        let own = orthogonalised(part(&modes, body));
+        for (i, &row) in body.iter().enumerate() {
+            modes.row_mut(row as usize).copy_from(own.row(i));
+        }
+    }
+    let forces = &matrix * &modes;
+    for body in bodies() {
+        let own = part(&modes, body);
+        let energy = own.transpose() * part(&forces, body);
+        for shares in weightless_combinations(&energy, &(own.transpose() * &own), NO_ENERGY) {
+            let mode = &own * faer::ColRef::from_slice(&shares);
+            for (&j, factor) in body.iter().zip(mode.iter()) {
+                let column = matrix.col_as_slice_mut(j as usize);
+                body.iter().zip(mode.iter()).for_each(|(&i, x)| column[i as usize] += factor * x);
             }
         }
     }
@@ -112,7 +111,7 @@ fn scaled_matrix(problem: &Algebraic, rows: &[u32], roots: &[f64]) -> Mat<f64> {
 }
 
 /// A small body's rotation about a far point is nearly a shift, and would be lost beside it.
-fn orthogonalise(modes: &mut Mat<f64>) {
+fn orthogonalised(mut modes: Mat<f64>) -> Mat<f64> {
     for j in 0..modes.ncols() {
         for i in 0..j {
             let squares = modes.col(i).squared_norm_l2().max(f64::MIN_POSITIVE);
@@ -121,9 +120,10 @@ fn orthogonalise(modes: &mut Mat<f64>) {
             column -= part;
         }
     }
+    modes
 }
 
-fn factorise(matrix: &mut Mat<f64>) -> Result<Llt<f64>> {
+fn factorise(mut matrix: Mat<f64>) -> Result<Llt<f64>> {
     let n = matrix.nrows();
     let is_sound = |found: &Llt<f64>| (0..n).all(|j| found.L()[(j, j)].powi(2) > LEAST_PIVOT);
     if let Some(found) = matrix.llt(Side::Lower).ok().filter(is_sound) {
