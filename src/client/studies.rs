@@ -26,12 +26,15 @@ impl Session {
         let Problem { split_simplices, refinements, .. } = *problem;
         let request = CreateMeshRequest { split_simplices, refinements, ..Default::default() };
         let mut mesh = file.create_mesh(self, request).await?;
-        for regions in &problem.refine {
+        for (k, regions) in problem.refine.iter().enumerate() {
             let request = CreateMeshRequest {
                 refine_regions: regions.on.clone(),
                 ..CreateMeshRequest::new(Source::Mesh(mesh.id.clone()))
             };
-            let finer = self.create_mesh(request).await?;
+            let finer = self.create_mesh(request).await.map_err(|status| {
+                let message = format!("refine[{k}]: {}", status.message());
+                Status::with_details(status.code(), message, status.details().to_vec().into())
+            })?;
             self.delete(&mesh.id).await?;
             mesh = MeshInfo { warnings: mesh.warnings, ..finer };
         }

@@ -17,6 +17,7 @@ mod optimization;
 mod pipeline;
 mod problem_file;
 mod receive;
+mod repeated;
 mod self_test;
 mod server;
 mod setups;

@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 
 use super::proto;
+use super::repeated::each;
 use crate::error::{Error, Result, invalid, quoted, require};
 
 #[derive(Deserialize)]
@@ -64,13 +65,8 @@ enum PreconditionerName {
 /// Keys that depend on the physics.
 type Table = BTreeMap<String, Expression>;
 
-#[derive(Deserialize)]
-struct Boundary {
-    on: Groups,
-    dirichlet: Option<Prescribed>,
-    #[serde(flatten)]
-    values: Table,
-}
+/// Likewise.
+type Boundary = BTreeMap<String, Prescribed>;
 
 #[derive(Deserialize)]
 #[serde(
@@ -176,17 +172,19 @@ fn material(mut table: Table) -> proto::Material {
     proto::Material { on, values: values(table) }
 }
 
-fn boundary((k, given): (usize, Boundary)) -> Result<proto::Boundary> {
-    let mut boundary =
-        proto::Boundary { on: given.on.0, values: values(given.values), ..Default::default() };
-    match given.dirichlet {
-        None => (),
-        Some(Prescribed::All(value)) => boundary.dirichlet = Some(value.value()),
-        Some(Prescribed::ByComponent(table)) if table.is_empty() => {
-            let error = Error::about("dirichlet", "names none of x, y, z".into());
-            return Err(error.in_field(&format!("boundary[{k}]")));
+fn boundary(table: Boundary) -> Result<proto::Boundary> {
+    let mut boundary = proto::Boundary::default();
+    for (key, value) in table {
+        match (key.as_str(), value) {
+            ("on", Prescribed::All(groups)) => boundary.on = groups.names(),
+            ("dirichlet", Prescribed::All(value)) => boundary.dirichlet = Some(value.value()),
+            ("dirichlet", Prescribed::ByComponent(table)) => {
+                require!(!table.is_empty(), "dirichlet names none of x, y, z");
+                boundary.dirichlet_components = values(table);
+            }
+            (_, Prescribed::All(value)) => drop(boundary.values.insert(key, value.value())),
+            _ => return Err(invalid!("{} has a table, which only dirichlet takes", quoted(&key))),
         }
-        Some(Prescribed::ByComponent(table)) => boundary.dirichlet_components = values(table),
     }
     Ok(boundary)
 }
@@ -233,7 +231,7 @@ impl ProblemFile {
             quadrature_points: self.quadrature_points,
             physics: Some(physics(self.physics)?),
             material: self.material.into_iter().map(material).collect(),
-            boundary: self.boundary.into_iter().enumerate().map(boundary).collect::<Result<_>>()?,
+            boundary: each("boundary", self.boundary, boundary)?,
         };
         let study = proto::Study {
             kind: Some(proto::study::Kind::StaticStudy(proto::StaticStudy {})),

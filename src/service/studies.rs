@@ -11,6 +11,7 @@ use super::arrays::{self, Resolver, known};
 use super::call::Call;
 use super::pipeline::Replies;
 use super::proto::read_problem_request::Text;
+use super::repeated::each;
 use super::{proto, setups, solvers};
 use crate::error::{Error, Result, invalid, require, require_in};
 use crate::fem::MAX_POINTS;
@@ -56,18 +57,6 @@ fn formula(key: &str, proto::Value { text, list, rows }: proto::Value) -> Result
 
 fn values(given: BTreeMap<String, proto::Value>) -> Result<Values> {
     given.into_iter().map(|(key, value)| formula(&key, value).map(|value| (key, value))).collect()
-}
-
-/// Converts the entries of a repeated field, and names the one at fault.
-fn each<Theirs, Ours>(
-    field: &str,
-    entries: Vec<Theirs>,
-    convert: fn(Theirs) -> Result<Ours>,
-) -> Result<Vec<Ours>> {
-    let convert = |(k, entry)| {
-        convert(entry).map_err(|error: Error| error.in_field(&format!("{field}[{k}]")))
-    };
-    entries.into_iter().enumerate().map(convert).collect()
 }
 
 fn model(given: proto::Model) -> Result<Model> {

@@ -19,6 +19,13 @@ pub(super) struct Source {
     key: &'static str,
 }
 
+impl Source {
+    /// `field` is its key, or a part of it.
+    pub fn path(&self, field: Option<&String>) -> [String; 2] {
+        [format!("boundary[{}]", self.boundary), field.map_or(self.key, String::as_str).into()]
+    }
+}
+
 /// Held values, as a set-up takes them.
 pub struct Support {
     pub on: Vec<String>,
@@ -60,7 +67,10 @@ impl Boundaries {
         let mut all = Self::default();
         for (number, boundary) in model.boundaries.iter().enumerate() {
             let mut add = || {
-                require!(!boundary.on.is_empty(), "`on` is missing; name a group, or \"all\"");
+                require!(
+                    !boundary.on.is_empty(),
+                    "`on` is missing or empty; name a group, or \"all\""
+                );
                 all.add_terms(model.physics, grid, number, boundary)?;
                 all.add_supports(model.physics, grid.mesh().dim, number, boundary)?;
                 let stiff = all.terms.iter().filter(|term| term.condition.is_stiffness).count();
@@ -154,7 +164,6 @@ pub(super) fn in_model_terms<'a>(
     };
     // A formula has named its key itself, with the indices of the entry.
     let field = inner.iter().find(|field| field.starts_with(source.key));
-    let path =
-        [format!("boundary[{}]", source.boundary), field.cloned().unwrap_or(source.key.into())];
+    let path = source.path(field);
     error.with_path(path)
 }

@@ -47,7 +47,10 @@ impl CellMaterials {
         for (material, number) in model.materials.iter().zip(1..) {
             queue.check_wanted()?;
             let select = || {
-                require!(!material.on.is_empty(), "`on` is missing; name the material's regions");
+                require!(
+                    !material.on.is_empty(),
+                    "`on` is missing or empty; name the material's regions"
+                );
                 index.select(&material.on)
             };
             let cells = select().map_err(|error| error.in_field(&field_of(number as usize)))?;

@@ -8,8 +8,8 @@ use super::boundaries::{Boundaries, FaceTerm, Support, in_model_terms};
 use super::materials::{CellMaterials, Medium};
 use super::model::Model;
 use super::points::values_of;
-use crate::backend::Queue;
-use crate::error::{Error, Result};
+use crate::backend::{ElementType, Queue};
+use crate::error::{Error, Reason, Result};
 use crate::fem::Grid;
 use crate::form::{Graph, LinearForm, Node, Scope, Tensor, TestedTerms, Vocabulary};
 use crate::operator::{
@@ -193,8 +193,27 @@ impl MeshedModel<'_> {
         }
     }
 
-    /// For an error of work that assembles the load.
-    pub(super) fn about_load(&self, error: Error) -> Error {
-        in_model_terms(error, "boundary", self.face_terms(false).map(|(_, term)| &term.source))
+    /// Names the key behind an error of work that assembles the load, if one is to blame.
+    pub(super) fn about_load(&self, setup: &Arc<Setup>, algebra: &Algebra, error: Error) -> Error {
+        let sources = || self.face_terms(false).map(|(_, term)| &term.source);
+        if error.fault().is_none() || !error.path().is_empty() {
+            return in_model_terms(error, "boundary", sources());
+        }
+        let is_not_finite = |part: Load| {
+            let vector = part.assemble(algebra, ElementType::F64);
+            vector.and_then(|vector| algebra.norm_now(&vector)).is_ok_and(|norm| !norm.is_finite())
+        };
+        let not_finite = || {
+            Error::about(Constant::FORCING.key, "is not finite".into()).because(Reason::NotFinite)
+        };
+        if is_not_finite(Load { boundary: Vec::new(), ..self.load(setup) }) {
+            return not_finite();
+        }
+        for (term, source) in self.boundary_terms(false).into_iter().zip(sources()) {
+            if is_not_finite(Load { boundary: vec![term], terms: None, ..self.load(setup) }) {
+                return not_finite().with_path(source.path(None));
+            }
+        }
+        error
     }
 }

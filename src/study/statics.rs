@@ -49,7 +49,7 @@ impl StaticStudy {
             progress,
         };
         let solved = solver.solve(&mut operator.lock(), algebra, problem);
-        let (u, outcome) = solved.map_err(|error| model.about_load(error))?;
+        let (u, outcome) = solved.map_err(|error| model.about_load(setup, algebra, error))?;
         drop(solver);
 
         let mut reactions = Vec::new();

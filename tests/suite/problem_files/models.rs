@@ -126,6 +126,11 @@ fn a_message_names_the_key_and_counts_columns_in_its_text() {
         (boundary("dirichlet = { y = \"2 * k\" }"), "boundary[3]: dirichlet.y: at column 5,"),
         (boundary("dirichlet = [0, 0, 0]"), "boundary[3]: dirichlet is a vector of 3"),
         (boundary("dirichlet = \"1 / y\""), "boundary[3]: dirichlet"),
+        (boundary("dirichlett = { x = 0 }"), "boundary[3]: \"dirichlett\" has a table"),
+        (boundary("pressure = \"sqrt(-x)\""), "boundary[3]: pressure is not finite"),
+        (material("forcing = [0, \"sqrt(-x)\"]"), "forcing is not finite"),
+        (format!("refine = [7]\n{SHEET}{STEEL}"), "refine[0]: "),
+        (format!("quadrature_points = 30\n{SHEET}{STEEL}"), "quadrature_points is 30"),
         (integral("\"von_mises / yeild\""), "\"a\": of: at column 13,"),
         (integral("[1, \"2 * k\"]"), "\"a\": of[1]: at column 5,"),
     ];
