@@ -159,7 +159,7 @@ class Fields(Space):
         *,
         coefficients: Coefficients | None = None,
     ) -> pyvista.UnstructuredGrid:
-        """What `write_vtu` writes, as a grid of Lagrange cells."""
+        """What `write_vtu` writes, as a grid."""
         return read_grid(self._vtu(u, fields, coefficients))
 
     def _vtu(

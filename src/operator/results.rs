@@ -91,7 +91,7 @@ impl Setup {
 }
 
 impl Integrand<'_> {
-    /// A VTU file with each named expression at the points of Lagrange cells.
+    /// A VTU file with each named expression at the points of its cells.
     pub fn vtu(self, algebra: &Algebra, fields: &[(&str, &str)]) -> Result<Arc<Buffer>> {
         let (setup, queue) = (self.setup, &self.setup.queue);
         let degree = (setup.basis_nodes.len() - 1).max(setup.shape().degree());

@@ -71,10 +71,10 @@ async fn two_edges_share_a_load_as_statics_says() {
 async fn a_boundary_keeps_a_number_that_edges_share() {
     let rig = Rig::new().await;
     let mesh = cube().group(0, 9, "top", |at| at == [0; 3]).mesh(&rig).await;
-    assert!(matches!(&mesh.warnings[..], [text] if text.contains("point:top")), "{mesh:?}");
+    assert_eq!(mesh.warnings, [""; 0]);
     for (on, place) in [
         ("2", "z > 0.999"),
-        ("top", "z > 0.999"),
+        ("top", "min(1 - z, x + y + z) < 1e-9"),
         ("edge:2", "x + z < 1e-9"),
         ("point:top", "x + y + z < 1e-9"),
     ] {
