@@ -87,8 +87,8 @@ fn signs_are_read_as_the_array_s_program_means_them() {
 }
 
 #[test]
-fn entities_are_a_loss_unless_groups_tell_them_apart() {
-    for (left, right, is_lost) in [(0, 0, true), (5, 5, true), (5, 6, false), (5, 0, false)] {
+fn entities_are_a_loss_if_no_group_names_them() {
+    for (left, right, is_lost) in [(0, 0, true), (5, 5, false), (5, 6, false), (5, 0, false)] {
         let elements = [format!("3 2 {left} 1 1 2 5 4"), format!("3 2 {right} 2 2 3 6 5")];
         let msh = read(gmsh(&TWO_SQUARES, &[&elements[0], &elements[1]]));
         let groups = format!("{left} {right}");
