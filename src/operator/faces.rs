@@ -67,7 +67,7 @@ impl Domain {
         let per_face = 8 * width * cube(rule.n_points(), face_dim) + 4 * cube(n, face_dim) + 256;
         let _host = setup.reserve_with_cells(faces.len() * per_face)?;
 
-        let data = setup.queue.upload(&sample_faces(&setup.mesh()?, faces, &rule.points))?;
+        let data = setup.queue.upload(&sample_faces(&*setup.borrow_mesh()?, faces, &rule.points))?;
         let data_spec = ArraySpec { layout: Layout::ClientPoint, width, element: ElementType::F64 };
         let whole = setup.client_numbering()?;
         let nodes_of = |face: &Face| {
@@ -103,9 +103,9 @@ impl Domain {
             normal[usize::from(face.side / 2)] = [-1.0, 1.0][end] / end_weights[end];
         }
         let cells: Vec<_> = faces.iter().map(|face| face.cell).collect();
-        let whole = setup.mesh()?;
+        let whole = setup.borrow_mesh()?;
         let nodes = cells.iter().flat_map(|&cell| whole.cell(cell as usize)).copied().collect();
-        let mesh = Mesh { nodes, ..whole };
+        let mesh = Mesh { nodes, ..*whole };
         let faces = Faces {
             list: faces.into(),
             reading: FaceReading::Cell { added_ends },

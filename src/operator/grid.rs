@@ -6,6 +6,7 @@ use parking_lot::Mutex;
 
 use super::dirichlet::{self, Condition, Held};
 use super::moving::check_lowered;
+use super::vector::Identity;
 use super::{Cells, Dirichlet, Setup, SetupOptions, Sharing};
 use crate::backend::{Queue, Reservation};
 use crate::error::{Result, invalid, require};
@@ -103,7 +104,8 @@ impl Setup {
         let (dim, degree) = (grid.mesh().dim, options.basis_nodes.len() - 1);
         let space = grid.space(degree)?;
         let layout = options.layout(space.numbering.n_nodes);
-        let mesh = if grid.mesh().is_too_curved_for(degree, layout.components) {
+        let is_lowered = grid.mesh().is_too_curved_for(degree, layout.components);
+        let mesh = if is_lowered {
             let lowered = grid.lowered(grid.mesh(), degree, &space.numbering)?;
             if !options.allow_tangled {
                 check_lowered(grid.mesh(), &lowered, grid.cell_names())?;
@@ -158,6 +160,11 @@ impl Setup {
         let options = SetupOptions { cell_names: grid.cell_names().clone(), ..options };
         let mut setup = Self::new(queue, cells, &rows, options)?;
         setup.origin = Some(origin);
+        if is_lowered {
+            // Lowering moves the corners that hang, but the mesh is still this one.
+            let space = Arc::get_mut(&mut setup.space).expect("the space is new");
+            space.identity = Identity::new(grid.mesh());
+        }
         Ok(setup)
     }
 

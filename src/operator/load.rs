@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Algebra, BoundaryTerm, Coefficient, Coefficients, Integrand, Setup};
+use super::{Algebra, BoundaryTerm, Coefficients, Integrand, Setup};
 use crate::backend::{Buffer, ElementType};
 use crate::error::Result;
 use crate::fem::Quadrature;
@@ -54,11 +54,14 @@ impl Load {
 
     /// Whether the part is known only at nodes or points, so that no other rule can check it.
     pub fn is_sampled(&self, part: &LoadPart) -> bool {
-        let has_fields = self.coefficients.0.values().any(Coefficient::is_field);
+        let mut fields = self.coefficients.0.iter().filter(|(_, given)| given.is_field());
         match part {
             LoadPart::Given(_) => true,
-            LoadPart::Faces(..) => false,
-            LoadPart::Cells(_) => has_fields || self.coefficients.has_point_data(),
+            LoadPart::Faces(_, term) => {
+                let words = term.value.split(|sign: char| !sign.is_alphanumeric() && sign != '_');
+                fields.any(|(name, _)| words.clone().any(|word| word == name))
+            }
+            LoadPart::Cells(_) => fields.next().is_some() || self.coefficients.has_point_data(),
         }
     }
 

@@ -3,7 +3,7 @@
 //! `A u - F` at a held entry is the reaction there, but does not tell whose it is where conditions
 //! meet. Each then takes the flux through its own faces, and they share what is left.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::faces::can_read_cells;
 use super::grid::{Origin, SupportRow};
@@ -20,7 +20,7 @@ use crate::form::{Node, Scope};
 struct Supports<'a> {
     setup: &'a Setup,
     rows: Vec<&'a SupportRow>,
-    /// For each condition, the faces that no later one holds.
+    /// For each condition, those of its faces that reach a meeting, and that no later one holds.
     faces: Vec<Vec<Face>>,
     /// For each held entry, the conditions whose faces it lies on, if others meet its own there.
     meetings: BTreeMap<u32, Vec<u32>>,
@@ -41,28 +41,55 @@ impl<'a> Supports<'a> {
                 n_holding += 1;
             }
         }
-        let mut meetings: BTreeMap<u32, Vec<u32>> = BTreeMap::new();
+        let mut supports = Self { setup, rows, faces, meetings: BTreeMap::new() };
         if n_holding > 1 {
-            let _host = setup.queue.host_bytes.reserve(2 * setup.items.bytes() as u128)?;
-            let numbering = setup.client_numbering()?;
-            for (own, condition) in faces.iter().zip(0..) {
-                for face in own {
-                    let nodes = numbering.cell(face.cell as usize);
-                    for local in face.local_nodes(setup.dim, setup.basis_nodes.len()) {
-                        let entry = layout.entry(nodes[local], component);
-                        let meeting = meetings.entry(entry).or_default();
-                        if meeting.last() != Some(&condition) {
-                            meeting.push(condition);
-                        }
+            supports.find_meetings(component)?;
+        } else {
+            supports.faces.fill(Vec::new());
+        }
+        Ok(supports)
+    }
+
+    fn find_meetings(&mut self, component: usize) -> Result<()> {
+        let Self { setup, rows, faces, meetings } = self;
+        let _host = setup.reserve_with_cells(0)?;
+        let numbering = setup.client_numbering()?;
+        let hanging = setup.hanging_rows()?;
+        let row_of_node: HashMap<_, _> = hanging.dofs.iter().copied().zip(0..).collect();
+        // A hanging node passes its force on to the nodes that it hangs on.
+        let entries_of = |face: &Face| {
+            let cell = numbering.cell(face.cell as usize);
+            let on_face = face.local_nodes(setup.dim, setup.basis_nodes.len());
+            let mut open: Vec<_> = on_face.map(|local| cell[local]).collect();
+            let mut seen = HashSet::new();
+            let mut entries = Vec::new();
+            while let Some(node) = open.pop() {
+                match row_of_node.get(&node) {
+                    None => entries.push(setup.layout.entry(node, component)),
+                    Some(&row) if seen.insert(node) => {
+                        open.extend(hanging.row(row).iter().map(|&(column, _)| column));
                     }
+                    Some(_) => {}
                 }
             }
-            meetings.retain(|&entry, meeting| {
-                let row = rows.binary_search_by_key(&entry, |row| row.entry);
-                row.is_ok_and(|row| *meeting != [rows[row].condition])
-            });
+            entries
+        };
+        for (own, condition) in faces.iter().zip(0..) {
+            for entry in own.iter().flat_map(entries_of) {
+                let meeting = meetings.entry(entry).or_default();
+                if meeting.last() != Some(&condition) {
+                    meeting.push(condition);
+                }
+            }
         }
-        Ok(Self { setup, rows, faces, meetings })
+        meetings.retain(|&entry, meeting| {
+            let row = rows.binary_search_by_key(&entry, |row| row.entry);
+            row.is_ok_and(|row| *meeting != [rows[row].condition])
+        });
+        for own in faces {
+            own.retain(|face| entries_of(face).iter().any(|entry| meetings.contains_key(entry)));
+        }
+        Ok(())
     }
 
     fn meets_others_at(&self, row: &SupportRow, condition: u32) -> bool {
@@ -177,7 +204,7 @@ impl Operator {
         let all_fluxes = algebra.queue.zeros(u.length(), ElementType::F64)?;
         for (condition, faces) in (0..).zip(&supports.faces) {
             let meets = |row: &SupportRow| supports.meets_others_at(row, condition);
-            if !supports.rows.iter().any(|row| meets(row)) {
+            if faces.is_empty() {
                 continue;
             }
             let flux = algebra.queue.zeros(u.length(), ElementType::F64)?;

@@ -1,5 +1,6 @@
 //! A space with its cell domain: what deal.II calls a MatrixFree.
 
+use std::borrow::Cow;
 use std::ops::Deref;
 use std::sync::{Arc, OnceLock};
 
@@ -359,16 +360,20 @@ impl Setup {
 
     /// The cells as they are now: those of its mesh to the bit, or else read back from the device.
     pub fn mesh(&self) -> Result<Mesh> {
+        self.borrow_mesh().map(Cow::into_owned)
+    }
+
+    pub(super) fn borrow_mesh(&self) -> Result<Cow<'_, Mesh>> {
         let CellGeometry { shape, coefficients, offsets, moved, .. } = &*self.geometry();
         let unmoved =
             self.grid().ok().filter(|grid| !moved && grid.mesh().degree == shape.degree());
         if let Some(grid) = unmoved {
-            return Ok(grid.mesh().clone());
+            return Ok(Cow::Borrowed(grid.mesh()));
         }
         let geometry = Geometry {
             coefficients: self.queue.download(coefficients)?,
             offsets: self.queue.download(offsets)?,
         };
-        Ok(geometry.to_mesh(self.dim, *shape, &self.items.positions()))
+        Ok(Cow::Owned(geometry.to_mesh(self.dim, *shape, &self.items.positions())))
     }
 }

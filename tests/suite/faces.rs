@@ -176,3 +176,30 @@ async fn conditions_that_meet_each_get_the_flux_through_their_own_faces() {
         assert_close(&[total], &[-2.0], 1e-7, "the total");
     }
 }
+
+#[tokio::test]
+async fn reactions_split_rightly_at_hanging_nodes_and_in_each_component() {
+    let rig = Rig::new().await;
+    let request = CreateMeshRequest {
+        refine_cells: Indices::inline([0]),
+        ..CreateMeshRequest::new(plain_box(&[2, 2, 1]))
+    };
+    let mesh = rig.create_mesh(request).await.unwrap();
+    let hold = |on: &str| Dirichlet {
+        on: vec![on.into()],
+        value: "[x + y, 0, 2 * z]".into(),
+        components: Vec::new(),
+    };
+    let dirichlet = ["zmin", "xmin", "xmax", "ymin", "ymax", "zmax"].map(hold).into();
+    let request =
+        CreateSetupRequest { dirichlet, components: 3, ..CreateSetupRequest::new(&mesh, 2) };
+    let setup = rig.setup(request).await;
+    assert!(setup.n_hanging > 0);
+    let solid = Elasticity { lambda: "1".into(), mu: "1".into(), ..Default::default() };
+    let operator = rig.operator(&setup, solid).await.id;
+    let u = rig.interpolate(&setup, "[x + y, 0, 2 * z]").await;
+    let reactions = rig.values(Task::new(ReactionsStep { operator, load: None }).input(&u)).await;
+    let tractions = [[0, 0, -7], [-5, -1, 0], [5, 1, 0], [-1, -3, 0], [1, 3, 0], [0, 0, 7]];
+    let expected = Vec::from_iter(tractions.into_iter().flatten().map(f64::from));
+    assert_close(&reactions, &expected, 1e-12, "the stress times each normal");
+}

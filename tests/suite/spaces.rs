@@ -131,3 +131,20 @@ async fn a_sum_of_operators_is_solved_as_one_and_follows_its_parts() {
     let update = rig.update_operator(&sum.id, k(number(1.0))).await;
     assert_refused(update, Code::InvalidArgument, &["update its operators"]);
 }
+
+#[tokio::test]
+async fn cells_that_are_lowered_to_a_degree_are_still_those_of_their_mesh() {
+    let rig = Rig::new().await;
+    let request = CreateMeshRequest {
+        refine_cells: Indices::inline([1]),
+        ..CreateMeshRequest::new(bent_box(&[3, 2], 3))
+    };
+    let mesh = rig.create_mesh(request).await.unwrap();
+    let solid = CreateSetupRequest { components: 2, ..CreateSetupRequest::new(&mesh, 1) };
+    let w = vector(&rig, &rig.setup(solid).await, "[2, 5]").await;
+    let step = IntegralStep {
+        coefficients: [("w".into(), Coefficient::field(Reals::resident(&w)))].into(),
+        ..IntegralStep::new(&rig.setup(CreateSetupRequest::new(&mesh, 3)).await.id, &["w"])
+    };
+    assert_close(&rig.values(Task::new(step)).await, &[2.0, 5.0], 1e-12, "constants");
+}
