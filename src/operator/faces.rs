@@ -67,7 +67,8 @@ impl Domain {
         let per_face = 8 * width * cube(rule.n_points(), face_dim) + 4 * cube(n, face_dim) + 256;
         let _host = setup.reserve_with_cells(faces.len() * per_face)?;
 
-        let data = setup.queue.upload(&sample_faces(&*setup.borrow_mesh()?, faces, &rule.points))?;
+        let data =
+            setup.queue.upload(&sample_faces(&*setup.borrow_mesh()?, faces, &rule.points))?;
         let data_spec = ArraySpec { layout: Layout::ClientPoint, width, element: ElementType::F64 };
         let whole = setup.client_numbering()?;
         let nodes_of = |face: &Face| {
