@@ -59,7 +59,10 @@ class SetupOperator(_Base):
         return super().__matmul__(_operand(x))
 
     def __rmul__(self, x: Any) -> Any:
-        return self.dot(x) if isinstance(x, Real) else super().__rmul__(x)
+        return self.dot(x) if isinstance(x, Real) else super().__rmul__(_operand(x))
+
+    def __rmatmul__(self, x: Any) -> Any:
+        return super().__rmatmul__(_operand(x))
 
     def __truediv__(self, x: Any) -> Any:
         return self.dot(1 / float(x)) if isinstance(x, Real) else super().__truediv__(x)
@@ -117,6 +120,12 @@ class FreeOperator(_Base):
 
     def __matmul__(self, x: Any) -> Any:
         return super().__matmul__(_operand(x))
+
+    def __rmul__(self, x: Any) -> Any:
+        return super().__rmul__(_operand(x))
+
+    def __rmatmul__(self, x: Any) -> Any:
+        return super().__rmatmul__(_operand(x))
 
     def _padded(self, x: NDArray[Any]) -> NDArray[Any]:
         x = as_numpy(x)

@@ -331,6 +331,8 @@ def _keep_entrywise(
     out: Array | None,
     dtype: DTypeLike | None = None,
 ) -> Array:
+    for array in arrays[1:]:
+        _require_shape(array.shape, arrays[0].shape)
     if dtype is None:
         dtype = np.result_type(np.float32, *(array.dtype for array in arrays))
     return keep(

@@ -37,3 +37,19 @@ def test_a_sum_is_solved_on_the_server_and_multiplies_as_its_parts_do(session):
     assert_close(A @ x, K @ x + 3 * (M @ x), 1e-13)
     assert_close(A.resident @ x, whole @ x, 1e-13)
     assert_close(A.free.diagonal(), whole.free.diagonal(), 1e-13)
+
+
+def test_entrywise_steps_refuse_arrays_of_different_shapes(session):
+    wide, tall = session.array(np.ones((2, 3))), session.array(np.ones((3, 2)))
+    with pytest.raises(ValueError, match="shape"):
+        session.combine([(1, wide), (1, tall)])
+    with pytest.raises(ValueError, match="shape"):
+        session.pointwise("a * b", a=wide, b=tall)
+
+
+def test_a_mask_is_not_dropped_on_the_left_of_an_operator(session):
+    K = session.setup(sumfac.Box([2]), 1).helmholtz(diffusion=1)
+    for operator in (K, 2 * K, K.free):
+        with pytest.raises(TypeError, match="masked"):
+            np.ma.masked_less([1.0, -1.0, 1.0], 0) @ operator
+    assert_close(np.ma.masked_array([1.0, 0, 0]) @ K, [2, -2, 0], 1e-13)

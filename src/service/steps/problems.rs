@@ -86,7 +86,11 @@ impl Work<'_> {
             stopping,
             progress: &progress,
         };
-        let (u, outcome) = solver.solve(&mut operator, algebra, problem)?;
+        let (u, outcome) = if step.transpose {
+            solver.solve_transposed(&mut operator, algebra, problem)?
+        } else {
+            solver.solve(&mut operator, algebra, problem)?
+        };
         self.findings.summary = Some(solvers::summary(outcome));
         self.deliver(&u)
     }
