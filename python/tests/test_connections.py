@@ -114,6 +114,8 @@ def test_a_server_that_falls_silent_ends_the_call(monkeypatch):
         x = client.session().array([3, 4])
         assert x.norm() == 5
         os.kill(client.pid, signal.SIGSTOP)
+        # Its threads may answer until the last of them has stopped.
+        os.waitid(os.P_PID, client.pid, os.WSTOPPED)
         with pytest.raises(sumfac.UnavailableError):
             x.norm()
         os.kill(client.pid, signal.SIGKILL)
