@@ -25,7 +25,12 @@ use sysinfo::{Process, ProcessRefreshKind, ProcessesToUpdate};
 pub use budget::{Budget, Budgets, Reservation};
 pub use buffer::{Buffer, Element, ElementType};
 pub use cuda::{CompiledKernel, Compiler, CudaVersion, Gpu, Toolkit};
-pub use kernel::*;
+pub use kernel::{
+    ArraySpec, CellArgs, CellKernel, CellOutput, CellSpec, Contraction, ContractionKernel,
+    ContractionSpec, DeviceMatrix, FieldArgs, FieldSpec, Kept, Layout, MAX_ACROSS_VALUES, MapArgs,
+    MapKernel, MapSpec, Mapping, MatrixArgs, MatrixKernel, Needs, NodeSource, Reach, Reduction,
+    RowAction, RowArgs, RowKernel, RowMatrix, Scatter, Vertices, slot_pairs,
+};
 pub use queue::{Mark, Queue, Stream};
 
 use crate::error::Result;
@@ -88,9 +93,23 @@ pub struct Profile {
     pub single_ops_per_byte: f64,
     /// How many cells go through one instruction together when working across cells.
     pub lanes: usize,
-    /// Whether cells run on a GPU's threads, which scatter with atomics. Otherwise each range of
-    /// cells is a task for one core, and must wait for the earlier ones that share a node.
-    pub is_gpu: bool,
+    /// Whether one launch runs all cells side by side, and they scatter with atomics. Otherwise each
+    /// range of cells is a task, which must wait for the earlier ones that share a node.
+    pub scatters_with_atomics: bool,
+    /// Whether several threads can work on one cell.
+    pub shares_cells: bool,
+    /// Whether a cell kernel can zero its result just ahead of the cells that add to it.
+    pub clears_ahead: bool,
+    /// Whether cells of degree one are faster with their vertices than with their polynomials.
+    pub gathers_vertices: bool,
+    /// Whether the host runs ahead of the kernels, so that each look at a result stalls the device.
+    pub is_asynchronous: bool,
+    /// Whether a kernel stops midway, with part of its result written, when its caller has left.
+    pub stops_midway: bool,
+    /// How many values an apply gets through in the time that waking a thread takes.
+    pub values_at_once: usize,
+    /// The most unknowns for which a dense inverse is the fastest solver.
+    pub most_dense: usize,
 }
 
 /// What a device has done since it was opened.
@@ -104,6 +123,9 @@ pub struct Counters {
 
 pub trait Device: Send + Sync {
     fn name(&self) -> String;
+
+    /// The back end, as `--backend` names it.
+    fn backend(&self) -> &'static str;
 
     fn profile(&self) -> Profile;
 

@@ -7,7 +7,10 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
-use super::*;
+use super::{
+    Budgets, Buffer, CellKernel, CellSpec, ContractionKernel, ContractionSpec, Device, Element,
+    ElementType, MapKernel, MapSpec, MatrixKernel, Profile, RowKernel,
+};
 use crate::error::{Error, Result};
 
 /// A point in a queue.

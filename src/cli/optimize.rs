@@ -9,7 +9,10 @@ use serde::Serialize;
 
 use super::connection::ServerChoice;
 use super::files::{Outputs, cannot_write, extension, is_same_name};
-use crate::client::proto::*;
+use crate::client::proto::{
+    CellQuality, CreateMeshRequest, CreateSetupRequest, Faces, MeshFormat, MeshInfo, MeshQuality,
+    MovedMesh, Optimization, OptimizeStep, Quadrature, QualityStep, Reals, Target, WriteMeshStep,
+};
 use crate::client::{MeshFile, Outcome, Session, Task};
 
 #[derive(clap::Args)]

@@ -4,7 +4,16 @@ use super::proto::compute_request::Step;
 use super::proto::create_mesh_request::Source;
 use super::proto::create_operator_request::Form;
 use super::proto::create_setup_request::Mesh;
-use super::proto::*;
+use super::proto::{
+    ApplyStep, BoxMesh, CellDiagonalsStep, CellMesh, CellwiseStep, Coefficient, ColoursStep,
+    CombineStep, ConstrainStep, ContractStep, CreateMeshRequest, CreateOperatorRequest,
+    CreateSetupRequest, CreateSolverRequest, DiagonalStep, DotStep, Elasticity, EnergyStep,
+    EvaluateStep, Faces, Helmholtz, Indices, IntegralStep, IntegrateStep, InterpolateStep, Load,
+    MeshInfo, MeshQuality, MovedMesh, NormsStep, OperatorSum, OptimizeStep, PointwiseStep,
+    PreconditionStep, ProbeStep, QualityStep, ReactionsStep, Reals, ResidualStep,
+    RightHandSideStep, ScaledOperator, SolveStep, StoredHessian, Terms, VertexMesh, VtuStep,
+    WriteMeshStep,
+};
 
 macro_rules! wrap {
     ($oneof:ident: $($variant:ident($message:ty)),*) => {$(

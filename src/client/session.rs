@@ -11,7 +11,15 @@ use tonic::Status;
 use super::proto::create_mesh_request::Source;
 use super::proto::create_operator_request::Form;
 use super::proto::create_setup_request::Mesh;
-use super::proto::*;
+use super::proto::{
+    ApplyStep, CellMesh, CloseSessionRequest, Coefficient, Constraints, CreateArrayRequest,
+    CreateMeshRequest, CreateOperatorRequest, CreateSetupRequest, CreateSolverRequest,
+    DeleteObjectRequest, DownloadArrayRequest, ElementType, GetDiagonalRequest, GetSessionRequest,
+    GetSessionResponse, Indices, MeshInfo, OpenSessionResponse, OperatorInfo, Optimization,
+    OptimizeRequest, OptimizeStep, Output, Piece, Progress, Reals, RenewSessionRequest, SetupInfo,
+    SolveRequest, SolveStep, SolveSummary, SolverInfo, StoredHessian, UpdateOperatorRequest,
+    UpdateSetupRequest, UploadArrayRequest, VertexMesh,
+};
 use super::task::{chunks, to_bytes};
 use super::{Outcome, Result, Stub, Task};
 use crate::backend::Element;

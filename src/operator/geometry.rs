@@ -61,7 +61,7 @@ impl CellGeometry {
         let applies = self.shape == Shape::Multilinear
             && mesh.degree == 1
             && numbering.nodes_per_cell == 1 << dim;
-        if !applies || !queue.profile().is_gpu {
+        if !applies || !queue.profile().gathers_vertices {
             return Ok(self);
         }
         let positions: Vec<_> =

@@ -243,7 +243,7 @@ impl Job {
         let own_table =
             matches!(target.nodes, NodeSource::Table(table) if std::ptr::eq(table, &*items.table));
         let clear_ahead =
-            (clear && own_table && setup.queue.profile().is_gpu).then_some(&items.reach);
+            (clear && own_table && setup.queue.profile().clears_ahead).then_some(&items.reach);
         if clear && clear_ahead.is_none() {
             setup.queue.zero(target.values)?;
         }

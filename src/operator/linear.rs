@@ -190,7 +190,7 @@ impl Operator {
     /// Whether an apply is sure to take only microseconds, with nothing to compile or refresh.
     pub fn applies_at_once(&self) -> bool {
         let (setup, place) = (self.setup(), self.place());
-        let most_values = if setup.queue.profile().is_gpu { 1 << 20 } else { 1 << 12 };
+        let most_values = setup.queue.profile().values_at_once;
         let values = setup.n_cells() * place.domain.points_per_item() * setup.layout.components;
         matches!(&self.terms[..], [term] if term.is_fresh())
             && values.max(setup.layout.n_entries()) <= most_values

@@ -35,7 +35,7 @@ pub struct Schedule {
 
 /// Splits work whose items are independent.
 pub fn tasks(profile: Profile, n_items: usize, points_per_item: usize) -> Phase {
-    let size = match profile.is_gpu {
+    let size = match profile.scatters_with_atomics {
         true => n_items.max(1),
         false => n_items.div_ceil(MOST_TASKS).max(LEAST_POINTS_PER_TASK.div_ceil(points_per_item)),
     };
@@ -62,7 +62,7 @@ impl Schedule {
         let tasks = tasks(profile, order.len(), points_per_cell);
         let phases = match &colours {
             // Cores have no cheap atomics, and whole tasks of one colour keep their locality.
-            _ if !profile.is_gpu => vec![sort_by_colour(numbering, &order, tasks)],
+            _ if !profile.scatters_with_atomics => vec![sort_by_colour(numbering, &order, tasks)],
             None => vec![tasks],
             Some(colours) => {
                 order.sort_by_key(|&cell| colours[cell as usize]);
@@ -77,7 +77,11 @@ impl Schedule {
                     .collect()
             }
         };
-        let waits = if profile.is_gpu { Vec::new() } else { waits(numbering, &order, &phases[0]) };
+        let waits = if profile.scatters_with_atomics {
+            Vec::new()
+        } else {
+            waits(numbering, &order, &phases[0])
+        };
         Ok(Self { order, phases, waits, colours })
     }
 

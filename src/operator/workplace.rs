@@ -100,7 +100,7 @@ impl Workplace {
         let values = cube(domain.rule.n_points().max(nodes), domain.dim) * setup.layout.components;
         let fits_registers = values <= if nodes == 2 { 27 } else { 16 };
         match domain.mapping {
-            _ if !setup.queue.profile().is_gpu || domain.dim == 1 => Mapping::AcrossCells,
+            _ if !setup.queue.profile().shares_cells || domain.dim == 1 => Mapping::AcrossCells,
             Some(mapping) => mapping,
             None if fits_registers => Mapping::AcrossCells,
             None => Mapping::WithinCells,

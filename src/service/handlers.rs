@@ -13,7 +13,20 @@ use super::call::Call;
 use super::pipeline::{self, Replies};
 use super::proto::compute_request::Step;
 use super::proto::sumfac_service_server::SumfacService;
-use super::proto::*;
+use super::proto::{
+    ApplyRequest, ApplyResponse, ApplyStep, CloseSessionRequest, CloseSessionResponse,
+    ComputeRequest, ComputeResponse, CreateArrayRequest, CreateArrayResponse, CreateMeshRequest,
+    CreateMeshResponse, CreateOperatorRequest, CreateOperatorResponse, CreateSetupRequest,
+    CreateSetupResponse, CreateSolverRequest, CreateSolverResponse, DeleteObjectRequest,
+    DeleteObjectResponse, DiagonalStep, DownloadArrayRequest, DownloadArrayResponse,
+    GetDiagonalRequest, GetDiagonalResponse, GetServerInfoRequest, GetServerInfoResponse,
+    GetSessionRequest, GetSessionResponse, Input, OpenSessionRequest, OpenSessionResponse,
+    OperatorInfo, OptimizeRequest, OptimizeResponse, Output, Piece, ReadProblemRequest,
+    ReadProblemResponse, RenewSessionRequest, RenewSessionResponse, RunStudyRequest,
+    RunStudyResponse, SolveRequest, SolveResponse, SolverInfo, UpdateOperatorRequest,
+    UpdateOperatorResponse, UpdateSetupRequest, UpdateSetupResponse, UploadArrayRequest,
+    UploadArrayResponse,
+};
 use super::server::Shared;
 use super::upload::upload_array;
 use super::{forms, meshes, setups, solvers, studies};

@@ -90,8 +90,7 @@ impl Shared {
         let named = |(name, value): (&str, u64)| (name.to_owned(), value);
         GetServerInfoResponse {
             version: env!("CARGO_PKG_VERSION").into(),
-            backend: if sessions.devices[0].device.profile().is_gpu { "cuda" } else { "cpu" }
-                .into(),
+            backend: sessions.devices[0].device.backend().into(),
             devices: sessions.devices.iter().map(device).collect(),
             limits: set
                 .into_iter()

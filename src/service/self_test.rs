@@ -5,7 +5,10 @@ use std::sync::Arc;
 use crate::backend::{Budgets, Device, ElementType, Queue};
 use crate::error::{Error, Result};
 use crate::fem::{BoxMesh, ConstraintRows, Quadrature};
-use crate::operator::*;
+use crate::operator::{
+    Algebra, Cells, Coefficients, Definition, Integrand, Operator, Setup, SetupOptions, Sharing,
+    Update,
+};
 use crate::physics::helmholtz;
 
 pub fn self_test(device: &Arc<dyn Device>) -> Result<()> {

@@ -22,7 +22,7 @@ pub fn keep_whole<T>(
     run: impl FnOnce(&mut Objects, Order) -> Result<T>,
 ) -> Result<T> {
     let queue = &session.queue;
-    if order.output.array.is_empty() || queue.profile().is_gpu {
+    if order.output.array.is_empty() || !queue.profile().stops_midway {
         return run(objects, order);
     }
     let Ok(output) = objects.array(&order.output.array).cloned() else {

@@ -12,7 +12,9 @@ use crate::backend::Buffer;
 use crate::error::Result;
 use crate::fem::{MAX_POINTS, Quadrature, least_determinants};
 use crate::form::{MeshQuality, Metric, Target};
-use crate::operator::*;
+use crate::operator::{
+    Array, Coefficient, CoefficientValues, Coefficients, Operator, Setup, Validity,
+};
 
 /// The parameter that the guard shares with the operator to which it is added.
 pub const WEIGHT: &str = "_guard";

@@ -25,6 +25,10 @@ impl Device for Troubled {
         self.inner.name()
     }
 
+    fn backend(&self) -> &'static str {
+        self.inner.backend()
+    }
+
     fn profile(&self) -> Profile {
         let hook = self.hook.lock().unwrap().take();
         hook.into_iter().for_each(|hook| hook());

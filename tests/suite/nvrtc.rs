@@ -76,6 +76,10 @@ impl Device for PaperGpu {
         "paper".into()
     }
 
+    fn backend(&self) -> &'static str {
+        "cuda"
+    }
+
     fn profile(&self) -> Profile {
         self.gpu.profile()
     }

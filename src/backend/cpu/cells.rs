@@ -13,7 +13,7 @@ use super::sweep::Sweep;
 use super::threads::run_waiting_tasks;
 use super::tiles::Tiles;
 use super::{CpuStream, LANES, Lanes};
-use crate::backend::*;
+use crate::backend::{CellArgs, CellKernel, CellOutput, CellSpec, FieldArgs, FieldSpec};
 use crate::error::Result;
 use crate::fem::{cube, digit};
 use crate::form::Leaf;

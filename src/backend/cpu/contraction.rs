@@ -8,7 +8,9 @@ use fearless_simd::{Level, Simd, dispatch, f32x16, f64x8};
 use super::sweep::{LineMatrix, Pack, Sweep};
 use super::view::contents;
 use super::{CpuStream, Lanes, run_tasks};
-use crate::backend::*;
+use crate::backend::{
+    Buffer, Contraction, ContractionKernel, ContractionSpec, Element, ElementType,
+};
 use crate::error::Result;
 use crate::fem::Symmetry;
 

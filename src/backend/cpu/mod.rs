@@ -63,6 +63,10 @@ impl Device for Cpu {
         format!("CPU, {} threads", n_threads())
     }
 
+    fn backend(&self) -> &'static str {
+        "cpu"
+    }
+
     fn profile(&self) -> Profile {
         // A number costs the same to read in either precision, as a float must be widened.
         let [double, single] = if self.small_card { [0.1; 2] } else { [1.5, 3.0] };
@@ -70,7 +74,14 @@ impl Device for Cpu {
             double_ops_per_byte: double,
             single_ops_per_byte: single,
             lanes: LANES,
-            is_gpu: false,
+            scatters_with_atomics: false,
+            shares_cells: false,
+            clears_ahead: false,
+            gathers_vertices: false,
+            is_asynchronous: false,
+            stops_midway: true,
+            values_at_once: 1 << 12,
+            most_dense: 1000,
         }
     }
 

@@ -8,7 +8,7 @@ use super::context::Module;
 use super::launch::{LONGEST_LAUNCH_SECONDS, Scratch, as_bytes};
 use super::source::{constants, flags, kernel_file, preamble};
 use super::stream::{CudaStream, Grid};
-use crate::backend::*;
+use crate::backend::{Buffer, Contraction, ContractionKernel, ContractionSpec, Stream};
 use crate::error::Result;
 use crate::fem::cube;
 

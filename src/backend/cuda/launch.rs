@@ -8,7 +8,11 @@ use super::context::Module;
 use super::shape::{Shape, Slopes};
 use super::source::{self, MAP_ENTRIES_PER_THREAD, MAP_THREADS};
 use super::stream::{CudaStream, Grid, Start};
-use crate::backend::*;
+use crate::backend::{
+    Buffer, CellArgs, CellKernel, CellOutput, CellSpec, ElementType, FieldArgs, FieldSpec, Kept,
+    MapArgs, MapKernel, MapSpec, MatrixArgs, MatrixKernel, NodeSource, RowAction, RowArgs,
+    RowKernel, Stream,
+};
 use crate::error::Result;
 use crate::fem::Basis;
 use crate::form::{Program, Rate};

@@ -106,6 +106,10 @@ impl Device for CudaDevice {
         self.name.clone()
     }
 
+    fn backend(&self) -> &'static str {
+        "cuda"
+    }
+
     fn profile(&self) -> Profile {
         self.gpu.profile()
     }

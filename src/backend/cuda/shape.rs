@@ -1,7 +1,9 @@
 //! How a cell kernel is laid out on a GPU: threads, tiles and registers.
 
 use super::tiling::{Strides, Sweep, Tiling};
-use crate::backend::*;
+use crate::backend::{
+    CellOutput, CellSpec, FieldSpec, Layout, MAX_ACROSS_VALUES, Mapping, Needs, Profile, slot_pairs,
+};
 use crate::fem::cube;
 use crate::form::{Leaf, Rate};
 
@@ -40,7 +42,19 @@ impl Gpu {
         // Fitted to the times of stored and recomputed geometry on an H100.
         let single_ops_per_byte = 7.0;
         let double_ops_per_byte = single_ops_per_byte / self.double_slowdown as f64;
-        Profile { double_ops_per_byte, single_ops_per_byte, lanes: WARP, is_gpu: true }
+        Profile {
+            double_ops_per_byte,
+            single_ops_per_byte,
+            lanes: WARP,
+            scatters_with_atomics: true,
+            shares_cells: true,
+            clears_ahead: true,
+            gathers_vertices: true,
+            is_asynchronous: true,
+            stops_midway: false,
+            values_at_once: 1 << 20,
+            most_dense: 7000,
+        }
     }
 
     /// Whether a kernel can start before the one ahead of it has ended.

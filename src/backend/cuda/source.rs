@@ -7,7 +7,9 @@ use super::Gpu;
 use super::arguments::{Action, CellLaunch, FieldView, MapLaunch, MatrixLaunch, RowLaunch};
 use super::shape::{Shape, Slopes, used_pairs};
 use super::tiling::{IDLE, Sweep};
-use crate::backend::*;
+use crate::backend::{
+    ArraySpec, CellOutput, CellSpec, ElementType, FieldSpec, Layout, MapSpec, Needs, Reduction,
+};
 use crate::form::{Binary, Leaf, Op, Program, Rate, Unary};
 
 macro_rules! kernel_file {

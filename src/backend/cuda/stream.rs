@@ -9,7 +9,10 @@ use parking_lot::Mutex;
 use super::CudaDevice;
 use super::context::{Event, Handle, Module};
 use super::launch::{CudaCellKernel, CudaMapKernel, CudaMatrixKernel, CudaRowKernel};
-use crate::backend::*;
+use crate::backend::{
+    CellKernel, CellSpec, ContractionKernel, ContractionSpec, ElementType, MapKernel, MapSpec,
+    Mark, MatrixKernel, RowKernel, Stream,
+};
 use crate::error::Result;
 
 const PINNED_BYTES: usize = 1 << 20;

@@ -6,8 +6,11 @@ mod map;
 mod matrix;
 mod rows;
 
-pub use cells::*;
-pub use contraction::*;
-pub use map::*;
-pub use matrix::*;
-pub use rows::*;
+pub use cells::{
+    ArraySpec, CellArgs, CellKernel, CellOutput, CellSpec, FieldArgs, FieldSpec, Layout,
+    MAX_ACROSS_VALUES, Mapping, Needs, NodeSource, Reach, Scatter, Vertices, slot_pairs,
+};
+pub use contraction::{Contraction, ContractionKernel, ContractionSpec};
+pub use map::{MapArgs, MapKernel, MapSpec, Reduction};
+pub use matrix::{DeviceMatrix, MatrixArgs, MatrixKernel};
+pub use rows::{Kept, RowAction, RowArgs, RowKernel, RowMatrix};

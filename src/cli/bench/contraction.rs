@@ -6,7 +6,9 @@ use serde::Serialize;
 
 use super::{device_name, median_seconds};
 use crate::cli::connection::ServerChoice;
-use crate::client::proto::*;
+use crate::client::proto::{
+    CombineStep, ContractStep, Contraction, ElementType, GivenMatrix, NormsStep, contract_step,
+};
 use crate::client::{Session, Task};
 
 #[derive(clap::Args)]

@@ -6,7 +6,11 @@ use clap::ValueEnum;
 use serde::Serialize;
 
 use crate::cli::verify::AssemblyName;
-use crate::client::proto::{self, *};
+use crate::client::proto::{
+    self, ApplyStep, BoxMesh, ConstrainStep, ConstraintAction, CreateOperatorRequest,
+    CreateSetupRequest, DotStep, ElementType, Helmholtz, IntegralStep, InterpolateStep, Mapping,
+    OperatorInfo, Quadrature, SetupInfo,
+};
 use crate::client::{Session, Task};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, ValueEnum)]

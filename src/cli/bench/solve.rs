@@ -7,7 +7,11 @@ use serde::Serialize;
 
 use super::device_name;
 use crate::cli::connection::ServerChoice;
-use crate::client::proto::*;
+use crate::client::proto::{
+    BoxMesh, CreateMeshRequest, CreateOperatorRequest, CreateSetupRequest, CreateSolverRequest,
+    Dirichlet, Elasticity, ElementType, Ending, Helmholtz, Load, Preconditioner, Quadrature,
+    SetupInfo, SolveStep, SolveSummary, create_operator_request,
+};
 use crate::client::{Session, Task};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, clap::ValueEnum)]

@@ -8,7 +8,11 @@ use serde::Serialize;
 
 use super::{device_name, median_seconds};
 use crate::cli::connection::ServerChoice;
-use crate::client::proto::*;
+use crate::client::proto::{
+    ApplyStep, BoxMesh, Coefficient, CombineStep, CreateOperatorRequest, CreateSetupRequest,
+    DiagonalStep, DotStep, ElementType, EnergyStep, EvaluateStep, InterpolateStep, MeshQuality,
+    OperatorInfo, Reals, ResidualStep, SetupInfo, StoredHessian, Term,
+};
 use crate::client::{Session, Task};
 
 #[derive(clap::Args)]

@@ -5,7 +5,11 @@ use serde::Deserialize;
 use tokio::sync::OnceCell;
 
 use super::{AssemblyName, Distance, Rule};
-use crate::client::proto::{self, *};
+use crate::client::proto::{
+    self, ApplyStep, CellDiagonalsStep, CellMesh, Coefficient, CreateOperatorRequest,
+    CreateSetupRequest, DiagonalStep, EnergyStep, Indices, MeshQuality, Optimization, OptimizeStep,
+    QualityStep, Reals, ResidualStep, StoredHessian, Target,
+};
 use crate::client::{Outcome, Session, Task};
 
 const TOLERANCE: f64 = 1e-11;

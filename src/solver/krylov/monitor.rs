@@ -31,7 +31,11 @@ impl<'a> Monitor<'a> {
         max_iterations: usize,
     ) -> Self {
         Self {
-            longest_batch: if queue.profile().is_gpu { WORK_PER_BATCH / n_unknowns + 1 } else { 1 },
+            longest_batch: if queue.profile().is_asynchronous {
+                WORK_PER_BATCH / n_unknowns + 1
+            } else {
+                1
+            },
             residuals: vec![1.0],
             target: 0.0,
             failure: None,

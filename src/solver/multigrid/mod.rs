@@ -22,9 +22,7 @@ use crate::operator::{
     Recipe, Setup,
 };
 
-/// The most unknowns that get a dense inverse, on a CPU and on a GPU.
-const MOST_DENSE: [usize; 2] = [1000, 7000];
-/// Likewise for aggregates, where one more level costs a solve far less than a large inverse does.
+/// The most aggregates that get a dense inverse: one more level costs far less than a large one.
 const MOST_DENSE_AGGREGATES: usize = 2500;
 
 /// The entries that long constraint rows may add to the matrix of degree one, by default.
@@ -123,7 +121,8 @@ fn add_degrees(
             });
             parts.push((level, transfer));
         }
-        let is_large = setup.layout.n_entries() - setup.n_constrained() > most_dense(algebra);
+        let is_large =
+            setup.layout.n_entries() - setup.n_constrained() > algebra.queue.profile().most_dense;
         let linear = is_large.then(|| level(setup.clone()));
         let problem = {
             let _host = queue.host_bytes.reserve(algebraic_bytes(&setup))?;
@@ -138,10 +137,6 @@ fn add_degrees(
         }
         Ok((setup, problem?, linear.map(Aside::finish).transpose()?))
     })
-}
-
-fn most_dense(algebra: &Algebra) -> usize {
-    MOST_DENSE[usize::from(algebra.queue.profile().is_gpu)]
 }
 
 /// The matrix, its prolongation and that one's transpose, and the cell matrices in hand.
@@ -167,7 +162,7 @@ pub fn all_levels(
         add_degrees(&mut cycle, definition, setup.clone(), algebra)?;
     let _host = queue.host_bytes.reserve(algebraic_bytes(&setup))?;
     let mut linear = Some(setup);
-    let mut most = most_dense(algebra);
+    let mut most = algebra.queue.profile().most_dense;
     while unknowns(&problem).count() > most {
         most = most.min(MOST_DENSE_AGGREGATES);
         queue.check_wanted()?;

@@ -15,7 +15,10 @@ use crate::error::{Result, invalid, require};
 use crate::fem::grid::CellNames;
 use crate::fem::{Grid, Quadrature};
 use crate::form::{MeshQuality, Metric, Target};
-use crate::operator::*;
+use crate::operator::{
+    Algebra, Array, Coefficient, Coefficients, Determinants, Freedom, Moving, Objective, Operator,
+    Setup, TargetChoice, Validity,
+};
 
 /// The tolerance of a stage that is not the last.
 const LOOSE: f64 = 1e-5;
