@@ -10,6 +10,9 @@ import os
 import weakref
 from typing import Any, TypeVar
 
+import grpc
+from grpc._cython import cygrpc  # type: ignore[attr-defined]
+
 from .errors import UnavailableError
 
 Held = TypeVar("Held")
@@ -39,6 +42,12 @@ def spare_in_children(held: Held) -> Held:
     """A forked child will never run its destructor, not even at exit."""
     _held.add(held)
     return held
+
+
+def spare_channel_in_children(channel: grpc.Channel) -> grpc.Channel:
+    """gRPC would close it in the child, and hang there on a lock that another thread held."""
+    cygrpc.fork_unregister_channel(channel)
+    return spare_in_children(channel)
 
 
 def _leak() -> None:

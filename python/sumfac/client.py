@@ -11,7 +11,7 @@ import grpc
 
 from ._channel import Channel, Metadata
 from ._files import File
-from ._forks import Owner, spare_in_children
+from ._forks import Owner, spare_channel_in_children
 from ._link import Link
 from .session import Session
 from .v1 import session_pb2
@@ -92,7 +92,7 @@ class Client:
 
     def _dial(self, address: str) -> grpc.Channel:
         if address not in self._channels:
-            self._channels[address] = spare_in_children(
+            self._channels[address] = spare_channel_in_children(
                 grpc.secure_channel(address, self._credentials, self._options)
                 if self._credentials
                 else grpc.insecure_channel(address, self._options)

@@ -160,6 +160,29 @@ def test_a_forked_child_can_have_a_client_of_its_own():
     assert output_of(source) == "[10.0, 15.0, 20.0] 5.0\n"
 
 
+def test_a_child_forked_while_another_thread_calls_does_not_hang():
+    source = """
+        import os, threading, sumfac
+        with sumfac.local() as client, client.session() as session:
+            x, done = session.array([3, 4]), threading.Event()
+            def call():
+                while not done.is_set():
+                    x.norm(), session.zeros(3)
+            caller = threading.Thread(target=call)
+            caller.start()
+            statuses = set()
+            for _ in range(100):
+                x.norm()
+                if (child := os.fork()) == 0:
+                    os._exit(0)
+                statuses.add(os.waitpid(child, 0)[1])
+            done.set()
+            caller.join()
+            print(statuses, x.norm())
+    """
+    assert output_of(source) == "{0} 5.0\n"
+
+
 def test_a_lost_server_is_reported():
     with sumfac.local() as client, client.session() as session:
         x = session.array([3, 4])
