@@ -6,8 +6,8 @@ block is a problem file to solve. A page that uses the walk-through's `call` run
 A block's output is shown in its lines that begin with `# `, or in a `text output` block after it.
 Numbers must agree to the digits shown. A block that shows no output need only succeed.
 
-After a block's language, `fails` says that it ends in an error, which is its output. `needs=WHAT`
-says that it cannot run here; such blocks are counted in CANNOT_RUN.
+After a block's language, `fails` says that it ends in an error, which is its output; its details
+may be left out. `needs=WHAT` says that it cannot run here; such blocks are counted in CANNOT_RUN.
 """
 
 import json
@@ -48,6 +48,8 @@ FENCE = re.compile(r"^ *```(.*)\n((?:.*\n)*?) *```$", re.MULTILINE)
 NUMBER = re.compile(r"(-?\d+\.?\d*(?:[eE][-+]?\d+)?)")
 # Times, and residuals that depend on the processor's rounding.
 VARYING = re.compile(r"[\d.]+ s\b|residual [\d.e-]+")
+# What grpcurl prints after an error's code and message.
+ERROR_DETAILS = re.compile(r"^  Details:\n(?:[ \t].*\n)*", re.MULTILINE)
 
 
 @dataclass
@@ -108,6 +110,8 @@ def agrees(shown, printed):
         unit = 10.0 ** Decimal(expected).as_tuple().exponent if "." in expected else 0
         return math.isclose(float(expected), float(found), abs_tol=unit * 0.51 + 1e-12)
 
+    if "Details:" not in shown:
+        printed = ERROR_DETAILS.sub("", printed)
     ours, theirs = parts(shown), parts(printed)
     return ours[::2] == theirs[::2] and all(map(rounds_to, ours[1::2], theirs[1::2]))
 
@@ -237,6 +241,16 @@ def test_a_wrong_output_is_noticed():
         assert not agrees("[16,0.25]", printed)
 
 
+def test_grpcurl_can_read_the_details_of_an_error(reader):
+    request = """-d '{"lease_seconds": -1}'"""
+    call = f"grpcurl -plaintext {request} {ADDRESS} sumfac.v1.SumfacService/OpenSession"
+    printed = reader.run("bash", "-c", f"! {call} 2>&1")
+    assert '"fieldViolations"' in printed and '"domain"' in printed, printed
+    shown = printed.partition("Details:")[0]
+    assert agrees(shown, printed)
+    assert not agrees(shown.replace("InvalidArgument", "NotFound"), printed)
+
+
 def links(page):
     prose = re.sub(r"`[^`\n]*`", "", FENCE.sub("", read(page)))
     return re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose)
@@ -265,13 +279,16 @@ def test_the_limits_are_the_servers(reader):
     published = {
         k: int(v) for k, v in reader.call("GetServerInfo", {})["limits"].items()
     }
-    fixed, settable = tables(read("docs/limits.md"))
+    [fixed] = tables(section("docs/limits.md", "Fixed limits"))
+    settable = tables(section("docs/limits.md", "Limits that a server sets"))[0]
     assert first_column(fixed + settable) == set(published)
     flags = re.findall(r"--max-([\w-]+) <", reader.run("sumfac", "serve", "--help"))
     assert first_column(settable) == {flag.replace("-", "_") for flag in flags}
     for limits, values, _ in fixed + settable:
         # These follow the machine's memory.
-        if not names(limits)[0].startswith(("device_bytes", "host_bytes", "transit_bytes")):
+        if not names(limits)[0].startswith(
+            ("device_bytes", "host_bytes", "transit_bytes")
+        ):
             for name, value in zip(names(limits), values.split(", "), strict=True):
                 count, _, unit = value.replace(",", "").partition(" ")
                 factor = {"": 1, "KiB": 1 << 10, "MiB": 1 << 20}[unit]
