@@ -15,6 +15,7 @@ use super::proto::compute_request::Step;
 use super::proto::sumfac_service_server::SumfacService;
 use super::proto::*;
 use super::server::Shared;
+use super::transit::requests;
 use super::upload::upload_array;
 use super::{forms, meshes, setups, solvers};
 use crate::error::Result;
@@ -197,7 +198,7 @@ impl SumfacService for Handlers {
         request: Request<Streaming<UploadArrayRequest>>,
     ) -> Reply<UploadArrayResponse> {
         let call = Call::of(&request);
-        call.reply(upload_array(&call, request.into_inner())).await
+        call.reply(upload_array(&call, requests(request, call.cargo.clone()))).await
     }
 
     async fn download_array(
@@ -341,12 +342,8 @@ impl SumfacService for Handlers {
             ComputeRequest { session, input: x, output: y, chunk, step }
         };
         let wrap = |piece| ApplyResponse { result: Some(piece) };
-        Ok(Response::new(pipeline::run_steps(
-            call,
-            request.into_inner().map_ok(as_step),
-            false,
-            wrap,
-        )))
+        let steps = requests(request, call.cargo.clone()).map_ok(as_step);
+        Ok(Response::new(pipeline::run_steps(call, steps, false, wrap)))
     }
 
     async fn get_diagonal(
@@ -371,6 +368,7 @@ impl SumfacService for Handlers {
     ) -> Reply<Self::ComputeStream> {
         let call = Call::of(&request);
         let wrap = |piece| ComputeResponse { result: Some(piece) };
-        Ok(Response::new(pipeline::run_steps(call, request.into_inner(), false, wrap)))
+        let steps = requests(request, call.cargo.clone());
+        Ok(Response::new(pipeline::run_steps(call, steps, false, wrap)))
     }
 }

@@ -23,7 +23,7 @@ const PAUSE_AFTER_ERROR: Duration = Duration::from_millis(50);
 /// Also how long a peer has between being asked to leave and being cut off.
 const CHECK_PERIOD: Duration = Duration::from_millis(500);
 /// Where there is no room for whole windows, they are this many times smaller.
-const NARROWING: u32 = 32;
+const NARROWING: u32 = 64;
 
 pub struct Port {
     pub shared: Arc<Shared>,

@@ -43,7 +43,8 @@ pub const KEEPALIVE: std::time::Duration = std::time::Duration::from_secs(30);
 pub const CHUNK_BYTES: usize = 1 << 20;
 /// HTTP/2's defaults would cut the rate of a stream of chunks in half.
 pub const STREAM_WINDOW: u32 = 8 << 20;
-pub const CONNECTION_WINDOW: u32 = 16 << 20;
+/// Three streams that are ahead of their work leave room for the connection's other calls.
+pub const CONNECTION_WINDOW: u32 = 4 * STREAM_WINDOW;
 pub const FRAME_BYTES: u32 = 1 << 20;
 
 /// The messages and stubs generated from `proto/`.

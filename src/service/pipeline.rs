@@ -48,6 +48,27 @@ fn is_quick(request: &ComputeRequest, objects: &Objects) -> bool {
     objects.operator(operator).is_ok_and(|(operator, _)| operator.lock().applies_at_once())
 }
 
+/// Whether a step is mostly kernels, and so needs no threads on the host.
+fn is_light(request: &ComputeRequest) -> bool {
+    matches!(
+        request.step,
+        Some(
+            Step::Apply(_)
+                | Step::Cellwise(_)
+                | Step::Combine(_)
+                | Step::Constrain(_)
+                | Step::Contract(_)
+                | Step::Diagonal(_)
+                | Step::Dot(_)
+                | Step::Energy(_)
+                | Step::Norms(_)
+                | Step::Pointwise(_)
+                | Step::Precondition(_)
+                | Step::Residual(_)
+        )
+    )
+}
+
 fn stays_resident(request: &ComputeRequest) -> bool {
     request.output.as_ref().is_some_and(|output| output.keep || !output.array.is_empty())
 }
@@ -111,7 +132,7 @@ pub fn download<T: Send + 'static>(
                     reports_progress: false,
                 };
                 let send = async {
-                    let claim = pipeline.visit.run(move |session, objects| {
+                    let claim = pipeline.visit.run_light(move |session, objects| {
                         let done = Done::Sent {
                             buffer: objects.array(&request.array)?.read(),
                             _slot: None,
@@ -265,6 +286,7 @@ impl Pipeline<'_> {
             |objects: &Objects| steps.iter().all(|(step, ..)| is_quick(&step.request, objects));
         let turn = self.visit.turn_now().filter(|objects| is_quick(objects));
         let is_here = turn.is_some();
+        let are_light = is_here || steps.iter().all(|(step, ..)| is_light(&step.request));
         let run = move |session: &Session, objects: &mut Objects| {
             let (queue, waited) = (&session.queue, arrival.elapsed());
             let mut start: Arc<dyn Mark> = queue.mark()?.into();
@@ -298,6 +320,7 @@ impl Pipeline<'_> {
         };
         match turn {
             Some(mut objects) => run(&self.visit, &mut objects),
+            None if are_light => Ok(self.visit.run_light(run).await?.0),
             None => Ok(self.visit.run(run).await?.0),
         }
     }

@@ -22,7 +22,7 @@ use super::proto::sumfac_service_server::SERVICE_NAME;
 use super::transit::Transit;
 use crate::backend::{BackendOptions, Budget, Device};
 use crate::error::{Error, Result, require};
-use crate::session::{Limits, Sessions, is_replica_name, unblock};
+use crate::session::{Identity, Limits, Sessions, is_replica_name, unblock};
 
 const ADMIN_CONNECTIONS: u64 = 64;
 const HOUSEKEEPING_PERIOD: Duration = Duration::from_millis(250);
@@ -115,12 +115,13 @@ impl Server {
             "--replica must be 1 to 63 lower-case letters, digits and hyphens"
         );
         let sessions = Sessions::new(devices, options.limits.clone(), options.replica.clone());
+        let access = Arc::new(Access::new(&options.access, options.listen)?);
         let shared = Arc::new(Shared {
-            access: Arc::new(Access::new(&options.access, options.listen)?),
-            transit: Transit::new(&options.limits, sessions.host_bytes.limit())?,
+            transit: Transit::new(&options.limits, sessions.host_bytes.limit(), &access)?,
             connections: Budget::new("connections", options.limits.max_connections),
             metrics: Metrics::default(),
             calls: TaskTracker::new(),
+            access,
             sessions,
             options,
         });
@@ -152,6 +153,7 @@ impl Server {
             tonic_reflection::server::Builder::configure()
                 .register_encoded_file_descriptor_set(proto::DESCRIPTORS)
                 .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
+                .register_encoded_file_descriptor_set(tonic_types::pb::FILE_DESCRIPTOR_SET)
         };
         let public = health
             .add_service(reflection().build_v1().expect("the descriptors are valid"))
@@ -202,17 +204,18 @@ impl Server {
         self.set_health(ServingStatus::NotServing).await;
     }
 
-    /// An open session may have results that its client has yet to fetch.
+    /// An open session may have results that its client has yet to fetch, if it may still call.
     async fn drain(&self) {
-        let Shared { sessions, calls, options, .. } = &*self.shared;
+        let Shared { sessions, calls, options, access, .. } = &*self.shared;
         self.refuse_new_sessions().await;
         tracing::info!(
             sessions = sessions.count.used(),
             calls = calls.len(),
             "draining; a second signal stops at once"
         );
+        let may_call = |owner: &Identity| access.time_locked_out(owner).is_none();
         let finished = async {
-            while sessions.count.used() > 0 || !calls.is_empty() {
+            while sessions.has_owner(may_call) || !calls.is_empty() {
                 tokio::time::sleep(DRAIN_PERIOD).await;
             }
         };
@@ -256,6 +259,18 @@ impl Drop for Server {
     }
 }
 
+/// The wait lets a token be replaced, or a faulty file mended, with no session lost.
+async fn end_sessions_of_the_revoked(shared: &Shared) {
+    let stall = shared.sessions.limits.stall();
+    let reason = |owner: &Identity| {
+        (shared.access.time_locked_out(owner)? > stall).then(|| {
+            let text = format!("the session ended after {} s without a token", stall.as_secs());
+            Error::NotFound(text.into())
+        })
+    };
+    shared.sessions.end_by_owner(reason).await;
+}
+
 /// Expires sessions and reloads credentials until a device faults.
 async fn keep_house(shared: Arc<Shared>) -> Error {
     loop {
@@ -264,6 +279,7 @@ async fn keep_house(shared: Arc<Shared>) -> Error {
             return Error::Unavailable(fault);
         }
         shared.metrics.expired_sessions.inc_by(shared.sessions.expire_idle().await as u64);
+        end_sessions_of_the_revoked(&shared).await;
         let access = shared.access.clone();
         if let Err(error) = unblock(move || {
             access.reload();

@@ -3,23 +3,35 @@
 use std::hash::{DefaultHasher, Hasher};
 use std::sync::Arc;
 
-use futures_util::StreamExt;
-use tonic::Streaming;
+use futures_util::{Stream, StreamExt};
+use tonic::Status;
 
 use super::arrays::{self, element_type, encode};
 use super::call::Call;
 use super::proto::{UploadArrayRequest, UploadArrayResponse};
 use super::status::broken_stream;
 use super::transfer::Upload;
-use crate::backend::ElementType;
-use crate::error::{Result, invalid, require, require_length};
+use crate::backend::{Buffer, ElementType};
+use crate::error::{Error, Result, invalid, require, require_length};
 use crate::operator::Array;
-use crate::session::{Object, Objects, Retry, Session};
+use crate::session::{Object, Objects, Retry, Session, Visit, unblock};
+
+/// Does not wait for the session's turn, since the chunks would meanwhile take up the connection's
+/// window. Only where memory is short does it let the earlier work finish, which may free some.
+async fn allocate(visit: &Visit, length: usize, element: ElementType) -> Result<Buffer> {
+    let queue = visit.queue.with_own_tally();
+    match unblock(move || queue.zeros(length, element)).await {
+        Err(Error::Busy(_)) => {
+            Ok(visit.run_light(move |session, _| session.queue.zeros(length, element)).await?.0)
+        }
+        outcome => outcome,
+    }
+}
 
 /// Fills a new buffer, which takes the array's place only when all of it has come.
 pub async fn upload_array(
     call: &Call,
-    mut requests: Streaming<UploadArrayRequest>,
+    mut requests: impl Stream<Item = Result<UploadArrayRequest, Status>> + Unpin,
 ) -> Result<UploadArrayResponse> {
     let mut next = async || {
         let message = call.unless_stalled("the upload paused", requests.next()).await?;
@@ -32,26 +44,17 @@ pub async fn upload_array(
     require!(length > 0, "length is 0; declare the number of entries in the first message");
     let (id, request_id) = (first.array.clone(), first.request_id.clone());
 
-    let target = id.clone();
-    let allocate = move |session: &Session, objects: &mut Objects| {
-        let mut element = asked.unwrap_or(ElementType::F64);
-        if !target.is_empty() {
-            let array = objects.array(&target)?;
-            element = array.element();
-            require_length(
-                "the upload",
-                length,
-                array.length(),
-                &format!("the length of {target}"),
-            )?;
-            require!(
-                asked.is_none_or(|asked| asked == element),
-                "type differs from that of {target}, {element}"
-            );
-        }
-        session.queue.zeros(length, element)
-    };
-    let mut upload = Upload::new(&visit.queue, Arc::new(call.run(&visit, allocate).await?));
+    let mut element = asked.unwrap_or(ElementType::F64);
+    if !id.is_empty() {
+        let array = visit.catalogue.array(&id)?;
+        element = array.element();
+        require_length("the upload", length, array.length(), &format!("the length of {id}"))?;
+        require!(
+            asked.is_none_or(|asked| asked == element),
+            "type differs from that of {id}, {element}"
+        );
+    }
+    let mut upload = Upload::new(&visit.queue, Arc::new(allocate(&visit, length, element).await?));
     let (mut message, mut digest) = (Some(first), DefaultHasher::new());
     while let Some(UploadArrayRequest { chunk, values, .. }) = message {
         require!(
@@ -83,5 +86,7 @@ pub async fn upload_array(
         };
         Ok(UploadArrayResponse { array: Some(arrays::describe(&id, objects.array(&id)?)) })
     };
-    call.run(&visit, commit).await
+    let (response, waited) = visit.run_light(commit).await?;
+    call.shared.metrics.queue_seconds.observe(waited.as_secs_f64());
+    Ok(response)
 }

@@ -2,10 +2,13 @@
 
 use std::any::Any;
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use parking_lot::Mutex;
 
 use super::Object;
+use crate::error::{Error, Result, invalid, quoted};
+use crate::operator::Array;
 
 #[derive(Default)]
 pub struct Catalogue {
@@ -27,6 +30,14 @@ impl Catalogue {
     pub(super) fn clear(&self) {
         self.objects.lock().clear();
         self.descriptions.lock().clear();
+    }
+
+    pub fn array(&self, id: &str) -> Result<Arc<Array>> {
+        match self.objects.lock().get(id) {
+            Some(Object::Array(array)) => Ok(array.clone()),
+            Some(_) => Err(invalid!("{id} is no array")),
+            None => Err(Error::NotFound(format!("the session has no array {}", quoted(id)).into())),
+        }
     }
 
     /// No object is made or deleted meanwhile, so `look` must not wait for one's lock.

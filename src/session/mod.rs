@@ -4,6 +4,7 @@ mod catalogue;
 mod lease;
 mod limits;
 mod objects;
+mod pools;
 mod registry;
 
 use std::ops::Deref;
@@ -110,6 +111,14 @@ impl Visit {
     /// Runs work on a thread of its own when the session's earlier work is done, and also returns
     /// how long that took. Work whose caller leaves never starts, or stops at its next check.
     pub async fn run<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Session, &mut Objects) -> Result<T> + Send + 'static,
+    ) -> Result<(T, Duration)> {
+        self.run_light(|session, objects| pools::in_own_pool(|| work(session, objects))).await
+    }
+
+    /// As [`Self::run`], for work with no long loops on the host. It saves a hand-over of threads.
+    pub async fn run_light<T: Send + 'static>(
         &self,
         work: impl FnOnce(&Session, &mut Objects) -> Result<T> + Send + 'static,
     ) -> Result<(T, Duration)> {

@@ -244,6 +244,14 @@ impl Sessions {
         self.end_all_if(reason).await
     }
 
+    pub fn has_owner(&self, is_sought: impl Fn(&Identity) -> bool) -> bool {
+        self.open.iter().any(|session| is_sought(&session.owner))
+    }
+
+    pub async fn end_by_owner(&self, reason: impl Fn(&Identity) -> Option<Error>) {
+        self.end_all_if(|session| reason(&session.owner)).await;
+    }
+
     /// Refuses new sessions from now on.
     pub fn drain(&self) {
         self.draining.store(true, Relaxed);

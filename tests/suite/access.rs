@@ -250,6 +250,46 @@ async fn revoking_a_token_ends_its_calls_and_no_others() {
 }
 
 #[tokio::test]
+async fn sessions_whose_owner_has_no_token_end_and_hold_up_no_drain() {
+    let [kept, revoked] = ["the-token-that-stays", "the-token-that-leaked"];
+    let dir = tempfile::tempdir().unwrap();
+    for stall in ["1", "600"] {
+        let file = put(dir.path(), "tokens", format!("lab {kept}\nguest {revoked}\n"));
+        let limits = ["--max-stall-seconds", stall, "--grace-seconds", "600"];
+        let mut server = Served::start(&[&["--tokens-file", &file], &limits[..]].concat());
+        let connect = async |text| Client::connect(&server.address, token(text)).await.unwrap();
+        let watcher = connect(kept).await;
+        let spared = watcher.open_session().await.unwrap();
+        let lost = connect(revoked).await.open_session().await.unwrap();
+        put(dir.path(), "tokens", format!("lab {kept}\n"));
+        eventually("it was revoked", async || lost.contents().await.is_err()).await;
+        if stall == "1" {
+            let sessions = async || watcher.server_info().await.unwrap().usage["sessions"];
+            eventually("its session ended", async || sessions().await == 1).await;
+        }
+        spared.close().await.unwrap();
+        server.terminate();
+        assert!(server.exit_status().await.success());
+    }
+}
+
+#[tokio::test]
+async fn one_identity_leaves_a_quarter_of_the_calls_to_others() {
+    let [first, second] = ["the-token-of-the-first", "the-token-of-the-second"];
+    let dir = tempfile::tempdir().unwrap();
+    let file = put(dir.path(), "tokens", format!("first {first}\nsecond {second}\n"));
+    let server = Served::start(&["--tokens-file", &file, "--max-calls", "8"]);
+    let connect = async |text| Client::connect(&server.address, token(text)).await.unwrap();
+    let session = connect(first).await.open_session().await.unwrap();
+    let mut streams = Vec::new();
+    for _ in 0..6 {
+        streams.push(resting_stream(&session).await);
+    }
+    assert_refused(session.contents().await, Code::ResourceExhausted, &["for one identity"]);
+    connect(second).await.server_info().await.unwrap();
+}
+
+#[tokio::test]
 async fn a_stranger_is_refused_by_its_headers_and_may_ask_only_for_health() {
     let dir = tempfile::tempdir().unwrap();
     let server =

@@ -5,6 +5,8 @@ use std::time::Duration;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
+use tokio::sync::mpsc;
+use tokio_stream::wrappers::UnboundedReceiverStream;
 use tonic::Streaming;
 use tonic_health::pb::HealthCheckRequest;
 use tonic_types::StatusExt;
@@ -90,8 +92,8 @@ async fn tight_rig(stall_seconds: u32) -> Rig {
 #[tokio::test]
 async fn unfinished_messages_count_until_they_are_given_up_on() {
     let rig = tight_rig(4).await;
-    let _peers = futures_util::future::join_all((0..6).map(|_| begin_message(&rig, 3 << 20))).await;
-    eventually("they were counted", async || rig.usage("transit_bytes").await == 18 << 20).await;
+    let _peers = futures_util::future::join_all((0..8).map(|_| begin_message(&rig, 3 << 20))).await;
+    eventually("they were counted", async || rig.usage("transit_bytes").await == 24 << 20).await;
     let refusal =
         assert_refused(create_array(&rig, 1000).await, Code::ResourceExhausted, &["in transit"]);
     assert!(refusal.get_details_retry_info().is_some());
@@ -127,7 +129,7 @@ async fn requests_that_wait_for_a_solve_count_and_a_listing_does_not_wait() {
     assert_eq!(contents.solvers[0].preconditioner(), Preconditioner::None);
 
     let mut calls = stream::FuturesUnordered::new();
-    for waiting in 1..=4 {
+    for waiting in 1..=6 {
         calls.push(create_array(&rig, 400_000));
         tokio::select! {
             outcome = calls.next() => panic!("it did not wait: {outcome:?}"),
@@ -153,18 +155,82 @@ async fn a_stream_of_large_steps_is_not_refused_for_its_own_backlog() {
 }
 
 #[tokio::test]
-async fn unread_replies_count_and_others_wait_for_them() {
+async fn resting_streams_give_their_buffers_back_and_go_on() {
+    let rig = tight_rig(60).await;
+    let setup = rig.setup(CreateSetupRequest::new(rough_box(&[4]), 1)).await;
+    let u = rig.upload(&[3.0; 5]).await.unwrap();
+    let y = rig.zeros(200_000, ElementType::Float64).await.unwrap();
+    let probe = ProbeStep { setup: setup.id, points: vec![0.5; 200_000] };
+    let task = Task::new(probe).input_array(&u).output_array(&y);
+    let mut streams = Vec::new();
+    for _ in 0..20 {
+        let (to_server, tasks) = mpsc::unbounded_channel();
+        to_server.send(task.clone()).unwrap();
+        let mut outcomes = rig.run_stream(UnboundedReceiverStream::new(tasks)).await.unwrap();
+        outcomes.next().await.unwrap().unwrap();
+        streams.push((to_server, outcomes));
+    }
+    eventually("all was given back", async || rig.usage("transit_bytes").await == 0).await;
+    for (to_server, outcomes) in &mut streams {
+        to_server.send(Task::new(NormsStep { x: u.clone() })).unwrap();
+        assert_eq!(outcomes.next().await.unwrap().unwrap().values()[0], 15.0);
+    }
+}
+
+#[tokio::test]
+async fn uploads_wait_for_room() {
+    let rig = tight_rig(60).await;
+    let values = noise(1 << 19, 1);
+    let upload = async |_| {
+        let client = Client::connect(&rig.server.address.to_string(), Default::default()).await;
+        let session = client.unwrap().open_session().await.unwrap();
+        let array = session.upload(&values).await.unwrap();
+        assert_eq!(session.download::<f64>(&array).await.unwrap(), values);
+    };
+    futures_util::future::join_all((0..24).map(upload)).await;
+}
+
+#[tokio::test]
+async fn calls_that_wait_for_a_turn_leave_their_connection_to_others() {
+    let rig = Rig::new().await;
+    let client =
+        Client::connect(&rig.server.address.to_string(), Default::default()).await.unwrap();
+    let (busy, other) = tokio::try_join!(client.open_session(), client.open_session()).unwrap();
+    let setup = busy.setup(CreateSetupRequest::new(rough_box(&[(1 << 20) - 1]), 1)).await;
+    let mass = busy.operator(&setup, helmholtz("", "1")).await.id;
+    let solve = endless_solve(&busy).await;
+
+    let values = vec![1.0; 1 << 20];
+    let apply = Task::new(ApplyStep::new(&mass)).input(&values);
+    let mut streams = Vec::new();
+    for _ in 0..3 {
+        streams.push(busy.run_all(std::iter::repeat_n(apply.clone(), 4)).await.unwrap());
+    }
+    let uploads = futures_util::future::try_join_all((0..6).map(|_| busy.upload(&values)));
+    let meanwhile = async {
+        eventually("all waited", async || rig.usage("queued_work").await == 1 + 3 + 6).await;
+        let array = other.upload(&values).await.unwrap();
+        assert_eq!(other.download::<f64>(&array).await.unwrap(), values);
+        drop((streams, solve));
+    };
+    let (arrays, ()) = tokio::join!(uploads, meanwhile);
+    assert_eq!(busy.download::<f64>(&arrays.unwrap()[5]).await.unwrap(), values);
+}
+
+#[tokio::test]
+async fn unread_replies_count_and_only_large_ones_wait_for_them() {
     let rig = tight_rig(60).await;
     let array = rig.upload(&vec![7.0; 1 << 20]).await.unwrap();
     let idler = Client::connect(&rig.server.address.to_string(), Default::default()).await.unwrap();
     let request =
         DownloadArrayRequest { session: rig.id.clone(), array: array.clone(), binary: true };
     let mut unread = Vec::new();
-    for _ in 0..16 {
+    for _ in 0..24 {
         unread.push(idler.stub(None).unwrap().download_array(request.clone()).await.unwrap());
     }
-    eventually("the share was used up", async || rig.usage("transit_bytes").await == 18 << 20)
-        .await;
+    eventually("the room was used up", async || rig.usage("transit_bytes").await == 21 << 20).await;
+    let small = rig.upload(&[2.0; 1000]).await.unwrap();
+    assert_eq!(rig.download::<f64>(&small).await.unwrap(), [2.0; 1000]);
     let (values, ()) = tokio::join!(rig.download::<f64>(&array), async { drop(unread) });
     assert_eq!(values.unwrap(), vec![7.0; 1 << 20]);
     eventually("all was given back", async || rig.usage("transit_bytes").await == 0).await;

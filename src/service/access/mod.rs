@@ -5,6 +5,7 @@ mod tokens;
 mod watched;
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use http::HeaderMap;
 use tokio_util::sync::CancellationToken;
@@ -85,6 +86,16 @@ impl Access {
         self.tls.iter().for_each(Tls::reload);
     }
 
+    /// Otherwise all callers are one identity.
+    pub fn tells_callers_apart(&self) -> bool {
+        self.tokens.is_some() || self.tls.as_ref().is_some_and(Tls::demands_certificates)
+    }
+
+    /// For an identity whose tokens have all been revoked.
+    pub fn time_locked_out(&self, identity: &Identity) -> Option<Duration> {
+        self.tokens.as_ref()?.time_locked_out(identity)
+    }
+
     /// The token's identity where there are tokens, or else the client certificate's.
     pub fn identify(
         &self,
@@ -101,7 +112,7 @@ impl Access {
                 bearer.ok_or_else(|| refused("send the metadata `authorization: Bearer TOKEN`"))?;
             return tokens.grant(token.trim()).ok_or_else(|| refused("the token is not valid"));
         }
-        if !self.tls.as_ref().is_some_and(Tls::demands_certificates) {
+        if !self.tells_callers_apart() {
             return Ok(Grant::new("anyone"));
         }
         let name = certificate.and_then(|certificate| certificate.name.as_deref());

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::path::Path;
+use std::time::{Duration, Instant};
 
 use parking_lot::RwLock;
 use sha2::{Digest, Sha256};
@@ -9,6 +10,7 @@ use sha2::{Digest, Sha256};
 use super::Grant;
 use super::watched::Watched;
 use crate::error::{Error, Result, invalid, require};
+use crate::session::Identity;
 
 const SHORTEST_TOKEN: usize = 16;
 
@@ -22,6 +24,8 @@ fn hash(token: &str) -> Hash {
 pub struct Tokens {
     file: Watched,
     grants: RwLock<HashMap<Hash, Grant>>,
+    /// When each identity that has no token lost its last.
+    locked_out: RwLock<HashMap<Identity, Instant>>,
 }
 
 impl Tokens {
@@ -30,13 +34,17 @@ impl Tokens {
             let listing = Listing::parse(&files[0]);
             listing.faults.first().cloned().map_or(Ok(listing), Err)
         })?;
-        let tokens = Self { file, grants: RwLock::default() };
+        let tokens = Self { file, grants: RwLock::default(), locked_out: RwLock::default() };
         tokens.replace(listing.names);
         Ok(tokens)
     }
 
     pub fn grant(&self, token: &str) -> Option<Grant> {
         self.grants.read().get(&hash(token)).cloned()
+    }
+
+    pub fn time_locked_out(&self, identity: &Identity) -> Option<Duration> {
+        self.locked_out.read().get(identity).map(Instant::elapsed)
     }
 
     pub fn reload(&self) {
@@ -55,9 +63,13 @@ impl Tokens {
         let is_revoked = |hash: &Hash, grant: &mut Grant| {
             names.get(hash).is_none_or(|name| **name != *grant.identity.0)
         };
-        grants.extract_if(is_revoked).for_each(|(_, grant)| grant.revoked.cancel());
+        let mut locked_out = self.locked_out.write();
+        for (_, grant) in grants.extract_if(is_revoked) {
+            grant.revoked.cancel();
+            locked_out.insert(grant.identity, Instant::now());
+        }
         for (hash, name) in names {
-            grants.entry(hash).or_insert_with(|| Grant::new(&name));
+            locked_out.remove(&grants.entry(hash).or_insert_with(|| Grant::new(&name)).identity);
         }
     }
 }
