@@ -28,6 +28,7 @@ use super::proto::{
     UploadArrayResponse,
 };
 use super::server::Shared;
+use super::transit::requests;
 use super::upload::upload_array;
 use super::{forms, meshes, setups, solvers, studies};
 use crate::error::Result;
@@ -211,7 +212,7 @@ impl SumfacService for Handlers {
         request: Request<Streaming<UploadArrayRequest>>,
     ) -> Reply<UploadArrayResponse> {
         let call = Call::of(&request);
-        call.reply(upload_array(&call, request.into_inner())).await
+        call.reply(upload_array(&call, requests(request, call.cargo.clone()))).await
     }
 
     async fn download_array(
@@ -368,12 +369,8 @@ impl SumfacService for Handlers {
             ComputeRequest { session, input: x, output: y, chunk, step }
         };
         let wrap = |piece| ApplyResponse { result: Some(piece) };
-        Ok(Response::new(pipeline::run_steps(
-            call,
-            request.into_inner().map_ok(as_step),
-            false,
-            wrap,
-        )))
+        let steps = requests(request, call.cargo.clone()).map_ok(as_step);
+        Ok(Response::new(pipeline::run_steps(call, steps, false, wrap)))
     }
 
     async fn get_diagonal(
@@ -398,6 +395,7 @@ impl SumfacService for Handlers {
     ) -> Reply<Self::ComputeStream> {
         let call = Call::of(&request);
         let wrap = |piece| ComputeResponse { result: Some(piece) };
-        Ok(Response::new(pipeline::run_steps(call, request.into_inner(), false, wrap)))
+        let steps = requests(request, call.cargo.clone());
+        Ok(Response::new(pipeline::run_steps(call, steps, false, wrap)))
     }
 }
