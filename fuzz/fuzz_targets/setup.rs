@@ -16,7 +16,7 @@ static LIMITS: LazyLock<Limits> =
 
 fn serve(request: &proto::CreateSetupRequest) -> sumfac::Result<()> {
     let queue = queue();
-    let objects = Objects::new(1, queue.clone());
+    let objects = Objects::new(1, queue.clone(), Default::default());
     let setup = create_setup(Resolver { queue: &queue, objects: &objects }, request, &LIMITS)?;
     if setup.n_cells() * setup.points_per_cell() > 10_000 {
         return Ok(());
