@@ -16,6 +16,7 @@ mod determinants;
 mod diagonal;
 mod dirichlet;
 mod domain;
+mod face_forces;
 mod faces;
 mod freedom;
 mod geometry;

@@ -5,25 +5,22 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use super::faces::can_read_cells;
 use super::grid::{Origin, SupportRow};
-use super::integrand::Goal;
-use super::term::Term;
-use super::workplace::Workplace;
-use super::{Algebra, Load, Operator, PointWork, Setup};
+use super::{Algebra, Load, Operator, Setup};
 use crate::backend::{Buffer, ElementType, RowAction};
 use crate::error::{Result, invalid, require};
 use crate::fem::Face;
-use crate::form::{Node, Scope};
 
 /// The Dirichlet conditions of one component.
 struct Supports<'a> {
     setup: &'a Setup,
     rows: Vec<&'a SupportRow>,
-    /// For each condition, those of its faces that reach a meeting, and that no later one holds.
+    /// For each condition, its exterior faces that reach a meeting, and that no later one holds.
     faces: Vec<Vec<Face>>,
     /// For each held entry, the conditions whose faces it lies on, if others meet its own there.
     meetings: BTreeMap<u32, Vec<u32>>,
+    /// Likewise, the conditions whose inner faces an entry lies on.
+    inner: BTreeMap<u32, Vec<u32>>,
 }
 
 impl<'a> Supports<'a> {
@@ -41,7 +38,8 @@ impl<'a> Supports<'a> {
                 n_holding += 1;
             }
         }
-        let mut supports = Self { setup, rows, faces, meetings: BTreeMap::new() };
+        let mut supports =
+            Self { setup, rows, faces, meetings: BTreeMap::new(), inner: BTreeMap::new() };
         if n_holding > 1 {
             supports.find_meetings(component)?;
         } else {
@@ -51,7 +49,7 @@ impl<'a> Supports<'a> {
     }
 
     fn find_meetings(&mut self, component: usize) -> Result<()> {
-        let Self { setup, rows, faces, meetings } = self;
+        let Self { setup, rows, faces, meetings, inner } = self;
         let _host = setup.reserve_with_cells(0)?;
         let numbering = setup.client_numbering()?;
         let hanging = setup.hanging_rows()?;
@@ -74,13 +72,18 @@ impl<'a> Supports<'a> {
             }
             entries
         };
-        for (own, condition) in faces.iter().zip(0..) {
-            for entry in own.iter().flat_map(entries_of) {
-                let meeting = meetings.entry(entry).or_default();
-                if meeting.last() != Some(&condition) {
-                    meeting.push(condition);
+        let exterior: HashSet<_> = setup.exterior_faces()?.into_iter().collect();
+        for (own, condition) in faces.iter_mut().zip(0..) {
+            let note = |lists: &mut BTreeMap<u32, Vec<u32>>, face: &Face| {
+                for entry in entries_of(face) {
+                    let list = lists.entry(entry).or_default();
+                    if list.last() != Some(&condition) {
+                        list.push(condition);
+                    }
                 }
-            }
+            };
+            own.iter().for_each(|face| note(meetings, face));
+            own.extract_if(.., |face| !exterior.contains(face)).for_each(|face| note(inner, &face));
         }
         meetings.retain(|&entry, meeting| {
             let row = rows.binary_search_by_key(&entry, |row| row.entry);
@@ -97,11 +100,13 @@ impl<'a> Supports<'a> {
     }
 
     /// A condition's share of what no face accounts for. One that holds an entry without having a
-    /// face there bears a concentrated force, and takes it all.
+    /// face there bears a concentrated force, and takes it all. Next come inner faces, which bear
+    /// the jump between their two sides.
     fn share(&self, row: &SupportRow, condition: u32) -> f64 {
         match self.meetings.get(&row.entry) {
             Some(meeting) if meeting.contains(&row.condition) => {
-                f64::from(meeting.contains(&condition)) / meeting.len() as f64
+                let takers = self.inner.get(&row.entry).unwrap_or(meeting);
+                f64::from(takers.contains(&condition)) / takers.len() as f64
             }
             _ => f64::from(row.condition == condition),
         }
@@ -122,39 +127,6 @@ impl<'a> Supports<'a> {
         let assign = RowAction::Assign { constants: Some(&constants) };
         constraints.run(&constraints.rows, assign, &shifted, &shifted, 1.0)?;
         algebra.dot_now(&shifted, forces)
-    }
-}
-
-impl Term {
-    /// The integral of the term's flux along the normal, against each test function. `None` where
-    /// the flux has no values on faces.
-    fn normal_flux(&self, faces: &[Face]) -> Result<Option<PointWork>> {
-        let setup = &self.place().setup;
-        if self.place().on_reference_cell
-            || self.coefficients.has_point_data()
-            || !can_read_cells(&setup.rule)
-        {
-            return Ok(None);
-        }
-        let coefficients = self.coefficients.without_state();
-        let components = setup.layout.components;
-        let parse = |on_faces: &Scope| {
-            let graph = on_faces.graph;
-            let normal = on_faces.parse("normal")?.entries;
-            let scope = self.place().scope(graph, &coefficients, false)?;
-            let tested = match self.form.nonlinear() {
-                Some(form) => form.residual(&scope, components)?,
-                None => self.form.parse(&scope, components)?.tested,
-            };
-            let mut terms = vec![Node::ZERO; tested.len()];
-            for first in (0..tested.len()).step_by(setup.dim + 1) {
-                let outflow = graph.dot(setup.dim, |d| (tested[first + 1 + d], normal[d]));
-                terms[first] = graph.scale(self.factor, outflow);
-            }
-            Ok(terms)
-        };
-        let place = Workplace::on_faces(setup, faces, &setup.rule, &coefficients, false, parse)?;
-        PointWork::new(place, &coefficients, Goal::Load, parse).map(Some)
     }
 }
 
@@ -184,7 +156,7 @@ impl Operator {
         let mut reactions = vec![0.0; origin.conditions.len() * components];
         for component in 0..components {
             let supports = Supports::new(&setup, origin, component)?;
-            let split = self.split(algebra, u, &imbalance, &supports)?;
+            let split = self.split(algebra, u, load, &imbalance, &supports)?;
             for (condition, reaction) in split.into_iter().enumerate() {
                 reactions[condition * components + component] = reaction;
             }
@@ -197,6 +169,7 @@ impl Operator {
         &self,
         algebra: &Algebra,
         u: &Buffer,
+        load: &Load,
         imbalance: &Buffer,
         supports: &Supports,
     ) -> Result<Vec<f64>> {
@@ -207,12 +180,7 @@ impl Operator {
             if faces.is_empty() {
                 continue;
             }
-            let flux = algebra.queue.zeros(u.length(), ElementType::F64)?;
-            for term in self.terms.iter().filter(|term| term.place().domain.faces().is_none()) {
-                if let Some(mut work) = term.normal_flux(faces)? {
-                    work.run_at(algebra, Some(u), &flux, false)?;
-                }
-            }
+            let flux = self.face_forces(algebra, u, load, faces)?;
             let own = supports.work(algebra, &flux, |row| meets(row).into())?;
             // A flux may be singular on a face, as on an axis of symmetry.
             if own.is_finite() {
