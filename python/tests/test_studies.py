@@ -5,6 +5,7 @@ import subprocess
 
 import numpy as np
 import pytest
+from support import DATA, assert_close
 
 import sumfac
 from sumfac.server import find_binary
@@ -110,3 +111,15 @@ def test_mistakes_name_their_keys(session):
     with pytest.raises(sumfac.NotConvergedError):
         hurried = {"max_iterations": 1, "preconditioner": "none"}
         session.solve(mesh=mesh, solver=hurried, **KEYS)
+
+
+def test_operators_and_loads_know_constants_that_differ_by_material(session):
+    result = session.solve(
+        mesh=DATA / "meshes/lblock_save_all_hex8_v41_ascii.msh",
+        degree=1,
+        physics={"kind": "helmholtz", "diffusion": 1, "forcing": 1},
+        material=[{"on": "rubber", "diffusion": 5, "forcing": 2}],
+        boundary=[{"on": "base", "dirichlet": 1}],
+    )
+    solver = result.space.helmholtz(diffusion="diffusion").solver()
+    assert_close(solver.solve("forcing"), np.asarray(result.u), 1e-7)

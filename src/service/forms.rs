@@ -91,6 +91,12 @@ pub fn coefficients(
     given.iter().map(convert).collect::<Result<_>>().map(Coefficients)
 }
 
+/// With the tables that the names of the set-up's model stand for.
+pub fn with_model(setup: &Setup, mut coefficients: Coefficients) -> Coefficients {
+    coefficients.0.extend(setup.model.get().iter().flat_map(|model| model.tables.0.clone()));
+    coefficients
+}
+
 /// A state's shape goes without saying.
 pub fn check_state(setup: &Setup, coefficients: &mut Coefficients) -> Result<()> {
     let Some(state) = coefficients.0.get_mut(STATE) else { return Ok(()) };
@@ -177,7 +183,7 @@ pub fn create(
     request: proto::CreateOperatorRequest,
 ) -> Result<Object> {
     let setup = arrays.objects.setup(&request.setup)?;
-    let mut coefficients = coefficients(arrays, setup, &request.coefficients)?;
+    let mut coefficients = with_model(setup, coefficients(arrays, setup, &request.coefficients)?);
     check_state(setup, &mut coefficients)?;
     let form = match request.form {
         None => {

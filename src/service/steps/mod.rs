@@ -337,10 +337,9 @@ impl<'a> Work<'a> {
         rule: &Option<proto::Quadrature>,
     ) -> Result<Integrand<'a>> {
         let setup = self.objects.setup(setup)?;
-        let mut coefficients = forms::coefficients(self.arrays(), setup, coefficients)?;
-        coefficients.0.extend(setup.model.get().iter().flat_map(|model| model.tables.0.clone()));
+        let coefficients = forms::coefficients(self.arrays(), setup, coefficients)?;
         Ok(Integrand {
-            coefficients,
+            coefficients: forms::with_model(setup, coefficients),
             rule: rule.as_ref().map(setups::quadrature).transpose()?,
             u: self.input(ElementType::F64)?,
             setup,

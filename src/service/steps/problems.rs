@@ -18,8 +18,9 @@ impl Work<'_> {
     ) -> Result<Load> {
         let proto::Load { terms, boundary, coefficients } = load.unwrap_or_default();
         given.iter().try_for_each(|given| setup.check_vector("the input", given, None))?;
+        let coefficients = forms::coefficients(self.arrays(), setup, &coefficients)?;
         Ok(Load {
-            coefficients: forms::coefficients(self.arrays(), setup, &coefficients)?,
+            coefficients: forms::with_model(setup, coefficients),
             boundary: meshes::boundary_terms(self.arrays(), setup, &boundary)?,
             terms: terms.map(Into::into),
             setup: setup.clone(),
