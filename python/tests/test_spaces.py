@@ -53,3 +53,15 @@ def test_a_mask_is_not_dropped_on_the_left_of_an_operator(session):
         with pytest.raises(TypeError, match="masked"):
             np.ma.masked_less([1.0, -1.0, 1.0], 0) @ operator
     assert_close(np.ma.masked_array([1.0, 0, 0]) @ K, [2, -2, 0], 1e-13)
+
+
+def test_a_coefficient_overwritten_from_another_mesh_is_refused(session):
+    space = session.setup(session.mesh(sumfac.Box([2, 2])), 2)
+    other = session.setup(session.mesh(sumfac.Box([1, 1])), 4)
+    k = space.interpolate("x")
+    M = space.helmholtz(mass=k)
+    k.assign(other.interpolate("x"))
+    with pytest.raises(ValueError, match="another space"):
+        M.diagonal()
+    k.assign(space.interpolate("2 * x"))
+    assert_close(np.sum(M @ np.ones(space.size)), 1.0)

@@ -253,6 +253,15 @@ impl Coefficients {
         Ok(scope)
     }
 
+    /// Refuses a field whose array has since been overwritten with a vector of another space.
+    pub(super) fn check_spaces(&self, setup: &Setup) -> Result<()> {
+        for (name, field) in self.0.iter().filter(|(_, given)| given.is_field()) {
+            let path = format!("coefficients[{}]", quoted(name));
+            field.array().map_or(Ok(()), |array| field.space(setup).require_own(&path, array))?;
+        }
+        Ok(())
+    }
+
     /// The plan's array that holds the data of faces.
     pub(super) fn face_array(&self) -> usize {
         1 + self.0.len()

@@ -161,6 +161,7 @@ impl Term {
     /// Brings the stored data up to date with the coefficients.
     pub fn refresh(&mut self) -> Result<()> {
         self.refreshed_at = None;
+        self.coefficients.check_spaces(&self.job.place.setup)?;
         let version = self.coefficients.version();
         let bindings = self.coefficients.bind();
         self.values_are_symmetric = self.check.run(&self.job.place, &bindings)?;
