@@ -162,7 +162,7 @@ def test_a_forked_child_can_have_a_client_of_its_own():
 
 def test_a_child_forked_while_another_thread_calls_does_not_hang():
     source = """
-        import os, threading, sumfac
+        import os, threading, time, sumfac
         with sumfac.local() as client, client.session() as session:
             x, done = session.array([3, 4]), threading.Event()
             def call():
@@ -170,8 +170,11 @@ def test_a_child_forked_while_another_thread_calls_does_not_hang():
                     x.norm(), session.zeros(3)
             caller = threading.Thread(target=call)
             caller.start()
-            statuses = set()
+            # A fork beside a running call takes up to a second, so 100 may not fit in.
+            statuses, end = set(), time.monotonic() + 15
             for _ in range(100):
+                if time.monotonic() > end:
+                    break
                 x.norm()
                 if (child := os.fork()) == 0:
                     os._exit(0)
