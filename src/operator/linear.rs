@@ -133,21 +133,11 @@ impl Operator {
         std::mem::replace(&mut self.definition.part_mut(part).coefficients, new)
     }
 
-    /// Replaces the terms that were added later by those of an operator on the same nodes, which
-    /// shares this one's parameters and its state.
-    pub fn set_second_term(&mut self, other: Option<Self>) {
-        self.terms.retain(|term| term.part.is_some());
-        self.insert_terms_of(other);
-    }
-
-    /// Likewise, for only the added term that has `parameter`.
+    /// Replaces the added term that has `parameter` by those of an operator on the same nodes,
+    /// which shares this one's parameters and its state.
     pub fn replace_term(&mut self, parameter: &str, other: Option<Self>) {
         self.terms
             .retain(|term| term.part.is_some() || !term.coefficients.0.contains_key(parameter));
-        self.insert_terms_of(other);
-    }
-
-    fn insert_terms_of(&mut self, other: Option<Self>) {
         let mut terms = other.map_or_else(Vec::new, |other| other.terms);
         terms.iter_mut().for_each(|term| term.part = None);
         self.terms.splice(1..1, terms);
