@@ -174,7 +174,9 @@ impl Solver {
         operator: &BoundOperator,
         algebra: &Algebra,
     ) -> Result<Option<Softness>> {
-        Softness::of(operator, &self.row_sizes(operator, algebra)?, algebra)
+        let sizes = self.row_sizes(operator, algebra)?;
+        let rows = Extent::of(algebra, &sizes)?;
+        rows.map(|rows| Softness::of(operator, &sizes, rows, algebra)).transpose()
     }
 
     pub(super) fn survey(&mut self, operator: &BoundOperator, algebra: &Algebra) -> Result<Survey> {
@@ -187,7 +189,9 @@ impl Solver {
         let mut motions = free_motions(operator, bodies, &sizes, algebra)?;
         // A contrast asks for a residual below the rounding errors that lie along a null motion.
         motions.disturbing |= rows.is_some_and(Extent::has_contrast);
-        Ok(Survey { rows, softness: Softness::of(operator, &sizes, algebra)?, motions })
+        let softness =
+            rows.map(|rows| Softness::of(operator, &sizes, rows, algebra)).transpose()?;
+        Ok(Survey { rows, softness, motions })
     }
 
     /// The length of a vector on each level of the preconditioner, finest first.

@@ -78,18 +78,17 @@ fn component_norms(algebra: &Algebra, x: &Buffer, labels: &Buffer, size: f64) ->
 }
 
 impl Softness {
-    /// `None` if all rows are zero.
+    /// `rows` is the extent of `row_sizes`.
     pub fn of(
         operator: &BoundOperator,
         row_sizes: &Buffer,
+        rows: Extent,
         algebra: &Algebra,
-    ) -> Result<Option<Self>> {
-        let Some(Extent { soft: overall, .. }) = Extent::of(algebra, row_sizes)? else {
-            return Ok(None);
-        };
+    ) -> Result<Self> {
+        let overall = rows.soft;
         let layout = operator.operator.setup().layout;
         if layout.components == 1 {
-            return Ok(Some(Self { overall, components: None }));
+            return Ok(Self { overall, components: None });
         }
         let _host = algebra.queue.host_bytes.reserve(4 * layout.n_entries() as u128)?;
         let label = |entry: u32| {
@@ -102,7 +101,7 @@ impl Softness {
             Ok(rows.map_or(0.0, |rows| rows.soft))
         };
         let softs = (0..layout.components).map(soft).collect::<Result<_>>()?;
-        Ok(Some(Self { overall, components: Some((softs, labels)) }))
+        Ok(Self { overall, components: Some((softs, labels)) })
     }
 
     /// For the solution x of a problem with the load b.
@@ -146,7 +145,8 @@ impl Softness {
     pub fn relative(&self, algebra: &Algebra, scales: &Scales, step: &Buffer) -> Result<f64> {
         let length = algebra.norm_now(step)?;
         let overall = length / scales.size.max(f64::MIN_POSITIVE);
-        let Some((_, labels)) = &self.components else { return Ok(overall) };
+        let components = self.components.as_ref().filter(|_| !scales.slight.is_empty());
+        let Some((_, labels)) = components else { return Ok(overall) };
         let norms = component_norms(algebra, step, labels, length)?;
         Ok(scales.slight.iter().map(|&(c, size)| norms[c] / size).fold(overall, f64::max))
     }
