@@ -14,9 +14,11 @@ LAYERS = [
     ["study"],
     ["solver"],
     ["operator"],
+    ["space"],
     ["backend", "formats"],
     ["physics"],
-    ["fem", "form"],
+    ["mesh", "form"],
+    ["element"],
     ["error"],
 ]
 DEPTHS = {module: depth for depth, layer in enumerate(LAYERS) for module in layer}

@@ -5,15 +5,17 @@
 pub mod backend;
 pub mod cli;
 pub mod client;
+pub mod element;
 mod error;
-pub mod fem;
 pub mod form;
 pub mod formats;
+pub mod mesh;
 pub mod operator;
 pub mod physics;
 pub mod service;
 pub mod session;
 pub mod solver;
+pub mod space;
 pub mod study;
 
 pub use error::{Error, Result};

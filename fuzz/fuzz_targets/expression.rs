@@ -4,16 +4,17 @@
 use std::sync::{Arc, LazyLock};
 
 use sumfac::backend::ElementType;
-use sumfac::fem::{BoxMesh, Quadrature};
+use sumfac::element::Quadrature;
 use sumfac::form::{LinearForm, TestedTerms};
+use sumfac::mesh::BoxMesh;
 use sumfac::operator::*;
 use sumfac_fuzz::{expect_no_fault, queue};
 
 static SETUPS: LazyLock<[Arc<Setup>; 2]> = LazyLock::new(|| {
     [1, 2].map(|components| {
         let square = BoxMesh { distortion: 0.1, ..BoxMesh::unit(vec![2, 2]) };
-        let (mesh, numbering) = (square.mesh().unwrap(), square.numbering(1));
-        let cells = Cells { mesh, numbering, sharing: Sharing::Known, materials: Vec::new() };
+        let (maps, numbering) = (square.maps().unwrap(), square.numbering(1));
+        let cells = Cells { maps, numbering, sharing: Sharing::Known, materials: Vec::new() };
         let options =
             SetupOptions { components, ..SetupOptions::new(vec![0.0, 1.0], Quadrature::gauss(2)) };
         Arc::new(Setup::new(&queue(), cells, &Default::default(), options).unwrap())

@@ -2,9 +2,10 @@
 #![no_main]
 
 use sumfac::formats::{ReadOptions, read_mesh};
+use sumfac::space::ContinuousNodes;
 use sumfac_fuzz::expect_no_fault;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    let grid = read_mesh(bytes, &ReadOptions { split_simplices: true, max_bytes: 8 << 20 });
-    expect_no_fault(grid.and_then(|grid| grid.space(2)));
+    let mesh = read_mesh(bytes, &ReadOptions { split_simplices: true, max_bytes: 8 << 20 });
+    expect_no_fault(mesh.and_then(|mesh| ContinuousNodes::new(&mesh, 2)));
 });

@@ -136,6 +136,26 @@ impl Drop for Reservation {
     }
 }
 
+/// A value whose memory counts against budgets for as long as it lives.
+pub struct Charged<T> {
+    value: T,
+    _bytes: Reservation,
+}
+
+impl Budgets {
+    pub fn charge<T>(&self, bytes: usize, value: T) -> Result<Charged<T>> {
+        Ok(Charged { value, _bytes: self.reserve(bytes as u128)? })
+    }
+}
+
+impl<T> std::ops::Deref for Charged<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.value
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

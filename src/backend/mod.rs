@@ -22,14 +22,15 @@ use std::sync::atomic::AtomicU64;
 use clap::Parser;
 use sysinfo::{Process, ProcessRefreshKind, ProcessesToUpdate};
 
-pub use budget::{Budget, Budgets, Reservation};
+pub use budget::{Budget, Budgets, Charged, Reservation};
 pub use buffer::{Buffer, Element, ElementType};
 pub use cuda::{CompiledKernel, Compiler, CudaVersion, Gpu, Toolkit};
 pub use kernel::{
     ArraySpec, CellArgs, CellKernel, CellOutput, CellSpec, Contraction, ContractionKernel,
-    ContractionSpec, DeviceMatrix, FieldArgs, FieldSpec, Kept, Layout, MAX_ACROSS_VALUES, MapArgs,
-    MapKernel, MapSpec, Mapping, MatrixArgs, MatrixKernel, Needs, NodeSource, Reach, Reduction,
-    RowAction, RowArgs, RowKernel, RowMatrix, Scatter, Vertices, slot_pairs,
+    ContractionSpec, DeviceMatrix, FieldArgs, FieldSpec, Incidence, Kept, Layout,
+    MAX_ACROSS_VALUES, MapArgs, MapKernel, MapSpec, Mapping, MatrixArgs, MatrixKernel, Needs,
+    NodeSource, Reach, Reduction, RowAction, RowArgs, RowKernel, RowMatrix, RowSum, Scatter,
+    Sparse, SparseRows, VectorLayout, Vertices, slot_pairs,
 };
 pub use queue::{Mark, Queue, Stream};
 

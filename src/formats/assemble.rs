@@ -11,11 +11,12 @@ use super::flatten::flatten;
 use super::resample::{Resampler, Work};
 use super::split::NewVertices;
 use super::{entities, loose};
+use crate::element::cube;
 use crate::error::{Result, quoted, require};
-use crate::fem::grid::{
-    FaceGroup, FaceMembers, GridParts, Patch, PeriodicLinks, SupportGroup, SupportMembers,
+use crate::mesh::{
+    CellMaps, FaceGroup, FaceMembers, Mesh, MeshParts, Patch, PeriodicLinks, Region, SupportGroup,
+    SupportMembers,
 };
-use crate::fem::{Grid, Mesh, Region, cube};
 
 /// The most that finding the neighbours takes for each corner of a cell, and for each vertex.
 const CORNER_BYTES: usize = 48;
@@ -28,7 +29,7 @@ const SUPPORT_MEMBER_BYTES: usize = 100;
 /// The most that joining takes for one periodic pair, and finding pieces for one midpoint.
 const JOINT_BYTES: usize = 2048;
 
-pub(super) fn assemble(mut draft: Draft, split_simplices: bool) -> Result<Grid> {
+pub(super) fn assemble(mut draft: Draft, split_simplices: bool) -> Result<Mesh> {
     let dim = draft.dim();
     require!(dim > 0, "the file has no cells");
     let mut assembly = Assembly { split: false, dim, ranges: Vec::new(), edges: Vec::new() };
@@ -36,7 +37,7 @@ pub(super) fn assemble(mut draft: Draft, split_simplices: bool) -> Result<Grid> 
     let degree =
         draft.elements_of_dim(dim).map(|element| draft.kind(element).degree()).max().unwrap_or(1);
     assembly.pay(&mut draft, degree)?;
-    let mesh = assembly.mesh(&mut draft, degree)?;
+    let maps = assembly.maps(&mut draft, degree)?;
     draft.budget.renew()?;
     if dim == 3 {
         loose::warn_of_lines(&mut draft)?;
@@ -63,7 +64,7 @@ pub(super) fn assemble(mut draft: Draft, split_simplices: bool) -> Result<Grid> 
     parts.unread = draft.unread.take();
     draft.budget.renew()?;
     drop(draft);
-    Grid::from_parts(mesh, parts)
+    Mesh::from_parts(maps, parts)
 }
 
 struct Assembly {
@@ -114,7 +115,7 @@ impl Assembly {
         Ok(())
     }
 
-    fn mesh(&self, draft: &mut Draft, degree: usize) -> Result<Mesh> {
+    fn maps(&self, draft: &mut Draft, degree: usize) -> Result<CellMaps> {
         flatten(draft, self.dim)?;
         let (draft, dim) = (&*draft, self.dim);
         let resamplers: Vec<_> = (draft.kinds.iter())
@@ -127,7 +128,7 @@ impl Assembly {
             (0..self.n_pieces(draft.kind(element).figure)).map(move |child| (element, child))
         };
         let cells: Vec<_> = draft.elements_of_dim(self.dim).flat_map(pieces).collect();
-        let per_cell = Mesh::numbers_per_cell(dim, degree)?;
+        let per_cell = CellMaps::numbers_per_cell(dim, degree)?;
         let mut nodes = vec![0.0; cells.len() * per_cell];
         nodes.par_chunks_mut(per_cell).zip(cells).for_each_init(
             Work::default,
@@ -139,20 +140,20 @@ impl Assembly {
                 }
             },
         );
-        Mesh::new(dim, degree, nodes)
+        CellMaps::new(dim, degree, nodes)
     }
 
-    fn connections(&mut self, draft: &mut Draft) -> Result<GridParts> {
+    fn connections(&mut self, draft: &mut Draft) -> Result<MeshParts> {
         let links = PeriodicLinks::new(take(&mut draft.periodic))?;
         let mut parts =
-            GridParts { midpoints: take(&mut draft.midpoints), links, ..Default::default() };
+            MeshParts { midpoints: take(&mut draft.midpoints), links, ..Default::default() };
         let mut new =
             NewVertices::new(draft.n_vertices, if self.split { &parts.midpoints } else { &[] });
         let cuts: Vec<_> = draft.kinds.iter().map(|kind| children(kind.figure)).collect();
         for &element in &draft.elements {
             let (figure, vertices) = (draft.kind(element).figure, draft.vertices(element));
             let depth = self.dim - figure.dim();
-            let count = |parts: &GridParts, edges: &[_]| match depth {
+            let count = |parts: &MeshParts, edges: &[_]| match depth {
                 0 => parts.labels.len() as u32,
                 1 => parts.facets.len() as u32,
                 _ => edges.len() as u32,
@@ -205,7 +206,7 @@ impl Assembly {
         draft: &mut Draft,
         group: &Group,
         n_loose: usize,
-        parts: &mut GridParts,
+        parts: &mut MeshParts,
     ) -> Result<()> {
         let Group { id, name, elements, vertices, .. } = group;
         let mut small = elements.clone();
@@ -229,7 +230,7 @@ impl Assembly {
         Ok(())
     }
 
-    fn add_group(&self, draft: &mut Draft, group: Group, parts: &mut GridParts) -> Result<()> {
+    fn add_group(&self, draft: &mut Draft, group: Group, parts: &mut MeshParts) -> Result<()> {
         let n_members = group.elements.len() + group.skin_of.len();
         draft.budget.grow::<u32>(n_members * if self.split { 8 } else { 1 }, "groups")?;
         draft.budget.grow::<[u32; 6]>(group.vertices.len() + group.skin_of.len(), "groups")?;

@@ -1,6 +1,7 @@
 //! Element types, and where on its lattice of nodes each node of a file's element lies.
 
-use crate::fem::{Face, digit};
+use crate::element::digit;
+use crate::mesh::Face;
 
 /// Resampling a simplex inverts a matrix over all its nodes.
 pub(super) const MAX_SIMPLEX_ORDER: u8 = 10;

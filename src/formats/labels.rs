@@ -7,8 +7,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::is_printable;
 use crate::error::{Result, quoted, require};
-use crate::fem::grid::{CellPart, ascending};
-use crate::fem::{Face, Grid};
+use crate::mesh::{CellPart, Face, Mesh, ascending};
 
 /// The numbers that Gmsh and MFEM allow.
 pub(super) const POSITIVE: RangeInclusive<u32> = 1..=i32::MAX as u32;
@@ -46,24 +45,24 @@ pub(super) struct Attributes {
 }
 
 impl<'a> Labels<'a> {
-    pub fn of_cells(grid: &'a Grid) -> Self {
-        let groups = grid.regions().iter().map(|region| {
+    pub fn of_cells(mesh: &'a Mesh) -> Self {
+        let groups = mesh.regions().iter().map(|region| {
             let group = Group { id: region.id, name: region.name.as_deref() };
             (group, region.cells.iter().map(|&cell| cell as usize))
         });
-        Self::new("region", grid.mesh().n_cells(), groups)
+        Self::new("region", mesh.maps().n_cells(), groups)
     }
 
     /// A node set's inner faces join the boundary of its name.
-    pub fn of_faces(grid: &'a Grid) -> (Vec<Face>, Self) {
-        let boundaries = grid.boundaries().iter().map(|boundary| {
+    pub fn of_faces(mesh: &'a Mesh) -> (Vec<Face>, Self) {
+        let boundaries = mesh.boundaries().iter().map(|boundary| {
             (Group { id: boundary.id, name: boundary.name.as_deref() }, boundary.faces.clone())
         });
         let mut groups: Vec<_> = boundaries.collect();
         let places: BTreeMap<_, usize> = groups.iter().map(|group| group.0).zip(0..).collect();
-        for support in grid.supports() {
+        for support in mesh.supports() {
             let group = Group { id: support.id, name: support.name.as_deref() };
-            let inner = support.inner_faces(grid.mesh().dim);
+            let inner = support.inner_faces(mesh.maps().dim);
             match places.get(&group) {
                 Some(&place) => groups[place].1.extend(inner),
                 None => groups.push((group, inner.collect())),
@@ -74,9 +73,9 @@ impl<'a> Labels<'a> {
     }
 
     /// Of the supports' points for a `dim` of zero, and of their edges for one.
-    pub fn of_parts(grid: &'a Grid, dim: usize) -> (Vec<CellPart>, Self) {
+    pub fn of_parts(mesh: &'a Mesh, dim: usize) -> (Vec<CellPart>, Self) {
         let mut groups = BTreeMap::<_, Vec<_>>::new();
-        for support in grid.supports() {
+        for support in mesh.supports() {
             let group = Group { id: support.id, name: support.name.as_deref() };
             let parts = support.parts.iter().copied().filter(|part| part.dim() == dim);
             groups.entry(group).or_default().extend(parts);

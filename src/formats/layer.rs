@@ -2,8 +2,7 @@
 
 use super::element::Convention;
 use super::labels::Labels;
-use crate::fem::grid::CellPart;
-use crate::fem::{Face, Grid};
+use crate::mesh::{CellPart, Face, Mesh};
 
 pub(super) struct Layer<'a> {
     pub dim: usize,
@@ -27,13 +26,13 @@ pub(super) struct Listing {
 
 impl<'a> Layer<'a> {
     /// From the cells down to the points. Only those of groups are in the lower layers.
-    pub fn all(grid: &'a Grid) -> Vec<Self> {
-        let dim = grid.mesh().dim;
-        let cells = Self { dim, labels: Labels::of_cells(grid), members: Members::Cells };
-        let (faces, labels) = Labels::of_faces(grid);
+    pub fn all(mesh: &'a Mesh) -> Vec<Self> {
+        let dim = mesh.maps().dim;
+        let cells = Self { dim, labels: Labels::of_cells(mesh), members: Members::Cells };
+        let (faces, labels) = Labels::of_faces(mesh);
         let faces = Self { dim: dim - 1, labels, members: Members::Faces(faces) };
         let lower = (0..dim - 1).rev().map(|dim| {
-            let (parts, labels) = Labels::of_parts(grid, dim);
+            let (parts, labels) = Labels::of_parts(mesh, dim);
             Self { dim, labels, members: Members::Parts(parts) }
         });
         [cells, faces].into_iter().chain(lower).collect()

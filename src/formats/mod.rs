@@ -30,7 +30,7 @@ pub use write::{MeshFormat, WrittenMesh, bytes_to_write_mesh, write_mesh};
 use self::budget::Budget;
 use self::draft::Draft;
 use crate::error::{Error, Result, invalid, quoted};
-use crate::fem::Grid;
+use crate::mesh::Mesh;
 
 #[derive(Clone, Copy, Debug)]
 pub struct ReadOptions {
@@ -47,7 +47,7 @@ impl Default for ReadOptions {
 }
 
 /// Reads a Gmsh, MFEM, Abaqus, VTK or VTU file, whichever its content shows it to be.
-pub fn read_mesh(bytes: &[u8], options: &ReadOptions) -> Result<Grid> {
+pub fn read_mesh(bytes: &[u8], options: &ReadOptions) -> Result<Mesh> {
     let allowed = options.max_bytes;
     read_mesh_reserving(bytes, options.split_simplices, move |needed| {
         if needed > allowed.into() {
@@ -64,13 +64,13 @@ pub fn read_mesh_reserving(
     bytes: &[u8],
     split_simplices: bool,
     mut reserve: impl FnMut(u128) -> Result<()> + Sync,
-) -> Result<Grid> {
+) -> Result<Mesh> {
     let bytes = without_mark(bytes);
     let start = bytes.trim_ascii_start();
     let read = format_of(start).ok_or_else(|| unrecognised(start))?.reader();
     let mut draft = Draft::new(Budget::new(&mut reserve));
-    let grid = read(bytes, &mut draft).and_then(|()| assemble::assemble(draft, split_simplices));
-    grid.map_err(|error| match error {
+    let mesh = read(bytes, &mut draft).and_then(|()| assemble::assemble(draft, split_simplices));
+    mesh.map_err(|error| match error {
         Error::Invalid(_) if start.contains(&b'\r') && !start.contains(&b'\n') => {
             invalid!("the mesh file's lines end in CR alone; save it with LF or CRLF")
         }

@@ -1,7 +1,7 @@
 //! Takes a file's element to cells with nodes at the Gauss-Lobatto points, keeping its shape.
 
 use super::element::{Kind, Site, Spacing, children, row_index};
-use crate::fem::{Matrix, Quadrature, TensorProduct, digit};
+use crate::element::{Matrix, Quadrature, TensorProduct, digit};
 
 pub(super) struct Resampler<'a> {
     kind: &'a Kind,

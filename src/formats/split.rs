@@ -5,7 +5,7 @@ use foldhash::{HashMap, HashSet};
 use super::budget::Budget;
 use super::draft::{Group, index};
 use crate::error::Result;
-use crate::fem::grid::{PeriodicLinks, ascending};
+use crate::mesh::{PeriodicLinks, ascending};
 
 pub(super) struct NewVertices {
     n_vertices: usize,

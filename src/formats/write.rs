@@ -5,9 +5,9 @@ use foldhash::HashSet;
 use super::labels::MAX_NAME_BYTES;
 use super::layer::Layer;
 use super::{gmsh, mfem, vtk};
+use crate::element::cube;
 use crate::error::{Result, quoted, require};
-use crate::fem::grid::Support;
-use crate::fem::{Grid, cube};
+use crate::mesh::{Mesh, Support};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum MeshFormat {
@@ -34,9 +34,9 @@ pub struct WrittenMesh {
 }
 
 /// Writes the cells in their order, with their shapes, connections and groups.
-pub fn write_mesh(grid: &Grid, format: MeshFormat) -> Result<WrittenMesh> {
-    check_connections(grid, format)?;
-    let mut layers = Layer::all(grid);
+pub fn write_mesh(mesh: &Mesh, format: MeshFormat) -> Result<WrittenMesh> {
+    check_connections(mesh, format)?;
+    let mut layers = Layer::all(mesh);
     if format == MeshFormat::Mfem {
         layers.truncate(2);
     }
@@ -48,19 +48,19 @@ pub fn write_mesh(grid: &Grid, format: MeshFormat) -> Result<WrittenMesh> {
         MeshFormat::Mfem => mfem::write::write,
         MeshFormat::Vtu => vtk::write_mesh::write,
     };
-    let mut warnings = lost_supports(grid, format);
-    Ok(WrittenMesh { bytes: write(grid, layers, &mut warnings)?, warnings })
+    let mut warnings = lost_supports(mesh, format);
+    Ok(WrittenMesh { bytes: write(mesh, layers, &mut warnings)?, warnings })
 }
 
 /// Warnings on the edges, points and node sets that the file will not hold as they are.
-fn lost_supports(grid: &Grid, format: MeshFormat) -> Vec<String> {
+fn lost_supports(mesh: &Mesh, format: MeshFormat) -> Vec<String> {
     const LISTED: usize = 10;
     let warning = |applies: &dyn Fn(&Support) -> bool, text: &str| {
         let describe = |support: &Support| match &support.name {
             Some(name) => quoted(name),
             None => support.id.unwrap_or_default().to_string(),
         };
-        let mut groups = grid.supports().iter().filter(|support| applies(support));
+        let mut groups = mesh.supports().iter().filter(|support| applies(support));
         let listed: Vec<_> = groups.by_ref().take(LISTED).map(describe).collect();
         let more = if groups.next().is_some() { " and more" } else { "" };
         (!listed.is_empty()).then(|| format!("{text}: {}{more}", listed.join(", ")))
@@ -69,8 +69,8 @@ fn lost_supports(grid: &Grid, format: MeshFormat) -> Vec<String> {
         let text = "an MFEM file has no edges, points or node sets, and keeps only the faces of";
         return warning(&|_| true, text).into_iter().collect();
     }
-    let dim = grid.mesh().dim;
-    let boundaries: HashSet<_> = grid.boundaries().iter().map(|side| &side.name).collect();
+    let dim = mesh.maps().dim;
+    let boundaries: HashSet<_> = mesh.boundaries().iter().map(|side| &side.name).collect();
     let widens_boundary = |support: &Support| {
         boundaries.contains(&support.name) && support.inner_faces(dim).next().is_some()
     };
@@ -91,8 +91,8 @@ fn lost_supports(grid: &Grid, format: MeshFormat) -> Vec<String> {
     warnings.into_iter().flatten().collect()
 }
 
-fn check_connections(grid: &Grid, format: MeshFormat) -> Result<()> {
-    let (hangs, wraps, name) = (grid.has_hanging_nodes(), grid.is_periodic(), format.name());
+fn check_connections(mesh: &Mesh, format: MeshFormat) -> Result<()> {
+    let (hangs, wraps, name) = (mesh.has_hanging_nodes(), mesh.is_periodic(), format.name());
     require!(
         !(hangs && wraps),
         "the mesh is periodic and has hanging nodes; no format can be written with both"
@@ -109,19 +109,19 @@ fn check_connections(grid: &Grid, format: MeshFormat) -> Result<()> {
 }
 
 /// No less than the host memory that [`write_mesh`] takes, so that a caller can refuse first.
-pub fn bytes_to_write_mesh(grid: &Grid, format: MeshFormat) -> u64 {
+pub fn bytes_to_write_mesh(mesh: &Mesh, format: MeshFormat) -> u64 {
     /// A class's share of the lists of groups, and its entity or its place in sets.
     const CLASS_BYTES: usize = 1024;
     /// Batches of positions and lines, and tables of node orders.
     const FIXED_BYTES: usize = 1 << 23;
-    let mesh = grid.mesh();
-    let (dim, n, n_cells) = (mesh.dim, mesh.degree + 1, mesh.n_cells());
-    let in_regions: usize = grid.regions().iter().map(|region| region.cells.len()).sum();
-    let n_faces: usize = grid.boundaries().iter().map(|boundary| boundary.faces.len()).sum();
+    let maps = mesh.maps();
+    let (dim, n, n_cells) = (maps.dim, maps.degree + 1, maps.n_cells());
+    let in_regions: usize = mesh.regions().iter().map(|region| region.cells.len()).sum();
+    let n_faces: usize = mesh.boundaries().iter().map(|boundary| boundary.faces.len()).sum();
     // An edge or a point takes no more than a face.
-    let n_faces = n_faces + grid.supports().iter().map(|group| group.parts.len()).sum::<usize>();
-    let n_sides = grid.boundaries().len() + grid.supports().len();
-    let n_nodes = grid.most_shared_nodes();
+    let n_faces = n_faces + mesh.supports().iter().map(|group| group.parts.len()).sum::<usize>();
+    let n_sides = mesh.boundaries().len() + mesh.supports().len();
+    let n_nodes = mesh.most_shared_nodes();
     let n_listed = n_cells * cube(n, dim) + n_faces * cube(n, dim - 1);
     let n_elements = n_cells + n_faces;
 
@@ -132,18 +132,18 @@ pub fn bytes_to_write_mesh(grid: &Grid, format: MeshFormat) -> u64 {
             n_nodes * (index + 3 * real) + n_listed * index + n_elements * (3 * index + 5)
         }
         // Cells with gaps between them each have their own nodes.
-        MeshFormat::Mfem => mesh.nodes.len() * real + n_elements * (17 + (index << dim)),
+        MeshFormat::Mfem => maps.nodes.len() * real + n_elements * (17 + (index << dim)),
         MeshFormat::Vtu => 24 * n_nodes + 8 * n_listed + 17 * n_elements,
     };
     let classes = |n_groups: usize, n_members: usize| n_members.min(1 << n_groups.min(31));
-    let n_groups = grid.regions().len() + n_sides;
+    let n_groups = mesh.regions().len() + n_sides;
     let labels = CLASS_BYTES
-        * (classes(grid.regions().len(), in_regions) + classes(n_sides, n_faces))
+        * (classes(mesh.regions().len(), in_regions) + classes(n_sides, n_faces))
         + 64 * (in_regions + n_elements)
         + 24 * MAX_NAME_BYTES * n_groups;
-    let has_joints = grid.is_periodic() || grid.has_hanging_nodes();
+    let has_joints = mesh.is_periodic() || mesh.has_hanging_nodes();
     let joints = if has_joints { 256 * (n_cells << dim) + 8 * index * n_listed } else { 0 };
     // The file is held twice while its parts are joined, or while it grows.
-    grid.bytes_for_space(mesh.degree)
+    mesh.bytes_for_space(maps.degree)
         + (2 * file + 40 * n_nodes + labels + joints + FIXED_BYTES) as u64
 }

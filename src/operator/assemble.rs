@@ -5,9 +5,10 @@ use rayon::prelude::*;
 use super::job::Run;
 use super::term::BoundTerm;
 use super::{BoundOperator, Setup};
-use crate::backend::{ElementType, FieldArgs};
+use crate::backend::{ElementType, FieldArgs, Incidence, RowSum, Sparse, VectorLayout};
+use crate::element::cube;
 use crate::error::Result;
-use crate::fem::{Incidence, Numbering, RowSum, Sparse, VectorLayout, cube};
+use crate::mesh::Numbering;
 
 /// The rows that are assembled together, which bounds the cell matrices held at once.
 const ROWS_AT_ONCE: usize = 1 << 19;

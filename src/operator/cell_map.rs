@@ -1,9 +1,10 @@
 //! A cell's map as nodes of the graph, and the pull-back of forms to the reference cell.
 
-use crate::fem::{Shape, cube};
+use crate::element::cube;
 use crate::form::{Binary, Graph, Leaf, Node, Rate, Tensor, Unary};
+use crate::mesh::GeometryClass;
 
-/// The plan's array that holds [`crate::fem::Geometry::coefficients`].
+/// The plan's array that holds [`crate::mesh::Geometry::coefficients`].
 pub const GEOMETRY_ARRAY: usize = 0;
 
 /// The outward unit normal, as a trace's data has it. [`CellMap::on_side`] computes it instead.
@@ -42,20 +43,22 @@ struct Side {
 
 impl<'g> CellMap<'g> {
     /// `uses_gradients` tells whether the adjugate will be computed in any case.
-    pub fn new(graph: &'g Graph, dim: usize, shape: Shape, uses_gradients: bool) -> Self {
+    pub fn new(graph: &'g Graph, dim: usize, shape: GeometryClass, uses_gradients: bool) -> Self {
         let map = PolynomialMap { graph, dim, shape };
         let entry = |coordinate, slot| match shape {
-            Shape::Curved(_) => graph.leaf(Leaf::CurvedMap { coordinate, slot }),
+            GeometryClass::Curved(_) => graph.leaf(Leaf::CurvedMap { coordinate, slot }),
             _ => map.at_point(&map.along_line(coordinate, slot)),
         };
         let position = |coordinate| match shape {
-            Shape::Curved(_) => graph.add(map.coefficient(0, coordinate), entry(coordinate, 0)),
+            GeometryClass::Curved(_) => {
+                graph.add(map.coefficient(0, coordinate), entry(coordinate, 0))
+            }
             _ => entry(coordinate, 0),
         };
         let jacobian =
             Tensor::matrix(dim, dim, |coordinate, direction| entry(coordinate, 1 + direction));
         let determinant = match shape {
-            Shape::Multilinear if !uses_gradients && dim > 1 => {
+            GeometryClass::Multilinear if !uses_gradients && dim > 1 => {
                 map.at_point(&map.determinant_along_line())
             }
             _ => jacobian.determinant(graph),
@@ -79,7 +82,7 @@ impl<'g> CellMap<'g> {
             position,
             adjugate,
             determinant: Node::ONE,
-            ..Self::new(graph, dim, Shape::Affine, true)
+            ..Self::new(graph, dim, GeometryClass::Affine, true)
         }
     }
 
@@ -196,7 +199,7 @@ fn reference_coordinate(graph: &Graph, dim: usize, direction: usize) -> Node {
 struct PolynomialMap<'g> {
     graph: &'g Graph,
     dim: usize,
-    shape: Shape,
+    shape: GeometryClass,
 }
 
 impl PolynomialMap<'_> {

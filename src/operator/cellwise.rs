@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use super::job::{Job, Run};
 use super::workplace::Workplace;
-use super::{Algebra, Coefficients, Setup};
+use super::{Coefficients, Setup};
 use crate::backend::{Buffer, CellOutput, ElementType, FieldArgs, FieldSpec, NodeSource};
+use crate::element::Quadrature;
 use crate::error::{Result, require, require_length};
-use crate::fem::Quadrature;
 use crate::form::{Graph, Leaf, Node};
+use crate::space::Algebra;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Cellwise {

@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::Setup;
 use super::cell_map::face_normal;
-use super::{Array, Setup, Space};
 use crate::backend::{ArraySpec, Buffer, ElementType, Layout};
+use crate::element::MAX_COMPONENTS;
 use crate::error::{Result, invalid, quoted, require, require_finite, require_length};
-use crate::fem::MAX_COMPONENTS;
 use crate::form::{Graph, Leaf, MAX_EXTENT, Scope, Tensor};
+use crate::space::{Array, Space};
 
 /// The most coefficients that one request may name.
 pub const MAX_COEFFICIENTS: usize = 32;
@@ -35,6 +36,24 @@ pub struct Coefficient {
 }
 
 impl Coefficient {
+    /// An array as a field among a space's coefficients. It may be a vector of any space on
+    /// the mesh. A vector knows its components, so `shape` only tells whether they are a matrix.
+    pub fn of_array(space: &Space, shape: Vec<usize>, array: Arc<Array>) -> Result<Self> {
+        let Some(other) = array.space() else {
+            return Ok(Self { shape, values: CoefficientValues::Field(array) });
+        };
+        let mut field = Self::field(array.length() / other.layout.n_nodes, array.clone());
+        if shape.len() > 1 || shape == [field.width()] {
+            field.shape = shape;
+        }
+        if other.is_on_mesh_of(space) && !other.reads_like(space, array.length())? {
+            field.values = CoefficientValues::FieldOf(other, array);
+        } else {
+            space.require_own("field", &array)?;
+        }
+        Ok(field)
+    }
+
     pub fn per_point(shape: &[usize], array: Arc<Array>) -> Self {
         Self { shape: shape.into(), values: CoefficientValues::PerPoint(array) }
     }
@@ -92,7 +111,7 @@ impl Coefficient {
         let width = Self::width_of(&shape)?;
         let _host = setup.queue.host_bytes.reserve((8 * (width + 1) * setup.n_cells()) as u128)?;
         let mut values = vec![f64::NAN; width * setup.n_cells()];
-        let index = setup.grid()?.region_index();
+        let index = setup.mesh()?.region_index();
         for &(names, value) in regions {
             require_length("a region's value", value.len(), width, "the size of shape")?;
             require_finite("a region's value", value)?;

@@ -5,13 +5,15 @@ use std::sync::Arc;
 use super::integrand::Goal;
 use super::job::{Job, Run};
 use super::workplace::Workplace;
-use super::{Algebra, Coefficients, PointWork, Recipe, Setup};
+use super::{Coefficients, PointWork, Setup};
 use crate::backend::{
     Buffer, CellKernel, CellOutput, ElementType, FieldArgs, FieldSpec, MapArgs, Scatter,
 };
+use crate::element::{Basis, Quadrature, cube};
 use crate::error::Result;
-use crate::fem::{Basis, Mesh, Numbering, Quadrature, cube, determinant_samples};
 use crate::form::{Binary, Graph, Leaf, Node, Scope};
+use crate::mesh::{CellMaps, Numbering, determinant_samples};
+use crate::space::{Algebra, Recipe};
 
 /// With more samples along a direction a cell no longer fits a GPU's shared memory.
 const MOST_SAMPLES_ON_DEVICE: [usize; 2] = [20, 12];
@@ -127,7 +129,7 @@ impl Validity {
     }
 
     /// Some of the client's cells, on the host.
-    pub fn cells_at(&self, cells: &[u32], positions: &Buffer) -> Result<Mesh> {
+    pub fn cells_at(&self, cells: &[u32], positions: &Buffer) -> Result<CellMaps> {
         let table: Vec<_> =
             cells.iter().flat_map(|&cell| self.numbering.cell(cell as usize)).copied().collect();
         self.setup.cells_at(&table, &self.setup.queue.download(positions)?)

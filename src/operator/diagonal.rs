@@ -9,11 +9,12 @@ use super::job::Run;
 use super::term::{BoundTerm, get_or_build};
 use super::workplace::Workplace;
 use crate::backend::{
-    Buffer, CellKernel, CellOutput, FieldArgs, NodeSource, Queue, RowAction, RowMatrix, slot_pairs,
+    Buffer, CellKernel, CellOutput, FieldArgs, NodeSource, Queue, RowAction, RowMatrix, SparseRows,
+    VectorLayout, slot_pairs,
 };
 use crate::error::{Error, Result, require};
-use crate::fem::{Probe, SparseRows, VectorLayout, find_probes};
 use crate::form::{Graph, Node};
+use crate::space::{Probe, find_probes};
 
 /// The entries of the cell vectors of one batch of probes.
 const BATCH_ENTRIES: usize = 1 << 22;

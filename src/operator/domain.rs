@@ -2,16 +2,15 @@
 
 use std::sync::{Arc, OnceLock};
 
-use super::Space;
 use super::diagonal::ProbeBatch;
 use super::faces::{FaceReading, Faces};
 use super::geometry::CellGeometry;
-use super::items::Items;
-use super::schedule::{Assembly, Schedule};
-use crate::backend::{Buffer, FieldArgs, Mapping, NodeSource};
+use crate::backend::{Buffer, FieldArgs, Mapping, NodeSource, VectorLayout};
+use crate::element::{Quadrature, cube};
 use crate::error::Result;
-use crate::fem::{BoxMesh, Face, Mesh, Numbering, Quadrature, VectorLayout, cube};
 use crate::form::Node;
+use crate::mesh::{BoxMesh, CellMaps, Face, Numbering};
+use crate::space::{Assembly, Items, Schedule, Space};
 
 #[derive(Clone)]
 pub(super) enum Extent {
@@ -50,8 +49,8 @@ impl FieldNodes {
 }
 
 /// Copies of the reference cell, for items whose own maps play no part.
-pub(super) fn unit_cells(dim: usize, count: usize) -> Result<Mesh> {
-    Mesh::new(dim, 1, BoxMesh::unit(vec![1; dim]).mesh()?.nodes.repeat(count))
+pub(super) fn unit_cells(dim: usize, count: usize) -> Result<CellMaps> {
+    CellMaps::new(dim, 1, BoxMesh::unit(vec![1; dim]).maps()?.nodes.repeat(count))
 }
 
 impl Domain {
@@ -59,27 +58,27 @@ impl Domain {
     pub fn of_items(
         space: &Space,
         extent: Extent,
-        mesh: &Mesh,
+        maps: &CellMaps,
         table: Vec<u32>,
         rule: Quadrature,
     ) -> Result<Self> {
         let queue = &space.queue;
-        let nodes_per_cell = table.len() / mesh.n_cells();
+        let nodes_per_cell = table.len() / maps.n_cells();
         let numbering = Numbering { n_nodes: space.layout.n_nodes, nodes_per_cell, table };
         let assembly =
             if space.colours().is_some() { Assembly::Colouring } else { Assembly::Atomics };
         let schedule = Schedule::new(
             queue.profile(),
             assembly,
-            (mesh, &numbering),
+            (maps, &numbering),
             (space.layout, &space.constraints.host),
-            cube(rule.n_points(), mesh.dim),
+            cube(rule.n_points(), maps.dim),
         )?;
         Ok(Self {
             extent,
-            dim: mesh.dim,
+            dim: maps.dim,
             rule: rule.into(),
-            geometry: CellGeometry::unchecked(queue, mesh, &schedule.order)?.into(),
+            geometry: CellGeometry::unchecked(queue, maps, &schedule.order)?.into(),
             items: Items::new(queue, schedule, numbering)?.into(),
             mapping: None,
             probes: Arc::default(),

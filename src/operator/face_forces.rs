@@ -7,11 +7,12 @@ use super::integrand::Goal;
 use super::load::LoadPart;
 use super::term::Term;
 use super::workplace::Workplace;
-use super::{Algebra, BoundaryTerm, Coefficients, Load, Operator, PointWork};
+use super::{BoundaryTerm, Coefficients, Load, Operator, PointWork};
 use crate::backend::{Buffer, ElementType};
 use crate::error::Result;
-use crate::fem::Face;
 use crate::form::{Node, Scope};
+use crate::mesh::Face;
+use crate::space::Algebra;
 
 fn common_faces(faces: &[Face], others: &[Face]) -> Vec<Face> {
     let others: HashSet<_> = others.iter().collect();

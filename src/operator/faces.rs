@@ -5,8 +5,9 @@ use std::sync::Arc;
 use super::Setup;
 use super::domain::{Domain, Extent, unit_cells};
 use crate::backend::{ArraySpec, Buffer, ElementType, Layout};
+use crate::element::{MAX_POINTS, Quadrature, cube};
 use crate::error::{Result, require};
-use crate::fem::{Face, MAX_POINTS, Mesh, Quadrature, cube, sample_faces};
+use crate::mesh::{CellMaps, Face, sample_faces};
 
 /// A term over some faces, tested against v there.
 #[derive(Clone)]
@@ -68,7 +69,7 @@ impl Domain {
         let _host = setup.reserve_with_cells(faces.len() * per_face)?;
 
         let data =
-            setup.queue.upload(&sample_faces(&*setup.borrow_mesh()?, faces, &rule.points))?;
+            setup.queue.upload(&sample_faces(&*setup.borrow_maps()?, faces, &rule.points))?;
         let data_spec = ArraySpec { layout: Layout::ClientPoint, width, element: ElementType::F64 };
         let whole = setup.client_numbering()?;
         let nodes_of = |face: &Face| {
@@ -76,9 +77,9 @@ impl Domain {
             face.local_nodes(dim, n).map(|local| cell[local])
         };
         let table = faces.iter().flat_map(nodes_of).collect();
-        let mesh = unit_cells(face_dim, faces.len())?;
+        let maps = unit_cells(face_dim, faces.len())?;
         let faces = Faces { list: faces.into(), reading: FaceReading::Trace, data, data_spec };
-        Self::of_items(setup, Extent::Faces(faces.into()), &mesh, table, rule)
+        Self::of_items(setup, Extent::Faces(faces.into()), &maps, table, rule)
     }
 
     /// For forms that need gradients too.
@@ -89,7 +90,7 @@ impl Domain {
             "gradients on faces need a rule of at most {MAX_POINTS} points, counting 0 and 1"
         );
         let (rule, added_ends) = with_ends(rule);
-        let per_face = 24 * Mesh::numbers_per_cell(dim, setup.shape().degree())?
+        let per_face = 24 * CellMaps::numbers_per_cell(dim, setup.shape().degree())?
             + 8 * setup.items.nodes_per_item()
             + 256;
         let _host = setup.reserve_with_cells(faces.len() * per_face)?;
@@ -104,9 +105,9 @@ impl Domain {
             normal[usize::from(face.side / 2)] = [-1.0, 1.0][end] / end_weights[end];
         }
         let cells: Vec<_> = faces.iter().map(|face| face.cell).collect();
-        let whole = setup.borrow_mesh()?;
+        let whole = setup.borrow_maps()?;
         let nodes = cells.iter().flat_map(|&cell| whole.cell(cell as usize)).copied().collect();
-        let mesh = Mesh { nodes, ..*whole };
+        let maps = CellMaps { nodes, ..*whole };
         let faces = Faces {
             list: faces.into(),
             reading: FaceReading::Cell { added_ends },
@@ -118,7 +119,7 @@ impl Domain {
             },
         };
         let extent = Extent::Faces(faces.into());
-        let mut domain = Self::of_items(setup, extent, &mesh, setup.table_of(&cells)?, rule)?;
+        let mut domain = Self::of_items(setup, extent, &maps, setup.table_of(&cells)?, rule)?;
         let geometry = Arc::get_mut(&mut domain.geometry).expect("the domain is new");
         geometry.fault = setup.geometry().fault.clone();
         Ok(domain)

@@ -7,8 +7,8 @@ use foldhash::HashMap;
 
 use super::Setup;
 use crate::error::{Result, quoted, require};
-use crate::fem::grid::{Support, ascending};
-use crate::fem::{Boundary, Constraints, Face, Grid, Mobility};
+use crate::mesh::{Boundary, Face, Mesh, Support, ascending};
+use crate::space::{Constraints, Mobility};
 
 const MOST_GROUPS_NAMED: usize = 10;
 
@@ -105,11 +105,11 @@ impl Setup {
     }
 
     fn face_groups(&self) -> &[Boundary] {
-        self.grid().map_or(&[], Grid::boundaries)
+        self.mesh().map_or(&[], Mesh::boundaries)
     }
 
     fn supports(&self) -> &[Support] {
-        self.grid().map_or(&[], Grid::supports)
+        self.mesh().map_or(&[], Mesh::supports)
     }
 
     /// For each cell, a number that tells its regions and node sets, or else its material.
@@ -119,7 +119,7 @@ impl Setup {
             whole.map(|part| part.cell).collect()
         };
         let node_sets: Vec<_> = self.supports().iter().map(cells_of).collect();
-        let regions = self.grid().map_or(&[][..], Grid::regions).iter().map(|region| &region.cells);
+        let regions = self.mesh().map_or(&[][..], Mesh::regions).iter().map(|region| &region.cells);
         let labels =
             memberships(regions.chain(&node_sets).filter(|cells| cells.len() < self.n_cells()));
         let label = |(cell, &material): (u32, &u32)| *labels.get(&cell).unwrap_or(&material.into());

@@ -6,12 +6,13 @@ use rayon::prelude::*;
 
 use crate::backend::{Buffer, Queue};
 use crate::error::{Error, Result, require};
-use crate::fem::grid::CellNames;
-use crate::fem::{Geometry, Mesh, Numbering, Shape, check_named_orientation};
+use crate::mesh::{
+    CellMaps, CellNames, Geometry, GeometryClass, Numbering, check_named_orientation,
+};
 
 /// In the set-up's own cell order.
 pub struct CellGeometry {
-    pub shape: Shape,
+    pub shape: GeometryClass,
     /// As [`Geometry`] describes them.
     pub coefficients: Buffer,
     pub offsets: Buffer,
@@ -26,47 +27,57 @@ pub struct CellGeometry {
 impl CellGeometry {
     pub fn new(
         queue: &Queue,
-        mesh: &Mesh,
+        maps: &CellMaps,
         points: &[f64],
         order: &[u32],
         names: &CellNames,
         allow_tangled: bool,
     ) -> Result<Self> {
         queue.check_wanted()?;
-        let shape = Shape::of(mesh);
-        let fault = match check_named_orientation(mesh, shape, points, names) {
+        let shape = GeometryClass::of(maps);
+        let fault = match check_named_orientation(maps, shape, points, names) {
             Err(fault) if !allow_tangled => return Err(fault),
             outcome => outcome.err(),
         };
-        Ok(Self { fault, ..Self::of_shape(queue, mesh, shape, order)? })
+        Ok(Self { fault, ..Self::of_shape(queue, maps, shape, order)? })
     }
 
     /// For cells whose orientation is known, or plays no part.
-    pub fn unchecked(queue: &Queue, mesh: &Mesh, order: &[u32]) -> Result<Self> {
-        Self::of_shape(queue, mesh, Shape::of(mesh), order)
+    pub fn unchecked(queue: &Queue, maps: &CellMaps, order: &[u32]) -> Result<Self> {
+        Self::of_shape(queue, maps, GeometryClass::of(maps), order)
     }
 
-    fn of_shape(queue: &Queue, mesh: &Mesh, shape: Shape, order: &[u32]) -> Result<Self> {
+    fn of_shape(
+        queue: &Queue,
+        maps: &CellMaps,
+        shape: GeometryClass,
+        order: &[u32],
+    ) -> Result<Self> {
         queue.check_wanted()?;
-        let Geometry { coefficients, offsets } = Geometry::new(mesh, shape, order);
-        require!(offsets.len() / mesh.dim <= 1 << 32, "curved cells may have 2^32 nodes in all");
+        let Geometry { coefficients, offsets } = Geometry::new(maps, shape, order);
+        require!(offsets.len() / maps.dim <= 1 << 32, "curved cells may have 2^32 nodes in all");
         let (coefficients, offsets) = (queue.upload(&coefficients)?, queue.upload(&offsets)?);
         Ok(Self { shape, coefficients, offsets, vertices: None, fault: None, moved: false })
     }
 
     /// At degree one a GPU spends most of an apply reading the polynomials, so it gets the
     /// vertices too, if all cells agree on them to the bit.
-    pub fn with_vertices(self, queue: &Queue, mesh: &Mesh, numbering: &Numbering) -> Result<Self> {
-        let (dim, n_nodes) = (mesh.dim, numbering.n_nodes);
-        let applies = self.shape == Shape::Multilinear
-            && mesh.degree == 1
+    pub fn with_vertices(
+        self,
+        queue: &Queue,
+        maps: &CellMaps,
+        numbering: &Numbering,
+    ) -> Result<Self> {
+        let (dim, n_nodes) = (maps.dim, numbering.n_nodes);
+        let applies = self.shape == GeometryClass::Multilinear
+            && maps.degree == 1
             && numbering.nodes_per_cell == 1 << dim;
         if !applies || !queue.profile().gathers_vertices {
             return Ok(self);
         }
         let positions: Vec<_> =
             (0..dim * n_nodes).into_par_iter().map(|_| AtomicU64::new(0)).collect();
-        let corners = || numbering.table.par_iter().zip(mesh.nodes.par_chunks(dim));
+        let corners = || numbering.table.par_iter().zip(maps.nodes.par_chunks(dim));
         let places = |node: u32| positions[node as usize..].iter().step_by(n_nodes);
         corners().for_each(|(&node, corner)| {
             places(node).zip(corner).for_each(|(place, x)| place.store(x.to_bits(), Relaxed))

@@ -6,9 +6,10 @@ use super::job::{Job, Run};
 use super::workplace::Workplace;
 use super::{Coefficients, Setup};
 use crate::backend::{Buffer, CellKernel, CellOutput, ElementType, FieldSpec};
+use crate::element::{Basis, Quadrature};
 use crate::error::Result;
-use crate::fem::{Basis, Quadrature, coarsen};
 use crate::form::{Graph, Leaf, Node};
+use crate::space::coarsen;
 
 impl Setup {
     /// With `keep_rule` the quadrature stays this one's, so that data per point still fits.

@@ -5,11 +5,13 @@ use std::sync::Arc;
 use super::coefficients::Bindings;
 use super::job::{Job, Run};
 use super::workplace::Workplace;
-use super::{Algebra, BoundaryTerm, Coefficient, Coefficients, Setup};
+use super::{BoundaryTerm, Coefficient, Coefficients, Setup};
 use crate::backend::{ArraySpec, Buffer, CellKernel, CellOutput, ElementType, FieldArgs, Layout};
+use crate::element::{MAX_COMPONENTS, Quadrature};
 use crate::error::{Result, require};
-use crate::fem::{Face, MAX_COMPONENTS, Quadrature};
 use crate::form::{Graph, Node, Rate, Scope, TestedTerms};
+use crate::mesh::Face;
+use crate::space::Algebra;
 
 /// The most numbers that one evaluation may give at each point.
 pub const MAX_EVALUATED: usize = 128;
@@ -78,7 +80,7 @@ impl Integrand<'_> {
             let indicator = Coefficient::per_region(
                 self.setup,
                 Vec::new(),
-                &[(&[crate::fem::grid::EVERYTHING.into()], &[0.0]), (regions, &[1.0])],
+                &[(&[crate::mesh::EVERYTHING.into()], &[0.0]), (regions, &[1.0])],
             )?;
             self.coefficients.0.insert(INSIDE.into(), indicator);
             inside = INSIDE;

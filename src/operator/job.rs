@@ -6,16 +6,16 @@ use super::cell_map::GEOMETRY_ARRAY;
 use super::coefficients::Bindings;
 use super::domain::FieldNodes;
 use super::plan::{Pass, PassInput, Plan};
-use super::schedule::{Phase, tasks};
 use super::workplace::Workplace;
 use super::{CoefficientValues, Coefficients};
 use crate::backend::{
     Buffer, CellArgs, CellKernel, CellOutput, CellSpec, ElementType, FieldArgs, FieldSpec, Layout,
-    NodeSource, RowAction, RowMatrix,
+    NodeSource, RowAction, RowMatrix, SparseRows,
 };
+use crate::element::{Basis, Quadrature};
 use crate::error::{Result, require};
-use crate::fem::{Basis, Quadrature, SparseRows};
 use crate::form::{Graph, Leaf, Node, Program};
+use crate::space::{Phase, tasks};
 
 /// One run of a kernel.
 pub struct Run<'a> {

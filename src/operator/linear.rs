@@ -9,10 +9,11 @@ use super::plan::Storage;
 use super::sum::Source;
 use super::term::{BoundTerm, Term};
 use super::workplace::Workplace;
-use super::{Algebra, Coefficients, ConstraintAction, Definition, Setup};
+use super::{Coefficients, Definition, Setup};
 use crate::backend::{Buffer, ElementType, Kept, Mapping, RowAction};
 use crate::error::{Result, quoted, require};
 use crate::form::{Graph, Rate};
+use crate::space::{Algebra, ConstraintAction};
 
 /// `y = scale A x + keep y`, with the transpose of A if asked for.
 #[derive(Clone, Copy, Debug)]

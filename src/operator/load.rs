@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use super::{Algebra, BoundaryTerm, Coefficients, Integrand, Setup};
+use super::{BoundaryTerm, Coefficients, Integrand, Setup};
 use crate::backend::{Buffer, ElementType};
+use crate::element::Quadrature;
 use crate::error::Result;
-use crate::fem::Quadrature;
 use crate::form::TestedTerms;
+use crate::space::Algebra;
 
 pub struct Load {
     pub setup: Arc<Setup>,

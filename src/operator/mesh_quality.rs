@@ -5,12 +5,12 @@ use std::sync::Arc;
 use super::integrand::Goal;
 use super::workplace::Workplace;
 use super::{
-    Algebra, Array, Coefficient, Coefficients, Definition, Determinants, Operator, PointWork,
-    Recipe, STATE, Setup,
+    Coefficient, Coefficients, Definition, Determinants, Operator, PointWork, STATE, Setup,
 };
 use crate::backend::{Buffer, ElementType, MapArgs};
 use crate::error::{Result, require};
 use crate::form::{LinearForm, MeshQuality, Metric, Node, NonlinearForm, Scope, Target};
+use crate::space::{Algebra, Array, Recipe};
 
 pub const DAMPING: &str = "_damping";
 

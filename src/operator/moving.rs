@@ -2,16 +2,15 @@
 
 use std::sync::Arc;
 
-use super::constraints::DeviceConstraints;
 use super::geometry::CellGeometry;
 use super::{Setup, Sharing};
 use crate::error::{Result, invalid};
-use crate::fem::grid::CellNames;
-use crate::fem::{Mesh, Numbering, Shape, find_inverted};
+use crate::mesh::{CellMaps, CellNames, GeometryClass, Numbering, find_inverted};
+use crate::space::{DeviceConstraints, lowered};
 
 /// Refuses cells that are inverted only because their degree was lowered.
-pub fn check_lowered(given: &Mesh, lowered: &Mesh, names: &CellNames) -> Result<()> {
-    let inverted = |mesh: &Mesh| find_inverted(mesh, Shape::of(mesh), &[0.5]);
+pub fn check_lowered(given: &CellMaps, lowered: &CellMaps, names: &CellNames) -> Result<()> {
+    let inverted = |maps: &CellMaps| find_inverted(maps, GeometryClass::of(maps), &[0.5]);
     match inverted(lowered) {
         Some(fault) if inverted(given).is_none() => Err(invalid!(
             "degree is {}, and a solid's cells take that degree too, which turns {} inside out. \
@@ -27,15 +26,15 @@ pub fn check_lowered(given: &Mesh, lowered: &Mesh, names: &CellNames) -> Result<
 impl Setup {
     /// Moves the nodes, replaces g, or both; or neither if one of them is refused. Dirichlet values
     /// follow the nodes until g has been replaced.
-    pub fn update(&self, mesh: Option<Mesh>, inhomogeneities: Option<&[f64]>) -> Result<()> {
+    pub fn update(&self, maps: Option<CellMaps>, inhomogeneities: Option<&[f64]>) -> Result<()> {
         let (mut geometry, mut followed) = (None, None);
-        if let Some(mesh) = mesh {
-            assert_eq!(mesh.n_cells(), self.n_cells());
+        if let Some(maps) = maps {
+            assert_eq!(maps.n_cells(), self.n_cells());
             let numbering = self.client_numbering()?;
-            let mesh = self.fitted(mesh, &numbering)?;
-            geometry = Some(self.moved_geometry(&mesh, &numbering)?);
+            let maps = self.fitted(maps, &numbering)?;
+            geometry = Some(self.moved_geometry(&maps, &numbering)?);
             if inhomogeneities.is_none() {
-                followed = self.inhomogeneities_on(&mesh, &numbering)?;
+                followed = self.inhomogeneities_on(&maps, &numbering)?;
             }
         }
         if let Some(values) = inhomogeneities.or(followed.as_deref()) {
@@ -51,20 +50,20 @@ impl Setup {
         Ok(())
     }
 
-    fn moved_geometry(&self, mesh: &Mesh, numbering: &Numbering) -> Result<CellGeometry> {
+    fn moved_geometry(&self, maps: &CellMaps, numbering: &Numbering) -> Result<CellGeometry> {
         let (queue, names) = (&self.queue, self.cell_names());
         let geometry = CellGeometry::new(
             queue,
-            mesh,
+            maps,
             &self.rule.points,
             &self.items.schedule.order,
             &names,
             false,
         )?;
         if self.sharing != Sharing::Periodic {
-            numbering.check_against(mesh, &self.basis_nodes)?;
+            numbering.check_against(maps, &self.basis_nodes)?;
         }
-        Ok(CellGeometry { moved: true, ..geometry.with_vertices(queue, mesh, numbering)? })
+        Ok(CellGeometry { moved: true, ..geometry.with_vertices(queue, maps, numbering)? })
     }
 
     /// What messages call one of the client's cells.
@@ -73,20 +72,20 @@ impl Setup {
     }
 
     pub(super) fn cell_names(&self) -> CellNames {
-        self.grid().map(|grid| grid.cell_names().clone()).unwrap_or_default()
+        self.mesh().map(|mesh| mesh.cell_names().clone()).unwrap_or_default()
     }
 
     /// Moved cells as this set-up takes them. A client's own cells stay as they are.
-    fn fitted(&self, mesh: Mesh, numbering: &Numbering) -> Result<Mesh> {
+    fn fitted(&self, maps: CellMaps, numbering: &Numbering) -> Result<CellMaps> {
         let degree = self.basis_nodes.len() - 1;
-        if !mesh.is_too_curved_for(degree, self.layout.components) {
-            return Ok(mesh);
+        if !maps.is_too_curved_for(degree, self.layout.components) {
+            return Ok(maps);
         }
-        let lowered = match self.grid() {
-            Ok(grid) => grid.lowered(&mesh, degree, numbering)?,
-            Err(_) if self.sharing == Sharing::Known => mesh.interpolated(degree),
-            Err(_) => return Ok(mesh),
+        let lowered = match self.mesh() {
+            Ok(mesh) => lowered(mesh, &maps, degree, numbering)?,
+            Err(_) if self.sharing == Sharing::Known => maps.interpolated(degree),
+            Err(_) => return Ok(maps),
         };
-        check_lowered(&mesh, &lowered, &self.cell_names()).map(|()| lowered)
+        check_lowered(&maps, &lowered, &self.cell_names()).map(|()| lowered)
     }
 }

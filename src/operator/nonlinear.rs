@@ -5,9 +5,10 @@ use std::sync::Arc;
 use super::integrand::Goal;
 use super::term::Term;
 use super::workplace::Workplace;
-use super::{Algebra, Array, Coefficient, Operator, PointWork, STATE};
+use super::{Coefficient, Operator, PointWork, STATE};
 use crate::backend::{Buffer, ElementType};
 use crate::error::{Result, invalid};
+use crate::space::{Algebra, Array};
 
 /// One term's kernels and their stored data, each built when it is first needed.
 #[derive(Default)]

@@ -8,8 +8,8 @@ use super::faces::FaceReading;
 use super::{Coefficients, Setup};
 use crate::backend::{ArraySpec, ElementType, Layout, Mapping};
 use crate::error::Result;
-use crate::fem::Shape;
 use crate::form::{Graph, Leaf, Node, Op, Program, Rate, Unary};
+use crate::mesh::GeometryClass;
 
 /// Cell values cheaper than this many multiply-adds are not worth a pass and an array.
 const LEAST_CELL_WORK: f64 = 8.0;
@@ -130,9 +130,10 @@ impl Planner<'_> {
         varying.retain(|&node| graph.rate(node) == Rate::Point);
         let varying = map.pull_back(&varying, Node::ONE);
 
-        let shape = if self.on_reference_cell { Shape::Affine } else { self.domain.geometry.shape };
+        let shape =
+            if self.on_reference_cell { GeometryClass::Affine } else { self.domain.geometry.shape };
         let recomputed =
-            if shape == Shape::Affine { Treatment::PerCell } else { Treatment::Recomputed };
+            if shape == GeometryClass::Affine { Treatment::PerCell } else { Treatment::Recomputed };
         let mut candidates = Vec::new();
         let mut consider = |outputs, stored: &dyn Fn(&[Node]) -> Vec<Node>, points, metric| {
             let mut plan = self.start(outputs);
@@ -146,7 +147,7 @@ impl Planner<'_> {
             nodes.retain(|&node| graph.rate(node) > Rate::Cell && node != map.weight);
             nodes
         };
-        if !matches!(shape, Shape::Curved(_)) {
+        if !matches!(shape, GeometryClass::Curved(_)) {
             // Single precision cannot hold the positions of a mesh far from the origin.
             if self.precision == ElementType::F64 || !uses_position {
                 consider(factored(map.weight), &|_| Vec::new(), Treatment::Recomputed, recomputed);
@@ -156,7 +157,7 @@ impl Planner<'_> {
         consider(factored(map.weight), &everything, Treatment::Stored, Treatment::Stored);
 
         let per_cell =
-            shape == Shape::Affine && varying.is_empty() && self.domain.faces().is_none();
+            shape == GeometryClass::Affine && varying.is_empty() && self.domain.faces().is_none();
         let (inside, outside) =
             if per_cell { (Node::ONE, map.weight) } else { (map.weight, Node::ONE) };
         let leaves = Leaf::of_field(self.setup.layout.components, self.domain.dim);

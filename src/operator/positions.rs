@@ -3,11 +3,11 @@
 use rayon::prelude::*;
 
 use super::{Setup, Sharing};
+use crate::backend::VectorLayout;
+use crate::element::{Matrix, Quadrature, TensorProduct, cube};
 use crate::error::{Result, require, require_finite, require_length};
-use crate::fem::{
-    CellQuality, ConstraintRows, Constraints, Face, Matrix, Mesh, Quadrature, TensorProduct,
-    VectorLayout, cube, judge_cells, unshared_faces,
-};
+use crate::mesh::{CellMaps, CellQuality, Face, judge_cells};
+use crate::space::{ConstraintRows, Constraints, ContinuousNodes, unshared_faces};
 
 impl Setup {
     pub fn position_layout(&self) -> VectorLayout {
@@ -40,11 +40,11 @@ impl Setup {
             degree >= needed,
             "the set-up has degree {degree}, so its nodes cannot describe cells of degree {needed}"
         );
-        let (mesh, numbering, layout) =
-            (self.mesh()?, self.client_numbering()?, self.position_layout());
-        let corner = |entry| mesh.nodes[layout.component(entry)];
+        let (maps, numbering, layout) =
+            (self.maps()?, self.client_numbering()?, self.position_layout());
+        let corner = |entry| maps.nodes[layout.component(entry)];
         let mut positions: Vec<_> = (0..layout.n_entries() as u32).map(corner).collect();
-        let at_nodes = resampled(&mesh.nodes, self.dim, &mesh.reference_nodes(), &self.basis_nodes);
+        let at_nodes = resampled(&maps.nodes, self.dim, &maps.reference_nodes(), &self.basis_nodes);
         for (&node, position) in numbering.table.iter().zip(at_nodes.chunks(self.dim)) {
             for (axis, &x) in position.iter().enumerate() {
                 positions[layout.entry(node, axis) as usize] = x;
@@ -67,20 +67,20 @@ impl Setup {
     }
 
     /// The cells whose nodes are at `positions`, which have been accepted.
-    pub fn mesh_at(&self, positions: &[f64]) -> Result<Mesh> {
+    pub fn maps_at(&self, positions: &[f64]) -> Result<CellMaps> {
         self.cells_at(&self.client_numbering()?.table, positions)
     }
 
     /// Likewise, for some rows of the cell-to-node table.
-    pub(super) fn cells_at(&self, table: &[u32], positions: &[f64]) -> Result<Mesh> {
+    pub(super) fn cells_at(&self, table: &[u32], positions: &[f64]) -> Result<CellMaps> {
         let (dim, layout, n) = (self.dim, self.position_layout(), self.basis_nodes.len());
         let coordinate = |k: usize| positions[layout.entry(table[k / dim], k % dim) as usize];
         let nodes: Vec<_> = (0..table.len() * dim).into_par_iter().map(coordinate).collect();
         let lobatto = Quadrature::lobatto(n).points;
-        Mesh::new(dim, n - 1, resampled(&nodes, dim, &self.basis_nodes, &lobatto))
+        CellMaps::new(dim, n - 1, resampled(&nodes, dim, &self.basis_nodes, &lobatto))
     }
 
-    pub fn judge(&self, cells: &Mesh) -> Result<Vec<CellQuality>> {
+    pub fn judge(&self, cells: &CellMaps) -> Result<Vec<CellQuality>> {
         judge_cells(cells, || self.queue.check_wanted())
     }
 
@@ -107,16 +107,16 @@ impl Setup {
 
     /// Over node numbers.
     pub(super) fn hanging_rows(&self) -> Result<ConstraintRows> {
-        match self.grid().ok().filter(|grid| grid.has_hanging_nodes()) {
-            Some(grid) => Ok(grid.space(self.basis_nodes.len() - 1)?.constraints),
+        match self.mesh().ok().filter(|mesh| mesh.has_hanging_nodes()) {
+            Some(mesh) => Ok(ContinuousNodes::new(mesh, self.basis_nodes.len() - 1)?.constraints),
             None => Ok(ConstraintRows::default()),
         }
     }
 
     /// Those of its mesh; where it has none, the faces that no two cells share.
     pub fn exterior_faces(&self) -> Result<Vec<Face>> {
-        if let Ok(grid) = self.grid() {
-            return Ok(grid.exterior_faces());
+        if let Ok(mesh) = self.mesh() {
+            return Ok(mesh.exterior_faces());
         }
         require!(
             self.dim > 1 && self.has_nodes_on_faces(),

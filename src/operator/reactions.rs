@@ -5,11 +5,12 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use super::grid::{Origin, SupportRow};
-use super::{Algebra, Load, Operator, Setup};
+use super::on_mesh::{Origin, SupportRow};
+use super::{Load, Operator, Setup};
 use crate::backend::{Buffer, ElementType, RowAction};
 use crate::error::{Result, invalid, require};
-use crate::fem::Face;
+use crate::mesh::Face;
+use crate::space::Algebra;
 
 /// The Dirichlet conditions of one component.
 struct Supports<'a> {

@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use super::{Algebra, Integrand, Setup};
-use crate::backend::{Buffer, ElementType, RowAction, RowMatrix};
+use super::{Integrand, Setup};
+use crate::backend::{Buffer, ElementType, RowAction, RowMatrix, SparseRows};
+use crate::element::{Matrix, Quadrature, cube, digit};
 use crate::error::{Error, Result, invalid, quoted, require, require_finite};
-use crate::fem::grid::{Place, Rim, try_locate};
-use crate::fem::{Grid, Matrix, Quadrature, SparseRows, cube, digit};
 use crate::formats::{VtuField, write_vtu};
+use crate::mesh::{Mesh, Place, Rim, try_locate};
+use crate::space::Algebra;
 
 impl Setup {
     /// The matrix that takes a vector to `[point][component]` at some physical points.
@@ -50,15 +51,15 @@ impl Setup {
 
     /// Each point's cell and reference coordinates, or those of the boundary if it is just outside.
     fn locate(&self, points: &[f64]) -> Result<Vec<Option<Place>>> {
-        let cells = self.mesh()?;
-        let locate = |mesh| try_locate(mesh, points, || self.queue.check_wanted());
+        let cells = self.maps()?;
+        let locate = |maps| try_locate(maps, points, || self.queue.check_wanted());
         let mut places = locate(&cells)?;
         if places.iter().all(Option::is_some) {
             return Ok(places);
         }
         // Cells that were lowered to this degree miss points that the mesh's own have.
         let degree = self.basis_nodes.len() - 1;
-        let given = self.grid().ok().map(Grid::mesh).filter(|given| {
+        let given = self.mesh().ok().map(Mesh::maps).filter(|given| {
             !self.geometry().moved && given.is_too_curved_for(degree, self.layout.components)
         });
         if let Some(given) = given {
@@ -71,10 +72,10 @@ impl Setup {
             Err(Error::Invalid(_)) => return Ok(places),
             faces => faces?,
         };
-        let mesh = given.unwrap_or(&cells);
+        let maps = given.unwrap_or(&cells);
         let _host =
-            self.queue.host_bytes.reserve((faces.len() * Rim::bytes_per_face(mesh)) as u128)?;
-        let rim = Rim::new(mesh, faces, &self.cell_names());
+            self.queue.host_bytes.reserve((faces.len() * Rim::bytes_per_face(maps)) as u128)?;
+        let rim = Rim::new(maps, faces, &self.cell_names());
         for (place, point) in places.iter_mut().zip(points.chunks(self.dim)) {
             self.queue.check_wanted()?;
             *place = place.or_else(|| rim.find(point));
@@ -119,7 +120,7 @@ impl Integrand<'_> {
         let regions = [VtuField { name: "region", components: 1, values: &materials }];
         let mut file = Vec::new();
         write_vtu(
-            &setup.mesh()?,
+            &setup.maps()?,
             degree,
             &fields,
             &regions[..usize::from(!materials.is_empty())],

@@ -6,21 +6,19 @@ use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 
-use super::constraints::{DeviceConstraints, resolve_chains};
+use super::Coefficients;
 use super::domain::{Domain, Extent, unit_cells};
 use super::geometry::CellGeometry;
-use super::grid::Origin;
-use super::items::Items;
-use super::schedule::{Assembly, Schedule};
-use super::vector::Identity;
-use super::{Coefficients, Space};
-use crate::backend::{MAX_ACROSS_VALUES, Mapping, Queue, Reservation};
+use super::on_mesh::Origin;
+use crate::backend::{MAX_ACROSS_VALUES, Mapping, Queue, Reservation, VectorLayout};
+use crate::element::{Quadrature, cube};
 use crate::error::{Error, Result, require};
-use crate::fem::grid::CellNames;
-use crate::fem::{
-    CoarseSpace, ConstraintRows, Geometry, Mesh, Numbering, Quadrature, Shape, VectorLayout, cube,
-};
 use crate::form::Vocabulary;
+use crate::mesh::{CellMaps, CellNames, Geometry, GeometryClass, Numbering};
+use crate::space::{
+    Assembly, CoarseSpace, ConstraintRows, DeviceConstraints, Identity, Items, Schedule, Space,
+    resolve_chains,
+};
 
 pub struct SetupOptions {
     pub basis_nodes: Vec<f64>,
@@ -71,7 +69,7 @@ pub enum Sharing {
 }
 
 pub struct Cells {
-    pub mesh: Mesh,
+    pub maps: CellMaps,
     pub numbering: Numbering,
     pub sharing: Sharing,
     /// One id for each cell, or none.
@@ -171,10 +169,10 @@ impl Setup {
         rows: &ConstraintRows,
         options: SetupOptions,
     ) -> Result<Self> {
-        let Cells { mesh, numbering, sharing, materials } = cells;
+        let Cells { maps, numbering, sharing, materials } = cells;
         let layout = options.layout(numbering.n_nodes);
         let SetupOptions { basis_nodes, rule, components, assembly, mapping, .. } = options;
-        let (dim, n_cells) = (mesh.dim, mesh.n_cells());
+        let (dim, n_cells) = (maps.dim, maps.n_cells());
         assert_eq!(numbering.table.len(), n_cells * cube(basis_nodes.len(), dim));
         let values = cube(basis_nodes.len().max(rule.n_points()), dim) * components;
         require!(
@@ -191,24 +189,24 @@ impl Setup {
         let schedule = Schedule::new(
             queue.profile(),
             assembly,
-            (&mesh, &numbering),
+            (&maps, &numbering),
             (layout, &constraints),
             points_per_cell,
         )?;
         let geometry = CellGeometry::new(
             queue,
-            &mesh,
+            &maps,
             &rule.points,
             &schedule.order,
             &options.cell_names,
             options.allow_tangled,
         )?;
         if sharing == Sharing::Checked {
-            numbering.check_against(&mesh, &basis_nodes)?;
+            numbering.check_against(&maps, &basis_nodes)?;
         }
-        let geometry = geometry.with_vertices(queue, &mesh, &numbering)?;
-        let identity = Identity::new(&mesh);
-        drop(mesh);
+        let geometry = geometry.with_vertices(queue, &maps, &numbering)?;
+        let identity = Identity::new(&maps);
+        drop(maps);
         let items = Arc::new(Items::new(queue, schedule, numbering)?);
         let space = Space {
             _host_bytes: queue.host_bytes.reserve((12 * n_cells + constraints.bytes()) as u128)?,
@@ -286,8 +284,8 @@ impl Setup {
     pub fn on_cells(&self, cells: &[u32], rule: Quadrature) -> Result<Arc<Self>> {
         let _host = self.queue.host_bytes.reserve(self.size(1).bytes().1)?;
         let extent = Extent::SomeCells(cells.into());
-        let mesh = unit_cells(self.dim, cells.len())?;
-        let cells = Domain::of_items(self, extent, &mesh, self.table_of(cells)?, rule)?;
+        let maps = unit_cells(self.dim, cells.len())?;
+        let cells = Domain::of_items(self, extent, &maps, self.table_of(cells)?, rule)?;
         let space = Space {
             items: cells.items.clone(),
             ..self.space.with_field(self.layout.components, self.constraints.clone())?
@@ -337,7 +335,7 @@ impl Setup {
         cube(self.rule.n_points(), self.dim)
     }
 
-    pub fn shape(&self) -> Shape {
+    pub fn shape(&self) -> GeometryClass {
         self.geometry().shape
     }
 
@@ -359,21 +357,21 @@ impl Setup {
     }
 
     /// The cells as they are now: those of its mesh to the bit, or else read back from the device.
-    pub fn mesh(&self) -> Result<Mesh> {
-        self.borrow_mesh().map(Cow::into_owned)
+    pub fn maps(&self) -> Result<CellMaps> {
+        self.borrow_maps().map(Cow::into_owned)
     }
 
-    pub(super) fn borrow_mesh(&self) -> Result<Cow<'_, Mesh>> {
+    pub(super) fn borrow_maps(&self) -> Result<Cow<'_, CellMaps>> {
         let CellGeometry { shape, coefficients, offsets, moved, .. } = &*self.geometry();
         let unmoved =
-            self.grid().ok().filter(|grid| !moved && grid.mesh().degree == shape.degree());
-        if let Some(grid) = unmoved {
-            return Ok(Cow::Borrowed(grid.mesh()));
+            self.mesh().ok().filter(|mesh| !moved && mesh.maps().degree == shape.degree());
+        if let Some(mesh) = unmoved {
+            return Ok(Cow::Borrowed(mesh.maps()));
         }
         let geometry = Geometry {
             coefficients: self.queue.download(coefficients)?,
             offsets: self.queue.download(offsets)?,
         };
-        Ok(Cow::Owned(geometry.to_mesh(self.dim, *shape, &self.items.positions())))
+        Ok(Cow::Owned(geometry.to_maps(self.dim, *shape, &self.items.positions())))
     }
 }

@@ -8,9 +8,10 @@ use super::{CoefficientValues, Coefficients, Setup};
 use crate::backend::{
     Buffer, CellOutput, ElementType, FieldArgs, FieldSpec, Mapping, Scatter, Vertices,
 };
+use crate::element::{Basis, Quadrature, cube};
 use crate::error::{Result, invalid, quoted, require};
-use crate::fem::{Basis, Face, Quadrature, cube};
 use crate::form::{Graph, Leaf, Node, Scope};
+use crate::mesh::Face;
 
 #[derive(Clone)]
 pub(super) struct Workplace {

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use super::proto;
 use crate::backend::{Buffer, ElementType, Queue};
 use crate::error::{Result, invalid, require};
-use crate::operator::Array;
 use crate::session::{Object, Objects};
+use crate::space::Array;
 
 impl From<ElementType> for proto::ElementType {
     fn from(element: ElementType) -> Self {

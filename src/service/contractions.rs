@@ -3,8 +3,8 @@
 use super::arrays::known;
 use super::proto::{self, contract_step};
 use crate::backend::{Buffer, Contraction, ContractionSpec};
+use crate::element::{Interval, MAX_NODES, Matrix, NodeSet};
 use crate::error::{Result, invalid, require, require_finite, require_in, require_length};
-use crate::fem::{Interval, MAX_NODES, Matrix, NodeSet};
 use crate::operator::Cellwise;
 
 fn node_set(field: &str, given: &Option<proto::NodeSet>, interval: Interval) -> Result<NodeSet> {

@@ -12,12 +12,13 @@ use crate::backend::{ElementType, Mapping};
 use crate::error::{Result, invalid, quoted, require};
 use crate::form::{LinearForm, NonlinearForm, TestedTerms};
 use crate::operator::{
-    Algebra, Array, Coefficient, CoefficientValues, Coefficients, Definition, MAX_COEFFICIENTS,
-    Objective, Operator, STATE, Setup, Treatment,
+    Coefficient, CoefficientValues, Coefficients, Definition, MAX_COEFFICIENTS, Objective,
+    Operator, STATE, Setup, Treatment,
 };
 use crate::physics::helmholtz;
 use crate::physics::solid::Moduli;
 use crate::session::Object;
+use crate::space::{Algebra, Array};
 
 impl From<proto::Terms> for TestedTerms {
     fn from(proto::Terms { value, flux }: proto::Terms) -> Self {
@@ -52,7 +53,7 @@ fn coefficient(arrays: Resolver, setup: &Setup, given: &proto::Coefficient) -> R
         (Some(reals), ..) => CoefficientValues::PerCell(arrays.on_device("per_cell", reals)?),
         (_, Some(reals), _) => CoefficientValues::PerPoint(arrays.on_device("per_point", reals)?),
         (.., Some(reals)) => {
-            return setup.field_coefficient(shape, arrays.on_device("field", reals)?);
+            return Coefficient::of_array(setup, shape, arrays.on_device("field", reals)?);
         }
         _ if !per_material.is_empty() => {
             let table = per_material.iter().map(|(&id, material)| (id, material.values.clone()));

@@ -94,7 +94,7 @@ fn contents(session: &Session) -> GetSessionResponse {
         GetSessionResponse { device_bytes: session.device_bytes.used(), ..Default::default() };
     session.catalogue.for_each(|id, object| match object {
         Object::Array(array) => reply.arrays.push(arrays::describe(id, array)),
-        Object::Mesh(mesh) => reply.meshes.push(meshes::describe(id, &mesh.grid)),
+        Object::Mesh(mesh) => reply.meshes.push(meshes::describe(id, mesh)),
         Object::Solver(solver) => reply.solvers.extend(solver_info(session, id, solver)),
         Object::Setup(setup) => reply.setups.push(setups::describe(id, setup)),
         Object::Operator(operator, setup) => {
@@ -254,7 +254,7 @@ impl SumfacService for Handlers {
                 meshes::create(resolver(session, objects), &request).map(Object::Mesh)
             };
             let id = objects.create(retry(&request.request_id, &request), make)?;
-            Ok(CreateMeshResponse { mesh: Some(meshes::describe(&id, &objects.mesh(&id)?.grid)) })
+            Ok(CreateMeshResponse { mesh: Some(meshes::describe(&id, objects.mesh(&id)?)) })
         };
         in_session(request, |request| &request.session, create).await
     }

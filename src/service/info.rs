@@ -6,7 +6,7 @@ use super::proto::{DeviceInfo, GetServerInfoResponse};
 use super::server::Shared;
 use crate::backend::{Counters, MAX_ACROSS_VALUES};
 use crate::session::DeviceShare;
-use crate::{fem, form, operator};
+use crate::{element, form, operator, space};
 
 impl Shared {
     pub fn info(&self) -> GetServerInfoResponse {
@@ -39,23 +39,23 @@ impl Shared {
         let fixed = [
             ("message_bytes", super::MAX_MESSAGE_BYTES),
             ("decoded_message_bytes", super::transit::MAX_DECODED_BYTES),
-            ("degree", fem::MAX_DEGREE),
-            ("geometry_degree", fem::MAX_DEGREE),
-            ("quadrature_points", fem::MAX_POINTS),
-            ("contraction_nodes", fem::MAX_NODES),
-            ("components", fem::MAX_COMPONENTS),
+            ("degree", element::MAX_DEGREE),
+            ("geometry_degree", element::MAX_DEGREE),
+            ("quadrature_points", element::MAX_POINTS),
+            ("contraction_nodes", element::MAX_NODES),
+            ("components", element::MAX_COMPONENTS),
             ("vector_length", u32::MAX as usize),
-            ("colours", fem::MAX_COLOURS),
+            ("colours", crate::space::MAX_COLOURS),
             ("across_cells_values", MAX_ACROSS_VALUES),
             ("coefficients", operator::MAX_COEFFICIENTS),
             ("boundary_terms", super::meshes::MAX_BOUNDARY_TERMS),
             ("iterations", crate::solver::MAX_ITERATIONS),
             ("worst_cells", super::steps::MAX_WORST_CELLS),
-            ("judged_degree_times_dim", fem::MAX_DETERMINANT_SAMPLES),
+            ("judged_degree_times_dim", crate::mesh::MAX_DETERMINANT_SAMPLES),
             ("expression_extent", form::MAX_EXTENT),
             ("evaluated_entries", operator::MAX_EVALUATED),
             ("integrals", operator::MAX_INTEGRALS),
-            ("terms", operator::MAX_TERMS),
+            ("terms", space::MAX_TERMS),
             ("expression_bytes", form::MAX_EXPRESSION_BYTES),
             ("expression_depth", form::MAX_DEPTH),
             ("expression_operations", form::MAX_FORM_OPERATIONS),

@@ -5,19 +5,19 @@ use std::sync::Arc;
 use super::arrays::Resolver;
 use super::proto::{self, create_mesh_request::Source};
 use super::setups::box_mesh;
-use crate::backend::{ElementType, Reservation};
+use crate::backend::{Charged, ElementType, Reservation};
+use crate::element::cube;
 use crate::error::{Result, invalid, require, require_length};
-use crate::fem::grid::SupportKind;
-use crate::fem::{Face, Grid, Mesh, cube};
 use crate::formats::read_mesh_reserving;
-use crate::operator::{BoundaryTerm, ResidentGrid, Setup};
+use crate::mesh::{CellMaps, Face, Mesh, SupportKind};
+use crate::operator::{BoundaryTerm, Setup};
 
 /// The most terms or conditions on faces that one request may have.
 pub const MAX_BOUNDARY_TERMS: usize = 64;
 /// What a cell's connections take while they are found, apart from its nodes.
 const BYTES_PER_CELL: u128 = 600;
 
-fn read_file(arrays: Resolver, bytes: &[u8], split_simplices: bool) -> Result<Grid> {
+fn read_file(arrays: Resolver, bytes: &[u8], split_simplices: bool) -> Result<Mesh> {
     let queue = arrays.queue;
     let mut held = None;
     read_mesh_reserving(bytes, split_simplices, move |needed| {
@@ -34,16 +34,16 @@ pub fn moved(
     arrays: Resolver,
     setup: &Setup,
     positions: &Option<proto::Reals>,
-) -> Result<(Mesh, Reservation)> {
+) -> Result<(CellMaps, Reservation)> {
     let (given, expected) =
         (arrays.length("positions", positions)?, setup.position_layout().n_entries());
     require_length("positions", given, expected, "nodes times dim")?;
     let host = arrays.queue.host_bytes.reserve(setup.host_bytes_for_positions())?;
     let positions = setup.accept_positions("positions", arrays.on_host("positions", positions)?)?;
-    Ok((setup.mesh_at(&positions)?, host))
+    Ok((setup.maps_at(&positions)?, host))
 }
 
-fn read(arrays: Resolver, request: &proto::CreateMeshRequest) -> Result<Grid> {
+fn read(arrays: Resolver, request: &proto::CreateMeshRequest) -> Result<Mesh> {
     let (queue, host) = (arrays.queue, &arrays.queue.host_bytes);
     match request
         .source
@@ -72,7 +72,7 @@ fn read(arrays: Resolver, request: &proto::CreateMeshRequest) -> Result<Grid> {
                 arrays.on_host("vertices", &given.vertices)?,
                 arrays.on_host("cells", &given.cells)?,
             );
-            Grid::from_arrays(
+            Mesh::from_arrays(
                 given.dim as usize,
                 &vertices,
                 &cells,
@@ -87,49 +87,49 @@ fn read(arrays: Resolver, request: &proto::CreateMeshRequest) -> Result<Grid> {
             let shape = box_mesh(given)?;
             let nodes = 16 * shape.dim() * cube(shape.geometry_degree + 1, shape.dim());
             let _host = host.reserve(shape.n_cells() * (BYTES_PER_CELL + nodes as u128))?;
-            Grid::from_box(&shape)
+            Mesh::from_box(&shape)
         }
         Source::Moved(given) => {
             let setup = arrays.objects.setup(&given.setup)?;
-            let (grid, (mesh, _host)) = (setup.grid()?, moved(arrays, setup, &given.positions)?);
-            host.reserve(grid.bytes() as u128).and_then(|_host| grid.with_mesh(mesh))
+            let (mesh, (maps, _host)) = (setup.mesh()?, moved(arrays, setup, &given.positions)?);
+            host.reserve(mesh.bytes() as u128).and_then(|_host| mesh.with_maps(maps))
         }
         Source::Mesh(id) => {
-            let grid = &arrays.objects.mesh(id)?.grid;
-            host.reserve(grid.bytes() as u128).map(|_host| grid.clone())
+            let mesh = arrays.objects.mesh(id)?;
+            host.reserve(mesh.bytes() as u128).map(|_host| Mesh::clone(mesh))
         }
     }
 }
 
-pub fn create(arrays: Resolver, request: &proto::CreateMeshRequest) -> Result<Arc<ResidentGrid>> {
+pub fn create(arrays: Resolver, request: &proto::CreateMeshRequest) -> Result<Arc<Charged<Mesh>>> {
     let queue = arrays.queue;
-    let refine = |grid: Grid, cells: Option<&[u32]>| {
+    let refine = |mesh: Mesh, cells: Option<&[u32]>| {
         queue.check_wanted()?;
         let _host = queue
             .host_bytes
-            .reserve(grid.bytes_for_refining(cells) as u128 + grid.bytes() as u128)?;
-        grid.refined(cells)
+            .reserve(mesh.bytes_for_refining(cells) as u128 + mesh.bytes() as u128)?;
+        mesh.refined(cells)
     };
-    let mut grid = read(arrays, request)?;
+    let mut mesh = read(arrays, request)?;
     // Refused now, and not after the rounds that do fit.
-    let growth = 1u128 << (grid.mesh().dim as u32).saturating_mul(request.refinements).min(64);
-    drop(queue.host_bytes.reserve(grid.bytes() as u128 * growth)?);
+    let growth = 1u128 << (mesh.maps().dim as u32).saturating_mul(request.refinements).min(64);
+    drop(queue.host_bytes.reserve(mesh.bytes() as u128 * growth)?);
     for _ in 0..request.refinements {
-        grid = refine(grid, None)?;
+        mesh = refine(mesh, None)?;
     }
     let mut chosen = arrays.on_host("refine_cells", &request.refine_cells)?;
     if !request.refine_regions.is_empty() {
         chosen.extend(
-            grid.select_cells(&request.refine_regions)
+            mesh.select_cells(&request.refine_regions)
                 .map_err(|error| error.in_field("refine_regions"))?,
         );
     }
     if !chosen.is_empty() {
         chosen.sort_unstable();
         chosen.dedup();
-        grid = refine(grid, Some(&chosen))?;
+        mesh = refine(mesh, Some(&chosen))?;
     }
-    ResidentGrid::new(queue, grid)
+    queue.host_bytes.charge(mesh.bytes(), mesh).map(Arc::new)
 }
 
 /// The faces of the named groups, and those listed.
@@ -139,7 +139,7 @@ pub fn faces(
     on: &[String],
     listed: &Option<proto::Indices>,
 ) -> Result<Vec<Face>> {
-    let mut faces = if on.is_empty() { Vec::new() } else { setup.grid()?.select_faces(on)? };
+    let mut faces = if on.is_empty() { Vec::new() } else { setup.mesh()?.select_faces(on)? };
     let (sides, count) = (2 * setup.dim as u32, arrays.length("faces", listed)?);
     let all = setup.n_cells() * sides as usize;
     require!(count <= all, "faces has {count} entries, and the cells have only {all} sides");
@@ -178,35 +178,35 @@ pub fn boundary_terms(
     given.iter().enumerate().map(convert).collect()
 }
 
-pub fn describe(id: &str, grid: &Grid) -> proto::MeshInfo {
+pub fn describe(id: &str, mesh: &Mesh) -> proto::MeshInfo {
     let group = |number, name: &Option<String>, size: usize| proto::Group {
         number,
         name: name.clone().unwrap_or_default(),
         size: size as u64,
     };
     let supports = |kinds: &[SupportKind]| {
-        let chosen = grid.supports().iter().filter(|support| kinds.contains(&support.kind));
+        let chosen = mesh.supports().iter().filter(|support| kinds.contains(&support.kind));
         chosen.map(|support| group(support.id, &support.name, support.parts.len())).collect()
     };
     proto::MeshInfo {
         id: id.to_owned(),
-        dim: grid.mesh().dim as u32,
-        geometry_degree: grid.mesh().degree as u32,
-        n_cells: grid.mesh().n_cells() as u64,
-        n_exterior_faces: grid.exterior_faces().len() as u64,
-        regions: grid
+        dim: mesh.maps().dim as u32,
+        geometry_degree: mesh.maps().degree as u32,
+        n_cells: mesh.maps().n_cells() as u64,
+        n_exterior_faces: mesh.exterior_faces().len() as u64,
+        regions: mesh
             .regions()
             .iter()
             .map(|region| group(region.id, &region.name, region.cells.len()))
             .collect(),
-        boundaries: grid
+        boundaries: mesh
             .boundaries()
             .iter()
             .map(|side| group(side.id, &side.name, side.faces.len()))
             .collect(),
-        warnings: grid.warnings().to_vec(),
+        warnings: mesh.warnings().to_vec(),
         edges: supports(&[SupportKind::Edges]),
         points: supports(&[SupportKind::Points, SupportKind::NodeSet]),
-        unread: grid.unread().to_vec(),
+        unread: mesh.unread().to_vec(),
     }
 }

@@ -5,11 +5,11 @@ use std::sync::Arc;
 use super::arrays::{Resolver, known};
 use super::{forms, meshes, proto, solvers};
 use crate::error::{Result, invalid, require, require_in, require_length};
-use crate::fem::grid::{EVERYTHING, corner_position};
-use crate::fem::{CellQuality, Face, Mesh};
 use crate::form::Metric;
-use crate::operator::{Array, Coefficients, Freedom, Interfaces, Objective, Setup, TargetChoice};
+use crate::mesh::{CellMaps, CellQuality, EVERYTHING, Face, corner_position};
+use crate::operator::{Coefficients, Freedom, Interfaces, Objective, Setup, TargetChoice};
 use crate::solver::{Ending, MAX_ITERATIONS, Optimization, OptimizeOptions};
+use crate::space::Array;
 
 pub fn target_jacobians(
     arrays: Resolver,
@@ -72,7 +72,7 @@ fn faces(
         None => Ok(Vec::new()),
         // A set-up without a mesh has no groups, but it has an exterior.
         Some(proto::Faces { on, faces: None })
-            if setup.grid().is_err() && (on == &["all"] || on == &[EVERYTHING]) =>
+            if setup.mesh().is_err() && (on == &["all"] || on == &[EVERYTHING]) =>
         {
             setup.exterior_faces()
         }
@@ -143,7 +143,7 @@ pub fn describe(status: &Optimization) -> proto::Optimization {
 }
 
 pub fn report(
-    mesh: &Mesh,
+    mesh: &CellMaps,
     cells: &[CellQuality],
     min_det_jacobian: f64,
     count: usize,

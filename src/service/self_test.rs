@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use crate::backend::{Budgets, Device, ElementType, Queue};
+use crate::element::Quadrature;
 use crate::error::{Error, Result};
-use crate::fem::{BoxMesh, ConstraintRows, Quadrature};
+use crate::mesh::BoxMesh;
 use crate::operator::{
-    Algebra, Cells, Coefficients, Definition, Integrand, Operator, Setup, SetupOptions, Sharing,
-    Update,
+    Cells, Coefficients, Definition, Integrand, Operator, Setup, SetupOptions, Sharing, Update,
 };
 use crate::physics::helmholtz;
+use crate::space::{Algebra, ConstraintRows};
 
 pub fn self_test(device: &Arc<dyn Device>) -> Result<()> {
     check_energy(device)
@@ -21,7 +22,7 @@ fn check_energy(device: &Arc<dyn Device>) -> Result<()> {
     let queue = Queue::new(device.clone(), Budgets::default(), Budgets::default())?;
     let cube = BoxMesh { distortion: 0.1, ..BoxMesh::unit(vec![3; 3]) };
     let cells = Cells {
-        mesh: cube.mesh()?,
+        maps: cube.maps()?,
         numbering: cube.numbering(2),
         sharing: Sharing::Known,
         materials: Vec::new(),

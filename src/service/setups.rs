@@ -6,13 +6,12 @@ use super::arrays::{Resolver, known};
 use super::meshes::{self, MAX_BOUNDARY_TERMS};
 use super::proto::{self, create_setup_request::Mesh as MeshKind};
 use crate::backend::Mapping;
+use crate::element::{MAX_COMPONENTS, MAX_DEGREE, MAX_POINTS, Quadrature, check_nodes, cube};
 use crate::error::{Result, invalid, require, require_in, require_length};
-use crate::fem::{
-    BoxMesh, ConstraintRows, MAX_COMPONENTS, MAX_DEGREE, MAX_POINTS, Mesh, Numbering, Quadrature,
-    Shape, check_nodes, cube,
-};
-use crate::operator::{Assembly, Cells, Dirichlet, Setup, SetupOptions, SetupSize, Sharing};
+use crate::mesh::{BoxMesh, CellMaps, GeometryClass, Numbering};
+use crate::operator::{Cells, Setup, SetupOptions, SetupSize, Sharing};
 use crate::session::Limits;
+use crate::space::{Assembly, ConstraintRows, Dirichlet};
 
 pub fn quadrature(rule: &proto::Quadrature) -> Result<Quadrature> {
     let (gauss, lobatto) = (rule.gauss as usize, rule.lobatto as usize);
@@ -92,12 +91,12 @@ fn size(
     let (dim, geometry_degree, n_cells, n_nodes, mut constraint_rows) = match &request.mesh {
         None => return Err(invalid!("the mesh is missing; give box, cells or mesh_id")),
         Some(MeshKind::MeshId(id)) => {
-            let grid = &arrays.objects.mesh(id)?.grid;
-            let (mesh, faces) = (grid.mesh(), grid.exterior_faces().len() as u128);
+            let mesh = arrays.objects.mesh(id)?;
+            let (maps, faces) = (mesh.maps(), mesh.exterior_faces().len() as u128);
             // Each cell has its own inner nodes and those of its lower sides; the rest are outside.
-            let outside = faces * cube(degree + 1, mesh.dim - 1) as u128;
-            let n_nodes = mesh.n_cells() as u128 * cube(degree, mesh.dim) as u128 + outside;
-            (mesh.dim, mesh.degree, mesh.n_cells() as u128, n_nodes, outside * components as u128)
+            let outside = faces * cube(degree + 1, maps.dim - 1) as u128;
+            let n_nodes = maps.n_cells() as u128 * cube(degree, maps.dim) as u128 + outside;
+            (maps.dim, maps.degree, maps.n_cells() as u128, n_nodes, outside * components as u128)
         }
         Some(MeshKind::Box(given)) => {
             let mesh = box_mesh(given)?;
@@ -111,12 +110,15 @@ fn size(
         Some(MeshKind::Cells(cells)) => {
             let (dim, geometry_degree) =
                 (cells.dim as usize, cells.geometry_degree.max(1) as usize);
-            let per_cell = Mesh::numbers_per_cell(dim, geometry_degree)?;
+            let per_cell = CellMaps::numbers_per_cell(dim, geometry_degree)?;
             let n_cells = match arrays.length("cell_nodes", &cells.cell_nodes)? {
                 0 if request.dry_run && cells.n_cells > 0 => cells.n_cells as usize,
-                length => {
-                    check_cell_arrays(arrays, cells, Mesh::count_cells(length, per_cell)?, degree)?
-                }
+                length => check_cell_arrays(
+                    arrays,
+                    cells,
+                    CellMaps::count_cells(length, per_cell)?,
+                    degree,
+                )?,
             };
             require!(cells.n_dofs > 0, "n_dofs is 0; give the number of nodes");
             (dim, geometry_degree, n_cells as u128, cells.n_dofs.into(), 0)
@@ -195,9 +197,9 @@ pub fn create(
     let size = size(arrays, request, &options)?;
     let _host_bytes = size.admit(arrays.queue)?;
     let given = request.constraints.clone().unwrap_or_default();
-    let on_mesh = matches!(request.mesh, Some(MeshKind::MeshId(_)));
+    let has_mesh = matches!(request.mesh, Some(MeshKind::MeshId(_)));
     require!(
-        on_mesh || request.dirichlet.is_empty(),
+        has_mesh || request.dirichlet.is_empty(),
         "dirichlet needs a mesh_id; give a box or cells their constraints"
     );
     let mut rows = ConstraintRows {
@@ -223,17 +225,17 @@ pub fn create(
                     .map_err(|error| error.in_field("constraints"))?;
             }
             require_ends(&options.basis_nodes)?;
-            let mut mesh = mesh.mesh()?;
-            if mesh.is_too_curved_for(size.degree, size.components) {
-                mesh = mesh.interpolated(size.degree);
+            let mut maps = mesh.maps()?;
+            if maps.is_too_curved_for(size.degree, size.components) {
+                maps = maps.interpolated(size.degree);
             }
-            Cells { mesh, numbering, sharing: Sharing::Known, materials: Vec::new() }
+            Cells { maps, numbering, sharing: Sharing::Known, materials: Vec::new() }
         }
         MeshKind::MeshId(id) => {
-            return on_grid(arrays, id, &request.dirichlet, rows, options).map(Arc::new);
+            return on_mesh(arrays, id, &request.dirichlet, rows, options).map(Arc::new);
         }
         MeshKind::Cells(cells) => Cells {
-            mesh: Mesh::new(
+            maps: CellMaps::new(
                 size.dim,
                 size.geometry_degree,
                 arrays.on_host("cell_nodes", &cells.cell_nodes)?,
@@ -259,7 +261,7 @@ fn require_ends(nodes: &[f64]) -> Result<()> {
     Ok(())
 }
 
-fn on_grid(
+fn on_mesh(
     arrays: Resolver,
     id: &str,
     conditions: &[proto::Dirichlet],
@@ -283,15 +285,15 @@ fn on_grid(
         }
         require!(!given.on.is_empty(), "on is missing; name a group, or \"all\"");
         require_in("the number of components", components.len(), 1..=options.components)?;
-        let parts = resident.grid.select_parts(&given.on)?;
+        let parts = resident.select_parts(&given.on)?;
         Ok(Dirichlet { parts, components, value: given.value.clone() })
     };
     let numbered =
         |(k, given)| convert(given).map_err(|error| error.in_field(&format!("dirichlet[{k}]")));
     let conditions = conditions.iter().enumerate().map(numbered).collect::<Result<Vec<_>>>()?;
-    let bytes = resident.grid.bytes_for_space(nodes.len() - 1) as u128;
+    let bytes = resident.bytes_for_space(nodes.len() - 1) as u128;
     let _host = arrays.queue.host_bytes.reserve(bytes * options.components as u128)?;
-    Setup::on_grid(arrays.queue, resident, conditions, rows, options)
+    Setup::on_mesh(arrays.queue, resident, conditions, rows, options)
 }
 
 pub fn update(arrays: Resolver, setup: &Setup, request: &proto::UpdateSetupRequest) -> Result<()> {
@@ -307,7 +309,7 @@ pub fn update(arrays: Resolver, setup: &Setup, request: &proto::UpdateSetupReque
     let geometry_degree = request.geometry_degree.max(1) as usize;
     let mut host_bytes = 24 * arrays.length("inhomogeneities", inhomogeneities)? as u128;
     if cell_nodes.is_some() {
-        let per_cell = Mesh::numbers_per_cell(setup.dim, geometry_degree)?;
+        let per_cell = CellMaps::numbers_per_cell(setup.dim, geometry_degree)?;
         let shape = format!(
             "{} cells of {per_cell} numbers, at geometry_degree {geometry_degree}",
             setup.n_cells()
@@ -326,7 +328,8 @@ pub fn update(arrays: Resolver, setup: &Setup, request: &proto::UpdateSetupReque
     let moved = positions.is_some().then(|| meshes::moved(arrays, setup, positions)).transpose()?;
     let (moved, _moved_bytes) = moved.unzip();
     let _host_bytes = arrays.queue.host_bytes.reserve(host_bytes)?;
-    let mesh = || Mesh::new(setup.dim, geometry_degree, arrays.on_host("cell_nodes", cell_nodes)?);
+    let mesh =
+        || CellMaps::new(setup.dim, geometry_degree, arrays.on_host("cell_nodes", cell_nodes)?);
     let values = arrays.on_host("inhomogeneities", inhomogeneities)?;
     setup.update(
         cell_nodes.is_some().then(mesh).transpose()?.or(moved),
@@ -336,10 +339,10 @@ pub fn update(arrays: Resolver, setup: &Setup, request: &proto::UpdateSetupReque
 
 pub fn describe(id: &str, setup: &Setup) -> proto::SetupInfo {
     let geometry = match setup.shape() {
-        Shape::Affine => proto::Geometry::Affine,
-        Shape::Multilinear => proto::Geometry::Multilinear,
-        Shape::Quadratic => proto::Geometry::Quadratic,
-        Shape::Curved(_) => proto::Geometry::Curved,
+        GeometryClass::Affine => proto::Geometry::Affine,
+        GeometryClass::Multilinear => proto::Geometry::Multilinear,
+        GeometryClass::Quadratic => proto::Geometry::Quadratic,
+        GeometryClass::Curved(_) => proto::Geometry::Curved,
     };
     proto::SetupInfo {
         id: id.to_owned(),

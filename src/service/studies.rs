@@ -13,13 +13,13 @@ use super::pipeline::Replies;
 use super::proto::read_problem_request::Text;
 use super::repeated::each;
 use super::{proto, setups, solvers};
+use crate::element::MAX_POINTS;
 use crate::error::{Error, Result, invalid, require, require_in};
-use crate::fem::MAX_POINTS;
 use crate::form::Formula;
-use crate::operator::Array;
 use crate::physics::{Physics, Plane, Values};
 use crate::session::{Object, Objects, Retry, Session};
 use crate::solver::Progress;
+use crate::space::Array;
 use crate::study::{
     Boundary, Integral, Material, MeshedModel, Model, Questions, Reaction, StaticSolution,
     StaticStudy, Support,
@@ -168,7 +168,7 @@ fn run(
     let model = model(given_model)?;
     let study = static_study(given_study)?;
 
-    let model = model.on(&mesh.grid, queue)?;
+    let model = model.on(&mesh, queue)?;
     let setup = model.set_up(algebra, |model| {
         let request = proto::CreateSetupRequest {
             components: model.components() as u32,

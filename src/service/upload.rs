@@ -13,8 +13,8 @@ use super::status::broken_stream;
 use super::transfer::Upload;
 use crate::backend::{Buffer, ElementType};
 use crate::error::{Error, Result, invalid, require, require_length};
-use crate::operator::Array;
 use crate::session::{Object, Objects, Retry, Session, Visit, unblock};
+use crate::space::Array;
 
 /// Does not wait for the session's turn, since the chunks would meanwhile take up the connection's
 /// window. Only where memory is short does it let the earlier work finish, which may free some.

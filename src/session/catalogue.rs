@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 
 use super::Object;
 use crate::error::{Error, Result, invalid, quoted};
-use crate::operator::Array;
+use crate::space::Array;
 
 #[derive(Default)]
 pub struct Catalogue {

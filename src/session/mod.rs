@@ -21,7 +21,7 @@ pub use self::objects::{Object, Objects, Retry, SharedOperator};
 pub use self::registry::{DeviceShare, Identity, OpenOptions, Sessions, is_replica_name};
 use crate::backend::{Budget, Budgets, Queue, Reservation};
 use crate::error::{Error, Result};
-use crate::operator::Algebra;
+use crate::space::Algebra;
 
 pub struct Session {
     pub id: String,

@@ -7,17 +7,19 @@ use parking_lot::Mutex;
 use uuid::Uuid;
 
 use super::Catalogue;
-use crate::backend::{Budget, Budgets, Queue, Reservation};
+use crate::backend::{Budget, Budgets, Charged, Queue, Reservation};
 use crate::error::{Error, Result, invalid, quoted, require};
-use crate::operator::{Array, Operator, ResidentGrid, Setup};
+use crate::mesh::Mesh;
+use crate::operator::{Operator, Setup};
 use crate::solver::Solver;
+use crate::space::Array;
 
 pub type SharedOperator = Arc<Mutex<Operator>>;
 
 #[derive(Clone)]
 pub enum Object {
     Array(Arc<Array>),
-    Mesh(Arc<ResidentGrid>),
+    Mesh(Arc<Charged<Mesh>>),
     Setup(Arc<Setup>),
     Solver(Arc<Mutex<Solver>>),
     /// With the id of its set-up.
@@ -150,7 +152,7 @@ impl Objects {
         )
     }
 
-    pub fn mesh(&self, id: &str) -> Result<&Arc<ResidentGrid>> {
+    pub fn mesh(&self, id: &str) -> Result<&Arc<Charged<Mesh>>> {
         self.get(
             "mesh",
             id,

@@ -13,7 +13,7 @@ use uuid::Uuid;
 use super::{Catalogue, Lease, Limits, Objects, Session, Visit};
 use crate::backend::{self, Budget, Budgets, Device, Queue};
 use crate::error::{Error, Result, require};
-use crate::operator::Algebra;
+use crate::space::Algebra;
 
 /// How many ended sessions are remembered, to tell their owners what happened.
 const REMEMBERED: usize = 4096;

@@ -9,12 +9,12 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crate::backend::Buffer;
+use crate::element::{MAX_POINTS, Quadrature};
 use crate::error::Result;
-use crate::fem::{MAX_POINTS, Quadrature, least_determinants};
 use crate::form::{MeshQuality, Metric, Target};
-use crate::operator::{
-    Array, Coefficient, CoefficientValues, Coefficients, Operator, Setup, Validity,
-};
+use crate::mesh::least_determinants;
+use crate::operator::{Coefficient, CoefficientValues, Coefficients, Operator, Setup, Validity};
+use crate::space::Array;
 
 /// The parameter that the guard shares with the operator to which it is added.
 pub const WEIGHT: &str = "_guard";
@@ -65,9 +65,9 @@ impl Guard {
     ) -> Result<()> {
         self.stage += 1;
         let cells: Vec<_> = std::mem::take(&mut self.floors).into_keys().collect();
-        let mesh = validity.cells_at(&cells, &state.read())?;
-        let usual = least_determinants(&mesh, &self.setup.rule.points);
-        for ((cell, quality), usual) in cells.into_iter().zip(self.setup.judge(&mesh)?).zip(usual) {
+        let maps = validity.cells_at(&cells, &state.read())?;
+        let usual = least_determinants(&maps, &self.setup.rule.points);
+        for ((cell, quality), usual) in cells.into_iter().zip(self.setup.judge(&maps)?).zip(usual) {
             if quality.bound < 4.0 * MARGIN * usual {
                 self.floors.insert(cell, 0.0);
             } else {
@@ -103,13 +103,13 @@ impl Guard {
     }
 
     fn raise_floors(&mut self, validity: &Validity, positions: &Buffer) -> Result<bool> {
-        let mesh =
+        let maps =
             validity.cells_at(&self.floors.keys().copied().collect::<Vec<_>>(), positions)?;
         let [dense, usual] = [&dense_rule(&self.setup), &self.setup.rule]
-            .map(|rule| least_determinants(&mesh, &rule.points));
+            .map(|rule| least_determinants(&maps, &rule.points));
         let mut raised = false;
         for (cell, (floor, quality)) in
-            self.floors.values_mut().zip(self.setup.judge(&mesh)?).enumerate()
+            self.floors.values_mut().zip(self.setup.judge(&maps)?).enumerate()
         {
             let (dip, margin) = (dense[cell] - quality.bound, MARGIN * usual[cell]);
             // The mesh must stay clear of the barrier, so that rises only as the cell gives way.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::backend::{Buffer, ElementType};
 use crate::error::Result;
-use crate::operator::Algebra;
+use crate::space::Algebra;
 
 /// A square matrix on the free entries of vectors. It may change x where that makes no difference
 /// to the product.

@@ -4,7 +4,8 @@ use super::interface::Preconditioner;
 use super::row_sizes::{Extent, free_diagonal};
 use crate::backend::{Buffer, ElementType, MapArgs};
 use crate::error::Result;
-use crate::operator::{Algebra, BoundOperator, ConstraintAction, Recipe, Setup};
+use crate::operator::{BoundOperator, Setup};
+use crate::space::{Algebra, ConstraintAction, Recipe};
 
 const INVERT: Recipe =
     Recipe { name: "invert", vectors: "x", writes: &["if(x, 1 / abs(x), 0)"], ..Recipe::EMPTY };

@@ -18,7 +18,8 @@ use super::stopping::Ending;
 use super::system::System;
 use crate::backend::{Buffer, ElementType};
 use crate::error::{Error, Result, require};
-use crate::operator::{Algebra, Bodies, BoundOperator, ConstraintAction, Definition, Operator};
+use crate::operator::{BoundOperator, Definition, Operator};
+use crate::space::{Algebra, Bodies, ConstraintAction};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Preconditioning {
@@ -183,7 +184,7 @@ impl Solver {
         let sizes = self.row_sizes(operator, algebra)?;
         let bodies = match &mut self.bodies {
             Some(bodies) => bodies,
-            unknown => unknown.insert(Bodies::of(operator.operator.setup())?.into()),
+            unknown => unknown.insert(Bodies::of(&operator.operator.setup().space)?.into()),
         };
         let rows = Extent::of(algebra, &sizes)?;
         let mut motions = free_motions(operator, bodies, &sizes, algebra)?;

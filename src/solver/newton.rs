@@ -16,7 +16,8 @@ use super::stopping::{Ending, Stopping};
 use super::system::System;
 use crate::backend::{Buffer, ElementType};
 use crate::error::Result;
-use crate::operator::{Algebra, Array, ConstraintAction, Operator};
+use crate::operator::Operator;
+use crate::space::{Algebra, Array, ConstraintAction};
 
 const MAX_KRYLOV_ITERATIONS: usize = 2000;
 pub(super) const MAX_HALVINGS: i32 = 40;

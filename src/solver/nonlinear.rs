@@ -14,7 +14,8 @@ use super::scales::{Scales, Softness};
 use super::stopping::{Ending, ROUNDING_FLOOR, Stopping, USUAL_TOLERANCE, hides_soft_rows};
 use crate::backend::{Buffer, ElementType, MapArgs};
 use crate::error::{Error, Result, require};
-use crate::operator::{Algebra, Array, ConstraintAction, Load, Operator, Recipe};
+use crate::operator::{Load, Operator};
+use crate::space::{Algebra, Array, ConstraintAction, Recipe};
 
 /// Each costs a linear solve.
 const MAX_EXACT_HALVINGS: i32 = 10;

@@ -7,7 +7,7 @@ use super::stopping::{Ending, Judge, Standing, Stopping};
 use super::system::System;
 use crate::backend::{Buffer, ElementType, MapArgs};
 use crate::error::{Result, require};
-use crate::operator::{Algebra, ConstraintAction, Recipe};
+use crate::space::{Algebra, ConstraintAction, Recipe};
 
 /// What is below the rounding of its own row's load says nothing, and in a penalty's rows it would
 /// drown all others.

@@ -3,7 +3,8 @@
 use super::krylov::Progress;
 use super::stopping::{Ending, Stopping};
 use crate::backend::Buffer;
-use crate::operator::{ConstraintAction, Load};
+use crate::operator::Load;
+use crate::space::ConstraintAction;
 
 /// What one solve is asked.
 pub struct Problem<'a> {

@@ -4,7 +4,8 @@ use rayon::prelude::*;
 
 use crate::backend::{Buffer, ElementType, MapArgs};
 use crate::error::Result;
-use crate::operator::{Algebra, BoundOperator, ConstraintAction, Recipe};
+use crate::operator::BoundOperator;
+use crate::space::{Algebra, ConstraintAction, Recipe};
 
 /// Single precision holds sizes between this and its inverse, with room for a residual's fall.
 const MOST_SINGLE: f64 = 1e32;
@@ -68,7 +69,7 @@ pub fn row_sizes(operator: &BoundOperator, algebra: &Algebra, is_positive: bool)
     if !is_positive {
         let _host = algebra.queue.host_bytes.reserve(sizes.bytes() as u128)?;
         let noise: Vec<_> =
-            (0..sizes.length() as u64).into_par_iter().map(crate::fem::noise).collect();
+            (0..sizes.length() as u64).into_par_iter().map(crate::mesh::noise).collect();
         let noise = algebra.queue.upload(&noise)?;
         setup.constrain(ConstraintAction::Zero, &noise)?;
         operator.add_free(&noise, &sample, 1.0)?;

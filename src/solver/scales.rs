@@ -6,7 +6,8 @@ use super::row_sizes::Extent;
 use super::stopping::hides_soft_rows;
 use crate::backend::{Buffer, ElementType, MapArgs};
 use crate::error::Result;
-use crate::operator::{Algebra, BoundOperator, ConstraintAction, Recipe};
+use crate::operator::BoundOperator;
+use crate::space::{Algebra, ConstraintAction, Recipe};
 
 /// A label's whole part is the entry's component, and its fraction is noise.
 const OF_COMPONENT: Recipe = Recipe {
@@ -39,7 +40,7 @@ const SQUARES: Recipe = Recipe {
     ],
     ..Recipe::EMPTY
 };
-const _: () = assert!(SQUARES.sums.len() == crate::fem::MAX_COMPONENTS);
+const _: () = assert!(SQUARES.sums.len() == crate::element::MAX_COMPONENTS);
 
 /// How stiff the softest rows are.
 pub struct Softness {
@@ -92,7 +93,7 @@ impl Softness {
         }
         let _host = algebra.queue.host_bytes.reserve(4 * layout.n_entries() as u128)?;
         let label = |entry: u32| {
-            (layout.component(entry) as f64 + 0.5 + 0.49 * crate::fem::noise(entry.into())) as f32
+            (layout.component(entry) as f64 + 0.5 + 0.49 * crate::mesh::noise(entry.into())) as f32
         };
         let labels: Vec<_> = (0..layout.n_entries() as u32).into_par_iter().map(label).collect();
         let labels = algebra.queue.upload(&labels)?;

@@ -6,7 +6,8 @@ use super::interface::LinearOperator;
 use super::motions::FreeMotions;
 use crate::backend::Buffer;
 use crate::error::Result;
-use crate::operator::{Algebra, BoundOperator, ConstraintAction, Update};
+use crate::operator::{BoundOperator, Update};
+use crate::space::{Algebra, ConstraintAction};
 
 pub struct System<'a> {
     pub operator: BoundOperator<'a>,

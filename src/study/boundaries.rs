@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::model::{Boundary, Model};
 use crate::error::{Error, Result, invalid, quoted, require};
-use crate::fem::{Face, Grid};
 use crate::form::{Formula, Graph, Scope, Tensor};
+use crate::mesh::{Face, Mesh};
 use crate::physics::{Condition, Extent, Physics};
 
 const AXES: [&str; 3] = ["x", "y", "z"];
@@ -63,7 +63,7 @@ pub(super) struct Boundaries {
 }
 
 impl Boundaries {
-    pub fn new(model: &Model, grid: &Grid) -> Result<Self> {
+    pub fn new(model: &Model, mesh: &Mesh) -> Result<Self> {
         let mut all = Self::default();
         for (number, boundary) in model.boundaries.iter().enumerate() {
             let mut add = || {
@@ -71,8 +71,8 @@ impl Boundaries {
                     !boundary.on.is_empty(),
                     "`on` is missing or empty; name a group, or \"all\""
                 );
-                all.add_terms(model.physics, grid, number, boundary)?;
-                all.add_supports(model.physics, grid.mesh().dim, number, boundary)?;
+                all.add_terms(model.physics, mesh, number, boundary)?;
+                all.add_supports(model.physics, mesh.maps().dim, number, boundary)?;
                 let stiff = all.terms.iter().filter(|term| term.condition.is_stiffness).count();
                 require!(
                     all.supports.len().max(stiff).max(all.terms.len() - stiff) <= MOST_OF_A_KIND,
@@ -88,7 +88,7 @@ impl Boundaries {
     fn add_terms(
         &mut self,
         physics: &Physics,
-        grid: &Grid,
+        mesh: &Mesh,
         number: usize,
         boundary: &Boundary,
     ) -> Result<()> {
@@ -108,7 +108,7 @@ impl Boundaries {
             let condition = physics.conditions.iter().find(|condition| condition.key == key);
             let unknown = || refusal(format!("the key {} on {groups} is unknown", quoted(key)));
             let condition = condition.ok_or_else(unknown)?;
-            let faces = grid.select_faces(&boundary.on).map_err(|error| error.in_field("on"))?;
+            let faces = mesh.select_faces(&boundary.on).map_err(|error| error.in_field("on"))?;
             require!(!faces.is_empty(), "no faces are selected by {groups}");
             self.terms.push(FaceTerm {
                 faces: faces.into(),

@@ -7,10 +7,11 @@ use rayon::prelude::*;
 use super::model::{Model, require_known_keys};
 use crate::backend::{Queue, Reservation};
 use crate::error::{Error, Result, invalid, require};
-use crate::fem::Grid;
 use crate::form::{PhysicalForm, Scope, Terms};
-use crate::operator::{Array, Coefficient, CoefficientValues, Coefficients};
+use crate::mesh::Mesh;
+use crate::operator::{Coefficient, CoefficientValues, Coefficients};
 use crate::physics::{Physics, Plane, Point, Setting, Table, Values};
+use crate::space::Array;
 
 /// A physics with the values of its constants.
 #[derive(Debug)]
@@ -39,11 +40,11 @@ fn field_of(material: usize) -> String {
 }
 
 impl CellMaterials {
-    pub fn new(model: &Model, grid: &Grid, queue: &Queue) -> Result<Self> {
-        let n_cells = grid.mesh().n_cells();
+    pub fn new(model: &Model, mesh: &Mesh, queue: &Queue) -> Result<Self> {
+        let n_cells = mesh.maps().n_cells();
         let _host_bytes = queue.host_bytes.reserve(8 * n_cells as u128)?;
         let mut numbers = vec![0; n_cells];
-        let index = grid.region_index();
+        let index = mesh.region_index();
         for (material, number) in model.materials.iter().zip(1..) {
             queue.check_wanted()?;
             let select = || {
@@ -85,9 +86,9 @@ impl CellMaterials {
 }
 
 impl Medium {
-    pub fn new(model: &Model, grid: &Grid, cells: &CellMaterials) -> Result<Self> {
+    pub fn new(model: &Model, mesh: &Mesh, cells: &CellMaterials) -> Result<Self> {
         let Model { physics, plane, .. } = *model;
-        let dim = grid.mesh().dim;
+        let dim = mesh.maps().dim;
         let components = if physics.is_vector { dim } else { 1 };
         let blame = |material, error: Error| error.in_field(&field_of(material));
         let mut keys: Vec<_> = physics.constants.iter().map(|constant| constant.key).collect();
@@ -111,7 +112,7 @@ impl Medium {
             {
                 return Err(invalid!(
                     "every cell needs a value, from here or from its material, and {} has none",
-                    grid.cell_names().of(cell)
+                    mesh.cell_names().of(cell)
                 )
                 .with_path(["physics", key]));
             }

@@ -10,12 +10,13 @@ use super::model::Model;
 use super::points::values_of;
 use crate::backend::{ElementType, Queue};
 use crate::error::{Error, Reason, Result};
-use crate::fem::Grid;
 use crate::form::{Graph, LinearForm, Node, Scope, Tensor, TestedTerms, Vocabulary};
+use crate::mesh::Mesh;
 use crate::operator::{
-    Algebra, BoundaryTerm, Coefficients, Definition, Integrand, Load, ModelNames, Operator, Setup,
+    BoundaryTerm, Coefficients, Definition, Integrand, Load, ModelNames, Operator, Setup,
 };
 use crate::physics::{Constant, Physics};
+use crate::space::Algebra;
 
 /// The name of the number of the first limit that is broken, from 1; or of 0.
 const BROKEN_LIMIT: &str = "_broken_limit";
@@ -75,11 +76,11 @@ pub struct MeshedModel<'a> {
 }
 
 impl Model {
-    pub fn on(&self, grid: &Grid, queue: &Queue) -> Result<MeshedModel<'_>> {
-        let cells = CellMaterials::new(self, grid, queue)?;
-        let medium = Arc::new(Medium::new(self, grid, &cells)?);
+    pub fn on(&self, mesh: &Mesh, queue: &Queue) -> Result<MeshedModel<'_>> {
+        let cells = CellMaterials::new(self, mesh, queue)?;
+        let medium = Arc::new(Medium::new(self, mesh, &cells)?);
         Ok(MeshedModel {
-            boundaries: Boundaries::new(self, grid)?,
+            boundaries: Boundaries::new(self, mesh)?,
             tables: cells.coefficients(&medium, queue)?,
             model: self,
             cells,

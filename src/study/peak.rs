@@ -6,10 +6,11 @@
 use rayon::prelude::*;
 
 use super::points::values_of;
+use crate::element::{Matrix, Quadrature, TensorProduct, cube};
 use crate::error::Result;
-use crate::fem::grid::{cross, dot};
-use crate::fem::{Matrix, Mesh, Quadrature, TensorProduct, cube};
-use crate::operator::{Algebra, Integrand};
+use crate::mesh::{CellMaps, cross, dot};
+use crate::operator::Integrand;
+use crate::space::Algebra;
 
 /// The least sine of a node's angle, as a share of the cell's best: about 165 degrees.
 const LEAST_SINE: f64 = 0.25;
@@ -25,9 +26,9 @@ pub(super) fn peak(integrand: Integrand, algebra: &Algebra, result: &str) -> Res
     let _host = setup.queue.host_bytes.reserve(8 * work.length() as u128 + mesh_bytes)?;
     let values = values_of(work, algebra)?;
 
-    let given = setup.grid()?.mesh();
+    let given = setup.mesh()?.maps();
     let is_lowered = given.is_too_curved_for(nodes.len() - 1, setup.layout.components);
-    let lowered = is_lowered.then(|| setup.mesh()).transpose()?;
+    let lowered = is_lowered.then(|| setup.maps()).transpose()?;
     let corners = Corners::new(lowered.as_ref().unwrap_or(given), nodes);
     let raise = |peak: f64, (cell, values): (usize, &[f64])| {
         if !values.iter().any(|&value| value > peak) {
@@ -43,28 +44,28 @@ pub(super) fn peak(integrand: Integrand, algebra: &Algebra, result: &str) -> Res
 
 /// The angles between a cell's directions at its nodes.
 struct Corners<'a> {
-    mesh: &'a Mesh,
+    maps: &'a CellMaps,
     values: Matrix,
     slopes: Matrix,
     n_nodes: usize,
 }
 
 impl<'a> Corners<'a> {
-    fn new(mesh: &'a Mesh, nodes: &[f64]) -> Self {
-        let own = mesh.reference_nodes();
+    fn new(maps: &'a CellMaps, nodes: &[f64]) -> Self {
+        let own = maps.reference_nodes();
         Self {
             values: Matrix::interpolation(&own, nodes),
             slopes: Matrix::derivative(&own, nodes),
-            n_nodes: cube(nodes.len(), mesh.dim),
-            mesh,
+            n_nodes: cube(nodes.len(), maps.dim),
+            maps,
         }
     }
 
     /// For each node, its tangent along each direction, filled up to three dimensions.
     fn tangents(&self, cell: usize) -> Vec<[[f64; 3]; 3]> {
-        let dim = self.mesh.dim;
+        let dim = self.maps.dim;
         let mut positions = Vec::new();
-        self.mesh.relative_cell(cell, &mut positions);
+        self.maps.relative_cell(cell, &mut positions);
         let mut product = TensorProduct::default();
         let mut tangents = vec![[[1.0, 0.0, 0.0], [0.0, 1.0, 0.0], [0.0, 0.0, 1.0]]; self.n_nodes];
         for along in 0..dim {

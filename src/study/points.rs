@@ -2,7 +2,8 @@
 
 use crate::backend::ElementType;
 use crate::error::Result;
-use crate::operator::{Algebra, PointWork};
+use crate::operator::PointWork;
+use crate::space::Algebra;
 
 pub(super) fn values_of(work: PointWork, algebra: &Algebra) -> Result<Vec<f64>> {
     let values = algebra.queue.zeros(work.length(), ElementType::F64)?;

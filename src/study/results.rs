@@ -9,7 +9,8 @@ use super::points::values_of;
 use crate::backend::{Buffer, ElementType, RowMatrix};
 use crate::error::{Error, Result, quoted, require, require_length};
 use crate::form::Formula;
-use crate::operator::{Algebra, Integrand, PointWork, Setup};
+use crate::operator::{Integrand, PointWork, Setup};
+use crate::space::Algebra;
 
 /// The result whose peak is reported, where a physics has it.
 const PEAK: &str = "von_mises";
@@ -116,7 +117,7 @@ impl Integral {
             integrand.integrals(&texts, &self.region)
         } else {
             require!(self.region.is_empty(), "give either a boundary or a region");
-            let faces = integrand.setup.grid()?.select_faces(&self.boundary);
+            let faces = integrand.setup.mesh()?.select_faces(&self.boundary);
             integrand.integrals_on(&faces.map_err(|error| error.in_field("boundary"))?, &texts)
         };
         work.map_err(|error| {

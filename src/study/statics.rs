@@ -8,8 +8,9 @@ use super::meshed::MeshedModel;
 use super::results::{Questions, Reaction, Reader, Results};
 use crate::backend::{Buffer, ElementType};
 use crate::error::Result;
-use crate::operator::{Algebra, Setup};
+use crate::operator::Setup;
 use crate::solver::{Outcome, Problem, Progress, Solver, SolverOptions, Stopping};
+use crate::space::Algebra;
 
 /// A smaller share of a load is rounding.
 const NOTABLE_IMBALANCE: f64 = 1e-6;

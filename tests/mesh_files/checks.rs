@@ -2,8 +2,10 @@
 
 use std::path::PathBuf;
 
-use sumfac::fem::{Face, Grid, Mesh, Quadrature, locate};
+use sumfac::element::Quadrature;
 use sumfac::formats::{ReadOptions, read_mesh};
+use sumfac::mesh::{CellMaps, Face, Mesh, locate};
+use sumfac::space::ContinuousNodes;
 
 use crate::poisson::expansions;
 use crate::sampling::{Vector, dot, on_face, shapes};
@@ -23,16 +25,16 @@ pub fn fixture(name: &str) -> Vec<u8> {
     std::fs::read(folder().join(name)).unwrap()
 }
 
-pub fn read(bytes: impl AsRef<[u8]>) -> Grid {
+pub fn read(bytes: impl AsRef<[u8]>) -> Mesh {
     read_mesh(bytes.as_ref(), &PLAIN).unwrap()
 }
 
-pub fn faces(grid: &Grid, group: &str) -> Vec<Face> {
-    grid.select_faces(&[group.to_owned()]).unwrap()
+pub fn faces(mesh: &Mesh, group: &str) -> Vec<Face> {
+    mesh.select_faces(&[group.to_owned()]).unwrap()
 }
 
-pub fn cells(grid: &Grid, group: &str) -> Vec<u32> {
-    grid.select_cells(&[group.to_owned()]).unwrap()
+pub fn cells(mesh: &Mesh, group: &str) -> Vec<u32> {
+    mesh.select_cells(&[group.to_owned()]).unwrap()
 }
 
 #[track_caller]
@@ -41,8 +43,8 @@ pub fn assert_close(found: f64, expected: f64, tolerance: f64) {
 }
 
 #[track_caller]
-pub fn assert_same_nodes(found: &Mesh, expected: &Mesh) {
-    let shape = |mesh: &Mesh| (mesh.dim, mesh.degree, mesh.n_cells());
+pub fn assert_same_nodes(found: &CellMaps, expected: &CellMaps) {
+    let shape = |maps: &CellMaps| (maps.dim, maps.degree, maps.n_cells());
     assert_eq!(shape(found), shape(expected));
     let size = expected.nodes.iter().fold(0.0, |most, x| x.abs().max(most));
     let gap =
@@ -61,8 +63,8 @@ pub fn assert_refused<T>(result: sumfac::Result<T>, words: &[&str]) {
 
 /// The grid has just one warning, and it has these words.
 #[track_caller]
-pub fn assert_warns(grid: &Grid, words: &[&str]) {
-    let [text] = grid.warnings() else { panic!("{:?} for {words:?}", grid.warnings()) };
+pub fn assert_warns(mesh: &Mesh, words: &[&str]) {
+    let [text] = mesh.warnings() else { panic!("{:?} for {words:?}", mesh.warnings()) };
     assert!(words.iter().all(|word| text.contains(word)), "{text:?} lacks some of {words:?}");
 }
 
@@ -78,37 +80,37 @@ pub fn two_cubes() -> String {
 
 /// Checks, by geometry alone, that a random field of the space has no jump at any face that is
 /// not exterior. `images` gives the places that are periodic copies of one outside the mesh.
-pub fn assert_continuous(grid: &Grid, degree: usize, images: impl Fn(Vector) -> Vec<Vector>) {
+pub fn assert_continuous(mesh: &Mesh, degree: usize, images: impl Fn(Vector) -> Vec<Vector>) {
     const STEP: f64 = 2e-5;
-    let (mesh, space) = (grid.mesh(), grid.space(degree).unwrap());
+    let (maps, space) = (mesh.maps(), ContinuousNodes::new(mesh, degree).unwrap());
     let mut random = fastrand::Rng::with_seed(degree as u64);
     let free: Vec<_> = (0..space.numbering.n_nodes).map(|_| random.f64()).collect();
     let sum = |terms: &Vec<(usize, f64)>| terms.iter().map(|&(node, w)| w * free[node]).sum();
     let field: Vec<f64> = expansions(&space).iter().map(sum).collect();
     let value = |cell: u32, reference: Vector| -> f64 {
-        let shapes = shapes(degree, &reference[..mesh.dim]);
+        let shapes = shapes(degree, &reference[..maps.dim]);
         let nodes = space.numbering.cell(cell as usize);
         nodes.iter().zip(shapes).map(|(&node, shape)| field[node as usize] * shape.0).sum()
     };
 
-    let exterior = grid.exterior_faces();
-    let sides = |cell| (0..2 * mesh.dim as u8).map(move |side| Face { cell, side });
-    let inner = (0..mesh.n_cells() as u32)
+    let exterior = mesh.exterior_faces();
+    let sides = |cell| (0..2 * maps.dim as u8).map(move |side| Face { cell, side });
+    let inner = (0..maps.n_cells() as u32)
         .flat_map(sides)
         .filter(|face| exterior.binary_search(face).is_err());
     let (mut expected, mut beyond) = (Vec::new(), Vec::new());
     for face in inner {
-        for point in on_face(mesh, face, Quadrature::samples(vec![0.13, 0.71])) {
+        for point in on_face(maps, face, Quadrature::samples(vec![0.13, 0.71])) {
             let normal = point.normals[usize::from(face.side / 2)];
             let outwards =
                 (f64::from(face.side % 2) - 0.5) * point.determinant / dot(normal, normal);
             let outside = [0, 1, 2].map(|d| point.position[d] + STEP * outwards * normal[d]);
             let places = [vec![outside], images(outside)].concat();
             expected.push((face, value(face.cell, point.reference), places.len()));
-            beyond.extend(places.iter().flat_map(|place| &place[..mesh.dim]));
+            beyond.extend(places.iter().flat_map(|place| &place[..maps.dim]));
         }
     }
-    let mut found = locate(mesh, &beyond).into_iter();
+    let mut found = locate(maps, &beyond).into_iter();
     for (face, expected, n_places) in expected {
         let places: Vec<_> = found.by_ref().take(n_places).flatten().collect();
         let &(cell, reference) =

@@ -2,8 +2,9 @@
 
 use fastrand::Rng;
 use sumfac::Error;
-use sumfac::fem::locate;
 use sumfac::formats::{ReadOptions, read_mesh};
+use sumfac::mesh::locate;
+use sumfac::space::ContinuousNodes;
 
 use crate::checks::small_files;
 
@@ -46,9 +47,9 @@ fn damage(bytes: &mut Vec<u8>, random: &mut Rng) {
 /// Returns whether the file was still a mesh, which must then be safe to use.
 fn read_and_use(bytes: &[u8]) -> bool {
     let used = read_mesh(bytes, &ReadOptions { split_simplices: true, max_bytes: 1 << 24 })
-        .and_then(|grid| {
-            assert_eq!(locate(grid.mesh(), &[0.3; 3][..grid.mesh().dim]).len(), 1);
-            let space = grid.refined(Some(&[0]))?.space(3)?;
+        .and_then(|mesh| {
+            assert_eq!(locate(mesh.maps(), &[0.3; 3][..mesh.maps().dim]).len(), 1);
+            let space = ContinuousNodes::new(&mesh.refined(Some(&[0]))?, 3)?;
             assert!(
                 space.numbering.table.iter().all(|&node| (node as usize) < space.numbering.n_nodes)
             );

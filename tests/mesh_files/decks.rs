@@ -1,7 +1,7 @@
 //! Abaqus and CalculiX decks as people write them.
 
-use sumfac::fem::Face;
 use sumfac::formats::read_mesh;
+use sumfac::mesh::Face;
 
 use crate::checks::{
     PLAIN, assert_close, assert_refused, assert_warns, cells, faces, read, two_cubes,
@@ -16,17 +16,17 @@ fn refuse(deck: String, words: &[&str]) {
 #[test]
 fn text_before_the_first_keyword_is_passed_over() {
     for start in [">**\n** A bar\n", "A bar, 2 m long\n\n", "# made by a script\n"] {
-        let grid = read(format!("{start}{}", two_cubes()));
-        assert_eq!(grid.mesh().nodes, read(two_cubes()).mesh().nodes);
+        let mesh = read(format!("{start}{}", two_cubes()));
+        assert_eq!(mesh.maps().nodes, read(two_cubes()).maps().nodes);
     }
 }
 
 #[test]
 fn surplus_nodes_are_passed_over_but_missing_ones_are_not() {
     for surplus in ["11, 10, 4, 7,\n", "11, 10, 0, 99\n"] {
-        let grid = read(two_cubes().replace("11, 10\n", surplus));
-        assert_eq!(grid.mesh().nodes, read(two_cubes()).mesh().nodes);
-        assert_warns(&grid, &["element 1", "more than the 8 nodes"]);
+        let mesh = read(two_cubes().replace("11, 10\n", surplus));
+        assert_eq!(mesh.maps().nodes, read(two_cubes()).maps().nodes);
+        assert_warns(&mesh, &["element 1", "more than the 8 nodes"]);
     }
     refuse(two_cubes().replace("11, 10\n", "11\n"), &["element 1", "8 nodes"]);
     refuse(two_cubes().replace("11, 10\n", "11,\n"), &["element 1", "8 nodes"]);
@@ -37,10 +37,10 @@ fn nodes_elements_and_surfaces_may_come_in_any_order() {
     let deck = two_cubes();
     let (nodes, elements) = deck.split_at(deck.find("*ELEMENT").unwrap());
     let surface = "*SURFACE, NAME=TOP\nBODY, S2\n*SURFACE, NAME=TIP\n2, S4\n";
-    let grid = read(format!("{surface}{elements}{nodes}{nodes}"));
-    assert_eq!(grid.mesh().nodes, read(&deck).mesh().nodes);
-    assert_eq!(faces(&grid, "TOP"), [0, 1].map(|cell| Face { cell, side: 5 }));
-    assert_eq!(faces(&grid, "TIP"), [Face { cell: 1, side: 1 }]);
+    let mesh = read(format!("{surface}{elements}{nodes}{nodes}"));
+    assert_eq!(mesh.maps().nodes, read(&deck).maps().nodes);
+    assert_eq!(faces(&mesh, "TOP"), [0, 1].map(|cell| Face { cell, side: 5 }));
+    assert_eq!(faces(&mesh, "TIP"), [Face { cell: 1, side: 1 }]);
     refuse(format!("{deck}*NODE\n3, 5, 0, 0"), &["node 3", "twice"]);
     refuse(format!("{deck}*SURFACE, NAME=TIP\n3, S4"), &["line 18", "no element 3"]);
 }
@@ -56,13 +56,13 @@ fn a_shell_counts_its_two_sides_before_its_edges() {
     for (edge, side) in (1..).zip([2, 1, 3, 0]) {
         let names = [("S4R", 'S', 2), ("M3D4", 'S', 2), ("S4", 'E', 0), ("CPS4", 'S', 0)];
         for (kind, letter, shift) in names {
-            let grid = square(kind, &format!("{letter}{}", edge + shift));
-            assert_eq!(faces(&grid, "a"), [Face { cell: 0, side }], "{kind}");
+            let mesh = square(kind, &format!("{letter}{}", edge + shift));
+            assert_eq!(faces(&mesh, "a"), [Face { cell: 0, side }], "{kind}");
         }
     }
     for (kind, face) in [("S4", "S1"), ("S4", "S2"), ("S4", "SPOS"), ("CPS4", "SN")] {
-        let grid = square(kind, face);
-        assert_eq!((cells(&grid, "a"), grid.boundaries().len()), (vec![0], 0));
+        let mesh = square(kind, face);
+        assert_eq!((cells(&mesh, "a"), mesh.boundaries().len()), (vec![0], 0));
     }
 }
 
@@ -70,8 +70,8 @@ fn a_shell_counts_its_two_sides_before_its_edges() {
 fn an_imperfection_moves_nodes() {
     let by_node: String = [3, 6, 9, 12].map(|node| format!("{node}, 0.1\n")).concat();
     for lines in [&by_node, "TIP, 0.1, 0, 0\n*NSET, NSET=TIP\n3, 6, 9, 12, 3\n"] {
-        let grid = read(format!("*IMPERFECTION\n{lines}{}", two_cubes()));
-        assert_close(volume(grid.mesh()), 2.1, 1e-14);
+        let mesh = read(format!("*IMPERFECTION\n{lines}{}", two_cubes()));
+        assert_close(volume(mesh.maps()), 2.1, 1e-14);
     }
     for rest in [", FILE=modes, STEP=1\n1, 0.1", ", SYSTEM=C\n3, 0.1", ", INPUT=a", "\n13, 0.1"] {
         refuse(format!("{}*IMPERFECTION{rest}", two_cubes()), &["*IMPERFECTION"]);

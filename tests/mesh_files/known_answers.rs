@@ -3,8 +3,9 @@
 use std::path::Path;
 
 use serde_json::Value;
-use sumfac::fem::{Grid, Shape, check_orientation};
 use sumfac::formats::read_mesh;
+use sumfac::mesh::{GeometryClass, Mesh, check_orientation};
+use sumfac::space::ContinuousNodes;
 
 use crate::checks::{
     PLAIN, assert_close, assert_continuous, assert_refused, faces, folder, no_images, read,
@@ -35,12 +36,12 @@ fn check_folder(folder: &Path) {
             assert_refused(read_mesh(&bytes, &PLAIN), &[cause, "split_simplices = true"]);
             continue;
         }
-        let grid = read(bytes);
-        assert_eq!(grid.warnings(), [""; 0]);
-        check_geometry(&grid, expected);
-        check_groups(&grid, expected);
+        let mesh = read(bytes);
+        assert_eq!(mesh.warnings(), [""; 0]);
+        check_geometry(&mesh, expected);
+        check_groups(&mesh, expected);
         for (degree, values) in expected["degrees"].as_object().unwrap() {
-            check_solution(&grid, degree.parse().unwrap(), expected["forcing"].as_str(), values);
+            check_solution(&mesh, degree.parse().unwrap(), expected["forcing"].as_str(), values);
         }
     }
 }
@@ -53,42 +54,42 @@ fn real(value: &Value) -> f64 {
     value.as_f64().unwrap()
 }
 
-fn check_geometry(grid: &Grid, expected: &Value) {
-    let mesh = grid.mesh();
-    assert_eq!(expected["dim"], mesh.dim);
-    assert_eq!(expected["n_cells"], mesh.n_cells());
-    assert_eq!(expected["geometry_degree"], mesh.degree);
-    assert_eq!(expected["exterior_faces"], grid.exterior_faces().len());
-    assert_close(volume(mesh), real(&expected["volume"]), 1e-10);
-    check_orientation(mesh, Shape::of(mesh), &[0.5]).unwrap();
-    let space = grid.space(4).unwrap();
+fn check_geometry(mesh: &Mesh, expected: &Value) {
+    let maps = mesh.maps();
+    assert_eq!(expected["dim"], maps.dim);
+    assert_eq!(expected["n_cells"], maps.n_cells());
+    assert_eq!(expected["geometry_degree"], maps.degree);
+    assert_eq!(expected["exterior_faces"], mesh.exterior_faces().len());
+    assert_close(volume(maps), real(&expected["volume"]), 1e-10);
+    check_orientation(maps, GeometryClass::of(maps), &[0.5]).unwrap();
+    let space = ContinuousNodes::new(mesh, 4).unwrap();
     let name = expected["file"].as_str().unwrap();
     assert_eq!(space.wraps, name.contains("periodic"));
-    assert_eq!(grid.has_rotated_periodicity(), name.contains("sector"));
+    assert_eq!(mesh.has_rotated_periodicity(), name.contains("sector"));
     if !space.wraps {
-        assert_continuous(grid, 4, no_images);
+        assert_continuous(mesh, 4, no_images);
     }
 }
 
-fn check_groups(grid: &Grid, expected: &Value) {
+fn check_groups(mesh: &Mesh, expected: &Value) {
     let key = |group: &Value| group["name"].as_str().map_or(group["id"].to_string(), str::to_owned);
     let same = |group: &Value, id: Option<u32>, name: &Option<String>| {
         group["id"].as_u64() == id.map(u64::from) && group["name"].as_str() == name.as_deref()
     };
     for group in list(&expected["regions"]) {
-        assert!(grid.regions().iter().any(|region| same(group, region.id, &region.name)));
-        assert_eq!(group["cells"], grid.select_cells(&[key(group)]).unwrap().len());
+        assert!(mesh.regions().iter().any(|region| same(group, region.id, &region.name)));
+        assert_eq!(group["cells"], mesh.select_cells(&[key(group)]).unwrap().len());
     }
-    let (exterior, mut tagged) = (grid.exterior_faces(), Vec::new());
+    let (exterior, mut tagged) = (mesh.exterior_faces(), Vec::new());
     for group in list(&expected["boundaries"]) {
-        assert!(grid.boundaries().iter().any(|boundary| same(group, boundary.id, &boundary.name)));
-        let faces = faces(grid, &key(group));
+        assert!(mesh.boundaries().iter().any(|boundary| same(group, boundary.id, &boundary.name)));
+        let faces = faces(mesh, &key(group));
         assert_eq!(group["faces"], faces.len());
         assert_eq!(
             group["interior_faces"],
             faces.iter().filter(|face| !exterior.contains(face)).count()
         );
-        assert_close(measure(grid.mesh(), &faces), real(&group["measure"]), 1e-6);
+        assert_close(measure(mesh.maps(), &faces), real(&group["measure"]), 1e-6);
         tagged.extend(faces);
     }
     assert_eq!(
@@ -97,17 +98,17 @@ fn check_groups(grid: &Grid, expected: &Value) {
     );
     // A deck has more sets than the answers list.
     if !expected["file"].as_str().unwrap().ends_with(".inp") {
-        assert_eq!(grid.regions().len(), list(&expected["regions"]).len());
-        assert_eq!(grid.boundaries().len(), list(&expected["boundaries"]).len());
+        assert_eq!(mesh.regions().len(), list(&expected["regions"]).len());
+        assert_eq!(mesh.boundaries().len(), list(&expected["boundaries"]).len());
     }
 }
 
-fn check_solution(grid: &Grid, degree: usize, forcing: Option<&str>, expected: &Value) {
+fn check_solution(mesh: &Mesh, degree: usize, forcing: Option<&str>, expected: &Value) {
     let waves = waves(forcing.unwrap_or("1"));
-    let solution = solve(grid, degree, f64::from(forcing.is_some()), waves);
+    let solution = solve(mesh, degree, f64::from(forcing.is_some()), waves);
     assert_eq!(expected["true_dofs"], solution.true_dofs);
     assert_eq!(expected["free_dofs"], solution.free_dofs);
-    assert_close(volume_by(grid.mesh(), degree + 2), real(&expected["volume"]), 1e-10);
+    assert_close(volume_by(mesh.maps(), degree + 2), real(&expected["volume"]), 1e-10);
     match forcing {
         Some(_) => {
             assert_close(solution.integral_of_square, real(&expected["integral_u_squared"]), 1e-10)

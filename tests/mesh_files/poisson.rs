@@ -2,13 +2,15 @@
 
 use std::collections::HashMap;
 
-use sumfac::fem::{Grid, Quadrature, Space, digit};
+use sumfac::element::{Quadrature, digit};
+use sumfac::mesh::Mesh;
+use sumfac::space::ContinuousNodes;
 
 use crate::sampling::{Vector, dot, sample, shapes};
 
 /// Each node as a sum over nodes that do not hang.
-pub fn expansions(space: &Space) -> Vec<Vec<(usize, f64)>> {
-    fn expand(space: &Space, rows: &HashMap<u32, usize>, node: u32) -> Vec<(usize, f64)> {
+pub fn expansions(space: &ContinuousNodes) -> Vec<Vec<(usize, f64)>> {
+    fn expand(space: &ContinuousNodes, rows: &HashMap<u32, usize>, node: u32) -> Vec<(usize, f64)> {
         let Some(&row) = rows.get(&node) else { return vec![(node as usize, 1.0)] };
         let given = &space.constraints;
         let mut sums = HashMap::<usize, f64>::new();
@@ -33,12 +35,12 @@ pub struct Solution {
 }
 
 /// Solves `-Laplace u + mass u = forcing`, with zero on the exterior.
-pub fn solve(grid: &Grid, degree: usize, mass: f64, forcing: impl Fn(Vector) -> f64) -> Solution {
-    let (mesh, space) = (grid.mesh(), grid.space(degree).unwrap());
+pub fn solve(mesh: &Mesh, degree: usize, mass: f64, forcing: impl Fn(Vector) -> f64) -> Solution {
+    let (maps, space) = (mesh.maps(), ContinuousNodes::new(mesh, degree).unwrap());
     let (numbering, n) = (&space.numbering, space.numbering.nodes_per_cell);
     let mut is_free = vec![true; numbering.n_nodes];
     space.constraints.dofs.iter().for_each(|&node| is_free[node as usize] = false);
-    for face in grid.exterior_faces() {
+    for face in mesh.exterior_faces() {
         let on_face = |&i: &usize| {
             digit(i, degree + 1, usize::from(face.side / 2)) == usize::from(face.side % 2) * degree
         };
@@ -56,10 +58,10 @@ pub fn solve(grid: &Grid, degree: usize, mass: f64, forcing: impl Fn(Vector) -> 
         expansions[numbering.cell(cell)[i] as usize].iter().for_each(|&(j, w)| y[j] += w * value);
     };
 
-    let rules = vec![Quadrature::gauss(degree + 2); mesh.dim];
-    let cells: Vec<_> = (0..mesh.n_cells()).map(|cell| sample(mesh, cell, &rules)).collect();
+    let rules = vec![Quadrature::gauss(degree + 2); maps.dim];
+    let cells: Vec<_> = (0..maps.n_cells()).map(|cell| sample(maps, cell, &rules)).collect();
     let shapes: Vec<_> =
-        cells[0].iter().map(|point| shapes(degree, &point.reference[..mesh.dim])).collect();
+        cells[0].iter().map(|point| shapes(degree, &point.reference[..maps.dim])).collect();
     let (mut matrices, mut load) = (vec![0.0; cells.len() * n * n], vec![0.0; is_free.len()]);
     for (cell, matrix) in matrices.chunks_mut(n * n).enumerate() {
         for (point, shapes) in cells[cell].iter().zip(&shapes) {

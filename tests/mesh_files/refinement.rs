@@ -1,35 +1,36 @@
 //! Refinement keeps the shape, the groups, the seams and the continuity.
 
 use fastrand::Rng;
-use sumfac::fem::{BoxMesh, Constraints, Grid};
 use sumfac::formats::read_mesh;
+use sumfac::mesh::{BoxMesh, Mesh};
+use sumfac::space::{Constraints, ContinuousNodes};
 
 use crate::checks::*;
 use crate::sampling::{Vector, measure, volume};
 
-fn refined_at_random(grid: &Grid, random: &mut Rng) -> Grid {
-    let n_cells = grid.mesh().n_cells() as u32;
+fn refined_at_random(mesh: &Mesh, random: &mut Rng) -> Mesh {
+    let n_cells = mesh.maps().n_cells() as u32;
     let chosen: Vec<_> = (0..(1 + n_cells / 4).min(8)).map(|_| random.u32(..n_cells)).collect();
-    let fine = grid.refined(Some(&chosen)).unwrap();
-    assert!(fine.mesh().n_cells() > grid.mesh().n_cells());
-    assert!(grid.bytes_for_refining(None) > fine.bytes() as u64);
+    let fine = mesh.refined(Some(&chosen)).unwrap();
+    assert!(fine.maps().n_cells() > mesh.maps().n_cells());
+    assert!(mesh.bytes_for_refining(None) > fine.bytes() as u64);
     fine
 }
 
-fn assert_refines(coarse: &Grid, seed: u64, images: fn(Vector) -> Vec<Vector>) {
+fn assert_refines(coarse: &Mesh, seed: u64, images: fn(Vector) -> Vec<Vector>) {
     let (mut fine, mut random) = (coarse.clone(), Rng::with_seed(seed));
     for degree in [4, 3, 2, 1] {
         fine = refined_at_random(&fine, &mut random);
         assert_continuous(&fine, degree, images);
-        let space = fine.space(degree).unwrap();
+        let space = ContinuousNodes::new(&fine, degree).unwrap();
         let held = 4 * space.numbering.table.len() + 12 * space.constraints.columns.len();
         assert!(fine.bytes_for_space(degree) > held as u64);
         Constraints::new(&space.constraints, space.numbering.n_nodes, usize::MAX).unwrap();
     }
-    let measures = |grid: &Grid| {
-        let groups = grid.boundaries().iter().map(|group| measure(grid.mesh(), &group.faces));
+    let measures = |mesh: &Mesh| {
+        let groups = mesh.boundaries().iter().map(|group| measure(mesh.maps(), &group.faces));
         groups
-            .chain([volume(grid.mesh()), measure(grid.mesh(), &grid.exterior_faces())])
+            .chain([volume(mesh.maps()), measure(mesh.maps(), &mesh.exterior_faces())])
             .collect::<Vec<_>>()
     };
     assert_eq!(fine.boundaries().len(), coarse.boundaries().len());
@@ -54,58 +55,58 @@ fn chosen_cells_of_files() {
 
 #[test]
 fn cells_that_were_refined_along_single_directions() {
-    let grid = read(fixture("bent/hanging_hex_anisotropic.mesh"));
-    (0..12).for_each(|seed| assert_refines(&grid, seed, no_images));
+    let mesh = read(fixture("bent/hanging_hex_anisotropic.mesh"));
+    (0..12).for_each(|seed| assert_refines(&mesh, seed, no_images));
 }
 
 #[test]
 fn hanging_nodes_reach_across_seams() {
     for name in ["one_cell_v41", "transfinite_v22_binary", "triangles_v41_binary"] {
-        let grid = read_mesh(&fixture(&format!("bent/periodic_{name}.msh")), &SPLIT).unwrap();
-        (0..3).for_each(|seed| assert_refines(&grid, seed, unit_images));
+        let mesh = read_mesh(&fixture(&format!("bent/periodic_{name}.msh")), &SPLIT).unwrap();
+        (0..3).for_each(|seed| assert_refines(&mesh, seed, unit_images));
     }
     let fine = read(fixture("bent/periodic_one_cell_v41.msh"))
         .refined(None)
         .unwrap()
         .refined(None)
         .unwrap();
-    let space = fine.space(2).unwrap();
+    let space = ContinuousNodes::new(&fine, 2).unwrap();
     assert_eq!((space.true_dofs, space.wraps, fine.has_rotated_periodicity()), (512, true, false));
 }
 
 #[test]
 fn a_seam_may_turn() {
     let quarter_ring = gmsh(&["1 0 0", "2 0 0", "0 2 0", "0 1 0"], &["3 0 1 2 3 4"]);
-    let grid = read(quarter_ring + "$Periodic\n1\n1 2 1\n2\n4 1\n3 2\n$EndPeriodic\n");
+    let mesh = read(quarter_ring + "$Periodic\n1\n1 2 1\n2\n4 1\n3 2\n$EndPeriodic\n");
     assert!(
-        grid.has_rotated_periodicity() && grid.refined(None).unwrap().has_rotated_periodicity()
+        mesh.has_rotated_periodicity() && mesh.refined(None).unwrap().has_rotated_periodicity()
     );
-    assert_refines(&grid, 3, |[x, y, _]| vec![[y, -x, 0.0], [-y, x, 0.0]]);
+    assert_refines(&mesh, 3, |[x, y, _]| vec![[y, -x, 0.0], [-y, x, 0.0]]);
 }
 
 #[test]
 fn children_take_their_parents_place_and_groups() {
-    let grid =
-        Grid::from_arrays(1, &[0.0, 1.0, 2.0, 4.0], &[0, 1, 1, 2, 2, 3], &[5, 6, 5]).unwrap();
-    let fine = grid.refined(Some(&[1, 1])).unwrap();
-    assert_eq!(fine.mesh().nodes, [0.0, 1.0, 1.0, 1.5, 1.5, 2.0, 2.0, 4.0]);
+    let mesh =
+        Mesh::from_arrays(1, &[0.0, 1.0, 2.0, 4.0], &[0, 1, 1, 2, 2, 3], &[5, 6, 5]).unwrap();
+    let fine = mesh.refined(Some(&[1, 1])).unwrap();
+    assert_eq!(fine.maps().nodes, [0.0, 1.0, 1.0, 1.5, 1.5, 2.0, 2.0, 4.0]);
     assert_eq!([cells(&fine, "5"), cells(&fine, "6")], [[0, 3], [1, 2]]);
 }
 
 #[test]
 fn refining_the_rest_leaves_nothing_hanging() {
-    let half = Grid::from_box(&BoxMesh::unit(vec![2, 1, 1])).unwrap().refined(Some(&[1])).unwrap();
-    let space = half.refined(Some(&[0])).unwrap().space(2).unwrap();
+    let half = Mesh::from_box(&BoxMesh::unit(vec![2, 1, 1])).unwrap().refined(Some(&[1])).unwrap();
+    let space = ContinuousNodes::new(&half.refined(Some(&[0])).unwrap(), 2).unwrap();
     assert_eq!((space.true_dofs, space.constraints.dofs.len()), (9 * 5 * 5, 0));
 }
 
 #[test]
 fn thirty_levels_hang_on_one_edge() {
-    let mut grid = Grid::from_box(&BoxMesh::unit(vec![2, 1])).unwrap();
+    let mut mesh = Mesh::from_box(&BoxMesh::unit(vec![2, 1])).unwrap();
     for _ in 0..30 {
-        grid = grid.refined(Some(&[1])).unwrap();
+        mesh = mesh.refined(Some(&[1])).unwrap();
     }
-    assert_close(measure(grid.mesh(), &grid.exterior_faces()), 4.0, 1e-12);
+    assert_close(measure(mesh.maps(), &mesh.exterior_faces()), 4.0, 1e-12);
     // Each level frees its centre and one vertex on the bottom; the first, also the top and right.
-    assert_eq!(grid.space(1).unwrap().true_dofs, 6 + 2 + 2 * 30);
+    assert_eq!(ContinuousNodes::new(&mesh, 1).unwrap().true_dofs, 6 + 2 + 2 * 30);
 }

@@ -1,8 +1,9 @@
 //! Bad input is refused with its cause and its place.
 
 use sumfac::Error;
-use sumfac::fem::{BoxMesh, Grid};
 use sumfac::formats::{ReadOptions, read_mesh, read_mesh_reserving};
+use sumfac::mesh::{BoxMesh, Mesh};
+use sumfac::space::ContinuousNodes;
 
 use crate::checks::*;
 
@@ -126,7 +127,7 @@ fn sizes_are_refused_before_they_are_allocated() {
     let within = |max_bytes| read_mesh(&file, &ReadOptions { max_bytes, ..SPLIT });
     let held = within(1 << 22).unwrap().bytes();
     assert!(matches!(within(held as u64), Err(Error::TooLarge(_))));
-    assert!(matches!(Grid::from_box(&BoxMesh::unit(vec![2048; 3])), Err(Error::TooLarge(_))));
+    assert!(matches!(Mesh::from_box(&BoxMesh::unit(vec![2048; 3])), Err(Error::TooLarge(_))));
 }
 
 #[test]
@@ -152,14 +153,16 @@ fn memory_is_reserved_as_the_read_goes_and_a_refusal_ends_it() {
 
 #[test]
 fn arrays_groups_and_degrees_are_checked() {
-    assert_refused(Grid::from_arrays(1, &[0.0, 1.0], &[0, 2], &[]), &["cells[1]", "2 vertices"]);
-    assert_refused(Grid::from_arrays(1, &[0.0, 1.0], &[0, 1, 1], &[]), &["multiple of 2"]);
-    assert_refused(Grid::from_arrays(1, &[0.0, 1.0], &[0, 1], &[1, 2]), &["regions"]);
-    let fork = Grid::from_arrays(1, &[0.0, 1.0, 2.0, 3.0], &[0, 1, 1, 2, 1, 3], &[]);
+    assert_refused(Mesh::from_arrays(1, &[0.0, 1.0], &[0, 2], &[]), &["cells[1]", "2 vertices"]);
+    assert_refused(Mesh::from_arrays(1, &[0.0, 1.0], &[0, 1, 1], &[]), &["multiple of 2"]);
+    assert_refused(Mesh::from_arrays(1, &[0.0, 1.0], &[0, 1], &[1, 2]), &["regions"]);
+    let fork = Mesh::from_arrays(1, &[0.0, 1.0, 2.0, 3.0], &[0, 1, 1, 2, 1, 3], &[]);
     assert_refused(fork, &["cell 0, cell 1 and cell 2 share a face"]);
-    let grid = read(fixture("plate_hole_quad4_v22_ascii.msh"));
-    assert_refused(grid.select_faces(&["hoel".into()]), &["hoel", "\"all\"", "\"hole\" (7)"]);
-    assert_refused(grid.select_cells(&["7".into()]), &["\"plate\" (100)"]);
-    assert_refused(grid.refined(Some(&[172])), &["172 cells"]);
-    [0, 16].into_iter().for_each(|degree| assert_refused(grid.space(degree), &["1 to 15"]));
+    let mesh = read(fixture("plate_hole_quad4_v22_ascii.msh"));
+    assert_refused(mesh.select_faces(&["hoel".into()]), &["hoel", "\"all\"", "\"hole\" (7)"]);
+    assert_refused(mesh.select_cells(&["7".into()]), &["\"plate\" (100)"]);
+    assert_refused(mesh.refined(Some(&[172])), &["172 cells"]);
+    [0, 16]
+        .into_iter()
+        .for_each(|degree| assert_refused(ContinuousNodes::new(&mesh, degree), &["1 to 15"]));
 }

@@ -1,39 +1,42 @@
 //! Finding points, and writing results.
 
-use sumfac::fem::{BoxMesh, Grid, Mesh, cube, locate};
+use sumfac::element::cube;
 use sumfac::formats::{VtuField, write_npy, write_vtu};
+use sumfac::mesh::{BoxMesh, CellMaps, Mesh, locate};
 
 use crate::checks::*;
 use crate::sampling::at;
 
-fn bent_box(dim: usize) -> Grid {
+fn bent_box(dim: usize) -> Mesh {
     let shape =
         BoxMesh { geometry_degree: 3, bend: 0.1, distortion: 0.1, ..BoxMesh::unit(vec![3; dim]) };
-    Grid::from_box(&shape).unwrap()
+    Mesh::from_box(&shape).unwrap()
 }
 
 #[test]
 fn points_are_found_inside_cells_and_on_their_faces() {
-    let elbow = read(fixture("elbow_hex64_v22_binary.msh")).mesh().clone();
-    let moved =
-        |place: fn(&f64) -> f64| Mesh { nodes: elbow.nodes.iter().map(place).collect(), ..elbow };
+    let elbow = read(fixture("elbow_hex64_v22_binary.msh")).maps().clone();
+    let moved = |place: fn(&f64) -> f64| CellMaps {
+        nodes: elbow.nodes.iter().map(place).collect(),
+        ..elbow
+    };
     let meshes = [
-        (bent_box(1).mesh().clone(), 1e-12),
-        (read(fixture("plate_hole_quad16_v41_binary.msh")).mesh().clone(), 1e-12),
+        (bent_box(1).maps().clone(), 1e-12),
+        (read(fixture("plate_hole_quad16_v41_binary.msh")).maps().clone(), 1e-12),
         (moved(|x| x * 1e-6), 1e-18),
         (moved(|x| x + 1e6), 1e-8),
     ];
     let mut random = fastrand::Rng::with_seed(2);
-    for (mesh, tolerance) in meshes {
+    for (maps, tolerance) in meshes {
         let mut points = Vec::new();
-        for cell in (0..mesh.n_cells()).cycle().take(1000) {
+        for cell in (0..maps.n_cells()).cycle().take(1000) {
             let reference = [(); 3].map(|()| (1.5 * random.f64() - 0.25).clamp(0.0, 1.0));
-            points.extend(&at(&mesh, cell, &reference).position[..mesh.dim]);
+            points.extend(&at(&maps, cell, &reference).position[..maps.dim]);
         }
-        for (found, point) in locate(&mesh, &points).into_iter().zip(points.chunks(mesh.dim)) {
+        for (found, point) in locate(&maps, &points).into_iter().zip(points.chunks(maps.dim)) {
             let (cell, reference) = found.unwrap();
             assert!(reference.iter().all(|x| (0.0..=1.0).contains(x)));
-            let position = at(&mesh, cell as usize, &reference).position;
+            let position = at(&maps, cell as usize, &reference).position;
             assert!(point.iter().zip(position).all(|(a, b)| (a - b).abs() < tolerance));
         }
     }
@@ -42,42 +45,42 @@ fn points_are_found_inside_cells_and_on_their_faces() {
 #[test]
 fn points_outside_are_found_only_within_the_tolerance() {
     let points = [1.0 + 1e-8, 0.4, 1.001, 0.4, f64::NAN, 0.4, f64::INFINITY, 0.0];
-    let found: Vec<_> = locate(bent_box(2).mesh(), &points).iter().map(Option::is_some).collect();
+    let found: Vec<_> = locate(bent_box(2).maps(), &points).iter().map(Option::is_some).collect();
     assert_eq!(found, [true, false, false, false]);
 }
 
 #[test]
 fn a_vtu_file_holds_the_curved_cells_and_their_fields() {
     for (dim, degree) in [(1, 3), (2, 4), (3, 3), (3, 5)] {
-        let grid = bent_box(dim);
-        let mesh = grid.mesh();
+        let mesh = bent_box(dim);
+        let maps = mesh.maps();
         let values: Vec<_> =
-            (0..2 * mesh.n_cells() * cube(degree + 1, dim)).map(|i| i as f64).collect();
+            (0..2 * maps.n_cells() * cube(degree + 1, dim)).map(|i| i as f64).collect();
         let on_points = VtuField { name: "<u> & \"v\"", components: 2, values: &values };
         let on_cells =
-            VtuField { name: "material", components: 1, values: &values[..mesh.n_cells()] };
+            VtuField { name: "material", components: 1, values: &values[..maps.n_cells()] };
         let mut file = Vec::new();
-        write_vtu(mesh, degree, &[on_points], &[on_cells], &mut file).unwrap();
+        write_vtu(maps, degree, &[on_points], &[on_cells], &mut file).unwrap();
         let holds = |part: &[u8]| file.windows(part.len()).any(|window| window == part);
         assert!(holds(b"Name=\"&lt;u&gt; &amp; &quot;v&quot;\" NumberOfComponents=\"2\""));
         assert!(holds(&values.iter().flat_map(|value| value.to_ne_bytes()).collect::<Vec<_>>()));
         let copy = read(&file);
         assert_eq!(cells(&copy, "2"), [2]);
-        for cell in 0..mesh.n_cells() {
+        for cell in 0..maps.n_cells() {
             let [ours, read] =
-                [mesh, copy.mesh()].map(|mesh| at(mesh, cell, &[0.1, 0.7, 0.4]).position);
+                [maps, copy.maps()].map(|maps| at(maps, cell, &[0.1, 0.7, 0.4]).position);
             (0..dim).for_each(|d| assert_close(read[d], ours[d], 1e-12));
         }
         assert_refused(
-            write_vtu(mesh, degree + 1, &[on_points], &[], Vec::new()),
+            write_vtu(maps, degree + 1, &[on_points], &[], Vec::new()),
             &["<u>", "for each point"],
         );
         for name in ["", "a\nb", "heat\u{ffff}", "\u{fffe}"] {
             let fields = [VtuField { name, ..on_points }];
-            assert_refused(write_vtu(mesh, degree, &fields, &[], Vec::new()), &["XML"]);
+            assert_refused(write_vtu(maps, degree, &fields, &[], Vec::new()), &["XML"]);
         }
         assert!(
-            write_vtu(mesh, degree, &[], &[], &mut [0; 100][..]).is_err(),
+            write_vtu(maps, degree, &[], &[], &mut [0; 100][..]).is_err(),
             "a full disk is reported"
         );
     }

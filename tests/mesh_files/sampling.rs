@@ -1,6 +1,7 @@
 //! Positions, Jacobians and integrals, worked out plainly from a mesh's nodes.
 
-use sumfac::fem::{Face, Matrix, Mesh, Quadrature, TensorProduct, cube, digit};
+use sumfac::element::{Matrix, Quadrature, TensorProduct, cube, digit};
+use sumfac::mesh::{CellMaps, Face};
 
 pub type Vector = [f64; 3];
 
@@ -22,8 +23,8 @@ pub struct Sample {
 }
 
 /// A cell's map at the points that one rule per direction spans.
-pub fn sample(mesh: &Mesh, cell: usize, rules: &[Quadrature]) -> Vec<Sample> {
-    let (dim, nodes) = (mesh.dim, mesh.reference_nodes());
+pub fn sample(maps: &CellMaps, cell: usize, rules: &[Quadrature]) -> Vec<Sample> {
+    let (dim, nodes) = (maps.dim, maps.reference_nodes());
     let derivative = |along: usize| {
         let matrix = |(d, rule): (usize, &Quadrature)| {
             (if d == along { Matrix::derivative } else { Matrix::interpolation })(
@@ -32,7 +33,7 @@ pub fn sample(mesh: &Mesh, cell: usize, rules: &[Quadrature]) -> Vec<Sample> {
             )
         };
         let matrices: Vec<_> = rules.iter().enumerate().map(matrix).collect();
-        TensorProduct::default().apply(&matrices, mesh.cell(cell), dim).to_vec()
+        TensorProduct::default().apply(&matrices, maps.cell(cell), dim).to_vec()
     };
     let fields = [0, 1, 2, 3].map(derivative);
     let point = |q: usize| {
@@ -61,32 +62,32 @@ pub fn sample(mesh: &Mesh, cell: usize, rules: &[Quadrature]) -> Vec<Sample> {
     (0..fields[3].len() / dim).map(point).collect()
 }
 
-pub fn at(mesh: &Mesh, cell: usize, reference: &[f64]) -> Sample {
+pub fn at(maps: &CellMaps, cell: usize, reference: &[f64]) -> Sample {
     let rules: Vec<_> =
-        reference[..mesh.dim].iter().map(|&x| Quadrature::samples(vec![x])).collect();
-    sample(mesh, cell, &rules).remove(0)
+        reference[..maps.dim].iter().map(|&x| Quadrature::samples(vec![x])).collect();
+    sample(maps, cell, &rules).remove(0)
 }
 
-pub fn on_face(mesh: &Mesh, face: Face, rule: Quadrature) -> Vec<Sample> {
-    let mut rules = vec![rule; mesh.dim];
+pub fn on_face(maps: &CellMaps, face: Face, rule: Quadrature) -> Vec<Sample> {
+    let mut rules = vec![rule; maps.dim];
     rules[usize::from(face.side / 2)] = Quadrature::samples(vec![f64::from(face.side % 2)]);
-    sample(mesh, face.cell as usize, &rules)
+    sample(maps, face.cell as usize, &rules)
 }
 
-pub fn volume_by(mesh: &Mesh, n_points: usize) -> f64 {
-    let rules = vec![Quadrature::gauss(n_points); mesh.dim];
-    let points = (0..mesh.n_cells()).flat_map(|cell| sample(mesh, cell, &rules));
+pub fn volume_by(maps: &CellMaps, n_points: usize) -> f64 {
+    let rules = vec![Quadrature::gauss(n_points); maps.dim];
+    let points = (0..maps.n_cells()).flat_map(|cell| sample(maps, cell, &rules));
     points.map(|point| point.weight * point.determinant).sum()
 }
 
-pub fn volume(mesh: &Mesh) -> f64 {
-    volume_by(mesh, (mesh.dim * mesh.degree).div_ceil(2))
+pub fn volume(maps: &CellMaps) -> f64 {
+    volume_by(maps, (maps.dim * maps.degree).div_ceil(2))
 }
 
-pub fn measure(mesh: &Mesh, faces: &[Face]) -> f64 {
+pub fn measure(maps: &CellMaps, faces: &[Face]) -> f64 {
     let of_face = |&face: &Face| {
         let size = |normal| dot(normal, normal).sqrt();
-        let points = on_face(mesh, face, Quadrature::gauss(16));
+        let points = on_face(maps, face, Quadrature::gauss(16));
         points
             .iter()
             .map(|point| point.weight * size(point.normals[usize::from(face.side / 2)]))

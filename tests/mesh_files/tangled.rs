@@ -1,49 +1,49 @@
 //! A tangled mesh is read as it is, so that optimisation can untangle it.
 
-use sumfac::fem::{BoxMesh, Grid, Mesh};
 use sumfac::formats::{MeshFormat, write_mesh};
+use sumfac::mesh::{BoxMesh, CellMaps, Mesh};
 
 use crate::checks::*;
 use crate::sampling::at;
 
 /// A box of three cells a side, with one inner vertex dragged far past its neighbours.
-fn tangled_box(dim: usize, geometry_degree: usize) -> Grid {
-    let grid = Grid::from_box(&BoxMesh { geometry_degree, ..BoxMesh::unit(vec![3; dim]) }).unwrap();
-    let mut mesh = grid.mesh().clone();
-    for node in mesh.nodes.chunks_mut(dim) {
+fn tangled_box(dim: usize, geometry_degree: usize) -> Mesh {
+    let mesh = Mesh::from_box(&BoxMesh { geometry_degree, ..BoxMesh::unit(vec![3; dim]) }).unwrap();
+    let mut maps = mesh.maps().clone();
+    for node in maps.nodes.chunks_mut(dim) {
         let hat: f64 = node.iter().map(|x| (1.0 - (3.0 * x - 1.0).abs()).max(0.0)).product();
         node[0] += 3.0 * hat;
     }
-    assert!((0..mesh.n_cells()).any(|cell| at(&mesh, cell, &[0.5; 3]).determinant < 0.0));
-    grid.with_mesh(mesh).unwrap()
+    assert!((0..maps.n_cells()).any(|cell| at(&maps, cell, &[0.5; 3]).determinant < 0.0));
+    mesh.with_maps(maps).unwrap()
 }
 
 #[test]
 fn written_files_stay_tangled() {
     for (dim, degree) in [(1, 1), (2, 1), (2, 3), (3, 1), (3, 2), (3, 3)] {
-        let grid = tangled_box(dim, degree);
+        let mesh = tangled_box(dim, degree);
         for format in [MeshFormat::Gmsh, MeshFormat::Mfem, MeshFormat::Vtu] {
-            let copy = read(write_mesh(&grid, format).unwrap().bytes);
-            assert_same_nodes(copy.mesh(), grid.mesh());
-            assert_eq!(copy.boundaries(), grid.boundaries());
+            let copy = read(write_mesh(&mesh, format).unwrap().bytes);
+            assert_same_nodes(copy.maps(), mesh.maps());
+            assert_eq!(copy.boundaries(), mesh.boundaries());
         }
     }
 }
 
 #[test]
 fn a_twisted_cell_is_not_taken_for_the_edge_order_of_vtk_8() {
-    let grid = tangled_box(3, 2);
-    let mut file = write_mesh(&grid, MeshFormat::Vtu).unwrap().bytes;
+    let mesh = tangled_box(3, 2);
+    let mut file = write_mesh(&mesh, MeshFormat::Vtu).unwrap().bytes;
     let mark = file.windows(4).position(|window| window == b"vtk8").unwrap();
     file[mark..][..4].copy_from_slice(b"none");
-    assert_same_nodes(read(file).mesh(), grid.mesh());
+    assert_same_nodes(read(file).maps(), mesh.maps());
 
     let cube =
-        Grid::from_box(&BoxMesh { geometry_degree: 2, ..BoxMesh::unit(vec![1; 3]) }).unwrap();
-    let mut mesh = cube.mesh().clone();
-    mesh.nodes[3 * 15] = 1.5;
-    let cube = cube.with_mesh(mesh).unwrap();
-    assert_same_nodes(read(write_mesh(&cube, MeshFormat::Vtu).unwrap().bytes).mesh(), cube.mesh());
+        Mesh::from_box(&BoxMesh { geometry_degree: 2, ..BoxMesh::unit(vec![1; 3]) }).unwrap();
+    let mut maps = cube.maps().clone();
+    maps.nodes[3 * 15] = 1.5;
+    let cube = cube.with_maps(maps).unwrap();
+    assert_same_nodes(read(write_mesh(&cube, MeshFormat::Vtu).unwrap().bytes).maps(), cube.maps());
 }
 
 #[test]
@@ -68,6 +68,6 @@ fn the_other_readers_do_not_turn_an_inverted_cell() {
         ),
     ];
     for file in files {
-        assert_same_nodes(read(file).mesh(), &Mesh::new(2, 1, expected.to_vec()).unwrap());
+        assert_same_nodes(read(file).maps(), &CellMaps::new(2, 1, expected.to_vec()).unwrap());
     }
 }

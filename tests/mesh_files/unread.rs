@@ -1,11 +1,11 @@
 //! What files hold beside the mesh, and which VTK array holds the groups.
 
-use sumfac::fem::Grid;
+use sumfac::mesh::Mesh;
 
 use crate::checks::{TWO_SQUARES, assert_warns, cells, fixture, gmsh, read, two_cubes};
 
 /// Two squares as a VTU file and as a legacy one. An array is its name, its type and its values.
-fn vtk_grids(cell_arrays: &[[&str; 3]]) -> [Grid; 2] {
+fn vtk_grids(cell_arrays: &[[&str; 3]]) -> [Mesh; 2] {
     let points = TWO_SQUARES.join(" ");
     let xml = |&[name, scalar, values]: &[&str; 3]| {
         format!("<DataArray Name=\"{name}\" type=\"{scalar}\">{values}</DataArray>")
@@ -46,26 +46,26 @@ fn the_likeliest_cell_array_holds_the_groups() {
         (["material", "double"], ["mat_id", "int"]),
     ];
     for ([name, scalar], [other, other_scalar]) in cases {
-        for grid in vtk_grids(&[[other, other_scalar, "1 2"], [name, scalar, "7 8"]]) {
-            assert_eq!([cells(&grid, "7"), cells(&grid, "8")], [[0], [1]], "{name}");
-            assert_eq!(grid.unread(), ["point array \"T\"", &format!("cell array {other:?}")]);
-            assert_eq!(grid.warnings(), [""; 0]);
+        for mesh in vtk_grids(&[[other, other_scalar, "1 2"], [name, scalar, "7 8"]]) {
+            assert_eq!([cells(&mesh, "7"), cells(&mesh, "8")], [[0], [1]], "{name}");
+            assert_eq!(mesh.unread(), ["point array \"T\"", &format!("cell array {other:?}")]);
+            assert_eq!(mesh.warnings(), [""; 0]);
         }
     }
 }
 
 #[test]
 fn doubtful_cell_arrays_are_named() {
-    for grid in vtk_grids(&[["a", "int", "1 2"], ["b", "int", "3 3"]]) {
-        assert_warns(&grid, &["\"a\" and \"b\"", "\"material\""]);
-        assert_eq!(grid.regions(), []);
+    for mesh in vtk_grids(&[["a", "int", "1 2"], ["b", "int", "3 3"]]) {
+        assert_warns(&mesh, &["\"a\" and \"b\"", "\"material\""]);
+        assert_eq!(mesh.regions(), []);
     }
-    for grid in vtk_grids(&[["material", "double", "1 2.5"]]) {
-        assert_warns(&grid, &["material", "2.5"]);
+    for mesh in vtk_grids(&[["material", "double", "1 2.5"]]) {
+        assert_warns(&mesh, &["material", "2.5"]);
     }
-    for grid in vtk_grids(&[["vtkGhostType", "unsigned_char", "1 0"]]) {
-        assert_warns(&grid, &["vtkGhostType"]);
-        assert_eq!(grid.mesh().nodes, [1.0, 0.0, 2.0, 0.0, 1.0, 1.0, 2.0, 1.0]);
+    for mesh in vtk_grids(&[["vtkGhostType", "unsigned_char", "1 0"]]) {
+        assert_warns(&mesh, &["vtkGhostType"]);
+        assert_eq!(mesh.maps().nodes, [1.0, 0.0, 2.0, 0.0, 1.0, 1.0, 2.0, 1.0]);
     }
 }
 
@@ -79,8 +79,8 @@ fn signs_are_read_as_the_array_s_program_means_them() {
         ("cell_tags", "-1 -7", vec![(1, 1), (7, 1)]),
         ("material", "1 -1", vec![(1, 1)]),
     ] {
-        for grid in vtk_grids(&[[name, "int", values]]) {
-            let sizes = grid.regions().iter().map(|group| (group.id.unwrap(), group.cells.len()));
+        for mesh in vtk_grids(&[[name, "int", values]]) {
+            let sizes = mesh.regions().iter().map(|group| (group.id.unwrap(), group.cells.len()));
             assert_eq!(sizes.collect::<Vec<_>>(), expected, "{name}: {values}");
         }
     }
@@ -93,8 +93,8 @@ fn entities_are_a_loss_if_no_group_names_them() {
         let msh = read(gmsh(&TWO_SQUARES, &[&elements[0], &elements[1]]));
         let groups = format!("{left} {right}");
         let arrays = [["gmsh:physical", "int", &groups], ["gmsh:geometrical", "int", "1 2"]];
-        for grid in vtk_grids(&arrays).iter().chain([&msh]) {
-            assert_eq!(grid.unread().iter().any(|text| text.contains("surfaces")), is_lost);
+        for mesh in vtk_grids(&arrays).iter().chain([&msh]) {
+            assert_eq!(mesh.unread().iter().any(|text| text.contains("surfaces")), is_lost);
         }
     }
 }
@@ -103,8 +103,8 @@ fn entities_are_a_loss_if_no_group_names_them() {
 fn sections_keywords_and_planes_are_listed() {
     let square = gmsh(&TWO_SQUARES, &["3 0 1 2 5 4"]);
     let view = "$NodeData\n1\n\"wall thickness\"\n0\n3\n0\n1\n1\n1 0.5\n$EndNodeData\n";
-    let grid = read(format!("{square}{view}{view}$Comments\nfine\n$EndComments\n"));
-    assert_eq!(grid.unread(), ["$NodeData \"wall thickness\"", "$Comments"]);
+    let mesh = read(format!("{square}{view}{view}$Comments\nfine\n$EndComments\n"));
+    assert_eq!(mesh.unread(), ["$NodeData \"wall thickness\"", "$Comments"]);
     let deck = "*Solid Section, elset=BODY\n*Step\n*Static\n*End Step\n*ELEMENT, TYPE=MASS\n3, 1";
     assert_eq!(
         read(format!("*Heading\nA bar\n{}{deck}", two_cubes())).unread(),

@@ -2,32 +2,36 @@
 
 use std::path::Path;
 
-use sumfac::fem::{BoxMesh, Grid, Mesh};
 use sumfac::formats::MeshFormat::{self, Gmsh, Mfem, Vtu};
 use sumfac::formats::{bytes_to_write_mesh, read_mesh, write_mesh};
+use sumfac::mesh::{BoxMesh, CellMaps, Mesh};
+use sumfac::space::ContinuousNodes;
 
 use crate::checks::*;
 
 /// Checks the geometry and the connections, and returns the copy with the warnings.
-fn copy_of(grid: &Grid, format: MeshFormat) -> (Grid, Vec<String>) {
-    let written = write_mesh(grid, format).unwrap();
-    assert!(bytes_to_write_mesh(grid, format) > 2 * written.bytes.len() as u64);
+fn copy_of(mesh: &Mesh, format: MeshFormat) -> (Mesh, Vec<String>) {
+    let written = write_mesh(mesh, format).unwrap();
+    assert!(bytes_to_write_mesh(mesh, format) > 2 * written.bytes.len() as u64);
     let copy = read(&written.bytes);
-    assert_same_nodes(copy.mesh(), grid.mesh());
-    assert_eq!(copy.exterior_faces(), grid.exterior_faces());
-    assert_eq!(copy.is_periodic(), grid.is_periodic());
-    assert_eq!(copy.has_rotated_periodicity(), grid.has_rotated_periodicity());
+    assert_same_nodes(copy.maps(), mesh.maps());
+    assert_eq!(copy.exterior_faces(), mesh.exterior_faces());
+    assert_eq!(copy.is_periodic(), mesh.is_periodic());
+    assert_eq!(copy.has_rotated_periodicity(), mesh.has_rotated_periodicity());
     for degree in [1, 3] {
-        assert_eq!(copy.space(degree).unwrap().true_dofs, grid.space(degree).unwrap().true_dofs);
+        assert_eq!(
+            ContinuousNodes::new(&copy, degree).unwrap().true_dofs,
+            ContinuousNodes::new(mesh, degree).unwrap().true_dofs
+        );
     }
     assert_eq!(copy.unread(), [""; 0]);
-    assert!(copy.warnings().iter().all(|text| grid.warnings().contains(text)));
+    assert!(copy.warnings().iter().all(|text| mesh.warnings().contains(text)));
     (copy, written.warnings)
 }
 
 /// Every name and number chooses what it did, unless a warning says otherwise.
-fn assert_round_trip(grid: &Grid, format: MeshFormat) {
-    let (copy, warnings) = copy_of(grid, format);
+fn assert_round_trip(mesh: &Mesh, format: MeshFormat) {
+    let (copy, warnings) = copy_of(mesh, format);
     let warns_of = |words: &str| warnings.iter().any(|text| text.contains(words));
     let keys = |kind: &str, id: Option<u32>, name: &Option<String>| {
         let is_kept =
@@ -35,24 +39,24 @@ fn assert_round_trip(grid: &Grid, format: MeshFormat) {
         let name = name.clone().filter(|_| !warns_of("no names"));
         id.filter(|_| is_kept).map(|id| id.to_string()).into_iter().chain(name)
     };
-    for key in grid.regions().iter().flat_map(|group| keys("region", group.id, &group.name)) {
-        assert_eq!(cells(&copy, &key), cells(grid, &key), "region {key}");
+    for key in mesh.regions().iter().flat_map(|group| keys("region", group.id, &group.name)) {
+        assert_eq!(cells(&copy, &key), cells(mesh, &key), "region {key}");
     }
-    for key in grid.boundaries().iter().flat_map(|group| keys("boundary", group.id, &group.name)) {
-        assert_eq!(faces(&copy, &key), faces(grid, &key), "boundary {key}");
+    for key in mesh.boundaries().iter().flat_map(|group| keys("boundary", group.id, &group.name)) {
+        assert_eq!(faces(&copy, &key), faces(mesh, &key), "boundary {key}");
     }
 }
 
-fn assert_written_or_refused(grid: &Grid) {
+fn assert_written_or_refused(mesh: &Mesh) {
     for format in [Gmsh, Mfem, Vtu] {
-        let refusal = || write_mesh(grid, format);
+        let refusal = || write_mesh(mesh, format);
         match format {
-            Gmsh | Vtu if grid.has_hanging_nodes() => {
+            Gmsh | Vtu if mesh.has_hanging_nodes() => {
                 assert_refused(refusal(), &["hanging", "MFEM"])
             }
-            Vtu if grid.is_periodic() => assert_refused(refusal(), &["periodic", "Gmsh"]),
-            Mfem if grid.vertex_table().is_none() => assert_refused(refusal(), &["three", "Gmsh"]),
-            _ => assert_round_trip(grid, format),
+            Vtu if mesh.is_periodic() => assert_refused(refusal(), &["periodic", "Gmsh"]),
+            Mfem if mesh.vertex_table().is_none() => assert_refused(refusal(), &["three", "Gmsh"]),
+            _ => assert_round_trip(mesh, format),
         }
     }
 }
@@ -60,24 +64,24 @@ fn assert_written_or_refused(grid: &Grid) {
 fn check_folder(folder: &Path) {
     let mut count = 0;
     for path in std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
-        let grid = std::fs::read(&path).ok().and_then(|bytes| read_mesh(&bytes, &SPLIT).ok());
-        if let Some(grid) = grid {
+        let mesh = std::fs::read(&path).ok().and_then(|bytes| read_mesh(&bytes, &SPLIT).ok());
+        if let Some(mesh) = mesh {
             println!("{}", path.display());
-            assert_written_or_refused(&grid);
+            assert_written_or_refused(&mesh);
             count += 1;
         }
     }
     assert!(count > 10, "only {count} meshes were read");
 }
 
-fn bent_box(cells: &[usize], geometry_degree: usize) -> Grid {
+fn bent_box(cells: &[usize], geometry_degree: usize) -> Mesh {
     let bend = if geometry_degree > 1 { 0.1 } else { 0.0 };
     let shape = BoxMesh { geometry_degree, bend, distortion: 0.1, ..BoxMesh::unit(cells.to_vec()) };
-    Grid::from_box(&shape).unwrap()
+    Mesh::from_box(&shape).unwrap()
 }
 
 /// A row of three squares in the regions 7 = {0, 1} and 8 = {1, 2}, of which 7 has a name.
-fn overlapping(name: &str) -> Grid {
+fn overlapping(name: &str) -> Mesh {
     let nodes = ["0 0 0", "1 0 0", "2 0 0", "3 0 0", "0 1 0", "1 1 0", "2 1 0", "3 1 0"];
     let cells = ["3 1 7 1 2 6 5", "3 1 7 2 3 7 6", "3 1 8 2 3 7 6", "3 1 8 3 4 8 7"];
     let faces = ["1 1 1 1 2", "1 1 2 1 2", "1 1 2 2 3", "1 1 3 6 2", "1 1 4 3 7"];
@@ -101,15 +105,15 @@ fn the_shared_files_are_written() {
 #[test]
 fn boxes_keep_their_sides_at_every_degree() {
     for (cells, highest) in [(&[3][..], 10), (&[3, 2], 10), (&[2, 1, 2], 9)] {
-        for grid in [1, 2, 3, 4, highest].map(|degree| bent_box(cells, degree)) {
+        for mesh in [1, 2, 3, 4, highest].map(|degree| bent_box(cells, degree)) {
             for format in [Gmsh, Mfem, Vtu] {
-                let (copy, warnings) = copy_of(&grid, format);
-                assert_eq!((copy.boundaries(), warnings), (grid.boundaries(), Vec::new()));
+                let (copy, warnings) = copy_of(&mesh, format);
+                assert_eq!((copy.boundaries(), warnings), (mesh.boundaries(), Vec::new()));
             }
         }
-        let grid = bent_box(cells, highest + 1);
-        assert_refused(write_mesh(&grid, Gmsh), &["degree", &highest.to_string(), "MFEM"]);
-        assert_round_trip(&grid, Mfem);
+        let mesh = bent_box(cells, highest + 1);
+        assert_refused(write_mesh(&mesh, Gmsh), &["degree", &highest.to_string(), "MFEM"]);
+        assert_round_trip(&mesh, Mfem);
     }
 }
 
@@ -124,12 +128,12 @@ fn every_cell_of_a_gmsh_file_is_in_a_physical_group() {
 
 #[test]
 fn straight_cells_keep_every_bit_at_any_scale() {
-    let grid = bent_box(&[3, 2, 2], 1);
+    let mesh = bent_box(&[3, 2, 2], 1);
     for scale in [1e-90, 1.0 / 3.0, 1e90] {
-        let nodes = grid.mesh().nodes.iter().map(|x| x * scale).collect();
-        let grid = grid.with_mesh(Mesh { nodes, ..*grid.mesh() }).unwrap();
+        let nodes = mesh.maps().nodes.iter().map(|x| x * scale).collect();
+        let mesh = mesh.with_maps(CellMaps { nodes, ..*mesh.maps() }).unwrap();
         for format in [Gmsh, Mfem, Vtu] {
-            assert_eq!(copy_of(&grid, format).0.mesh().nodes, grid.mesh().nodes);
+            assert_eq!(copy_of(&mesh, format).0.maps().nodes, mesh.maps().nodes);
         }
     }
 }
@@ -137,31 +141,31 @@ fn straight_cells_keep_every_bit_at_any_scale() {
 #[test]
 fn moved_nodes_keep_the_connections_and_the_groups() {
     let (straight, bent) = (bent_box(&[3, 2], 1), bent_box(&[3, 2], 3));
-    let moved = straight.with_mesh(bent.mesh().clone()).unwrap();
+    let moved = straight.with_maps(bent.maps().clone()).unwrap();
     assert_eq!(write_mesh(&moved, Gmsh).unwrap().bytes, write_mesh(&bent, Gmsh).unwrap().bytes);
     for other in [&[6][..], &[2, 2]] {
-        let mesh = bent_box(other, 1).mesh().clone();
-        assert_refused(straight.with_mesh(mesh), &["expected 6 cells in 2D"]);
+        let maps = bent_box(other, 1).maps().clone();
+        assert_refused(straight.with_maps(maps), &["expected 6 cells in 2D"]);
     }
 }
 
 #[test]
 fn a_gap_between_cells_is_not_closed() {
-    let grid = bent_box(&[2, 1], 2);
-    let mut mesh = grid.mesh().clone();
-    mesh.nodes[2 * 5] += 0.01;
-    let grid = grid.with_mesh(mesh).unwrap();
-    assert_round_trip(&grid, Mfem);
-    assert_refused(write_mesh(&grid, Gmsh), &["cell 1", "apart", "MFEM"]);
+    let mesh = bent_box(&[2, 1], 2);
+    let mut maps = mesh.maps().clone();
+    maps.nodes[2 * 5] += 0.01;
+    let mesh = mesh.with_maps(maps).unwrap();
+    assert_round_trip(&mesh, Mfem);
+    assert_refused(write_mesh(&mesh, Gmsh), &["cell 1", "apart", "MFEM"]);
 }
 
 #[test]
 fn interleaved_regions_keep_the_order_of_cells() {
     let vertices = [0.0, 1.0, 2.0, 4.0, 8.0];
-    let grid = Grid::from_arrays(1, &vertices, &[2, 3, 0, 1, 3, 4, 1, 2], &[5, 0, 5, 0]).unwrap();
-    assert_eq!(copy_of(&grid, Vtu).0.regions(), grid.regions());
+    let mesh = Mesh::from_arrays(1, &vertices, &[2, 3, 0, 1, 3, 4, 1, 2], &[5, 0, 5, 0]).unwrap();
+    assert_eq!(copy_of(&mesh, Vtu).0.regions(), mesh.regions());
     for format in [Gmsh, Mfem] {
-        let (copy, warnings) = copy_of(&grid, format);
+        let (copy, warnings) = copy_of(&mesh, format);
         assert_eq!([cells(&copy, "5"), cells(&copy, "0")], [[0, 2], [1, 3]]);
         assert!(warnings[0].contains("region numbers [0]"), "{warnings:?}");
     }
@@ -169,23 +173,23 @@ fn interleaved_regions_keep_the_order_of_cells() {
 
 #[test]
 fn overlapping_groups_and_inner_faces_are_kept() {
-    let grid = overlapping(" # <é> & $EndPhysicalNames \\ ");
-    let (copy, warnings) = copy_of(&grid, Gmsh);
-    assert_eq!((copy.regions(), copy.boundaries()), (grid.regions(), grid.boundaries()));
+    let mesh = overlapping(" # <é> & $EndPhysicalNames \\ ");
+    let (copy, warnings) = copy_of(&mesh, Gmsh);
+    assert_eq!((copy.regions(), copy.boundaries()), (mesh.regions(), mesh.boundaries()));
     assert_eq!(warnings, [""; 0]);
     for format in [Mfem, Vtu] {
-        assert_round_trip(&grid, format);
-        let warnings = write_mesh(&grid, format).unwrap().warnings;
+        assert_round_trip(&mesh, format);
+        let warnings = write_mesh(&mesh, format).unwrap().warnings;
         assert!(warnings[0].contains("region numbers [7, 8] overlap"), "{warnings:?}");
     }
 }
 
 #[test]
 fn names_that_a_format_cannot_quote_are_refused() {
-    let grid = overlapping("a 2\" pipe");
-    assert_round_trip(&grid, Vtu);
+    let mesh = overlapping("a 2\" pipe");
+    assert_round_trip(&mesh, Vtu);
     for format in [Gmsh, Mfem] {
-        assert_refused(write_mesh(&grid, format), &["pipe", "quotation mark", "VTU"]);
+        assert_refused(write_mesh(&mesh, format), &["pipe", "quotation mark", "VTU"]);
     }
     assert_refused(write_mesh(&overlapping("a\tb"), Vtu), &["control character"]);
     assert_refused(write_mesh(&overlapping(&"n".repeat(251)), Gmsh), &["250 bytes"]);
@@ -213,7 +217,7 @@ fn seams_pass_between_gmsh_and_mfem() {
         let fine = halved.refined(None).unwrap();
         assert_round_trip(&fine, Mfem);
         assert_round_trip(&copy_of(&fine, Mfem).0, Gmsh);
-        if coarse.mesh().dim > 1 {
+        if coarse.maps().dim > 1 {
             assert_refused(write_mesh(&halved, Mfem), &["three cells"]);
             let hanging = fine.refined(Some(&[0])).unwrap();
             assert_refused(write_mesh(&hanging, Mfem), &["periodic", "hanging"]);
@@ -224,12 +228,12 @@ fn seams_pass_between_gmsh_and_mfem() {
 #[test]
 fn refined_cells_still_hang() {
     let anisotropic = read(fixture("bent/hanging_hex_anisotropic.mesh"));
-    for mut grid in [bent_box(&[3, 2], 1), bent_box(&[2, 2, 2], 3), anisotropic] {
+    for mut mesh in [bent_box(&[3, 2], 1), bent_box(&[2, 2, 2], 3), anisotropic] {
         let mut random = fastrand::Rng::with_seed(1);
         for _ in 0..4 {
-            let chosen = [(); 3].map(|()| random.u32(..grid.mesh().n_cells() as u32));
-            grid = grid.refined(Some(&chosen)).unwrap();
-            assert_round_trip(&grid, Mfem);
+            let chosen = [(); 3].map(|()| random.u32(..mesh.maps().n_cells() as u32));
+            mesh = mesh.refined(Some(&chosen)).unwrap();
+            assert_round_trip(&mesh, Mfem);
         }
     }
     let warnings = copy_of(&bent_box(&[2, 1], 1).refined(Some(&[0])).unwrap(), Mfem).1;

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::rc::Rc;
 
-use sumfac::fem::Quadrature as Rule;
+use sumfac::element::Quadrature as Rule;
 
 use crate::support::meshes::{straight, wavy};
 use crate::support::reference::{Problem, Row, unit_helmholtz};

@@ -2,7 +2,7 @@
 
 use futures_util::{StreamExt, stream};
 use sumfac::backend::BackendChoice;
-use sumfac::fem::Quadrature as Rule;
+use sumfac::element::Quadrature as Rule;
 
 use crate::support::meshes::wavy;
 use crate::support::reference::{Problem, digits};

@@ -93,9 +93,9 @@ async fn a_form_that_couples_everything_gets_its_diagonal_and_transpose() {
 async fn forms_may_use_only_values_or_only_gradients_on_either_side() {
     let rig = Rig::new().await;
     for rule in [
-        sumfac::fem::Quadrature::gauss(5),
-        sumfac::fem::Quadrature::gauss(3),
-        sumfac::fem::Quadrature::lobatto(4),
+        sumfac::element::Quadrature::gauss(5),
+        sumfac::element::Quadrature::gauss(3),
+        sumfac::element::Quadrature::lobatto(4),
     ] {
         let problem = Problem { rule, ..Problem::mapped_box(&[2, 1, 2], 3, 1, &wavy) };
         let setup = rig.setup(problem.request(Assembly::Atomics)).await;

@@ -4,7 +4,7 @@ use futures_util::{StreamExt, stream};
 use proptest::prelude::*;
 use proptest::strategy::ValueTree;
 use proptest::test_runner::TestRunner;
-use sumfac::fem::Quadrature as Rule;
+use sumfac::element::Quadrature as Rule;
 
 use crate::support::meshes::{sheared, wavy};
 use crate::support::reference::{Problem, Row, unit_helmholtz};

@@ -1,7 +1,7 @@
 //! The advertised degrees and point counts, and sizes past 32 bits.
 
 use futures_util::{StreamExt, stream};
-use sumfac::fem::{MAX_DEGREE, MAX_POINTS, Quadrature as Rule};
+use sumfac::element::{MAX_DEGREE, MAX_POINTS, Quadrature as Rule};
 
 use crate::support::reference::{apply_and_diagonal, digits, lagrange, lagrange_slope};
 use crate::support::*;

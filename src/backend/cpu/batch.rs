@@ -6,8 +6,7 @@ use fearless_simd::Simd;
 
 use super::view::{Real, View, indices};
 use super::{LANES, Lanes};
-use crate::backend::{CellArgs, ElementType, FieldArgs, NodeSource};
-use crate::fem::VectorLayout;
+use crate::backend::{CellArgs, ElementType, FieldArgs, NodeSource, VectorLayout};
 
 /// Up to eight items. The lanes past the last repeat it, and are never written anywhere.
 pub struct Batch<'a> {

@@ -14,8 +14,8 @@ use super::threads::run_waiting_tasks;
 use super::tiles::Tiles;
 use super::{CpuStream, LANES, Lanes};
 use crate::backend::{CellArgs, CellKernel, CellOutput, CellSpec, FieldArgs, FieldSpec};
+use crate::element::{cube, digit};
 use crate::error::Result;
-use crate::fem::{cube, digit};
 use crate::form::Leaf;
 
 /// Few enough that a point function's values stay in the first-level cache beside the tiles.

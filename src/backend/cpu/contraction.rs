@@ -11,8 +11,8 @@ use super::{CpuStream, Lanes, run_tasks};
 use crate::backend::{
     Buffer, Contraction, ContractionKernel, ContractionSpec, Element, ElementType,
 };
+use crate::element::Symmetry;
 use crate::error::Result;
-use crate::fem::Symmetry;
 
 const NUMBERS_PER_TASK: usize = 1 << 17;
 

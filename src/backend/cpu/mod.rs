@@ -32,9 +32,9 @@ use tokio_util::sync::CancellationToken;
 use self::stop::Stop;
 use self::threads::{n_threads, run_on_bytes, run_tasks};
 use super::{
-    BackendOptions, CellKernel, CellSpec, Counters, Device, ElementType, MapKernel, MapSpec,
+    BackendOptions, CellKernel, CellSpec, ContractionKernel, ContractionSpec, Counters, Device,
+    ElementType, MapKernel, MapSpec, Mark, MatrixKernel, Profile, RowKernel, Stream,
 };
-use super::{ContractionKernel, ContractionSpec, Mark, MatrixKernel, Profile, RowKernel, Stream};
 use crate::error::{Error, Result};
 
 const LANES: usize = 8;

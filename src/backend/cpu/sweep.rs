@@ -6,7 +6,7 @@ use fearless_simd::{Simd, f32x16, f64x8, prelude::*};
 
 use super::Lanes;
 use super::native::{Native, Part};
-use crate::fem::{Matrix, Symmetry};
+use crate::element::{Matrix, Symmetry};
 
 /// Half the rows or columns of the largest matrix that has specialised code.
 const MAX_HALF: usize = 6;
@@ -95,8 +95,8 @@ impl Sweep {
         to: usize,
         add: bool,
     ) -> Self {
-        let outer = crate::fem::cube(matrix.columns, dim - 1 - direction);
-        let inner = crate::fem::cube(matrix.rows, direction);
+        let outer = crate::element::cube(matrix.columns, dim - 1 - direction);
+        let inner = crate::element::cube(matrix.rows, direction);
         Self { matrix: matrix.clone(), outer, inner, from, to, add }
     }
 

@@ -9,8 +9,8 @@ use super::launch::{LONGEST_LAUNCH_SECONDS, Scratch, as_bytes};
 use super::source::{constants, flags, kernel_file, preamble};
 use super::stream::{CudaStream, Grid};
 use crate::backend::{Buffer, Contraction, ContractionKernel, ContractionSpec, Stream};
+use crate::element::cube;
 use crate::error::Result;
-use crate::fem::cube;
 
 const THREADS: usize = 256;
 /// The constant cache, which a matrix must not overflow.

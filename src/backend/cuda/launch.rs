@@ -13,8 +13,8 @@ use crate::backend::{
     MapArgs, MapKernel, MapSpec, MatrixArgs, MatrixKernel, NodeSource, RowAction, RowArgs,
     RowKernel, Stream,
 };
+use crate::element::Basis;
 use crate::error::Result;
-use crate::fem::Basis;
 use crate::form::{Program, Rate};
 
 /// Other sessions' kernels start only between launches.

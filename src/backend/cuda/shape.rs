@@ -4,7 +4,7 @@ use super::tiling::{Strides, Sweep, Tiling};
 use crate::backend::{
     CellOutput, CellSpec, FieldSpec, Layout, MAX_ACROSS_VALUES, Mapping, Needs, Profile, slot_pairs,
 };
-use crate::fem::cube;
+use crate::element::cube;
 use crate::form::{Leaf, Rate};
 
 pub const WARP: usize = 32;

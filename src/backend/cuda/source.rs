@@ -186,7 +186,7 @@ fn field(
     may_skip_interpolation: bool,
 ) -> String {
     let symmetry =
-        |order| spec.map_or(crate::fem::Symmetry::None, |spec| spec.basis.symmetry(order));
+        |order| spec.map_or(crate::element::Symmetry::None, |spec| spec.basis.symmetry(order));
     let slopes = Slopes::of(spec, needs);
     format!(
         "struct {name} {{\n  using Value = {};\n  static constexpr int NODES = {}, COMPONENTS = {};\n  \

@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use crate::backend::{Buffer, ElementType};
+use crate::backend::{Buffer, ElementType, VectorLayout};
+use crate::element::{Basis, Quadrature, cube};
 use crate::error::Result;
-use crate::fem::{Basis, Numbering, Quadrature, VectorLayout, cube};
 use crate::form::{Leaf, Program, Rate};
+use crate::mesh::Numbering;
 
 /// The most numbers that a cell may have at its points, over all components, for one GPU thread
 /// to take it whole.

@@ -1,8 +1,8 @@
 //! The kernel that contracts fields kept cell by cell with a small matrix.
 
 use crate::backend::{Buffer, ElementType};
+use crate::element::{Matrix, cube};
 use crate::error::Result;
-use crate::fem::{Matrix, cube};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Contraction {

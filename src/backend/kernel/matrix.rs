@@ -1,8 +1,7 @@
 //! The kernel that multiplies by an assembled matrix, in single precision.
 
-use crate::backend::{Buffer, ElementType, Queue};
+use crate::backend::{Buffer, ElementType, Queue, Sparse};
 use crate::error::{Error, Result};
-use crate::fem::Sparse;
 
 pub struct DeviceMatrix {
     /// Absent for a dense matrix, whose rows and columns are both `columns`.

@@ -3,9 +3,8 @@
 use bytemuck::Pod;
 use foldhash::HashMap;
 
-use crate::backend::{Buffer, ElementType, Queue};
+use crate::backend::{Buffer, ElementType, Queue, SparseRows};
 use crate::error::Result;
-use crate::fem::SparseRows;
 
 /// [`SparseRows`] on a device. The rows are distinct.
 ///

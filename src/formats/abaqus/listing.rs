@@ -6,9 +6,9 @@ use super::sets::SetKind;
 use super::types::{self, Family};
 use super::{Label, Reader};
 use crate::error::{Result, invalid, quoted, require};
-use crate::fem::grid::ascending;
 use crate::formats::draft::finite;
 use crate::formats::scanner::{parse, text};
+use crate::mesh::ascending;
 
 /// A full line has so many after the element's number.
 const NODES_PER_LINE: usize = 15;

@@ -2,8 +2,8 @@
 
 use super::deck::{Deck, fields};
 use crate::error::{Result, require};
-use crate::fem::grid::{cross, dot};
 use crate::formats::scanner::{parse, text};
+use crate::mesh::{cross, dot};
 
 type Vector = [f64; 3];
 

@@ -2,7 +2,7 @@
 
 use super::Reader;
 use crate::error::Result;
-use crate::fem::grid::PointCloud;
+use crate::mesh::PointCloud;
 
 /// A copy lies where its transformation says, to this share of its entity's size.
 const TOLERANCE: f64 = 1e-7;

@@ -4,27 +4,26 @@ use std::fmt::{self, Write};
 
 use super::types::{CONVENTION, complete};
 use crate::error::{Result, require};
-use crate::fem::Grid;
-use crate::fem::grid::SharedNodes;
 use crate::formats::element::{Figure, Spacing};
 use crate::formats::labels::Labels;
 use crate::formats::layer::Layer;
 use crate::formats::resample::line_nodes;
 use crate::formats::text_file::{TextFile, spaced};
+use crate::mesh::{Mesh, SharedNodes};
 
 pub(in crate::formats) fn write(
-    grid: &Grid,
+    mesh: &Mesh,
     mut layers: Vec<Layer>,
     warnings: &mut Vec<String>,
 ) -> Result<Vec<u8>> {
-    let (dim, degree) = (grid.mesh().dim, grid.mesh().degree);
+    let (dim, degree) = (mesh.maps().dim, mesh.maps().degree);
     let most = complete(Figure::cube(dim)).len();
     require!(
         degree <= most,
         "the geometry degree is {degree}, and Gmsh files hold at most {most} in {dim}D; write an \
          MFEM file"
     );
-    let mut nodes = grid.shared_nodes(&line_nodes(Spacing::Equal, degree as u8))?;
+    let mut nodes = mesh.shared_nodes(&line_nodes(Spacing::Equal, degree as u8))?;
     warnings.extend(nodes.warning.take());
     layers[0].labels.group_the_rest(warnings);
     let groups = layers.iter().map(|layer| layer.labels.numbered_groups(warnings)).collect();

@@ -5,8 +5,8 @@ use std::collections::hash_map::Entry;
 use foldhash::HashMap;
 
 use super::{Listed, Reader};
+use crate::element::MAX_DEGREE;
 use crate::error::{Result, invalid, quoted, require_in};
-use crate::fem::MAX_DEGREE;
 use crate::formats::budget::Budget;
 use crate::formats::draft::{index, unsupported};
 use crate::formats::element::{

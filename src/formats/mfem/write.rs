@@ -5,22 +5,21 @@ use std::fmt::{self, Write};
 use super::GEOMETRIES;
 use super::nodes::CONVENTION;
 use crate::error::{Result, invalid};
-use crate::fem::grid::{SharedNodes, VertexTable};
-use crate::fem::{Grid, Mesh};
 use crate::formats::element::{Figure, Outline, Site, row_index};
 use crate::formats::labels::{Attributes, POSITIVE};
 use crate::formats::layer::Layer;
 use crate::formats::text_file::{TextFile, spaced};
+use crate::mesh::{CellMaps, Mesh, SharedNodes, VertexTable};
 
 pub(in crate::formats) fn write(
-    grid: &Grid,
+    mesh: &Mesh,
     layers: Vec<Layer>,
     warnings: &mut Vec<String>,
 ) -> Result<Vec<u8>> {
     let [regions, boundaries] = [0, 1].map(|depth| &layers[depth].labels);
     let faces = layers[1].faces();
-    let (mesh, hangs) = (grid.mesh(), grid.has_hanging_nodes());
-    let table = grid.vertex_table().ok_or_else(|| match hangs {
+    let (maps, hangs) = (mesh.maps(), mesh.has_hanging_nodes());
+    let table = mesh.vertex_table().ok_or_else(|| match hangs {
         true => invalid!(
             "the mesh has hanging nodes on faces that were halved in crossing ways, which no \
              format can be written with"
@@ -30,9 +29,9 @@ pub(in crate::formats) fn write(
              cannot hold; write a Gmsh file"
         ),
     })?;
-    let table = renumbered(table, mesh.dim);
+    let table = renumbered(table, maps.dim);
     // Cells that disagree on where a node lies each get their own.
-    let shared = (!grid.is_periodic()).then(|| grid.shared_nodes(&mesh.reference_nodes()).ok());
+    let shared = (!mesh.is_periodic()).then(|| mesh.shared_nodes(&maps.reference_nodes()).ok());
     let shared = shared.flatten().filter(|nodes| nodes.warning.is_none());
 
     let attributes = [regions, boundaries].map(|labels| labels.attributes(POSITIVE, warnings));
@@ -41,19 +40,19 @@ pub(in crate::formats) fn write(
         warnings.push(lost_names(&attributes));
     }
     let ungrouped = regions.classes.iter().position(Vec::is_empty);
-    if let Some(class) = ungrouped.filter(|_| !grid.regions().is_empty()) {
+    if let Some(class) = ungrouped.filter(|_| !mesh.regions().is_empty()) {
         let attribute = attributes[0].of_class[class];
         warnings.push(format!("the cells that are in no region get the attribute {attribute}"));
     }
-    if mesh.dim == 1 && has_inner_low_ends(grid) {
+    if maps.dim == 1 && has_inner_low_ends(mesh) {
         warnings
             .push("a boundary point between two cells now belongs to the cell before it".into());
     }
 
-    let writer = Writer { mesh, table, shared };
+    let writer = Writer { maps, table, shared };
     let [of_cells, of_faces] = &attributes;
-    let (order, sides) = (CONVENTION.cell_order(mesh.dim, 1), CONVENTION.side_orders(mesh.dim, 1));
-    let [cell_type, face_type] = [mesh.dim, mesh.dim - 1]
+    let (order, sides) = (CONVENTION.cell_order(maps.dim, 1), CONVENTION.side_orders(maps.dim, 1));
+    let [cell_type, face_type] = [maps.dim, maps.dim - 1]
         .map(|dim| GEOMETRIES.iter().take_while(|&&figure| figure != Figure::cube(dim)).count());
     let writes_sets = has_sets && !hangs;
     let version = match (hangs, has_sets) {
@@ -62,8 +61,8 @@ pub(in crate::formats) fn write(
         (false, false) => "mesh v1.0",
     };
     TextFile::print(|out| {
-        writeln!(out, "MFEM {version}\n\ndimension\n{}\n\nelements\n{}", mesh.dim, mesh.n_cells())?;
-        out.lines(mesh.n_cells(), |line, cell| {
+        writeln!(out, "MFEM {version}\n\ndimension\n{}\n\nelements\n{}", maps.dim, maps.n_cells())?;
+        out.lines(maps.n_cells(), |line, cell| {
             let attribute = of_cells.of_class[regions.class_of[cell] as usize];
             match hangs {
                 // Each cell is a tree of its own, on rank 0 and not refined.
@@ -90,9 +89,9 @@ pub(in crate::formats) fn write(
 }
 
 /// A vertex has no orientation to tell its two cells apart.
-fn has_inner_low_ends(grid: &Grid) -> bool {
-    let exterior = grid.exterior_faces();
-    let mut faces = grid.boundaries().iter().flat_map(|boundary| &boundary.faces);
+fn has_inner_low_ends(mesh: &Mesh) -> bool {
+    let exterior = mesh.exterior_faces();
+    let mut faces = mesh.boundaries().iter().flat_map(|boundary| &boundary.faces);
     faces.any(|face| face.side == 0 && exterior.binary_search(face).is_err())
 }
 
@@ -143,14 +142,14 @@ fn renumbered(mut table: VertexTable, dim: usize) -> VertexTable {
 }
 
 struct Writer<'a> {
-    mesh: &'a Mesh,
+    maps: &'a CellMaps,
     table: VertexTable,
     shared: Option<SharedNodes>,
 }
 
 impl Writer<'_> {
     fn corners(&self, cell: usize) -> &[u32] {
-        &self.table.corners[cell << self.mesh.dim..][..1 << self.mesh.dim]
+        &self.table.corners[cell << self.maps.dim..][..1 << self.maps.dim]
     }
 
     fn vertices(&self, line: &mut String, cell: usize, corners: &[usize]) -> fmt::Result {
@@ -158,7 +157,7 @@ impl Writer<'_> {
     }
 
     fn geometry(&self, out: &mut TextFile) -> fmt::Result {
-        let (Mesh { dim, degree, nodes }, midpoints) = (self.mesh, &self.table.midpoints);
+        let (CellMaps { dim, degree, nodes }, midpoints) = (self.maps, &self.table.midpoints);
         if midpoints.is_empty() {
             writeln!(out, "\nvertices\n{}", self.table.n_vertices)?;
         } else {
@@ -184,12 +183,12 @@ impl Writer<'_> {
     /// The nodes of the vertices, then of the edges and the faces as the cells first list them,
     /// and then of the cells. An edge runs towards its higher vertex.
     fn continuous_order(&self, shared: &SharedNodes) -> Vec<u32> {
-        let (numbering, figure) = (&shared.numbering, Figure::cube(self.mesh.dim));
-        let orders = figure.orders(self.mesh.degree as u8);
+        let (numbering, figure) = (&shared.numbering, Figure::cube(self.maps.dim));
+        let orders = figure.orders(self.maps.degree as u8);
         let places = |sites: Vec<Site>| -> Vec<_> {
             sites.into_iter().map(|site| row_index(site, orders)).collect()
         };
-        let cells = || (0..self.mesh.n_cells()).map(|c| (self.corners(c), numbering.cell(c)));
+        let cells = || (0..self.maps.n_cells()).map(|c| (self.corners(c), numbering.cell(c)));
         let corner_sites: Vec<_> =
             (0..figure.n_corners()).map(|c| figure.corner_site(c, orders)).collect();
         let corner_places = places(corner_sites.clone());
@@ -199,7 +198,7 @@ impl Writer<'_> {
                 order[vertex as usize] = nodes[place];
             }
         }
-        if self.mesh.degree == 1 {
+        if self.maps.degree == 1 {
             return order;
         }
         let mut is_listed = vec![false; numbering.n_nodes];

@@ -5,8 +5,8 @@ use foldhash::HashMap;
 use super::arrays::{Candidate, Role, group_array, whole};
 use super::edge_order::{self, EdgeOrder};
 use super::groups::GroupNumbers;
+use crate::element::MAX_DEGREE;
 use crate::error::{Result, invalid, require, require_length};
-use crate::fem::MAX_DEGREE;
 use crate::formats::draft::{Distinct, Draft, unsupported};
 use crate::formats::element::{
     Convention, Figure, HEXAHEDRON_EDGES, Kind, MAX_SIMPLEX_ORDER, Outline, Site, Spacing,

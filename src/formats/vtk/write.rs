@@ -8,12 +8,12 @@ use quick_xml::escape::escape;
 
 use super::cells::written_type;
 use super::edge_order::{OLD_ORDER_MARK, written_order};
+use crate::element::{MAX_DEGREE, cube};
 use crate::error::{Result, quoted, require, require_in, require_length};
-use crate::fem::grid::cell_positions;
-use crate::fem::{MAX_DEGREE, Mesh, cube};
 use crate::formats::element::Spacing;
 use crate::formats::resample::line_nodes;
 use crate::formats::{is_printable, write_failed};
+use crate::mesh::{CellMaps, cell_positions};
 
 #[derive(Clone, Copy, Debug)]
 pub struct VtuField<'a> {
@@ -26,16 +26,16 @@ pub struct VtuField<'a> {
 /// Writes cells of `degree`, each with its own `(degree + 1)^dim` equally spaced points.
 /// `fields` have values at those, x fastest.
 pub fn write_vtu(
-    mesh: &Mesh,
+    maps: &CellMaps,
     degree: usize,
     fields: &[VtuField],
     cell_fields: &[VtuField],
     out: impl Write,
 ) -> Result<()> {
     require_in("degree", degree, 1..=MAX_DEGREE)?;
-    let n_points = mesh.n_cells() * cube(degree + 1, mesh.dim);
+    let n_points = maps.n_cells() * cube(degree + 1, maps.dim);
     for (fields, count, each) in
-        [(fields, n_points, "point"), (cell_fields, mesh.n_cells(), "cell")]
+        [(fields, n_points, "point"), (cell_fields, maps.n_cells(), "cell")]
     {
         for field in fields {
             let name = format!("field {}", quoted(field.name));
@@ -53,13 +53,13 @@ pub fn write_vtu(
             )?;
         }
     }
-    let (n_cells, per_cell) = (mesh.n_cells(), cube(degree + 1, mesh.dim));
+    let (n_cells, per_cell) = (maps.n_cells(), cube(degree + 1, maps.dim));
     // The points stay x fastest, and only the connectivity follows VTK's order.
-    let order = &written_order(mesh.dim, degree);
+    let order = &written_order(maps.dim, degree);
     let points = line_nodes(Spacing::Equal, degree as u8);
-    let positions = cell_positions(mesh, &points).map(|(_, positions)| positions);
+    let positions = cell_positions(maps, &points).map(|(_, positions)| positions);
     let listed = |cell: usize| order.iter().map(move |point| cell * per_cell + point);
-    let blocks = &[Block { dim: mesh.dim, degree, n_cells }];
+    let blocks = &[Block { dim: maps.dim, degree, n_cells }];
     let file = VtuFile { n_points, blocks, fields, cell_fields, grid_fields: &[] };
     let mut out = BufWriter::with_capacity(1 << 16, out);
     let written = file.write(positions, (0..n_cells).flat_map(listed), &mut out);

@@ -5,26 +5,25 @@ use super::cells::CONVENTION;
 use super::edge_order::written_order;
 use super::write::{Block, VtuField, VtuFile};
 use crate::error::Result;
-use crate::fem::Grid;
-use crate::fem::grid::SharedNodes;
 use crate::formats::element::Spacing;
 use crate::formats::layer::{Layer, Listing};
 use crate::formats::resample::line_nodes;
 use crate::formats::write_failed;
+use crate::mesh::{Mesh, SharedNodes};
 
 pub(in crate::formats) fn write(
-    grid: &Grid,
+    mesh: &Mesh,
     layers: Vec<Layer>,
     warnings: &mut Vec<String>,
 ) -> Result<Vec<u8>> {
-    let degree = grid.mesh().degree;
+    let degree = mesh.maps().degree;
     let SharedNodes { numbering, positions, warning, .. } =
-        grid.shared_nodes(&line_nodes(Spacing::Equal, degree as u8))?;
+        mesh.shared_nodes(&line_nodes(Spacing::Equal, degree as u8))?;
     warnings.extend(warning);
 
     let (mut numbers, mut sets) = (Vec::new(), Vec::<(String, Vec<f64>)>::new());
     for Layer { dim, labels, .. } in &layers {
-        let prefix = set_prefix(grid.mesh().dim, *dim);
+        let prefix = set_prefix(mesh.maps().dim, *dim);
         let attributes = labels.attributes(0..=u32::MAX, warnings);
         numbers.extend(labels.class_of.iter().map(|&class| {
             match labels.classes[class as usize][..] {

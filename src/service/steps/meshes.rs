@@ -5,8 +5,8 @@ use std::sync::Arc;
 use super::{Exactly, Work};
 use crate::backend::{Buffer, ElementType};
 use crate::error::{Result, require, require_in};
-use crate::fem::least_determinants;
 use crate::formats::{MeshFormat, bytes_to_write_mesh, write_mesh};
+use crate::mesh::least_determinants;
 use crate::operator::Setup;
 use crate::service::arrays::{Numbers, known};
 use crate::service::{optimization, proto};
@@ -42,7 +42,7 @@ impl Work<'_> {
             report(proto::Piece { progress: Some(progress), optimization, ..Default::default() });
         };
         let (positions, status) = optimize(setup, &session.algebra, start, &options, &progress)?;
-        let mesh = setup.mesh_at(&positions)?;
+        let mesh = setup.maps_at(&positions)?;
         self.findings.optimization = Some(optimization::describe(&status));
         self.findings.quality = Some(optimization::report(
             &mesh,
@@ -64,7 +64,7 @@ impl Work<'_> {
             .host_bytes
             .reserve(setup.host_bytes_for_positions() + setup.size(degree).bytes().1)?;
         let mesh =
-            self.input_positions(setup)?.map_or_else(|| setup.mesh(), |x| setup.mesh_at(&x))?;
+            self.input_positions(setup)?.map_or_else(|| setup.maps(), |x| setup.maps_at(&x))?;
         let (cells, at_points) =
             (setup.judge(&mesh)?, least_determinants(&mesh, &setup.rule.points));
         let least = at_points.into_iter().fold(f64::INFINITY, f64::min);
@@ -74,15 +74,15 @@ impl Work<'_> {
     }
 
     pub(super) fn write_mesh(&mut self, step: &proto::WriteMeshStep) -> Result<Arc<Buffer>> {
-        let grid = &self.objects.mesh(&step.mesh)?.grid;
+        let mesh = self.objects.mesh(&step.mesh)?;
         let format = match known("format", step.format)? {
             proto::MeshFormat::Unspecified | proto::MeshFormat::Gmsh => MeshFormat::Gmsh,
             proto::MeshFormat::Mfem => MeshFormat::Mfem,
             proto::MeshFormat::Vtu => MeshFormat::Vtu,
         };
         let _host =
-            self.session.queue.host_bytes.reserve(bytes_to_write_mesh(grid, format).into())?;
-        let file = write_mesh(grid, format)?;
+            self.session.queue.host_bytes.reserve(bytes_to_write_mesh(mesh, format).into())?;
+        let file = write_mesh(mesh, format)?;
         self.findings.warnings = file.warnings;
         self.deliver_values(&file.bytes)
     }

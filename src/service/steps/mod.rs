@@ -14,10 +14,9 @@ use super::transfer::Slot;
 use super::{contractions, forms, setups};
 use crate::backend::{Buffer, Element, ElementType};
 use crate::error::{Result, invalid, require, require_finite, require_length};
-use crate::operator::{
-    Array, CellwiseWork, ConstraintAction, Integrand, Lineage, MAX_TERMS, PointWork, Update,
-};
+use crate::operator::{CellwiseWork, Integrand, PointWork, Update};
 use crate::session::{Object, Objects, Retry, Session};
+use crate::space::{Array, ConstraintAction, Lineage, MAX_TERMS};
 
 /// Is given the pieces that tell how far a step has come.
 type Progress<'a> = &'a dyn Fn(proto::Piece);

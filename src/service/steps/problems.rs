@@ -5,9 +5,10 @@ use std::sync::Arc;
 use super::{Exactly, Work};
 use crate::backend::{Buffer, ElementType};
 use crate::error::{Result, require};
-use crate::operator::{ConstraintAction, Lineage, Load, MAX_TERMS, Setup};
+use crate::operator::{Load, Setup};
 use crate::service::{forms, meshes, proto, solvers};
 use crate::solver::Problem;
+use crate::space::{ConstraintAction, Lineage, MAX_TERMS};
 
 impl Work<'_> {
     fn load(

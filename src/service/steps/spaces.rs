@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use super::{Given, Work};
 use crate::error::Result;
-use crate::operator::{Cellwise, Space};
+use crate::operator::Cellwise;
 use crate::service::contractions;
 use crate::service::proto::{self, compute_request::Step};
+use crate::space::Space;
 
 /// Which of a step's input and result are vectors of its set-up.
 #[derive(Clone, Copy, PartialEq)]

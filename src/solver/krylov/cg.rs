@@ -8,8 +8,8 @@ use super::monitor::{Ledger, Monitor};
 use super::parts::Parts;
 use crate::backend::{Buffer, MapArgs};
 use crate::error::Result;
-use crate::operator::{DOT, Recipe};
 use crate::solver::stopping::Ending;
+use crate::space::{DOT, Recipe};
 
 const WIDTH: usize = 4;
 

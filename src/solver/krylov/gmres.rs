@@ -4,7 +4,7 @@ use super::monitor::Monitor;
 use super::parts::Parts;
 use crate::backend::{Buffer, ElementType, MapArgs};
 use crate::error::Result;
-use crate::operator::{DOT, Recipe};
+use crate::space::{DOT, Recipe};
 
 /// The most basis vectors, each kept twice: as it is, and preconditioned.
 const RESTART: usize = 40;

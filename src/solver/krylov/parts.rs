@@ -4,8 +4,8 @@ use std::cell::Cell;
 
 use crate::backend::{Buffer, ElementType};
 use crate::error::Result;
-use crate::operator::Algebra;
 use crate::solver::interface::{LinearOperator, Preconditioner};
+use crate::space::Algebra;
 
 pub struct Parts<'a> {
     pub operator: &'a dyn LinearOperator,

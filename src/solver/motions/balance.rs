@@ -7,10 +7,12 @@
 
 use super::free::{FreeMotions, Freedom};
 use crate::backend::{Buffer, ElementType, MapArgs};
+use crate::element::{MAX_POINTS, Quadrature};
 use crate::error::{Error, Reason, Result, invalid};
-use crate::fem::{MAX_POINTS, Quadrature, sample_faces};
-use crate::operator::{Algebra, ConstraintAction, Load, Recipe, Setup};
+use crate::mesh::sample_faces;
+use crate::operator::{Load, Setup};
 use crate::solver::modes::describe_motion;
+use crate::space::{Algebra, ConstraintAction, Recipe};
 
 /// Of all the forces on a body, in any direction.
 const ROUNDING: f64 = 1e-9;
@@ -168,7 +170,7 @@ impl Balance<'_> {
             1 => "the body".to_owned(),
             count => {
                 let cell = bodies.first_cell(body);
-                let place = setup.mesh()?.position(cell, &[0.5], 0);
+                let place = setup.maps()?.position(cell, &[0.5], 0);
                 let name = setup.cell_name(cell);
                 format!(
                     "the body with {name} near {place:.4?}, one of {count} that are not joined,"
@@ -197,7 +199,7 @@ fn approximates_a_curve(setup: &Setup) -> Result<bool> {
     // Cells whose boundary cannot be found may be anything.
     let Ok(faces) = setup.exterior_faces() else { return Ok(true) };
     let _host = setup.queue.host_bytes.reserve(setup.size(setup.shape().degree()).bytes().1)?;
-    let samples = sample_faces(&setup.mesh()?, &faces, &[0.4, 0.5]);
+    let samples = sample_faces(&setup.maps()?, &faces, &[0.4, 0.5]);
     // These lie far apart, so there are few.
     let mut known: Vec<&[f64]> = Vec::new();
     for normal in samples.chunks(2 * dim + 1).map(|sample| &sample[dim..2 * dim]) {

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use crate::backend::{Buffer, ElementType};
 use crate::error::Result;
-use crate::operator::{Algebra, Bodies};
+use crate::space::{Algebra, Bodies};
 
 /// What one body has in a [`Mode`].
 #[derive(Clone, Debug, PartialEq)]

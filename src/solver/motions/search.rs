@@ -13,10 +13,10 @@ use crate::backend::{Buffer, ElementType, MapArgs};
 use crate::error::Result;
 use crate::form::TestedTerms;
 use crate::operator::{
-    Algebra, Bodies, BoundOperator, Coefficient, CoefficientValues, Coefficients, ConstraintAction,
-    Integrand, Recipe, Setup, Update,
+    BoundOperator, Coefficient, CoefficientValues, Coefficients, Integrand, Setup, Update,
 };
 use crate::solver::modes::{Motion, echelon_form, rigid_motions, weightless_combinations};
+use crate::space::{Algebra, Bodies, ConstraintAction, Recipe};
 
 /// A motion with less energy than this is soft or null.
 const SOFT: f64 = 1e-10;

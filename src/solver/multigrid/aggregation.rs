@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use crate::fem::{Incidence, Sparse, VectorLayout};
+use crate::backend::{Incidence, Sparse, VectorLayout};
 
 /// A neighbour is strong within this many times the square of the distance to the nearest. On
 /// stretched bricks, distance tells the direction to coarsen in where the matrix's entries do not.

@@ -7,8 +7,9 @@ use std::sync::Arc;
 use super::spectrum::largest_eigenvalue;
 use crate::backend::{Buffer, DeviceMatrix, ElementType, MapArgs, MatrixArgs, MatrixKernel};
 use crate::error::Result;
-use crate::operator::{Algebra, ConstraintAction, Interpolation, Operator, Recipe, Setup};
+use crate::operator::{Interpolation, Operator, Setup};
 use crate::solver::interface::{LinearOperator, Preconditioner};
+use crate::space::{Algebra, ConstraintAction, Recipe};
 
 /// The estimate of the largest eigenvalue is from below, and the smoother diverges above its bound.
 const EIGENVALUE_MARGIN: f64 = 1.08;

@@ -15,12 +15,10 @@ use self::cycle::{Assembled, Cycle, Direct, Level, MatrixFree, Transfer};
 use super::aside::Aside;
 use super::modes::rigid_motions;
 use crate::backend::{DeviceMatrix, ElementType, MapArgs};
+use crate::element::cube;
 use crate::error::{Result, require};
-use crate::fem::{can_coarsen, cube};
-use crate::operator::{
-    Algebra, Coefficients, ConstraintAction, Definition, Integrand, Interpolation, Operator,
-    Recipe, Setup,
-};
+use crate::operator::{Coefficients, Definition, Integrand, Interpolation, Operator, Setup};
+use crate::space::{Algebra, ConstraintAction, Recipe, can_coarsen};
 
 /// The most aggregates that get a dense inverse: one more level costs far less than a large one.
 const MOST_DENSE_AGGREGATES: usize = 2500;

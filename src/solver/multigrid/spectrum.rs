@@ -5,8 +5,8 @@ use rayon::prelude::*;
 
 use crate::backend::{Buffer, MapArgs};
 use crate::error::{Error, Result};
-use crate::operator::{Algebra, Recipe};
 use crate::solver::interface::LinearOperator;
+use crate::space::{Algebra, Recipe};
 
 const STEPS: usize = 20;
 
@@ -42,7 +42,7 @@ pub fn largest_eigenvalue(
     let [w, mut v, av, mut old] = vectors;
     let queue = &algebra.queue;
     let noise: Vec<_> =
-        (0..v.length() as u64).into_par_iter().map(|i| crate::fem::noise(i) as f32).collect();
+        (0..v.length() as u64).into_par_iter().map(|i| crate::mesh::noise(i) as f32).collect();
     queue.write(v, 0, bytemuck::cast_slice(&noise))?;
     // The vectors are not normalised; these are their norms in the diagonal's inner product.
     let mut sizes = vec![1.0, algebra.run_now(&START, MapArgs::new(&[v, w], &[v]))?[0].sqrt()];

@@ -11,14 +11,15 @@ use super::guard::{self, Guard, dense_rule};
 use super::newton::Newton;
 use super::{Ending, Method, Preconditioning, Solver, SolverOptions};
 use crate::backend::{Buffer, ElementType};
+use crate::element::Quadrature;
 use crate::error::{Result, invalid, require};
-use crate::fem::grid::CellNames;
-use crate::fem::{Grid, Quadrature};
 use crate::form::{MeshQuality, Metric, Target};
+use crate::mesh::{CellNames, Mesh};
 use crate::operator::{
-    Algebra, Array, Coefficient, Coefficients, Determinants, Freedom, Moving, Objective, Operator,
-    Setup, TargetChoice, Validity,
+    Coefficient, Coefficients, Determinants, Freedom, Moving, Objective, Operator, Setup,
+    TargetChoice, Validity,
 };
+use crate::space::{Algebra, Array};
 
 /// The tolerance of a stage that is not the last.
 const LOOSE: f64 = 1e-5;
@@ -112,7 +113,7 @@ pub fn optimize(
     };
     require!(optimizer.mean_volume.is_normal(), "the cells have no volume");
     let worst_shape = worst_cell::least(&optimizer.shapes()?);
-    optimizer.untangle(given.grid().ok().map(Grid::cell_names))?;
+    optimizer.untangle(given.mesh().ok().map(Mesh::cell_names))?;
     let mut solver = optimizer.improve(&start)?;
     if optimizer.status.untangling_iterations == 0 {
         optimizer.keep_worst_cell(worst_shape, &mut solver)?;

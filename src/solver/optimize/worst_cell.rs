@@ -7,8 +7,8 @@
 use std::collections::BTreeSet;
 
 use super::{Optimization, Optimizer, Phase};
+use crate::element::Quadrature;
 use crate::error::Result;
-use crate::fem::Quadrature;
 use crate::form::{MeshQuality, Metric, Target};
 use crate::operator::{Coefficient, Coefficients, Operator, TargetChoice};
 use crate::solver::guard::{self, dense_rule};
@@ -35,7 +35,7 @@ pub fn least(shapes: &[f64]) -> f64 {
 impl Optimizer<'_> {
     pub(super) fn shapes(&self) -> Result<Vec<f64>> {
         let queue = &self.algebra.queue;
-        self.setup.mesh_at(&queue.download(&self.state.read())?)?.shapes(|| queue.check_wanted())
+        self.setup.maps_at(&queue.download(&self.state.read())?)?.shapes(|| queue.check_wanted())
     }
 
     /// Follows a descent with `solver`. `floor` is the worst shape at the start.

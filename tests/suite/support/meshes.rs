@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use sumfac::fem::Quadrature as Rule;
+use sumfac::element::Quadrature as Rule;
 
 use super::reference::{Problem, Row, digits, lagrange, shapes};
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use sumfac::fem::Quadrature as Rule;
+use sumfac::element::Quadrature as Rule;
 
 use super::*;
 

@@ -1,0 +1,205 @@
+//! Meshes of a box, so that a small request can set up a large problem.
+
+use std::f64::consts::PI;
+
+use rayon::prelude::*;
+
+use super::{CellMaps, Numbering};
+use crate::element::{Matrix, Quadrature, TensorProduct, cube, digit};
+use crate::error::{Result, require, require_finite, require_length};
+
+/// Cells and nodes are numbered with x fastest.
+#[derive(Clone, Debug)]
+pub struct BoxMesh {
+    /// The number of cells along each direction; its length is the dimension.
+    pub cells: Vec<usize>,
+    pub lower: Vec<f64>,
+    pub upper: Vec<f64>,
+    /// Moves inner vertices at random by up to this share of a cell, along each direction.
+    pub distortion: f64,
+    pub seed: u64,
+    /// The Kershaw map's parameter; 1 leaves the mesh alone.
+    pub kershaw: f64,
+    pub geometry_degree: usize,
+    /// The height, as a share of a cell, of a smooth wave that curves the cells.
+    pub bend: f64,
+}
+
+impl BoxMesh {
+    /// The unit box in equal cells.
+    pub fn unit(cells: Vec<usize>) -> Self {
+        Self {
+            lower: vec![0.0; cells.len()],
+            upper: vec![1.0; cells.len()],
+            cells,
+            distortion: 0.0,
+            seed: 0,
+            kershaw: 1.0,
+            geometry_degree: 1,
+            bend: 0.0,
+        }
+    }
+
+    pub fn check(&self) -> Result<()> {
+        let dim = self.dim();
+        require!((1..=3).contains(&dim), "cells has {dim} entries; give 1 to 3, one per direction");
+        CellMaps::numbers_per_cell(dim, self.geometry_degree)?;
+        for (field, corner) in [("lower", &self.lower), ("upper", &self.upper)] {
+            require_length(field, corner.len(), dim, "one per direction")?;
+            require_finite(field, corner)?;
+        }
+        for d in 0..dim {
+            let (lower, upper) = (self.lower[d], self.upper[d]);
+            require!(self.cells[d] > 0, "cells[{d}] is 0; it must be positive");
+            require!(lower < upper, "upper[{d}] is {upper}; it must be above lower[{d}] = {lower}");
+        }
+        for (field, share) in [("distortion", self.distortion), ("bend", self.bend)] {
+            require!((0.0..0.5).contains(&share), "{field} is {share}; allowed is [0, 0.5)");
+        }
+        require!(
+            self.bend == 0.0 || self.geometry_degree > 1,
+            "bend needs a geometry_degree above 1"
+        );
+        let kershaw = self.kershaw;
+        require!(kershaw > 0.0 && kershaw <= 1.0, "kershaw is {kershaw}; allowed is (0, 1]");
+        Ok(())
+    }
+
+    pub fn dim(&self) -> usize {
+        self.cells.len()
+    }
+
+    /// Wide enough for any request, so that an absurd one can be refused with its size.
+    pub fn n_cells(&self) -> u128 {
+        self.cells.iter().map(|&n| n as u128).product()
+    }
+
+    pub fn n_nodes(&self, degree: usize) -> u128 {
+        self.nodes_along(degree).map(|n| n as u128).product()
+    }
+
+    pub fn n_boundary_nodes(&self, degree: usize) -> u128 {
+        self.n_nodes(degree) - self.nodes_along(degree).map(|n| n as u128 - 2).product::<u128>()
+    }
+
+    pub fn maps(&self) -> Result<CellMaps> {
+        let (dim, n) = (self.dim(), self.geometry_degree + 1);
+        let from_vertices = Matrix::interpolation(&[0.0, 1.0], &Quadrature::lobatto(n).points);
+        let mut nodes = vec![0.0; self.n_cells() as usize * cube(n, dim) * dim];
+        nodes.par_chunks_mut(cube(n, dim) * dim).enumerate().for_each_init(
+            || (TensorProduct::default(), Vec::new()),
+            |(product, vertices), (cell, nodes)| {
+                let first = self.cell_position(cell);
+                vertices.clear();
+                for corner in 0..1 << dim {
+                    let vertex = std::array::from_fn(|d| first[d] + digit(corner, 2, d));
+                    vertices.extend(&self.unit_vertex(vertex)[..dim]);
+                }
+                nodes.copy_from_slice(product.apply_all(&from_vertices, dim, vertices, dim));
+                nodes.chunks_exact_mut(dim).for_each(|node| self.bend_and_scale(node));
+            },
+        );
+        CellMaps::new(dim, self.geometry_degree, nodes)
+    }
+
+    pub fn numbering(&self, degree: usize) -> Numbering {
+        let (dim, n) = (self.dim(), degree + 1);
+        let along: Vec<_> = self.nodes_along(degree).collect();
+        let node = |at: &dyn Fn(usize) -> usize| {
+            (0..dim).rev().fold(0, |node, d| node * along[d] + at(d)) as u32
+        };
+        let pattern: Vec<_> = (0..cube(n, dim)).map(|i| node(&|d| digit(i, n, d))).collect();
+        let mut table = vec![0; self.n_cells() as usize * pattern.len()];
+        table.par_chunks_mut(pattern.len()).enumerate().for_each(|(cell, nodes)| {
+            let position = self.cell_position(cell);
+            let first = node(&|d| position[d] * degree);
+            nodes.iter_mut().zip(&pattern).for_each(|(node, offset)| *node = first + offset);
+        });
+        Numbering { n_nodes: along.iter().product(), nodes_per_cell: pattern.len(), table }
+    }
+
+    /// The nodes on all sides, ascending.
+    pub fn boundary_nodes(&self, degree: usize) -> Vec<u32> {
+        let along: Vec<_> = self.nodes_along(degree).collect();
+        let row_nodes = |row: usize| {
+            let mut rest = row;
+            let on_side = along[1..].iter().any(|n| {
+                let at = rest % n;
+                rest /= n;
+                at == 0 || at == n - 1
+            });
+            let step = if on_side { 1 } else { along[0] - 1 };
+            (0..along[0]).step_by(step).map(move |x| (row, x))
+        };
+        let rows = 0..along[1..].iter().product();
+        rows.flat_map(row_nodes).map(|(row, x)| (row * along[0] + x) as u32).collect()
+    }
+
+    fn nodes_along(&self, degree: usize) -> impl Iterator<Item = usize> {
+        self.cells.iter().map(move |n| n * degree + 1)
+    }
+
+    fn cell_position(&self, mut cell: usize) -> [usize; 3] {
+        let mut position = [0; 3];
+        for (at, n) in position.iter_mut().zip(&self.cells) {
+            (*at, cell) = (cell % n, cell / n);
+        }
+        position
+    }
+
+    /// A vertex's place in the unit box. Those on a side stay on it, so the volume is kept.
+    fn unit_vertex(&self, vertex: [usize; 3]) -> [f64; 3] {
+        let key = vertex.iter().fold(self.seed, |key, &at| mix(key) ^ at as u64);
+        let mut position = [0.0; 3];
+        for (d, &n) in self.cells.iter().enumerate() {
+            let noise = noise(mix(key) ^ d as u64);
+            let shift = if vertex[d].is_multiple_of(n) { 0.0 } else { self.distortion * noise };
+            position[d] = (vertex[d] as f64 + shift) / n as f64;
+            if d > 0 && self.kershaw < 1.0 {
+                position[d] = kershaw(self.kershaw, position[0], position[d]);
+            }
+        }
+        position
+    }
+
+    fn bend_and_scale(&self, node: &mut [f64]) {
+        // About four cells to a wave, so that cells stay curved however fine the mesh is.
+        let wave = |(x, n): (&f64, &usize)| (PI * x * n.div_ceil(2) as f64).sin();
+        let height = match self.bend {
+            0.0 => 0.0,
+            bend => bend * node.iter().zip(&self.cells).map(wave).product::<f64>(),
+        };
+        for (d, x) in node.iter_mut().enumerate() {
+            let unit = *x + height / self.cells[d] as f64;
+            *x = self.lower[d] + unit * (self.upper[d] - self.lower[d]);
+        }
+    }
+}
+
+/// A number in `[-1,1)` that looks random.
+pub fn noise(key: u64) -> f64 {
+    (mix(key) >> 11) as f64 / (1u64 << 52) as f64 - 1.0
+}
+
+/// One step of the SplitMix64 generator, as a hash.
+fn mix(key: u64) -> u64 {
+    let key = key.wrapping_add(0x9E37_79B9_7F4A_7C15);
+    let key = (key ^ (key >> 30)).wrapping_mul(0xBF58_476D_1CE4_E5B9);
+    let key = (key ^ (key >> 27)).wrapping_mul(0x94D0_49BB_1331_11EB);
+    key ^ (key >> 31)
+}
+
+/// The Kershaw map of the CEED benchmarks: six layers along x that squeeze `t` to either side.
+fn kershaw(epsilon: f64, x: f64, t: f64) -> f64 {
+    let to_right = |t: f64| if t <= 0.5 { (2.0 - epsilon) * t } else { 1.0 + epsilon * (t - 1.0) };
+    let (left, right) = (1.0 - to_right(1.0 - t), to_right(t));
+    let (layer, s) = ((6.0 * x).floor(), (6.0 * x).fract());
+    let right_share = match layer as usize {
+        0 => 0.0,
+        1 | 4 => s,
+        2 => 1.0 - s / 2.0,
+        3 => (1.0 - s) / 2.0,
+        _ => 1.0,
+    };
+    left + (right - left) * right_share
+}

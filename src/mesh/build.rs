@@ -1,0 +1,265 @@
+//! Makes a grid from arrays, from a box, or from what a reader has found.
+
+use std::collections::BTreeMap;
+
+use foldhash::HashSet;
+
+use super::entities::Entities;
+use super::face_finder::FaceFinder;
+use super::groups::ascending;
+use super::hanging::{self, Hanging};
+use super::seams::Seams;
+use super::topology::Topology;
+use super::{
+    Boundary, BoxMesh, CellMaps, CellNames, Face, Mesh, Patch, PeriodicLinks, Region, SupportGroup,
+    inspect, orientation, supports, unjoined,
+};
+use crate::element::cube;
+use crate::error::{Result, invalid, require, require_finite, require_in, require_length};
+
+/// A mesh as a file gives it: cells, and groups that know faces only by their vertices.
+#[derive(Debug, Default)]
+pub struct MeshParts {
+    /// `[cell][corner]`, x fastest.
+    pub corners: Vec<u32>,
+    /// What messages call each cell; empty for its index.
+    pub labels: Vec<u64>,
+    /// `[vertex, a, b]` for each vertex that refinement has put half way between two others.
+    pub midpoints: Vec<[u32; 3]>,
+    pub links: PeriodicLinks,
+    pub regions: Vec<Region>,
+    /// The file's elements of one dimension less than the cells.
+    pub facets: Vec<Patch>,
+    pub face_groups: Vec<FaceGroup>,
+    pub supports: Vec<SupportGroup>,
+    pub warnings: Vec<String>,
+    /// What the file held beside the mesh.
+    pub unread: Vec<String>,
+}
+
+#[derive(Debug)]
+pub struct FaceGroup {
+    pub id: Option<u32>,
+    pub name: Option<String>,
+    pub members: Vec<FaceMembers>,
+}
+
+#[derive(Debug)]
+pub enum FaceMembers {
+    /// Places in [`MeshParts::facets`].
+    Facets(Vec<u32>),
+    /// The exterior faces that have only these vertices.
+    Vertices(Vec<u32>),
+    /// The exterior faces of these cells.
+    Cells(Vec<u32>),
+}
+
+impl Mesh {
+    /// Straight cells. `vertices` is `[vertex][coordinate]`, `cells` is `[cell][corner]` with x
+    /// fastest, and `regions` is empty or has each cell's group number.
+    pub fn from_arrays(
+        dim: usize,
+        vertices: &[f64],
+        cells: &[u32],
+        regions: &[u32],
+    ) -> Result<Self> {
+        require_in("dim", dim, 1..=3)?;
+        for (field, length, each) in
+            [("vertices", vertices.len(), dim), ("cells", cells.len(), 1 << dim)]
+        {
+            require!(
+                length > 0 && length.is_multiple_of(each),
+                "{field} has {length} entries; expected a positive multiple of {each}"
+            );
+        }
+        require_finite("vertices", vertices)?;
+        let n_vertices = vertices.len() / dim;
+        if let Some(index) = cells.iter().position(|&vertex| vertex as usize >= n_vertices) {
+            let (cell, vertex) = (index >> dim, cells[index]);
+            return Err(invalid!(
+                "cells[{index}] (in cell {cell}) is {vertex}; there are only {n_vertices} vertices"
+            ));
+        }
+        if !regions.is_empty() {
+            require_length("regions", regions.len(), cells.len() >> dim, "one per cell")?;
+        }
+        let mut groups = BTreeMap::<_, Vec<_>>::new();
+        regions.iter().zip(0..).for_each(|(&id, cell)| groups.entry(id).or_default().push(cell));
+        let regions =
+            groups.into_iter().map(|(id, cells)| Region { id: Some(id), name: None, cells });
+        let nodes = cells.iter().flat_map(|&vertex| &vertices[vertex as usize * dim..][..dim]);
+        let parts =
+            MeshParts { corners: cells.to_vec(), regions: regions.collect(), ..Default::default() };
+        Self::from_parts(CellMaps::new(dim, 1, nodes.copied().collect())?, parts)
+    }
+
+    /// The sides are the boundaries 1 to `2 * dim`: xmin, xmax, ymin and so on.
+    pub fn from_box(shape: &BoxMesh) -> Result<Self> {
+        shape.check()?;
+        super::require_countable(
+            shape.cells.iter().fold(1, |n: u128, &m| n.saturating_mul(m as u128)),
+        )?;
+        let (dim, numbering) = (shape.dim(), shape.numbering(1));
+        let topology = Topology {
+            dim,
+            n_vertices: numbering.n_nodes,
+            corners: numbering.table,
+            ..Default::default()
+        };
+        let mut mesh = Self::unconnected(shape.maps()?, topology);
+        let (n_cells, mut stride) = (mesh.maps.n_cells(), 1);
+        for (d, &n) in shape.cells.iter().enumerate() {
+            for (end, layer, suffix) in [(0, 0, "min"), (1, n - 1, "max")] {
+                let side = 2 * d as u8 + end;
+                let rows = (layer * stride..n_cells).step_by(stride * n);
+                let cells = rows.flat_map(|first| first as u32..(first + stride) as u32);
+                mesh.boundaries.push(Boundary {
+                    id: Some(u32::from(side) + 1),
+                    name: Some(format!("{}{suffix}", ["x", "y", "z"][d])),
+                    faces: cells.map(|cell| Face { cell, side }).collect(),
+                });
+            }
+            stride *= n;
+        }
+        mesh.exterior =
+            ascending(mesh.boundaries.iter().flat_map(|side| &side.faces).copied().collect());
+        Ok(mesh)
+    }
+
+    /// Vertex numbers may have gaps, but memory is taken for all up to the highest.
+    pub fn from_parts(mut maps: CellMaps, parts: MeshParts) -> Result<Self> {
+        let MeshParts { corners, labels, midpoints, links, facets, face_groups, .. } = parts;
+        let dim = maps.dim;
+        super::require_countable(maps.n_cells() as u128)?;
+        require_length("corners", corners.len(), maps.n_cells() * cube(2, dim), "2^dim per cell")?;
+        let names = CellNames::new(labels);
+        let name = |cell: u32| names.of(cell as usize);
+        if let Some(cell) = corners.chunks(1 << dim).position(repeats_a_vertex) {
+            return Err(invalid!(
+                "{} has one vertex at two corners; cells collapsed to triangles, prisms or \
+                 pyramids are not supported",
+                name(cell as u32)
+            ));
+        }
+        let highest = corners.iter().chain(midpoints.as_flattened()).max();
+        let n_vertices = highest.map_or(0, |&vertex| vertex as usize + 1);
+        let mut topology = Topology { dim, n_vertices, corners, ..Default::default() };
+        midpoints.into_iter().for_each(|[vertex, a, b]| topology.set_midpoint([a, b], vertex));
+        orientation::turn_mirrored_cells(&mut maps, &mut topology);
+        if !links.entries().is_empty() {
+            topology.seams = Seams::find(&Entities::faces(&topology), &links);
+        }
+
+        let mut mesh = Self::unconnected(maps, topology);
+        let faces = Entities::faces(&mesh.topology);
+        check_faces(&mesh.maps, &faces, name)?;
+        (mesh.hanging, mesh.exterior) = connect(&mesh.topology, &faces)?;
+        mesh.wraps = !mesh.topology.seams.is_empty() || inspect::vertices_wrap(&mesh);
+        mesh.rotated = mesh.wraps && inspect::seams_rotate(&mesh, &faces);
+        mesh.names = names;
+        let finder = FaceFinder::new(&mesh, &faces, &facets);
+        let boundaries =
+            face_groups.into_iter().filter_map(|group| finder.boundary(group)).collect();
+        let n_stray = finder.n_stray_facets();
+        let stray = "elements of lower dimension are no face of any cell, and are left out";
+        let found = [
+            (n_stray > 0).then(|| format!("{n_stray} {stray}")),
+            ignored_links(&mesh, &links),
+            inspect::unmerged_vertices(&mesh).or_else(|| unjoined::warning(&mesh)),
+        ];
+        mesh.boundaries = boundaries;
+        mesh.supports = supports::find(&mesh, parts.supports);
+        mesh.unread = parts.unread;
+        mesh.unread.extend((n_stray > 0).then(|| format!("{n_stray} loose elements")));
+        let sorted = |region: Region| Region { cells: ascending(region.cells), ..region };
+        mesh.regions =
+            parts.regions.into_iter().filter(|r| !r.cells.is_empty()).map(sorted).collect();
+        let found = found.into_iter().chain([mesh.ambiguous_names()]).flatten();
+        mesh.warnings = parts.warnings.into_iter().chain(found).collect();
+        Ok(mesh)
+    }
+
+    pub(super) fn unconnected(maps: CellMaps, topology: Topology) -> Self {
+        Self {
+            maps,
+            topology,
+            hanging: Default::default(),
+            exterior: Vec::new(),
+            regions: Vec::new(),
+            boundaries: Vec::new(),
+            supports: Vec::new(),
+            names: CellNames::default(),
+            wraps: false,
+            rotated: false,
+            warnings: Vec::new(),
+            unread: Vec::new(),
+        }
+    }
+
+    pub(super) fn hanging_faces(&self) -> &[Hanging] {
+        &self.hanging[self.maps.dim.saturating_sub(2)]
+    }
+}
+
+pub(super) fn repeats_a_vertex(cell: &[u32]) -> bool {
+    (1..cell.len()).any(|i| cell[..i].contains(&cell[i]))
+}
+
+/// Finds what hangs, and the exterior faces.
+pub(super) fn connect(
+    topology: &Topology,
+    faces: &Entities,
+) -> Result<([Vec<Hanging>; 2], Vec<Face>)> {
+    let on_faces = hanging::find(topology, faces)?;
+    let covered: HashSet<_> =
+        on_faces.iter().flat_map(|piece| [piece.coarse, piece.fine]).collect();
+    let alone = faces.groups().filter(|slots| slots.len() == 1 && !covered.contains(&slots[0]));
+    let exterior = ascending(alone.map(|slots| faces.face(slots[0])).collect());
+    if topology.dim < 3 || topology.midpoints.is_empty() {
+        return Ok(([on_faces, Vec::new()], exterior));
+    }
+    Ok(([hanging::find(topology, &Entities::new(topology, 1))?, on_faces], exterior))
+}
+
+fn check_faces(maps: &CellMaps, faces: &Entities, name: impl Fn(u32) -> String) -> Result<()> {
+    let name = |slot| name(faces.face(slot).cell);
+    for slots in faces.groups() {
+        match *slots {
+            [a, b] => {
+                let same_side = faces.side_of_cell(a) == faces.side_of_cell(b);
+                let overlap = same_side
+                    && faces.written(a).key() == faces.written(b).key()
+                    && inspect::faces_touch(maps, faces, [a, b]);
+                require!(
+                    !overlap,
+                    "{} and {} overlap: they lie on the same side of a face that they share",
+                    name(a),
+                    name(b)
+                );
+            }
+            [a, b, c, ..] => {
+                return Err(invalid!(
+                    "{}, {} and {} share a face; at most two cells may",
+                    name(a),
+                    name(b),
+                    name(c)
+                ));
+            }
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+fn ignored_links(mesh: &Mesh, links: &PeriodicLinks) -> Option<String> {
+    links.entries().first()?;
+    let is_corner = mesh.topology.are_corners();
+    let original = |vertex| mesh.topology.seams.original(Patch::new([vertex]));
+    let ignored = links.entries().iter().filter(|&&[vertex, _, image]| {
+        is_corner.get(vertex as usize) == Some(&true) && original(vertex) != original(image)
+    });
+    let count = ignored.count();
+    (count > 0).then(|| {
+        format!("{count} periodic node pairs lie on no matching exterior faces, and are not joined")
+    })
+}

@@ -1,0 +1,139 @@
+//! Which global node each node of a cell is.
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use rayon::prelude::*;
+
+use super::CellMaps;
+use crate::element::{Matrix, TensorProduct};
+use crate::error::{Result, invalid};
+
+/// Cells may disagree on a shared node's position by this share of their size.
+const POSITION_TOLERANCE: f64 = 1e-4;
+
+/// A cell-to-node table whose entries are all in range.
+#[derive(Clone, Debug)]
+pub struct Numbering {
+    pub n_nodes: usize,
+    pub nodes_per_cell: usize,
+    /// `[cell][node]`
+    pub table: Vec<u32>,
+}
+
+impl Numbering {
+    pub fn new(n_nodes: usize, nodes_per_cell: usize, table: Vec<u32>) -> Result<Self> {
+        match table.par_iter().position_first(|&node| node as usize >= n_nodes) {
+            None => Ok(Self { n_nodes, nodes_per_cell, table }),
+            Some(index) => Err(invalid!(
+                "cell_dofs[{index}] (node {} of cell {}) is {}; it must be below n_dofs = {n_nodes}",
+                index % nodes_per_cell,
+                index / nodes_per_cell,
+                table[index],
+            )),
+        }
+    }
+
+    pub fn n_cells(&self) -> usize {
+        self.table.len() / self.nodes_per_cell
+    }
+
+    pub fn cell(&self, cell: usize) -> &[u32] {
+        &self.table[cell * self.nodes_per_cell..][..self.nodes_per_cell]
+    }
+
+    /// The cells in an order that walks through a vector from front to back, so that cells which
+    /// run at the same time touch the same cache lines.
+    pub fn locality_order(&self) -> Vec<u32> {
+        let cells = self.table.par_chunks(self.nodes_per_cell).enumerate();
+        let last_node = |nodes: &[u32]| nodes.iter().copied().max();
+        let mut keys: Vec<_> = cells.map(|(cell, nodes)| (last_node(nodes), cell as u32)).collect();
+        keys.par_sort_unstable();
+        keys.into_par_iter().map(|(_, cell)| cell).collect()
+    }
+
+    /// The table of the cells that `order` lists.
+    pub fn reordered(self, order: &[u32]) -> Self {
+        if order.is_sorted() {
+            return self;
+        }
+        let mut table = vec![0; self.table.len()];
+        let cells = table.par_chunks_mut(self.nodes_per_cell).zip(order);
+        cells.for_each(|(nodes, &cell)| nodes.copy_from_slice(self.cell(cell as usize)));
+        Self { table, ..self }
+    }
+
+    /// Whether any cell lists a node twice, as one that is periodic with itself does.
+    pub fn has_repeated_nodes(&self) -> bool {
+        let repeats = |sorted: &mut Vec<u32>, nodes: &[u32]| {
+            nodes.clone_into(sorted);
+            sorted.sort_unstable();
+            sorted.windows(2).any(|pair| pair[0] == pair[1])
+        };
+        self.table.par_chunks(self.nodes_per_cell).map_init(Vec::new, repeats).any(|found| found)
+    }
+
+    /// Refuses a table under which two cells put one node in different places.
+    pub fn check_against(&self, maps: &CellMaps, basis_nodes: &[f64]) -> Result<()> {
+        // One number per node stands for its position: the distance along a skew direction.
+        const SKEW: [f64; 3] = [0.731_618_9, 0.572_357_1, 0.370_300_7];
+        let to_nodes = Matrix::interpolation(&maps.reference_nodes(), basis_nodes);
+        let buffers = || (TensorProduct::default(), Vec::new());
+        let distances = |(product, skewed): &mut (TensorProduct, Vec<f64>), cell, visit: Visit| {
+            skewed.clear();
+            let nodes = maps.cell(cell).chunks_exact(maps.dim);
+            skewed.extend(nodes.map(|x| x.iter().zip(SKEW).map(|(x, s)| x * s).sum::<f64>()));
+            let at_nodes = product.apply_all(&to_nodes, maps.dim, skewed, 1);
+            self.cell(cell)
+                .iter()
+                .zip(at_nodes)
+                .position(|(&node, &distance)| visit(node, distance))
+        };
+        type Visit<'a> = &'a dyn Fn(u32, f64) -> bool;
+
+        let seen: Vec<_> = (0..self.n_nodes).into_par_iter().map(|_| AtomicU64::new(0)).collect();
+        let cells = || (0..self.n_cells()).into_par_iter();
+        cells().for_each_init(buffers, |buffers, cell| {
+            distances(buffers, cell, &|node, distance| {
+                seen[node as usize].store(distance.to_bits(), Relaxed);
+                false
+            });
+        });
+        let disagreement = |buffers: &mut _, cell| {
+            let size = maps.edge_lengths(cell).fold(0.0, f64::max);
+            let tolerance = POSITION_TOLERANCE * size + 1e3 * maps.rounding(cell);
+            let local = distances(buffers, cell, &|node, distance| {
+                (f64::from_bits(seen[node as usize].load(Relaxed)) - distance).abs() > tolerance
+            })?;
+            Some((cell, local))
+        };
+        match cells().map_init(buffers, disagreement).find_map_first(|found| found) {
+            None => Ok(()),
+            Some((cell, local)) => Err(self.describe_disagreement(maps, basis_nodes, cell, local)),
+        }
+    }
+
+    fn describe_disagreement(
+        &self,
+        maps: &CellMaps,
+        basis_nodes: &[f64],
+        cell: usize,
+        local: usize,
+    ) -> crate::Error {
+        let node = self.cell(cell)[local];
+        let here = maps.position(cell, basis_nodes, local);
+        let gap = |there: &[f64]| there.iter().zip(&here).map(|(a, b)| (a - b).abs()).sum::<f64>();
+        let (other, there) = (0..self.table.len())
+            .filter(|&index| self.table[index] == node)
+            .map(|index| (index / self.nodes_per_cell, index % self.nodes_per_cell))
+            .map(|(cell, local)| (cell, maps.position(cell, basis_nodes, local)))
+            .find(|(_, there)| {
+                gap(there) > POSITION_TOLERANCE * maps.edge_lengths(cell).sum::<f64>() / 8.0
+            })
+            .unwrap_or((cell, here.clone()));
+        invalid!(
+            "cell_dofs: cell {cell} puts node {node} at {here:?}, but cell {other} puts it at \
+             {there:?}. List a cell's nodes with x fastest in both cell_dofs and cell_nodes, or \
+             set periodic if the mesh wraps around"
+        )
+    }
+}

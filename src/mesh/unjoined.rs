@@ -1,0 +1,94 @@
+//! Finds cells that touch or overlap without sharing their nodes.
+
+use rayon::prelude::*;
+
+use super::locate::Locator;
+use super::points::{Point, corner_position, dot, padded};
+use super::topology::Topology;
+use super::{CellPart, Face, GeometryClass, Mesh, find_inverted, sample_faces};
+
+/// A gap below this share of a cell's shortest edge is none.
+const NO_GAP: f64 = 1e-4;
+/// Faces whose normals have a lesser cosine look at each other.
+const OPPOSED: f64 = -0.5;
+/// Keeps a search short even if all cells lie in one place.
+const MAX_CANDIDATES: usize = 64;
+
+/// A warning if an exterior face lies against or inside another cell.
+pub(super) fn warning(mesh: &Mesh) -> Option<String> {
+    let (maps, dim, faces) = (&mesh.maps, mesh.maps.dim, &mesh.exterior);
+    let bodies = bodies(&mesh.topology);
+    let is_one_body = bodies.iter().all(|&body| body == bodies[0]);
+    // One body can reach into itself only through its skin.
+    let mut cells: Vec<_> = if is_one_body {
+        faces.iter().map(|face| face.cell).collect()
+    } else {
+        (0..bodies.len() as u32).collect()
+    };
+    cells.dedup();
+    let locator = Locator::new(maps, cells);
+    let centres = sample_faces(maps, faces, &[0.5]);
+    let centre = |face: usize| padded(&centres[face * (2 * dim + 1)..][..dim]);
+    let normal = |face: usize| padded(&centres[face * (2 * dim + 1) + dim..][..dim]);
+
+    let contact = |(index, &face): (usize, &Face)| {
+        let own = face.cell as usize;
+        let is_foreign = |cell: u32| bodies[cell as usize] != bodies[own];
+        let looks_back = |cell: u32| {
+            let first = faces.partition_point(|face| face.cell < cell);
+            let mut sides = (first..faces.len()).take_while(|&side| faces[side].cell == cell);
+            cell != face.cell && sides.any(|side| dot(normal(side), normal(index)) < OPPOSED)
+        };
+        let holder = |point: Point, is_suspect: &dyn Fn(u32) -> bool| {
+            let mut candidates = locator.candidates(point).take(MAX_CANDIDATES);
+            let other = candidates.find(|&cell| is_suspect(cell) && locator.holds(cell, point))?;
+            Some((own, other as usize, point))
+        };
+        let gap = NO_GAP * maps.edge_lengths(own).fold(f64::INFINITY, f64::min);
+        let in_front = std::array::from_fn(|d| centre(index)[d] + gap * normal(index)[d]);
+        // On a curved joint the centres lie in the gaps between the chords, and the corners do not.
+        let corners = CellPart::of_face(face, dim).corners().filter(|_| !is_one_body);
+        let mut corners = corners.map(|corner| corner_position(maps, own, corner));
+        holder(in_front, &|cell| is_foreign(cell) || looks_back(cell))
+            .or_else(|| corners.find_map(|corner| holder(corner, &is_foreign)))
+    };
+    let (cell, other, point) = faces.par_iter().enumerate().find_map_first(contact)?;
+    let (fault, remedy) = if bodies[cell] == bodies[other] {
+        // A fold overlaps too, and a set-up tells of that.
+        if find_inverted(maps, GeometryClass::of(maps), &[0.5]).is_some() {
+            return None;
+        }
+        ("has faces that do not conform", "mesh both sides with the same nodes")
+    } else {
+        ("has bodies that share no nodes", "join them in the mesher (in Gmsh, fragment them)")
+    };
+    Some(format!(
+        "the mesh {fault}: {} and {} touch or overlap near {:.4?}, and are not joined. Nothing \
+         passes between them; {remedy} unless that is meant",
+        mesh.names.of(cell),
+        mesh.names.of(other),
+        &point[..dim]
+    ))
+}
+
+/// For each cell, a number that it shares with those that vertices connect it to.
+fn bodies(topology: &Topology) -> Vec<u32> {
+    fn root(parents: &mut [u32], mut vertex: u32) -> u32 {
+        while parents[vertex as usize] != vertex {
+            parents[vertex as usize] = parents[parents[vertex as usize] as usize];
+            vertex = parents[vertex as usize];
+        }
+        vertex
+    }
+    let mut parents: Vec<_> = (0..topology.n_vertices as u32).collect();
+    let cells = || topology.corners.chunks(1 << topology.dim);
+    for corners in cells() {
+        let mut least = root(&mut parents, corners[0]);
+        for &corner in &corners[1..] {
+            let other = root(&mut parents, corner);
+            parents[least.max(other) as usize] = least.min(other);
+            least = least.min(other);
+        }
+    }
+    cells().map(|corners| root(&mut parents, corners[0])).collect()
+}

@@ -1,0 +1,183 @@
+//! Set-ups whose nodes and constraints the server makes on a mesh.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use super::moving::check_lowered;
+use super::{Cells, Setup, SetupOptions, Sharing};
+use crate::backend::{Charged, Queue, Reservation, VectorLayout};
+use crate::error::{Result, invalid, require};
+use crate::mesh::{CellMaps, Mesh, Numbering};
+use crate::space::dirichlet::{self, Condition, Held};
+use crate::space::{ConstraintRows, ContinuousNodes, Dirichlet, Identity, lowered};
+
+/// Where a set-up came from, for the calls that name its groups or move its nodes.
+pub struct Origin {
+    pub mesh: Arc<Charged<Mesh>>,
+    pub n_hanging: usize,
+    pub(super) conditions: Vec<Condition>,
+    /// Ascending.
+    pub(super) supports: Vec<SupportRow>,
+    /// A value for each row as it was given, until the client replaces them.
+    inhomogeneities: Mutex<Option<Vec<f64>>>,
+    _host_bytes: Reservation,
+}
+
+/// A Dirichlet row as it was given.
+pub(super) struct SupportRow {
+    pub row: u32,
+    pub entry: u32,
+    pub condition: u32,
+}
+
+impl Origin {
+    /// Makes moves keep the values that the rows have.
+    pub(super) fn stop_following(&self) {
+        *self.inhomogeneities.lock() = None;
+    }
+}
+
+fn reserve_to_evaluate(queue: &Queue, conditions: &[Condition], n: usize) -> Result<Reservation> {
+    queue.host_bytes.reserve(conditions.iter().map(|given| given.bytes_to_evaluate(n)).sum())
+}
+
+/// The rows of the hanging nodes, whose entries it takes out of `held`: they must follow their
+/// neighbours, or the field would tear.
+fn hanging_rows(
+    space: &ContinuousNodes,
+    layout: VectorLayout,
+    dim: usize,
+    held: &mut Vec<Held>,
+) -> Result<ConstraintRows> {
+    let (mut rows, hanging) = (ConstraintRows::default(), &space.constraints);
+    let place = |entry| held.binary_search_by_key(&entry, |held| held.entry).ok();
+    let mut hangs = vec![false; held.len()];
+    for component in 0..layout.components {
+        for (i, &node) in hanging.dofs.iter().enumerate() {
+            let (entry, mut row) = (layout.entry(node, component), hanging.row(i));
+            row.iter_mut().for_each(|(column, _)| *column = layout.entry(*column, component));
+            if let Some(own) = place(entry) {
+                hangs[own] = true;
+                if row.iter().any(|&(column, _)| place(column).is_none()) {
+                    return Err(held[own].blame(invalid!(
+                        "the node at {:?} cannot be held, since it hangs on a larger cell whose \
+                         side is free. Refine that cell",
+                        &held[own].at.position[..dim]
+                    )));
+                }
+            }
+            rows.push(entry, row, 0.0);
+        }
+    }
+    let mut hangs = hangs.into_iter();
+    held.retain(|_| hangs.next() == Some(false));
+    Ok(rows)
+}
+
+impl Setup {
+    /// The rows of the hanging nodes come first, then the Dirichlet rows, then the client's own.
+    /// Where conditions meet, the later one holds.
+    pub fn on_mesh(
+        queue: &Queue,
+        mesh: &Arc<Charged<Mesh>>,
+        conditions: Vec<Dirichlet>,
+        own_rows: ConstraintRows,
+        options: SetupOptions,
+    ) -> Result<Self> {
+        require!(
+            options.components == 1 || !mesh.has_rotated_periodicity(),
+            "the mesh is periodic under a rotation, which only scalar fields can follow"
+        );
+        let (dim, degree) = (mesh.maps().dim, options.basis_nodes.len() - 1);
+        let space = ContinuousNodes::new(mesh, degree)?;
+        let layout = options.layout(space.numbering.n_nodes);
+        let is_lowered = mesh.maps().is_too_curved_for(degree, layout.components);
+        let maps = if is_lowered {
+            let lowered = lowered(mesh, mesh.maps(), degree, &space.numbering)?;
+            if !options.allow_tangled {
+                check_lowered(mesh.maps(), &lowered, mesh.cell_names())?;
+            }
+            lowered
+        } else {
+            mesh.maps().clone()
+        };
+
+        let compile = |(k, given): (usize, Dirichlet)| {
+            Condition::new(given, mesh, layout.components)
+                .map_err(|error| error.in_field(&format!("dirichlet[{k}]")))
+        };
+        let conditions =
+            conditions.into_iter().enumerate().map(compile).collect::<Result<Vec<_>>>()?;
+        let evaluating = reserve_to_evaluate(queue, &conditions, degree + 1)?;
+        let mut held = dirichlet::evaluate(
+            &conditions,
+            &maps,
+            &space.numbering,
+            &options.basis_nodes,
+            layout,
+        )?;
+        let mut rows = hanging_rows(&space, layout, dim, &mut held)?;
+        let mut supports = Vec::with_capacity(held.len());
+        for Held { entry, condition, value, .. } in held {
+            supports.push(SupportRow { row: rows.dofs.len() as u32, entry, condition });
+            rows.push(entry, [], value);
+        }
+        drop(evaluating);
+        rows.append(own_rows, layout.n_entries()).map_err(|error| error.in_field("constraints"))?;
+
+        let mut materials = vec![0; mesh.maps().n_cells()];
+        for region in mesh.regions() {
+            region.cells.iter().for_each(|&cell| materials[cell as usize] = region.id.unwrap_or(0));
+        }
+        let parts: usize = conditions.iter().map(|given| size_of_val(&given.parts[..])).sum();
+        let kept_bytes =
+            parts + size_of_val(&supports[..]) + size_of_val(&rows.inhomogeneities[..]);
+        let origin = Origin {
+            mesh: mesh.clone(),
+            n_hanging: space.constraints.dofs.len(),
+            inhomogeneities: Mutex::new(
+                (!supports.is_empty()).then(|| rows.inhomogeneities.clone()),
+            ),
+            _host_bytes: queue.host_bytes.reserve(kept_bytes as u128)?,
+            conditions,
+            supports,
+        };
+        let sharing = if space.wraps { Sharing::Periodic } else { Sharing::Known };
+        let cells = Cells { maps, numbering: space.numbering, sharing, materials };
+        let options = SetupOptions { cell_names: mesh.cell_names().clone(), ..options };
+        let mut setup = Self::new(queue, cells, &rows, options)?;
+        setup.origin = Some(origin);
+        if is_lowered {
+            // Lowering moves the corners that hang, but the mesh is still this one.
+            let space = Arc::get_mut(&mut setup.space).expect("the space is new");
+            space.identity = Identity::new(mesh.maps());
+        }
+        Ok(setup)
+    }
+
+    /// A value for each given row with the cells moved to `mesh`, if any depends on the nodes.
+    pub(super) fn inhomogeneities_on(
+        &self,
+        maps: &CellMaps,
+        numbering: &Numbering,
+    ) -> Result<Option<Vec<f64>>> {
+        let Some(origin) = &self.origin else { return Ok(None) };
+        let Some(mut values) = origin.inhomogeneities.lock().clone() else { return Ok(None) };
+        let Origin { conditions, supports, .. } = origin;
+        let _host = reserve_to_evaluate(&self.queue, conditions, self.basis_nodes.len())?;
+        for held in
+            dirichlet::evaluate(conditions, maps, numbering, &self.basis_nodes, self.layout)?
+        {
+            if let Ok(k) = supports.binary_search_by_key(&held.entry, |support| support.entry) {
+                values[supports[k].row as usize] = held.value;
+            }
+        }
+        Ok(Some(values))
+    }
+
+    pub fn mesh(&self) -> Result<&Mesh> {
+        let why = "only a set-up on a mesh from CreateMesh has groups";
+        self.origin.as_ref().map(|origin| &**origin.mesh).ok_or_else(|| invalid!("{why}"))
+    }
+}

@@ -1,0 +1,173 @@
+//! A space of lower degree inside any numbering, with its constraints.
+//!
+//! Each coarse node stands for one fine node, at a place in the cell that stays the same however
+//! the cell is turned. So cells that share an edge or a face share its coarse nodes too, and no
+//! topology is needed.
+
+use std::collections::HashMap;
+
+use rayon::prelude::*;
+
+use super::{ConstraintRows, Constraints};
+use crate::backend::VectorLayout;
+use crate::element::{Matrix, Quadrature, cube, digit};
+use crate::error::{Error, Result};
+use crate::mesh::Numbering;
+
+const NONE: u32 = u32::MAX;
+
+pub struct CoarseSpace {
+    pub basis_nodes: Vec<f64>,
+    pub numbering: Numbering,
+    pub constraints: Constraints,
+}
+
+/// Whether nodes ascend from end to end and are symmetric, as coarsening needs.
+pub fn can_coarsen(nodes: &[f64]) -> bool {
+    let mirrored = nodes.iter().zip(nodes.iter().rev()).all(|(a, b)| (a + b - 1.0).abs() < 1e-9);
+    nodes[0].abs() < 1e-9 && nodes.is_sorted() && mirrored
+}
+
+/// About half of `degree`; odd if that is, since a coarse middle node needs a fine one.
+fn coarser(degree: usize) -> usize {
+    if degree.is_multiple_of(2) { degree / 2 } else { (degree.div_ceil(2) - 1) | 1 }
+}
+
+/// The fine nodes nearest to the coarse Gauss-Lobatto nodes.
+fn representatives(fine: &[f64], coarse: &[f64]) -> Vec<usize> {
+    let (p, q) = (fine.len() - 1, coarse.len() - 1);
+    let mut picks = vec![p / 2; q + 1];
+    let mut least = 0;
+    for i in 0..q.div_ceil(2) {
+        let most = if i == 0 { 0 } else { p.div_ceil(2) - (q.div_ceil(2) - i) };
+        let distance = |k: &usize| (fine[*k] - coarse[i]).abs();
+        picks[i] = (least..=most)
+            .min_by(|a, b| distance(a).total_cmp(&distance(b)))
+            .expect("room is left");
+        (picks[q - i], least) = (p - picks[i], picks[i] + 1);
+    }
+    picks
+}
+
+pub fn coarsen(
+    dim: usize,
+    fine_nodes: &[f64],
+    fine: &Numbering,
+    (layout, constraints): (VectorLayout, &Constraints),
+    max_weights: usize,
+) -> Result<CoarseSpace> {
+    let mut basis_nodes = Quadrature::lobatto(coarser(fine_nodes.len() - 1) + 1).points;
+    let picks = representatives(fine_nodes, &basis_nodes);
+    let (n_fine, n) = (fine_nodes.len(), picks.len());
+    let in_fine_cell = |local| (0..dim).map(|d| picks[digit(local, n, d)] * cube(n_fine, d)).sum();
+    let locals: Vec<usize> = (0..cube(n, dim)).map(in_fine_cell).collect();
+    let mut table = vec![0; fine.n_cells() * locals.len()];
+    table.par_chunks_mut(locals.len()).enumerate().for_each(|(cell, nodes)| {
+        nodes.iter_mut().zip(&locals).for_each(|(node, &local)| *node = fine.cell(cell)[local]);
+    });
+    let mut numbers = vec![NONE; fine.n_nodes];
+    table.iter().for_each(|&node| numbers[node as usize] = 0);
+    let n_nodes = numbers
+        .iter_mut()
+        .filter(|number| **number == 0)
+        .zip(0..)
+        .map(|(number, next)| *number = next)
+        .count();
+    table.par_iter_mut().for_each(|node| *node = numbers[*node as usize]);
+    let numbering = Numbering { n_nodes, nodes_per_cell: locals.len(), table };
+
+    // A coarse row is its fine node's row, with the columns that are no coarse nodes interpolated.
+    let (matrix, coarse_layout) = (&constraints.matrix, VectorLayout { n_nodes, ..layout });
+    let coarse_entry = |entry| {
+        Some(numbers[layout.node(entry) as usize])
+            .filter(|&node| node != NONE)
+            .map(|node| coarse_layout.entry(node, layout.component(entry)))
+    };
+    let kept_rows =
+        || matrix.rows.iter().enumerate().filter_map(|(i, &row)| Some((i, coarse_entry(row)?)));
+    let between = kept_rows()
+        .flat_map(|(i, _)| matrix.entries(i))
+        .filter(|entry| coarse_entry(entry.0).is_none());
+    let places = find_places(fine, between.map(|entry| layout.node(entry.0)));
+    if !places.is_empty() {
+        // The rows are exact only if the coarse nodes lie where the fine ones do.
+        basis_nodes = picks.iter().map(|&pick| fine_nodes[pick]).collect();
+    }
+    let interpolation = Matrix::interpolation(&basis_nodes, fine_nodes);
+    let expand = |entry: u32, weight: f64, row: &mut Vec<(u32, f64)>| match (
+        coarse_entry(entry),
+        places.get(&layout.node(entry)),
+    ) {
+        (Some(column), _) => row.push((column, weight)),
+        (None, None) => (),
+        (None, Some(&(cell, place))) => {
+            let share = |local| {
+                (0..dim)
+                    .map(|d| interpolation[(digit(place, n_fine, d), digit(local, n, d))])
+                    .product::<f64>()
+            };
+            let shares =
+                numbering.cell(cell).iter().enumerate().map(|(local, &node)| (node, share(local)));
+            let column = |(node, share)| {
+                (coarse_layout.entry(node, layout.component(entry)), weight * share)
+            };
+            row.extend(shares.filter(|(_, share)| *share != 0.0).map(column));
+        }
+    };
+    let build = |keep: &dyn Fn(u32) -> bool| {
+        let mut rows = ConstraintRows::default();
+        for (i, entry) in kept_rows() {
+            let mut row = Vec::new();
+            matrix.entries(i).for_each(|(column, weight)| expand(column, weight, &mut row));
+            rows.push(entry, row.into_iter().filter(|entry| keep(entry.0)), 0.0);
+        }
+        Constraints::new(&rows, coarse_layout.n_entries(), max_weights)
+    };
+    let constraints = match build(&|_| true) {
+        // Interpolation has closed a cycle. Any coarse space will do for a preconditioner.
+        Err(Error::Invalid(_)) => {
+            let constrained: std::collections::HashSet<_> =
+                kept_rows().map(|(_, entry)| entry).collect();
+            build(&|column| !constrained.contains(&column))?
+        }
+        outcome => outcome?,
+    };
+    Ok(CoarseSpace { basis_nodes, numbering, constraints })
+}
+
+/// For each of some nodes, a cell that has it and its place there.
+fn find_places(
+    numbering: &Numbering,
+    nodes: impl Iterator<Item = u32>,
+) -> HashMap<u32, (usize, usize)> {
+    let (mut wanted, mut places) = (vec![false; numbering.n_nodes], HashMap::new());
+    if nodes.map(|node| wanted[node as usize] = true).count() > 0 {
+        for (index, &node) in numbering.table.iter().enumerate() {
+            if std::mem::take(&mut wanted[node as usize]) {
+                places.insert(
+                    node,
+                    (index / numbering.nodes_per_cell, index % numbering.nodes_per_cell),
+                );
+            }
+        }
+    }
+    places
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn representatives_ascend_and_are_symmetric() {
+        for degree in 2..=crate::element::MAX_DEGREE {
+            let nodes = |degree: usize| Quadrature::lobatto(degree + 1).points;
+            let picks = representatives(&nodes(degree), &nodes(coarser(degree)));
+            assert!(picks[0] == 0 && picks.len() <= degree && picks.is_sorted_by(|a, b| a < b));
+            assert!(
+                picks.iter().zip(picks.iter().rev()).all(|(a, b)| a + b == degree),
+                "{picks:?}"
+            );
+        }
+    }
+}

@@ -1,0 +1,262 @@
+//! Affine constraints `u = C x + g`, with chains resolved.
+
+use crate::backend::{SparseRows, VectorLayout};
+use crate::error::{Error, Result, invalid, require, require_finite, require_length};
+
+/// The weights that are read between two reports to the caller.
+const WEIGHTS_PER_REPORT: usize = 1 << 14;
+
+/// Constraints as a client gives them: in any order, with chains. Empty `offsets` mean that no
+/// row has columns, and empty `inhomogeneities` that all are zero.
+#[derive(Clone, Debug, Default)]
+pub struct ConstraintRows {
+    pub dofs: Vec<u32>,
+    pub offsets: Vec<u32>,
+    pub columns: Vec<u32>,
+    pub weights: Vec<f64>,
+    pub inhomogeneities: Vec<f64>,
+}
+
+impl ConstraintRows {
+    /// Adds a row to a list that was built by `push` alone.
+    pub fn push(&mut self, entry: u32, columns: impl IntoIterator<Item = (u32, f64)>, value: f64) {
+        self.offsets.resize(self.dofs.len() + 1, 0);
+        self.dofs.push(entry);
+        self.inhomogeneities.push(value);
+        for (column, weight) in columns {
+            self.columns.push(column);
+            self.weights.push(weight);
+        }
+        self.offsets.push(self.columns.len() as u32);
+    }
+
+    /// Adds a client's rows after these.
+    pub fn append(&mut self, given: Self, n_entries: usize) -> Result<()> {
+        // Checked apart, so that a message gives the client's own indices.
+        given.check(n_entries)?;
+        let values = &given.inhomogeneities;
+        if !values.is_empty() {
+            require_length("inhomogeneities", values.len(), given.dofs.len(), "one per row")?;
+            require_finite("inhomogeneities", values)?;
+        }
+        (0..given.dofs.len()).for_each(|i| {
+            self.push(given.dofs[i], given.row(i), values.get(i).copied().unwrap_or(0.0))
+        });
+        Ok(())
+    }
+
+    fn check(&self, n_entries: usize) -> Result<()> {
+        for (field, entries) in [("dofs", &self.dofs), ("columns", &self.columns)] {
+            for (i, &entry) in entries.iter().enumerate() {
+                require!(
+                    (entry as usize) < n_entries,
+                    "{field}[{i}] is {entry}; it must be below the vector length {n_entries}"
+                );
+            }
+        }
+        require_length("weights", self.weights.len(), self.columns.len(), "one per column")?;
+        require_finite("weights", &self.weights)?;
+        if self.offsets.is_empty() && self.columns.is_empty() {
+            return Ok(());
+        }
+        let n = self.dofs.len();
+        require_length("offsets", self.offsets.len(), n + 1, "one more than dofs")?;
+        require!(
+            self.offsets[0] == 0 && self.offsets[n] as usize == self.columns.len(),
+            "offsets run from {} to {}; they must run from 0 to the number of columns, {}",
+            self.offsets[0],
+            self.offsets[n],
+            self.columns.len()
+        );
+        for (i, pair) in self.offsets.windows(2).enumerate() {
+            let (this, next) = (pair[0], pair[1]);
+            require!(this <= next, "offsets[{}] is {next}, below offsets[{i}] = {this}", i + 1);
+        }
+        Ok(())
+    }
+
+    /// Row `i`, sorted by column.
+    pub fn row(&self, i: usize) -> Vec<(u32, f64)> {
+        let range = self.offsets.get(i..i + 2).map_or(0..0, |ends| ends[0]..ends[1]);
+        merged(range.map(|k| (self.columns[k as usize], self.weights[k as usize])).collect())
+    }
+}
+
+/// Sorts a row's entries by column and adds up those that share one.
+fn merged(mut entries: Vec<(u32, f64)>) -> Vec<(u32, f64)> {
+    entries.sort_by_key(|entry| entry.0);
+    let columns = entries.chunk_by(|a, b| a.0 == b.0);
+    let sums = columns.map(|same| (same[0].0, same.iter().map(|entry| entry.1).sum()));
+    sums.filter(|entry| entry.1 != 0.0).collect()
+}
+
+#[derive(Clone, Debug)]
+pub struct Constraints {
+    /// The constrained rows of C, ascending. No column is itself constrained.
+    pub matrix: SparseRows,
+    /// For each row that the client gave, its index in `matrix`.
+    given_rows: Vec<u32>,
+    /// `g[to] += weight * g[from]`, in an order that resolves every chain.
+    links: Vec<(u32, u32, f64)>,
+}
+
+impl Constraints {
+    /// Resolves chains, reading at most `max_entries` weights on the way.
+    pub fn new(given: &ConstraintRows, n_entries: usize, max_entries: usize) -> Result<Self> {
+        Self::within(given, n_entries, max_entries, |_| Ok(()))
+    }
+
+    /// Likewise, and tells `admit` now and then how many weights it is about to hold.
+    pub fn within(
+        given: &ConstraintRows,
+        n_entries: usize,
+        max_entries: usize,
+        mut admit: impl FnMut(usize) -> Result<()>,
+    ) -> Result<Self> {
+        given.check(n_entries)?;
+        let mut order: Vec<usize> = (0..given.dofs.len()).collect();
+        order.sort_by_key(|&i| given.dofs[i]);
+        let mut open = SparseRows::default();
+        let mut given_rows = vec![0; order.len()];
+        for same in order.chunk_by(|&a, &b| given.dofs[a] == given.dofs[b]) {
+            let row = given.row(same[0]);
+            if let Some(&other) = same[1..].iter().find(|&&other| given.row(other) != row) {
+                return Err(conflict(given.dofs[other], same[0], other));
+            }
+            same.iter().for_each(|&i| given_rows[i] = open.rows.len() as u32);
+            open.push(given.dofs[same[0]], row);
+        }
+
+        let mut closed = vec![Vec::new(); open.rows.len()];
+        let (mut links, mut expanded) = (Vec::new(), 0);
+        let (mut stored, mut reported) = (0, 0);
+        for index in dependency_order(&open)? {
+            let mut row = Vec::new();
+            for (column, weight) in open.entries(index) {
+                let link = open.rows.binary_search(&column).ok();
+                let more = link.map_or(1, |from| closed[from].len());
+                expanded += more;
+                if expanded > max_entries {
+                    return Err(Error::TooLarge(format!(
+                        "constraints: resolving them takes more than the {max_entries} weights allowed"
+                    )));
+                }
+                if expanded - reported > WEIGHTS_PER_REPORT {
+                    admit(stored + row.len() + more)?;
+                    reported = expanded;
+                }
+                let Some(from) = link else {
+                    row.push((column, weight));
+                    continue;
+                };
+                links.push((index as u32, from as u32, weight));
+                row.extend(closed[from].iter().map(|&(column, w)| (column, weight * w)));
+            }
+            closed[index] = merged(row);
+            stored += closed[index].len();
+            require!(
+                closed[index].iter().all(|entry| entry.1.is_finite()),
+                "the weights of entry {} overflow when its chain is resolved",
+                open.rows[index]
+            );
+        }
+        let mut matrix = SparseRows::default();
+        open.rows.iter().zip(closed).for_each(|(&row, entries)| matrix.push(row, entries));
+        Ok(Self { matrix, given_rows, links })
+    }
+
+    /// The constrained rows of g, from one value for each row as the client gave them.
+    pub fn inhomogeneities(&self, given: &[f64]) -> Result<Vec<f64>> {
+        self.resolve(given, true)
+    }
+
+    pub fn n_given_rows(&self) -> usize {
+        self.given_rows.len()
+    }
+
+    /// Unless `strict`, the first of an entry's rows counts and the rest may disagree.
+    pub fn resolve(&self, given: &[f64], strict: bool) -> Result<Vec<f64>> {
+        let mut values = vec![0.0; self.matrix.rows.len()];
+        if given.is_empty() {
+            return Ok(values);
+        }
+        require_length("inhomogeneities", given.len(), self.given_rows.len(), "one per row")?;
+        require_finite("inhomogeneities", given)?;
+        let mut first_given = vec![None; values.len()];
+        for (i, &row) in self.given_rows.iter().enumerate() {
+            let first = *first_given[row as usize].get_or_insert(i);
+            if strict && given[first] != given[i] {
+                return Err(conflict(self.matrix.rows[row as usize], first, i));
+            }
+            values[row as usize] = given[first];
+        }
+        for &(to, from, weight) in &self.links {
+            values[to as usize] += weight * values[from as usize];
+        }
+        require!(
+            values.iter().all(|g| g.is_finite()),
+            "the inhomogeneities overflow along a chain"
+        );
+        Ok(values)
+    }
+
+    /// Where a vector entry is among the constrained rows, if it is constrained.
+    pub fn find(&self, entry: u32) -> Option<usize> {
+        self.matrix.rows.binary_search(&entry).ok()
+    }
+
+    /// For each node, whether one of its components is tied to other entries.
+    pub fn tied_nodes(&self, layout: VectorLayout) -> Vec<bool> {
+        let mut tied = vec![false; layout.n_nodes];
+        for (&row, ends) in self.matrix.rows.iter().zip(self.matrix.offsets.windows(2)) {
+            tied[layout.node(row) as usize] |= ends[0] < ends[1];
+        }
+        tied
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.matrix.bytes() + 4 * self.given_rows.len() + 16 * self.links.len()
+    }
+}
+
+fn conflict(entry: u32, first: usize, second: usize) -> Error {
+    invalid!("entry {entry} is constrained twice in different ways, by rows {first} and {second}")
+}
+
+/// The indices of the rows, each after all those that it refers to.
+fn dependency_order(open: &SparseRows) -> Result<Vec<usize>> {
+    #[derive(Clone, PartialEq)]
+    enum State {
+        New,
+        OnPath,
+        Done,
+    }
+    let mut states = vec![State::New; open.rows.len()];
+    let mut order = Vec::with_capacity(states.len());
+    let mut path = Vec::new();
+    for start in 0..states.len() {
+        if states[start] == State::New {
+            path.push((start, open.entries(start)));
+        }
+        while let Some((index, columns)) = path.last_mut() {
+            let index = *index;
+            states[index] = State::OnPath;
+            let constrained =
+                columns.filter_map(|(column, _)| open.rows.binary_search(&column).ok());
+            let Some(next) = { constrained }.find(|&next| states[next] != State::Done) else {
+                states[index] = State::Done;
+                order.push(index);
+                path.pop();
+                continue;
+            };
+            require!(
+                states[next] == State::New,
+                "entry {} depends on itself through entry {}; constraints may form chains, but no cycle",
+                open.rows[next],
+                open.rows[index]
+            );
+            path.push((next, open.entries(next)));
+        }
+    }
+    Ok(order)
+}

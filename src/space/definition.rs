@@ -1,0 +1,117 @@
+//! Elements on a mesh, numbered, with components and constraints.
+
+use std::sync::Arc;
+
+use super::Constraints;
+use super::device_constraints::{ConstraintAction, DeviceConstraints};
+use super::items::Items;
+use super::vector::Identity;
+use crate::backend::{Buffer, ElementType, FieldArgs, Queue, Reservation, VectorLayout};
+use crate::error::{Result, require, require_length};
+use crate::mesh::Numbering;
+
+pub struct Space {
+    pub queue: Queue,
+    pub dim: usize,
+    pub basis_nodes: Vec<f64>,
+    pub layout: VectorLayout,
+    /// The cells' nodes.
+    pub(crate) items: Arc<Items>,
+    pub(crate) constraints: Arc<DeviceConstraints>,
+    pub(crate) max_constraint_weights: usize,
+    pub(crate) identity: Identity,
+    pub(crate) _host_bytes: Reservation,
+}
+
+impl Space {
+    /// The same nodes, for a field with other components and constraints.
+    pub(crate) fn with_field(
+        &self,
+        components: usize,
+        constraints: Arc<DeviceConstraints>,
+    ) -> Result<Self> {
+        Ok(Self {
+            _host_bytes: self.queue.host_bytes.reserve(constraints.host.bytes() as u128)?,
+            queue: self.queue.clone(),
+            basis_nodes: self.basis_nodes.clone(),
+            layout: VectorLayout { components, ..self.layout },
+            items: self.items.clone(),
+            identity: self.identity.on_same_mesh(),
+            constraints,
+            ..*self
+        })
+    }
+
+    pub(crate) fn homogeneous(&self, constraints: Constraints) -> Result<Arc<DeviceConstraints>> {
+        DeviceConstraints::new(&self.queue, constraints, &[]).map(Arc::new)
+    }
+
+    pub fn has_inhomogeneities(&self) -> bool {
+        self.constraints.inhomogeneities.lock().is_some()
+    }
+
+    /// Whether some constraint has columns.
+    pub fn has_ties(&self) -> bool {
+        self.constraints.transposed.n_rows() > 0
+    }
+
+    /// Whether the values on a face depend only on the nodes that lie on it.
+    pub(crate) fn has_nodes_on_faces(&self) -> bool {
+        self.basis_nodes.first() == Some(&0.0) && self.basis_nodes.last() == Some(&1.0)
+    }
+
+    pub fn n_cells(&self) -> usize {
+        self.items.count()
+    }
+
+    /// The length of a vector that is kept cell by cell.
+    pub fn n_cell_values(&self) -> usize {
+        self.items.table.length() * self.layout.components
+    }
+
+    pub fn n_constrained(&self) -> usize {
+        self.constraints.rows.n_rows()
+    }
+
+    pub fn n_colours(&self) -> usize {
+        self.items.schedule.n_colours()
+    }
+
+    /// The colour of each of the client's cells, if the cells are coloured.
+    pub fn colours(&self) -> Option<&[u32]> {
+        self.items.schedule.colours.as_deref()
+    }
+
+    pub fn constrain(&self, action: ConstraintAction, x: &Buffer) -> Result<()> {
+        self.check_vector("x", x, None)?;
+        self.constraints.apply(action, x)
+    }
+
+    /// Refuses a buffer that is no vector of this space, or not of the given precision.
+    pub fn check_vector(
+        &self,
+        field: &str,
+        buffer: &Buffer,
+        precision: Option<ElementType>,
+    ) -> Result<()> {
+        require_length(field, buffer.length(), self.layout.n_entries(), "nodes times components")?;
+        let element = buffer.element();
+        element.require_real(field)?;
+        let precision = precision.unwrap_or(element);
+        require!(element == precision, "{field} holds {element}; this operator takes {precision}");
+        Ok(())
+    }
+
+    /// The table in the schedule's order, read back from the device.
+    pub(crate) fn numbering(&self) -> Result<Numbering> {
+        self.items.numbering(self)
+    }
+
+    pub(crate) fn client_numbering(&self) -> Result<Numbering> {
+        Ok(self.numbering()?.reordered(&self.items.positions()))
+    }
+
+    pub(crate) fn field<'a>(&'a self, values: &'a Buffer, components: usize) -> FieldArgs<'a> {
+        self.items.field(values, VectorLayout { components, ..self.layout })
+    }
+}

@@ -1,0 +1,156 @@
+//! Which entries Dirichlet conditions hold, and at what values.
+
+use rayon::prelude::*;
+
+use crate::backend::VectorLayout;
+use crate::error::{Error, Result, invalid, require};
+use crate::form::{Graph, Leaf, Program, Scope};
+use crate::mesh::{CellMaps, CellPart, HeldNode, HeldPart, Mesh, Numbering, held_nodes};
+
+/// A file's nodes may be off by this share of a cell, and so a value by its change over as much.
+const POSITION_NOISE: f64 = 1e-5;
+const VALUE_NOISE: f64 = 1e-12;
+
+/// Given values on some faces, edges, points or cells.
+pub struct Dirichlet {
+    pub parts: Vec<CellPart>,
+    pub components: Vec<usize>,
+    /// A scalar for all of them, or a vector with an entry for each.
+    pub value: String,
+}
+
+/// A Dirichlet condition with its value compiled.
+pub(crate) struct Condition {
+    pub parts: Vec<HeldPart>,
+    pub components: Vec<usize>,
+    program: Program,
+}
+
+/// What one condition asks of one vector entry.
+#[derive(Clone, Copy)]
+pub(crate) struct Held {
+    pub entry: u32,
+    pub condition: u32,
+    pub value: f64,
+    pub at: HeldNode,
+    /// Which of the condition's components it is.
+    slot: usize,
+}
+
+impl Held {
+    /// Puts its condition's path on an error.
+    pub fn blame(&self, error: Error) -> Error {
+        error.in_field(&format!("dirichlet[{}]", self.condition))
+    }
+}
+
+impl Condition {
+    pub fn new(given: Dirichlet, mesh: &Mesh, n_components: usize) -> Result<Self> {
+        let Dirichlet { parts, components, value } = given;
+        for &component in &components {
+            require!(
+                component < n_components,
+                "components has {component}; it must be below {n_components}"
+            );
+        }
+        let graph = Graph::default();
+        let value = Scope::new(&graph, mesh.maps().dim).parse_field(
+            "value",
+            &value,
+            &[&[], &[components.len()]],
+        )?;
+        let as_parameter = |leaf| match leaf {
+            Leaf::Position(axis) => Some(graph.leaf(Leaf::Parameter(axis))),
+            _ => None,
+        };
+        let program = Program::new(&graph, &graph.substitute(&value.entries, as_parameter))?;
+        Ok(Self { parts: mesh.with_coarse_parts(parts), components, program })
+    }
+
+    /// About the most host memory that [`evaluate`] takes for it, with `n` nodes per direction.
+    pub fn bytes_to_evaluate(&self, n: usize) -> u128 {
+        let n_nodes: usize = self.parts.iter().map(|held| n.pow(held.part.dim() as u32)).sum();
+        (n_nodes * (size_of::<HeldNode>() + size_of::<Held>() * self.components.len())) as u128
+    }
+
+    /// For each of its components.
+    fn values(&self, position: [f64; 3]) -> impl Iterator<Item = f64> {
+        let values = self.program.uniform_values(&position);
+        self.program.outputs.iter().cycle().take(self.components.len()).map(move |&k| values[k])
+    }
+
+    /// How far a value may be off because its node is.
+    fn uncertainty(&self, maps: &CellMaps, held: &Held) -> f64 {
+        let cell = held.at.cell as usize;
+        let step = POSITION_NOISE * maps.edge_lengths(cell).fold(0.0, f64::max);
+        let change = |axis: usize, step: f64| {
+            let mut position = held.at.position;
+            position[axis] += step;
+            self.values(position).nth(held.slot).map_or(0.0, |value| (value - held.value).abs())
+        };
+        // The lesser side, since a value may jump or end at the seam.
+        let changes = (0..maps.dim).map(|axis| change(axis, step).min(change(axis, -step)));
+        VALUE_NOISE * held.value.abs() + changes.filter(|change| change.is_finite()).sum::<f64>()
+    }
+}
+
+/// The held entries, ascending. Where conditions meet, the later one holds.
+pub(crate) fn evaluate(
+    conditions: &[Condition],
+    maps: &CellMaps,
+    numbering: &Numbering,
+    basis_nodes: &[f64],
+    layout: VectorLayout,
+) -> Result<Vec<Held>> {
+    let mut asked = Vec::new();
+    for (given, condition) in conditions.iter().zip(0..) {
+        let at_node = |at: HeldNode| {
+            let values = given.components.iter().zip(given.values(at.position)).enumerate();
+            values.map(move |(slot, (&component, value))| Held {
+                entry: layout.entry(at.node, component),
+                condition,
+                value,
+                at,
+                slot,
+            })
+        };
+        let nodes = held_nodes(maps, numbering, basis_nodes, &given.parts);
+        asked.par_extend(nodes.into_par_iter().flat_map_iter(at_node));
+    }
+    if let Some(held @ Held { value, at, .. }) = asked.iter().find(|a| !a.value.is_finite()) {
+        let position = &at.position[..maps.dim];
+        return Err(held.blame(invalid!("value is {value} at {position:?}; it must be finite")));
+    }
+    asked.par_sort_by_key(|held| held.entry);
+    let decide = |same: &[Held]| {
+        check_seam(conditions, maps, same)?;
+        Ok(same[same.len() - 1])
+    };
+    asked.chunk_by(|a, b| a.entry == b.entry).map(decide).collect()
+}
+
+/// Refuses what is asked of one entry if its periodic copies would differ.
+fn check_seam(conditions: &[Condition], maps: &CellMaps, asked: &[Held]) -> Result<()> {
+    let (last, earlier) = asked.split_last().expect("an entry is asked for");
+    let uncertainty = |held: &Held| conditions[held.condition as usize].uncertainty(maps, held);
+    let meets_a_later = |held: &Held| {
+        let own = || asked.iter().filter(|own| own.condition == held.condition);
+        let mut later = asked.iter().filter(|later| later.condition > held.condition);
+        later.any(|later| own().any(|own| !own.at.is_apart_from(&later.at, maps)))
+    };
+    let contradicts = |held: &&Held| {
+        held.value != last.value
+            && held.at.is_apart_from(&last.at, maps)
+            && !meets_a_later(held)
+            && (held.value - last.value).abs() > uncertainty(held) + uncertainty(last)
+    };
+    let Some(other) = earlier.iter().find(contradicts) else { return Ok(()) };
+    Err(last.blame(invalid!(
+        "the value is {} at {:?}, but {} is given at {:?}. The mesh is periodic, and \
+         these are one node on the two sides of a seam; give them the same value",
+        last.value,
+        &last.at.position[..maps.dim],
+        other.value,
+        &other.at.position[..maps.dim]
+    )))
+}

@@ -1,0 +1,40 @@
+//! The nodes of the continuous functions of one degree on a mesh, with rows for those that hang.
+
+use super::ConstraintRows;
+use crate::backend::SparseRows;
+use crate::error::Result;
+use crate::mesh::{HangingNode, Mesh, Numbering, require_32_bits};
+
+#[derive(Clone, Debug)]
+pub struct ContinuousNodes {
+    pub numbering: Numbering,
+    /// A row for each hanging node, over node numbers. Its columns may hang in turn.
+    pub constraints: ConstraintRows,
+    /// The nodes that do not hang.
+    pub true_dofs: usize,
+    /// Periodic copies share a number, so that cells disagree on where some nodes lie.
+    pub wraps: bool,
+}
+
+impl ContinuousNodes {
+    pub fn new(mesh: &Mesh, degree: usize) -> Result<Self> {
+        let numbering = mesh.numbering(degree)?;
+        let constraints = hanging_rows(mesh, degree, &numbering)?;
+        let true_dofs = numbering.n_nodes - constraints.dofs.len();
+        Ok(Self { numbering, constraints, true_dofs, wraps: mesh.is_periodic() })
+    }
+}
+
+fn hanging_rows(mesh: &Mesh, degree: usize, numbering: &Numbering) -> Result<ConstraintRows> {
+    if !mesh.has_hanging_nodes() {
+        return Ok(ConstraintRows::default());
+    }
+    let mut rows = SparseRows::default();
+    mesh.visit_hanging_nodes(degree, numbering, |HangingNode { node, cell, weights }| {
+        let nodes = numbering.cell(cell);
+        rows.push(node, weights.iter().map(|&(local, weight)| (nodes[local], weight)));
+        require_32_bits(rows.columns.len(), "hanging-node weights", degree)
+    })?;
+    let SparseRows { rows: dofs, offsets, columns, weights } = rows;
+    Ok(ConstraintRows { dofs, offsets, columns, weights, inhomogeneities: Vec::new() })
+}

@@ -1,0 +1,166 @@
+//! The order in which a set-up keeps its cells, and which of them may run together.
+
+use std::ops::Range;
+
+use super::{Constraints, MAX_COLOURS};
+use crate::backend::{Profile, VectorLayout};
+use crate::error::{Result, invalid};
+use crate::mesh::{CellMaps, Numbering};
+
+/// On the CPU: enough tasks to share out, each long enough to be worth waking a thread for.
+const MOST_TASKS: usize = 512;
+const LEAST_POINTS_PER_TASK: usize = 1 << 13;
+
+/// How cells that share a node add into it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Assembly {
+    #[default]
+    Atomics,
+    /// One colour after another, so that every result repeats to the bit.
+    Colouring,
+}
+
+/// Ranges of cells that run together.
+pub type Phase = Vec<Range<usize>>;
+
+pub struct Schedule {
+    /// The client's number for each cell.
+    pub order: Vec<u32>,
+    /// For work that scatters into shared nodes.
+    pub phases: Vec<Phase>,
+    /// On the CPU, which has one phase: the earlier tasks that each must wait for.
+    pub waits: Vec<Vec<usize>>,
+    /// The colour of each of the client's cells, where colouring was asked for.
+    pub colours: Option<Vec<u32>>,
+}
+
+/// Splits work whose items are independent.
+pub fn tasks(profile: Profile, n_items: usize, points_per_item: usize) -> Phase {
+    let size = match profile.scatters_with_atomics {
+        true => n_items.max(1),
+        false => n_items.div_ceil(MOST_TASKS).max(LEAST_POINTS_PER_TASK.div_ceil(points_per_item)),
+    };
+    let size = size.next_multiple_of(profile.lanes);
+    (0..n_items).step_by(size).map(|first| first..n_items.min(first + size)).collect()
+}
+
+impl Schedule {
+    pub fn new(
+        profile: Profile,
+        assembly: Assembly,
+        (maps, numbering): (&CellMaps, &Numbering),
+        (layout, constraints): (VectorLayout, &Constraints),
+        points_per_cell: usize,
+    ) -> Result<Self> {
+        let mut order = numbering.locality_order();
+        if jumps_about(maps, &order) {
+            order = crate::mesh::morton_order(maps);
+        }
+        let colours = match assembly {
+            Assembly::Atomics => None,
+            Assembly::Colouring => Some(colour_cells(numbering, layout, constraints, &order)?),
+        };
+        let tasks = tasks(profile, order.len(), points_per_cell);
+        let phases = match &colours {
+            // Cores have no cheap atomics, and whole tasks of one colour keep their locality.
+            _ if !profile.scatters_with_atomics => vec![sort_by_colour(numbering, &order, tasks)],
+            None => vec![tasks],
+            Some(colours) => {
+                order.sort_by_key(|&cell| colours[cell as usize]);
+                let mut first = 0;
+                let phase = |cells: &[u32]| {
+                    first += cells.len();
+                    std::iter::once(first - cells.len()..first).collect()
+                };
+                order
+                    .chunk_by(|&a, &b| colours[a as usize] == colours[b as usize])
+                    .map(phase)
+                    .collect()
+            }
+        };
+        let waits = if profile.scatters_with_atomics {
+            Vec::new()
+        } else {
+            waits(numbering, &order, &phases[0])
+        };
+        Ok(Self { order, phases, waits, colours })
+    }
+
+    pub fn n_colours(&self) -> usize {
+        self.colours.iter().flatten().max().map_or(0, |&last| last as usize + 1)
+    }
+}
+
+/// Whether most cells lie far from those just after them. The node numbers then say nothing of
+/// position, and only an order by position lets neighbours share what they have loaded.
+fn jumps_about(maps: &CellMaps, order: &[u32]) -> bool {
+    const SAMPLES: usize = 256;
+    const FAR_IN_CELLS: f64 = 12.0;
+    let is_far = |cells: &&[u32]| {
+        let [a, b] = [cells[0], cells[cells.len() - 1]].map(|cell| cell as usize);
+        let reach = FAR_IN_CELLS * maps.edge_lengths(a).fold(0.0, f64::max);
+        (0..maps.dim).any(|axis| (maps.cell(a)[axis] - maps.cell(b)[axis]).abs() > reach)
+    };
+    let samples = order.windows(5).step_by(order.len().div_ceil(SAMPLES));
+    2 * samples.filter(is_far).count() > SAMPLES
+}
+
+/// Cells of one colour share no node, either directly or through a constraint.
+fn colour_cells(
+    numbering: &Numbering,
+    layout: VectorLayout,
+    constraints: &Constraints,
+    order: &[u32],
+) -> Result<Vec<u32>> {
+    let tied = constraints.tied_nodes(layout);
+    let nodes_of = |position: usize, nodes: &mut Vec<u32>| {
+        let own = numbering.cell(order[position] as usize);
+        nodes.extend(own);
+        for &node in own.iter().filter(|&&node| tied[node as usize]) {
+            for row in
+                (0..layout.components).filter_map(|c| constraints.find(layout.entry(node, c)))
+            {
+                nodes.extend(constraints.matrix.entries(row).map(|(entry, _)| layout.node(entry)));
+            }
+        }
+    };
+    let in_order =
+        crate::space::colour(order.len(), layout.n_nodes, nodes_of).ok_or_else(|| {
+            invalid!("the cells need more than the {MAX_COLOURS} colours allowed; use atomics")
+        })?;
+    let mut colours = vec![0; order.len()];
+    order.iter().zip(in_order).for_each(|(&cell, colour)| colours[cell as usize] = colour);
+    Ok(colours)
+}
+
+/// Puts tasks that share a node far apart, so that one seldom has to wait for the other.
+fn sort_by_colour(numbering: &Numbering, order: &[u32], tasks: Phase) -> Phase {
+    let nodes_of = |task: usize, nodes: &mut Vec<u32>| {
+        order[tasks[task].clone()]
+            .iter()
+            .for_each(|&cell| nodes.extend(numbering.cell(cell as usize)));
+    };
+    let colours = crate::space::colour(tasks.len(), numbering.n_nodes, nodes_of)
+        .expect("fewer tasks than colours");
+    let mut coloured: Vec<_> = colours.into_iter().zip(tasks).collect();
+    coloured.sort_by_key(|&(colour, _)| colour);
+    coloured.into_iter().map(|(_, task)| task).collect()
+}
+
+/// For each task, those that were the last before it to touch one of its nodes. So every node
+/// gets its sums in the tasks' order, whatever the number of threads.
+fn waits(numbering: &Numbering, order: &[u32], tasks: &Phase) -> Vec<Vec<usize>> {
+    const { assert!(MOST_TASKS <= u16::MAX as usize) };
+    let mut last_tasks = vec![u16::MAX; numbering.n_nodes];
+    let waits_of = |(task, cells): (usize, &Range<usize>)| {
+        let mut is_awaited = vec![false; task];
+        for &node in order[cells.clone()].iter().flat_map(|&cell| numbering.cell(cell as usize)) {
+            let last = std::mem::replace(&mut last_tasks[node as usize], task as u16);
+            if let Some(is_awaited) = is_awaited.get_mut(usize::from(last)) {
+                *is_awaited = true;
+            }
+        }
+        (0..task).filter(|&earlier| is_awaited[earlier]).collect()
+    };
+    tasks.iter().enumerate().map(waits_of).collect()
+}
