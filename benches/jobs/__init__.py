@@ -1,0 +1,1 @@
+"""Whole jobs, as a Python user runs them."""
