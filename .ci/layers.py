@@ -1,4 +1,5 @@
-"""Fails if a Rust module names one that is not in a layer below its own."""
+"""Fails if a Rust module names one that is not in a layer below its own, if it assumes a hypercube
+where it may not, or if two types of the core have one name."""
 
 import re
 import sys
@@ -23,10 +24,33 @@ LAYERS = [
 ]
 DEPTHS = {module: depth for depth, layer in enumerate(LAYERS) for module in layer}
 
+# What is about hypercubes by its nature.
+MAY_ASSUME_HYPERCUBES = (
+    "element/",
+    # The sum-factorised kernels, and the geometry that is compiled into them.
+    "backend/",
+    "operator/cell_map.rs",
+    "operator/faces.rs",
+    # Boxes, and the weights of nodes on halved quadrilaterals.
+    "mesh/box_mesh.rs",
+    "mesh/hanging_nodes.rs",
+    # The formats' own tables, and split_simplices.
+    "formats/assemble.rs",
+    "formats/element.rs",
+    "formats/resample.rs",
+    "formats/mfem/",
+)
+HYPERCUBE_IDIOMS = re.compile(r"\bhypercube::|(<<|>>) [\w.]*dim\b|\bside [/%^] [12]\b")
+CORE = ("element", "mesh", "space", "operator", "physics", "study", "formats", "backend")
+
+
+def code_of(path: Path) -> str:
+    return re.sub(r"//.*", "", path.read_text())
+
 
 def named_modules(path: Path, nesting: int) -> Iterator[str]:
     """Those of the crate's top level, for a file whose module lies `nesting` below that."""
-    code = re.sub(r"//.*", "", path.read_text())
+    code = code_of(path)
     root = rf"\b(?:crate::|(?:super::){{{nesting}}})"
     yield from re.findall(root + r"([a-z_]+)", code)
     for group in re.findall(root + r"\{([^;]*);", code):
@@ -47,5 +71,22 @@ def upward_imports(source: Path) -> Iterator[str]:
                 yield f"{path}: {parts[0]} may not use {name}"
 
 
+def assumed_hypercubes(source: Path) -> Iterator[str]:
+    for path in sorted(source.rglob("*.rs")):
+        idiom = HYPERCUBE_IDIOMS.search(code_of(path))
+        if idiom and not path.relative_to(source).as_posix().startswith(MAY_ASSUME_HYPERCUBES):
+            yield f"{path}: `{idiom[0]}` assumes a hypercube; ask the ReferenceCell or the Element"
+
+
+def repeated_names(source: Path) -> Iterator[str]:
+    homes: dict[str, Path] = {}
+    declaration = re.compile(r"^(?:pub(?:\(.*\))? )?(?:struct|enum|trait|type) (\w+)", re.MULTILINE)
+    for path in sorted(path for module in CORE for path in (source / module).rglob("*.rs")):
+        for name in declaration.findall(code_of(path)):
+            if homes.setdefault(name, path) != path:
+                yield f"{path}: {homes[name]} has a type {name} too"
+
+
 if __name__ == "__main__":
-    sys.exit("\n".join(upward_imports(Path(sys.argv[1]))) or None)
+    CHECKS = (upward_imports, assumed_hypercubes, repeated_names)
+    sys.exit("\n".join(fault for check in CHECKS for fault in check(Path(sys.argv[1]))) or None)

@@ -4,7 +4,7 @@
 use std::sync::{Arc, LazyLock};
 
 use sumfac::backend::ElementType;
-use sumfac::element::Quadrature;
+use sumfac::element::{Element, Quadrature};
 use sumfac::form::{LinearForm, TestedTerms};
 use sumfac::mesh::BoxMesh;
 use sumfac::operator::*;
@@ -16,7 +16,7 @@ static SETUPS: LazyLock<[Arc<Setup>; 2]> = LazyLock::new(|| {
         let (maps, numbering) = (square.maps().unwrap(), square.numbering(1));
         let cells = Cells { maps, numbering, sharing: Sharing::Known, materials: Vec::new() };
         let options =
-            SetupOptions { components, ..SetupOptions::new(vec![0.0, 1.0], Quadrature::gauss(2)) };
+            SetupOptions { components, ..SetupOptions::new(Element::lobatto(square.reference(), 1), Quadrature::gauss(2)) };
         Arc::new(Setup::new(&queue(), cells, &Default::default(), options).unwrap())
     })
 });

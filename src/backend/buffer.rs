@@ -45,23 +45,23 @@ impl fmt::Display for ElementType {
     }
 }
 
-pub trait Element: bytemuck::Pod {
+pub trait Scalar: bytemuck::Pod {
     const TYPE: ElementType;
 }
 
-impl Element for f64 {
+impl Scalar for f64 {
     const TYPE: ElementType = ElementType::F64;
 }
 
-impl Element for f32 {
+impl Scalar for f32 {
     const TYPE: ElementType = ElementType::F32;
 }
 
-impl Element for u8 {
+impl Scalar for u8 {
     const TYPE: ElementType = ElementType::Byte;
 }
 
-impl Element for u32 {
+impl Scalar for u32 {
     const TYPE: ElementType = ElementType::U32;
 }
 

@@ -23,7 +23,7 @@ use clap::Parser;
 use sysinfo::{Process, ProcessRefreshKind, ProcessesToUpdate};
 
 pub use budget::{Budget, Budgets, Charged, Reservation};
-pub use buffer::{Buffer, Element, ElementType};
+pub use buffer::{Buffer, ElementType, Scalar};
 pub use cuda::{CompiledKernel, Compiler, CudaVersion, Gpu, Toolkit};
 pub use kernel::{
     ArraySpec, CellArgs, CellKernel, CellOutput, CellSpec, Contraction, ContractionKernel,

@@ -8,8 +8,8 @@ use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    Budgets, Buffer, CellKernel, CellSpec, ContractionKernel, ContractionSpec, Device, Element,
-    ElementType, MapKernel, MapSpec, MatrixKernel, Profile, RowKernel,
+    Budgets, Buffer, CellKernel, CellSpec, ContractionKernel, ContractionSpec, Device, ElementType,
+    MapKernel, MapSpec, MatrixKernel, Profile, RowKernel, Scalar,
 };
 use crate::error::{Error, Result};
 
@@ -142,13 +142,13 @@ impl Queue {
         Ok(Buffer { address, length, element, stream: self.stream.clone(), _reservation })
     }
 
-    pub fn upload<T: Element>(&self, values: &[T]) -> Result<Buffer> {
+    pub fn upload<T: Scalar>(&self, values: &[T]) -> Result<Buffer> {
         let buffer = self.zeros(values.len(), T::TYPE)?;
         self.write(&buffer, 0, bytemuck::cast_slice(values))?;
         Ok(buffer)
     }
 
-    pub fn download<T: Element>(&self, buffer: &Buffer) -> Result<Vec<T>> {
+    pub fn download<T: Scalar>(&self, buffer: &Buffer) -> Result<Vec<T>> {
         assert_eq!(buffer.element, T::TYPE);
         let mut values = bytemuck::allocation::zeroed_vec(buffer.length);
         self.read(buffer, 0, bytemuck::cast_slice_mut(&mut values))?;

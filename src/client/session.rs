@@ -22,7 +22,7 @@ use super::proto::{
 };
 use super::task::{chunks, to_bytes};
 use super::{Outcome, Result, Stub, Task};
-use crate::backend::Element;
+use crate::backend::Scalar;
 use crate::service::CHUNK_BYTES;
 
 /// Longer inline arrays are uploaded apart, so that a request stays well below the message limit.
@@ -94,11 +94,11 @@ impl Session {
     }
 
     /// Makes a resident array, and returns its id.
-    pub async fn upload<T: Element>(&self, values: &[T]) -> Result<String> {
+    pub async fn upload<T: Scalar>(&self, values: &[T]) -> Result<String> {
         self.overwrite("", values).await
     }
 
-    pub async fn overwrite<T: Element>(&self, array: &str, values: &[T]) -> Result<String> {
+    pub async fn overwrite<T: Scalar>(&self, array: &str, values: &[T]) -> Result<String> {
         self.upload_bytes(array, to_bytes(values), T::TYPE).await
     }
 
@@ -122,7 +122,7 @@ impl Session {
         Ok(reply.into_inner().array.ok_or_else(missing)?.id)
     }
 
-    pub async fn download<T: Element>(&self, array: &str) -> Result<Vec<T>> {
+    pub async fn download<T: Scalar>(&self, array: &str) -> Result<Vec<T>> {
         let request =
             DownloadArrayRequest { session: self.id.clone(), array: array.into(), binary: true };
         let replies = self.stub().download_array(request).await?.into_inner();
@@ -287,7 +287,7 @@ impl Session {
         reply?.into_inner().operator.ok_or_else(missing)
     }
 
-    pub async fn apply<T: Element>(&self, operator: &str, x: &[T]) -> Result<Vec<T>> {
+    pub async fn apply<T: Scalar>(&self, operator: &str, x: &[T]) -> Result<Vec<T>> {
         self.run(Task::new(ApplyStep::new(operator)).input(x)).await?.to_vec()
     }
 

@@ -7,7 +7,7 @@ use tonic::Status;
 use super::Result;
 use super::proto::compute_request::Step;
 use super::proto::{self, ComputeRequest, Piece};
-use crate::backend::{Element, ElementType};
+use crate::backend::{ElementType, Scalar};
 use crate::service::{CHUNK_BYTES, decode};
 
 /// By default a task has no input, and its result comes back. A clone shares its input's bytes.
@@ -17,7 +17,7 @@ pub struct Task {
     input: Bytes,
 }
 
-pub(super) fn to_bytes<T: Element>(values: &[T]) -> Bytes {
+pub(super) fn to_bytes<T: Scalar>(values: &[T]) -> Bytes {
     Bytes::copy_from_slice(bytemuck::cast_slice(values))
 }
 
@@ -37,7 +37,7 @@ impl Task {
     }
 
     /// Streams these values as the input.
-    pub fn input<T: Element>(mut self, values: &[T]) -> Self {
+    pub fn input<T: Scalar>(mut self, values: &[T]) -> Self {
         let streamed = proto::Streamed {
             length: values.len() as u64,
             r#type: proto::ElementType::from(T::TYPE).into(),
@@ -129,7 +129,7 @@ impl Outcome {
     }
 
     /// The entries, which must be of this type.
-    pub fn to_vec<T: Element>(&self) -> Result<Vec<T>> {
+    pub fn to_vec<T: Scalar>(&self) -> Result<Vec<T>> {
         if self.element != T::TYPE {
             return Err(Status::invalid_argument(format!(
                 "the result holds {}, not {}",

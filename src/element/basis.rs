@@ -1,5 +1,6 @@
 //! A 1D Lagrange basis tabulated at a rule's points, and the short cuts that the pair allows.
 
+use super::hypercube::bernstein_from_samples;
 use super::quadrature::require_unit_interval;
 use super::{Matrix, Symmetry};
 use crate::error::{Result, require};
@@ -47,9 +48,10 @@ impl Basis {
         Self::new(&[0.5], points)
     }
 
-    /// Functions on symmetric points, against which integrating is multiplying by `matrix`.
-    pub fn for_product(points: &[f64], matrix: &Matrix) -> Self {
-        Self { values: matrix.transposed(), identity: false, ..Self::new(points, points) }
+    /// Functions on symmetric points, against which integrating gives Bernstein coefficients.
+    pub fn to_bernstein(points: &[f64]) -> Self {
+        let values = bernstein_from_samples(points).transposed();
+        Self { values, identity: false, ..Self::new(points, points) }
     }
 
     pub fn n_nodes(&self) -> usize {

@@ -1,20 +1,21 @@
-//! Turns a draft into a grid: picks the cells, refuses or cuts simplices, and sorts the groups.
+//! Turns a draft into a mesh: picks the cells, refuses or cuts simplices, and sorts the groups.
 
 use std::mem::take;
 use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::draft::{Draft, Element, Group, index, unsupported};
+use super::draft::{Draft, FileElement, Group, index, unsupported};
 use super::element::{Figure, children};
 use super::flatten::flatten;
-use super::resample::{Resampler, Work};
+use super::resample::{Resampler, ResamplingBuffers};
 use super::split::NewVertices;
 use super::{entities, loose};
-use crate::element::cube;
+use crate::element::Patch;
+use crate::element::hypercube::cube;
 use crate::error::{Result, quoted, require};
 use crate::mesh::{
-    CellMaps, FaceGroup, FaceMembers, Mesh, MeshParts, Patch, PeriodicLinks, Region, SupportGroup,
+    CellMaps, FaceGroup, FaceMembers, Mesh, MeshParts, PeriodicLinks, Region, SupportGroup,
     SupportMembers,
 };
 
@@ -32,19 +33,19 @@ const JOINT_BYTES: usize = 2048;
 pub(super) fn assemble(mut draft: Draft, split_simplices: bool) -> Result<Mesh> {
     let dim = draft.dim();
     require!(dim > 0, "the file has no cells");
-    let mut assembly = Assembly { split: false, dim, ranges: Vec::new(), edges: Vec::new() };
-    assembly.split = assembly.must_split(&draft, split_simplices)?;
+    let mut assembler = Assembler { split: false, dim, ranges: Vec::new(), edges: Vec::new() };
+    assembler.split = assembler.must_split(&draft, split_simplices)?;
     let degree =
         draft.elements_of_dim(dim).map(|element| draft.kind(element).degree()).max().unwrap_or(1);
-    assembly.pay(&mut draft, degree)?;
-    let maps = assembly.maps(&mut draft, degree)?;
+    assembler.pay(&mut draft, degree)?;
+    let maps = assembler.maps(&mut draft, degree)?;
     draft.budget.renew()?;
     if dim == 3 {
         loose::warn_of_lines(&mut draft)?;
     }
     entities::note_merged(&mut draft, dim);
     let loose_nodes = loose::nodes_of_sets(&mut draft, dim)?;
-    let mut parts = assembly.connections(&mut draft)?;
+    let mut parts = assembler.connections(&mut draft)?;
     let numbered = take(&mut draft.numbered_groups).into_values().map(|group| (group, 0));
     let named = take(&mut draft.named_groups).into_iter().zip(loose_nodes);
     for (group, n_loose) in numbered.chain(named) {
@@ -54,8 +55,8 @@ pub(super) fn assemble(mut draft: Draft, split_simplices: bool) -> Result<Mesh> 
             let name = quoted(name);
             draft.warn(&format!("the name {name} has unreadable letters; save the file as UTF-8"));
         }
-        assembly.add_supports(&mut draft, &group, n_loose, &mut parts)?;
-        assembly.add_group(&mut draft, group, &mut parts)?;
+        assembler.add_supports(&mut draft, &group, n_loose, &mut parts)?;
+        assembler.add_group(&mut draft, group, &mut parts)?;
     }
     if !parts.supports.is_empty() {
         draft.budget.take(parts.corners.len(), SUPPORT_CORNER_BYTES, "groups")?;
@@ -67,7 +68,7 @@ pub(super) fn assemble(mut draft: Draft, split_simplices: bool) -> Result<Mesh> 
     Mesh::from_parts(maps, parts)
 }
 
-struct Assembly {
+struct Assembler {
     dim: usize,
     /// Every cell and facet is cut, so that they still fit together.
     split: bool,
@@ -77,13 +78,13 @@ struct Assembly {
     edges: Vec<[u32; 2]>,
 }
 
-impl Assembly {
+impl Assembler {
     fn n_pieces(&self, figure: Figure) -> usize {
         if self.split { figure.n_corners() } else { 1 }
     }
 
     fn must_split(&self, draft: &Draft, allowed: bool) -> Result<bool> {
-        let is_simplex = |&element: &Element| draft.kind(element).figure.is_simplex();
+        let is_simplex = |&element: &FileElement| draft.kind(element).figure.is_simplex();
         let of_cells = draft.elements_of_dim(self.dim).find(is_simplex);
         match of_cells.or_else(|| draft.elements.iter().copied().find(is_simplex)) {
             Some(element) if !allowed => {
@@ -97,7 +98,7 @@ impl Assembly {
 
     /// Takes from the budget all that the rest of the reading needs, but for the groups.
     fn pay(&self, draft: &mut Draft, degree: usize) -> Result<()> {
-        let pieces = |element: Element| self.n_pieces(draft.kind(element).figure);
+        let pieces = |element: FileElement| self.n_pieces(draft.kind(element).figure);
         let n_cells: usize = draft.elements_of_dim(self.dim).map(pieces).sum();
         let n_pieces: usize = draft.elements.iter().copied().map(pieces).sum();
         index(n_pieces)?;
@@ -124,14 +125,15 @@ impl Assembly {
                     .then(|| Resampler::new(kind, degree, self.split))
             })
             .collect();
-        let pieces = |element: Element| {
+        let pieces = |element: FileElement| {
             (0..self.n_pieces(draft.kind(element).figure)).map(move |child| (element, child))
         };
         let cells: Vec<_> = draft.elements_of_dim(self.dim).flat_map(pieces).collect();
-        let per_cell = CellMaps::numbers_per_cell(dim, degree)?;
+        let geometry = CellMaps::element_of(dim, degree)?;
+        let per_cell = CellMaps::numbers_per_cell(&geometry);
         let mut nodes = vec![0.0; cells.len() * per_cell];
         nodes.par_chunks_mut(per_cell).zip(cells).for_each_init(
-            Work::default,
+            ResamplingBuffers::default,
             |work, (nodes, (element, child))| {
                 let positions =
                     draft.nodes(element).iter().map(|&node| &draft.points[node as usize][..dim]);
@@ -140,7 +142,7 @@ impl Assembly {
                 }
             },
         );
-        CellMaps::new(dim, degree, nodes)
+        CellMaps::new(geometry, nodes)
     }
 
     fn connections(&mut self, draft: &mut Draft) -> Result<MeshParts> {
@@ -149,6 +151,7 @@ impl Assembly {
             MeshParts { midpoints: take(&mut draft.midpoints), links, ..Default::default() };
         let mut new =
             NewVertices::new(draft.n_vertices, if self.split { &parts.midpoints } else { &[] });
+        let mut cell_corners = Vec::new();
         let cuts: Vec<_> = draft.kinds.iter().map(|kind| children(kind.figure)).collect();
         for &element in &draft.elements {
             let (figure, vertices) = (draft.kind(element).figure, draft.vertices(element));
@@ -162,7 +165,7 @@ impl Assembly {
             for cut in &cuts[element.kind as usize][..self.n_pieces(figure)] {
                 let corners = if self.split { &new.child(vertices, cut)? } else { vertices };
                 if depth == 0 {
-                    parts.corners.extend(corners);
+                    cell_corners.extend(corners);
                     parts.labels.push(element.label);
                 } else if depth == 1 {
                     // An uncut triangle gets a fourth corner that matches no face.
@@ -175,6 +178,7 @@ impl Assembly {
             }
             self.ranges.push(first..count(&parts, &self.edges));
         }
+        parts.corners = cell_corners.into();
         if self.split && !parts.links.entries().is_empty() {
             let mut entries = parts.links.entries().to_vec();
             for entry in new.periodic_images(&parts.links) {

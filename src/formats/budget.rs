@@ -8,13 +8,13 @@ pub(super) type Reserve<'r> = &'r mut (dyn FnMut(u128) -> Result<()> + Sync);
 /// Memory is reserved in steps, so that an element costs only an addition.
 const STEP: u128 = 1 << 16;
 
-pub(super) struct Budget<'r> {
+pub(super) struct ReadBudget<'r> {
     reserve: Reserve<'r>,
     reserved: u128,
     taken: u128,
 }
 
-impl<'r> Budget<'r> {
+impl<'r> ReadBudget<'r> {
     pub fn new(reserve: Reserve<'r>) -> Self {
         Self { reserve, reserved: 0, taken: 0 }
     }

@@ -5,8 +5,8 @@ use std::collections::hash_map::Entry;
 
 use foldhash::HashMap;
 
-use super::budget::Budget;
-use super::element::Kind;
+use super::budget::ReadBudget;
+use super::element::ElementKind;
 use super::notes::Notes;
 use crate::error::{Error, Result, invalid, require};
 
@@ -19,7 +19,7 @@ pub(super) fn unsupported(what: &str) -> Error {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Element {
+pub(super) struct FileElement {
     /// The file's number for it.
     pub label: u64,
     pub kind: u32,
@@ -40,14 +40,14 @@ pub(super) struct Group {
 }
 
 pub(super) struct Draft<'r> {
-    pub budget: Budget<'r>,
+    pub budget: ReadBudget<'r>,
     pub points: Vec<[f64; 3]>,
     /// Vertices are points, except in a file that numbers them apart.
     pub n_vertices: usize,
-    pub kinds: Vec<Kind>,
+    pub kinds: Vec<ElementKind>,
     corner_nodes: Vec<Vec<usize>>,
-    kind_numbers: HashMap<Kind, u32>,
-    pub elements: Vec<Element>,
+    kind_numbers: HashMap<ElementKind, u32>,
+    pub elements: Vec<FileElement>,
     indices: Vec<u32>,
     /// Groups that are known by a dimension and a number.
     pub numbered_groups: BTreeMap<(usize, u32), Group>,
@@ -64,7 +64,7 @@ pub(super) struct Draft<'r> {
 }
 
 impl<'r> Draft<'r> {
-    pub fn new(budget: Budget<'r>) -> Self {
+    pub fn new(budget: ReadBudget<'r>) -> Self {
         Self {
             budget,
             points: Vec::new(),
@@ -94,7 +94,7 @@ impl<'r> Draft<'r> {
         index(self.points.len() - 1)
     }
 
-    pub fn add_kind(&mut self, kind: Kind) -> Result<u32> {
+    pub fn add_kind(&mut self, kind: ElementKind) -> Result<u32> {
         if let Some(&number) = self.kind_numbers.get(&kind) {
             return Ok(number);
         }
@@ -129,9 +129,9 @@ impl<'r> Draft<'r> {
         vertices: &[u32],
         nodes: &[u32],
     ) -> Result<u32> {
-        self.budget.grow::<Element>(1, "elements")?;
+        self.budget.grow::<FileElement>(1, "elements")?;
         self.budget.grow::<u32>(vertices.len() + nodes.len(), "elements")?;
-        self.elements.push(Element { label, kind, first: index(self.indices.len())? });
+        self.elements.push(FileElement { label, kind, first: index(self.indices.len())? });
         self.indices.extend(vertices.iter().chain(nodes));
         index(self.elements.len() - 1)
     }
@@ -181,26 +181,26 @@ impl<'r> Draft<'r> {
         self.elements.iter().map(|&element| self.kind(element).figure.dim()).max().unwrap_or(0)
     }
 
-    pub fn kind(&self, element: Element) -> &Kind {
+    pub fn kind(&self, element: FileElement) -> &ElementKind {
         &self.kinds[element.kind as usize]
     }
 
     /// X fastest.
-    pub fn vertices(&self, element: Element) -> &[u32] {
+    pub fn vertices(&self, element: FileElement) -> &[u32] {
         &self.indices[element.first as usize..][..self.kind(element).figure.n_corners()]
     }
 
-    pub fn nodes(&self, element: Element) -> &[u32] {
+    pub fn nodes(&self, element: FileElement) -> &[u32] {
         let kind = self.kind(element);
         &self.indices[element.first as usize + kind.figure.n_corners()..][..kind.sites.len()]
     }
 
-    pub fn nodes_mut(&mut self, element: Element) -> &mut [u32] {
+    pub fn nodes_mut(&mut self, element: FileElement) -> &mut [u32] {
         let kind = &self.kinds[element.kind as usize];
         &mut self.indices[element.first as usize + kind.figure.n_corners()..][..kind.sites.len()]
     }
 
-    pub fn elements_of_dim(&self, dim: usize) -> impl Iterator<Item = Element> {
+    pub fn elements_of_dim(&self, dim: usize) -> impl Iterator<Item = FileElement> {
         self.elements.iter().copied().filter(move |&element| self.kind(element).figure.dim() == dim)
     }
 

@@ -1,7 +1,7 @@
 //! Element types, and where on its lattice of nodes each node of a file's element lies.
 
-use crate::element::digit;
-use crate::mesh::Face;
+use crate::element::hypercube::digit;
+use crate::element::{Element, ReferenceCell};
 
 /// Resampling a simplex inverts a matrix over all its nodes.
 pub(super) const MAX_SIMPLEX_ORDER: u8 = 10;
@@ -163,10 +163,10 @@ impl Convention {
     /// For each side of a cell, the cell's nodes that make an element which faces away from it.
     pub fn side_orders(self, dim: usize, degree: usize) -> Vec<Vec<usize>> {
         let order = self.cell_order(dim - 1, degree);
+        let element = Element::lobatto(ReferenceCell::hypercube(dim), degree);
         let of_side = |side| {
-            let face = Face { cell: 0, side };
-            let mut nodes: Vec<_> = face.local_nodes(dim, degree + 1).collect();
-            if face.points_inwards() {
+            let mut nodes = element.nodes_on(element.reference().side(side));
+            if element.reference().points_inwards(side) {
                 nodes.chunks_mut(degree + 1).for_each(<[usize]>::reverse);
             }
             order.iter().map(|&place| nodes[place]).collect()
@@ -205,7 +205,7 @@ impl Convention {
 
 /// An element type of a file.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Kind {
+pub(super) struct ElementKind {
     pub figure: Figure,
     pub orders: Site,
     pub spacing: Spacing,
@@ -213,7 +213,7 @@ pub(super) struct Kind {
     pub sites: Vec<Site>,
 }
 
-impl Kind {
+impl ElementKind {
     pub fn new(convention: Convention, figure: Figure, orders: Site) -> Self {
         Self { figure, orders, spacing: Spacing::Equal, sites: convention.sites(figure, orders) }
     }

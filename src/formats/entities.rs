@@ -1,4 +1,4 @@
-//! Gmsh's entities, of which a grid keeps only what its groups tell.
+//! Gmsh's entities, of which a mesh keeps only what its groups tell.
 
 use foldhash::HashSet;
 

@@ -15,12 +15,12 @@ pub(super) const POSITIVE: RangeInclusive<u32> = 1..=i32::MAX as u32;
 pub(super) const MAX_NAME_BYTES: usize = 250;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Group<'a> {
+struct GroupTitle<'a> {
     id: Option<u32>,
     name: Option<&'a str>,
 }
 
-impl Group<'_> {
+impl GroupTitle<'_> {
     /// A group that loses its number and has no name is named after the number.
     fn name(self, keeps_id: bool) -> Option<String> {
         let lost = self.id.filter(|_| !keeps_id).map(|id| id.to_string());
@@ -32,7 +32,7 @@ impl Group<'_> {
 pub(super) struct Labels<'a> {
     /// Such as "region"
     kind: &'static str,
-    groups: Vec<Group<'a>>,
+    groups: Vec<GroupTitle<'a>>,
     pub class_of: Vec<u32>,
     /// The groups of each class.
     pub classes: Vec<Vec<usize>>,
@@ -47,22 +47,22 @@ pub(super) struct Attributes {
 impl<'a> Labels<'a> {
     pub fn of_cells(mesh: &'a Mesh) -> Self {
         let groups = mesh.regions().iter().map(|region| {
-            let group = Group { id: region.id, name: region.name.as_deref() };
+            let group = GroupTitle { id: region.id, name: region.name.as_deref() };
             (group, region.cells.iter().map(|&cell| cell as usize))
         });
-        Self::new("region", mesh.maps().n_cells(), groups)
+        Self::new("region", mesh.n_cells(), groups)
     }
 
     /// A node set's inner faces join the boundary of its name.
     pub fn of_faces(mesh: &'a Mesh) -> (Vec<Face>, Self) {
         let boundaries = mesh.boundaries().iter().map(|boundary| {
-            (Group { id: boundary.id, name: boundary.name.as_deref() }, boundary.faces.clone())
+            (GroupTitle { id: boundary.id, name: boundary.name.as_deref() }, boundary.faces.clone())
         });
         let mut groups: Vec<_> = boundaries.collect();
         let places: BTreeMap<_, usize> = groups.iter().map(|group| group.0).zip(0..).collect();
         for support in mesh.supports() {
-            let group = Group { id: support.id, name: support.name.as_deref() };
-            let inner = support.inner_faces(mesh.maps().dim);
+            let group = GroupTitle { id: support.id, name: support.name.as_deref() };
+            let inner = support.inner_faces(mesh.reference());
             match places.get(&group) {
                 Some(&place) => groups[place].1.extend(inner),
                 None => groups.push((group, inner.collect())),
@@ -76,7 +76,7 @@ impl<'a> Labels<'a> {
     pub fn of_parts(mesh: &'a Mesh, dim: usize) -> (Vec<CellPart>, Self) {
         let mut groups = BTreeMap::<_, Vec<_>>::new();
         for support in mesh.supports() {
-            let group = Group { id: support.id, name: support.name.as_deref() };
+            let group = GroupTitle { id: support.id, name: support.name.as_deref() };
             let parts = support.parts.iter().copied().filter(|part| part.dim() == dim);
             groups.entry(group).or_default().extend(parts);
         }
@@ -88,7 +88,7 @@ impl<'a> Labels<'a> {
     /// The members come in the order of their classes.
     fn of_members<T: Copy + Ord>(
         kind: &'static str,
-        groups: &[(Group<'a>, impl AsRef<[T]>)],
+        groups: &[(GroupTitle<'a>, impl AsRef<[T]>)],
     ) -> (Vec<T>, Self) {
         let all = ascending(groups.iter().flat_map(|group| group.1.as_ref()).copied().collect());
         let places = groups.iter().map(|(group, members)| {
@@ -108,13 +108,13 @@ impl<'a> Labels<'a> {
             warnings.push(format!("the cells that are in no region get the physical group {id}"));
         }
         self.classes[class].push(self.groups.len());
-        self.groups.push(Group { id: Some(id), name: None });
+        self.groups.push(GroupTitle { id: Some(id), name: None });
     }
 
     fn new(
         kind: &'static str,
         count: usize,
-        members: impl Iterator<Item = (Group<'a>, impl Iterator<Item = usize>)>,
+        members: impl Iterator<Item = (GroupTitle<'a>, impl Iterator<Item = usize>)>,
     ) -> Self {
         // A tree of lists of groups: each entry is an earlier list and one more group.
         let (mut lists, mut list_of, mut groups) = (vec![(0, 0)], vec![0; count], Vec::new());
@@ -182,7 +182,7 @@ impl<'a> Labels<'a> {
             groups.iter().for_each(|&group| classes_of[group].push(class));
         }
         let mut of_class = vec![None; self.classes.len()];
-        let keep = |(group, classes): (&Group, &Vec<usize>)| match classes[..] {
+        let keep = |(group, classes): (&GroupTitle, &Vec<usize>)| match classes[..] {
             [class] if of_class[class].is_none() => {
                 of_class[class] = group.id.filter(|id| allowed.contains(id));
                 of_class[class]

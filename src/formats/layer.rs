@@ -2,6 +2,7 @@
 
 use super::element::Convention;
 use super::labels::Labels;
+use crate::element::Element;
 use crate::mesh::{CellPart, Face, Mesh};
 
 pub(super) struct Layer<'a> {
@@ -18,8 +19,7 @@ enum Members {
 
 /// How a format lists the nodes of a layer's elements, as places among those of their cells.
 pub(super) struct Listing {
-    /// The nodes per direction.
-    n: usize,
+    element: Element,
     /// One for each side of a cell in a layer of faces, and otherwise one in all.
     orders: Vec<Vec<usize>>,
 }
@@ -27,7 +27,7 @@ pub(super) struct Listing {
 impl<'a> Layer<'a> {
     /// From the cells down to the points. Only those of groups are in the lower layers.
     pub fn all(mesh: &'a Mesh) -> Vec<Self> {
-        let dim = mesh.maps().dim;
+        let dim = mesh.dim();
         let cells = Self { dim, labels: Labels::of_cells(mesh), members: Members::Cells };
         let (faces, labels) = Labels::of_faces(mesh);
         let faces = Self { dim: dim - 1, labels, members: Members::Faces(faces) };
@@ -47,12 +47,14 @@ impl<'a> Layer<'a> {
         if let Members::Faces(faces) = &self.members { faces } else { &[] }
     }
 
-    pub fn listing(&self, convention: Convention, degree: usize) -> Listing {
+    pub fn listing(&self, convention: Convention, element: &Element) -> Listing {
+        let degree = element.degree();
         match self.members {
-            Members::Faces(_) => {
-                Listing { n: degree + 1, orders: convention.side_orders(self.dim + 1, degree) }
-            }
-            _ => Listing::in_order(convention.cell_order(self.dim, degree), degree),
+            Members::Faces(_) => Listing {
+                element: element.clone(),
+                orders: convention.side_orders(self.dim + 1, degree),
+            },
+            _ => Listing::in_order(convention.cell_order(self.dim, degree), element),
         }
     }
 
@@ -63,14 +65,14 @@ impl<'a> Layer<'a> {
             Members::Faces(faces) => (faces[index].cell as usize, faces[index].side.into(), None),
             Members::Parts(parts) => (parts[index].cell as usize, 0, Some(parts[index])),
         };
-        let own = part.map(|part| part.local_nodes(listing.n).collect::<Vec<_>>());
+        let own = part.map(|part| listing.element.nodes_on(part.local));
         let place = move |&node: &usize| own.as_ref().map_or(node, |own| own[node]);
         (cell, listing.orders[side].iter().map(place))
     }
 }
 
 impl Listing {
-    pub fn in_order(order: Vec<usize>, degree: usize) -> Self {
-        Self { n: degree + 1, orders: vec![order] }
+    pub fn in_order(order: Vec<usize>, element: &Element) -> Self {
+        Self { element: element.clone(), orders: vec![order] }
     }
 }

@@ -3,7 +3,7 @@
 use foldhash::HashSet;
 use rayon::prelude::*;
 
-use super::draft::{Draft, Element};
+use super::draft::{Draft, FileElement};
 use super::element::Figure;
 use crate::error::Result;
 
@@ -17,7 +17,7 @@ pub(super) fn warn_of_lines(draft: &mut Draft) -> Result<()> {
     let key = |a: u32, b: u32| [a.min(b), a.max(b)];
     let mut is_end = vec![false; draft.n_vertices];
     lines.iter().flat_map(|&line| draft.vertices(line)).for_each(|&v| is_end[v as usize] = true);
-    let ends = |line: Element| key(draft.vertices(line)[0], draft.vertices(line)[1]);
+    let ends = |line: FileElement| key(draft.vertices(line)[0], draft.vertices(line)[1]);
     let wanted: HashSet<_> = lines.iter().copied().map(ends).collect();
     let cells = draft.elements.par_iter().filter(|&&cell| draft.kind(cell).figure.dim() == 3);
     let edges = cells.flat_map_iter(|&cell| {
@@ -51,7 +51,7 @@ pub(super) fn nodes_of_sets(draft: &mut Draft, dim: usize) -> Result<Vec<usize>>
     if !has_sets || draft.kinds.iter().all(|kind| kind.degree() < 2) {
         return Ok(vec![0; draft.named_groups.len()]);
     }
-    draft.budget.take(draft.points.len(), size_of::<Option<(Element, usize)>>(), "sets")?;
+    draft.budget.take(draft.points.len(), size_of::<Option<(FileElement, usize)>>(), "sets")?;
     let mut homes = vec![None; draft.points.len()];
     for cell in draft.elements_of_dim(dim) {
         for (node, &point) in draft.nodes(cell).iter().enumerate() {
@@ -60,7 +60,7 @@ pub(super) fn nodes_of_sets(draft: &mut Draft, dim: usize) -> Result<Vec<usize>>
     }
     let count = |points: &[u32]| {
         let set: HashSet<_> = points.iter().copied().collect();
-        let lacks_a_corner = |&(cell, node): &(Element, usize)| {
+        let lacks_a_corner = |&(cell, node): &(FileElement, usize)| {
             let mut corners = draft.kind(cell).corners_around(node);
             corners.any(|corner| !set.contains(&draft.vertices(cell)[corner]))
         };

@@ -1,6 +1,6 @@
 //! Mesh files in; meshes, VTU and `.npy` out. `docs/meshes.md` tells what each format keeps.
 //!
-//! Each reader fills a `Draft` with what its file says, and `assemble` makes a grid of any draft.
+//! Each reader fills a `Draft` with what its file says, and `assemble` makes a mesh of any draft.
 
 mod abaqus;
 mod assemble;
@@ -27,7 +27,7 @@ pub use npy::write_npy;
 pub use vtk::{VtuField, write_vtu};
 pub use write::{MeshFormat, WrittenMesh, bytes_to_write_mesh, write_mesh};
 
-use self::budget::Budget;
+use self::budget::ReadBudget;
 use self::draft::Draft;
 use crate::error::{Error, Result, invalid, quoted};
 use crate::mesh::Mesh;
@@ -68,7 +68,7 @@ pub fn read_mesh_reserving(
     let bytes = without_mark(bytes);
     let start = bytes.trim_ascii_start();
     let read = format_of(start).ok_or_else(|| unrecognised(start))?.reader();
-    let mut draft = Draft::new(Budget::new(&mut reserve));
+    let mut draft = Draft::new(ReadBudget::new(&mut reserve));
     let mesh = read(bytes, &mut draft).and_then(|()| assemble::assemble(draft, split_simplices));
     mesh.map_err(|error| match error {
         Error::Invalid(_) if start.contains(&b'\r') && !start.contains(&b'\n') => {

@@ -1,24 +1,25 @@
 //! Takes a file's element to cells with nodes at the Gauss-Lobatto points, keeping its shape.
 
-use super::element::{Kind, Site, Spacing, children, row_index};
-use crate::element::{Matrix, Quadrature, TensorProduct, digit};
+use super::element::{ElementKind, Site, Spacing, children, row_index};
+use crate::element::hypercube::digit;
+use crate::element::{Element, Matrix, Quadrature, ReferenceCell, Scratch, Tabulation};
 
 pub(super) struct Resampler<'a> {
-    kind: &'a Kind,
-    /// For each cell, the matrices that lead to it: one per direction, or one from a simplex.
-    cells: Vec<Vec<Matrix>>,
+    kind: &'a ElementKind,
+    /// From the element's nodes to those of each of its cells.
+    cells: Vec<Tabulation>,
     /// The sites that an incomplete element lacks.
     missing: Vec<Site>,
 }
 
 #[derive(Default)]
-pub(super) struct Work {
-    product: TensorProduct,
+pub(super) struct ResamplingBuffers {
+    scratch: Scratch,
     nodes: Vec<f64>,
 }
 
 impl<'a> Resampler<'a> {
-    pub fn new(kind: &'a Kind, degree: usize, split: bool) -> Self {
+    pub fn new(kind: &'a ElementKind, degree: usize, split: bool) -> Self {
         let (dim, points) = (kind.figure.dim(), Quadrature::lobatto(degree + 1).points);
         if kind.figure.is_simplex() {
             return Self { kind, cells: simplex_matrices(kind, &points), missing: Vec::new() };
@@ -31,7 +32,8 @@ impl<'a> Resampler<'a> {
         let mut missing = kind.figure.lattice(kind.orders);
         let is_complete = missing.len() == kind.sites.len();
         missing.retain(|site| !is_complete && !kind.sites.contains(site));
-        let cells = (0..n_cells).map(|child| (0..dim).map(|d| along(child, d)).collect());
+        let cells =
+            (0..n_cells).map(|child| Tabulation::of_factors((0..dim).map(|d| along(child, d))));
         Self { kind, cells: cells.collect(), missing }
     }
 
@@ -40,7 +42,7 @@ impl<'a> Resampler<'a> {
         &self,
         child: usize,
         positions: impl Iterator<Item = &'w [f64]>,
-        work: &'w mut Work,
+        work: &'w mut ResamplingBuffers,
     ) -> &'w [f64] {
         let (kind, dim) = (self.kind, self.kind.figure.dim());
         work.nodes.resize((kind.sites.len() + self.missing.len()) * dim, 0.0);
@@ -54,12 +56,12 @@ impl<'a> Resampler<'a> {
                 work.nodes[row_index(site, kind.orders) * dim + d] = blend_edges(site, kind, known);
             }
         }
-        work.product.apply(&self.cells[child], &work.nodes, dim)
+        self.cells[child].apply(&mut work.scratch, &work.nodes, dim)
     }
 }
 
 /// Transfinite interpolation from the edges, which is what the serendipity shape functions do.
-fn blend_edges(site: Site, kind: &Kind, known: impl Fn(Site) -> f64) -> f64 {
+fn blend_edges(site: Site, kind: &ElementKind, known: impl Fn(Site) -> f64) -> f64 {
     let dim = kind.figure.dim();
     let mut sum = 0.0;
     for corner in 0..1 << dim {
@@ -106,7 +108,7 @@ fn bernstein(site: Site, order: u8, point: [f64; 3]) -> f64 {
 }
 
 /// A child is a multilinear image of the cube, so a simplex of one degree gives cells of the same.
-fn simplex_matrices(kind: &Kind, points: &[f64]) -> Vec<Vec<Matrix>> {
+fn simplex_matrices(kind: &ElementKind, points: &[f64]) -> Vec<Tabulation> {
     let (dim, order) = (kind.figure.dim(), kind.orders[0]);
     let basis_at = |places: &[[f64; 3]]| {
         Matrix::from_fn(places.len(), kind.sites.len(), |q, i| {
@@ -122,15 +124,18 @@ fn simplex_matrices(kind: &Kind, points: &[f64]) -> Vec<Vec<Matrix>> {
     };
     let to_control_points = (kind.spacing != Spacing::Bernstein)
         .then(|| inverse(basis_at(&kind.sites.iter().map(node).collect::<Vec<_>>())));
-    let from_corners = Matrix::interpolation(&[0.0, 1.0], points);
+    let cell = ReferenceCell::hypercube(dim);
+    let from_corners = Element::lobatto(cell, 1).values_at(&cell.points(points));
     let matrix = |corners: Vec<u8>| {
         let mean =
             |set: u8| [1, 2, 3].map(|c| f64::from(set >> c & 1) / f64::from(set.count_ones()));
         let corners: Vec<_> = corners.into_iter().flat_map(mean).collect();
-        let mut product = TensorProduct::default();
-        let places = product.apply_all(&from_corners, dim, &corners, 3).as_chunks().0;
+        let mut scratch = Scratch::default();
+        let places = from_corners.apply(&mut scratch, &corners, 3).as_chunks().0;
         let values = basis_at(places);
-        vec![to_control_points.as_ref().map_or(values.clone(), |inverse| values.times(inverse))]
+        Tabulation::of_factors([to_control_points
+            .as_ref()
+            .map_or(values.clone(), |inverse| values.times(inverse))])
     };
     children(kind.figure).into_iter().map(matrix).collect()
 }

@@ -2,7 +2,7 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::budget::Budget;
+use super::budget::ReadBudget;
 use super::draft::{Group, index};
 use crate::error::Result;
 use crate::mesh::{PeriodicLinks, ascending};
@@ -43,7 +43,7 @@ impl NewVertices {
     }
 
     /// Gives each set of vertices the new ones that lie between its own.
-    pub fn extend_sets(&self, groups: &mut [Group], budget: &mut Budget) -> Result<()> {
+    pub fn extend_sets(&self, groups: &mut [Group], budget: &mut ReadBudget) -> Result<()> {
         let mut by_first = Vec::new();
         for set in groups.iter_mut().map(|group| &mut group.vertices).filter(|set| !set.is_empty())
         {

@@ -5,7 +5,6 @@ use foldhash::HashSet;
 use super::labels::MAX_NAME_BYTES;
 use super::layer::Layer;
 use super::{gmsh, mfem, vtk};
-use crate::element::cube;
 use crate::error::{Result, quoted, require};
 use crate::mesh::{Mesh, Support};
 
@@ -69,10 +68,10 @@ fn lost_supports(mesh: &Mesh, format: MeshFormat) -> Vec<String> {
         let text = "an MFEM file has no edges, points or node sets, and keeps only the faces of";
         return warning(&|_| true, text).into_iter().collect();
     }
-    let dim = mesh.maps().dim;
+    let dim = mesh.dim();
     let boundaries: HashSet<_> = mesh.boundaries().iter().map(|side| &side.name).collect();
     let widens_boundary = |support: &Support| {
-        boundaries.contains(&support.name) && support.inner_faces(dim).next().is_some()
+        boundaries.contains(&support.name) && support.inner_faces(mesh.reference()).next().is_some()
     };
     let warnings = [
         warning(
@@ -115,14 +114,15 @@ pub fn bytes_to_write_mesh(mesh: &Mesh, format: MeshFormat) -> u64 {
     /// Batches of positions and lines, and tables of node orders.
     const FIXED_BYTES: usize = 1 << 23;
     let maps = mesh.maps();
-    let (dim, n, n_cells) = (maps.dim, maps.degree + 1, maps.n_cells());
+    let (element, reference, n_cells) = (maps.element(), maps.reference(), maps.n_cells());
     let in_regions: usize = mesh.regions().iter().map(|region| region.cells.len()).sum();
     let n_faces: usize = mesh.boundaries().iter().map(|boundary| boundary.faces.len()).sum();
     // An edge or a point takes no more than a face.
     let n_faces = n_faces + mesh.supports().iter().map(|group| group.parts.len()).sum::<usize>();
     let n_sides = mesh.boundaries().len() + mesh.supports().len();
     let n_nodes = mesh.most_shared_nodes();
-    let n_listed = n_cells * cube(n, dim) + n_faces * cube(n, dim - 1);
+    let n_listed =
+        n_cells * element.n_nodes() + n_faces * reference.n_points_on_side(element.degree() + 1);
     let n_elements = n_cells + n_faces;
 
     // Numbers as text, with the space after them.
@@ -132,7 +132,10 @@ pub fn bytes_to_write_mesh(mesh: &Mesh, format: MeshFormat) -> u64 {
             n_nodes * (index + 3 * real) + n_listed * index + n_elements * (3 * index + 5)
         }
         // Cells with gaps between them each have their own nodes.
-        MeshFormat::Mfem => maps.nodes.len() * real + n_elements * (17 + (index << dim)),
+        MeshFormat::Mfem => {
+            n_cells * element.n_nodes() * maps.dim() * real
+                + n_elements * (17 + index * reference.n_corners())
+        }
         MeshFormat::Vtu => 24 * n_nodes + 8 * n_listed + 17 * n_elements,
     };
     let classes = |n_groups: usize, n_members: usize| n_members.min(1 << n_groups.min(31));
@@ -142,8 +145,9 @@ pub fn bytes_to_write_mesh(mesh: &Mesh, format: MeshFormat) -> u64 {
         + 64 * (in_regions + n_elements)
         + 24 * MAX_NAME_BYTES * n_groups;
     let has_joints = mesh.is_periodic() || mesh.has_hanging_nodes();
-    let joints = if has_joints { 256 * (n_cells << dim) + 8 * index * n_listed } else { 0 };
+    let joints =
+        if has_joints { 256 * n_cells * reference.n_corners() + 8 * index * n_listed } else { 0 };
     // The file is held twice while its parts are joined, or while it grows.
-    mesh.bytes_for_space(maps.degree)
+    mesh.bytes_for_space(maps.degree())
         + (2 * file + 40 * n_nodes + labels + joints + FIXED_BYTES) as u64
 }

@@ -4,8 +4,10 @@ use std::f64::consts::PI;
 
 use rayon::prelude::*;
 
-use super::{CellMaps, Numbering};
-use crate::element::{Matrix, Quadrature, TensorProduct, cube, digit};
+use super::topology::Topology;
+use super::{Boundary, CellMaps, Face, Mesh, Numbering, ascending};
+use crate::element::hypercube::{cube, digit};
+use crate::element::{Element, ReferenceCell, Scratch};
 use crate::error::{Result, require, require_finite, require_length};
 
 /// Cells and nodes are numbered with x fastest.
@@ -43,7 +45,7 @@ impl BoxMesh {
     pub fn check(&self) -> Result<()> {
         let dim = self.dim();
         require!((1..=3).contains(&dim), "cells has {dim} entries; give 1 to 3, one per direction");
-        CellMaps::numbers_per_cell(dim, self.geometry_degree)?;
+        self.geometry()?;
         for (field, corner) in [("lower", &self.lower), ("upper", &self.upper)] {
             require_length(field, corner.len(), dim, "one per direction")?;
             require_finite(field, corner)?;
@@ -82,24 +84,29 @@ impl BoxMesh {
         self.n_nodes(degree) - self.nodes_along(degree).map(|n| n as u128 - 2).product::<u128>()
     }
 
+    pub fn reference(&self) -> ReferenceCell {
+        ReferenceCell::hypercube(self.dim())
+    }
+
+    /// The element of the cells' maps.
+    pub fn geometry(&self) -> Result<Element> {
+        CellMaps::element_of(self.dim(), self.geometry_degree)
+    }
+
     pub fn maps(&self) -> Result<CellMaps> {
-        let (dim, n) = (self.dim(), self.geometry_degree + 1);
-        let from_vertices = Matrix::interpolation(&[0.0, 1.0], &Quadrature::lobatto(n).points);
-        let mut nodes = vec![0.0; self.n_cells() as usize * cube(n, dim) * dim];
-        nodes.par_chunks_mut(cube(n, dim) * dim).enumerate().for_each_init(
-            || (TensorProduct::default(), Vec::new()),
-            |(product, vertices), (cell, nodes)| {
-                let first = self.cell_position(cell);
-                vertices.clear();
-                for corner in 0..1 << dim {
-                    let vertex = std::array::from_fn(|d| first[d] + digit(corner, 2, d));
-                    vertices.extend(&self.unit_vertex(vertex)[..dim]);
-                }
-                nodes.copy_from_slice(product.apply_all(&from_vertices, dim, vertices, dim));
-                nodes.chunks_exact_mut(dim).for_each(|node| self.bend_and_scale(node));
-            },
-        );
-        CellMaps::new(dim, self.geometry_degree, nodes)
+        let (dim, element) = (self.dim(), self.geometry()?);
+        let from_vertices = element.of_degree(1).values_at(&element.nodes());
+        let fill = |(scratch, vertices): &mut (Scratch, Vec<f64>), cell, nodes: &mut [f64]| {
+            let first = self.cell_position(cell);
+            vertices.clear();
+            for corner in 0..1 << dim {
+                let vertex = std::array::from_fn(|d| first[d] + digit(corner, 2, d));
+                vertices.extend(&self.unit_vertex(vertex)[..dim]);
+            }
+            nodes.copy_from_slice(from_vertices.apply(scratch, vertices, dim));
+            nodes.chunks_exact_mut(dim).for_each(|node| self.bend_and_scale(node));
+        };
+        CellMaps::from_fn(element, self.n_cells() as usize, fill).finite()
     }
 
     pub fn numbering(&self, degree: usize) -> Numbering {
@@ -173,6 +180,36 @@ impl BoxMesh {
             let unit = *x + height / self.cells[d] as f64;
             *x = self.lower[d] + unit * (self.upper[d] - self.lower[d]);
         }
+    }
+}
+
+impl Mesh {
+    /// The sides are the boundaries 1 to `2 * dim`: xmin, xmax, ymin and so on.
+    pub fn from_box(shape: &BoxMesh) -> Result<Self> {
+        shape.check()?;
+        super::require_countable(
+            shape.cells.iter().fold(1, |n: u128, &m| n.saturating_mul(m as u128)),
+        )?;
+        let numbering = shape.numbering(1);
+        let topology = Topology::new(shape.reference(), numbering.n_nodes, numbering.table.into());
+        let mut mesh = Self::unconnected(shape.maps()?, topology);
+        let (n_cells, mut stride) = (mesh.n_cells(), 1);
+        for (d, &n) in shape.cells.iter().enumerate() {
+            for (end, layer, suffix) in [(0, 0, "min"), (1, n - 1, "max")] {
+                let side = 2 * d as u8 + end;
+                let rows = (layer * stride..n_cells).step_by(stride * n);
+                let cells = rows.flat_map(|first| first as u32..(first + stride) as u32);
+                mesh.boundaries.push(Boundary {
+                    id: Some(u32::from(side) + 1),
+                    name: Some(format!("{}{suffix}", ["x", "y", "z"][d])),
+                    faces: cells.map(|cell| Face { cell, side }).collect(),
+                });
+            }
+            stride *= n;
+        }
+        mesh.exterior =
+            ascending(mesh.boundaries.iter().flat_map(|side| &side.faces).copied().collect());
+        Ok(mesh)
     }
 }
 

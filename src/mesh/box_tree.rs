@@ -3,7 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use super::points::{Bounds, Point, morton_order_of};
+use super::points::{Bounds, morton_order_of};
+use crate::element::Point;
 
 /// The boxes that each box of the tree encloses.
 const BRANCHES: usize = 4;

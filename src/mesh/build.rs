@@ -1,6 +1,7 @@
-//! Makes a grid from arrays, from a box, or from what a reader has found.
+//! Makes a mesh from arrays, from a box, or from what a reader has found.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use foldhash::HashSet;
 
@@ -11,17 +12,17 @@ use super::hanging::{self, Hanging};
 use super::seams::Seams;
 use super::topology::Topology;
 use super::{
-    Boundary, BoxMesh, CellMaps, CellNames, Face, Mesh, Patch, PeriodicLinks, Region, SupportGroup,
-    inspect, orientation, supports, unjoined,
+    CellMaps, CellNames, Face, Mesh, PeriodicLinks, Region, SupportGroup, inspect, orientation,
+    supports, unjoined,
 };
-use crate::element::cube;
-use crate::error::{Result, invalid, require, require_finite, require_in, require_length};
+use crate::element::Patch;
+use crate::error::{Result, invalid, require, require_finite, require_length};
 
 /// A mesh as a file gives it: cells, and groups that know faces only by their vertices.
 #[derive(Debug, Default)]
 pub struct MeshParts {
     /// `[cell][corner]`, x fastest.
-    pub corners: Vec<u32>,
+    pub corners: Arc<Vec<u32>>,
     /// What messages call each cell; empty for its index.
     pub labels: Vec<u64>,
     /// `[vertex, a, b]` for each vertex that refinement has put half way between two others.
@@ -63,9 +64,10 @@ impl Mesh {
         cells: &[u32],
         regions: &[u32],
     ) -> Result<Self> {
-        require_in("dim", dim, 1..=3)?;
+        let reference = CellMaps::element_of(dim, 1)?.reference();
+        let n_corners = reference.n_corners();
         for (field, length, each) in
-            [("vertices", vertices.len(), dim), ("cells", cells.len(), 1 << dim)]
+            [("vertices", vertices.len(), dim), ("cells", cells.len(), n_corners)]
         {
             require!(
                 length > 0 && length.is_multiple_of(each),
@@ -75,66 +77,36 @@ impl Mesh {
         require_finite("vertices", vertices)?;
         let n_vertices = vertices.len() / dim;
         if let Some(index) = cells.iter().position(|&vertex| vertex as usize >= n_vertices) {
-            let (cell, vertex) = (index >> dim, cells[index]);
+            let (cell, vertex) = (index / n_corners, cells[index]);
             return Err(invalid!(
                 "cells[{index}] (in cell {cell}) is {vertex}; there are only {n_vertices} vertices"
             ));
         }
         if !regions.is_empty() {
-            require_length("regions", regions.len(), cells.len() >> dim, "one per cell")?;
+            require_length("regions", regions.len(), cells.len() / n_corners, "one per cell")?;
         }
         let mut groups = BTreeMap::<_, Vec<_>>::new();
         regions.iter().zip(0..).for_each(|(&id, cell)| groups.entry(id).or_default().push(cell));
         let regions =
             groups.into_iter().map(|(id, cells)| Region { id: Some(id), name: None, cells });
-        let nodes = cells.iter().flat_map(|&vertex| &vertices[vertex as usize * dim..][..dim]);
-        let parts =
-            MeshParts { corners: cells.to_vec(), regions: regions.collect(), ..Default::default() };
-        Self::from_parts(CellMaps::new(dim, 1, nodes.copied().collect())?, parts)
-    }
-
-    /// The sides are the boundaries 1 to `2 * dim`: xmin, xmax, ymin and so on.
-    pub fn from_box(shape: &BoxMesh) -> Result<Self> {
-        shape.check()?;
-        super::require_countable(
-            shape.cells.iter().fold(1, |n: u128, &m| n.saturating_mul(m as u128)),
-        )?;
-        let (dim, numbering) = (shape.dim(), shape.numbering(1));
-        let topology = Topology {
-            dim,
-            n_vertices: numbering.n_nodes,
-            corners: numbering.table,
-            ..Default::default()
-        };
-        let mut mesh = Self::unconnected(shape.maps()?, topology);
-        let (n_cells, mut stride) = (mesh.maps.n_cells(), 1);
-        for (d, &n) in shape.cells.iter().enumerate() {
-            for (end, layer, suffix) in [(0, 0, "min"), (1, n - 1, "max")] {
-                let side = 2 * d as u8 + end;
-                let rows = (layer * stride..n_cells).step_by(stride * n);
-                let cells = rows.flat_map(|first| first as u32..(first + stride) as u32);
-                mesh.boundaries.push(Boundary {
-                    id: Some(u32::from(side) + 1),
-                    name: Some(format!("{}{suffix}", ["x", "y", "z"][d])),
-                    faces: cells.map(|cell| Face { cell, side }).collect(),
-                });
-            }
-            stride *= n;
-        }
-        mesh.exterior =
-            ascending(mesh.boundaries.iter().flat_map(|side| &side.faces).copied().collect());
-        Ok(mesh)
+        let corners = Arc::new(cells.to_vec());
+        let maps = CellMaps::of_vertices(reference, vertices.to_vec(), corners.clone());
+        Self::from_parts(
+            maps,
+            MeshParts { corners, regions: regions.collect(), ..Default::default() },
+        )
     }
 
     /// Vertex numbers may have gaps, but memory is taken for all up to the highest.
     pub fn from_parts(mut maps: CellMaps, parts: MeshParts) -> Result<Self> {
         let MeshParts { corners, labels, midpoints, links, facets, face_groups, .. } = parts;
-        let dim = maps.dim;
+        let reference = maps.reference();
+        let n_corners = reference.n_corners();
         super::require_countable(maps.n_cells() as u128)?;
-        require_length("corners", corners.len(), maps.n_cells() * cube(2, dim), "2^dim per cell")?;
+        require_length("corners", corners.len(), maps.n_cells() * n_corners, "one per corner")?;
         let names = CellNames::new(labels);
         let name = |cell: u32| names.of(cell as usize);
-        if let Some(cell) = corners.chunks(1 << dim).position(repeats_a_vertex) {
+        if let Some(cell) = corners.chunks(n_corners).position(repeats_a_vertex) {
             return Err(invalid!(
                 "{} has one vertex at two corners; cells collapsed to triangles, prisms or \
                  pyramids are not supported",
@@ -143,7 +115,7 @@ impl Mesh {
         }
         let highest = corners.iter().chain(midpoints.as_flattened()).max();
         let n_vertices = highest.map_or(0, |&vertex| vertex as usize + 1);
-        let mut topology = Topology { dim, n_vertices, corners, ..Default::default() };
+        let mut topology = Topology::new(reference, n_vertices, corners);
         midpoints.into_iter().for_each(|[vertex, a, b]| topology.set_midpoint([a, b], vertex));
         orientation::turn_mirrored_cells(&mut maps, &mut topology);
         if !links.entries().is_empty() {
@@ -197,7 +169,7 @@ impl Mesh {
     }
 
     pub(super) fn hanging_faces(&self) -> &[Hanging] {
-        &self.hanging[self.maps.dim.saturating_sub(2)]
+        &self.hanging[self.maps.dim().saturating_sub(2)]
     }
 }
 
@@ -215,7 +187,7 @@ pub(super) fn connect(
         on_faces.iter().flat_map(|piece| [piece.coarse, piece.fine]).collect();
     let alone = faces.groups().filter(|slots| slots.len() == 1 && !covered.contains(&slots[0]));
     let exterior = ascending(alone.map(|slots| faces.face(slots[0])).collect());
-    if topology.dim < 3 || topology.midpoints.is_empty() {
+    if topology.dim() < 3 || topology.midpoints.is_empty() {
         return Ok(([on_faces, Vec::new()], exterior));
     }
     Ok(([hanging::find(topology, &Entities::new(topology, 1))?, on_faces], exterior))

@@ -1,28 +1,59 @@
 //! Cells given by the positions of their geometry nodes.
 
+use std::borrow::Cow;
+use std::ops::Deref;
+use std::sync::Arc;
+
 use rayon::prelude::*;
 
-use crate::element::{MAX_DEGREE, Matrix, Quadrature, TensorProduct, cube, digit};
+use crate::element::{
+    Element, MAX_CORNERS, MAX_DEGREE, Point, ReferenceCell, Scratch, ShapeValues, difference,
+    length, padded,
+};
 use crate::error::{Result, invalid, require, require_in};
 
-/// Each cell's map interpolates its nodes at the Gauss-Lobatto points of `degree`.
+/// Each cell's map interpolates its nodes with one Gauss-Lobatto element. Clones share the nodes.
 #[derive(Clone, Debug)]
 pub struct CellMaps {
-    pub dim: usize,
-    pub degree: usize,
-    /// `[cell][node][coordinate]`
-    pub nodes: Vec<f64>,
+    element: Element,
+    /// `[vertex][coordinate]` if there are `corners`, and otherwise `[cell][node][coordinate]`.
+    positions: Arc<Vec<f64>>,
+    /// `[cell][corner]`, for straight cells that share their vertices.
+    corners: Option<Arc<Vec<u32>>>,
+}
+
+/// One cell's `[node][coordinate]`.
+pub struct CellNodes<'a> {
+    stored: Option<&'a [f64]>,
+    gathered: [f64; 3 * MAX_CORNERS],
+    length: usize,
+}
+
+impl Deref for CellNodes<'_> {
+    type Target = [f64];
+
+    #[inline]
+    fn deref(&self) -> &[f64] {
+        self.stored.unwrap_or_else(|| &self.gathered[..self.length])
+    }
 }
 
 impl CellMaps {
-    /// How many numbers describe one cell.
-    pub fn numbers_per_cell(dim: usize, degree: usize) -> Result<usize> {
+    /// The element of a client's cells.
+    pub fn element_of(dim: usize, degree: usize) -> Result<Element> {
         require_in("dim", dim, 1..=3)?;
         require_in("geometry_degree", degree, 1..=MAX_DEGREE)?;
-        Ok(cube(degree + 1, dim) * dim)
+        Ok(Element::lobatto(ReferenceCell::hypercube(dim), degree))
     }
 
-    pub fn count_cells(numbers: usize, per_cell: usize) -> Result<usize> {
+    /// How many numbers describe one cell.
+    #[inline]
+    pub fn numbers_per_cell(element: &Element) -> usize {
+        element.n_nodes() * element.dim()
+    }
+
+    pub fn count_cells(element: &Element, numbers: usize) -> Result<usize> {
+        let per_cell = Self::numbers_per_cell(element);
         require!(
             numbers > 0 && numbers.is_multiple_of(per_cell),
             "cell_nodes has {numbers} entries; expected a positive multiple of {per_cell} \
@@ -31,50 +62,167 @@ impl CellMaps {
         Ok(numbers / per_cell)
     }
 
-    pub fn new(dim: usize, degree: usize, nodes: Vec<f64>) -> Result<Self> {
-        let per_cell = Self::numbers_per_cell(dim, degree)?;
-        Self::count_cells(nodes.len(), per_cell)?;
-        if let Some(index) = nodes.par_iter().position_first(|x| !x.is_finite()) {
-            return Err(invalid!(
-                "cell_nodes[{index}] is {}: node {} of cell {} is at {:?}; coordinates must be finite",
-                nodes[index],
-                index % per_cell / dim,
-                index / per_cell,
-                &nodes[index / dim * dim..][..dim],
-            ));
+    /// `nodes` is `[cell][node][coordinate]`.
+    pub fn new(element: Element, nodes: Vec<f64>) -> Result<Self> {
+        Self::count_cells(&element, nodes.len())?;
+        Self::unchecked(element, nodes).finite()
+    }
+
+    /// For nodes that are worked out from those of other cells.
+    pub(super) fn unchecked(element: Element, nodes: Vec<f64>) -> Self {
+        Self { element, positions: nodes.into(), corners: None }
+    }
+
+    /// Straight cells. `vertices` is `[vertex][coordinate]`, and `corners` is `[cell][corner]`.
+    pub fn of_vertices(
+        reference: ReferenceCell,
+        vertices: Vec<f64>,
+        corners: Arc<Vec<u32>>,
+    ) -> Self {
+        let element = Element::lobatto(reference, 1);
+        Self { element, positions: vertices.into(), corners: Some(corners) }
+    }
+
+    /// Copies of the reference cell, for items whose own maps play no part.
+    pub fn of_reference_cells(reference: ReferenceCell, count: usize) -> Self {
+        let corners: Vec<_> = (0..reference.n_corners() as u32).collect();
+        let position = |&corner: &u32| reference.corner(corner).into_iter().take(reference.dim());
+        let vertices = corners.iter().flat_map(position).collect();
+        Self::of_vertices(reference, vertices, corners.repeat(count).into())
+    }
+
+    /// Fills in each cell's nodes, with buffers that are reused.
+    pub(super) fn from_fn<B: Default>(
+        element: Element,
+        n_cells: usize,
+        fill: impl Fn(&mut B, usize, &mut [f64]) + Sync,
+    ) -> Self {
+        let per_cell = Self::numbers_per_cell(&element);
+        let mut nodes = vec![0.0; n_cells * per_cell];
+        let cells = nodes.par_chunks_mut(per_cell).enumerate();
+        cells.for_each_init(B::default, |buffers, (cell, nodes)| fill(buffers, cell, nodes));
+        Self::unchecked(element, nodes)
+    }
+
+    pub(super) fn finite(self) -> Result<Self> {
+        let are_finite = |part: &[f64]| part.iter().fold(true, |all, x| all & x.is_finite());
+        if self.positions.par_chunks(1 << 12).all(are_finite) {
+            return Ok(self);
         }
-        Ok(Self { dim, degree, nodes })
+        let (nodes, dim) = (self.nodes(), self.dim());
+        let per_cell = Self::numbers_per_cell(&self.element);
+        let Some(index) = nodes.iter().position(|x| !x.is_finite()) else { return Ok(self) };
+        Err(invalid!(
+            "cell_nodes[{index}] is {}: node {} of cell {} is at {:?}; coordinates must be finite",
+            nodes[index],
+            index % per_cell / dim,
+            index / per_cell,
+            &nodes[index / dim * dim..][..dim],
+        ))
+    }
+
+    #[inline]
+    pub fn element(&self) -> &Element {
+        &self.element
+    }
+
+    #[inline]
+    pub fn reference(&self) -> ReferenceCell {
+        self.element.reference()
+    }
+
+    #[inline]
+    pub fn dim(&self) -> usize {
+        self.element.dim()
+    }
+
+    #[inline]
+    pub fn degree(&self) -> usize {
+        self.element.degree()
     }
 
     pub fn n_cells(&self) -> usize {
-        self.nodes.len() / self.cell_len()
+        match &self.corners {
+            Some(corners) => corners.len() / self.element.n_nodes(),
+            None => self.positions.len() / Self::numbers_per_cell(&self.element),
+        }
     }
 
-    pub fn cell(&self, cell: usize) -> &[f64] {
-        &self.nodes[cell * self.cell_len()..][..self.cell_len()]
+    /// Those of the positions. Any table of corners is also the topology's.
+    pub fn bytes(&self) -> usize {
+        size_of_val(&self.positions[..])
     }
 
-    /// Where the geometry nodes lie along each direction of the reference cell.
-    pub fn reference_nodes(&self) -> Vec<f64> {
-        Quadrature::lobatto(self.degree + 1).points
+    /// `[cell][node][coordinate]`
+    pub fn nodes(&self) -> Cow<'_, [f64]> {
+        if self.corners.is_none() {
+            return Cow::Borrowed(&self.positions);
+        }
+        let all = self.picked(self.n_cells(), |cell| cell);
+        Cow::Owned(Arc::unwrap_or_clone(all.positions))
+    }
+
+    pub fn into_nodes(self) -> Vec<f64> {
+        if self.corners.is_some() {
+            return self.nodes().into_owned();
+        }
+        Arc::unwrap_or_clone(self.positions)
+    }
+
+    /// Copies of `count` cells.
+    pub fn picked(&self, count: usize, cell_of: impl Fn(usize) -> usize + Sync) -> Self {
+        Self::from_fn(self.element.clone(), count, |(), k, nodes| {
+            nodes.copy_from_slice(&self.cell(cell_of(k)));
+        })
+    }
+
+    #[inline]
+    pub fn cell(&self, cell: usize) -> CellNodes<'_> {
+        let (n, length) = (self.element.n_nodes(), Self::numbers_per_cell(&self.element));
+        let mut gathered = [0.0; 3 * MAX_CORNERS];
+        let Some(corners) = &self.corners else {
+            let stored = Some(&self.positions[cell * length..][..length]);
+            return CellNodes { stored, gathered, length };
+        };
+        let corners = &corners[cell * n..][..n];
+        match self.dim() {
+            1 => gather::<1>(&self.positions, corners, &mut gathered),
+            2 => gather::<2>(&self.positions, corners, &mut gathered),
+            _ => gather::<3>(&self.positions, corners, &mut gathered),
+        }
+        CellNodes { stored: None, gathered, length }
+    }
+
+    #[inline]
+    pub fn corner(&self, cell: usize, corner: u32) -> Point {
+        let index = cell * self.element.n_nodes() + self.element.corner_nodes()[corner as usize];
+        let index = self.corners.as_ref().map_or(index, |corners| corners[index] as usize);
+        padded(&self.positions[index * self.dim()..][..self.dim()])
+    }
+
+    /// The mean of a cell's corners.
+    pub fn middle(&self, cell: usize) -> Point {
+        let n_corners = self.reference().n_corners() as u32;
+        let sum = |d: usize| (0..n_corners).map(|k| self.corner(cell, k)[d]).sum::<f64>();
+        std::array::from_fn(|d| sum(d) / f64::from(n_corners))
     }
 
     /// A cell's nodes less its first, so that a distant mesh loses no digits in later sums.
     pub fn relative_cell(&self, cell: usize, relative: &mut Vec<f64>) {
-        let nodes = self.cell(cell);
         relative.clear();
-        for node in nodes.chunks_exact(self.dim) {
-            relative.extend(node.iter().zip(nodes).map(|(x, origin)| x - origin));
+        relative.extend_from_slice(&self.cell(cell));
+        match self.dim() {
+            1 => take_off_first::<1>(relative),
+            2 => take_off_first::<2>(relative),
+            _ => take_off_first::<3>(relative),
         }
     }
 
     /// The lengths of the chords from a cell's first vertex to its neighbours.
     pub fn edge_lengths(&self, cell: usize) -> impl Iterator<Item = f64> {
-        let nodes = self.cell(cell);
-        (0..self.dim).map(move |direction| {
-            let end = &nodes[self.degree * cube(self.degree + 1, direction) * self.dim..];
-            (0..self.dim).map(|d| (end[d] - nodes[d]).powi(2)).sum::<f64>().sqrt()
-        })
+        let origin = self.corner(cell, 0);
+        let ends = self.reference().axis_corners().iter();
+        ends.map(move |&end| length(difference(self.corner(cell, end), origin)))
     }
 
     /// The error that storing a cell's coordinates as doubles may have made.
@@ -82,15 +230,43 @@ impl CellMaps {
         f64::EPSILON * self.cell(cell).iter().fold(0.0, |most, x| x.abs().max(most))
     }
 
-    /// The position of one point of the grid that `points` span in a cell.
-    pub fn position(&self, cell: usize, points: &[f64], index: usize) -> Vec<f64> {
-        let nodes = self.reference_nodes();
-        let row = |d| Matrix::interpolation(&nodes, &[points[digit(index, points.len(), d)]]);
-        let rows: Vec<_> = (0..self.dim).map(row).collect();
-        TensorProduct::default().apply(&rows, self.cell(cell), self.dim).to_vec()
+    /// The position less that of the cell's first node, and the tangent along each direction.
+    pub fn evaluate(&self, cell: usize, at: &ShapeValues) -> (Point, [Point; 3]) {
+        at.evaluate(&self.cell(cell), self.dim())
     }
 
-    fn cell_len(&self) -> usize {
-        cube(self.degree + 1, self.dim) * self.dim
+    /// Where a cell has a point of the reference cell.
+    pub fn position(&self, cell: usize, point: Point) -> Vec<f64> {
+        let values = self.element.values_at(&self.reference().one_point(point));
+        values.apply(&mut Scratch::default(), &self.cell(cell), self.dim()).to_vec()
     }
+
+    /// The cells of `degree` that have their nodes on these.
+    pub fn interpolated(&self, degree: usize) -> Self {
+        let element = self.element.of_degree(degree);
+        let to_nodes = self.element.values_at(&element.nodes());
+        Self::from_fn(element, self.n_cells(), |scratch, cell, nodes| {
+            nodes.copy_from_slice(to_nodes.apply(scratch, &self.cell(cell), self.dim()));
+        })
+    }
+
+    /// Whether a field may be the displacement of a solid, and of too low a degree for these cells.
+    /// A displacement holds a rotation or a constant strain only if it can hold the positions too.
+    pub fn is_too_curved_for(&self, degree: usize, components: usize) -> bool {
+        self.dim() > 1 && components == self.dim() && degree < self.degree()
+    }
+}
+
+#[inline]
+fn gather<const DIM: usize>(positions: &[f64], corners: &[u32], nodes: &mut [f64]) {
+    let positions = positions.as_chunks::<DIM>().0;
+    for (node, &vertex) in nodes.as_chunks_mut().0.iter_mut().zip(corners) {
+        *node = positions[vertex as usize];
+    }
+}
+
+fn take_off_first<const DIM: usize>(nodes: &mut [f64]) {
+    let nodes = nodes.as_chunks_mut::<DIM>().0;
+    let first = nodes[0];
+    nodes.iter_mut().for_each(|node| (0..DIM).for_each(|d| node[d] -= first[d]));
 }

@@ -5,7 +5,8 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use rayon::prelude::*;
 
 use super::topology::Topology;
-use super::{Face, Patch};
+use super::{CellPart, Face};
+use crate::element::Patch;
 
 /// The vertices whose slots one task sorts.
 const TASK_SIZE: usize = 2048;
@@ -13,7 +14,7 @@ const TASK_SIZE: usize = 2048;
 /// The parts of one dimension of all cells. A slot is `cell * parts.len() + part`.
 pub(super) struct Entities<'a> {
     topology: &'a Topology,
-    pub parts: Vec<Patch>,
+    pub parts: &'static [Patch],
     /// For each slot, the first with the same vertices.
     pub owners: Vec<u32>,
     /// All slots, in the order of their keys.
@@ -24,14 +25,14 @@ pub(super) struct Entities<'a> {
 
 impl<'a> Entities<'a> {
     pub fn faces(topology: &'a Topology) -> Self {
-        Self::new(topology, topology.dim - 1)
+        Self::new(topology, topology.dim() - 1)
     }
 
     pub fn new(topology: &'a Topology, part_dim: usize) -> Self {
-        let parts = Patch::parts_of_cube(topology.dim, part_dim);
+        let parts = topology.reference.patches(part_dim);
         let mut least = vec![0; topology.n_cells() * parts.len()];
         least.par_chunks_mut(parts.len()).enumerate().for_each(|(cell, least)| {
-            for (least, part) in least.iter_mut().zip(&parts) {
+            for (least, part) in least.iter_mut().zip(parts) {
                 *least = topology.seams.original(part.pick(topology.cell(cell))).least();
             }
         });
@@ -90,7 +91,11 @@ impl<'a> Entities<'a> {
     }
 
     pub fn face(&self, slot: u32) -> Face {
-        Face::from_slot(slot, self.topology.dim)
+        Face::from_slot(slot, self.topology.reference)
+    }
+
+    pub fn part(&self, slot: u32) -> CellPart {
+        CellPart::from_slot(slot, self.topology.reference.parts(self.parts[0].dim()))
     }
 
     /// The corners of the reference cell at a slot, in the order on which its cells agree.
@@ -101,7 +106,8 @@ impl<'a> Entities<'a> {
 
     /// Which of a face's two sides its cell lies on. Neighbours must differ in this.
     pub fn side_of_cell(&self, slot: u32) -> bool {
-        self.face(slot).points_inwards() != self.written(slot).is_mirrored()
+        self.topology.reference.points_inwards(self.face(slot).side)
+            != self.written(slot).is_mirrored()
     }
 
     /// The slots of each entity.

@@ -4,7 +4,8 @@ use foldhash::{HashMap, HashSet};
 
 use super::entities::Entities;
 use super::groups::ascending;
-use super::{Boundary, FaceGroup, FaceMembers, Mesh, Patch, inspect};
+use super::{Boundary, FaceGroup, FaceMembers, Mesh, inspect};
+use crate::element::Patch;
 
 pub(super) struct FaceFinder<'a> {
     mesh: &'a Mesh,

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::CellMaps;
-use crate::element::{Matrix, Quadrature, TensorProduct, cube, digit};
+use crate::element::{Element, Matrix, ReferenceCell, Scratch};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum GeometryClass {
@@ -17,12 +17,12 @@ pub enum GeometryClass {
 }
 
 impl GeometryClass {
-    /// Finds the simplest shape that every cell has to rounding, whatever degree the mesh declares.
+    /// Finds the simplest class that every cell has to rounding, whatever degree the mesh declares.
     pub fn of(maps: &CellMaps) -> Self {
         [Self::Affine, Self::Multilinear, Self::Quadratic]
             .into_iter()
-            .find(|shape| shape.fits(maps))
-            .unwrap_or(Self::Curved(maps.degree))
+            .find(|class| class.fits(maps))
+            .unwrap_or(Self::Curved(maps.degree()))
     }
 
     pub fn degree(self) -> usize {
@@ -33,57 +33,45 @@ impl GeometryClass {
         }
     }
 
-    /// The monomials kept per cell, as indices into a cube of exponents. The first is the
-    /// constant one, and for curved cells the only one.
-    pub fn monomials(self, dim: usize) -> Vec<usize> {
-        match self {
-            Self::Affine => std::iter::once(0).chain((0..dim).map(|d| 1 << d)).collect(),
-            Self::Multilinear | Self::Quadratic => (0..cube(self.degree() + 1, dim)).collect(),
-            Self::Curved(_) => vec![0],
+    /// The monomials kept per cell, as places among those of its degree. The first is the constant
+    /// one, and for curved cells the only one.
+    pub fn monomials(self, reference: ReferenceCell) -> Vec<usize> {
+        let is_kept =
+            |exponents: &[usize; 3]| self != Self::Affine || exponents.iter().sum::<usize>() < 2;
+        if let Self::Curved(_) = self {
+            return vec![0];
         }
-    }
-
-    /// Takes a cell's nodes along one direction to the coefficients of this shape's polynomial.
-    fn to_monomials(self, maps: &CellMaps) -> Matrix {
-        let n = self.degree().min(2) + 1;
-        let entries = match n {
-            2 => vec![1.0, 0.0, -1.0, 1.0],
-            _ => vec![1.0, 0.0, 0.0, -3.0, 4.0, -1.0, 2.0, -4.0, 2.0],
-        };
-        let samples =
-            Matrix::interpolation(&maps.reference_nodes(), &Quadrature::lobatto(n).points);
-        Matrix { rows: n, columns: n, entries }.times(&samples)
+        let all = reference.monomials(self.degree());
+        (0..all.len()).filter(|&k| is_kept(&all[k])).collect()
     }
 
     fn fits(self, maps: &CellMaps) -> bool {
-        if self != Self::Affine && self.degree() >= maps.degree {
+        if self != Self::Affine && self.degree() >= maps.degree() {
             return true;
         }
-        let (dim, nodes) = (maps.dim, maps.reference_nodes());
-        let own_nodes = Quadrature::lobatto(self.degree() + 1).points;
-        let there_and_back = Matrix::interpolation(&own_nodes, &nodes)
-            .times(&Matrix::interpolation(&nodes, &own_nodes));
-        let buffers = || (TensorProduct::default(), Vec::new());
-        let cell_fits = |(product, relative): &mut (TensorProduct, Vec<f64>), cell| {
+        let (element, dim) = (maps.element(), maps.dim());
+        let own = element.of_degree(self.degree());
+        let there_and_back = element.values_at(&own.nodes()).then(&own.values_at(&element.nodes()));
+        let places: Vec<_> = element.nodes().iter().collect();
+        let end_node = |&corner: &u32| element.corner_nodes()[corner as usize];
+        let ends: Vec<_> = maps.reference().axis_corners().iter().map(end_node).collect();
+        let cell_fits = |(scratch, relative): &mut (Scratch, Vec<f64>), cell| {
             maps.relative_cell(cell, relative);
             let shortest = maps.edge_lengths(cell).fold(f64::INFINITY, f64::min);
             let tolerance = (16.0 * maps.rounding(cell)).min(1e-13 * shortest);
-            let agrees =
-                |(index, simple): (usize, f64)| (relative[index] - simple).abs() <= tolerance;
+            let agree = |given: f64, simple: f64| (given - simple).abs() <= tolerance;
             if self != Self::Affine {
-                let simple = product.apply_all(&there_and_back, dim, relative, dim);
-                return simple.iter().copied().enumerate().all(agrees);
+                let simple = there_and_back.apply(scratch, relative, dim);
+                return relative.iter().zip(simple).all(|(&given, &simple)| agree(given, simple));
             }
-            let along_edges = |index: usize| {
-                let term = |d| {
-                    let edge = relative[maps.degree * cube(nodes.len(), d) * dim + index % dim];
-                    edge * nodes[digit(index / dim, nodes.len(), d)]
+            relative.chunks_exact(dim).zip(&places).all(|(node, place)| {
+                let along_edges = |axis| {
+                    ends.iter().zip(place).map(|(end, x)| relative[end * dim + axis] * x).sum()
                 };
-                (index, (0..dim).map(term).sum())
-            };
-            (0..relative.len()).map(along_edges).all(agrees)
+                (0..dim).all(|axis| agree(node[axis], along_edges(axis)))
+            })
         };
-        (0..maps.n_cells()).into_par_iter().map_init(buffers, cell_fits).all(|fits| fits)
+        (0..maps.n_cells()).into_par_iter().map_init(Default::default, cell_fits).all(|fits| fits)
     }
 }
 
@@ -96,17 +84,17 @@ pub struct Geometry {
 
 impl Geometry {
     /// Describes the cells that `order` lists, in that order.
-    pub fn new(maps: &CellMaps, shape: GeometryClass, order: &[u32]) -> Self {
-        let dim = maps.dim;
-        let monomials = shape.monomials(dim);
-        let to_monomials = shape.to_monomials(maps);
+    pub fn new(maps: &CellMaps, class: GeometryClass, order: &[u32]) -> Self {
+        let dim = maps.dim();
+        let monomials = class.monomials(maps.reference());
+        let to_monomials = maps.element().to_monomials(class.degree().min(2));
         let mut coefficients = vec![0.0; order.len() * monomials.len() * dim];
         coefficients.par_chunks_mut(monomials.len() * dim).zip(order).for_each_init(
-            || (TensorProduct::default(), Vec::new()),
-            |(product, relative), (kept, &cell)| {
+            || (Scratch::default(), Vec::new()),
+            |(scratch, relative), (kept, &cell)| {
                 if monomials.len() > 1 {
                     maps.relative_cell(cell as usize, relative);
-                    let all = product.apply_all(&to_monomials, dim, relative, dim);
+                    let all = to_monomials.apply(scratch, relative, dim);
                     for (kept, monomial) in kept.chunks_exact_mut(dim).zip(&monomials) {
                         kept.copy_from_slice(&all[monomial * dim..][..dim]);
                     }
@@ -115,9 +103,9 @@ impl Geometry {
             },
         );
         let mut offsets = Vec::new();
-        if let GeometryClass::Curved(degree) = shape {
-            offsets = vec![0.0; maps.nodes.len()];
-            let cells = offsets.par_chunks_mut(cube(degree + 1, dim));
+        if let GeometryClass::Curved(_) = class {
+            offsets = vec![0.0; order.len() * CellMaps::numbers_per_cell(maps.element())];
+            let cells = offsets.par_chunks_mut(maps.element().n_nodes());
             cells.enumerate().for_each(|(index, offsets)| {
                 let nodes = &maps.cell(order[index % order.len()] as usize)[index / order.len()..];
                 for (offset, x) in offsets.iter_mut().zip(nodes.iter().step_by(dim)) {
@@ -129,16 +117,23 @@ impl Geometry {
     }
 
     /// The mesh that this describes, where `positions` gives each of its cells' place here.
-    pub fn to_maps(&self, dim: usize, shape: GeometryClass, positions: &[u32]) -> CellMaps {
-        let (n, monomials) = (shape.degree() + 1, shape.monomials(dim));
-        let points = Quadrature::lobatto(n).points;
-        let power = |node: usize, monomial: usize| {
-            (0..dim).map(|d| points[digit(node, n, d)].powi(digit(monomial, n, d) as i32)).product()
+    pub fn to_maps(
+        &self,
+        reference: ReferenceCell,
+        class: GeometryClass,
+        positions: &[u32],
+    ) -> CellMaps {
+        let (element, dim) = (Element::lobatto(reference, class.degree()), reference.dim());
+        let (monomials, exponents) =
+            (class.monomials(reference), reference.monomials(class.degree()));
+        let places = element.nodes();
+        let power = |node: usize, k: usize| {
+            let factors = places.get(node).into_iter().zip(exponents[monomials[k]]);
+            factors.map(|(x, exponent)| x.powi(exponent as i32)).product()
         };
-        let powers =
-            Matrix::from_fn(cube(n, dim), monomials.len(), |node, k| power(node, monomials[k]));
-        let mut nodes = vec![0.0; positions.len() * powers.rows * dim];
-        nodes.par_chunks_mut(powers.rows * dim).zip(positions).for_each(|(nodes, &cell)| {
+        let powers = Matrix::from_fn(element.n_nodes(), monomials.len(), power);
+        CellMaps::from_fn(element, positions.len(), |(), cell, nodes| {
+            let cell = positions[cell];
             let coefficients = &self.coefficients[cell as usize * monomials.len() * dim..];
             for (index, x) in nodes.iter_mut().enumerate() {
                 let (node, axis) = (index / dim, index % dim);
@@ -150,7 +145,6 @@ impl Geometry {
                     .map(|k| powers[(node, k)] * coefficients[k * dim + axis]);
                 *x = terms.fold(offset.copied().unwrap_or(0.0), |sum, term| sum + term);
             }
-        });
-        CellMaps { dim, degree: shape.degree(), nodes }
+        })
     }
 }

@@ -1,22 +1,21 @@
 //! Named and numbered groups of cells and of faces.
 
+use crate::element::ReferenceCell;
+
 /// One side of a cell.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Face {
     pub cell: u32,
-    /// Twice the direction, plus one for its high end.
+    /// Among the sides of the reference cell.
     pub side: u8,
 }
 
 impl Face {
-    pub(super) fn from_slot(slot: u32, dim: usize) -> Self {
-        let n_sides = 2 * dim as u32;
+    /// A slot is `cell * n_sides + side`.
+    #[inline]
+    pub fn from_slot(slot: u32, reference: ReferenceCell) -> Self {
+        let n_sides = reference.n_sides() as u32;
         Self { cell: slot / n_sides, side: (slot % n_sides) as u8 }
-    }
-
-    /// Whether the face's own directions, in their order, make its normal point into the cell.
-    pub fn points_inwards(self) -> bool {
-        self.side.is_multiple_of(2) != (self.side / 2 == 1)
     }
 }
 

@@ -2,9 +2,9 @@
 
 use foldhash::HashSet;
 
-use super::Patch;
 use super::entities::Entities;
 use super::topology::Topology;
+use crate::element::Patch;
 use crate::error::{Result, require};
 
 /// Below this share of the whole, doubles cannot tell where a piece lies.
@@ -34,7 +34,7 @@ pub(super) fn find(topology: &Topology, entities: &Entities) -> Result<Vec<Hangi
     if topology.midpoints.is_empty() || entities.parts[0].dim() == 0 {
         return Ok(hanging);
     }
-    let are_faces = entities.parts[0].dim() + 1 == topology.dim;
+    let are_faces = entities.parts[0].dim() + 1 == topology.dim();
     let mut descent = Descent::new(topology);
     for slots in entities.groups().filter(|slots| !are_faces || slots.len() == 1) {
         let (coarse, before) = (slots[0], hanging.len());
@@ -114,9 +114,8 @@ impl Descent {
         let mut next = Some((whole, Window { from: [0.0; 2], size: [1.0; 2] }));
         while let Some((patch, window)) = next {
             for direction in 0..patch.dim() {
-                for (end, half) in
-                    halves(topology, patch, direction).into_iter().flatten().enumerate()
-                {
+                let halves = patch.halves(direction, |ends| topology.midpoint(ends));
+                for (end, half) in halves.into_iter().flatten().enumerate() {
                     let mut window = window;
                     window.size[direction] /= 2.0;
                     window.from[direction] += end as f64 * window.size[direction];
@@ -131,16 +130,5 @@ impl Descent {
             next = open.pop();
         }
         Ok(())
-    }
-}
-
-fn halves(topology: &Topology, patch: Patch, direction: usize) -> Option<[Patch; 2]> {
-    match *patch.corners() {
-        [a, b] => topology.midpoint([a, b]).map(|m| [[a, m], [m, b]].map(Patch::new)),
-        [a, b, c, d] => topology.cut(patch, direction).map(|[m, n]| match direction {
-            0 => [[a, m, c, n], [m, b, n, d]].map(Patch::new),
-            _ => [[a, b, m, n], [m, n, c, d]].map(Patch::new),
-        }),
-        _ => None,
     }
 }

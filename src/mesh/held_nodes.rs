@@ -3,9 +3,8 @@
 use rayon::prelude::*;
 
 use super::inspect::are_apart;
-use super::points::{Point, padded};
 use super::{CellMaps, HeldPart, Numbering};
-use crate::element::{Matrix, TensorProduct};
+use crate::element::{Element, Point, Scratch, padded};
 
 #[derive(Clone, Copy)]
 pub struct HeldNode {
@@ -28,26 +27,31 @@ impl HeldNode {
 pub fn held_nodes(
     maps: &CellMaps,
     numbering: &Numbering,
-    basis_nodes: &[f64],
+    element: &Element,
     parts: &[HeldPart],
 ) -> Vec<HeldNode> {
-    let (dim, nodes) = (maps.dim, maps.reference_nodes());
-    // For a direction's low end, its whole length and its high end.
-    let matrices = [&[0.0], basis_nodes, &[1.0]].map(|to| Matrix::interpolation(&nodes, to));
-    let on_part = |(product, relative): &mut (TensorProduct, Vec<f64>), held: &HeldPart| {
+    let (reference, dim) = (maps.reference(), maps.dim());
+    let tabulate = |part| {
+        (
+            element.nodes_on(part),
+            maps.element().values_at(&reference.points_on(part, element.line())),
+        )
+    };
+    let tables: Vec<_> = reference.all_parts().map(tabulate).collect();
+    let on_part = |(scratch, relative): &mut (Scratch, Vec<f64>), held: &HeldPart| {
         let HeldPart { part, is_across_seam, shift } = *held;
         let cell = part.cell as usize;
         maps.relative_cell(cell, relative);
-        let matrix = |d| &matrices[usize::from((part.low >> d & 1) + (part.high >> d & 1))];
-        let offsets = product.apply((0..dim).map(matrix), relative, dim).chunks(dim);
-        let origin = padded(&maps.cell(cell)[..dim]);
+        let (locals, to_nodes) = &tables[reference.index_of(part.local)];
+        let offsets = to_nodes.apply(scratch, relative, dim).chunks(dim);
+        let origin = maps.corner(cell, 0);
         let held = |(local, offset): (usize, &[f64])| HeldNode {
             node: numbering.cell(cell)[local],
             cell: part.cell,
             is_across_seam,
             position: std::array::from_fn(|d| origin[d] + padded(offset)[d] + shift[d]),
         };
-        part.local_nodes(basis_nodes.len()).zip(offsets).map(held).collect::<Vec<_>>()
+        locals.iter().copied().zip(offsets).map(held).collect::<Vec<_>>()
     };
     let mut held: Vec<_> =
         parts.par_iter().map_init(Default::default, on_part).flatten_iter().collect();

@@ -4,8 +4,8 @@ use foldhash::HashMap;
 
 use super::hanging::Window;
 use super::inspect::are_apart;
-use super::points::{Point, ShapeValues, corner_position, difference};
-use super::{CellPart, Mesh, Patch};
+use super::{CellPart, Mesh};
+use crate::element::{Point, difference, padded};
 
 #[derive(Clone, Copy)]
 pub struct HeldPart {
@@ -27,17 +27,16 @@ impl Mesh {
         if !self.has_hanging_nodes() {
             return parts;
         }
-        let dim = self.maps.dim;
+        let (reference, dim) = (self.reference(), self.dim());
         let key = |part: CellPart| self.topology.seams.original(self.topology.patch(part)).key();
         let entries = |whole: HeldPart| {
-            let sides = whole.part.closure().filter(|side| (1..dim).contains(&side.dim()));
+            let sides = whole.part.closure(reference).filter(|side| (1..dim).contains(&side.dim()));
             sides.map(move |part| ((key(part), whole.is_across_seam), HeldPart { part, ..whole }))
         };
         let mut held: HashMap<_, _> = parts.iter().copied().flat_map(entries).collect();
         let mut open = Vec::new();
         for (part_dim, hanging) in (1..dim).zip(&self.hanging) {
-            let of_cube = Patch::parts_of_cube(dim, part_dim);
-            let part = |slot| CellPart::from_slot(slot, &of_cube);
+            let part = |slot| CellPart::from_slot(slot, reference.parts(part_dim));
             open.extend(hanging.iter().map(|h| (key(part(h.fine)), part(h.coarse), h.window)));
         }
         loop {
@@ -64,16 +63,12 @@ impl Mesh {
         if !self.wraps {
             return beside;
         }
-        let (maps, nodes) = (&self.maps, self.maps.reference_nodes());
+        let maps = &self.maps;
         let centre = |part: CellPart, Window { from, size }| -> Point {
-            let mut middles = (0..2).map(|d| from[d] + size[d] / 2.0);
-            let coordinate = |d: usize| match (part.low >> d & 1, part.high >> d & 1) {
-                (0, 1) => middles.next().unwrap_or(0.5),
-                (end, _) => f64::from(end),
-            };
-            let place: Vec<_> = (0..maps.dim).map(coordinate).collect();
-            let offset = ShapeValues::new(&nodes, &place).evaluate(maps, part.cell as usize).0;
-            let origin = corner_position(maps, part.cell as usize, 0);
+            let middle = padded(&[0, 1].map(|d| from[d] + size[d] / 2.0));
+            let place = self.reference().place_on(part.local.patch(), middle);
+            let offset = maps.evaluate(part.cell as usize, &maps.element().at(place)).0;
+            let origin = maps.corner(part.cell as usize, 0);
             std::array::from_fn(|d| origin[d] + offset[d])
         };
         let here = centre(whole, window);

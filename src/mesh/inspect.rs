@@ -1,8 +1,8 @@
 //! Compares where the cells put their vertices with how they are numbered.
 
 use super::entities::Entities;
-use super::points::{Point, ShapeValues, corner_position, difference, length};
-use super::{CellMaps, Mesh, Patch, PointCloud};
+use super::{CellMaps, Mesh, PointCloud};
+use crate::element::{Patch, Point, difference, length};
 
 /// Vertices within this share of their cells' shortest edge coincide.
 const COINCIDENT: f64 = 1e-5;
@@ -11,22 +11,22 @@ const APART: f64 = 1e-4;
 
 /// Whether two cells put one vertex in different places.
 pub(super) fn vertices_wrap(mesh: &Mesh) -> bool {
-    let (maps, dim) = (&mesh.maps, mesh.maps.dim);
+    let (maps, n) = (&mesh.maps, mesh.reference().n_corners());
     let mut first_uses = vec![usize::MAX; mesh.topology.n_vertices];
-    let position = |index: usize| corner_position(maps, index >> dim, index as u32 % (1 << dim));
+    let position = |index: usize| maps.corner(index / n, (index % n) as u32);
     mesh.topology.corners.iter().enumerate().any(|(index, &vertex)| {
         let first = &mut first_uses[vertex as usize];
         *first = index.min(*first);
-        are_apart(maps, index >> dim, position(index), position(*first))
+        are_apart(maps, index / n, position(index), position(*first))
     })
 }
 
 /// Whether some face is more than a shifted copy of the one across from it.
 pub(super) fn seams_rotate(mesh: &Mesh, faces: &Entities) -> bool {
-    let (maps, nodes) = (&mesh.maps, mesh.maps.reference_nodes());
+    let (maps, reference) = (&mesh.maps, mesh.reference());
     let corners = |slot: u32, corners: Patch| -> Vec<Point> {
         let cell = faces.face(slot).cell as usize;
-        corners.corners().iter().map(|&corner| corner_position(maps, cell, corner)).collect()
+        corners.corners().iter().map(|&corner| maps.corner(cell, corner)).collect()
     };
     let turns = |slot: u32, here: Vec<Point>, there: Vec<Point>| {
         let shift = |i: usize| difference(here[i], there[i]);
@@ -40,12 +40,12 @@ pub(super) fn seams_rotate(mesh: &Mesh, faces: &Entities) -> bool {
     shared.any(|slots| turns(slots[0], standard(slots[0]), standard(slots[1])))
         || hanging.any(|piece| {
             let face = faces.face(piece.coarse);
-            let on_coarse = (0..1u32 << (maps.dim - 1)).map(|corner| {
+            let side = reference.side(face.side).patch();
+            let on_coarse = (0..side.corners().len() as u32).map(|corner| {
                 let (from, size) = (piece.window.from, piece.window.size);
-                let along = |d: usize| from[d] + f64::from(corner >> d & 1) * size[d];
-                let mut point: Vec<_> = (0..maps.dim - 1).map(along).collect();
-                point.insert(usize::from(face.side / 2), f64::from(face.side % 2));
-                ShapeValues::new(&nodes, &point).evaluate(maps, face.cell as usize).0
+                let along = |d: usize| from[d] + side.reference().corner(corner)[d] * size[d];
+                let place = reference.place_on(side, [along(0), along(1), 0.0]);
+                maps.evaluate(face.cell as usize, &maps.element().at(place)).0
             });
             turns(piece.coarse, corners(piece.fine, piece.fine_corners), on_coarse.collect())
         })
@@ -55,14 +55,11 @@ pub(super) fn seams_rotate(mesh: &Mesh, faces: &Entities) -> bool {
 pub(super) fn faces_touch(maps: &CellMaps, faces: &Entities, slots: [u32; 2]) -> bool {
     let [here, there] =
         slots.map(|slot| (faces.face(slot).cell as usize, faces.standard_corners(slot)));
-    here.1.corners().iter().zip(there.1.corners()).all(|(&a, &b)| {
-        !are_apart(
-            maps,
-            here.0,
-            corner_position(maps, here.0, a),
-            corner_position(maps, there.0, b),
-        )
-    })
+    here.1
+        .corners()
+        .iter()
+        .zip(there.1.corners())
+        .all(|(&a, &b)| !are_apart(maps, here.0, maps.corner(here.0, a), maps.corner(there.0, b)))
 }
 
 pub(super) fn are_apart(maps: &CellMaps, cell: usize, a: Point, b: Point) -> bool {
@@ -73,7 +70,7 @@ pub(super) fn are_apart(maps: &CellMaps, cell: usize, a: Point, b: Point) -> boo
 /// A warning if different vertices of the exterior lie in one place.
 pub(super) fn unmerged_vertices(mesh: &Mesh) -> Option<String> {
     let maps = &mesh.maps;
-    let sides = Patch::parts_of_cube(maps.dim, maps.dim - 1);
+    let sides = mesh.reference().patches(mesh.dim() - 1);
     let mut seen = vec![false; mesh.topology.n_vertices];
     let (mut positions, mut reaches) = (Vec::new(), Vec::new());
     for face in &mesh.exterior {
@@ -81,7 +78,7 @@ pub(super) fn unmerged_vertices(mesh: &Mesh) -> Option<String> {
         for &corner in sides[face.side as usize].corners() {
             let vertex = mesh.topology.cell(cell)[corner as usize];
             if !std::mem::replace(&mut seen[vertex as usize], true) {
-                positions.push(corner_position(maps, cell, corner));
+                positions.push(maps.corner(cell, corner));
                 reaches.push(COINCIDENT * maps.edge_lengths(cell).fold(f64::INFINITY, f64::min));
             }
         }
@@ -95,6 +92,6 @@ pub(super) fn unmerged_vertices(mesh: &Mesh) -> Option<String> {
         "{} nodes coincide with others and are not merged, such as at {:?}. The cells are not \
          joined there; merge the nodes in the mesher unless this is a crack",
         1 + twins.count(),
-        &position[..maps.dim]
+        &position[..maps.dim()]
     ))
 }

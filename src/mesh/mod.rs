@@ -13,16 +13,17 @@ mod geometry;
 mod group_index;
 mod groups;
 mod hanging;
+mod hanging_nodes;
 mod held_nodes;
 mod held_parts;
 mod inspect;
-mod isoparametric;
+
 mod locate;
 mod node_links;
 mod node_numbers;
 mod numbering;
 mod orientation;
-mod patch;
+
 mod point_cloud;
 mod points;
 mod quality;
@@ -39,26 +40,24 @@ mod vertex_table;
 
 pub use box_mesh::{BoxMesh, noise};
 pub use build::{FaceGroup, FaceMembers, MeshParts};
-pub use cell_maps::CellMaps;
+pub use cell_maps::{CellMaps, CellNodes};
 pub use cell_names::CellNames;
 pub use cell_part::CellPart;
-pub use faces::sample_faces;
+pub use faces::{face_sample_width, sample_faces};
 pub use geometry::{Geometry, GeometryClass};
 pub use groups::{Boundary, Face, Region, ascending};
+pub use hanging_nodes::HangingNode;
 pub use held_nodes::{HeldNode, held_nodes};
 pub use held_parts::HeldPart;
-pub use locate::{Place, locate, try_locate};
+pub use locate::{CellPlace, locate, try_locate};
 pub use node_links::NodeLink;
-pub use node_numbers::{HangingNode, require_32_bits};
+pub use node_numbers::require_32_bits;
 pub use numbering::Numbering;
-pub use patch::Patch;
+
 pub use point_cloud::PointCloud;
-pub use points::{
-    Point, ShapeValues, cell_positions, corner_node, corner_position, cross, difference, dot,
-    morton_order,
-};
+pub use points::{cell_positions, morton_order};
 pub use quality::{
-    CellQuality, MAX_DETERMINANT_SAMPLES, determinant_samples, judge_cells, least_determinants,
+    CellQuality, MAX_DETERMINANT_SAMPLES, determinant_element, judge_cells, least_determinants,
 };
 pub use rim::Rim;
 pub use seams::PeriodicLinks;
@@ -70,6 +69,7 @@ pub use vertex_table::VertexTable;
 
 use self::hanging::Hanging;
 use self::topology::Topology;
+use crate::element::ReferenceCell;
 use crate::error::{Error, Result, require};
 
 /// The twelve edges of every cell are counted in 32 bits.
@@ -98,15 +98,26 @@ impl Mesh {
         &self.maps
     }
 
+    pub fn reference(&self) -> ReferenceCell {
+        self.maps.reference()
+    }
+
+    pub fn dim(&self) -> usize {
+        self.maps.dim()
+    }
+
+    pub fn n_cells(&self) -> usize {
+        self.maps.n_cells()
+    }
+
     /// The same cells, connections and groups with moved nodes, perhaps of another degree.
     pub fn with_maps(&self, maps: CellMaps) -> Result<Self> {
-        let maps = CellMaps::new(maps.dim, maps.degree, maps.nodes)?;
-        let (dim, n_cells) = (self.maps.dim, self.maps.n_cells());
+        let (dim, n_cells) = (self.maps.dim(), self.maps.n_cells());
         require!(
-            (maps.dim, maps.n_cells()) == (dim, n_cells),
+            (maps.dim(), maps.n_cells()) == (dim, n_cells),
             "the moved mesh has {} cells in {}D; expected {n_cells} cells in {dim}D",
             maps.n_cells(),
-            maps.dim
+            maps.dim()
         );
         Ok(Self {
             maps,
@@ -167,13 +178,13 @@ impl Mesh {
         self.rotated
     }
 
-    /// The host memory that the grid holds.
+    /// The host memory that it holds.
     pub fn bytes(&self) -> usize {
         let regions = self.regions.iter().map(|region| size_of_val(&region.cells[..]));
         let boundaries = self.boundaries.iter().map(|boundary| size_of_val(&boundary.faces[..]));
         let supports = self.supports.iter().map(|support| size_of_val(&support.parts[..]));
         let hanging = self.hanging.iter().map(|hanging| size_of_val(&hanging[..]));
-        size_of_val(&self.maps.nodes[..])
+        self.maps.bytes()
             + size_of_val(&self.exterior[..])
             + self.topology.bytes()
             + self.names.bytes()

@@ -1,13 +1,15 @@
 //! Pairs the nodes across periodic seams, and sorts the pairs by the motion between them.
 
+use foldhash::HashMap;
+
 use super::entities::Entities;
 use super::inspect::are_apart;
-use super::node_numbers::for_each_node;
-use super::points::{Point, cross, difference, dot, length};
+use crate::element::{Point, cross, difference, dot, length};
+
 use super::{Mesh, Numbering, ascending};
 
 /// The rows of a rotation, each followed by a shift.
-type Motion = [[f64; 4]; 3];
+type Isometry = [[f64; 4]; 3];
 
 const AXES: [Point; 3] = [[1.0, 0.0, 0.0], [0.0, 1.0, 0.0], [0.0, 0.0, 1.0]];
 /// Keeps the search short where every face has a motion of its own.
@@ -16,7 +18,7 @@ const MOTIONS_TRIED: usize = 64;
 /// Nodes that are periodic copies of others.
 pub struct NodeLink {
     /// Takes each original to its copy. Faces that differ in shape have none.
-    pub motion: Option<Motion>,
+    pub motion: Option<Isometry>,
     /// `[copy, original]`
     pub pairs: Vec<[u32; 2]>,
 }
@@ -26,10 +28,13 @@ pub(super) fn find(mesh: &Mesh, numbering: &Numbering, positions: &[Point]) -> V
         return Vec::new();
     }
     let (maps, faces) = (&mesh.maps, Entities::faces(&mesh.topology));
-    let list_nodes = |slot: u32, nodes: &mut Vec<u32>| {
-        let (cell, degree) = (numbering.cell(faces.face(slot).cell as usize), maps.degree);
+    let mut known = HashMap::default();
+    let mut list_nodes = |slot: u32, nodes: &mut Vec<u32>| {
+        let cell = numbering.cell(faces.face(slot).cell as usize);
+        let corners = faces.standard_corners(slot);
+        let locals = known.entry(corners).or_insert_with(|| maps.element().nodes_between(corners));
         nodes.clear();
-        for_each_node(faces.standard_corners(slot), degree, 0..degree + 1, |i| nodes.push(cell[i]));
+        nodes.extend(locals.iter().map(|&local| cell[local]));
     };
     let position = |node: u32| positions[node as usize];
     let (mut links, mut here, mut there) = (Vec::<NodeLink>::new(), Vec::new(), Vec::new());
@@ -40,7 +45,7 @@ pub(super) fn find(mesh: &Mesh, numbering: &Numbering, positions: &[Point]) -> V
             continue;
         }
         let cell = faces.face(slots[0]).cell as usize;
-        let fits = |motion: &Motion, [copies, originals]: [&[u32]; 2]| {
+        let fits = |motion: &Isometry, [copies, originals]: [&[u32]; 2]| {
             copies.iter().zip(originals).all(|(&copy, &original)| {
                 let moved =
                     motion.map(|[x, y, z, shift]| dot([x, y, z], position(original)) + shift);
@@ -54,11 +59,11 @@ pub(super) fn find(mesh: &Mesh, numbering: &Numbering, positions: &[Point]) -> V
         });
         let (link, [copies, originals]) = known.unwrap_or_else(|| {
             let origins = sides.map(|nodes| position(nodes[0]));
-            let turned = (maps.dim > 1).then(|| {
+            let turned = (maps.dim() > 1).then(|| {
                 let frames = sides.map(|nodes| {
                     let chord = |to: usize| difference(position(nodes[to]), position(nodes[0]));
-                    let (edge, diagonal) = (chord(maps.degree), chord(nodes.len() - 1));
-                    frame(edge, if maps.dim == 3 { cross(edge, diagonal) } else { AXES[2] })
+                    let (edge, diagonal) = (chord(maps.degree()), chord(nodes.len() - 1));
+                    frame(edge, if maps.dim() == 3 { cross(edge, diagonal) } else { AXES[2] })
                 });
                 motion_between(origins, frames)
             });
@@ -77,7 +82,7 @@ fn frame(along: Point, normal: Point) -> [Point; 3] {
 }
 
 /// Takes the second origin and frame to the first.
-fn motion_between(origins: [Point; 2], [to, from]: [[Point; 3]; 2]) -> Motion {
+fn motion_between(origins: [Point; 2], [to, from]: [[Point; 3]; 2]) -> Isometry {
     std::array::from_fn(|row| {
         let [x, y, z] = [0, 1, 2].map(|column| (0..3).map(|k| to[k][row] * from[k][column]).sum());
         [x, y, z, origins[0][row] - dot([x, y, z], origins[1])]

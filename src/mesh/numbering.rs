@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use rayon::prelude::*;
 
 use super::CellMaps;
-use crate::element::{Matrix, TensorProduct};
+use crate::element::{Element, Scratch};
 use crate::error::{Result, invalid};
 
 /// Cells may disagree on a shared node's position by this share of their size.
@@ -73,16 +73,17 @@ impl Numbering {
     }
 
     /// Refuses a table under which two cells put one node in different places.
-    pub fn check_against(&self, maps: &CellMaps, basis_nodes: &[f64]) -> Result<()> {
+    pub fn check_against(&self, maps: &CellMaps, element: &Element) -> Result<()> {
         // One number per node stands for its position: the distance along a skew direction.
         const SKEW: [f64; 3] = [0.731_618_9, 0.572_357_1, 0.370_300_7];
-        let to_nodes = Matrix::interpolation(&maps.reference_nodes(), basis_nodes);
-        let buffers = || (TensorProduct::default(), Vec::new());
-        let distances = |(product, skewed): &mut (TensorProduct, Vec<f64>), cell, visit: Visit| {
+        let to_nodes = maps.element().values_at(&element.nodes());
+        let buffers = || (Scratch::default(), Vec::new());
+        let distances = |(scratch, skewed): &mut (Scratch, Vec<f64>), cell, visit: Visit| {
             skewed.clear();
-            let nodes = maps.cell(cell).chunks_exact(maps.dim);
+            let nodes = maps.cell(cell);
+            let nodes = nodes.chunks_exact(maps.dim());
             skewed.extend(nodes.map(|x| x.iter().zip(SKEW).map(|(x, s)| x * s).sum::<f64>()));
-            let at_nodes = product.apply_all(&to_nodes, maps.dim, skewed, 1);
+            let at_nodes = to_nodes.apply(scratch, skewed, 1);
             self.cell(cell)
                 .iter()
                 .zip(at_nodes)
@@ -108,24 +109,24 @@ impl Numbering {
         };
         match cells().map_init(buffers, disagreement).find_map_first(|found| found) {
             None => Ok(()),
-            Some((cell, local)) => Err(self.describe_disagreement(maps, basis_nodes, cell, local)),
+            Some((cell, local)) => Err(self.describe_disagreement(maps, element, cell, local)),
         }
     }
 
     fn describe_disagreement(
         &self,
         maps: &CellMaps,
-        basis_nodes: &[f64],
+        element: &Element,
         cell: usize,
         local: usize,
     ) -> crate::Error {
-        let node = self.cell(cell)[local];
-        let here = maps.position(cell, basis_nodes, local);
+        let (node, places) = (self.cell(cell)[local], element.nodes());
+        let here = maps.position(cell, places.get(local));
         let gap = |there: &[f64]| there.iter().zip(&here).map(|(a, b)| (a - b).abs()).sum::<f64>();
         let (other, there) = (0..self.table.len())
             .filter(|&index| self.table[index] == node)
             .map(|index| (index / self.nodes_per_cell, index % self.nodes_per_cell))
-            .map(|(cell, local)| (cell, maps.position(cell, basis_nodes, local)))
+            .map(|(cell, local)| (cell, maps.position(cell, places.get(local))))
             .find(|(_, there)| {
                 gap(there) > POSITION_TOLERANCE * maps.edge_lengths(cell).sum::<f64>() / 8.0
             })

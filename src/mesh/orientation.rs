@@ -1,29 +1,40 @@
 //! Turns mirrored cells round.
 
+use std::sync::Arc;
+
 use rayon::prelude::*;
 
 use super::CellMaps;
 use super::entities::Entities;
-use super::points::{ShapeValues, determinant};
 use super::topology::Topology;
+use crate::element::determinant;
 
 /// Makes neighbours agree in handedness, and each connected body right-handed as a whole. A cell
 /// that is inside out because the mesh is tangled stays so: turning it would hide the fold.
 pub(super) fn turn_mirrored_cells(maps: &mut CellMaps, topology: &mut Topology) {
-    let at_centre = ShapeValues::new(&maps.reference_nodes(), &[0.5; 3][..maps.dim]);
-    let volume = |cell| determinant(at_centre.evaluate(maps, cell).1);
+    let at_centre = maps.element().at(maps.reference().centre());
+    let volume = |cell| determinant(maps.evaluate(cell, &at_centre).1);
     let volumes: Vec<_> = (0..maps.n_cells()).into_par_iter().map(volume).collect();
     if !volumes.iter().any(|&volume| volume < 0.0) {
         return;
     }
     let mirrored = find_mirrored(topology, &volumes);
-    let (dim, n) = (maps.dim, maps.degree + 1);
-    let cell_len = maps.cell(0).len();
-    let cells = maps.nodes.chunks_mut(cell_len).zip(topology.corners.chunks_mut(1 << dim));
-    for ((nodes, corners), _) in cells.zip(mirrored).filter(|(_, mirrored)| *mirrored) {
-        corners.chunks_mut(2).for_each(<[u32]>::reverse);
-        nodes.chunks_mut(n * dim).for_each(<[f64]>::reverse);
-        nodes.chunks_mut(dim).for_each(<[f64]>::reverse);
+    let images = maps.element().of_degree(1).mirrored_nodes();
+    let cells = Arc::make_mut(&mut topology.corners).par_chunks_mut(images.len()).zip(&mirrored);
+    cells.filter(|(_, mirrored)| **mirrored).for_each(|(corners, _)| reflect(corners, &images, 1));
+    let images = maps.element().mirrored_nodes();
+    *maps = CellMaps::from_fn(maps.element().clone(), mirrored.len(), |(), cell, nodes| {
+        nodes.copy_from_slice(&maps.cell(cell));
+        if mirrored[cell] {
+            reflect(nodes, &images, maps.dim());
+        }
+    });
+}
+
+/// Swaps the `width` values of each node with those of its image.
+fn reflect<T>(values: &mut [T], images: &[usize], width: usize) {
+    for (node, &image) in images.iter().enumerate().filter(|&(node, &image)| node < image) {
+        (0..width).for_each(|k| values.swap(node * width + k, image * width + k));
     }
 }
 

@@ -1,6 +1,6 @@
 //! Finds the points that all but coincide with a given one.
 
-use super::points::{Point, difference, length};
+use crate::element::{Point, difference, length};
 
 /// A direction, of length below one, along which no usual mesh has points side by side.
 const SKEW: Point = [0.805_137_9, 0.514_329_3, 0.295_173_1];

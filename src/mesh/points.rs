@@ -1,118 +1,42 @@
-//! Positions and Jacobians of cells, padded to three dimensions.
+//! Where cells lie: their points, their order in space, and boxes around them.
 
 use std::ops::Range;
 
 use rayon::prelude::*;
 
 use super::CellMaps;
-use crate::element::{Matrix, TensorProduct, cube};
+use crate::element::{Point, Scratch, difference, length, padded};
 
-pub type Point = [f64; 3];
-
-pub(super) fn padded(coordinates: &[f64]) -> Point {
-    std::array::from_fn(|d| coordinates.get(d).copied().unwrap_or(0.0))
-}
-
-pub fn difference(a: Point, b: Point) -> Point {
-    [a[0] - b[0], a[1] - b[1], a[2] - b[2]]
-}
-
-pub(super) fn length(vector: Point) -> f64 {
-    vector.iter().map(|x| x * x).sum::<f64>().sqrt()
-}
-
-pub fn dot(a: Point, b: Point) -> f64 {
-    a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
-}
-
-pub fn cross(a: Point, b: Point) -> Point {
-    [a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]]
-}
-
-pub(super) fn determinant([a, b, c]: [Point; 3]) -> f64 {
-    dot(a, cross(b, c))
-}
-
-/// Which of a cell's `(degree + 1)^dim` nodes lies at a corner.
-#[inline]
-pub fn corner_node(corner: u32, degree: usize) -> usize {
-    let (corner, n) = (corner as usize, degree + 1);
-    degree * ((corner & 1) + n * ((corner >> 1 & 1) + n * (corner >> 2)))
-}
-
-pub fn corner_position(maps: &CellMaps, cell: usize, corner: u32) -> Point {
-    padded(&maps.cell(cell)[corner_node(corner, maps.degree) * maps.dim..][..maps.dim])
-}
-
-/// The positions that `points` span in each cell, x fastest: a batch of cells at a time.
+/// The positions that `line` spans in each cell, a batch of cells at a time.
 pub fn cell_positions(
     maps: &CellMaps,
-    points: &[f64],
+    line: &[f64],
 ) -> impl Iterator<Item = (Range<usize>, Vec<Point>)> {
     const POINTS_PER_BATCH: usize = 1 << 16;
-    let to_points = Matrix::interpolation(&maps.reference_nodes(), points);
-    let (dim, per_cell) = (maps.dim, cube(points.len(), maps.dim));
+    let to_points = maps.element().values_at(&maps.reference().points(line));
+    let (dim, per_cell) = (maps.dim(), to_points.n_results());
     let batch = POINTS_PER_BATCH.div_ceil(per_cell);
     (0..maps.n_cells()).step_by(batch).map(move |first| {
         let cells = first..maps.n_cells().min(first + batch);
         let mut positions = vec![[0.0; 3]; cells.len() * per_cell];
-        let fill = |product: &mut TensorProduct, (positions, cell): (&mut [Point], usize)| {
-            let points = product.apply_all(&to_points, dim, maps.cell(cell), dim).chunks(dim);
+        let fill = |scratch: &mut Scratch, (positions, cell): (&mut [Point], usize)| {
+            let points = to_points.apply(scratch, &maps.cell(cell), dim).chunks(dim);
             positions.iter_mut().zip(points).for_each(|(to, point)| *to = padded(point));
         };
         let of_cells = positions.par_chunks_mut(per_cell).zip(cells.clone());
-        of_cells.for_each_init(TensorProduct::default, fill);
+        of_cells.for_each_init(Scratch::default, fill);
         (cells, positions)
     })
-}
-
-/// The shape functions of the geometry at one point of the reference cell.
-pub struct ShapeValues {
-    /// For each node, its function's value and then its three derivatives.
-    weights: Vec<[f64; 4]>,
-}
-
-impl ShapeValues {
-    pub fn new(nodes: &[f64], point: &[f64]) -> Self {
-        let (values, slopes) =
-            (Matrix::interpolation(nodes, point), Matrix::derivative(nodes, point));
-        let mut weights = Vec::with_capacity(cube(nodes.len(), point.len()));
-        weights.push([1.0; 4]);
-        for d in 0..point.len() {
-            let inner = weights.len();
-            weights.resize(inner * nodes.len(), [0.0; 4]);
-            for index in (0..weights.len()).rev() {
-                let factor = |k| if k == d + 1 { &slopes } else { &values }[(d, index / inner)];
-                weights[index] = std::array::from_fn(|k| weights[index % inner][k] * factor(k));
-            }
-        }
-        Self { weights }
-    }
-
-    /// The position less that of the cell's first node, and the tangent along each direction.
-    pub fn evaluate(&self, maps: &CellMaps, cell: usize) -> (Point, [Point; 3]) {
-        let nodes = maps.cell(cell);
-        let mut sums = [[0.0; 3]; 4];
-        for (node, weights) in nodes.chunks_exact(maps.dim).zip(&self.weights) {
-            for (d, (x, origin)) in node.iter().zip(nodes).enumerate() {
-                (0..4).for_each(|k| sums[k][d] += weights[k] * (x - origin));
-            }
-        }
-        let [position, mut tangents @ ..] = sums;
-        for (d, tangent) in tangents.iter_mut().enumerate().skip(maps.dim) {
-            *tangent = std::array::from_fn(|k| f64::from(k == d));
-        }
-        (position, tangents)
-    }
 }
 
 /// The cells along a Morton curve through their centres, so that near cells come together.
 pub fn morton_order(maps: &CellMaps) -> Vec<u32> {
     let centre = |cell| -> Point {
-        let [a, b] = [0, (1 << maps.dim) - 1].map(|corner| corner_position(maps, cell, corner));
+        let [a, b] =
+            [0, maps.reference().n_corners() as u32 - 1].map(|corner| maps.corner(cell, corner));
         std::array::from_fn(|d| a[d] / 2.0 + b[d] / 2.0)
     };
-    morton_order_of(maps.n_cells(), maps.dim, centre)
+    morton_order_of(maps.n_cells(), maps.dim(), centre)
 }
 
 /// Likewise for anything that has a centre.

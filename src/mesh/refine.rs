@@ -1,28 +1,26 @@
 //! Halves cells along every direction.
 
-use rayon::prelude::*;
-
 use super::entities::Entities;
 use super::groups::ascending;
 use super::topology::Topology;
-use super::{Boundary, CellMaps, CellPart, Face, Mesh, Patch, Region, Support, build, hanging};
-use crate::element::{Matrix, TensorProduct};
+use super::{Boundary, CellMaps, CellPart, Face, Mesh, Region, Support, build, hanging};
 use crate::error::{Result, invalid};
 
 impl Mesh {
-    /// Splits the given cells, or all, into `2^dim` each. The children take their parent's place
-    /// in the order of cells, x fastest, and its exact shape and its groups.
+    /// Splits the given cells, or all, into their children. These take their parent's place in the
+    /// order of cells, and its exact shape and its groups.
     pub fn refined(&self, cells: Option<&[u32]>) -> Result<Self> {
-        let dim = self.maps.dim;
+        let reference = self.reference();
         let marked = self.mark(cells)?;
-        let n_children = |&marked: &bool| if marked { 1u32 << dim } else { 1 };
+        let n_children =
+            |&marked: &bool| if marked { reference.children().len() as u32 } else { 1 };
         super::require_countable(marked.iter().map(|marked| u128::from(n_children(marked))).sum())?;
         let mut firsts = vec![0];
         marked.iter().for_each(|marked| firsts.push(firsts[firsts.len() - 1] + n_children(marked)));
         let children = |cell: u32| firsts[cell as usize]..firsts[cell as usize + 1];
 
         let mut mesh =
-            Self::unconnected(self.refined_mesh(&firsts), self.refined_topology(&marked)?);
+            Self::unconnected(self.refined_maps(&firsts), self.refined_topology(&marked)?);
         (mesh.hanging, mesh.exterior) =
             build::connect(&mesh.topology, &Entities::faces(&mesh.topology))?;
         if !mesh.has_hanging_nodes() {
@@ -33,18 +31,20 @@ impl Mesh {
             name: region.name.clone(),
             cells: region.cells.iter().flat_map(|&cell| children(cell)).collect(),
         };
-        // The children on a part are those at its corners.
+
         let children_on = |part: CellPart| {
             let first = firsts[part.cell as usize];
             let is_split = marked[part.cell as usize];
-            let corners = part.corners().take(if is_split { usize::MAX } else { 1 });
-            corners.map(move |corner| if is_split { first + corner } else { first })
+            let children =
+                reference.children_on(part.local).take(if is_split { usize::MAX } else { 1 });
+            children.map(move |child| if is_split { first + child } else { first })
         };
         let pieces = |&face: &Face| {
-            children_on(CellPart::of_face(face, dim)).map(move |cell| Face { cell, ..face })
+            children_on(CellPart::of_face(face, reference)).map(move |cell| Face { cell, ..face })
         };
         let support = |support: &Support| {
-            let pieces = |&part: &CellPart| children_on(part).map(move |cell| part.in_cell(cell));
+            let pieces =
+                |&part: &CellPart| children_on(part).map(move |cell| CellPart { cell, ..part });
             let parts = ascending(support.parts.iter().flat_map(pieces).collect());
             Support { name: support.name.clone(), parts, ..*support }
         };
@@ -68,12 +68,12 @@ impl Mesh {
 
     /// About the most host memory that [`Self::refined`] takes, so that a caller can refuse first.
     pub fn bytes_for_refining(&self, cells: Option<&[u32]>) -> u64 {
-        let (dim, n_cells) = (self.maps.dim, self.maps.n_cells());
+        let (reference, n_cells) = (self.reference(), self.n_cells());
         let n_split = cells.map_or(n_cells, |cells| n_cells.min(cells.len()));
         let may_hang = cells.is_some() || !self.topology.midpoints.is_empty();
         let per_corner = if may_hang { 128 } else { 32 };
-        let per_cell = self.bytes().div_ceil(n_cells) + (per_corner << dim);
-        (n_cells + (n_split << dim) - n_split) as u64 * per_cell as u64
+        let per_cell = self.bytes().div_ceil(n_cells) + per_corner * reference.n_corners();
+        (n_cells + n_split * (reference.children().len() - 1)) as u64 * per_cell as u64
     }
 
     fn mark(&self, cells: Option<&[u32]>) -> Result<Vec<bool>> {
@@ -88,7 +88,7 @@ impl Mesh {
             let [a, b] = piece.window.size;
             a.max(b) == 1.0 && a.min(b) < 0.5
         });
-        let cell_of = |slot| Face::from_slot(slot, 3).cell;
+        let cell_of = |slot| Face::from_slot(slot, self.reference()).cell;
         let forced =
             ascending(narrow.map(|piece| [piece.coarse, piece.fine].map(cell_of)).collect());
         while let Some(cell) = open.pop() {
@@ -102,45 +102,43 @@ impl Mesh {
 
     fn refined_topology(&self, marked: &[bool]) -> Result<Topology> {
         let old = &self.topology;
-        let (midpoints, seams) = (old.midpoints.clone(), old.seams.clone());
-        let mut topology = Topology { corners: Vec::new(), midpoints, seams, ..*old };
+        let (mut topology, mut corners) = (old.clone(), Vec::new());
         for (cell, &marked) in marked.iter().enumerate() {
-            let corners = if marked { &topology.split(old.cell(cell)) } else { old.cell(cell) };
-            topology.corners.extend(corners);
+            let own = old.cell(cell);
+            if marked {
+                corners.extend(topology.split(old.reference, own));
+            } else {
+                corners.extend(own);
+            }
         }
-        topology.corners.shrink_to_fit();
+        corners.shrink_to_fit();
+        topology.corners = corners.into();
         topology.split_seams();
-        let sides = Patch::parts_of_cube(3, 2);
+
         let coarse_faces = self.hanging[1].chunk_by(|a, b| a.coarse == b.coarse).map(|pieces| {
-            let face = Face::from_slot(pieces[0].coarse, 3);
-            sides[face.side as usize].pick(old.cell(face.cell as usize))
+            let face = Face::from_slot(pieces[0].coarse, old.reference);
+            old.patch(CellPart::of_face(face, old.reference))
         });
         hanging::complete_centres(&mut topology, &coarse_faces.collect::<Vec<_>>())?;
         Ok(topology)
     }
 
     /// `firsts` has each cell's first child, and then the number of children.
-    fn refined_mesh(&self, firsts: &[u32]) -> CellMaps {
-        let (maps, dim) = (&self.maps, self.maps.dim);
-        let reference = maps.reference_nodes();
-        let halves = [0.0, 0.5].map(|from| {
-            let points: Vec<_> = reference.iter().map(|x| from + x / 2.0).collect();
-            Matrix::interpolation(&reference, &points)
-        });
-        let cell_len = maps.cell(0).len();
-        let mut nodes = vec![0.0; firsts[maps.n_cells()] as usize * cell_len];
-        nodes.par_chunks_mut(cell_len).enumerate().for_each_init(
-            TensorProduct::default,
-            |product, (cell, nodes)| {
+    fn refined_maps(&self, firsts: &[u32]) -> CellMaps {
+        let (maps, element) = (&self.maps, self.maps.element());
+        let to_child = |child| element.values_at(&element.nodes_of_child(child));
+        let to_children: Vec<_> = (0..self.reference().children().len()).map(to_child).collect();
+        CellMaps::from_fn(
+            element.clone(),
+            firsts[maps.n_cells()] as usize,
+            |scratch, cell, nodes| {
                 let parent = firsts.partition_point(|&first| first as usize <= cell) - 1;
-                let child = cell - firsts[parent] as usize;
-                let matrices = (0..dim).map(|d| &halves[child >> d & 1]);
+                let (child, whole) = (cell - firsts[parent] as usize, maps.cell(parent));
                 nodes.copy_from_slice(match firsts[parent + 1] - firsts[parent] {
-                    1 => maps.cell(parent),
-                    _ => product.apply(matrices, maps.cell(parent), dim),
+                    1 => &whole,
+                    _ => to_children[child].apply(scratch, &whole, maps.dim()),
                 });
             },
-        );
-        CellMaps { dim, degree: maps.degree, nodes }
+        )
     }
 }

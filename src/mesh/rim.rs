@@ -8,9 +8,10 @@ use foldhash::HashSet;
 use rayon::prelude::*;
 
 use super::box_tree::BoxTree;
-use super::points::{Bounds, Point, ShapeValues, cross, difference, dot, length, padded};
-use super::{CellMaps, CellNames, Face, Place, sample_faces};
-use crate::element::{Quadrature, cube, digit};
+use super::faces::scaled_normal;
+use super::points::Bounds;
+use super::{CellMaps, CellNames, CellPlace, Face, face_sample_width, sample_faces};
+use crate::element::{Element, Point, Scratch, Tabulation, cross, difference, dot, length, padded};
 
 /// Flat faces whose normals have a lesser cosine meet at a true corner.
 const LEAST_COSINE_IF_FLAT: f64 = 0.75;
@@ -32,13 +33,15 @@ struct Sample {
 
 pub struct Rim<'a> {
     maps: &'a CellMaps,
-    nodes: Vec<f64>,
+
     /// Ascending, so that those of one element are adjacent.
     faces: Vec<Face>,
     /// For each face, the first cell of the element that its cell was cut from.
     elements: Vec<u32>,
-    /// Where the samples lie along each direction of a face.
-    points: Vec<f64>,
+    /// Has its nodes where a face has its samples.
+    sampled: Element,
+    /// From a face's corners to the samples that it would have with straight edges.
+    straight: Tabulation,
     /// `[face][point]`
     samples: Vec<Sample>,
     boxes: Vec<Bounds>,
@@ -56,33 +59,37 @@ struct Foot {
 impl<'a> Rim<'a> {
     /// About the host memory that each face takes.
     pub fn bytes_per_face(maps: &CellMaps) -> usize {
-        200 + 112 * cube(maps.degree + 2, maps.dim - 1)
+        200 + 112 * maps.reference().n_points_on_side(maps.degree() + 2)
     }
 
     /// `faces` are the exterior ones, ascending.
     pub fn new(maps: &'a CellMaps, faces: Vec<Face>, names: &CellNames) -> Self {
-        let (dim, points) = (maps.dim, Quadrature::lobatto(maps.degree + 2).points);
+        let dim = maps.dim();
+        let sampled = maps.element().of_degree(maps.degree() + 1).trace(maps.reference().side(0));
+        let straight = sampled.of_degree(1).values_at(&sampled.nodes());
         let sample = |numbers: &[f64]| Sample {
             position: padded(&numbers[..dim]),
             normal: padded(&numbers[dim..2 * dim]),
         };
-        let samples: Vec<_> =
-            sample_faces(maps, &faces, &points).par_chunks(2 * dim + 1).map(sample).collect();
+        let samples: Vec<_> = sample_faces(maps, &faces, sampled.line())
+            .par_chunks(face_sample_width(dim))
+            .map(sample)
+            .collect();
         let enclose = |samples: &[Sample]| {
             let bounds = Bounds::around(samples.iter().map(|sample| sample.position));
             bounds.widened([0.1 * bounds.diagonal(); 3])
         };
-        let boxes: Vec<_> = samples.par_chunks(cube(points.len(), dim - 1)).map(enclose).collect();
+        let boxes: Vec<_> = samples.par_chunks(sampled.n_nodes()).map(enclose).collect();
         let firsts = names.first_cells(maps.n_cells());
         let elements = faces.iter().map(|face| firsts[face.cell as usize]).collect();
         let tree = BoxTree::new(&boxes);
-        Self { maps, nodes: maps.reference_nodes(), faces, elements, points, samples, boxes, tree }
+        Self { maps, faces, elements, sampled, straight, samples, boxes, tree }
     }
 
     /// The cell and reference coordinates of the nearest point of the boundary, if the curve that
     /// the mesh stands for may pass through `point`.
-    pub fn find(&self, point: &[f64]) -> Option<Place> {
-        if self.maps.dim == 1 {
+    pub fn find(&self, point: &[f64]) -> Option<CellPlace> {
+        if self.maps.dim() == 1 {
             return None;
         }
         let point = padded(point);
@@ -102,36 +109,34 @@ impl<'a> Rim<'a> {
 
     /// Gauss-Newton steps, kept on the face.
     fn project(&self, face: usize, point: Point) -> Foot {
-        let (Face { cell, side }, dim) = (self.faces[face], self.maps.dim);
-        let across = usize::from(side / 2);
-        let [u, v] = [1, 2].map(|k| (across + k) % 3);
-        let origin = padded(&self.maps.cell(cell as usize)[..dim]);
+        let (Face { cell, side }, element) = (self.faces[face], self.maps.element());
+        let corners = element.reference().side(side).patch();
+        let axes = element.reference().frame(corners).1;
+        let origin = self.maps.corner(cell as usize, 0);
         let target = difference(point, origin);
-        let mut reference = padded(&[0.5; 3][..dim]);
-        reference[across] = f64::from(side % 2);
-        let evaluate = |reference: Point| {
-            ShapeValues::new(&self.nodes, &reference[..dim]).evaluate(self.maps, cell as usize)
-        };
+        let in_cell = |on_face| element.reference().place_on(corners, on_face);
+        let evaluate = |on_face| self.maps.evaluate(cell as usize, &element.at(in_cell(on_face)));
+        let mut on_face = corners.reference().centre();
         for _ in 0..PROJECTION_STEPS {
-            let (position, tangents) = evaluate(reference);
-            let (residual, normal) =
-                (difference(target, position), cross(tangents[u], tangents[v]));
-            let duals = [(u, cross(tangents[v], normal)), (v, cross(normal, tangents[u]))];
-            let before = reference;
-            for (d, dual) in duals {
-                let step = dot(residual, dual) / dot(normal, normal);
-                reference[d] = (reference[d] + step).clamp(0.0, 1.0);
-            }
-            if length(difference(reference, before)) < 1e-12 {
+            let (position, tangents) = evaluate(on_face);
+            let along = |axis: Point| [0, 1, 2].map(|d| dot(tangents.map(|t| t[d]), axis));
+            let u = along(axes[0]);
+            let v = if corners.dim() == 2 { along(axes[1]) } else { tangents[2] };
+            let (residual, normal) = (difference(target, position), cross(u, v));
+            let step = |dual: Point| dot(residual, dual) / dot(normal, normal);
+            let before = on_face;
+            let moved =
+                [before[0] + step(cross(v, normal)), before[1] + step(cross(normal, u)), 0.0];
+            on_face = corners.reference().clamp(moved);
+            if length(difference(on_face, before)) < 1e-12 {
                 break;
             }
         }
-        let (position, tangents) = evaluate(reference);
-        let normal = cross(tangents[u], tangents[v]);
-        let outward = if side % 2 == 1 { 1.0 } else { -1.0 } / length(normal);
+        let (reference, (position, tangents)) = (in_cell(on_face), evaluate(on_face));
+        let normal = scaled_normal(tangents, element.reference().outward_normal(side));
         let at = Sample {
             position: std::array::from_fn(|d| origin[d] + position[d]),
-            normal: normal.map(|x| outward * x),
+            normal: normal.map(|x| x / length(normal)),
         };
         // A collapsed face gives NaN, and is then the farthest.
         let distance = length(difference(target, position)).min(f64::INFINITY);
@@ -192,28 +197,23 @@ impl<'a> Rim<'a> {
             length(difference(a.position, b.position)) < reach
                 && dot(a.normal, b.normal) > LEAST_COSINE_IF_FLAT
         };
-        self.corners_of(face)
-            .into_iter()
-            .any(|a| self.corners_of(other).into_iter().any(|b| joins(a, b)))
+        self.corners_of(face).any(|a| self.corners_of(other).any(|b| joins(a, b)))
     }
 
-    /// In 2D each comes twice.
-    fn corners_of(&self, face: usize) -> [Sample; 4] {
-        let (samples, n) = (self.samples_of(face), self.points.len());
-        [0, n - 1, samples.len() - n, samples.len() - 1].map(|k| samples[k])
+    fn corners_of(&self, face: usize) -> impl Iterator<Item = Sample> {
+        let samples = self.samples_of(face);
+        self.sampled.corner_nodes().iter().map(|&node| samples[node])
     }
 
     /// Whether the face strays from the one with straight edges between its corners.
     fn is_curved(&self, face: usize) -> bool {
-        let (samples, n) = (self.samples_of(face), self.points.len());
-        let corners = self.corners_of(face).map(|corner| corner.position);
-        let stray = |(index, sample): (usize, &Sample)| {
-            let [s, t] = [0, 1].map(|d| self.points[digit(index, n, d)]);
-            let weights = [(1.0 - s) * (1.0 - t), s * (1.0 - t), (1.0 - s) * t, s * t];
-            let offsets = corners.map(|corner| difference(corner, sample.position));
-            length(std::array::from_fn(|d| (0..4).map(|k| weights[k] * offsets[k][d]).sum()))
-        };
-        samples.iter().enumerate().map(stray).any(|gap| gap > NOISE * self.boxes[face].diagonal())
+        let samples = self.samples_of(face);
+        let offset = |sample: Sample| difference(sample.position, samples[0].position);
+        let corners: Vec<_> = self.corners_of(face).flat_map(offset).collect();
+        let mut scratch = Scratch::default();
+        let straight = self.straight.apply(&mut scratch, &corners, 3).as_chunks().0;
+        let stray = |(&sample, &straight)| length(difference(offset(sample), straight));
+        samples.iter().zip(straight).map(stray).any(|gap| gap > NOISE * self.boxes[face].diagonal())
     }
 
     fn faces_of(&self, element: u32) -> std::ops::Range<usize> {
@@ -222,7 +222,7 @@ impl<'a> Rim<'a> {
     }
 
     fn samples_of(&self, face: usize) -> &[Sample] {
-        let count = cube(self.points.len(), self.maps.dim - 1);
+        let count = self.sampled.n_nodes();
         &self.samples[face * count..][..count]
     }
 }

@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 
 use foldhash::HashMap;
 
-use super::Patch;
 use super::entities::Entities;
 use super::topology::Topology;
+use crate::element::{Patch, SubEntity};
 use crate::error::{Result, require};
 
 /// Far more than the faces, edges and corners of a periodic box give one vertex.
@@ -113,7 +113,7 @@ impl Seams {
     }
 
     fn join(&mut self, a: Patch, b: Patch) {
-        for part in (0..=a.dim()).flat_map(|part_dim| Patch::parts_of_cube(a.dim(), part_dim)) {
+        for part in a.reference().all_parts().map(SubEntity::patch) {
             let order = part.pick(a.corners()).standard_order().pick(part.corners());
             let pair = [a, b].map(|whole| order.pick(whole.corners()));
             if self.pairs.insert(pair) {
@@ -138,7 +138,7 @@ impl Topology {
                 return self.seams.shorten_all();
             }
             for pair in split {
-                let [a, b] = pair.map(|side| self.split(side.corners()));
+                let [a, b] = pair.map(|side| self.split(side.reference(), side.corners()));
                 let n = pair[0].corners().len();
                 for (a, b) in a.chunks(n).zip(b.chunks(n)) {
                     self.seams.join(Patch::new(a.iter().copied()), Patch::new(b.iter().copied()));

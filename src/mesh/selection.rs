@@ -27,7 +27,7 @@ impl RegionIndex<'_> {
             invalid!("the mesh has no region {}; the choices are {choices}", quoted(text))
         };
         let Some(places) = places(index, texts, unknown)?.unless_everything() else {
-            return Ok((0..mesh.maps.n_cells() as u32).collect());
+            return Ok((0..mesh.n_cells() as u32).collect());
         };
         let cells = places.into_iter().flat_map(|place| &mesh.regions[place].cells);
         Ok(ascending(cells.copied().collect()))
@@ -87,7 +87,8 @@ impl Mesh {
             held.extend(found);
         }
         let faces = self.faces_of(on_faces)?.into_iter();
-        let mut parts: Vec<_> = faces.map(|face| CellPart::of_face(face, self.maps.dim)).collect();
+        let mut parts: Vec<_> =
+            faces.map(|face| CellPart::of_face(face, self.reference())).collect();
         for place in ascending(held.into_iter().collect()) {
             require_on_cells(&self.supports[place])?;
             parts.extend(&self.supports[place].parts);

@@ -1,10 +1,10 @@
 //! The geometry nodes as a file lists them: once for all the cells that meet there.
 
 use super::inspect::are_apart;
-use super::points::{Point, cell_positions, corner_position, difference, length};
+use super::points::cell_positions;
 use super::topology::Topology;
 use super::{Mesh, NodeLink, Numbering, node_links};
-use crate::element::cube;
+use crate::element::{Point, difference, length};
 use crate::error::{Result, require};
 
 /// Periodic copies and hanging nodes are nodes of their own.
@@ -21,7 +21,7 @@ impl Mesh {
     pub fn shared_nodes(&self, points: &[f64]) -> Result<SharedNodes> {
         let cut_open = self.wraps.then(|| self.cut_open());
         let topology = cut_open.as_ref().unwrap_or(&self.topology);
-        let numbering = self.number_nodes(topology, self.maps.degree)?;
+        let numbering = self.number_nodes(topology, self.maps.degree())?;
         let mut positions = vec![[f64::NAN; 3]; numbering.n_nodes];
         let mut widest_gap = 0.0;
         for (cells, batch) in cell_positions(&self.maps, points) {
@@ -55,33 +55,34 @@ impl Mesh {
     /// No fewer than [`Self::shared_nodes`] finds.
     pub fn most_shared_nodes(&self) -> usize {
         let Self { maps, topology, exterior, .. } = self;
-        let (dim, n, n_cells) = (maps.dim, maps.degree + 1, maps.n_cells());
+        let (element, n_cells) = (maps.element(), maps.n_cells());
         if self.wraps {
-            return n_cells * cube(n, dim);
+            return n_cells * element.n_nodes();
         }
         // A node on a face has a second cell, unless that face has no equal across from it.
-        let (inside, lone_faces) =
-            (cube(n - 2, dim), exterior.len() + 2 * self.hanging_faces().len());
-        let on_faces = n_cells * (cube(n, dim) - inside - cube(2, dim)) / 2;
-        topology.n_vertices + n_cells * inside + on_faces + lone_faces * cube(n, dim - 1)
+        let inside = element.inner_nodes().len();
+        let lone_faces = exterior.len() + 2 * self.hanging_faces().len();
+        let on_faces = n_cells * (element.n_nodes() - inside - maps.reference().n_corners()) / 2;
+        let per_face = maps.reference().n_points_on_side(maps.degree() + 1);
+        topology.n_vertices + n_cells * inside + on_faces + lone_faces * per_face
     }
 
     /// The topology without its seams: each place of a vertex is a vertex of its own.
     fn cut_open(&self) -> Topology {
-        let dim = self.maps.dim;
+        let n = self.reference().n_corners();
         let mut places = vec![Vec::<(Point, u32)>::new(); self.topology.n_vertices];
-        let mut open = Topology { dim, ..Default::default() };
+        let (mut corners, mut n_vertices) = (Vec::new(), 0);
         for (index, &vertex) in self.topology.corners.iter().enumerate() {
-            let (cell, places) = (index >> dim, &mut places[vertex as usize]);
-            let position = corner_position(&self.maps, cell, (index % (1 << dim)) as u32);
+            let (cell, places) = (index / n, &mut places[vertex as usize]);
+            let position = self.maps.corner(cell, (index % n) as u32);
             let known = places.iter().find(|place| !are_apart(&self.maps, cell, place.0, position));
             let number = known.map(|place| place.1).unwrap_or_else(|| {
-                let number = open.new_vertex();
-                places.push((position, number));
-                number
+                places.push((position, n_vertices));
+                n_vertices += 1;
+                n_vertices - 1
             });
-            open.corners.push(number);
+            corners.push(number);
         }
-        open
+        Topology::new(self.reference(), n_vertices as usize, corners.into())
     }
 }

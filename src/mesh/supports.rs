@@ -5,7 +5,8 @@ use std::cell::LazyCell;
 use foldhash::{HashMap, HashSet};
 
 use super::entities::Entities;
-use super::{CellPart, Face, Mesh, Patch, ascending};
+use super::{CellPart, Face, Mesh, ascending};
+use crate::element::{Patch, ReferenceCell, SubEntity};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum SupportKind {
@@ -28,8 +29,8 @@ pub struct Support {
 
 impl Support {
     /// Only a node set has any.
-    pub fn inner_faces(&self, mesh_dim: usize) -> impl Iterator<Item = Face> {
-        self.parts.iter().filter_map(move |part| part.as_face(mesh_dim))
+    pub fn inner_faces(&self, reference: ReferenceCell) -> impl Iterator<Item = Face> {
+        self.parts.iter().filter_map(move |part| part.as_face(reference))
     }
 }
 
@@ -83,7 +84,7 @@ fn matching<const N: usize>(
     for key in ascending(members.into_iter().map(|member| Patch::new(member).key()).collect()) {
         // Of periodic copies, the one that the file means.
         match entities.find(key).iter().min_by_key(|&&slot| entities.written(slot).key() != key) {
-            Some(&slot) => parts.push(CellPart::from_slot(slot, &entities.parts)),
+            Some(&slot) => parts.push(entities.part(slot)),
             None => n_loose += 1,
         }
     }
@@ -92,29 +93,29 @@ fn matching<const N: usize>(
 
 /// The largest parts that have only these vertices, less the exterior faces.
 fn covered_beside_faces(mesh: &Mesh, points: &Entities, vertices: Vec<u32>) -> Vec<CellPart> {
-    let (topology, dim) = (&mesh.topology, mesh.maps.dim);
+    let (topology, reference) = (&mesh.topology, mesh.reference());
     let set: HashSet<_> = vertices.into_iter().collect();
     let slots = set.iter().flat_map(|&vertex| points.find(Patch::new([vertex])));
     let mut largest = Vec::new();
-    for cell in ascending(slots.map(|slot| slot >> dim).collect()) {
+    for cell in ascending(slots.map(|&slot| points.part(slot).cell).collect()) {
         let corners = topology.cell(cell as usize).iter().enumerate();
-        let in_set: u8 = corners.map(|(k, vertex)| u8::from(set.contains(vertex)) << k).sum();
-        let whole = CellPart { cell, low: 0, high: (1 << dim) - 1 };
-        largest.extend(largest_within(whole, in_set));
+        let in_set: usize = corners.map(|(k, vertex)| usize::from(set.contains(vertex)) << k).sum();
+        let parts = largest_within(reference, in_set).into_iter();
+        largest.extend(parts.map(|local| CellPart { cell, local }));
     }
     let key = |part| topology.patch(part).key();
-    let is_cell = |part: &CellPart| part.dim() == dim;
+    let is_cell = |part: &CellPart| part.dim() == reference.dim();
     let shared = largest.iter().rev().filter(|part| !is_cell(part));
     let mut shared: HashMap<_, _> = shared.map(|&part| (key(part), part)).collect();
     if !shared.is_empty() {
         for &part in &largest {
-            for inner in part.closure().filter(|&inner| inner != part) {
+            for inner in part.closure(reference).filter(|&inner| inner != part) {
                 shared.remove(&key(inner));
             }
         }
     }
     let is_exterior = |part: &CellPart| {
-        part.as_face(dim).is_some_and(|face| mesh.exterior.binary_search(&face).is_ok())
+        part.as_face(reference).is_some_and(|face| mesh.exterior.binary_search(&face).is_ok())
     };
     largest.retain(is_cell);
     largest.extend(shared.into_values().filter(|part| !is_exterior(part)));
@@ -122,15 +123,13 @@ fn covered_beside_faces(mesh: &Mesh, points: &Entities, vertices: Vec<u32>) -> V
 }
 
 /// The parts of a cell that have only the corners whose bits are set, and lie in no other such.
-fn largest_within(cell: CellPart, corners: u8) -> Vec<CellPart> {
-    let is_covered = |part: &CellPart| part.corners().all(|corner| corners >> corner & 1 == 1);
-    if is_covered(&cell) {
-        return vec![cell];
+fn largest_within(reference: ReferenceCell, corners: usize) -> Vec<SubEntity> {
+    let is_covered = |part: &SubEntity| part.corner_bits() & !corners == 0;
+    if is_covered(&reference.whole()) {
+        return vec![reference.whole()];
     }
-    let can_grow = |part: &CellPart| {
-        let wider = |bit: u8| CellPart { low: part.low & !bit, high: part.high | bit, ..*part };
-        let directions = [1, 2, 4].into_iter().filter(|bit| bit & cell.high != 0);
-        directions.map(wider).any(|wider| wider != *part && is_covered(&wider))
-    };
-    cell.closure().filter(|part| is_covered(part) && !can_grow(part)).collect()
+    let covered = reference.all_parts().filter(is_covered);
+    let can_grow =
+        |part: SubEntity| covered.clone().any(|wider| wider != part && wider.contains(part));
+    covered.clone().filter(|&part| !can_grow(part)).collect()
 }

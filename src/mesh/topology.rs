@@ -1,17 +1,19 @@
 //! The vertex numbers of cells, and the vertices that refinement has put between others.
 
+use std::sync::Arc;
+
 use foldhash::HashMap;
 
+use super::CellPart;
 use super::seams::Seams;
-use super::{CellPart, Patch};
-use crate::element::{cube, digit};
+use crate::element::{MAX_CORNERS, Patch, ReferenceCell};
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub(super) struct Topology {
-    pub dim: usize,
+    pub reference: ReferenceCell,
     pub n_vertices: usize,
     /// `[cell][corner]`
-    pub corners: Vec<u32>,
+    pub corners: Arc<Vec<u32>>,
     /// The vertex half way between two others, the lesser first. The centre of a quadrilateral
     /// lies between two pairs of midpoints, and may be listed under either or both.
     pub midpoints: HashMap<[u32; 2], u32>,
@@ -19,18 +21,33 @@ pub(super) struct Topology {
 }
 
 impl Topology {
+    pub fn new(reference: ReferenceCell, n_vertices: usize, corners: Arc<Vec<u32>>) -> Self {
+        Self {
+            reference,
+            n_vertices,
+            corners,
+            midpoints: HashMap::default(),
+            seams: Seams::default(),
+        }
+    }
+
+    pub fn dim(&self) -> usize {
+        self.reference.dim()
+    }
+
     pub fn n_cells(&self) -> usize {
-        self.corners.len() >> self.dim
+        self.corners.len() / self.reference.n_corners()
     }
 
     #[inline]
     pub fn cell(&self, cell: usize) -> &[u32] {
-        &self.corners[cell << self.dim..][..1 << self.dim]
+        let n_corners = self.reference.n_corners();
+        &self.corners[cell * n_corners..][..n_corners]
     }
 
-    /// The vertices of a part that is less than a hexahedron.
+    /// The vertices of a part that is no solid.
     pub fn patch(&self, part: CellPart) -> Patch {
-        Patch::new(part.corners()).pick(self.cell(part.cell as usize))
+        part.local.patch().pick(self.cell(part.cell as usize))
     }
 
     /// For each vertex, whether a cell has it.
@@ -54,7 +71,7 @@ impl Topology {
 
     /// The line that halves a quadrilateral's `direction`, if both its ends exist.
     pub fn cut(&self, patch: Patch, direction: usize) -> Option<[u32; 2]> {
-        Some([self.midpoint(patch.edge(direction, 0))?, self.midpoint(patch.edge(direction, 1))?])
+        patch.cut(direction, |ends| self.midpoint(ends))
     }
 
     /// The vertex in the middle of an edge or a quadrilateral, if there is one.
@@ -66,23 +83,17 @@ impl Topology {
         }
     }
 
-    /// The corners of the halves, quarters or eighths of a cell or of a part of one.
-    pub fn split(&mut self, corners: &[u32]) -> Vec<u32> {
-        let dim = corners.len().ilog2() as usize;
-        let mut lattice = [0; 27];
-        for (index, vertex) in lattice.iter_mut().enumerate().take(cube(3, dim)) {
-            let directions_at =
-                |at| (0..dim).map(move |d| usize::from(digit(index, 3, d) == at) << d);
-            let (low, high): (usize, usize) = (directions_at(0).sum(), directions_at(2).sum());
-            let around = (0..corners.len()).filter(|corner| corner & (low | high) == high);
-            *vertex = match low | high {
-                0 if dim == self.dim => self.new_vertex(),
-                _ => self.make_centre(Patch::new(around.map(|corner| corners[corner]))),
+    /// The corners of the children of a cell, or of a part of one.
+    pub fn split(&mut self, reference: ReferenceCell, corners: &[u32]) -> Vec<u32> {
+        let mut centres = [0; 1 << MAX_CORNERS];
+        for part in reference.all_parts() {
+            centres[part.corner_bits()] = if part.dim() == self.dim() {
+                self.new_vertex()
+            } else {
+                self.make_centre(part.patch().pick(corners))
             };
         }
-        let offset = |corner: usize| (corner & 1) + 3 * (corner >> 1 & 1) + 9 * (corner >> 2);
-        let n = corners.len();
-        (0..n * n).map(|index| lattice[offset(index / n) + offset(index % n)]).collect()
+        reference.children().iter().flatten().map(|&part| centres[part.corner_bits()]).collect()
     }
 
     fn make_centre(&mut self, patch: Patch) -> u32 {

@@ -3,9 +3,9 @@
 use rayon::prelude::*;
 
 use super::locate::Locator;
-use super::points::{Point, corner_position, dot, padded};
 use super::topology::Topology;
-use super::{CellPart, Face, GeometryClass, Mesh, find_inverted, sample_faces};
+use super::{Face, GeometryClass, Mesh, face_sample_width, find_inverted, sample_faces};
+use crate::element::{Point, dot, padded};
 
 /// A gap below this share of a cell's shortest edge is none.
 const NO_GAP: f64 = 1e-4;
@@ -16,7 +16,7 @@ const MAX_CANDIDATES: usize = 64;
 
 /// A warning if an exterior face lies against or inside another cell.
 pub(super) fn warning(mesh: &Mesh) -> Option<String> {
-    let (maps, dim, faces) = (&mesh.maps, mesh.maps.dim, &mesh.exterior);
+    let (maps, dim, faces) = (&mesh.maps, mesh.dim(), &mesh.exterior);
     let bodies = bodies(&mesh.topology);
     let is_one_body = bodies.iter().all(|&body| body == bodies[0]);
     // One body can reach into itself only through its skin.
@@ -28,8 +28,8 @@ pub(super) fn warning(mesh: &Mesh) -> Option<String> {
     cells.dedup();
     let locator = Locator::new(maps, cells);
     let centres = sample_faces(maps, faces, &[0.5]);
-    let centre = |face: usize| padded(&centres[face * (2 * dim + 1)..][..dim]);
-    let normal = |face: usize| padded(&centres[face * (2 * dim + 1) + dim..][..dim]);
+    let centre = |face: usize| padded(&centres[face * face_sample_width(dim)..][..dim]);
+    let normal = |face: usize| padded(&centres[face * face_sample_width(dim) + dim..][..dim]);
 
     let contact = |(index, &face): (usize, &Face)| {
         let own = face.cell as usize;
@@ -47,8 +47,8 @@ pub(super) fn warning(mesh: &Mesh) -> Option<String> {
         let gap = NO_GAP * maps.edge_lengths(own).fold(f64::INFINITY, f64::min);
         let in_front = std::array::from_fn(|d| centre(index)[d] + gap * normal(index)[d]);
         // On a curved joint the centres lie in the gaps between the chords, and the corners do not.
-        let corners = CellPart::of_face(face, dim).corners().filter(|_| !is_one_body);
-        let mut corners = corners.map(|corner| corner_position(maps, own, corner));
+        let corners = mesh.reference().side(face.side).corners().filter(|_| !is_one_body);
+        let mut corners = corners.map(|corner| maps.corner(own, corner));
         holder(in_front, &|cell| is_foreign(cell) || looks_back(cell))
             .or_else(|| corners.find_map(|corner| holder(corner, &is_foreign)))
     };
@@ -81,7 +81,7 @@ fn bodies(topology: &Topology) -> Vec<u32> {
         vertex
     }
     let mut parents: Vec<_> = (0..topology.n_vertices as u32).collect();
-    let cells = || topology.corners.chunks(1 << topology.dim);
+    let cells = || topology.corners.chunks(topology.reference.n_corners());
     for corners in cells() {
         let mut least = root(&mut parents, corners[0]);
         for &corner in &corners[1..] {

@@ -1,8 +1,11 @@
-//! The connections of a grid, told by vertex numbers alone.
+//! The connections of a mesh, told by vertex numbers alone.
+
+use std::sync::Arc;
 
 use super::entities::Entities;
 use super::topology::Topology;
-use super::{Mesh, Patch, ascending, build};
+use super::{Mesh, ascending, build};
+use crate::element::Patch;
 
 /// Periodic copies share a vertex. Some numbers may belong to no cell.
 pub struct VertexTable {
@@ -16,15 +19,19 @@ pub struct VertexTable {
 impl Mesh {
     /// `None` if such a table would connect the cells otherwise, as with a period of two cells.
     pub fn vertex_table(&self) -> Option<VertexTable> {
-        let Topology { dim, n_vertices, ref corners, ref seams, .. } = self.topology;
+        let Topology { reference, n_vertices, ref corners, ref seams, .. } = self.topology;
         let original = |&vertex: &u32| seams.original(Patch::new([vertex])).least();
-        let corners = corners.iter().map(original).collect();
-        let mut told = Topology { dim, n_vertices, corners, ..Default::default() };
+        let corners: Vec<_> = corners.iter().map(original).collect();
+        let mut told = Topology::new(reference, n_vertices, corners.into());
         let midpoints = if self.has_hanging_nodes() { self.midpoints_once() } else { Vec::new() };
         midpoints.iter().for_each(|&[vertex, a, b]| told.set_midpoint([a, b], vertex));
         let is_faithful = (seams.is_empty() || self.has_the_parts_of(&told))
             && (midpoints.is_empty() || self.hangs_like(&told));
-        is_faithful.then_some(VertexTable { n_vertices, corners: told.corners, midpoints })
+        is_faithful.then_some(VertexTable {
+            n_vertices,
+            corners: Arc::unwrap_or_clone(told.corners),
+            midpoints,
+        })
     }
 
     /// The centre of a quadrilateral lies on two lines; one that is a cell's edge goes first.
@@ -42,8 +49,8 @@ impl Mesh {
 
     fn has_the_parts_of(&self, other: &Topology) -> bool {
         let owners = |topology, part_dim| Entities::new(topology, part_dim).owners;
-        !other.corners.chunks(1 << other.dim).any(build::repeats_a_vertex)
-            && (1..other.dim).all(|dim| owners(other, dim) == owners(&self.topology, dim))
+        !other.corners.chunks(other.reference.n_corners()).any(build::repeats_a_vertex)
+            && (1..other.dim()).all(|dim| owners(other, dim) == owners(&self.topology, dim))
     }
 
     fn hangs_like(&self, other: &Topology) -> bool {

@@ -6,7 +6,7 @@ use super::job::Run;
 use super::term::BoundTerm;
 use super::{BoundOperator, Setup};
 use crate::backend::{ElementType, FieldArgs, Incidence, RowSum, Sparse, VectorLayout};
-use crate::element::cube;
+
 use crate::error::Result;
 use crate::mesh::Numbering;
 
@@ -98,13 +98,13 @@ impl Setup {
     /// About how many entries long constraint rows add to `C^T A C` at degree one. Each couples all
     /// of its columns, with each other and with those of its neighbours' rows.
     pub fn fill_from_constraints(&self) -> u128 {
-        let (rows, degree) = (&self.constraints.host.matrix, self.basis_nodes.len() - 1);
+        let (rows, degree) = (&self.constraints.host.matrix, self.element.degree());
         // A hanging node's row has up to a face's nodes.
-        let usual = 2 * cube(degree + 1, self.dim - 1).max(4);
+        let usual = 2 * self.element.reference().n_points_on_side(degree + 1).max(4);
         let long = || (0..rows.rows.len()).map(|i| rows.entries(i)).filter(|row| row.len() > usual);
         let columns: foldhash::HashSet<_> = long().flatten().map(|(column, _)| column).collect();
         let squares: u128 = long().map(|row| (row.len() as u128).pow(2)).sum();
-        let neighbours = cube(3, self.dim) * self.layout.components;
+        let neighbours = self.element.reference().n_points(3) * self.layout.components;
         (columns.len() as u128).pow(2).min(squares * neighbours as u128)
     }
 }

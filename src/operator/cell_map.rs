@@ -1,6 +1,7 @@
 //! A cell's map as nodes of the graph, and the pull-back of forms to the reference cell.
 
-use crate::element::cube;
+use crate::element::ReferenceCell;
+use crate::element::hypercube::cube;
 use crate::form::{Binary, Graph, Leaf, Node, Rate, Tensor, Unary};
 use crate::mesh::GeometryClass;
 
@@ -204,7 +205,11 @@ struct PolynomialMap<'g> {
 
 impl PolynomialMap<'_> {
     fn coefficient(&self, monomial: usize, coordinate: usize) -> Node {
-        let kept = self.shape.monomials(self.dim).iter().position(|&kept| kept == monomial);
+        let kept = self
+            .shape
+            .monomials(ReferenceCell::hypercube(self.dim))
+            .iter()
+            .position(|&kept| kept == monomial);
         let leaf = |k| Leaf::Array {
             array: GEOMETRY_ARRAY,
             index: k * self.dim + coordinate,

@@ -51,7 +51,7 @@ impl<'a> CellwiseWork<'a> {
                 )?;
             }
             Cellwise::Gradient | Cellwise::Divergence => {
-                let directions = if operation == Cellwise::Divergence { setup.dim } else { 1 };
+                let directions = if operation == Cellwise::Divergence { setup.dim() } else { 1 };
                 require!(
                     given > 0 && given.is_multiple_of(directions * block),
                     "the input has {given} entries; expected {} for each variable ({shape}, {directions} directions)",
@@ -61,7 +61,7 @@ impl<'a> CellwiseWork<'a> {
         }
         let place = Workplace::new(
             setup,
-            Some(Quadrature::samples(setup.basis_nodes.clone())),
+            Some(Quadrature::samples(setup.element.line().to_vec())),
             ElementType::F64,
         );
         Ok(Self { place, operation, input, block })
@@ -73,14 +73,14 @@ impl<'a> CellwiseWork<'a> {
         match self.operation {
             Cellwise::Gather => setup.layout.components * self.block,
             Cellwise::Scatter | Cellwise::Average => setup.layout.n_entries(),
-            Cellwise::Gradient => self.input.length() * setup.dim,
-            Cellwise::Divergence => self.input.length() / setup.dim,
+            Cellwise::Gradient => self.input.length() * setup.dim(),
+            Cellwise::Divergence => self.input.length() / setup.dim(),
         }
     }
 
     pub fn run(&self, algebra: &Algebra, result: &Buffer) -> Result<()> {
         let (graph, setup) = (Graph::default(), &self.place.setup);
-        let (dim, components) = (setup.dim, setup.layout.components);
+        let (dim, components) = (setup.dim(), setup.layout.components);
         let u = |component, slot| graph.leaf(Leaf::Field { component, slot });
         let copies: Vec<_> = (0..components).map(|component| u(component, 0)).collect();
         let in_cells = |values, width| FieldArgs {

@@ -243,8 +243,8 @@ impl Coefficients {
         has_state: bool,
     ) -> Result<Scope<'g>> {
         let mut scope = match cell_points {
-            Some(_) => Scope::new(graph, setup.dim),
-            None => Scope::on_faces(graph, face_normal(graph, setup.dim, self.face_array())),
+            Some(_) => Scope::new(graph, setup.dim()),
+            None => Scope::on_faces(graph, face_normal(graph, setup.dim(), self.face_array())),
         };
         let mut n_parameters = 0;
         for (id, (name, coefficient)) in self.0.iter().enumerate() {

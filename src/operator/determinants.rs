@@ -9,10 +9,10 @@ use super::{Coefficients, PointWork, Setup};
 use crate::backend::{
     Buffer, CellKernel, CellOutput, ElementType, FieldArgs, FieldSpec, MapArgs, Scatter,
 };
-use crate::element::{Basis, Quadrature, cube};
+use crate::element::{Basis, Quadrature};
 use crate::error::Result;
 use crate::form::{Binary, Graph, Leaf, Node, Scope};
-use crate::mesh::{CellMaps, Numbering, determinant_samples};
+use crate::mesh::{CellMaps, Numbering, determinant_element};
 use crate::space::{Algebra, Recipe};
 
 /// With more samples along a direction a cell no longer fits a GPU's shared memory.
@@ -103,9 +103,10 @@ struct Filter {
 impl Validity {
     /// The set-up's vectors are positions.
     pub fn new(setup: &Arc<Setup>) -> Result<Self> {
-        let (points, to_bernstein) = determinant_samples(setup.dim, setup.basis_nodes.len() - 1)?;
-        let filter = (points.len() <= MOST_SAMPLES_ON_DEVICE[setup.dim - 2])
-            .then(|| Filter::new(setup, &points, Basis::for_product(&points, &to_bernstein)));
+        let sampled = determinant_element(&setup.element)?;
+        let points = sampled.line();
+        let filter = (points.len() <= MOST_SAMPLES_ON_DEVICE[setup.dim() - 2])
+            .then(|| Filter::new(setup, points, Basis::to_bernstein(points)));
         Ok(Self {
             setup: setup.clone(),
             numbering: setup.client_numbering()?,
@@ -138,7 +139,7 @@ impl Validity {
 
 impl Filter {
     fn new(setup: &Arc<Setup>, points: &[f64], to_bernstein: Basis) -> Result<Self> {
-        let (graph, none, dim) = (Graph::default(), Coefficients::default(), setup.dim);
+        let (graph, none, dim) = (Graph::default(), Coefficients::default(), setup.dim());
         let place = on_reference_cell(setup, Some(Quadrature::samples(points.to_vec())));
         let plan =
             place.planner(&graph, &none).once(&determinant(&Scope::new(&graph, dim))?, false);
@@ -164,7 +165,7 @@ impl Filter {
                 &place.as_summands(&[is_doubtful]),
                 place.cell_sums(1),
             )?,
-            coefficients: zeros(cube(points.len(), dim))?,
+            coefficients: zeros(setup.element.reference().n_points(points.len()))?,
             counts: zeros(1)?,
             job,
         })
@@ -174,7 +175,7 @@ impl Filter {
         let (setup, bindings) = (&self.job.place.setup, Coefficients::default().bind());
         let [coefficients, counts] =
             [&self.coefficients, &self.counts].map(|values| FieldArgs::cellwise(values, 1));
-        let nodes = setup.field(positions, setup.dim);
+        let nodes = setup.field(positions, setup.dim());
         self.job.run(
             self.find_coefficients.as_ref(),
             &bindings,

@@ -6,14 +6,14 @@ use super::diagonal::ProbeBatch;
 use super::faces::{FaceReading, Faces};
 use super::geometry::CellGeometry;
 use crate::backend::{Buffer, FieldArgs, Mapping, NodeSource, VectorLayout};
-use crate::element::{Quadrature, cube};
+use crate::element::{Basis, Quadrature, ReferenceCell};
 use crate::error::Result;
 use crate::form::Node;
-use crate::mesh::{BoxMesh, CellMaps, Face, Numbering};
+use crate::mesh::{CellMaps, Face, Numbering};
 use crate::space::{Assembly, Items, Schedule, Space};
 
 #[derive(Clone)]
-pub(super) enum Extent {
+pub(super) enum Coverage {
     AllCells,
     /// By the client's numbers.
     SomeCells(Arc<[u32]>),
@@ -22,9 +22,9 @@ pub(super) enum Extent {
 
 #[derive(Clone)]
 pub(super) struct Domain {
-    pub extent: Extent,
-    /// Of the items' reference cell.
-    pub dim: usize,
+    pub coverage: Coverage,
+    /// That of the items.
+    pub reference: ReferenceCell,
     pub rule: Arc<Quadrature>,
     pub items: Arc<Items>,
     pub geometry: Arc<CellGeometry>,
@@ -48,16 +48,11 @@ impl FieldNodes {
     }
 }
 
-/// Copies of the reference cell, for items whose own maps play no part.
-pub(super) fn unit_cells(dim: usize, count: usize) -> Result<CellMaps> {
-    CellMaps::new(dim, 1, BoxMesh::unit(vec![1; dim]).maps()?.nodes.repeat(count))
-}
-
 impl Domain {
-    /// Items that have the maps of `mesh`, and the nodes of `space` that `table` lists.
+    /// Items that have these `maps`, and the nodes of `space` that `table` lists.
     pub fn of_items(
         space: &Space,
-        extent: Extent,
+        coverage: Coverage,
         maps: &CellMaps,
         table: Vec<u32>,
         rule: Quadrature,
@@ -72,11 +67,11 @@ impl Domain {
             assembly,
             (maps, &numbering),
             (space.layout, &space.constraints.host),
-            cube(rule.n_points(), maps.dim),
+            maps.reference().n_points(rule.n_points()),
         )?;
         Ok(Self {
-            extent,
-            dim: maps.dim,
+            coverage,
+            reference: maps.reference(),
             rule: rule.into(),
             geometry: CellGeometry::unchecked(queue, maps, &schedule.order)?.into(),
             items: Items::new(queue, schedule, numbering)?.into(),
@@ -85,12 +80,16 @@ impl Domain {
         })
     }
 
+    pub fn dim(&self) -> usize {
+        self.reference.dim()
+    }
+
     pub fn points_per_item(&self) -> usize {
-        cube(self.rule.n_points(), self.dim)
+        self.reference.n_points(self.rule.n_points())
     }
 
     pub fn faces(&self) -> Option<&Faces> {
-        if let Extent::Faces(faces) = &self.extent { Some(faces) } else { None }
+        if let Coverage::Faces(faces) = &self.coverage { Some(faces) } else { None }
     }
 
     /// The faces, if the items have only the nodes that lie on them.
@@ -101,21 +100,24 @@ impl Domain {
 
     /// The client's cell that a given item is, or is a side of.
     pub fn client_cell(&self, item: u32) -> u32 {
-        match &self.extent {
-            Extent::AllCells => item,
-            Extent::SomeCells(cells) => cells[item as usize],
-            Extent::Faces(faces) => faces.list[item as usize].cell,
+        match &self.coverage {
+            Coverage::AllCells => item,
+            Coverage::SomeCells(cells) => cells[item as usize],
+            Coverage::Faces(faces) => faces.list[item as usize].cell,
         }
     }
 
-    /// The 1D nodes of a space on the items. The end of a line is a line of one node.
-    pub fn basis_nodes<'a>(&self, space: &'a Space) -> &'a [f64] {
-        if space.dim == 1 && self.traces().is_some() { &[0.5] } else { &space.basis_nodes }
+    /// That of a space, at the items' points. The end of a line is a line of one node.
+    pub fn basis(&self, space: &Space) -> Basis {
+        if space.dim() == 1 && self.traces().is_some() {
+            return Basis::constant(&self.rule.points);
+        }
+        space.element.basis(&self.rule.points)
     }
 
     /// Terms tested against v and its gradient, with a slot for each direction of the items.
     pub fn restate(&self, space: &Space, tested: &[Node]) -> Vec<Node> {
-        tested.chunks(space.dim + 1).flat_map(|slots| &slots[..=self.dim]).copied().collect()
+        tested.chunks(space.dim() + 1).flat_map(|slots| &slots[..=self.dim()]).copied().collect()
     }
 
     /// For a field of any space on the mesh. `own` is the space that the domain was made for.
@@ -130,14 +132,13 @@ impl Domain {
         let bytes = 2 * space.items.bytes() + 4 * self.items.count() * space.items.nodes_per_item();
         let _host = space.queue.host_bytes.reserve(bytes as u128)?;
         let whole = space.client_numbering()?;
-        let mut table = Vec::new();
+        let (mut table, side_nodes) = (Vec::new(), space.element.side_nodes());
         for &item in &self.items.schedule.order {
             let nodes = whole.cell(self.client_cell(item) as usize);
             match self.traces() {
                 Some(faces) => {
-                    let on_face =
-                        faces[item as usize].local_nodes(space.dim, space.basis_nodes.len());
-                    table.extend(on_face.map(|local| nodes[local]));
+                    let on_face = &side_nodes[usize::from(faces[item as usize].side)];
+                    table.extend(on_face.iter().map(|&local| nodes[local]));
                 }
                 None => table.extend(nodes),
             }

@@ -36,8 +36,8 @@ fn normal_flux(
         let normal = on_faces.parse("normal")?.entries;
         let tested = tested(&cells.scope(graph, coefficients, false)?)?;
         let mut terms = vec![Node::ZERO; tested.len()];
-        for first in (0..tested.len()).step_by(setup.dim + 1) {
-            terms[first] = graph.dot(setup.dim, |d| (tested[first + 1 + d], normal[d]));
+        for first in (0..tested.len()).step_by(setup.dim() + 1) {
+            terms[first] = graph.dot(setup.dim(), |d| (tested[first + 1 + d], normal[d]));
         }
         Ok(terms)
     };

@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use super::Setup;
-use super::domain::{Domain, Extent, unit_cells};
+use super::domain::{Coverage, Domain};
 use crate::backend::{ArraySpec, Buffer, ElementType, Layout};
-use crate::element::{MAX_POINTS, Quadrature, cube};
+use crate::element::hypercube::side_place;
+use crate::element::{MAX_POINTS, Quadrature};
 use crate::error::{Result, require};
-use crate::mesh::{CellMaps, Face, sample_faces};
+use crate::mesh::{CellMaps, Face, face_sample_width, sample_faces};
 
 /// A term over some faces, tested against v there.
 #[derive(Clone)]
@@ -59,38 +60,41 @@ pub(super) fn can_read_cells(rule: &Quadrature) -> bool {
 impl Domain {
     /// For forms that need only values.
     pub fn of_traces(setup: &Setup, faces: &[Face], rule: &Quadrature) -> Result<Self> {
-        let dim = setup.dim;
-        let n = setup.basis_nodes.len();
+        let (element, dim) = (&setup.element, setup.dim());
         // The end of a line is a line of one point.
         let rule = if dim == 1 { Quadrature::gauss(1) } else { rule.clone() };
-        let face_dim = dim.max(2) - 1;
-        let width = 2 * dim + 1;
-        let per_face = 8 * width * cube(rule.n_points(), face_dim) + 4 * cube(n, face_dim) + 256;
+        let side = element.reference().reference_of(element.reference().side(0));
+        let item = if dim == 1 { element.reference() } else { side };
+        let width = face_sample_width(dim);
+        let per_face = 8 * width * item.n_points(rule.n_points())
+            + 4 * item.n_points(element.degree() + 1)
+            + 256;
         let _host = setup.reserve_with_cells(faces.len() * per_face)?;
 
-        let data =
-            setup.queue.upload(&sample_faces(&*setup.borrow_maps()?, faces, &rule.points))?;
+        let data = setup.queue.upload(&sample_faces(&setup.maps()?, faces, &rule.points))?;
         let data_spec = ArraySpec { layout: Layout::ClientPoint, width, element: ElementType::F64 };
         let whole = setup.client_numbering()?;
+        let side_nodes = element.side_nodes();
         let nodes_of = |face: &Face| {
             let cell = whole.cell(face.cell as usize);
-            face.local_nodes(dim, n).map(|local| cell[local])
+            side_nodes[usize::from(face.side)].iter().map(|&local| cell[local])
         };
         let table = faces.iter().flat_map(nodes_of).collect();
-        let maps = unit_cells(face_dim, faces.len())?;
+        let maps = CellMaps::of_reference_cells(item, faces.len());
         let faces = Faces { list: faces.into(), reading: FaceReading::Trace, data, data_spec };
-        Self::of_items(setup, Extent::Faces(faces.into()), &maps, table, rule)
+        Self::of_items(setup, Coverage::Faces(faces.into()), &maps, table, rule)
     }
 
     /// For forms that need gradients too.
     pub fn of_sides(setup: &Setup, faces: &[Face], rule: &Quadrature) -> Result<Self> {
-        let dim = setup.dim;
+        let dim = setup.dim();
         require!(
             can_read_cells(rule),
             "gradients on faces need a rule of at most {MAX_POINTS} points, counting 0 and 1"
         );
         let (rule, added_ends) = with_ends(rule);
-        let per_face = 24 * CellMaps::numbers_per_cell(dim, setup.shape().degree())?
+        let per_face = 24
+            * CellMaps::numbers_per_cell(&setup.element.of_degree(setup.shape().degree()))
             + 8 * setup.items.nodes_per_item()
             + 256;
         let _host = setup.reserve_with_cells(faces.len() * per_face)?;
@@ -101,13 +105,11 @@ impl Domain {
         });
         let mut normals = vec![0.0; dim * faces.len()];
         for (normal, face) in normals.chunks_mut(dim).zip(faces) {
-            let end = usize::from(face.side % 2);
-            normal[usize::from(face.side / 2)] = [-1.0, 1.0][end] / end_weights[end];
+            let (direction, end) = side_place(face.side);
+            normal[direction] = [-1.0, 1.0][end] / end_weights[end];
         }
         let cells: Vec<_> = faces.iter().map(|face| face.cell).collect();
-        let whole = setup.borrow_maps()?;
-        let nodes = cells.iter().flat_map(|&cell| whole.cell(cell as usize)).copied().collect();
-        let maps = CellMaps { nodes, ..*whole };
+        let maps = setup.maps()?.picked(cells.len(), |k| cells[k] as usize);
         let faces = Faces {
             list: faces.into(),
             reading: FaceReading::Cell { added_ends },
@@ -118,8 +120,8 @@ impl Domain {
                 element: ElementType::F64,
             },
         };
-        let extent = Extent::Faces(faces.into());
-        let mut domain = Self::of_items(setup, extent, &maps, setup.table_of(&cells)?, rule)?;
+        let coverage = Coverage::Faces(faces.into());
+        let mut domain = Self::of_items(setup, coverage, &maps, setup.table_of(&cells)?, rule)?;
         let geometry = Arc::get_mut(&mut domain.geometry).expect("the domain is new");
         geometry.fault = setup.geometry().fault.clone();
         Ok(domain)

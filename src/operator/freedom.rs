@@ -22,7 +22,7 @@ pub enum Interfaces {
 }
 
 /// What may move, besides the nodes inside the mesh. Faces are ascending.
-pub struct Freedom {
+pub struct AllowedMoves {
     pub sliding: Vec<Face>,
     pub fixed: Vec<Face>,
     pub interfaces: Interfaces,
@@ -62,11 +62,12 @@ fn those(faces: &[Face], wanted: impl Fn(&Face) -> bool) -> Vec<Face> {
 
 impl Setup {
     /// What `freedom` allows from `positions`.
-    pub fn for_moving(&self, positions: &[f64], freedom: &Freedom) -> Result<Moving> {
+    pub fn for_moving(&self, positions: &[f64], freedom: &AllowedMoves) -> Result<Moving> {
         let numbering = self.client_numbering()?;
         let layout = self.position_layout();
-        let n = self.basis_nodes.len();
-        let mut mobility = Mobility::new(&numbering, n, (layout, positions), &self.hanging_rows()?);
+
+        let mut mobility =
+            Mobility::new(&numbering, &self.element, (layout, positions), &self.hanging_rows()?);
         let exterior = self.exterior_faces()?;
         let patches = memberships(self.face_groups().iter().map(|group| &group.faces));
         let sliding = those(&freedom.sliding, |face| has(&exterior, face));
@@ -75,9 +76,9 @@ impl Setup {
         let keeps_interfaces = self.keep_interfaces(&mut mobility, &exterior, freedom);
         for support in self.supports() {
             let mut edges = Vec::new();
-            for part in support.parts.iter().filter(|part| part.dim() + 1 < self.dim) {
+            for part in support.parts.iter().filter(|part| part.dim() + 1 < self.dim()) {
                 let cell = numbering.cell(part.cell as usize);
-                let nodes = part.local_nodes(n).map(|local| cell[local]);
+                let nodes = self.element.nodes_on(part.local).into_iter().map(|local| cell[local]);
                 if part.dim() == 0 || freedom.interfaces == Interfaces::Fixed {
                     nodes.for_each(|node| mobility.fix_node(node));
                 } else {
@@ -99,7 +100,7 @@ impl Setup {
             layout.n_entries(),
             self.max_constraint_weights,
         )?;
-        let moving = self.with_field(self.dim, self.homogeneous(constraints)?)?;
+        let moving = self.with_field(self.dim(), self.homogeneous(constraints)?)?;
         let warning = (!stuck.is_empty()).then(|| self.describe_stuck(&stuck));
         Ok(Moving { setup: Arc::new(moving), warning, keeps_interfaces })
     }
@@ -115,7 +116,7 @@ impl Setup {
     /// For each cell, a number that tells its regions and node sets, or else its material.
     fn cell_labels(&self) -> Vec<u64> {
         let cells_of = |support: &Support| -> Vec<_> {
-            let whole = support.parts.iter().filter(|part| part.dim() == self.dim);
+            let whole = support.parts.iter().filter(|part| part.dim() == self.dim());
             whole.map(|part| part.cell).collect()
         };
         let node_sets: Vec<_> = self.supports().iter().map(cells_of).collect();
@@ -131,12 +132,12 @@ impl Setup {
         &self,
         mobility: &mut Mobility,
         exterior: &[Face],
-        freedom: &Freedom,
+        freedom: &AllowedMoves,
     ) -> bool {
         let is_inner = |face: &Face| !has(exterior, face);
         let mut sliding = those(&freedom.sliding, is_inner);
         mobility.fix_rim(&sliding);
-        let faces_of = |support: &Support| support.inner_faces(self.dim).collect();
+        let faces_of = |support: &Support| support.inner_faces(self.element.reference()).collect();
         let boundaries = self.face_groups().iter().map(|group| those(&group.faces, is_inner));
         let groups: Vec<_> = boundaries.chain(self.supports().iter().map(faces_of)).collect();
         let mut keeps_any = false;

@@ -55,7 +55,7 @@ impl CellGeometry {
     ) -> Result<Self> {
         queue.check_wanted()?;
         let Geometry { coefficients, offsets } = Geometry::new(maps, shape, order);
-        require!(offsets.len() / maps.dim <= 1 << 32, "curved cells may have 2^32 nodes in all");
+        require!(offsets.len() / maps.dim() <= 1 << 32, "curved cells may have 2^32 nodes in all");
         let (coefficients, offsets) = (queue.upload(&coefficients)?, queue.upload(&offsets)?);
         Ok(Self { shape, coefficients, offsets, vertices: None, fault: None, moved: false })
     }
@@ -68,16 +68,17 @@ impl CellGeometry {
         maps: &CellMaps,
         numbering: &Numbering,
     ) -> Result<Self> {
-        let (dim, n_nodes) = (maps.dim, numbering.n_nodes);
+        let (dim, n_nodes) = (maps.dim(), numbering.n_nodes);
         let applies = self.shape == GeometryClass::Multilinear
-            && maps.degree == 1
-            && numbering.nodes_per_cell == 1 << dim;
+            && maps.degree() == 1
+            && numbering.nodes_per_cell == maps.reference().n_corners();
         if !applies || !queue.profile().gathers_vertices {
             return Ok(self);
         }
         let positions: Vec<_> =
             (0..dim * n_nodes).into_par_iter().map(|_| AtomicU64::new(0)).collect();
-        let corners = || numbering.table.par_iter().zip(maps.nodes.par_chunks(dim));
+        let nodes = maps.nodes();
+        let corners = || numbering.table.par_iter().zip(nodes.par_chunks(dim));
         let places = |node: u32| positions[node as usize..].iter().step_by(n_nodes);
         corners().for_each(|(&node, corner)| {
             places(node).zip(corner).for_each(|(place, x)| place.store(x.to_bits(), Relaxed))

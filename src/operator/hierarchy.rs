@@ -6,7 +6,7 @@ use super::job::{Job, Run};
 use super::workplace::Workplace;
 use super::{Coefficients, Setup};
 use crate::backend::{Buffer, CellKernel, CellOutput, ElementType, FieldSpec};
-use crate::element::{Basis, Quadrature};
+use crate::element::Quadrature;
 use crate::error::Result;
 use crate::form::{Graph, Leaf, Node};
 use crate::space::coarsen;
@@ -19,19 +19,14 @@ impl Setup {
             + 8 * self.constraints.host.bytes();
         let _host = self.queue.host_bytes.reserve(bytes as u128)?;
         let constraints = (self.layout, &self.constraints.host);
-        let space = coarsen(
-            self.dim,
-            &self.basis_nodes,
-            &self.numbering()?,
-            constraints,
-            self.max_constraint_weights,
-        )?;
+        let coarse =
+            coarsen(&self.element, &self.numbering()?, constraints, self.max_constraint_weights)?;
         let rule = if keep_rule {
             self.rule.clone()
         } else {
-            Arc::new(Quadrature::gauss(space.basis_nodes.len()))
+            Arc::new(Quadrature::gauss(coarse.element.degree() + 1))
         };
-        self.with_space(space, rule).map(Arc::new)
+        self.with_space(coarse, rule).map(Arc::new)
     }
 }
 
@@ -50,7 +45,7 @@ impl Interpolation {
             (Graph::default(), Coefficients::default(), fine.layout.components);
         let place = Workplace::new(
             fine,
-            Some(Quadrature::samples(fine.basis_nodes.clone())),
+            Some(Quadrature::samples(fine.element.line().to_vec())),
             ElementType::F32,
         );
         let values: Vec<_> = (0..components)
@@ -64,7 +59,7 @@ impl Interpolation {
         )?;
         let on_fine = place.field(components, ElementType::F32);
         let on_coarse = FieldSpec {
-            basis: Arc::new(Basis::new(&coarse.basis_nodes, &fine.basis_nodes)),
+            basis: Arc::new(coarse.element.basis(fine.element.line())),
             ..on_fine.clone()
         };
         let kernel =

@@ -124,7 +124,7 @@ impl Integrand<'_> {
             !self.coefficients.has_point_data(),
             "coefficients: one given per point has no values at the nodes"
         );
-        self.rule = Some(Quadrature::samples(self.setup.basis_nodes.clone()));
+        self.rule = Some(Quadrature::samples(self.setup.element.line().to_vec()));
         self.prepare(Goal::NodalValues, None, |scope| {
             let entries =
                 scope.parse(expression).map_err(|error| error.in_field("expression"))?.entries;

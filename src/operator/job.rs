@@ -15,7 +15,7 @@ use crate::backend::{
 use crate::element::{Basis, Quadrature};
 use crate::error::{Result, require};
 use crate::form::{Graph, Leaf, Node, Program};
-use crate::space::{Phase, tasks};
+use crate::space::{Tasks, tasks};
 
 /// One run of a kernel.
 pub struct Run<'a> {
@@ -45,7 +45,7 @@ pub(super) struct Job {
     /// Which arrays the main kernel reads. The other stored ones live only during a refresh.
     is_read: Vec<bool>,
     /// The cells, for work whose results they do not share.
-    independent: Phase,
+    independent: Tasks,
 }
 
 struct CompiledPass {
@@ -130,16 +130,13 @@ impl Job {
                 let field = coefficients.0.values().nth(id).expect("the plan is for these");
                 let space = field.space(&place.setup);
                 nodes = Some(place.domain.nodes_of(space, &place.setup)?);
-                let basis = Arc::new(Basis::new(
-                    place.domain.basis_nodes(space),
-                    &place.domain.rule.points,
-                ));
+                let basis = Arc::new(place.domain.basis(space));
                 Some(FieldSpec { basis, components: field.width(), element: field.element() })
             }
             PassInput::CurvedMap => {
                 let nodes = Quadrature::lobatto(place.domain.geometry.shape.degree() + 1).points;
                 let basis = Arc::new(Basis::new(&nodes, &place.domain.rule.points));
-                Some(FieldSpec { basis, components: place.setup.dim, element: ElementType::F64 })
+                Some(FieldSpec { basis, components: place.setup.dim(), element: ElementType::F64 })
             }
         };
         let array = self.plan.arrays[pass.array];
@@ -159,7 +156,7 @@ impl Job {
         output: CellOutput,
     ) -> Result<CellSpec> {
         Ok(CellSpec {
-            dim: self.place.domain.dim,
+            dim: self.place.domain.dim(),
             rule: self.place.domain.rule.clone(),
             precision: self.place.precision,
             mapping: self.place.mapping(),
@@ -203,7 +200,7 @@ impl Job {
             let source = match pass.input {
                 PassInput::Nothing => None,
                 PassInput::CurvedMap => {
-                    Some(FieldArgs::cellwise(&self.place.domain.geometry.offsets, setup.dim))
+                    Some(FieldArgs::cellwise(&self.place.domain.geometry.offsets, setup.dim()))
                 }
                 PassInput::CoefficientField(id) => nodes
                     .as_ref()

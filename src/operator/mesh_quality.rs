@@ -43,7 +43,7 @@ impl Objective {
         algebra: &Algebra,
         positions: &Buffer,
     ) -> Result<(MeshQuality, Coefficients)> {
-        let (dim, mut coefficients) = (setup.dim, self.coefficients.clone());
+        let (dim, mut coefficients) = (setup.dim(), self.coefficients.clone());
         if let Some(usual) = self.metric.gamma {
             coefficients
                 .reserve("gamma", Coefficient::parameter(&[self.gamma.unwrap_or(usual)]))?;
@@ -85,7 +85,7 @@ impl Operator {
         mut coefficients: Coefficients,
         state: &Arc<Array>,
     ) -> Result<Self> {
-        coefficients.reserve(STATE, Coefficient::field(setup.dim, state.clone()))?;
+        coefficients.reserve(STATE, Coefficient::field(setup.dim(), state.clone()))?;
         coefficients.reserve(DAMPING, Coefficient::parameter(&[0.0]))?;
         let form = MeshQuality { damping: DAMPING.into(), ..form };
         let form = LinearForm::Derivative(NonlinearForm::MeshQuality(form));

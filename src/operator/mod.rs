@@ -39,7 +39,7 @@ pub use coefficients::{Coefficient, CoefficientValues, Coefficients, MAX_COEFFIC
 pub use definition::Definition;
 pub use determinants::{Determinants, Validity};
 pub use faces::BoundaryTerm;
-pub use freedom::{Freedom, Interfaces, Moving};
+pub use freedom::{AllowedMoves, Interfaces, Moving};
 pub use hierarchy::Interpolation;
 pub use integrand::{Integrand, MAX_EVALUATED, MAX_INTEGRALS, PointWork};
 pub use linear::{BoundOperator, Operator, Update};

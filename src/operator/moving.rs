@@ -15,9 +15,9 @@ pub fn check_lowered(given: &CellMaps, lowered: &CellMaps, names: &CellNames) ->
         Some(fault) if inverted(given).is_none() => Err(invalid!(
             "degree is {}, and a solid's cells take that degree too, which turns {} inside out. \
              Use the mesh's degree, {}",
-            lowered.degree,
+            lowered.degree(),
             names.of(fault.cell),
-            given.degree
+            given.degree()
         )),
         _ => Ok(()),
     }
@@ -61,7 +61,7 @@ impl Setup {
             false,
         )?;
         if self.sharing != Sharing::Periodic {
-            numbering.check_against(maps, &self.basis_nodes)?;
+            numbering.check_against(maps, &self.element)?;
         }
         Ok(CellGeometry { moved: true, ..geometry.with_vertices(queue, maps, numbering)? })
     }
@@ -77,7 +77,7 @@ impl Setup {
 
     /// Moved cells as this set-up takes them. A client's own cells stay as they are.
     fn fitted(&self, maps: CellMaps, numbering: &Numbering) -> Result<CellMaps> {
-        let degree = self.basis_nodes.len() - 1;
+        let degree = self.element.degree();
         if !maps.is_too_curved_for(degree, self.layout.components) {
             return Ok(maps);
         }

@@ -7,16 +7,17 @@ use parking_lot::Mutex;
 use super::moving::check_lowered;
 use super::{Cells, Setup, SetupOptions, Sharing};
 use crate::backend::{Charged, Queue, Reservation, VectorLayout};
+use crate::element::Element;
 use crate::error::{Result, invalid, require};
 use crate::mesh::{CellMaps, Mesh, Numbering};
-use crate::space::dirichlet::{self, Condition, Held};
+use crate::space::dirichlet::{self, CompiledDirichlet, Held};
 use crate::space::{ConstraintRows, ContinuousNodes, Dirichlet, Identity, lowered};
 
 /// Where a set-up came from, for the calls that name its groups or move its nodes.
 pub struct Origin {
     pub mesh: Arc<Charged<Mesh>>,
     pub n_hanging: usize,
-    pub(super) conditions: Vec<Condition>,
+    pub(super) conditions: Vec<CompiledDirichlet>,
     /// Ascending.
     pub(super) supports: Vec<SupportRow>,
     /// A value for each row as it was given, until the client replaces them.
@@ -38,19 +39,23 @@ impl Origin {
     }
 }
 
-fn reserve_to_evaluate(queue: &Queue, conditions: &[Condition], n: usize) -> Result<Reservation> {
-    queue.host_bytes.reserve(conditions.iter().map(|given| given.bytes_to_evaluate(n)).sum())
+fn reserve_to_evaluate(
+    queue: &Queue,
+    conditions: &[CompiledDirichlet],
+    element: &Element,
+) -> Result<Reservation> {
+    queue.host_bytes.reserve(conditions.iter().map(|given| given.bytes_to_evaluate(element)).sum())
 }
 
 /// The rows of the hanging nodes, whose entries it takes out of `held`: they must follow their
 /// neighbours, or the field would tear.
 fn hanging_rows(
-    space: &ContinuousNodes,
+    nodes: &ContinuousNodes,
     layout: VectorLayout,
     dim: usize,
     held: &mut Vec<Held>,
 ) -> Result<ConstraintRows> {
-    let (mut rows, hanging) = (ConstraintRows::default(), &space.constraints);
+    let (mut rows, hanging) = (ConstraintRows::default(), &nodes.constraints);
     let place = |entry| held.binary_search_by_key(&entry, |held| held.entry).ok();
     let mut hangs = vec![false; held.len()];
     for component in 0..layout.components {
@@ -89,12 +94,12 @@ impl Setup {
             options.components == 1 || !mesh.has_rotated_periodicity(),
             "the mesh is periodic under a rotation, which only scalar fields can follow"
         );
-        let (dim, degree) = (mesh.maps().dim, options.basis_nodes.len() - 1);
-        let space = ContinuousNodes::new(mesh, degree)?;
-        let layout = options.layout(space.numbering.n_nodes);
+        let (dim, degree) = (mesh.dim(), options.element.degree());
+        let nodes = ContinuousNodes::new(mesh, degree)?;
+        let layout = options.layout(nodes.numbering.n_nodes);
         let is_lowered = mesh.maps().is_too_curved_for(degree, layout.components);
         let maps = if is_lowered {
-            let lowered = lowered(mesh, mesh.maps(), degree, &space.numbering)?;
+            let lowered = lowered(mesh, mesh.maps(), degree, &nodes.numbering)?;
             if !options.allow_tangled {
                 check_lowered(mesh.maps(), &lowered, mesh.cell_names())?;
             }
@@ -104,20 +109,15 @@ impl Setup {
         };
 
         let compile = |(k, given): (usize, Dirichlet)| {
-            Condition::new(given, mesh, layout.components)
+            CompiledDirichlet::new(given, mesh, layout.components)
                 .map_err(|error| error.in_field(&format!("dirichlet[{k}]")))
         };
         let conditions =
             conditions.into_iter().enumerate().map(compile).collect::<Result<Vec<_>>>()?;
-        let evaluating = reserve_to_evaluate(queue, &conditions, degree + 1)?;
-        let mut held = dirichlet::evaluate(
-            &conditions,
-            &maps,
-            &space.numbering,
-            &options.basis_nodes,
-            layout,
-        )?;
-        let mut rows = hanging_rows(&space, layout, dim, &mut held)?;
+        let evaluating = reserve_to_evaluate(queue, &conditions, &options.element)?;
+        let mut held =
+            dirichlet::evaluate(&conditions, &maps, &nodes.numbering, &options.element, layout)?;
+        let mut rows = hanging_rows(&nodes, layout, dim, &mut held)?;
         let mut supports = Vec::with_capacity(held.len());
         for Held { entry, condition, value, .. } in held {
             supports.push(SupportRow { row: rows.dofs.len() as u32, entry, condition });
@@ -126,7 +126,7 @@ impl Setup {
         drop(evaluating);
         rows.append(own_rows, layout.n_entries()).map_err(|error| error.in_field("constraints"))?;
 
-        let mut materials = vec![0; mesh.maps().n_cells()];
+        let mut materials = vec![0; mesh.n_cells()];
         for region in mesh.regions() {
             region.cells.iter().for_each(|&cell| materials[cell as usize] = region.id.unwrap_or(0));
         }
@@ -135,7 +135,7 @@ impl Setup {
             parts + size_of_val(&supports[..]) + size_of_val(&rows.inhomogeneities[..]);
         let origin = Origin {
             mesh: mesh.clone(),
-            n_hanging: space.constraints.dofs.len(),
+            n_hanging: nodes.constraints.dofs.len(),
             inhomogeneities: Mutex::new(
                 (!supports.is_empty()).then(|| rows.inhomogeneities.clone()),
             ),
@@ -143,8 +143,8 @@ impl Setup {
             conditions,
             supports,
         };
-        let sharing = if space.wraps { Sharing::Periodic } else { Sharing::Known };
-        let cells = Cells { maps, numbering: space.numbering, sharing, materials };
+        let sharing = if nodes.wraps { Sharing::Periodic } else { Sharing::Known };
+        let cells = Cells { maps, numbering: nodes.numbering, sharing, materials };
         let options = SetupOptions { cell_names: mesh.cell_names().clone(), ..options };
         let mut setup = Self::new(queue, cells, &rows, options)?;
         setup.origin = Some(origin);
@@ -156,7 +156,7 @@ impl Setup {
         Ok(setup)
     }
 
-    /// A value for each given row with the cells moved to `mesh`, if any depends on the nodes.
+    /// A value for each given row with the cells moved to `maps`, if any depends on the nodes.
     pub(super) fn inhomogeneities_on(
         &self,
         maps: &CellMaps,
@@ -165,10 +165,8 @@ impl Setup {
         let Some(origin) = &self.origin else { return Ok(None) };
         let Some(mut values) = origin.inhomogeneities.lock().clone() else { return Ok(None) };
         let Origin { conditions, supports, .. } = origin;
-        let _host = reserve_to_evaluate(&self.queue, conditions, self.basis_nodes.len())?;
-        for held in
-            dirichlet::evaluate(conditions, maps, numbering, &self.basis_nodes, self.layout)?
-        {
+        let _host = reserve_to_evaluate(&self.queue, conditions, &self.element)?;
+        for held in dirichlet::evaluate(conditions, maps, numbering, &self.element, self.layout)? {
             if let Ok(k) = supports.binary_search_by_key(&held.entry, |support| support.entry) {
                 values[supports[k].row as usize] = held.value;
             }

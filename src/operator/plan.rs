@@ -160,7 +160,7 @@ impl Planner<'_> {
             shape == GeometryClass::Affine && varying.is_empty() && self.domain.faces().is_none();
         let (inside, outside) =
             if per_cell { (Node::ONE, map.weight) } else { (map.weight, Node::ONE) };
-        let leaves = Leaf::of_field(self.setup.layout.components, self.domain.dim);
+        let leaves = Leaf::of_field(self.setup.layout.components, self.domain.dim());
         let input = |j: usize| graph.mul(outside, graph.leaf(leaves[j]));
         let tensor = symmetries.tensor(graph, &factored(inside));
         let product =
@@ -192,14 +192,14 @@ impl Planner<'_> {
         };
         let has_flux = |terms: &[Node]| terms[1..].iter().any(|&term| term != Node::ZERO);
         self.graph.leaves(outputs).iter().any(is_slope)
-            || tested && outputs.chunks(self.domain.dim + 1).any(has_flux)
+            || tested && outputs.chunks(self.domain.dim() + 1).any(has_flux)
     }
 
     fn cell_map(&self, outputs: &[Node], tested: bool) -> CellMap<'_> {
         if self.on_reference_cell {
-            return CellMap::identity(self.graph, self.domain.dim);
+            return CellMap::identity(self.graph, self.domain.dim());
         }
-        let (graph, dim) = (self.graph, self.setup.dim);
+        let (graph, dim) = (self.graph, self.setup.dim());
         let shape = self.domain.geometry.shape;
         let face_array = self.coefficients.face_array();
         match self.domain.faces().map(|faces| faces.reading) {
@@ -212,7 +212,8 @@ impl Planner<'_> {
     }
 
     fn start(&self, outputs: Vec<Node>) -> Plan {
-        let width = self.domain.geometry.shape.monomials(self.domain.dim).len() * self.domain.dim;
+        let width =
+            self.domain.geometry.shape.monomials(self.domain.reference).len() * self.domain.dim();
         let mut arrays = vec![ArraySpec { layout: Layout::Cell, width, element: ElementType::F64 }];
         // A coefficient that is no array still takes its number; no program reads that one.
         let unread = arrays[GEOMETRY_ARRAY];

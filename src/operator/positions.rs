@@ -4,19 +4,19 @@ use rayon::prelude::*;
 
 use super::{Setup, Sharing};
 use crate::backend::VectorLayout;
-use crate::element::{Matrix, Quadrature, TensorProduct, cube};
+use crate::element::{Element, Scratch};
 use crate::error::{Result, require, require_finite, require_length};
 use crate::mesh::{CellMaps, CellQuality, Face, judge_cells};
 use crate::space::{ConstraintRows, Constraints, ContinuousNodes, unshared_faces};
 
 impl Setup {
     pub fn position_layout(&self) -> VectorLayout {
-        VectorLayout { components: self.dim, ..self.layout }
+        VectorLayout { components: self.dim(), ..self.layout }
     }
 
     /// About what the work in this file takes on the host.
     pub fn host_bytes_for_positions(&self) -> u128 {
-        self.size(self.basis_nodes.len() - 1).bytes().1 + 64 * self.layout.n_nodes as u128
+        self.size(self.element.degree()).bytes().1 + 64 * self.layout.n_nodes as u128
     }
 
     /// Refuses a set-up whose cells no vector of positions can describe.
@@ -35,17 +35,18 @@ impl Setup {
     /// A node that no cell has is at the first cell's first corner.
     pub fn node_positions(&self) -> Result<Vec<f64>> {
         self.require_positions()?;
-        let (degree, needed) = (self.basis_nodes.len() - 1, self.shape().degree());
+        let (degree, needed) = (self.element.degree(), self.shape().degree());
         require!(
             degree >= needed,
             "the set-up has degree {degree}, so its nodes cannot describe cells of degree {needed}"
         );
         let (maps, numbering, layout) =
             (self.maps()?, self.client_numbering()?, self.position_layout());
-        let corner = |entry| maps.nodes[layout.component(entry)];
+        let origin = maps.corner(0, 0);
+        let corner = |entry| origin[layout.component(entry)];
         let mut positions: Vec<_> = (0..layout.n_entries() as u32).map(corner).collect();
-        let at_nodes = resampled(&maps.nodes, self.dim, &maps.reference_nodes(), &self.basis_nodes);
-        for (&node, position) in numbering.table.iter().zip(at_nodes.chunks(self.dim)) {
+        let at_nodes = resampled(maps.nodes().into_owned(), maps.element(), &self.element);
+        for (&node, position) in numbering.table.iter().zip(at_nodes.chunks(self.dim())) {
             for (axis, &x) in position.iter().enumerate() {
                 positions[layout.entry(node, axis) as usize] = x;
             }
@@ -73,11 +74,12 @@ impl Setup {
 
     /// Likewise, for some rows of the cell-to-node table.
     pub(super) fn cells_at(&self, table: &[u32], positions: &[f64]) -> Result<CellMaps> {
-        let (dim, layout, n) = (self.dim, self.position_layout(), self.basis_nodes.len());
+        let (dim, layout) = (self.dim(), self.position_layout());
         let coordinate = |k: usize| positions[layout.entry(table[k / dim], k % dim) as usize];
         let nodes: Vec<_> = (0..table.len() * dim).into_par_iter().map(coordinate).collect();
-        let lobatto = Quadrature::lobatto(n).points;
-        CellMaps::new(dim, n - 1, resampled(&nodes, dim, &self.basis_nodes, &lobatto))
+        let lobatto = self.element.of_degree(self.element.degree());
+        let nodes = resampled(nodes, &self.element, &lobatto);
+        CellMaps::new(lobatto, nodes)
     }
 
     pub fn judge(&self, cells: &CellMaps) -> Result<Vec<CellQuality>> {
@@ -91,7 +93,8 @@ impl Setup {
             return Ok(());
         }
         let rows = Constraints::new(&rows, layout.n_nodes, self.max_constraint_weights)?.matrix;
-        for (i, axis) in (0..rows.rows.len()).flat_map(|i| (0..self.dim).map(move |axis| (i, axis)))
+        for (i, axis) in
+            (0..rows.rows.len()).flat_map(|i| (0..self.dim()).map(move |axis| (i, axis)))
         {
             let entry = |node| layout.entry(node, axis) as usize;
             let own = positions[entry(rows.rows[i])];
@@ -108,7 +111,7 @@ impl Setup {
     /// Over node numbers.
     pub(super) fn hanging_rows(&self) -> Result<ConstraintRows> {
         match self.mesh().ok().filter(|mesh| mesh.has_hanging_nodes()) {
-            Some(mesh) => Ok(ContinuousNodes::new(mesh, self.basis_nodes.len() - 1)?.constraints),
+            Some(mesh) => Ok(ContinuousNodes::new(mesh, self.element.degree())?.constraints),
             None => Ok(ConstraintRows::default()),
         }
     }
@@ -119,24 +122,24 @@ impl Setup {
             return Ok(mesh.exterior_faces());
         }
         require!(
-            self.dim > 1 && self.has_nodes_on_faces(),
+            self.dim() > 1 && self.element.has_nodes_on_faces(),
             "finding the boundary needs 2D or 3D cells, and basis nodes that begin with 0 and end with 1"
         );
-        Ok(unshared_faces(&self.client_numbering()?, self.dim, self.basis_nodes.len()))
+        Ok(unshared_faces(&self.client_numbering()?, &self.element))
     }
 }
 
-/// Cells' positions at one set of 1D nodes, from those at another.
-fn resampled(nodes: &[f64], dim: usize, from: &[f64], to: &[f64]) -> Vec<f64> {
+/// Cells' positions at the nodes of one element, from those at another's.
+fn resampled(nodes: Vec<f64>, from: &Element, to: &Element) -> Vec<f64> {
     if from == to {
-        return nodes.to_vec();
+        return nodes;
     }
-    let (matrix, [old, new]) =
-        (Matrix::interpolation(from, to), [from, to].map(|x| dim * cube(x.len(), dim)));
+    let values = from.values_at(&to.nodes());
+    let [old, new] = [from, to].map(CellMaps::numbers_per_cell);
     let mut result = vec![0.0; nodes.len() / old * new];
     let cells = result.par_chunks_mut(new).zip(nodes.par_chunks(old));
-    cells.for_each_init(TensorProduct::default, |product, (result, cell)| {
-        result.copy_from_slice(product.apply_all(&matrix, dim, cell, dim));
+    cells.for_each_init(Scratch::default, |scratch, (result, cell)| {
+        result.copy_from_slice(values.apply(scratch, cell, from.dim()));
     });
     result
 }

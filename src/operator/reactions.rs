@@ -34,7 +34,10 @@ impl<'a> Supports<'a> {
         let mut n_holding = 0;
         for (own, condition) in faces.iter_mut().zip(&origin.conditions).rev() {
             if condition.components.contains(&component) {
-                let held = condition.parts.iter().filter_map(|held| held.part.as_face(setup.dim));
+                let held = condition
+                    .parts
+                    .iter()
+                    .filter_map(|held| held.part.as_face(setup.element.reference()));
                 own.extend(held.filter(|face| taken.insert(*face)));
                 n_holding += 1;
             }
@@ -53,13 +56,14 @@ impl<'a> Supports<'a> {
         let Self { setup, rows, faces, meetings, inner } = self;
         let _host = setup.reserve_with_cells(0)?;
         let numbering = setup.client_numbering()?;
+        let side_nodes = setup.element.side_nodes();
         let hanging = setup.hanging_rows()?;
         let row_of_node: HashMap<_, _> = hanging.dofs.iter().copied().zip(0..).collect();
         // A hanging node passes its force on to the nodes that it hangs on.
         let entries_of = |face: &Face| {
             let cell = numbering.cell(face.cell as usize);
-            let on_face = face.local_nodes(setup.dim, setup.basis_nodes.len());
-            let mut open: Vec<_> = on_face.map(|local| cell[local]).collect();
+            let on_face = &side_nodes[usize::from(face.side)];
+            let mut open: Vec<_> = on_face.iter().map(|&local| cell[local]).collect();
             let mut seen = HashSet::new();
             let mut entries = Vec::new();
             while let Some(node) = open.pop() {

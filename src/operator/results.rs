@@ -4,23 +4,23 @@ use std::sync::Arc;
 
 use super::{Integrand, Setup};
 use crate::backend::{Buffer, ElementType, RowAction, RowMatrix, SparseRows};
-use crate::element::{Matrix, Quadrature, cube, digit};
+use crate::element::Quadrature;
 use crate::error::{Error, Result, invalid, quoted, require, require_finite};
 use crate::formats::{VtuField, write_vtu};
-use crate::mesh::{Mesh, Place, Rim, try_locate};
+use crate::mesh::{CellPlace, Mesh, Rim, try_locate};
 use crate::space::Algebra;
 
 impl Setup {
     /// The matrix that takes a vector to `[point][component]` at some physical points.
     pub fn sampler(&self, points: &[f64]) -> Result<RowMatrix> {
-        let (dim, n, layout) = (self.dim, self.basis_nodes.len(), self.layout);
+        let (element, dim, layout) = (&self.element, self.dim(), self.layout);
         require!(
             !points.is_empty() && points.len().is_multiple_of(dim),
             "points has {} entries; expected {dim} for each point",
             points.len()
         );
         require_finite("points", points)?;
-        let weights = points.len() / dim * cube(n, dim) * layout.components;
+        let weights = points.len() / dim * element.n_nodes() * layout.components;
         require!(weights <= self.max_constraint_weights, "there are too many points for one call");
         let _host = self
             .queue
@@ -36,13 +36,12 @@ impl Setup {
                 )
             };
             let (cell, reference) = place.ok_or_else(outside)?;
-            let shapes = Matrix::interpolation(&self.basis_nodes, &reference);
-            let weight = |local| (0..dim).map(|d| shapes[(d, digit(local, n, d))]).product();
+            let weights = element.values_at(&element.reference().one_point(reference)).row(0);
             for c in 0..layout.components {
                 let nodes = numbering.cell(cell as usize).iter().enumerate();
                 rows.push(
                     rows.rows.len() as u32,
-                    nodes.map(|(local, &node)| (layout.entry(node, c), weight(local))),
+                    nodes.map(|(local, &node)| (layout.entry(node, c), weights[local])),
                 );
             }
         }
@@ -50,7 +49,7 @@ impl Setup {
     }
 
     /// Each point's cell and reference coordinates, or those of the boundary if it is just outside.
-    fn locate(&self, points: &[f64]) -> Result<Vec<Option<Place>>> {
+    fn locate(&self, points: &[f64]) -> Result<Vec<Option<CellPlace>>> {
         let cells = self.maps()?;
         let locate = |maps| try_locate(maps, points, || self.queue.check_wanted());
         let mut places = locate(&cells)?;
@@ -58,7 +57,7 @@ impl Setup {
             return Ok(places);
         }
         // Cells that were lowered to this degree miss points that the mesh's own have.
-        let degree = self.basis_nodes.len() - 1;
+        let degree = self.element.degree();
         let given = self.mesh().ok().map(Mesh::maps).filter(|given| {
             !self.geometry().moved && given.is_too_curved_for(degree, self.layout.components)
         });
@@ -76,7 +75,7 @@ impl Setup {
         let _host =
             self.queue.host_bytes.reserve((faces.len() * Rim::bytes_per_face(maps)) as u128)?;
         let rim = Rim::new(maps, faces, &self.cell_names());
-        for (place, point) in places.iter_mut().zip(points.chunks(self.dim)) {
+        for (place, point) in places.iter_mut().zip(points.chunks(self.dim())) {
             self.queue.check_wanted()?;
             *place = place.or_else(|| rim.find(point));
             if place.is_none() {
@@ -95,9 +94,9 @@ impl Integrand<'_> {
     /// A VTU file with each named expression at the points of its cells.
     pub fn vtu(self, algebra: &Algebra, fields: &[(&str, &str)]) -> Result<Arc<Buffer>> {
         let (setup, queue) = (self.setup, &self.setup.queue);
-        let degree = (setup.basis_nodes.len() - 1).max(setup.shape().degree());
+        let degree = setup.element.degree().max(setup.shape().degree());
         let rule = Quadrature::samples((0..=degree).map(|i| i as f64 / degree as f64).collect());
-        let n_points = setup.n_cells() * cube(degree + 1, setup.dim);
+        let n_points = setup.n_cells() * setup.element.reference().n_points(degree + 1);
         // The values once as numbers, and up to twice more while the file's buffer grows.
         let mut host =
             vec![queue.host_bytes.reserve(setup.size(degree).bytes().1 + 100 * n_points as u128)?];

@@ -1,17 +1,16 @@
 //! A space with its cell domain: what deal.II calls a MatrixFree.
 
-use std::borrow::Cow;
 use std::ops::Deref;
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 
 use super::Coefficients;
-use super::domain::{Domain, Extent, unit_cells};
+use super::domain::{Coverage, Domain};
 use super::geometry::CellGeometry;
 use super::on_mesh::Origin;
 use crate::backend::{MAX_ACROSS_VALUES, Mapping, Queue, Reservation, VectorLayout};
-use crate::element::{Quadrature, cube};
+use crate::element::{Element, Quadrature};
 use crate::error::{Error, Result, require};
 use crate::form::Vocabulary;
 use crate::mesh::{CellMaps, CellNames, Geometry, GeometryClass, Numbering};
@@ -21,7 +20,7 @@ use crate::space::{
 };
 
 pub struct SetupOptions {
-    pub basis_nodes: Vec<f64>,
+    pub element: Element,
     pub rule: Quadrature,
     pub components: usize,
     pub interleaved: bool,
@@ -37,10 +36,10 @@ pub struct SetupOptions {
 
 impl SetupOptions {
     /// A scalar field with atomics, and no limit on its constraints.
-    pub fn new(basis_nodes: Vec<f64>, rule: Quadrature) -> Self {
+    pub fn new(element: Element, rule: Quadrature) -> Self {
         let (assembly, max_constraint_weights) = (Assembly::Atomics, u32::MAX as usize);
         Self {
-            basis_nodes,
+            element,
             rule,
             components: 1,
             interleaved: false,
@@ -77,12 +76,12 @@ pub struct Cells {
 }
 
 /// The counts that decide a set-up's memory, known before anything is built.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct SetupSize {
-    pub dim: usize,
-    pub degree: usize,
+    pub element: Element,
+    /// That of the cells' maps.
+    pub geometry: Element,
     pub components: usize,
-    pub geometry_degree: usize,
     pub n_cells: u128,
     pub n_nodes: u128,
     pub constraint_rows: u128,
@@ -95,12 +94,13 @@ impl SetupSize {
     /// Upper bounds on the bytes kept on the device, and on those used on the host while building;
     /// chains of constraints aside.
     pub fn bytes(&self) -> (u128, u128) {
-        let table = 4 * cube(self.degree + 1, self.dim) as u128;
-        let nodes = (8 * self.dim * (cube(self.geometry_degree + 1, self.dim) + 1)) as u128;
+        let dim = self.element.dim();
+        let table = 4 * self.element.n_nodes() as u128;
+        let nodes = (8 * dim * (self.geometry.n_nodes() + 1)) as u128;
         let row = if self.inhomogeneous { 16 } else { 8 }
             + if self.constraint_weights > 0 { 8 } else { 0 };
         let constraints = row * self.constraint_rows + 40 * self.constraint_weights + 8;
-        let vertices = if self.degree == 1 { 8 * self.dim as u128 * self.n_nodes } else { 0 };
+        let vertices = if self.element.degree() == 1 { 8 * dim as u128 * self.n_nodes } else { 0 };
         let device = self.n_cells * (table + nodes + 4) + constraints + vertices;
         let host = self.n_cells * (2 * table + 2 * nodes + 32)
             + 9 * self.n_nodes
@@ -171,10 +171,12 @@ impl Setup {
     ) -> Result<Self> {
         let Cells { maps, numbering, sharing, materials } = cells;
         let layout = options.layout(numbering.n_nodes);
-        let SetupOptions { basis_nodes, rule, components, assembly, mapping, .. } = options;
-        let (dim, n_cells) = (maps.dim, maps.n_cells());
-        assert_eq!(numbering.table.len(), n_cells * cube(basis_nodes.len(), dim));
-        let values = cube(basis_nodes.len().max(rule.n_points()), dim) * components;
+        let SetupOptions { element, rule, components, assembly, mapping, .. } = options;
+        let (reference, n_cells) = (element.reference(), maps.n_cells());
+        assert_eq!(reference, maps.reference());
+        assert_eq!(numbering.table.len(), n_cells * element.n_nodes());
+        let points_per_cell = reference.n_points(rule.n_points());
+        let values = element.n_nodes().max(points_per_cell) * components;
         require!(
             mapping != Some(Mapping::AcrossCells) || values <= MAX_ACROSS_VALUES,
             "mapping: a cell has {values} values, and one thread can take {MAX_ACROSS_VALUES}"
@@ -185,7 +187,7 @@ impl Setup {
             resolve_chains(queue, rows, layout.n_entries(), options.max_constraint_weights)
                 .map_err(in_constraints)?;
         queue.check_wanted()?;
-        let points_per_cell = cube(rule.n_points(), dim);
+
         let schedule = Schedule::new(
             queue.profile(),
             assembly,
@@ -202,7 +204,7 @@ impl Setup {
             options.allow_tangled,
         )?;
         if sharing == Sharing::Checked {
-            numbering.check_against(&maps, &basis_nodes)?;
+            numbering.check_against(&maps, &element)?;
         }
         let geometry = geometry.with_vertices(queue, &maps, &numbering)?;
         let identity = Identity::new(&maps);
@@ -216,17 +218,16 @@ impl Setup {
             max_constraint_weights: options.max_constraint_weights,
             queue: queue.clone(),
             items: items.clone(),
-            dim,
-            basis_nodes,
+            element,
             layout,
             identity,
         };
         let cells = Domain {
-            extent: Extent::AllCells,
+            coverage: Coverage::AllCells,
             rule: rule.into(),
             geometry: geometry.into(),
             probes: Arc::default(),
-            dim,
+            reference,
             items,
             mapping,
         };
@@ -252,12 +253,12 @@ impl Setup {
         coarse: CoarseSpace,
         rule: Arc<Quadrature>,
     ) -> Result<Self> {
-        let CoarseSpace { basis_nodes, numbering, constraints } = coarse;
+        let CoarseSpace { element, numbering, constraints } = coarse;
         let items = Arc::new(self.items.with_nodes(&self.queue, &numbering)?);
         let space = Space {
             layout: VectorLayout { n_nodes: numbering.n_nodes, ..self.layout },
             items: items.clone(),
-            basis_nodes,
+            element,
             ..self.space.with_field(self.layout.components, self.homogeneous(constraints)?)?
         };
         let cells = Domain { items, rule, mapping: None, ..self.cells() };
@@ -283,9 +284,9 @@ impl Setup {
     /// Some of the client's cells, for forms on the reference cell.
     pub fn on_cells(&self, cells: &[u32], rule: Quadrature) -> Result<Arc<Self>> {
         let _host = self.queue.host_bytes.reserve(self.size(1).bytes().1)?;
-        let extent = Extent::SomeCells(cells.into());
-        let maps = unit_cells(self.dim, cells.len())?;
-        let cells = Domain::of_items(self, extent, &maps, self.table_of(cells)?, rule)?;
+        let coverage = Coverage::SomeCells(cells.into());
+        let maps = CellMaps::of_reference_cells(self.element.reference(), cells.len());
+        let cells = Domain::of_items(self, coverage, &maps, self.table_of(cells)?, rule)?;
         let space = Space {
             items: cells.items.clone(),
             ..self.space.with_field(self.layout.components, self.constraints.clone())?
@@ -311,7 +312,7 @@ impl Setup {
 
     /// A point of the mesh, to measure positions from.
     pub fn some_corner(&self) -> Result<Vec<f64>> {
-        let mut corner = vec![0.0; self.dim];
+        let mut corner = vec![0.0; self.dim()];
         self.queue.read(&self.geometry().coefficients, 0, bytemuck::cast_slice_mut(&mut corner))?;
         Ok(corner)
     }
@@ -319,10 +320,9 @@ impl Setup {
     pub fn size(&self, geometry_degree: usize) -> SetupSize {
         let (n_cells, n_nodes) = (self.n_cells() as u128, self.layout.n_nodes as u128);
         SetupSize {
-            dim: self.dim,
-            degree: self.basis_nodes.len() - 1,
+            element: self.element.clone(),
             components: self.layout.components,
-            geometry_degree,
+            geometry: self.element.of_degree(geometry_degree),
             n_cells,
             n_nodes,
             constraint_rows: 0,
@@ -332,7 +332,7 @@ impl Setup {
     }
 
     pub fn points_per_cell(&self) -> usize {
-        cube(self.rule.n_points(), self.dim)
+        self.element.reference().n_points(self.rule.n_points())
     }
 
     pub fn shape(&self) -> GeometryClass {
@@ -358,20 +358,16 @@ impl Setup {
 
     /// The cells as they are now: those of its mesh to the bit, or else read back from the device.
     pub fn maps(&self) -> Result<CellMaps> {
-        self.borrow_maps().map(Cow::into_owned)
-    }
-
-    pub(super) fn borrow_maps(&self) -> Result<Cow<'_, CellMaps>> {
         let CellGeometry { shape, coefficients, offsets, moved, .. } = &*self.geometry();
         let unmoved =
-            self.mesh().ok().filter(|mesh| !moved && mesh.maps().degree == shape.degree());
+            self.mesh().ok().filter(|mesh| !moved && mesh.maps().degree() == shape.degree());
         if let Some(mesh) = unmoved {
-            return Ok(Cow::Borrowed(mesh.maps()));
+            return Ok(mesh.maps().clone());
         }
         let geometry = Geometry {
             coefficients: self.queue.download(coefficients)?,
             offsets: self.queue.download(offsets)?,
         };
-        Ok(Cow::Owned(geometry.to_maps(self.dim, *shape, &self.items.positions())))
+        Ok(geometry.to_maps(self.element.reference(), *shape, &self.items.positions()))
     }
 }

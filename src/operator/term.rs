@@ -79,7 +79,7 @@ impl Term {
     fn new(place: Workplace, form: LinearForm, definition: &Definition) -> Result<Self> {
         let graph = Graph::default();
         let coefficients = &definition.coefficients;
-        let dim = place.domain.dim;
+        let dim = place.domain.dim();
         let components = place.setup.layout.components;
         let is_nonlinear = form.nonlinear().is_some();
         let scope = place.scope(&graph, coefficients, is_nonlinear)?;
@@ -185,7 +185,7 @@ impl Term {
         }
         get_or_build(&self.transpose, || {
             let place = self.place();
-            let leaves = Leaf::of_field(place.setup.layout.components, place.domain.dim);
+            let leaves = Leaf::of_field(place.setup.layout.components, place.domain.dim());
             let seeds: Vec<_> = leaves.iter().map(|&leaf| self.graph.leaf(leaf)).collect();
             let outputs = self.graph.pull(&self.job.plan.outputs, &seeds, &leaves);
             cell_kernel(&self.job, &self.graph, &outputs)

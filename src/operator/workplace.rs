@@ -8,7 +8,7 @@ use super::{CoefficientValues, Coefficients, Setup};
 use crate::backend::{
     Buffer, CellOutput, ElementType, FieldArgs, FieldSpec, Mapping, Scatter, Vertices,
 };
-use crate::element::{Basis, Quadrature, cube};
+use crate::element::{Basis, Quadrature};
 use crate::error::{Result, invalid, quoted, require};
 use crate::form::{Graph, Leaf, Node, Scope};
 use crate::mesh::Face;
@@ -35,7 +35,7 @@ impl Workplace {
     }
 
     fn on(setup: &Arc<Setup>, domain: Domain, precision: ElementType) -> Self {
-        let basis = Arc::new(Basis::new(domain.basis_nodes(setup), &domain.rule.points));
+        let basis = Arc::new(domain.basis(setup));
         Self { setup: setup.clone(), domain, basis, precision, on_reference_cell: false }
     }
 
@@ -52,7 +52,7 @@ impl Workplace {
         require!(!faces.is_empty(), "no faces are selected");
         let graph = Graph::default();
         let nodes = parse(&coefficients.scope(&graph, setup, None, has_state)?)?;
-        let mut reads_cells = !setup.has_nodes_on_faces();
+        let mut reads_cells = !setup.element.has_nodes_on_faces();
         for leaf in graph.leaves(&nodes) {
             let id = match leaf {
                 Leaf::Field { slot: 1.., .. } | Leaf::CoefficientField { slot: 1.., .. } => {
@@ -72,7 +72,9 @@ impl Workplace {
                         quoted(name)
                     ));
                 }
-                CoefficientValues::FieldOf(space, _) => reads_cells |= !space.has_nodes_on_faces(),
+                CoefficientValues::FieldOf(space, _) => {
+                    reads_cells |= !space.element.has_nodes_on_faces()
+                }
                 _ => {}
             }
         }
@@ -98,10 +100,11 @@ impl Workplace {
     pub fn mapping(&self) -> Mapping {
         let (setup, domain) = (&self.setup, &self.domain);
         let nodes = self.basis.n_nodes();
-        let values = cube(domain.rule.n_points().max(nodes), domain.dim) * setup.layout.components;
+        let values =
+            domain.reference.n_points(domain.rule.n_points().max(nodes)) * setup.layout.components;
         let fits_registers = values <= if nodes == 2 { 27 } else { 16 };
         match domain.mapping {
-            _ if !setup.queue.profile().shares_cells || domain.dim == 1 => Mapping::AcrossCells,
+            _ if !setup.queue.profile().shares_cells || domain.dim() == 1 => Mapping::AcrossCells,
             Some(mapping) => mapping,
             None if fits_registers => Mapping::AcrossCells,
             None => Mapping::WithinCells,
@@ -144,7 +147,7 @@ impl Workplace {
 
     /// Values as the terms that [`Self::cell_sums`] takes.
     pub fn as_summands(&self, values: &[Node]) -> Vec<Node> {
-        let no_flux = || std::iter::repeat_n(Node::ZERO, self.domain.dim);
+        let no_flux = || std::iter::repeat_n(Node::ZERO, self.domain.dim());
         values.iter().flat_map(|&value| std::iter::once(value).chain(no_flux())).collect()
     }
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Bound;
 
-use super::{Condition, Constant, Derived, Extent, Limit, Physics, Point, Setting};
+use super::{Condition, Constant, Derived, Limit, MaterialPoint, Physics, Rank, Setting};
 use crate::error::{Result, require};
 use crate::form::{Binary, LinearForm, Node, Tensor, Terms};
 
@@ -13,9 +13,9 @@ pub(super) static HELMHOLTZ: Physics = Physics {
     kind: "helmholtz",
     is_vector: false,
     constants: &[
-        Constant::needed("diffusion", &[Extent::Scalar, Extent::Matrix]),
-        Constant::optional("advection", &[Extent::Vector]),
-        Constant::optional("mass", &[Extent::Scalar]),
+        Constant::needed("diffusion", &[Rank::Scalar, Rank::Matrix]),
+        Constant::optional("advection", &[Rank::Vector]),
+        Constant::optional("mass", &[Rank::Scalar]),
         Constant::FORCING,
     ],
     check,
@@ -36,7 +36,7 @@ fn check(setting: &Setting) -> Result<()> {
     Ok(())
 }
 
-fn limits(point: &Point) -> Vec<Limit> {
+fn limits(point: &MaterialPoint) -> Vec<Limit> {
     let graph = point.graph();
     let diffusion = point.value("diffusion", &[]);
     if let Some(scalar) = diffusion.as_scalar() {
@@ -61,7 +61,7 @@ fn limits(point: &Point) -> Vec<Limit> {
 }
 
 /// `(K grad u) . grad v + (b . grad u) v + m u v`
-fn terms(point: &Point) -> Result<Terms> {
+fn terms(point: &MaterialPoint) -> Result<Terms> {
     let graph = point.graph();
     let dim = point.scope.dim;
     let k = point.value("diffusion", &[]);

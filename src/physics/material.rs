@@ -11,7 +11,7 @@ pub type Values = BTreeMap<String, Formula>;
 
 /// A shape, whatever the mesh's dimension.
 #[derive(Clone, Copy, Debug)]
-pub enum Extent {
+pub enum Rank {
     Scalar,
     Vector,
     Matrix,
@@ -21,7 +21,7 @@ pub enum Extent {
     FieldMatrix,
 }
 
-impl Extent {
+impl Rank {
     pub fn shapes(extents: &[Self], dim: usize, components: usize) -> Vec<Vec<usize>> {
         let shape = |extent: &Self| match extent {
             Self::Scalar => Vec::new(),
@@ -40,20 +40,20 @@ impl Extent {
 pub struct Constant {
     pub key: &'static str,
     /// A scalar beside a matrix stands for that multiple of the identity.
-    pub extents: &'static [Extent],
+    pub extents: &'static [Rank],
     /// Whether every cell needs a value once any has one. Otherwise a missing value is zero.
     pub is_needed: bool,
 }
 
 impl Constant {
     /// The source per volume, which a study tests against v.
-    pub const FORCING: Self = Self::optional("forcing", &[Extent::Field]);
+    pub const FORCING: Self = Self::optional("forcing", &[Rank::Field]);
 
-    pub(super) const fn needed(key: &'static str, extents: &'static [Extent]) -> Self {
+    pub(super) const fn needed(key: &'static str, extents: &'static [Rank]) -> Self {
         Self { key, extents, is_needed: true }
     }
 
-    pub(super) const fn optional(key: &'static str, extents: &'static [Extent]) -> Self {
+    pub(super) const fn optional(key: &'static str, extents: &'static [Rank]) -> Self {
         Self { key, extents, is_needed: false }
     }
 }

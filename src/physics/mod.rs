@@ -8,8 +8,8 @@ mod point;
 pub mod solid;
 mod table;
 
-pub use self::material::{Constant, Extent, Limit, Values};
-pub use self::point::Point;
+pub use self::material::{Constant, Limit, Rank, Values};
+pub use self::point::MaterialPoint;
 pub use self::table::Table;
 use crate::error::{Result, invalid, quoted};
 use crate::form::{Scope, Tensor, Terms};
@@ -27,9 +27,9 @@ pub struct Physics {
     /// Refuses a choice of constants, or a plane, that makes no sense.
     pub check: fn(&Setting) -> Result<()>,
     /// The ranges of the constants.
-    pub limits: fn(&Point) -> Vec<Limit>,
+    pub limits: fn(&MaterialPoint) -> Vec<Limit>,
     /// The weak form over cells, without the forcing.
-    pub terms: fn(&Point) -> Result<Terms>,
+    pub terms: fn(&MaterialPoint) -> Result<Terms>,
     /// What a boundary may give beside `dirichlet`.
     pub conditions: &'static [Condition],
     pub results: &'static [Derived],
@@ -69,7 +69,7 @@ pub struct Setting {
 #[derive(Debug)]
 pub struct Condition {
     pub key: &'static str,
-    pub extents: &'static [Extent],
+    pub extents: &'static [Rank],
     /// Whether the term is linear in `u` and joins the operator, or is a load.
     pub is_stiffness: bool,
     /// What is tested against v, from the key's value.
@@ -79,12 +79,12 @@ pub struct Condition {
 impl Condition {
     /// A load that is given as it is tested, such as a flux or a traction.
     const fn load(key: &'static str) -> Self {
-        Self { key, extents: &[Extent::Field], is_stiffness: false, term: |_, value| Ok(value) }
+        Self { key, extents: &[Rank::Field], is_stiffness: false, term: |_, value| Ok(value) }
     }
 
     const ROBIN: Self = Self {
         key: "robin",
-        extents: &[Extent::Scalar, Extent::FieldMatrix],
+        extents: &[Rank::Scalar, Rank::FieldMatrix],
         is_stiffness: true,
         term: |scope, transfer| {
             let u = scope.named("u")?;
@@ -100,5 +100,5 @@ impl Condition {
 #[derive(Debug)]
 pub struct Derived {
     pub name: &'static str,
-    pub value: fn(&Point) -> Result<Tensor>,
+    pub value: fn(&MaterialPoint) -> Result<Tensor>,
 }

@@ -22,12 +22,12 @@ pub(super) struct Pattern {
 }
 
 /// One material's value of one constant.
-pub(super) struct Instance {
+pub(super) struct ConstantValue {
     pub pattern: Pattern,
     pub numbers: Vec<f64>,
 }
 
-impl Instance {
+impl ConstantValue {
     pub fn of_numbers(shape: &[usize], numbers: Vec<f64>) -> Self {
         let entries = vec![Operand::Number; numbers.len()];
         Self { pattern: Pattern { shape: shape.into(), steps: Vec::new(), entries }, numbers }

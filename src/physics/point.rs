@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::{Extent, Physics, Plane, Setting};
+use super::{Physics, Plane, Rank, Setting};
 use crate::error::Result;
 use crate::form::{Graph, LinearForm, Node, PhysicalForm, Scope, Tensor, Terms};
 
-pub struct Point<'a> {
+pub struct MaterialPoint<'a> {
     pub scope: &'a Scope<'a>,
     pub components: usize,
     pub plane: Option<Plane>,
@@ -15,7 +15,7 @@ pub struct Point<'a> {
     pub values: BTreeMap<&'static str, Tensor>,
 }
 
-impl<'a> Point<'a> {
+impl<'a> MaterialPoint<'a> {
     pub(super) fn graph(&self) -> &'a Graph {
         self.scope.graph
     }
@@ -66,12 +66,12 @@ impl PhysicalForm for Expressions {
         let mut values = BTreeMap::new();
         for constant in physics.constants {
             let Some(text) = texts.get(constant.key) else { continue };
-            let shapes = Extent::shapes(constant.extents, scope.dim, components);
+            let shapes = Rank::shapes(constant.extents, scope.dim, components);
             let shapes: Vec<_> = shapes.iter().map(Vec::as_slice).collect();
             values.insert(constant.key, scope.parse_field(constant.key, text, &shapes)?);
         }
         let scope = &scope.with_field(components, true);
-        let point = Point { scope, components, plane, values };
+        let point = MaterialPoint { scope, components, plane, values };
         for limit in (physics.limits)(&point) {
             if limit.binds_operators && limit.holds == Node::ZERO {
                 let value = limit.value.and_then(|value| scope.graph.as_constant(value));

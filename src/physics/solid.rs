@@ -2,7 +2,7 @@
 
 use std::ops::Bound::{Excluded, Included, Unbounded};
 
-use super::{Condition, Constant, Derived, Extent, Limit, Physics, Plane, Point, Setting};
+use super::{Condition, Constant, Derived, Limit, MaterialPoint, Physics, Plane, Rank, Setting};
 use crate::error::{Result, require};
 use crate::form::{LinearForm, Node, Scope, Tensor, Terms, Unary};
 
@@ -13,10 +13,10 @@ pub(super) static ELASTICITY: Physics = Physics {
     kind: "elasticity",
     is_vector: true,
     constants: &[
-        Constant::needed("youngs_modulus", &[Extent::Scalar]),
-        Constant::needed("poisson_ratio", &[Extent::Scalar]),
-        Constant::needed("lambda", &[Extent::Scalar]),
-        Constant::needed("mu", &[Extent::Scalar]),
+        Constant::needed("youngs_modulus", &[Rank::Scalar]),
+        Constant::needed("poisson_ratio", &[Rank::Scalar]),
+        Constant::needed("lambda", &[Rank::Scalar]),
+        Constant::needed("mu", &[Rank::Scalar]),
         Constant::FORCING,
     ],
     check,
@@ -24,7 +24,7 @@ pub(super) static ELASTICITY: Physics = Physics {
     terms,
     conditions: &[
         Condition::load("traction"),
-        Condition { extents: &[Extent::Scalar], term: pressure, ..Condition::load("pressure") },
+        Condition { extents: &[Rank::Scalar], term: pressure, ..Condition::load("pressure") },
         Condition::ROBIN,
     ],
     results: &[
@@ -69,7 +69,7 @@ fn check(setting: &Setting) -> Result<()> {
     Ok(())
 }
 
-fn limits(point: &Point) -> Vec<Limit> {
+fn limits(point: &MaterialPoint) -> Vec<Limit> {
     let graph = point.graph();
     if point.values.contains_key("mu") {
         let mu = point.scalar("mu");
@@ -100,7 +100,7 @@ struct Lame {
 }
 
 impl Lame {
-    fn at(point: &Point) -> Self {
+    fn at(point: &MaterialPoint) -> Self {
         let graph = point.graph();
         let is_sheet = point.plane == Some(Plane::Stress);
         if point.values.contains_key("mu") {
@@ -117,8 +117,8 @@ impl Lame {
 }
 
 /// `stress : grad v`
-fn terms(point: &Point) -> Result<Terms> {
-    let Point { components, scope: &Scope { dim, .. }, .. } = *point;
+fn terms(point: &MaterialPoint) -> Result<Terms> {
+    let MaterialPoint { components, scope: &Scope { dim, .. }, .. } = *point;
     require!(
         components == dim,
         "elasticity needs a set-up with {dim} components; this one has {components}"
@@ -144,7 +144,7 @@ fn in_space(matrix: &Tensor, across: Node) -> Tensor {
     })
 }
 
-fn strain(point: &Point) -> Result<Tensor> {
+fn strain(point: &MaterialPoint) -> Result<Tensor> {
     let graph = point.graph();
     let strain = point.grad_u()?.symmetric_part(graph);
     if point.plane != Some(Plane::Stress) {
@@ -156,7 +156,7 @@ fn strain(point: &Point) -> Result<Tensor> {
 }
 
 /// `lambda div u I + mu (grad u + grad u^T)`
-fn stress(point: &Point) -> Result<Tensor> {
+fn stress(point: &MaterialPoint) -> Result<Tensor> {
     let graph = point.graph();
     let Lame { lambda, mu } = Lame::at(point);
     let grad_u = point.grad_u()?;
@@ -168,7 +168,7 @@ fn stress(point: &Point) -> Result<Tensor> {
     Ok(in_space(&stress, if point.plane == Some(Plane::Stress) { Node::ZERO } else { swelling }))
 }
 
-fn von_mises(point: &Point) -> Result<Tensor> {
+fn von_mises(point: &MaterialPoint) -> Result<Tensor> {
     let graph = point.graph();
     let stress = stress(point)?;
     let mean = Tensor::identity(3).scaled(graph, graph.scale(1.0 / 3.0, stress.trace(graph)));

@@ -4,8 +4,8 @@
 use foldhash::HashMap;
 use rayon::prelude::*;
 
-use super::pattern::{Instance, Pattern};
-use super::{Constant, Extent};
+use super::pattern::{ConstantValue, Pattern};
+use super::{Constant, Rank};
 use crate::error::{Error, Result, require};
 use crate::form::{Binary, Formula, MAX_EXTENT, MAX_FORM_OPERATIONS, Scope, Tensor};
 
@@ -20,7 +20,7 @@ enum Number {
 }
 
 #[derive(Debug)]
-struct Kind {
+struct MaterialKind {
     pattern: Pattern,
     numbers: Vec<Number>,
 }
@@ -28,7 +28,7 @@ struct Kind {
 #[derive(Debug)]
 pub struct Table {
     pub key: &'static str,
-    kinds: Vec<Kind>,
+    kinds: Vec<MaterialKind>,
     /// Of a row, as a coefficient. It has no entries if all materials have the same value.
     pub row_shape: Vec<usize>,
     /// For each material.
@@ -48,15 +48,15 @@ impl Table {
         blame: impl Fn(usize, Error) -> Error,
     ) -> Result<Self> {
         let key = constant.key;
-        let shapes = Extent::shapes(constant.extents, dim, components);
+        let shapes = Rank::shapes(constant.extents, dim, components);
         let shapes: Vec<_> = shapes.iter().map(Vec::as_slice).collect();
         let parse = |formula: &Option<&Formula>| {
-            formula.map(|formula| Instance::parse(formula, key, &shapes, dim)).transpose()
+            formula.map(|formula| ConstantValue::parse(formula, key, &shapes, dim)).transpose()
         };
         let parsed: Vec<_> = formulas.par_iter().with_min_len(256).map(parse).collect();
         let blamed = |(k, parsed): (usize, Result<_>)| parsed.map_err(|error| blame(k, error));
         let own: Vec<_> = parsed.into_iter().enumerate().map(blamed).collect::<Result<_>>()?;
-        let zero = Instance::of_numbers(shapes[0], vec![0.0; shapes[0].iter().product()]);
+        let zero = ConstantValue::of_numbers(shapes[0], vec![0.0; shapes[0].iter().product()]);
         let instances: Vec<_> =
             own.iter().map(|given| given.as_ref().or(own[0].as_ref()).unwrap_or(&zero)).collect();
 
@@ -75,7 +75,7 @@ impl Table {
             if groups.len() > 1 {
                 members.iter().for_each(|&member| rows[member].push(number as f64));
             }
-            kinds.push(Kind::new(&instances, members, &mut rows));
+            kinds.push(MaterialKind::new(&instances, members, &mut rows));
         }
         let width = rows.iter().map(Vec::len).max().unwrap_or(0);
         let row_shape = vec![width.div_ceil(MAX_EXTENT), width.min(MAX_EXTENT)];
@@ -104,7 +104,7 @@ impl Table {
             Vec::new()
         };
         let has_matrix = self.kinds.iter().any(|kind| kind.pattern.shape.len() == 2);
-        let build = |kind: &Kind| -> Result<Tensor> {
+        let build = |kind: &MaterialKind| -> Result<Tensor> {
             let node = |number: &Number| match *number {
                 Number::Shared(value) => graph.constant(value),
                 Number::Column(column) => row[column],
@@ -125,7 +125,7 @@ impl Table {
 }
 
 /// The materials in use, by their patterns.
-fn group(instances: &[&Instance], is_used: &[bool]) -> Vec<Vec<usize>> {
+fn group(instances: &[&ConstantValue], is_used: &[bool]) -> Vec<Vec<usize>> {
     let mut places = HashMap::default();
     let mut groups: Vec<Vec<usize>> = Vec::new();
     for (material, instance) in instances.iter().enumerate().filter(|&(k, _)| is_used[k]) {
@@ -143,10 +143,10 @@ fn bits(numbers: impl Iterator<Item = f64>) -> Vec<u64> {
     numbers.map(f64::to_bits).collect()
 }
 
-impl Kind {
+impl MaterialKind {
     /// Adds to the members' rows the numbers in which they differ. Equal columns are kept once, so
     /// that a symmetric matrix is seen to be one.
-    fn new(instances: &[&Instance], members: &[usize], rows: &mut [Vec<f64>]) -> Self {
+    fn new(instances: &[&ConstantValue], members: &[usize], rows: &mut [Vec<f64>]) -> Self {
         let first = instances[members[0]];
         let mut columns = HashMap::default();
         let number = |(place, &value): (usize, &f64)| {

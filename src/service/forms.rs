@@ -119,7 +119,7 @@ fn mesh_quality(
     setup: &Arc<Setup>,
     objective: Objective,
 ) -> Result<(NonlinearForm, Coefficients)> {
-    let (dim, components) = (setup.dim, setup.layout.components);
+    let (dim, components) = (setup.dim(), setup.layout.components);
     require!(
         components == dim,
         "mesh_quality needs a set-up with {dim} components; this one has {components}"
@@ -137,7 +137,7 @@ fn stored_hessian(
     given: proto::StoredHessian,
     coefficients: &mut Coefficients,
 ) -> Result<()> {
-    let dim = setup.dim;
+    let dim = setup.dim();
     let hessian = arrays.on_device("hessian", &given.hessian.unwrap_or_default())?;
     coefficients.reserve("hessian", Coefficient::per_point(&[dim * dim, dim * dim], hessian))?;
     let identity = (0..dim * dim).map(|k| f64::from(k % (dim + 1) == 0)).collect();

@@ -6,7 +6,6 @@ use super::arrays::Resolver;
 use super::proto::{self, create_mesh_request::Source};
 use super::setups::box_mesh;
 use crate::backend::{Charged, ElementType, Reservation};
-use crate::element::cube;
 use crate::error::{Result, invalid, require, require_length};
 use crate::formats::read_mesh_reserving;
 use crate::mesh::{CellMaps, Face, Mesh, SupportKind};
@@ -85,7 +84,7 @@ fn read(arrays: Resolver, request: &proto::CreateMeshRequest) -> Result<Mesh> {
                 "box.dirichlet is for CreateSetup; give a set-up on this mesh its own conditions"
             );
             let shape = box_mesh(given)?;
-            let nodes = 16 * shape.dim() * cube(shape.geometry_degree + 1, shape.dim());
+            let nodes = 16 * CellMaps::numbers_per_cell(&shape.geometry()?);
             let _host = host.reserve(shape.n_cells() * (BYTES_PER_CELL + nodes as u128))?;
             Mesh::from_box(&shape)
         }
@@ -112,7 +111,9 @@ pub fn create(arrays: Resolver, request: &proto::CreateMeshRequest) -> Result<Ar
     };
     let mut mesh = read(arrays, request)?;
     // Refused now, and not after the rounds that do fit.
-    let growth = 1u128 << (mesh.maps().dim as u32).saturating_mul(request.refinements).min(64);
+    let growth = (mesh.reference().children().len() as u128)
+        .saturating_pow(request.refinements)
+        .min(1 << 64);
     drop(queue.host_bytes.reserve(mesh.bytes() as u128 * growth)?);
     for _ in 0..request.refinements {
         mesh = refine(mesh, None)?;
@@ -140,15 +141,16 @@ pub fn faces(
     listed: &Option<proto::Indices>,
 ) -> Result<Vec<Face>> {
     let mut faces = if on.is_empty() { Vec::new() } else { setup.mesh()?.select_faces(on)? };
-    let (sides, count) = (2 * setup.dim as u32, arrays.length("faces", listed)?);
-    let all = setup.n_cells() * sides as usize;
+    let reference = setup.element.reference();
+    let count = arrays.length("faces", listed)?;
+    let all = setup.n_cells() * reference.n_sides();
     require!(count <= all, "faces has {count} entries, and the cells have only {all} sides");
     for (i, face) in arrays.on_host("faces", listed)?.into_iter().enumerate() {
         require!(
             (face as usize) < all,
             "faces[{i}] is {face}; it must be below 2 * dim * n_cells = {all}"
         );
-        faces.push(Face { cell: face / sides, side: (face % sides) as u8 });
+        faces.push(Face::from_slot(face, reference));
     }
     faces.sort_unstable();
     faces.dedup();
@@ -190,9 +192,9 @@ pub fn describe(id: &str, mesh: &Mesh) -> proto::MeshInfo {
     };
     proto::MeshInfo {
         id: id.to_owned(),
-        dim: mesh.maps().dim as u32,
-        geometry_degree: mesh.maps().degree as u32,
-        n_cells: mesh.maps().n_cells() as u64,
+        dim: mesh.dim() as u32,
+        geometry_degree: mesh.maps().degree() as u32,
+        n_cells: mesh.n_cells() as u64,
         n_exterior_faces: mesh.exterior_faces().len() as u64,
         regions: mesh
             .regions()

@@ -6,8 +6,8 @@ use super::arrays::{Resolver, known};
 use super::{forms, meshes, proto, solvers};
 use crate::error::{Result, invalid, require, require_in, require_length};
 use crate::form::Metric;
-use crate::mesh::{CellMaps, CellQuality, EVERYTHING, Face, corner_position};
-use crate::operator::{Coefficients, Freedom, Interfaces, Objective, Setup, TargetChoice};
+use crate::mesh::{CellMaps, CellQuality, EVERYTHING, Face};
+use crate::operator::{AllowedMoves, Coefficients, Interfaces, Objective, Setup, TargetChoice};
 use crate::solver::{Ending, MAX_ITERATIONS, Optimization, OptimizeOptions};
 use crate::space::Array;
 
@@ -21,7 +21,7 @@ pub fn target_jacobians(
     require_length(
         "jacobians",
         array.length(),
-        points * setup.dim * setup.dim,
+        points * setup.dim() * setup.dim(),
         "dim by dim at each point",
     )?;
     Ok(array)
@@ -34,7 +34,7 @@ pub fn objective(
     coefficients: Coefficients,
 ) -> Result<Objective> {
     let proto::MeshQuality { metric, gamma, t0, target, size, jacobians } = given;
-    let metric = Metric::find(setup.dim, if metric.is_empty() { "shape" } else { metric })?;
+    let metric = Metric::find(setup.dim(), if metric.is_empty() { "shape" } else { metric })?;
     require!(gamma.is_none() || metric.gamma.is_some(), "metric {} has no gamma", metric.number);
     if let Some(gamma) = gamma.filter(|gamma| !metric.gamma_range().contains(gamma)) {
         return Err(invalid!(
@@ -117,7 +117,7 @@ pub fn options(
     };
     Ok(OptimizeOptions {
         objective,
-        freedom: Freedom {
+        freedom: AllowedMoves {
             sliding: faces(arrays, setup, "sliding", &step.sliding)?,
             fixed: faces(arrays, setup, "fixed", &step.fixed)?,
             interfaces,
@@ -143,12 +143,11 @@ pub fn describe(status: &Optimization) -> proto::Optimization {
 }
 
 pub fn report(
-    mesh: &CellMaps,
+    maps: &CellMaps,
     cells: &[CellQuality],
     min_det_jacobian: f64,
     count: usize,
 ) -> proto::QualityReport {
-    let dim = mesh.dim;
     let worse = |&a: &usize, &b: &usize| {
         let by_validity = cells[a].is_valid().cmp(&cells[b].is_valid());
         by_validity.then(cells[a].shape.total_cmp(&cells[b].shape)).then(a.cmp(&b))
@@ -159,14 +158,11 @@ pub fn report(
         worst.truncate(count);
     }
     worst.sort_unstable_by(worse);
-    let describe = |cell: usize| {
-        let sum = |axis| (0..1 << dim).map(|k| corner_position(mesh, cell, k)[axis]).sum::<f64>();
-        proto::CellQuality {
-            cell: cell as u32,
-            shape: cells[cell].shape,
-            det_jacobian_bound: cells[cell].bound,
-            position: (0..dim).map(|axis| sum(axis) / f64::from(1 << dim)).collect(),
-        }
+    let describe = |cell: usize| proto::CellQuality {
+        cell: cell as u32,
+        shape: cells[cell].shape,
+        det_jacobian_bound: cells[cell].bound,
+        position: maps.middle(cell)[..maps.dim()].to_vec(),
     };
     proto::QualityReport {
         n_invalid: cells.iter().filter(|cell| !cell.is_valid()).count() as u64,

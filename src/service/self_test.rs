@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::backend::{Budgets, Device, ElementType, Queue};
-use crate::element::Quadrature;
+use crate::element::{Element, Quadrature};
 use crate::error::{Error, Result};
 use crate::mesh::BoxMesh;
 use crate::operator::{
@@ -27,7 +27,7 @@ fn check_energy(device: &Arc<dyn Device>) -> Result<()> {
         sharing: Sharing::Known,
         materials: Vec::new(),
     };
-    let options = SetupOptions::new(Quadrature::lobatto(3).points, Quadrature::gauss(4));
+    let options = SetupOptions::new(Element::lobatto(cube.reference(), 2), Quadrature::gauss(4));
     let setup = Arc::new(Setup::new(&queue, cells, &ConstraintRows::default(), options)?);
     let form = helmholtz::form("1".into(), String::new(), "1".into());
     let mut operator = Operator::new(&setup, Definition::new(form))?;

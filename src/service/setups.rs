@@ -6,7 +6,7 @@ use super::arrays::{Resolver, known};
 use super::meshes::{self, MAX_BOUNDARY_TERMS};
 use super::proto::{self, create_setup_request::Mesh as MeshKind};
 use crate::backend::Mapping;
-use crate::element::{MAX_COMPONENTS, MAX_DEGREE, MAX_POINTS, Quadrature, check_nodes, cube};
+use crate::element::{Element, MAX_COMPONENTS, MAX_DEGREE, MAX_POINTS, Quadrature, check_nodes};
 use crate::error::{Result, invalid, require, require_in, require_length};
 use crate::mesh::{BoxMesh, CellMaps, GeometryClass, Numbering};
 use crate::operator::{Cells, Setup, SetupOptions, SetupSize, Sharing};
@@ -28,7 +28,23 @@ pub fn quadrature(rule: &proto::Quadrature) -> Result<Quadrature> {
     build().map_err(|error| error.in_field("quadrature"))
 }
 
-fn options(request: &proto::CreateSetupRequest, limits: &Limits) -> Result<SetupOptions> {
+/// The element of the cells' maps.
+fn geometry(arrays: Resolver, request: &proto::CreateSetupRequest) -> Result<Element> {
+    match &request.mesh {
+        None => Err(invalid!("the mesh is missing; give box, cells or mesh_id")),
+        Some(MeshKind::MeshId(id)) => Ok(arrays.objects.mesh(id)?.maps().element().clone()),
+        Some(MeshKind::Box(given)) => box_mesh(given)?.geometry(),
+        Some(MeshKind::Cells(cells)) => {
+            CellMaps::element_of(cells.dim as usize, cells.geometry_degree.max(1) as usize)
+        }
+    }
+}
+
+fn options(
+    arrays: Resolver,
+    request: &proto::CreateSetupRequest,
+    limits: &Limits,
+) -> Result<SetupOptions> {
     let degree = request.degree as usize;
     require_in("degree", degree, 1..=MAX_DEGREE)?;
     let mut basis_nodes = request.basis_nodes.clone();
@@ -57,7 +73,7 @@ fn options(request: &proto::CreateSetupRequest, limits: &Limits) -> Result<Setup
         },
         max_constraint_weights: limits.max_constraint_weights as usize,
         cell_names: Default::default(),
-        basis_nodes,
+        element: Element::new(geometry(arrays, request)?.reference(), &basis_nodes),
         components,
     })
 }
@@ -88,42 +104,41 @@ fn size(
     options: &SetupOptions,
 ) -> Result<SetupSize> {
     let (degree, components) = (request.degree as usize, options.components);
-    let (dim, geometry_degree, n_cells, n_nodes, mut constraint_rows) = match &request.mesh {
-        None => return Err(invalid!("the mesh is missing; give box, cells or mesh_id")),
-        Some(MeshKind::MeshId(id)) => {
-            let mesh = arrays.objects.mesh(id)?;
-            let (maps, faces) = (mesh.maps(), mesh.exterior_faces().len() as u128);
-            // Each cell has its own inner nodes and those of its lower sides; the rest are outside.
-            let outside = faces * cube(degree + 1, maps.dim - 1) as u128;
-            let n_nodes = maps.n_cells() as u128 * cube(degree, maps.dim) as u128 + outside;
-            (maps.dim, maps.degree, maps.n_cells() as u128, n_nodes, outside * components as u128)
-        }
-        Some(MeshKind::Box(given)) => {
-            let mesh = box_mesh(given)?;
-            let on_sides = if given.dirichlet {
-                mesh.n_boundary_nodes(degree) * components as u128
-            } else {
-                0
-            };
-            (mesh.dim(), mesh.geometry_degree, mesh.n_cells(), mesh.n_nodes(degree), on_sides)
-        }
-        Some(MeshKind::Cells(cells)) => {
-            let (dim, geometry_degree) =
-                (cells.dim as usize, cells.geometry_degree.max(1) as usize);
-            let per_cell = CellMaps::numbers_per_cell(dim, geometry_degree)?;
-            let n_cells = match arrays.length("cell_nodes", &cells.cell_nodes)? {
-                0 if request.dry_run && cells.n_cells > 0 => cells.n_cells as usize,
-                length => check_cell_arrays(
-                    arrays,
-                    cells,
-                    CellMaps::count_cells(length, per_cell)?,
-                    degree,
-                )?,
-            };
-            require!(cells.n_dofs > 0, "n_dofs is 0; give the number of nodes");
-            (dim, geometry_degree, n_cells as u128, cells.n_dofs.into(), 0)
-        }
-    };
+    let (element, geometry) = (options.element.clone(), geometry(arrays, request)?);
+    let (n_cells, n_nodes, mut constraint_rows) =
+        match request.mesh.as_ref().expect("it has an element") {
+            MeshKind::MeshId(id) => {
+                let mesh = arrays.objects.mesh(id)?;
+                let (n_cells, faces) =
+                    (mesh.n_cells() as u128, mesh.exterior_faces().len() as u128);
+                // Each cell has its own inner nodes and those of its lower sides; the rest are outside.
+                let outside = faces * mesh.reference().n_points_on_side(degree + 1) as u128;
+                let n_nodes = n_cells * mesh.reference().n_points(degree) as u128 + outside;
+                (n_cells, n_nodes, outside * components as u128)
+            }
+            MeshKind::Box(given) => {
+                let mesh = box_mesh(given)?;
+                let on_sides = if given.dirichlet {
+                    mesh.n_boundary_nodes(degree) * components as u128
+                } else {
+                    0
+                };
+                (mesh.n_cells(), mesh.n_nodes(degree), on_sides)
+            }
+            MeshKind::Cells(cells) => {
+                let n_cells = match arrays.length("cell_nodes", &cells.cell_nodes)? {
+                    0 if request.dry_run && cells.n_cells > 0 => cells.n_cells as usize,
+                    length => check_cell_arrays(
+                        arrays,
+                        cells,
+                        CellMaps::count_cells(&geometry, length)?,
+                        &element,
+                    )?,
+                };
+                require!(cells.n_dofs > 0, "n_dofs is 0; give the number of nodes");
+                (n_cells as u128, cells.n_dofs.into(), 0)
+            }
+        };
     let mut constraint_weights = 0;
     if let Some(given) = &request.constraints {
         let per_row =
@@ -135,10 +150,9 @@ fn size(
             .max(arrays.length("weights", &given.weights)?) as u128;
     }
     Ok(SetupSize {
-        dim,
-        degree,
+        element,
+        geometry,
         components,
-        geometry_degree,
         n_cells,
         n_nodes,
         constraint_rows,
@@ -153,9 +167,9 @@ fn check_cell_arrays(
     arrays: Resolver,
     cells: &proto::CellMesh,
     n_cells: usize,
-    degree: usize,
+    element: &Element,
 ) -> Result<usize> {
-    let (declared, per_cell) = (cells.n_cells as usize, cube(degree + 1, cells.dim as usize));
+    let (declared, per_cell) = (cells.n_cells as usize, element.n_nodes());
     require!(
         declared == 0 || declared == n_cells,
         "n_cells is {declared}, but cell_nodes holds {n_cells} cells"
@@ -178,7 +192,7 @@ pub fn estimate(
     request: &proto::CreateSetupRequest,
     limits: &Limits,
 ) -> Result<proto::SetupEstimate> {
-    let size = size(arrays, request, &options(request, limits)?)?;
+    let size = size(arrays, request, &options(arrays, request, limits)?)?;
     let (device, host) = size.bytes();
     Ok(proto::SetupEstimate {
         device_bytes: device as f64,
@@ -193,9 +207,10 @@ pub fn create(
     request: &proto::CreateSetupRequest,
     limits: &Limits,
 ) -> Result<Arc<Setup>> {
-    let options = options(request, limits)?;
+    let options = options(arrays, request, limits)?;
     let size = size(arrays, request, &options)?;
     let _host_bytes = size.admit(arrays.queue)?;
+    let degree = size.element.degree();
     let given = request.constraints.clone().unwrap_or_default();
     let has_mesh = matches!(request.mesh, Some(MeshKind::MeshId(_)));
     require!(
@@ -212,10 +227,10 @@ pub fn create(
     let cells = match request.mesh.as_ref().expect("`size` has passed") {
         MeshKind::Box(given) => {
             let mesh = box_mesh(given)?;
-            let numbering = mesh.numbering(size.degree);
+            let numbering = mesh.numbering(degree);
             if given.dirichlet {
                 let layout = options.layout(numbering.n_nodes);
-                let nodes = mesh.boundary_nodes(size.degree);
+                let nodes = mesh.boundary_nodes(degree);
                 let entries = |&node| (0..layout.components).map(move |c| layout.entry(node, c));
                 let mut entries: Vec<_> = nodes.iter().flat_map(entries).collect();
                 entries.sort_unstable();
@@ -224,10 +239,14 @@ pub fn create(
                 rows.append(given, layout.n_entries())
                     .map_err(|error| error.in_field("constraints"))?;
             }
-            require_ends(&options.basis_nodes)?;
+            // The box's numbering joins cells at the first and the last node of each line.
+            require!(
+                options.element.has_nodes_on_faces(),
+                "on a box, basis_nodes must begin with 0 and end with 1"
+            );
             let mut maps = mesh.maps()?;
-            if maps.is_too_curved_for(size.degree, size.components) {
-                maps = maps.interpolated(size.degree);
+            if maps.is_too_curved_for(degree, size.components) {
+                maps = maps.interpolated(degree);
             }
             Cells { maps, numbering, sharing: Sharing::Known, materials: Vec::new() }
         }
@@ -236,13 +255,12 @@ pub fn create(
         }
         MeshKind::Cells(cells) => Cells {
             maps: CellMaps::new(
-                size.dim,
-                size.geometry_degree,
+                size.geometry.clone(),
                 arrays.on_host("cell_nodes", &cells.cell_nodes)?,
             )?,
             numbering: Numbering::new(
                 size.n_nodes as usize,
-                cube(size.degree + 1, size.dim),
+                size.element.n_nodes(),
                 arrays.on_host("cell_dofs", &cells.cell_dofs)?,
             )?,
             sharing: if cells.periodic { Sharing::Periodic } else { Sharing::Checked },
@@ -252,15 +270,6 @@ pub fn create(
     Ok(Arc::new(Setup::new(arrays.queue, cells, &rows, options)?))
 }
 
-/// The server's own numberings join cells at the first and the last node of each line.
-fn require_ends(nodes: &[f64]) -> Result<()> {
-    require!(
-        nodes[0] == 0.0 && nodes[nodes.len() - 1] == 1.0,
-        "on a box, basis_nodes must begin with 0 and end with 1"
-    );
-    Ok(())
-}
-
 fn on_mesh(
     arrays: Resolver,
     id: &str,
@@ -268,14 +277,14 @@ fn on_mesh(
     rows: ConstraintRows,
     options: SetupOptions,
 ) -> Result<Setup> {
-    let (resident, count) = (arrays.objects.mesh(id)?, conditions.len());
+    let (mesh, count) = (arrays.objects.mesh(id)?, conditions.len());
     require!(
         count <= MAX_BOUNDARY_TERMS,
         "dirichlet has {count} conditions; allowed are {MAX_BOUNDARY_TERMS}"
     );
-    let nodes = &options.basis_nodes;
+    let degree = options.element.degree();
     require!(
-        *nodes == Quadrature::lobatto(nodes.len()).points,
+        options.element == options.element.of_degree(degree),
         "on a mesh_id, leave basis_nodes out"
     );
     let convert = |given: &proto::Dirichlet| {
@@ -285,15 +294,15 @@ fn on_mesh(
         }
         require!(!given.on.is_empty(), "on is missing; name a group, or \"all\"");
         require_in("the number of components", components.len(), 1..=options.components)?;
-        let parts = resident.select_parts(&given.on)?;
+        let parts = mesh.select_parts(&given.on)?;
         Ok(Dirichlet { parts, components, value: given.value.clone() })
     };
     let numbered =
         |(k, given)| convert(given).map_err(|error| error.in_field(&format!("dirichlet[{k}]")));
     let conditions = conditions.iter().enumerate().map(numbered).collect::<Result<Vec<_>>>()?;
-    let bytes = resident.bytes_for_space(nodes.len() - 1) as u128;
+    let bytes = mesh.bytes_for_space(degree) as u128;
     let _host = arrays.queue.host_bytes.reserve(bytes * options.components as u128)?;
-    Setup::on_mesh(arrays.queue, resident, conditions, rows, options)
+    Setup::on_mesh(arrays.queue, mesh, conditions, rows, options)
 }
 
 pub fn update(arrays: Resolver, setup: &Setup, request: &proto::UpdateSetupRequest) -> Result<()> {
@@ -307,9 +316,10 @@ pub fn update(arrays: Resolver, setup: &Setup, request: &proto::UpdateSetupReque
         "give only one of cell_nodes and positions"
     );
     let geometry_degree = request.geometry_degree.max(1) as usize;
+    let geometry = || CellMaps::element_of(setup.dim(), geometry_degree);
     let mut host_bytes = 24 * arrays.length("inhomogeneities", inhomogeneities)? as u128;
     if cell_nodes.is_some() {
-        let per_cell = CellMaps::numbers_per_cell(setup.dim, geometry_degree)?;
+        let per_cell = CellMaps::numbers_per_cell(&geometry()?);
         let shape = format!(
             "{} cells of {per_cell} numbers, at geometry_degree {geometry_degree}",
             setup.n_cells()
@@ -328,11 +338,10 @@ pub fn update(arrays: Resolver, setup: &Setup, request: &proto::UpdateSetupReque
     let moved = positions.is_some().then(|| meshes::moved(arrays, setup, positions)).transpose()?;
     let (moved, _moved_bytes) = moved.unzip();
     let _host_bytes = arrays.queue.host_bytes.reserve(host_bytes)?;
-    let mesh =
-        || CellMaps::new(setup.dim, geometry_degree, arrays.on_host("cell_nodes", cell_nodes)?);
+    let given = || CellMaps::new(geometry()?, arrays.on_host("cell_nodes", cell_nodes)?);
     let values = arrays.on_host("inhomogeneities", inhomogeneities)?;
     setup.update(
-        cell_nodes.is_some().then(mesh).transpose()?.or(moved),
+        cell_nodes.is_some().then(given).transpose()?.or(moved),
         inhomogeneities.is_some().then_some(&values),
     )
 }
@@ -346,8 +355,8 @@ pub fn describe(id: &str, setup: &Setup) -> proto::SetupInfo {
     };
     proto::SetupInfo {
         id: id.to_owned(),
-        dim: setup.dim as u32,
-        degree: setup.basis_nodes.len() as u32 - 1,
+        dim: setup.dim() as u32,
+        degree: setup.element.degree() as u32,
         components: setup.layout.components as u32,
         n_cells: setup.n_cells() as u64,
         n_dofs: setup.layout.n_nodes as u64,

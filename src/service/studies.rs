@@ -21,8 +21,8 @@ use crate::session::{Object, Objects, Retry, Session};
 use crate::solver::Progress;
 use crate::space::Array;
 use crate::study::{
-    Boundary, Integral, Material, MeshedModel, Model, Questions, Reaction, StaticSolution,
-    StaticStudy, Support,
+    HeldValues, Integral, Material, MeshedModel, Model, ModelBoundary, Questions, Reaction,
+    StaticSolution, StaticStudy,
 };
 
 /// What a byte of a problem may take on the host once it is parsed, at a generous guess.
@@ -65,7 +65,7 @@ fn model(given: proto::Model) -> Result<Model> {
     let material =
         |given: proto::Material| Ok(Material { on: given.on, values: values(given.values)? });
     let boundary = |given: proto::Boundary| {
-        Ok(Boundary {
+        Ok(ModelBoundary {
             on: given.on,
             dirichlet: given.dirichlet.map(|value| formula("dirichlet", value)).transpose()?,
             dirichlet_components: values(given.dirichlet_components)?,
@@ -121,7 +121,7 @@ fn setup_request(model: &proto::Model, study: &proto::Study) -> proto::CreateSet
     }
 }
 
-fn dirichlet(support: &Support) -> proto::Dirichlet {
+fn dirichlet(support: &HeldValues) -> proto::Dirichlet {
     proto::Dirichlet {
         on: support.on.clone(),
         value: support.value.clone(),

@@ -27,8 +27,8 @@ const STRIKES: usize = 2;
 
 /// Includes the cells' sides, and leaves det J little room to dip.
 pub fn dense_rule(setup: &Setup) -> Quadrature {
-    let degree = setup.basis_nodes.len() - 1;
-    Quadrature::lobatto(match setup.dim {
+    let degree = setup.element.degree();
+    Quadrature::lobatto(match setup.dim() {
         2 => (4 * degree + 2).min(MAX_POINTS),
         _ => (3 * degree + 2).min(12),
     })
@@ -135,7 +135,7 @@ impl Guard {
                     // Zero, or beyond the barrier not finite.
                     penalty: "1 / (det(grad(u)) > t0) - 1".into(),
                     ..MeshQuality::new(
-                        Metric::find(self.setup.dim, "untangle")?,
+                        Metric::find(self.setup.dim(), "untangle")?,
                         Target::Size("1".into()),
                     )
                 };

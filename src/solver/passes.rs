@@ -126,7 +126,7 @@ impl Passes<'_> {
     /// finds a huge false balance in rounding errors, whose residual exceeds the load itself.
     fn most_excused(&self) -> f64 {
         let setup = self.system.operator.operator.setup();
-        let is_solid = setup.dim > 1 && setup.layout.components == setup.dim;
+        let is_solid = setup.dim() > 1 && setup.layout.components == setup.dim();
         if is_solid && !self.system.motions.has_soft() { 1.0 } else { f64::INFINITY }
     }
 

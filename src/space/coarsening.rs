@@ -10,20 +10,21 @@ use rayon::prelude::*;
 
 use super::{ConstraintRows, Constraints};
 use crate::backend::VectorLayout;
-use crate::element::{Matrix, Quadrature, cube, digit};
+use crate::element::Element;
 use crate::error::{Error, Result};
 use crate::mesh::Numbering;
 
 const NONE: u32 = u32::MAX;
 
 pub struct CoarseSpace {
-    pub basis_nodes: Vec<f64>,
+    pub element: Element,
     pub numbering: Numbering,
     pub constraints: Constraints,
 }
 
 /// Whether nodes ascend from end to end and are symmetric, as coarsening needs.
-pub fn can_coarsen(nodes: &[f64]) -> bool {
+pub fn can_coarsen(element: &Element) -> bool {
+    let nodes = element.line();
     let mirrored = nodes.iter().zip(nodes.iter().rev()).all(|(a, b)| (a + b - 1.0).abs() < 1e-9);
     nodes[0].abs() < 1e-9 && nodes.is_sorted() && mirrored
 }
@@ -50,17 +51,14 @@ fn representatives(fine: &[f64], coarse: &[f64]) -> Vec<usize> {
 }
 
 pub fn coarsen(
-    dim: usize,
-    fine_nodes: &[f64],
+    fine_element: &Element,
     fine: &Numbering,
     (layout, constraints): (VectorLayout, &Constraints),
     max_weights: usize,
 ) -> Result<CoarseSpace> {
-    let mut basis_nodes = Quadrature::lobatto(coarser(fine_nodes.len() - 1) + 1).points;
-    let picks = representatives(fine_nodes, &basis_nodes);
-    let (n_fine, n) = (fine_nodes.len(), picks.len());
-    let in_fine_cell = |local| (0..dim).map(|d| picks[digit(local, n, d)] * cube(n_fine, d)).sum();
-    let locals: Vec<usize> = (0..cube(n, dim)).map(in_fine_cell).collect();
+    let mut element = fine_element.of_degree(coarser(fine_element.degree()));
+    let picks = representatives(fine_element.line(), element.line());
+    let locals = fine_element.picked_nodes(&picks);
     let mut table = vec![0; fine.n_cells() * locals.len()];
     table.par_chunks_mut(locals.len()).enumerate().for_each(|(cell, nodes)| {
         nodes.iter_mut().zip(&locals).for_each(|(node, &local)| *node = fine.cell(cell)[local]);
@@ -91,9 +89,10 @@ pub fn coarsen(
     let places = find_places(fine, between.map(|entry| layout.node(entry.0)));
     if !places.is_empty() {
         // The rows are exact only if the coarse nodes lie where the fine ones do.
-        basis_nodes = picks.iter().map(|&pick| fine_nodes[pick]).collect();
+        let line: Vec<_> = picks.iter().map(|&pick| fine_element.line()[pick]).collect();
+        element = Element::new(element.reference(), &line);
     }
-    let interpolation = Matrix::interpolation(&basis_nodes, fine_nodes);
+    let interpolation = element.values_at(&fine_element.nodes());
     let expand = |entry: u32, weight: f64, row: &mut Vec<(u32, f64)>| match (
         coarse_entry(entry),
         places.get(&layout.node(entry)),
@@ -101,13 +100,7 @@ pub fn coarsen(
         (Some(column), _) => row.push((column, weight)),
         (None, None) => (),
         (None, Some(&(cell, place))) => {
-            let share = |local| {
-                (0..dim)
-                    .map(|d| interpolation[(digit(place, n_fine, d), digit(local, n, d))])
-                    .product::<f64>()
-            };
-            let shares =
-                numbering.cell(cell).iter().enumerate().map(|(local, &node)| (node, share(local)));
+            let shares = numbering.cell(cell).iter().copied().zip(interpolation.row(place));
             let column = |(node, share)| {
                 (coarse_layout.entry(node, layout.component(entry)), weight * share)
             };
@@ -132,7 +125,7 @@ pub fn coarsen(
         }
         outcome => outcome?,
     };
-    Ok(CoarseSpace { basis_nodes, numbering, constraints })
+    Ok(CoarseSpace { element, numbering, constraints })
 }
 
 /// For each of some nodes, a cell that has it and its place there.
@@ -157,6 +150,7 @@ fn find_places(
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::element::Quadrature;
 
     #[test]
     fn representatives_ascend_and_are_symmetric() {

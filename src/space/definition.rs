@@ -7,13 +7,13 @@ use super::device_constraints::{ConstraintAction, DeviceConstraints};
 use super::items::Items;
 use super::vector::Identity;
 use crate::backend::{Buffer, ElementType, FieldArgs, Queue, Reservation, VectorLayout};
+use crate::element::Element;
 use crate::error::{Result, require, require_length};
 use crate::mesh::Numbering;
 
 pub struct Space {
     pub queue: Queue,
-    pub dim: usize,
-    pub basis_nodes: Vec<f64>,
+    pub element: Element,
     pub layout: VectorLayout,
     /// The cells' nodes.
     pub(crate) items: Arc<Items>,
@@ -33,7 +33,7 @@ impl Space {
         Ok(Self {
             _host_bytes: self.queue.host_bytes.reserve(constraints.host.bytes() as u128)?,
             queue: self.queue.clone(),
-            basis_nodes: self.basis_nodes.clone(),
+            element: self.element.clone(),
             layout: VectorLayout { components, ..self.layout },
             items: self.items.clone(),
             identity: self.identity.on_same_mesh(),
@@ -55,9 +55,8 @@ impl Space {
         self.constraints.transposed.n_rows() > 0
     }
 
-    /// Whether the values on a face depend only on the nodes that lie on it.
-    pub(crate) fn has_nodes_on_faces(&self) -> bool {
-        self.basis_nodes.first() == Some(&0.0) && self.basis_nodes.last() == Some(&1.0)
+    pub fn dim(&self) -> usize {
+        self.element.dim()
     }
 
     pub fn n_cells(&self) -> usize {

@@ -3,6 +3,7 @@
 use rayon::prelude::*;
 
 use crate::backend::VectorLayout;
+use crate::element::Element;
 use crate::error::{Error, Result, invalid, require};
 use crate::form::{Graph, Leaf, Program, Scope};
 use crate::mesh::{CellMaps, CellPart, HeldNode, HeldPart, Mesh, Numbering, held_nodes};
@@ -20,7 +21,7 @@ pub struct Dirichlet {
 }
 
 /// A Dirichlet condition with its value compiled.
-pub(crate) struct Condition {
+pub(crate) struct CompiledDirichlet {
     pub parts: Vec<HeldPart>,
     pub components: Vec<usize>,
     program: Program,
@@ -44,7 +45,7 @@ impl Held {
     }
 }
 
-impl Condition {
+impl CompiledDirichlet {
     pub fn new(given: Dirichlet, mesh: &Mesh, n_components: usize) -> Result<Self> {
         let Dirichlet { parts, components, value } = given;
         for &component in &components {
@@ -54,7 +55,7 @@ impl Condition {
             );
         }
         let graph = Graph::default();
-        let value = Scope::new(&graph, mesh.maps().dim).parse_field(
+        let value = Scope::new(&graph, mesh.dim()).parse_field(
             "value",
             &value,
             &[&[], &[components.len()]],
@@ -67,9 +68,13 @@ impl Condition {
         Ok(Self { parts: mesh.with_coarse_parts(parts), components, program })
     }
 
-    /// About the most host memory that [`evaluate`] takes for it, with `n` nodes per direction.
-    pub fn bytes_to_evaluate(&self, n: usize) -> u128 {
-        let n_nodes: usize = self.parts.iter().map(|held| n.pow(held.part.dim() as u32)).sum();
+    /// About the most host memory that [`evaluate`] takes for it.
+    pub fn bytes_to_evaluate(&self, element: &Element) -> u128 {
+        let reference = element.reference();
+        let count = |held: &HeldPart| {
+            reference.reference_of(held.part.local).n_points(element.degree() + 1)
+        };
+        let n_nodes: usize = self.parts.iter().map(count).sum();
         (n_nodes * (size_of::<HeldNode>() + size_of::<Held>() * self.components.len())) as u128
     }
 
@@ -89,17 +94,17 @@ impl Condition {
             self.values(position).nth(held.slot).map_or(0.0, |value| (value - held.value).abs())
         };
         // The lesser side, since a value may jump or end at the seam.
-        let changes = (0..maps.dim).map(|axis| change(axis, step).min(change(axis, -step)));
+        let changes = (0..maps.dim()).map(|axis| change(axis, step).min(change(axis, -step)));
         VALUE_NOISE * held.value.abs() + changes.filter(|change| change.is_finite()).sum::<f64>()
     }
 }
 
 /// The held entries, ascending. Where conditions meet, the later one holds.
 pub(crate) fn evaluate(
-    conditions: &[Condition],
+    conditions: &[CompiledDirichlet],
     maps: &CellMaps,
     numbering: &Numbering,
-    basis_nodes: &[f64],
+    element: &Element,
     layout: VectorLayout,
 ) -> Result<Vec<Held>> {
     let mut asked = Vec::new();
@@ -114,11 +119,11 @@ pub(crate) fn evaluate(
                 slot,
             })
         };
-        let nodes = held_nodes(maps, numbering, basis_nodes, &given.parts);
+        let nodes = held_nodes(maps, numbering, element, &given.parts);
         asked.par_extend(nodes.into_par_iter().flat_map_iter(at_node));
     }
     if let Some(held @ Held { value, at, .. }) = asked.iter().find(|a| !a.value.is_finite()) {
-        let position = &at.position[..maps.dim];
+        let position = &at.position[..maps.dim()];
         return Err(held.blame(invalid!("value is {value} at {position:?}; it must be finite")));
     }
     asked.par_sort_by_key(|held| held.entry);
@@ -130,7 +135,7 @@ pub(crate) fn evaluate(
 }
 
 /// Refuses what is asked of one entry if its periodic copies would differ.
-fn check_seam(conditions: &[Condition], maps: &CellMaps, asked: &[Held]) -> Result<()> {
+fn check_seam(conditions: &[CompiledDirichlet], maps: &CellMaps, asked: &[Held]) -> Result<()> {
     let (last, earlier) = asked.split_last().expect("an entry is asked for");
     let uncertainty = |held: &Held| conditions[held.condition as usize].uncertainty(maps, held);
     let meets_a_later = |held: &Held| {
@@ -149,8 +154,8 @@ fn check_seam(conditions: &[Condition], maps: &CellMaps, asked: &[Held]) -> Resu
         "the value is {} at {:?}, but {} is given at {:?}. The mesh is periodic, and \
          these are one node on the two sides of a seam; give them the same value",
         last.value,
-        &last.at.position[..maps.dim],
+        &last.at.position[..maps.dim()],
         other.value,
-        &other.at.position[..maps.dim]
+        &other.at.position[..maps.dim()]
     )))
 }

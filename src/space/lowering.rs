@@ -3,9 +3,9 @@
 use rayon::prelude::*;
 
 use super::{ConstraintRows, Constraints};
-use crate::element::{Quadrature, digit};
+use crate::element::{Point, difference};
 use crate::error::Result;
-use crate::mesh::{CellMaps, HangingNode, Mesh, Numbering, Point, ShapeValues, difference};
+use crate::mesh::{CellMaps, HangingNode, Mesh, Numbering};
 
 /// `cells` are the mesh's, perhaps moved, and `numbering` is its own at `degree`.
 pub fn lowered(
@@ -14,33 +14,34 @@ pub fn lowered(
     degree: usize,
     numbering: &Numbering,
 ) -> Result<CellMaps> {
-    let (mut lowered, dim) = (cells.interpolated(degree), cells.dim);
+    let (lowered, dim) = (cells.interpolated(degree), cells.dim());
     if !mesh.has_hanging_nodes() {
         return Ok(lowered);
     }
-    let (points, nodes) = (Quadrature::lobatto(degree + 1).points, cells.reference_nodes());
+    let (element, nodes) = (lowered.element().clone(), lowered.element().nodes());
     let (mut rows, mut places) = (ConstraintRows::default(), Vec::new());
-    mesh.visit_hanging_nodes(degree, numbering, |HangingNode { node, cell, weights }| {
+    mesh.visit_hanging_nodes(&element, numbering, |HangingNode { node, cell, weights }| {
         let column = |&(local, weight): &(usize, f64)| (numbering.cell(cell)[local], weight);
         rows.push(node, weights.iter().map(column), 0.0);
-        let along = |d| weights.iter().map(|&(k, w)| w * points[digit(k, degree + 1, d)]).sum();
+        let along = |d: usize| weights.iter().map(|&(k, w)| w * nodes.get(k)[d]).sum();
         places.push((cell, [0, 1, 2].map(along)));
         Ok(())
     })?;
     // A node moves as the coarse cell does there, which is right across a periodic seam too.
     let shift = |&(cell, place): &(usize, Point)| {
-        let [new, old] = [(&lowered, &points), (cells, &nodes)]
-            .map(|(maps, nodes)| ShapeValues::new(nodes, &place[..dim]).evaluate(maps, cell).0);
+        let [new, old] =
+            [&lowered, cells].map(|maps| maps.evaluate(cell, &maps.element().at(place)).0);
         difference(new, old)
     };
     let shifts: Vec<_> = places.par_iter().map(shift).collect();
     let chains = Constraints::new(&rows, numbering.n_nodes, u32::MAX as usize)?;
+    let mut positions = lowered.into_nodes();
     for axis in 0..dim {
         let along_axis: Vec<_> = shifts.iter().map(|shift| shift[axis]).collect();
         let totals = chains.inhomogeneities(&along_axis)?;
-        lowered.nodes.par_chunks_mut(dim).zip(&numbering.table).for_each(|(position, &node)| {
+        positions.par_chunks_mut(dim).zip(&numbering.table).for_each(|(position, &node)| {
             position[axis] += chains.find(node).map_or(0.0, |row| totals[row]);
         });
     }
-    Ok(lowered)
+    CellMaps::new(element, positions)
 }

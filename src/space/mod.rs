@@ -33,5 +33,5 @@ pub use lowering::lowered;
 pub use mobility::{Mobility, unshared_faces};
 pub use nodes::ContinuousNodes;
 pub use probes::{Probe, find_probes};
-pub use schedule::{Assembly, Phase, Schedule, tasks};
+pub use schedule::{Assembly, Schedule, Tasks, tasks};
 pub(crate) use vector::Identity;

@@ -2,6 +2,7 @@
 
 use super::ConstraintRows;
 use crate::backend::SparseRows;
+use crate::element::Element;
 use crate::error::Result;
 use crate::mesh::{HangingNode, Mesh, Numbering, require_32_bits};
 
@@ -30,7 +31,8 @@ fn hanging_rows(mesh: &Mesh, degree: usize, numbering: &Numbering) -> Result<Con
         return Ok(ConstraintRows::default());
     }
     let mut rows = SparseRows::default();
-    mesh.visit_hanging_nodes(degree, numbering, |HangingNode { node, cell, weights }| {
+    let element = Element::lobatto(mesh.reference(), degree);
+    mesh.visit_hanging_nodes(&element, numbering, |HangingNode { node, cell, weights }| {
         let nodes = numbering.cell(cell);
         rows.push(node, weights.iter().map(|&(local, weight)| (nodes[local], weight)));
         require_32_bits(rows.columns.len(), "hanging-node weights", degree)

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::{Constraints, MAX_COLOURS};
 use crate::backend::{Profile, VectorLayout};
+use crate::element::difference;
 use crate::error::{Result, invalid};
 use crate::mesh::{CellMaps, Numbering};
 
@@ -21,13 +22,13 @@ pub enum Assembly {
 }
 
 /// Ranges of cells that run together.
-pub type Phase = Vec<Range<usize>>;
+pub type Tasks = Vec<Range<usize>>;
 
 pub struct Schedule {
     /// The client's number for each cell.
     pub order: Vec<u32>,
     /// For work that scatters into shared nodes.
-    pub phases: Vec<Phase>,
+    pub phases: Vec<Tasks>,
     /// On the CPU, which has one phase: the earlier tasks that each must wait for.
     pub waits: Vec<Vec<usize>>,
     /// The colour of each of the client's cells, where colouring was asked for.
@@ -35,7 +36,7 @@ pub struct Schedule {
 }
 
 /// Splits work whose items are independent.
-pub fn tasks(profile: Profile, n_items: usize, points_per_item: usize) -> Phase {
+pub fn tasks(profile: Profile, n_items: usize, points_per_item: usize) -> Tasks {
     let size = match profile.scatters_with_atomics {
         true => n_items.max(1),
         false => n_items.div_ceil(MOST_TASKS).max(LEAST_POINTS_PER_TASK.div_ceil(points_per_item)),
@@ -99,7 +100,7 @@ fn jumps_about(maps: &CellMaps, order: &[u32]) -> bool {
     let is_far = |cells: &&[u32]| {
         let [a, b] = [cells[0], cells[cells.len() - 1]].map(|cell| cell as usize);
         let reach = FAR_IN_CELLS * maps.edge_lengths(a).fold(0.0, f64::max);
-        (0..maps.dim).any(|axis| (maps.cell(a)[axis] - maps.cell(b)[axis]).abs() > reach)
+        difference(maps.corner(a, 0), maps.corner(b, 0)).iter().any(|gap| gap.abs() > reach)
     };
     let samples = order.windows(5).step_by(order.len().div_ceil(SAMPLES));
     2 * samples.filter(is_far).count() > SAMPLES
@@ -134,7 +135,7 @@ fn colour_cells(
 }
 
 /// Puts tasks that share a node far apart, so that one seldom has to wait for the other.
-fn sort_by_colour(numbering: &Numbering, order: &[u32], tasks: Phase) -> Phase {
+fn sort_by_colour(numbering: &Numbering, order: &[u32], tasks: Tasks) -> Tasks {
     let nodes_of = |task: usize, nodes: &mut Vec<u32>| {
         order[tasks[task].clone()]
             .iter()
@@ -149,7 +150,7 @@ fn sort_by_colour(numbering: &Numbering, order: &[u32], tasks: Phase) -> Phase {
 
 /// For each task, those that were the last before it to touch one of its nodes. So every node
 /// gets its sums in the tasks' order, whatever the number of threads.
-fn waits(numbering: &Numbering, order: &[u32], tasks: &Phase) -> Vec<Vec<usize>> {
+fn waits(numbering: &Numbering, order: &[u32], tasks: &Tasks) -> Vec<Vec<usize>> {
     const { assert!(MOST_TASKS <= u16::MAX as usize) };
     let mut last_tasks = vec![u16::MAX; numbering.n_nodes];
     let waits_of = |(task, cells): (usize, &Range<usize>)| {

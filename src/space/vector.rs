@@ -7,37 +7,34 @@ use foldhash::quality::FixedState;
 use rayon::prelude::*;
 
 use super::{Array, Space};
-use crate::element::cube;
+use crate::element::MAX_CORNERS;
 use crate::error::{Result, require};
 use crate::mesh::CellMaps;
 
 /// Digests by which spaces are compared, whichever set-ups they were made for.
 pub(crate) struct Identity {
     /// Of the cells' corners when the space was made.
-    maps: u64,
+    corners: u64,
     /// Of the cells' nodes, found when two spaces first meet.
     numbering: OnceLock<u64>,
 }
 
 impl Identity {
     pub fn new(maps: &CellMaps) -> Self {
-        let (dim, degree) = (maps.dim, maps.degree);
-        let node_at = |corner: usize| -> usize {
-            (0..dim).map(|d| (corner >> d & 1) * degree * cube(degree + 1, d)).sum()
-        };
-        let corners: Vec<_> = (0..1 << dim).map(node_at).collect();
         let digest = |cell: usize| {
-            let mut bits = [0; 24];
-            let coordinates = corners.iter().flat_map(|node| &maps.cell(cell)[node * dim..][..dim]);
-            bits.iter_mut().zip(coordinates).for_each(|(bits, x)| *bits = (x + 0.0).to_bits());
+            let mut bits = [[0; 3]; MAX_CORNERS];
+            for (bits, corner) in bits.iter_mut().zip(0..maps.reference().n_corners() as u32) {
+                *bits = maps.corner(cell, corner).map(|x| (x + 0.0).to_bits());
+            }
             FixedState::default().hash_one((cell, bits))
         };
-        let maps = (0..maps.n_cells()).into_par_iter().map(digest).reduce(|| 0, u64::wrapping_add);
-        Self { maps, numbering: OnceLock::new() }
+        let corners =
+            (0..maps.n_cells()).into_par_iter().map(digest).reduce(|| 0, u64::wrapping_add);
+        Self { corners, numbering: OnceLock::new() }
     }
 
     pub fn on_same_mesh(&self) -> Self {
-        Self { maps: self.maps, numbering: OnceLock::new() }
+        Self { corners: self.corners, numbering: OnceLock::new() }
     }
 }
 
@@ -62,20 +59,19 @@ impl Space {
             return Ok(true);
         }
         let is_scalar = length == self.layout.n_nodes;
-        Ok(self.dim == other.dim
-            && self.basis_nodes == other.basis_nodes
+        Ok(self.element == other.element
             && self.layout.n_nodes == other.layout.n_nodes
             && (is_scalar || self.layout.interleaved == other.layout.interleaved)
             && self.numbering_digest()? == other.numbering_digest()?)
     }
 
     pub fn is_on_mesh_of(&self, other: &Self) -> bool {
-        self.n_cells() == other.n_cells() && self.identity.maps == other.identity.maps
+        self.n_cells() == other.n_cells() && self.identity.corners == other.identity.corners
     }
 
     fn describe(&self) -> String {
         let order = if self.layout.interleaved { ", interleaved" } else { "" };
-        format!("degree {} on {} cells{order}", self.basis_nodes.len() - 1, self.n_cells())
+        format!("degree {} on {} cells{order}", self.element.degree(), self.n_cells())
     }
 
     /// Refuses a vector of another space. A plain array passes.

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use super::model::{Boundary, Model};
+use super::model::{Model, ModelBoundary};
 use crate::error::{Error, Result, invalid, quoted, require};
 use crate::form::{Formula, Graph, Scope, Tensor};
 use crate::mesh::{Face, Mesh};
-use crate::physics::{Condition, Extent, Physics};
+use crate::physics::{Condition, Physics, Rank};
 
 const AXES: [&str; 3] = ["x", "y", "z"];
 /// The most supports, the most loads and the most Robin terms that a model may have.
@@ -14,12 +14,12 @@ const MOST_OF_A_KIND: usize = 64;
 
 /// Where in the model something was written.
 #[derive(Clone)]
-pub(super) struct Source {
+pub(super) struct Provenance {
     pub boundary: usize,
     key: &'static str,
 }
 
-impl Source {
+impl Provenance {
     /// `field` is its key, or a part of it.
     pub fn path(&self, field: Option<&String>) -> [String; 2] {
         [format!("boundary[{}]", self.boundary), field.map_or(self.key, String::as_str).into()]
@@ -27,19 +27,19 @@ impl Source {
 }
 
 /// Held values, as a set-up takes them.
-pub struct Support {
+pub struct HeldValues {
     pub on: Vec<String>,
     /// None stands for all.
     pub components: Vec<usize>,
     pub value: String,
-    pub(super) source: Source,
+    pub(super) source: Provenance,
 }
 
 #[derive(Clone)]
 pub(super) struct FaceTerm {
     pub faces: Arc<[Face]>,
     pub condition: &'static Condition,
-    pub source: Source,
+    pub source: Provenance,
     formula: Formula,
     groups: String,
 }
@@ -48,7 +48,7 @@ impl FaceTerm {
     /// What is tested against v.
     pub fn value(&self, scope: &Scope, components: usize) -> Result<Tensor> {
         let Condition { key, extents, term, .. } = *self.condition;
-        let shapes = Extent::shapes(extents, scope.dim, components);
+        let shapes = Rank::shapes(extents, scope.dim, components);
         let shapes: Vec<_> = shapes.iter().map(Vec::as_slice).collect();
         let given = self.formula.parse(&scope.without_field(), key)?.fitted(&shapes);
         let misfit = |complaint| Error::about(key, format!("on {} {complaint}", self.groups));
@@ -58,7 +58,7 @@ impl FaceTerm {
 
 #[derive(Default)]
 pub(super) struct Boundaries {
-    pub supports: Vec<Support>,
+    pub supports: Vec<HeldValues>,
     pub terms: Vec<FaceTerm>,
 }
 
@@ -72,7 +72,7 @@ impl Boundaries {
                     "`on` is missing or empty; name a group, or \"all\""
                 );
                 all.add_terms(model.physics, mesh, number, boundary)?;
-                all.add_supports(model.physics, mesh.maps().dim, number, boundary)?;
+                all.add_supports(model.physics, mesh.dim(), number, boundary)?;
                 let stiff = all.terms.iter().filter(|term| term.condition.is_stiffness).count();
                 require!(
                     all.supports.len().max(stiff).max(all.terms.len() - stiff) <= MOST_OF_A_KIND,
@@ -90,7 +90,7 @@ impl Boundaries {
         physics: &Physics,
         mesh: &Mesh,
         number: usize,
-        boundary: &Boundary,
+        boundary: &ModelBoundary,
     ) -> Result<()> {
         let groups = boundary.on.join(", ");
         let refusal = |what: String| {
@@ -112,7 +112,7 @@ impl Boundaries {
             require!(!faces.is_empty(), "no faces are selected by {groups}");
             self.terms.push(FaceTerm {
                 faces: faces.into(),
-                source: Source { boundary: number, key: condition.key },
+                source: Provenance { boundary: number, key: condition.key },
                 formula: formula.clone(),
                 groups: groups.clone(),
                 condition,
@@ -126,14 +126,14 @@ impl Boundaries {
         physics: &Physics,
         dim: usize,
         number: usize,
-        boundary: &Boundary,
+        boundary: &ModelBoundary,
     ) -> Result<()> {
         let mut add = |formula: &Formula, field: &str, components| -> Result<()> {
             // A set-up reads the value as one text, in which a column would not be the user's.
             formula.parse(&Scope::new(&Graph::default(), dim), field)?;
-            let source = Source { boundary: number, key: "dirichlet" };
+            let source = Provenance { boundary: number, key: "dirichlet" };
             let on = boundary.on.clone();
-            self.supports.push(Support { on, components, value: formula.text(), source });
+            self.supports.push(HeldValues { on, components, value: formula.text(), source });
             Ok(())
         };
         if let Some(formula) = &boundary.dirichlet {
@@ -155,7 +155,7 @@ impl Boundaries {
 pub(super) fn in_model_terms<'a>(
     error: Error,
     list: &str,
-    sources: impl Iterator<Item = &'a Source>,
+    sources: impl Iterator<Item = &'a Provenance>,
 ) -> Error {
     let Some((entry, inner)) = error.path().split_first() else { return error };
     let mut sources = sources.enumerate();

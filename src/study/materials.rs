@@ -10,7 +10,7 @@ use crate::error::{Error, Result, invalid, require};
 use crate::form::{PhysicalForm, Scope, Terms};
 use crate::mesh::Mesh;
 use crate::operator::{Coefficient, CoefficientValues, Coefficients};
-use crate::physics::{Physics, Plane, Point, Setting, Table, Values};
+use crate::physics::{MaterialPoint, Physics, Plane, Setting, Table, Values};
 use crate::space::Array;
 
 /// A physics with the values of its constants.
@@ -41,7 +41,7 @@ fn field_of(material: usize) -> String {
 
 impl CellMaterials {
     pub fn new(model: &Model, mesh: &Mesh, queue: &Queue) -> Result<Self> {
-        let n_cells = mesh.maps().n_cells();
+        let n_cells = mesh.n_cells();
         let _host_bytes = queue.host_bytes.reserve(8 * n_cells as u128)?;
         let mut numbers = vec![0; n_cells];
         let index = mesh.region_index();
@@ -88,7 +88,7 @@ impl CellMaterials {
 impl Medium {
     pub fn new(model: &Model, mesh: &Mesh, cells: &CellMaterials) -> Result<Self> {
         let Model { physics, plane, .. } = *model;
-        let dim = mesh.maps().dim;
+        let dim = mesh.dim();
         let components = if physics.is_vector { dim } else { 1 };
         let blame = |material, error: Error| error.in_field(&field_of(material));
         let mut keys: Vec<_> = physics.constants.iter().map(|constant| constant.key).collect();
@@ -131,10 +131,10 @@ impl Medium {
         !self.tables.iter().any(Table::has_rows)
     }
 
-    pub fn at<'a>(&self, scope: &'a Scope) -> Result<Point<'a>> {
+    pub fn at<'a>(&self, scope: &'a Scope) -> Result<MaterialPoint<'a>> {
         let value = |table: &Table| Ok((table.key, table.value(scope)?));
         let values: BTreeMap<_, _> = self.tables.iter().map(value).collect::<Result<_>>()?;
-        Ok(Point { scope, components: self.components, plane: self.plane, values })
+        Ok(MaterialPoint { scope, components: self.components, plane: self.plane, values })
     }
 }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::boundaries::{Boundaries, FaceTerm, Support, in_model_terms};
+use super::boundaries::{Boundaries, FaceTerm, HeldValues, in_model_terms};
 use super::materials::{CellMaterials, Medium};
 use super::model::Model;
 use super::points::values_of;
@@ -98,7 +98,7 @@ impl MeshedModel<'_> {
         self.medium.components
     }
 
-    pub fn supports(&self) -> &[Support] {
+    pub fn supports(&self) -> &[HeldValues] {
         &self.boundaries.supports
     }
 
@@ -127,7 +127,7 @@ impl MeshedModel<'_> {
     /// Numbers and expressions are judged alike: by their values at the quadrature points.
     fn check_limits(&self, setup: &Arc<Setup>, algebra: &Algebra) -> Result<()> {
         let graph = Graph::default();
-        let mut scope = Scope::new(&graph, setup.dim);
+        let mut scope = Scope::new(&graph, setup.dim());
         if self.medium.is_uniform() && first_broken_limit(&self.medium, &scope)?[0] == Node::ZERO {
             return Ok(());
         }

@@ -13,8 +13,8 @@ mod points;
 mod results;
 mod statics;
 
-pub use self::boundaries::Support;
+pub use self::boundaries::HeldValues;
 pub use self::meshed::MeshedModel;
-pub use self::model::{Boundary, Material, Model};
+pub use self::model::{Material, Model, ModelBoundary};
 pub use self::results::{Integral, Questions, Reaction, Results};
 pub use self::statics::{StaticSolution, StaticStudy};

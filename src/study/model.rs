@@ -12,7 +12,7 @@ pub struct Model {
     pub values: Values,
     /// A cell belongs to the last that names it.
     pub materials: Vec<Material>,
-    pub boundaries: Vec<Boundary>,
+    pub boundaries: Vec<ModelBoundary>,
 }
 
 #[derive(Debug)]
@@ -22,7 +22,7 @@ pub struct Material {
 }
 
 #[derive(Debug)]
-pub struct Boundary {
+pub struct ModelBoundary {
     pub on: Vec<String>,
     /// For all components.
     pub dirichlet: Option<Formula>,

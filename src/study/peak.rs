@@ -6,9 +6,9 @@
 use rayon::prelude::*;
 
 use super::points::values_of;
-use crate::element::{Matrix, Quadrature, TensorProduct, cube};
+use crate::element::{Element, Gradients, Quadrature, cross, dot};
 use crate::error::Result;
-use crate::mesh::{CellMaps, cross, dot};
+use crate::mesh::CellMaps;
 use crate::operator::Integrand;
 use crate::space::Algebra;
 
@@ -19,17 +19,17 @@ const LEAST_DETERMINANT: f64 = 1e-6;
 
 pub(super) fn peak(integrand: Integrand, algebra: &Algebra, result: &str) -> Result<f64> {
     let setup = integrand.setup;
-    let nodes = &setup.basis_nodes;
-    let rule = Some(Quadrature::lobatto(nodes.len()));
+    let element = &setup.element;
+    let rule = Some(Quadrature::lobatto(element.degree() + 1));
     let work = Integrand { rule, ..integrand }.evaluate(&[result.into()])?;
     let mesh_bytes = setup.size(setup.shape().degree()).bytes().1;
     let _host = setup.queue.host_bytes.reserve(8 * work.length() as u128 + mesh_bytes)?;
     let values = values_of(work, algebra)?;
 
     let given = setup.mesh()?.maps();
-    let is_lowered = given.is_too_curved_for(nodes.len() - 1, setup.layout.components);
+    let is_lowered = given.is_too_curved_for(element.degree(), setup.layout.components);
     let lowered = is_lowered.then(|| setup.maps()).transpose()?;
-    let corners = Corners::new(lowered.as_ref().unwrap_or(given), nodes);
+    let corners = Corners::new(lowered.as_ref().unwrap_or(given), element);
     let raise = |peak: f64, (cell, values): (usize, &[f64])| {
         if !values.iter().any(|&value| value > peak) {
             return peak;
@@ -38,44 +38,19 @@ pub(super) fn peak(integrand: Integrand, algebra: &Algebra, result: &str) -> Res
         let sound = sound.filter(|&(value, is_sound)| is_sound && value.is_finite());
         sound.fold(peak, |peak, (&value, _)| peak.max(value))
     };
-    let cells = values.par_chunks(cube(nodes.len(), setup.dim)).enumerate();
+    let cells = values.par_chunks(element.n_nodes()).enumerate();
     Ok(cells.fold(|| 0.0, raise).reduce(|| 0.0, f64::max))
 }
 
 /// The angles between a cell's directions at its nodes.
 struct Corners<'a> {
     maps: &'a CellMaps,
-    values: Matrix,
-    slopes: Matrix,
-    n_nodes: usize,
+    gradients: Gradients,
 }
 
 impl<'a> Corners<'a> {
-    fn new(maps: &'a CellMaps, nodes: &[f64]) -> Self {
-        let own = maps.reference_nodes();
-        Self {
-            values: Matrix::interpolation(&own, nodes),
-            slopes: Matrix::derivative(&own, nodes),
-            n_nodes: cube(nodes.len(), maps.dim),
-            maps,
-        }
-    }
-
-    /// For each node, its tangent along each direction, filled up to three dimensions.
-    fn tangents(&self, cell: usize) -> Vec<[[f64; 3]; 3]> {
-        let dim = self.maps.dim;
-        let mut positions = Vec::new();
-        self.maps.relative_cell(cell, &mut positions);
-        let mut product = TensorProduct::default();
-        let mut tangents = vec![[[1.0, 0.0, 0.0], [0.0, 1.0, 0.0], [0.0, 0.0, 1.0]]; self.n_nodes];
-        for along in 0..dim {
-            let matrices = (0..dim).map(|d| if d == along { &self.slopes } else { &self.values });
-            let found = product.apply(matrices, &positions, dim).chunks(dim);
-            for (node, tangent) in tangents.iter_mut().zip(found) {
-                node[along][..dim].copy_from_slice(tangent);
-            }
-        }
-        tangents
+    fn new(maps: &'a CellMaps, element: &Element) -> Self {
+        Self { maps, gradients: maps.element().gradients_at(&element.nodes()) }
     }
 
     fn are_sound(&self, cell: usize) -> Vec<bool> {
@@ -83,8 +58,14 @@ impl<'a> Corners<'a> {
             let determinant = dot(a, cross(b, c));
             (determinant, determinant / (dot(a, a) * dot(b, b) * dot(c, c)).sqrt())
         };
-        let (determinants, sines): (Vec<_>, Vec<_>) =
-            self.tangents(cell).into_iter().map(measure).unzip();
+        let mut positions = Vec::new();
+        self.maps.relative_cell(cell, &mut positions);
+        let (determinants, sines): (Vec<_>, Vec<_>) = self
+            .gradients
+            .tangents(&mut Default::default(), &positions)
+            .iter()
+            .map(measure)
+            .unzip();
         let largest = |values: &[f64]| values.iter().copied().fold(0.0, f64::max);
         let least_determinant = LEAST_DETERMINANT * largest(&determinants);
         let least_sine = LEAST_SINE * largest(&sines);

@@ -47,14 +47,14 @@ pub struct Results {
 }
 
 /// Questions that have been checked, so that a mistake in them does not cost a solve.
-pub(super) struct Reader<'a> {
+pub(super) struct ResultReader<'a> {
     integrand: Integrand<'a>,
     integrals: &'a [Integral],
     sampler: Option<RowMatrix>,
     has_peak: bool,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> ResultReader<'a> {
     pub fn new(model: &MeshedModel, setup: &'a Arc<Setup>, asked: &'a Questions) -> Result<Self> {
         let integrand = model.integrand(setup);
         let zeros = Arc::new(setup.queue.zeros(setup.layout.n_entries(), ElementType::F64)?);
@@ -69,7 +69,7 @@ impl<'a> Reader<'a> {
             check().map_err(|error| integral.blamed(k, error))?;
         }
         for (k, point) in asked.probes.iter().enumerate() {
-            require_length(&format!("probes[{k}]"), point.len(), setup.dim, "its coordinates")?;
+            require_length(&format!("probes[{k}]"), point.len(), setup.dim(), "its coordinates")?;
         }
         let sampler = (!asked.probes.is_empty()).then(|| setup.sampler(&asked.probes.concat()));
         Ok(Self {

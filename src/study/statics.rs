@@ -5,7 +5,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use super::meshed::MeshedModel;
-use super::results::{Questions, Reaction, Reader, Results};
+use super::results::{Questions, Reaction, ResultReader, Results};
 use crate::backend::{Buffer, ElementType};
 use crate::error::Result;
 use crate::operator::Setup;
@@ -38,7 +38,7 @@ impl StaticStudy {
         algebra: &Algebra,
         progress: Progress,
     ) -> Result<StaticSolution> {
-        let reader = Reader::new(model, setup, &self.questions)?;
+        let reader = ResultReader::new(model, setup, &self.questions)?;
         let load = model.load(setup);
         let operator = Arc::new(Mutex::new(model.operator(setup)?));
         let mut solver = Solver::new(operator.clone(), self.solver, algebra)?;

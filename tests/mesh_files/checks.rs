@@ -44,11 +44,14 @@ pub fn assert_close(found: f64, expected: f64, tolerance: f64) {
 
 #[track_caller]
 pub fn assert_same_nodes(found: &CellMaps, expected: &CellMaps) {
-    let shape = |maps: &CellMaps| (maps.dim, maps.degree, maps.n_cells());
+    let shape = |maps: &CellMaps| (maps.dim(), maps.degree(), maps.n_cells());
     assert_eq!(shape(found), shape(expected));
-    let size = expected.nodes.iter().fold(0.0, |most, x| x.abs().max(most));
-    let gap =
-        found.nodes.iter().zip(&expected.nodes).fold(0.0, |most, (a, b)| (a - b).abs().max(most));
+    let size = expected.nodes().iter().fold(0.0, |most, x| x.abs().max(most));
+    let gap = found
+        .nodes()
+        .iter()
+        .zip(expected.nodes().iter())
+        .fold(0.0, |most, (a, b)| (a - b).abs().max(most));
     assert!(gap <= 1e-12 * size, "a node has moved by {gap:e}");
 }
 
@@ -88,13 +91,13 @@ pub fn assert_continuous(mesh: &Mesh, degree: usize, images: impl Fn(Vector) -> 
     let sum = |terms: &Vec<(usize, f64)>| terms.iter().map(|&(node, w)| w * free[node]).sum();
     let field: Vec<f64> = expansions(&space).iter().map(sum).collect();
     let value = |cell: u32, reference: Vector| -> f64 {
-        let shapes = shapes(degree, &reference[..maps.dim]);
+        let shapes = shapes(degree, &reference[..maps.dim()]);
         let nodes = space.numbering.cell(cell as usize);
         nodes.iter().zip(shapes).map(|(&node, shape)| field[node as usize] * shape.0).sum()
     };
 
     let exterior = mesh.exterior_faces();
-    let sides = |cell| (0..2 * maps.dim as u8).map(move |side| Face { cell, side });
+    let sides = |cell| (0..2 * maps.dim() as u8).map(move |side| Face { cell, side });
     let inner = (0..maps.n_cells() as u32)
         .flat_map(sides)
         .filter(|face| exterior.binary_search(face).is_err());
@@ -107,7 +110,7 @@ pub fn assert_continuous(mesh: &Mesh, degree: usize, images: impl Fn(Vector) -> 
             let outside = [0, 1, 2].map(|d| point.position[d] + STEP * outwards * normal[d]);
             let places = [vec![outside], images(outside)].concat();
             expected.push((face, value(face.cell, point.reference), places.len()));
-            beyond.extend(places.iter().flat_map(|place| &place[..maps.dim]));
+            beyond.extend(places.iter().flat_map(|place| &place[..maps.dim()]));
         }
     }
     let mut found = locate(maps, &beyond).into_iter();

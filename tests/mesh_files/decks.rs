@@ -17,7 +17,7 @@ fn refuse(deck: String, words: &[&str]) {
 fn text_before_the_first_keyword_is_passed_over() {
     for start in [">**\n** A bar\n", "A bar, 2 m long\n\n", "# made by a script\n"] {
         let mesh = read(format!("{start}{}", two_cubes()));
-        assert_eq!(mesh.maps().nodes, read(two_cubes()).maps().nodes);
+        assert_eq!(mesh.maps().nodes().to_vec(), read(two_cubes()).maps().nodes().to_vec());
     }
 }
 
@@ -25,7 +25,7 @@ fn text_before_the_first_keyword_is_passed_over() {
 fn surplus_nodes_are_passed_over_but_missing_ones_are_not() {
     for surplus in ["11, 10, 4, 7,\n", "11, 10, 0, 99\n"] {
         let mesh = read(two_cubes().replace("11, 10\n", surplus));
-        assert_eq!(mesh.maps().nodes, read(two_cubes()).maps().nodes);
+        assert_eq!(mesh.maps().nodes().to_vec(), read(two_cubes()).maps().nodes().to_vec());
         assert_warns(&mesh, &["element 1", "more than the 8 nodes"]);
     }
     refuse(two_cubes().replace("11, 10\n", "11\n"), &["element 1", "8 nodes"]);
@@ -38,7 +38,7 @@ fn nodes_elements_and_surfaces_may_come_in_any_order() {
     let (nodes, elements) = deck.split_at(deck.find("*ELEMENT").unwrap());
     let surface = "*SURFACE, NAME=TOP\nBODY, S2\n*SURFACE, NAME=TIP\n2, S4\n";
     let mesh = read(format!("{surface}{elements}{nodes}{nodes}"));
-    assert_eq!(mesh.maps().nodes, read(&deck).maps().nodes);
+    assert_eq!(mesh.maps().nodes().to_vec(), read(&deck).maps().nodes().to_vec());
     assert_eq!(faces(&mesh, "TOP"), [0, 1].map(|cell| Face { cell, side: 5 }));
     assert_eq!(faces(&mesh, "TIP"), [Face { cell: 1, side: 1 }]);
     refuse(format!("{deck}*NODE\n3, 5, 0, 0"), &["node 3", "twice"]);

@@ -18,7 +18,7 @@ fn element_types_and_encodings_keep_their_shape() {
         println!("{name}");
         let mesh = read_mesh(&fixture(&format!("bent/{name}")), &SPLIT).unwrap();
         let maps = mesh.maps();
-        let rules = vec![Quadrature::gauss(2 * maps.degree + 1); maps.dim];
+        let rules = vec![Quadrature::gauss(2 * maps.degree() + 1); maps.dim()];
         let points = (0..maps.n_cells()).flat_map(|cell| sample(maps, cell, &rules));
         let moment = points.map(|p| p.weight * p.determinant * dot(p.position, [1.0, 2.0, 3.0]));
         let found = [
@@ -51,7 +51,7 @@ fn line_ends_marks_and_trailing_spaces_change_nothing() {
         let windows = format!("\u{feff}{}\r\n", text.replace('\n', " \t\r\n"));
         for variant in [windows, text.replace('\n', "\r\n"), format!("\n{}", text.trim_end())] {
             let mesh = read(&variant);
-            assert_eq!(mesh.maps().nodes, plain.maps().nodes, "{name}");
+            assert_eq!(mesh.maps().nodes().to_vec(), plain.maps().nodes().to_vec(), "{name}");
             assert_eq!(mesh.regions(), plain.regions(), "{name}");
             assert_eq!(mesh.boundaries(), plain.boundaries(), "{name}");
         }
@@ -64,7 +64,7 @@ fn an_entity_may_be_in_several_groups_through_splitting() {
         [("bent/triangle6_v22_binary.msh", 42, 4), ("bent/partitioned_v41.msh", 27, 9)]
     {
         let mesh = read_mesh(&fixture(name), &SPLIT).unwrap();
-        assert_eq!(mesh.maps().n_cells(), n_cells);
+        assert_eq!(mesh.n_cells(), n_cells);
         assert_eq!([cells(&mesh, "body").len(), cells(&mesh, "also body").len()], [n_cells; 2]);
         assert_eq!([faces(&mesh, "2").len(), faces(&mesh, "two").len()], [n_faces, 2 * n_faces]);
     }
@@ -136,7 +136,7 @@ fn mfem_attribute_sets_are_named_groups() {
     );
     assert_eq!(cells(&mesh, "outer parts"), [0, 2]);
     assert_eq!(faces(&mesh, "end"), [Face { cell: 2, side: 1 }]);
-    assert_eq!(mesh.maps().nodes, [0.0, 1.0, 1.0, 2.0, 2.0, 4.0]);
+    assert_eq!(mesh.maps().nodes().to_vec(), [0.0, 1.0, 1.0, 2.0, 2.0, 4.0]);
 }
 
 #[test]
@@ -154,7 +154,7 @@ fn the_msh_version_is_a_number_and_text_may_stand_between_sections() {
     let versions = ["2", "2.200000", "2.2e0", "2.2000000477"].map(|v| plain.replace("2.2", v));
     let titled = format!("A plate\n{}", plain.replace("$Nodes", "// corners\n$Nodes"));
     for file in versions.into_iter().chain([titled]) {
-        assert_eq!(read(file).maps().nodes, [0.0, 0.0, 1.0, 0.0, 0.0, 1.0, 1.0, 1.0]);
+        assert_eq!(read(file).maps().nodes().to_vec(), [0.0, 0.0, 1.0, 0.0, 0.0, 1.0, 1.0, 1.0]);
     }
 }
 
@@ -194,7 +194,7 @@ fn an_inline_mfem_file_is_a_box() {
              sx = 1\nsy = 2\nsz = 3.0\n"
         );
         let mesh = read_mesh(file.as_bytes(), &SPLIT).unwrap();
-        assert_eq!(mesh.maps().n_cells(), n_cells);
+        assert_eq!(mesh.n_cells(), n_cells);
         for (id, area) in (1..).zip([2.0, 3.0, 6.0, 3.0, 6.0, 2.0]) {
             assert_close(measure(mesh.maps(), &faces(&mesh, &id.to_string())), area, 1e-13);
         }

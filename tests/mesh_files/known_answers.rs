@@ -56,9 +56,9 @@ fn real(value: &Value) -> f64 {
 
 fn check_geometry(mesh: &Mesh, expected: &Value) {
     let maps = mesh.maps();
-    assert_eq!(expected["dim"], maps.dim);
+    assert_eq!(expected["dim"], maps.dim());
     assert_eq!(expected["n_cells"], maps.n_cells());
-    assert_eq!(expected["geometry_degree"], maps.degree);
+    assert_eq!(expected["geometry_degree"], maps.degree());
     assert_eq!(expected["exterior_faces"], mesh.exterior_faces().len());
     assert_close(volume(maps), real(&expected["volume"]), 1e-10);
     check_orientation(maps, GeometryClass::of(maps), &[0.5]).unwrap();

@@ -2,7 +2,8 @@
 
 use std::f64::consts::TAU;
 
-use sumfac::element::{Quadrature, cube, digit};
+use sumfac::element::Quadrature;
+use sumfac::element::hypercube::{cube, digit};
 use sumfac::mesh::{BoxMesh, GeometryClass, Mesh, check_orientation};
 use sumfac::space::ContinuousNodes;
 
@@ -55,7 +56,7 @@ fn every_degree_puts_each_node_in_one_place() {
         let space = ContinuousNodes::new(&mesh, degree).unwrap();
         space
             .numbering
-            .check_against(mesh.maps(), &Quadrature::lobatto(degree + 1).points)
+            .check_against(mesh.maps(), &mesh.maps().element().of_degree(degree))
             .unwrap();
         assert_eq!(space.true_dofs, cube(degree + 1, 3) + 2 * degree * cube(2 * degree + 1, 2));
         assert_continuous(&mesh, degree, no_images);

@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 
-use sumfac::element::{Quadrature, digit};
+use sumfac::element::Quadrature;
+use sumfac::element::hypercube::digit;
 use sumfac::mesh::Mesh;
 use sumfac::space::ContinuousNodes;
 
@@ -58,10 +59,10 @@ pub fn solve(mesh: &Mesh, degree: usize, mass: f64, forcing: impl Fn(Vector) -> 
         expansions[numbering.cell(cell)[i] as usize].iter().for_each(|&(j, w)| y[j] += w * value);
     };
 
-    let rules = vec![Quadrature::gauss(degree + 2); maps.dim];
+    let rules = vec![Quadrature::gauss(degree + 2); maps.dim()];
     let cells: Vec<_> = (0..maps.n_cells()).map(|cell| sample(maps, cell, &rules)).collect();
     let shapes: Vec<_> =
-        cells[0].iter().map(|point| shapes(degree, &point.reference[..maps.dim])).collect();
+        cells[0].iter().map(|point| shapes(degree, &point.reference[..maps.dim()])).collect();
     let (mut matrices, mut load) = (vec![0.0; cells.len() * n * n], vec![0.0; is_free.len()]);
     for (cell, matrix) in matrices.chunks_mut(n * n).enumerate() {
         for (point, shapes) in cells[cell].iter().zip(&shapes) {

@@ -9,10 +9,10 @@ use crate::checks::*;
 use crate::sampling::{Vector, measure, volume};
 
 fn refined_at_random(mesh: &Mesh, random: &mut Rng) -> Mesh {
-    let n_cells = mesh.maps().n_cells() as u32;
+    let n_cells = mesh.n_cells() as u32;
     let chosen: Vec<_> = (0..(1 + n_cells / 4).min(8)).map(|_| random.u32(..n_cells)).collect();
     let fine = mesh.refined(Some(&chosen)).unwrap();
-    assert!(fine.maps().n_cells() > mesh.maps().n_cells());
+    assert!(fine.maps().n_cells() > mesh.n_cells());
     assert!(mesh.bytes_for_refining(None) > fine.bytes() as u64);
     fine
 }
@@ -89,7 +89,7 @@ fn children_take_their_parents_place_and_groups() {
     let mesh =
         Mesh::from_arrays(1, &[0.0, 1.0, 2.0, 4.0], &[0, 1, 1, 2, 2, 3], &[5, 6, 5]).unwrap();
     let fine = mesh.refined(Some(&[1, 1])).unwrap();
-    assert_eq!(fine.maps().nodes, [0.0, 1.0, 1.0, 1.5, 1.5, 2.0, 2.0, 4.0]);
+    assert_eq!(fine.maps().nodes().to_vec(), [0.0, 1.0, 1.0, 1.5, 1.5, 2.0, 2.0, 4.0]);
     assert_eq!([cells(&fine, "5"), cells(&fine, "6")], [[0, 3], [1, 2]]);
 }
 

@@ -1,6 +1,6 @@
 //! Finding points, and writing results.
 
-use sumfac::element::cube;
+use sumfac::element::hypercube::cube;
 use sumfac::formats::{VtuField, write_npy, write_vtu};
 use sumfac::mesh::{BoxMesh, CellMaps, Mesh, locate};
 
@@ -16,9 +16,8 @@ fn bent_box(dim: usize) -> Mesh {
 #[test]
 fn points_are_found_inside_cells_and_on_their_faces() {
     let elbow = read(fixture("elbow_hex64_v22_binary.msh")).maps().clone();
-    let moved = |place: fn(&f64) -> f64| CellMaps {
-        nodes: elbow.nodes.iter().map(place).collect(),
-        ..elbow
+    let moved = |place: fn(&f64) -> f64| {
+        CellMaps::new(elbow.element().clone(), elbow.nodes().iter().map(place).collect()).unwrap()
     };
     let meshes = [
         (bent_box(1).maps().clone(), 1e-12),
@@ -31,9 +30,9 @@ fn points_are_found_inside_cells_and_on_their_faces() {
         let mut points = Vec::new();
         for cell in (0..maps.n_cells()).cycle().take(1000) {
             let reference = [(); 3].map(|()| (1.5 * random.f64() - 0.25).clamp(0.0, 1.0));
-            points.extend(&at(&maps, cell, &reference).position[..maps.dim]);
+            points.extend(&at(&maps, cell, &reference).position[..maps.dim()]);
         }
-        for (found, point) in locate(&maps, &points).into_iter().zip(points.chunks(maps.dim)) {
+        for (found, point) in locate(&maps, &points).into_iter().zip(points.chunks(maps.dim())) {
             let (cell, reference) = found.unwrap();
             assert!(reference.iter().all(|x| (0.0..=1.0).contains(x)));
             let position = at(&maps, cell as usize, &reference).position;

@@ -1,6 +1,7 @@
 //! Positions, Jacobians and integrals, worked out plainly from a mesh's nodes.
 
-use sumfac::element::{Matrix, Quadrature, TensorProduct, cube, digit};
+use sumfac::element::hypercube::{cube, digit};
+use sumfac::element::{Matrix, Quadrature, Scratch, Tabulation};
 use sumfac::mesh::{CellMaps, Face};
 
 pub type Vector = [f64; 3];
@@ -24,16 +25,18 @@ pub struct Sample {
 
 /// A cell's map at the points that one rule per direction spans.
 pub fn sample(maps: &CellMaps, cell: usize, rules: &[Quadrature]) -> Vec<Sample> {
-    let (dim, nodes) = (maps.dim, maps.reference_nodes());
+    let (dim, nodes) = (maps.dim(), maps.element().line());
     let derivative = |along: usize| {
         let matrix = |(d, rule): (usize, &Quadrature)| {
             (if d == along { Matrix::derivative } else { Matrix::interpolation })(
-                &nodes,
+                nodes,
                 &rule.points,
             )
         };
         let matrices: Vec<_> = rules.iter().enumerate().map(matrix).collect();
-        TensorProduct::default().apply(&matrices, maps.cell(cell), dim).to_vec()
+        Tabulation::of_factors(matrices)
+            .apply(&mut Scratch::default(), &maps.cell(cell), dim)
+            .to_vec()
     };
     let fields = [0, 1, 2, 3].map(derivative);
     let point = |q: usize| {
@@ -64,24 +67,24 @@ pub fn sample(maps: &CellMaps, cell: usize, rules: &[Quadrature]) -> Vec<Sample>
 
 pub fn at(maps: &CellMaps, cell: usize, reference: &[f64]) -> Sample {
     let rules: Vec<_> =
-        reference[..maps.dim].iter().map(|&x| Quadrature::samples(vec![x])).collect();
+        reference[..maps.dim()].iter().map(|&x| Quadrature::samples(vec![x])).collect();
     sample(maps, cell, &rules).remove(0)
 }
 
 pub fn on_face(maps: &CellMaps, face: Face, rule: Quadrature) -> Vec<Sample> {
-    let mut rules = vec![rule; maps.dim];
+    let mut rules = vec![rule; maps.dim()];
     rules[usize::from(face.side / 2)] = Quadrature::samples(vec![f64::from(face.side % 2)]);
     sample(maps, face.cell as usize, &rules)
 }
 
 pub fn volume_by(maps: &CellMaps, n_points: usize) -> f64 {
-    let rules = vec![Quadrature::gauss(n_points); maps.dim];
+    let rules = vec![Quadrature::gauss(n_points); maps.dim()];
     let points = (0..maps.n_cells()).flat_map(|cell| sample(maps, cell, &rules));
     points.map(|point| point.weight * point.determinant).sum()
 }
 
 pub fn volume(maps: &CellMaps) -> f64 {
-    volume_by(maps, (maps.dim * maps.degree).div_ceil(2))
+    volume_by(maps, (maps.dim() * maps.degree()).div_ceil(2))
 }
 
 pub fn measure(maps: &CellMaps, faces: &[Face]) -> f64 {

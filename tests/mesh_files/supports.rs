@@ -2,7 +2,7 @@
 
 use sumfac::formats::MeshFormat::{Gmsh, Mfem, Vtu};
 use sumfac::formats::{read_mesh, write_mesh};
-use sumfac::mesh::{CellPart, Mesh, ascending, corner_position};
+use sumfac::mesh::{CellPart, Mesh, ascending};
 
 use crate::checks::{SPLIT, TWO_SQUARES, faces, gmsh, read, two_cubes};
 
@@ -12,7 +12,7 @@ fn middles(mesh: &Mesh, key: &str) -> Vec<[f64; 3]> {
         group.name.as_deref() == Some(key) || group.id.is_some_and(|id| id.to_string() == key)
     });
     let middle = |part: &CellPart| {
-        let corners = part.corners().map(|c| corner_position(mesh.maps(), part.cell as usize, c));
+        let corners = part.local.corners().map(|c| mesh.maps().corner(part.cell as usize, c));
         let mean =
             |d: usize| corners.clone().map(|x| x[d]).sum::<f64>() / f64::from(1 << part.dim());
         [0, 1, 2].map(|d| (mean(d) * 1e9).round() / 1e9)
@@ -62,8 +62,8 @@ fn a_node_set_keeps_the_nodes_that_complete_no_face() {
 fn a_written_node_set_holds_the_same_nodes() {
     let held = |mesh: &Mesh| {
         let corners = |part: CellPart| {
-            let position = move |c| corner_position(mesh.maps(), part.cell as usize, c);
-            part.corners().map(move |c| position(c).map(|x| x.round() as i32))
+            let position = move |c| mesh.maps().corner(part.cell as usize, c);
+            part.local.corners().map(move |c| position(c).map(|x| x.round() as i32))
         };
         let parts = mesh.select_parts(&["A".into()]).unwrap();
         ascending(parts.into_iter().flat_map(corners).collect())

@@ -9,11 +9,12 @@ use crate::sampling::at;
 /// A box of three cells a side, with one inner vertex dragged far past its neighbours.
 fn tangled_box(dim: usize, geometry_degree: usize) -> Mesh {
     let mesh = Mesh::from_box(&BoxMesh { geometry_degree, ..BoxMesh::unit(vec![3; dim]) }).unwrap();
-    let mut maps = mesh.maps().clone();
-    for node in maps.nodes.chunks_mut(dim) {
+    let mut nodes = mesh.maps().nodes().into_owned();
+    for node in nodes.chunks_mut(dim) {
         let hat: f64 = node.iter().map(|x| (1.0 - (3.0 * x - 1.0).abs()).max(0.0)).product();
         node[0] += 3.0 * hat;
     }
+    let maps = CellMaps::new(mesh.maps().element().clone(), nodes).unwrap();
     assert!((0..maps.n_cells()).any(|cell| at(&maps, cell, &[0.5; 3]).determinant < 0.0));
     mesh.with_maps(maps).unwrap()
 }
@@ -40,8 +41,9 @@ fn a_twisted_cell_is_not_taken_for_the_edge_order_of_vtk_8() {
 
     let cube =
         Mesh::from_box(&BoxMesh { geometry_degree: 2, ..BoxMesh::unit(vec![1; 3]) }).unwrap();
-    let mut maps = cube.maps().clone();
-    maps.nodes[3 * 15] = 1.5;
+    let mut nodes = cube.maps().nodes().into_owned();
+    nodes[3 * 15] = 1.5;
+    let maps = CellMaps::new(cube.maps().element().clone(), nodes).unwrap();
     let cube = cube.with_maps(maps).unwrap();
     assert_same_nodes(read(write_mesh(&cube, MeshFormat::Vtu).unwrap().bytes).maps(), cube.maps());
 }
@@ -68,6 +70,9 @@ fn the_other_readers_do_not_turn_an_inverted_cell() {
         ),
     ];
     for file in files {
-        assert_same_nodes(read(file).maps(), &CellMaps::new(2, 1, expected.to_vec()).unwrap());
+        assert_same_nodes(
+            read(file).maps(),
+            &CellMaps::new(CellMaps::element_of(2, 1).unwrap(), expected.to_vec()).unwrap(),
+        );
     }
 }

@@ -65,7 +65,7 @@ fn doubtful_cell_arrays_are_named() {
     }
     for mesh in vtk_grids(&[["vtkGhostType", "unsigned_char", "1 0"]]) {
         assert_warns(&mesh, &["vtkGhostType"]);
-        assert_eq!(mesh.maps().nodes, [1.0, 0.0, 2.0, 0.0, 1.0, 1.0, 2.0, 1.0]);
+        assert_eq!(mesh.maps().nodes().to_vec(), [1.0, 0.0, 2.0, 0.0, 1.0, 1.0, 2.0, 1.0]);
     }
 }
 

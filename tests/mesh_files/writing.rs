@@ -130,10 +130,14 @@ fn every_cell_of_a_gmsh_file_is_in_a_physical_group() {
 fn straight_cells_keep_every_bit_at_any_scale() {
     let mesh = bent_box(&[3, 2, 2], 1);
     for scale in [1e-90, 1.0 / 3.0, 1e90] {
-        let nodes = mesh.maps().nodes.iter().map(|x| x * scale).collect();
-        let mesh = mesh.with_maps(CellMaps { nodes, ..*mesh.maps() }).unwrap();
+        let nodes = mesh.maps().nodes().iter().map(|x| x * scale).collect();
+        let mesh =
+            mesh.with_maps(CellMaps::new(mesh.maps().element().clone(), nodes).unwrap()).unwrap();
         for format in [Gmsh, Mfem, Vtu] {
-            assert_eq!(copy_of(&mesh, format).0.maps().nodes, mesh.maps().nodes);
+            assert_eq!(
+                copy_of(&mesh, format).0.maps().nodes().to_vec(),
+                mesh.maps().nodes().to_vec()
+            );
         }
     }
 }
@@ -152,8 +156,9 @@ fn moved_nodes_keep_the_connections_and_the_groups() {
 #[test]
 fn a_gap_between_cells_is_not_closed() {
     let mesh = bent_box(&[2, 1], 2);
-    let mut maps = mesh.maps().clone();
-    maps.nodes[2 * 5] += 0.01;
+    let mut nodes = mesh.maps().nodes().into_owned();
+    nodes[2 * 5] += 0.01;
+    let maps = CellMaps::new(mesh.maps().element().clone(), nodes).unwrap();
     let mesh = mesh.with_maps(maps).unwrap();
     assert_round_trip(&mesh, Mfem);
     assert_refused(write_mesh(&mesh, Gmsh), &["cell 1", "apart", "MFEM"]);
@@ -217,7 +222,7 @@ fn seams_pass_between_gmsh_and_mfem() {
         let fine = halved.refined(None).unwrap();
         assert_round_trip(&fine, Mfem);
         assert_round_trip(&copy_of(&fine, Mfem).0, Gmsh);
-        if coarse.maps().dim > 1 {
+        if coarse.maps().dim() > 1 {
             assert_refused(write_mesh(&halved, Mfem), &["three cells"]);
             let hanging = fine.refined(Some(&[0])).unwrap();
             assert_refused(write_mesh(&hanging, Mfem), &["periodic", "hanging"]);
@@ -231,7 +236,7 @@ fn refined_cells_still_hang() {
     for mut mesh in [bent_box(&[3, 2], 1), bent_box(&[2, 2, 2], 3), anisotropic] {
         let mut random = fastrand::Rng::with_seed(1);
         for _ in 0..4 {
-            let chosen = [(); 3].map(|()| random.u32(..mesh.maps().n_cells() as u32));
+            let chosen = [(); 3].map(|()| random.u32(..mesh.n_cells() as u32));
             mesh = mesh.refined(Some(&chosen)).unwrap();
             assert_round_trip(&mesh, Mfem);
         }

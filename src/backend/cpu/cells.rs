@@ -14,7 +14,7 @@ use super::threads::run_waiting_tasks;
 use super::tiles::Tiles;
 use super::{CpuStream, LANES, Lanes};
 use crate::backend::{CellArgs, CellKernel, CellOutput, CellSpec, FieldArgs, FieldSpec};
-use crate::element::{cube, digit};
+use crate::element::hypercube::{cube, digit};
 use crate::error::Result;
 use crate::form::Leaf;
 

@@ -9,7 +9,7 @@ use super::sweep::{LineMatrix, Pack, Sweep};
 use super::view::contents;
 use super::{CpuStream, Lanes, run_tasks};
 use crate::backend::{
-    Buffer, Contraction, ContractionKernel, ContractionSpec, Element, ElementType,
+    Buffer, Contraction, ContractionKernel, ContractionSpec, ElementType, Scalar,
 };
 use crate::element::Symmetry;
 use crate::error::Result;
@@ -62,7 +62,7 @@ impl CpuContractionKernel {
     }
 
     /// `T` is the type of the buffers and of `V`'s lanes.
-    fn run_tiles<S: Simd, V: Pack<S>, T: Element>(
+    fn run_tiles<S: Simd, V: Pack<S>, T: Scalar>(
         &self,
         simd: S,
         [input, output]: [&Buffer; 2],

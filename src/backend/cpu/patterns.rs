@@ -6,7 +6,7 @@ use super::fuse::{Fusion, Kind, Work, varies};
 use crate::form::{Op, Rate, Unary};
 
 type Pair = [usize; 2];
-type Triple = [usize; 3];
+type Operands = [usize; 3];
 
 const DIFFERENCE: Kind = Kind::Products { terms: 2, added: 1, scaled: false };
 
@@ -89,14 +89,14 @@ impl Search<'_, '_> {
     fn join_adjugates(&mut self) {
         let differences: HashMap<_, _> =
             self.ops().filter_map(|op| Some((self.difference(op)?.map(sorted), op))).collect();
-        let cross = |a: Triple, b: Triple| {
+        let cross = |a: Operands, b: Operands| {
             let entry = |i, j| differences.get(&[[a[i], b[j]], [a[j], b[i]]].map(sorted)).copied();
             Some([entry(1, 2)?, entry(2, 0)?, entry(0, 1)?])
         };
         for determinant in self.ops() {
             // Turning the columns round keeps the determinant, and may bring linear ones first.
-            let turns = |[a, b, c]: [Triple; 3]| [[a, b, c], [b, c, a], [c, a, b]];
-            let adjugate = |columns @ [a, b, c]: [Triple; 3]| {
+            let turns = |[a, b, c]: [Operands; 3]| [[a, b, c], [b, c, a], [c, a, b]];
+            let adjugate = |columns @ [a, b, c]: [Operands; 3]| {
                 let rows = [cross(b, c)?, cross(c, a)?, cross(a, b)?];
                 self.adjugate(columns, rows, determinant)
             };
@@ -110,7 +110,7 @@ impl Search<'_, '_> {
     }
 
     /// The ways in which `op` might be `a . (b x c)`: that cross product, and the three columns.
-    fn guess_columns(&self, op: usize) -> Vec<(Triple, [Triple; 3])> {
+    fn guess_columns(&self, op: usize) -> Vec<(Operands, [Operands; 3])> {
         let Some((terms, None)) = self.dot(op) else { return Vec::new() };
         let guess = |choice: usize| {
             let terms = [0, 1, 2].map(|k| both_ways(terms[k])[choice >> k & 1]);
@@ -125,8 +125,8 @@ impl Search<'_, '_> {
 
     fn adjugate(
         &self,
-        columns: [Triple; 3],
-        rows: [Triple; 3],
+        columns: [Operands; 3],
+        rows: [Operands; 3],
         determinant: usize,
     ) -> Option<Work> {
         let entries = columns.as_flattened();
@@ -151,7 +151,7 @@ impl Search<'_, '_> {
     }
 
     /// An offset and a slope that vary over a block, and a variable that does not.
-    fn line(&self, op: usize) -> Option<Triple> {
+    fn line(&self, op: usize) -> Option<Operands> {
         let operands = &self.work(op).filter(|work| work.kind == Kind::MultiplyAdd)?.operands;
         let lines = both_ways([operands[1], operands[2]]).map(|[b, c]| [operands[0], b, c]);
         lines.into_iter().find(|line| line.map(|op| self.varies(op)) == [true, true, false])
@@ -159,7 +159,7 @@ impl Search<'_, '_> {
 
     fn join_matrix_vector_products(&mut self) {
         // The dot products so far with each vector and factor, and the rows that they take.
-        let mut waiting = HashMap::<_, Vec<(usize, Triple)>>::new();
+        let mut waiting = HashMap::<_, Vec<(usize, Operands)>>::new();
         for op in self.ops() {
             let Some((terms, factor)) = self.dot(op) else { continue };
             for choice in 0..1 << 3 {

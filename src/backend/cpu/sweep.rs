@@ -95,8 +95,8 @@ impl Sweep {
         to: usize,
         add: bool,
     ) -> Self {
-        let outer = crate::element::cube(matrix.columns, dim - 1 - direction);
-        let inner = crate::element::cube(matrix.rows, direction);
+        let outer = crate::element::hypercube::cube(matrix.columns, dim - 1 - direction);
+        let inner = crate::element::hypercube::cube(matrix.rows, direction);
         Self { matrix: matrix.clone(), outer, inner, from, to, add }
     }
 

@@ -2,7 +2,8 @@
 
 use super::sweep::{LineMatrix, Sweep};
 use crate::backend::{CellOutput, CellSpec, FieldSpec, slot_pairs};
-use crate::element::{Matrix, cube};
+use crate::element::Matrix;
+use crate::element::hypercube::cube;
 use crate::form::Leaf;
 
 /// The tile of nodal values and two spare ones come first; then one for each slot of each

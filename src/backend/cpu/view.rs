@@ -3,10 +3,10 @@
 use std::marker::PhantomData;
 
 use super::{LANES, Lanes};
-use crate::backend::{Buffer, Element, ElementType};
+use crate::backend::{Buffer, ElementType, Scalar};
 
 /// A type of number that a vector may hold.
-pub trait Real: Element + Into<f64> {
+pub trait Real: Scalar + Into<f64> {
     fn rounded(value: f64) -> Self;
 }
 
@@ -127,7 +127,7 @@ impl<'a> View<'a> {
 }
 
 /// The contents of a buffer that the running kernel does not write to.
-pub fn contents<T: Element>(buffer: &Buffer) -> &[T] {
+pub fn contents<T: Scalar>(buffer: &Buffer) -> &[T] {
     assert_eq!(buffer.element, T::TYPE);
     // SAFETY: the buffer is live, aligned and of this type and length.
     unsafe { std::slice::from_raw_parts(buffer.address as *const T, buffer.length) }

@@ -5,11 +5,11 @@ use std::sync::Arc;
 use super::Gpu;
 use super::arguments::{SweepLaunch, TileLaunch};
 use super::context::Module;
-use super::launch::{LONGEST_LAUNCH_SECONDS, Scratch, as_bytes};
+use super::launch::{GlobalScratch, LONGEST_LAUNCH_SECONDS, as_bytes};
 use super::source::{constants, flags, kernel_file, preamble};
 use super::stream::{CudaStream, Grid};
 use crate::backend::{Buffer, Contraction, ContractionKernel, ContractionSpec, Stream};
-use crate::element::cube;
+use crate::element::hypercube::cube;
 use crate::error::Result;
 
 const THREADS: usize = 256;
@@ -21,7 +21,7 @@ const LONGEST_LINE: usize = 32;
 const BATCH: usize = 1 << 21;
 
 /// How a block keeps its tiles.
-struct Shape {
+struct ContractionShape {
     tiles_per_block: usize,
     /// The rows of the matrix that are a kernel argument.
     constant_rows: usize,
@@ -32,7 +32,7 @@ struct Shape {
     shared_bytes: usize,
 }
 
-impl Shape {
+impl ContractionShape {
     /// `None` where only the general path will do.
     fn new(spec: &ContractionSpec, gpu: &Gpu) -> Option<Self> {
         let (dim, size, rows, columns) =
@@ -69,7 +69,7 @@ impl Shape {
 
 impl Gpu {
     pub fn contraction_source(&self, spec: &ContractionSpec) -> String {
-        let Some(shape) = Shape::new(spec, self) else {
+        let Some(shape) = ContractionShape::new(spec, self) else {
             return preamble(spec.precision)
                 + SweepLaunch::DECLARATION
                 + kernel_file!("contract_any.cu");
@@ -109,7 +109,7 @@ pub fn build(
     spec: &ContractionSpec,
 ) -> Result<Box<dyn ContractionKernel>> {
     let gpu = stream.device.gpu;
-    let shape = Shape::new(spec, &gpu);
+    let shape = ContractionShape::new(spec, &gpu);
     let shared_bytes = shape.as_ref().map_or(0, |shape| shape.shared_bytes);
     Ok(Box::new(CudaContractionKernel {
         module: stream.device.module(&gpu.contraction_source(spec), shared_bytes)?,
@@ -125,7 +125,7 @@ struct CudaContractionKernel {
     module: Arc<Module>,
     spec: ContractionSpec,
     matrix: Vec<u8>,
-    shape: Option<Shape>,
+    shape: Option<ContractionShape>,
 }
 
 impl ContractionKernel for CudaContractionKernel {
@@ -176,8 +176,8 @@ fn at(buffer: &Buffer, index: usize) -> u64 {
 
 impl CudaContractionKernel {
     /// Device memory that begins with `contents`.
-    fn scratch(&self, contents: &[u8], more_bytes: usize) -> Result<Option<Scratch>> {
-        let scratch = Scratch::new(&self.stream, contents.len() + more_bytes)?;
+    fn scratch(&self, contents: &[u8], more_bytes: usize) -> Result<Option<GlobalScratch>> {
+        let scratch = GlobalScratch::new(&self.stream, contents.len() + more_bytes)?;
         if let Some(scratch) = &scratch {
             // SAFETY: the scratch has room for the contents.
             unsafe { self.stream.write(scratch.address, contents)? };

@@ -41,13 +41,13 @@ impl Uniforms {
 }
 
 /// Device memory for a kernel's own use. Its size is bounded by the card's, not by any request.
-pub struct Scratch {
+pub struct GlobalScratch {
     stream: Arc<CudaStream>,
     pub address: u64,
     bytes: usize,
 }
 
-impl Scratch {
+impl GlobalScratch {
     pub fn new(stream: &Arc<CudaStream>, bytes: usize) -> Result<Option<Self>> {
         let allocate =
             || Ok(Self { address: stream.allocate(bytes)?, stream: stream.clone(), bytes });
@@ -55,7 +55,7 @@ impl Scratch {
     }
 }
 
-impl Drop for Scratch {
+impl Drop for GlobalScratch {
     fn drop(&mut self) {
         // SAFETY: this stream allocated it, and frees it after the launches that use it.
         unsafe { self.stream.free(self.address, self.bytes) }
@@ -164,9 +164,9 @@ impl CellKernel for CudaCellKernel {
         let longest =
             ranges.iter().map(Range::len).max().unwrap_or(0).next_multiple_of(cells_per_block);
         let scratch_per_cell = self.shape.scratch_per_cell() * self.spec.precision.size();
-        let scratch = Scratch::new(&self.stream, scratch_per_cell * wave.min(longest))?;
+        let scratch = GlobalScratch::new(&self.stream, scratch_per_cell * wave.min(longest))?;
         let target = &args.target;
-        // Scratch is shared between launches, and only a scatter waits for the launch before it.
+        // GlobalScratch is shared between launches, and only a scatter waits for the launch before it.
         let may_overlap = self.stream.device.gpu.overlaps_launches()
             && scratch.is_none()
             && target.shares_nodes();
@@ -260,7 +260,7 @@ pub struct CudaMapKernel {
     uniforms: Uniforms,
     max_blocks: usize,
     /// A count of finished blocks, then each block's partial results.
-    partials: Option<Scratch>,
+    partials: Option<GlobalScratch>,
 }
 
 impl CudaMapKernel {
@@ -273,7 +273,7 @@ impl CudaMapKernel {
         Ok(Self {
             module: stream.device.module(&gpu.map_source(spec), 0)?,
             uniforms: Uniforms(source::uniforms(&spec.program)),
-            partials: Scratch::new(&stream, partial_bytes)?,
+            partials: GlobalScratch::new(&stream, partial_bytes)?,
             spec: spec.clone(),
             max_blocks,
             stream,

@@ -1,10 +1,10 @@
 //! How a cell kernel is laid out on a GPU: threads, tiles and registers.
 
-use super::tiling::{Strides, Sweep, Tiling};
+use super::tiling::{Strides, TileSweep, Tiling};
 use crate::backend::{
     CellOutput, CellSpec, FieldSpec, Layout, MAX_ACROSS_VALUES, Mapping, Needs, Profile, slot_pairs,
 };
-use crate::element::cube;
+use crate::element::hypercube::cube;
 use crate::form::{Leaf, Rate};
 
 pub const WARP: usize = 32;
@@ -118,7 +118,7 @@ pub struct Shape {
     pub strides: Strides,
     pub tiles_in_shared: bool,
     /// For some sweeps, where each thread's line starts.
-    pub dealt: Vec<(Sweep, Vec<u16>)>,
+    pub dealt: Vec<(TileSweep, Vec<u16>)>,
     /// The per-cell arrays that are copied to shared memory, with their offsets there.
     pub staged: Vec<(usize, usize)>,
     pub staged_size: usize,

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::Gpu;
 use super::arguments::{Action, CellLaunch, FieldView, MapLaunch, MatrixLaunch, RowLaunch};
 use super::shape::{Shape, Slopes, used_pairs};
-use super::tiling::{IDLE, Sweep};
+use super::tiling::{IDLE, TileSweep};
 use crate::backend::{
     ArraySpec, CellOutput, CellSpec, ElementType, FieldSpec, Layout, MapSpec, Needs, Reduction,
 };
@@ -131,7 +131,7 @@ pub fn cell_source(spec: &CellSpec, shape: &Shape) -> String {
 
 /// For each thread, the starts of its lines in the dealt sweeps, 16 bits each.
 fn dealt_lines(shape: &Shape) -> String {
-    let is_sweep = |(k, ([direction, a, b], _)): (usize, &(Sweep, _))| {
+    let is_sweep = |(k, ([direction, a, b], _)): (usize, &(TileSweep, _))| {
         format!("direction == {direction} && a == {a} && b == {b} ? {k} : ")
     };
     let starts = |thread: usize| {

@@ -36,7 +36,7 @@ pub struct Tiling {
 }
 
 /// A sweep's direction, and its lines along the two directions across that.
-pub type Sweep = [usize; 3];
+pub type TileSweep = [usize; 3];
 
 impl Tiling {
     pub fn padded(self, row: usize, plane: usize, cell: usize) -> Strides {
@@ -65,13 +65,13 @@ impl Tiling {
     }
 
     /// The sweeps that touch only the tiles, so that any thread may take any line.
-    pub fn free_sweeps(self) -> [Sweep; 3] {
+    pub fn free_sweeps(self) -> [TileSweep; 3] {
         let (p, q) = (self.nodes, self.points);
         [[0, if self.dim == 3 { q } else { p }, p], [0, q, q], [1, q, q]]
     }
 
     /// Where each thread's line of a free sweep starts.
-    pub fn deal(self, sweep: Sweep, strides: &Strides, threads: usize) -> Vec<u16> {
+    pub fn deal(self, sweep: TileSweep, strides: &Strides, threads: usize) -> Vec<u16> {
         let starts: Vec<_> = self.starts(sweep, strides).collect();
         let mut groups = vec![Vec::new(); starts.len().next_multiple_of(WARP) / self.banks];
         let mut dealt = vec![vec![0; self.banks]; groups.len()];
@@ -88,7 +88,11 @@ impl Tiling {
     }
 
     /// Of a sweep's lines, with the first direction across them fastest and the cell slowest.
-    fn starts(self, [direction, a, b]: Sweep, strides: &Strides) -> impl Iterator<Item = usize> {
+    fn starts(
+        self,
+        [direction, a, b]: TileSweep,
+        strides: &Strides,
+    ) -> impl Iterator<Item = usize> {
         let [step_a, step_b] = [[strides.y, strides.z], [1, strides.z], [1, strides.y]][direction];
         let (b, cell) = (if self.dim == 3 { b } else { 1 }, strides.cell);
         let rows =

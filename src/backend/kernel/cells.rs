@@ -6,7 +6,8 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use crate::backend::{Buffer, ElementType, VectorLayout};
-use crate::element::{Basis, Quadrature, cube};
+use crate::element::hypercube::cube;
+use crate::element::{Basis, Quadrature};
 use crate::error::Result;
 use crate::form::{Leaf, Program, Rate};
 use crate::mesh::Numbering;

@@ -1,7 +1,8 @@
 //! The kernel that contracts fields kept cell by cell with a small matrix.
 
 use crate::backend::{Buffer, ElementType};
-use crate::element::{Matrix, cube};
+use crate::element::Matrix;
+use crate::element::hypercube::cube;
 use crate::error::Result;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -4,11 +4,11 @@ use foldhash::{HashMap, HashSet};
 
 use super::sets::{Set, SetKind};
 use super::types::Family;
-use super::{Label, Reader};
+use super::{DeckReader, Label};
 use crate::error::quoted;
 use crate::formats::draft::{Draft, Group};
 
-impl Reader<'_, '_> {
+impl DeckReader<'_, '_> {
     /// Where a name would give two boundaries, a surface counts before an element set, and that
     /// before a node set, which says least about which faces are meant.
     pub(super) fn add_groups(&mut self) {

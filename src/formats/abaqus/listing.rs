@@ -4,7 +4,7 @@ use super::deck::{Keyword, fields};
 use super::placement::reals;
 use super::sets::SetKind;
 use super::types::{self, Family};
-use super::{Label, Reader};
+use super::{DeckReader, Label};
 use crate::error::{Result, invalid, quoted, require};
 use crate::formats::draft::finite;
 use crate::formats::scanner::{parse, text};
@@ -27,7 +27,7 @@ pub(super) struct Awaited {
     element: u32,
 }
 
-impl Reader<'_, '_> {
+impl DeckReader<'_, '_> {
     pub(super) fn read_nodes(&mut self, keyword: &Keyword) -> Result<()> {
         let mut labels = Vec::new();
         let set =

@@ -20,7 +20,7 @@ use super::scanner::Scanner;
 use crate::error::{Result, invalid, quoted, require};
 
 pub(super) fn read(bytes: &[u8], draft: &mut Draft) -> Result<()> {
-    let mut reader = Reader {
+    let mut reader = DeckReader {
         deck: Deck { scanner: Scanner::new(bytes) },
         draft,
         parts: HashMap::default(),
@@ -60,7 +60,7 @@ struct Postponed<'a> {
     instance: Instance,
 }
 
-struct Reader<'a, 'r> {
+struct DeckReader<'a, 'r> {
     deck: Deck<'a>,
     draft: &'a mut Draft<'r>,
     /// The deck at the start of each part, which is read anew for each instance, and its length.
@@ -80,7 +80,7 @@ struct Reader<'a, 'r> {
     ignored: Ignored,
 }
 
-impl<'a> Reader<'a, '_> {
+impl<'a> DeckReader<'a, '_> {
     fn read_model(&mut self) -> Result<()> {
         while let Some(keyword) = self.deck.keyword() {
             match keyword.name.as_str() {

@@ -1,19 +1,17 @@
 //! Where an instance puts the nodes of its part.
 
 use super::deck::{Deck, fields};
+use crate::element::{Point, cross, dot};
 use crate::error::{Result, require};
 use crate::formats::scanner::{parse, text};
-use crate::mesh::{cross, dot};
-
-type Vector = [f64; 3];
 
 /// A shift, and then a turn about an axis.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Placement {
-    shift: Vector,
-    pivot: Vector,
+    shift: Point,
+    pivot: Point,
     /// Of length one, unless the angle is zero.
-    axis: Vector,
+    axis: Point,
     angle: f64,
 }
 
@@ -36,13 +34,13 @@ impl Placement {
     }
 
     /// Rodrigues' formula.
-    pub fn apply(&self, point: Vector) -> Vector {
+    pub fn apply(&self, point: Point) -> Point {
         let Self { shift, pivot, axis, angle } = *self;
         let shifted = std::array::from_fn(|d| point[d] + shift[d]);
         if angle == 0.0 {
             return shifted;
         }
-        let arm: Vector = std::array::from_fn(|d| shifted[d] - pivot[d]);
+        let arm: Point = std::array::from_fn(|d| shifted[d] - pivot[d]);
         let (sin, cos) = angle.sin_cos();
         let across = cross(axis, arm);
         std::array::from_fn(|d| {

@@ -4,10 +4,10 @@ use foldhash::HashMap;
 
 use super::deck::{Keyword, fields};
 use super::listing::Listed;
-use super::{Label, Reader, types};
+use super::{DeckReader, Label, types};
 use crate::error::{Result, invalid, quoted, require};
 use crate::formats::draft::{GROUP_BYTES, Group};
-use crate::formats::element::{Figure, Kind, Spacing};
+use crate::formats::element::{ElementKind, Figure, Spacing};
 use crate::formats::scanner::{parse, text};
 
 /// Each has names of its own.
@@ -38,7 +38,7 @@ pub(super) struct Sets {
     numbers: HashMap<(SetKind, String), usize>,
 }
 
-impl Reader<'_, '_> {
+impl DeckReader<'_, '_> {
     /// A name that is used again adds to its set.
     pub(super) fn define_set(&mut self, kind: SetKind, name: &str) -> Result<usize> {
         let name = format!("{}{name}", self.instance.prefix);
@@ -210,8 +210,11 @@ impl Reader<'_, '_> {
         };
         let vertices: Vec<_> =
             corners.iter().map(|&corner| draft.vertices(whole)[corner]).collect();
-        let kind =
-            draft.add_kind(Kind::in_rows(Figure::of_part(corners.len()), 1, Spacing::Equal))?;
+        let kind = draft.add_kind(ElementKind::in_rows(
+            Figure::of_part(corners.len()),
+            1,
+            Spacing::Equal,
+        ))?;
         group.elements.push(draft.add_element(whole.label, kind, &vertices)?);
         Ok(())
     }

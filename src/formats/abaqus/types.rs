@@ -2,7 +2,7 @@
 
 use crate::error::{Result, invalid, quoted};
 use crate::formats::draft::unsupported;
-use crate::formats::element::{Figure, Kind, Spacing};
+use crate::formats::element::{ElementKind, Figure, Spacing};
 use crate::formats::vtk::CONVENTION;
 
 /// The starts of type names that go on with the number of nodes, by dimension.
@@ -43,14 +43,15 @@ impl Family {
 }
 
 /// `None` for a spring, a point mass or the like.
-pub(super) fn kind(name: &str) -> Result<Option<Kind>> {
+pub(super) fn kind(name: &str) -> Result<Option<ElementKind>> {
     use Figure::{Hexahedron, Line, Quadrilateral, Tetrahedron, Triangle};
     if FITTINGS.iter().any(|fitting| name.starts_with(fitting)) {
         return Ok(None);
     }
-    let of_order = |figure: Figure, order| Kind::new(CONVENTION, figure, figure.orders(order));
+    let of_order =
+        |figure: Figure, order| ElementKind::new(CONVENTION, figure, figure.orders(order));
     Ok(Some(match dimension_and_nodes(name) {
-        Some((1, n @ (2 | 3))) => Kind::in_rows(Line, n - 1, Spacing::Equal),
+        Some((1, n @ (2 | 3))) => ElementKind::in_rows(Line, n - 1, Spacing::Equal),
         Some((2, 3)) => of_order(Triangle, 1),
         Some((2, 6 | 65)) => of_order(Triangle, 2),
         Some((2, 4)) => of_order(Quadrilateral, 1),

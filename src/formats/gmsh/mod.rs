@@ -15,7 +15,7 @@ use super::scanner::{Scanner, text};
 use crate::error::{Error, Result, quoted};
 
 pub(super) fn read(bytes: &[u8], draft: &mut Draft) -> Result<()> {
-    let mut reader = Reader {
+    let mut reader = GmshReader {
         scanner: Scanner::new(bytes),
         draft,
         version: 22,
@@ -47,7 +47,7 @@ struct Entity {
     points: Vec<u32>,
 }
 
-struct Reader<'a, 'r> {
+struct GmshReader<'a, 'r> {
     scanner: Scanner<'a>,
     draft: &'a mut Draft<'r>,
     /// In tenths.
@@ -68,7 +68,7 @@ struct Reader<'a, 'r> {
     partitions: Partitions,
 }
 
-impl Reader<'_, '_> {
+impl GmshReader<'_, '_> {
     fn is_version_4(&self) -> bool {
         self.version > 40
     }

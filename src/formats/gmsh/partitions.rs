@@ -2,7 +2,7 @@
 
 use foldhash::HashSet;
 
-use super::Reader;
+use super::GmshReader;
 use crate::error::Result;
 
 #[derive(Default)]
@@ -37,7 +37,7 @@ impl FewTags {
     }
 }
 
-impl Reader<'_, '_> {
+impl GmshReader<'_, '_> {
     pub(super) fn ghost_elements(&mut self) -> Result<()> {
         if self.version >= 42 {
             let count = self.count("the number of partitions with ghosts")?;

@@ -1,13 +1,13 @@
 //! The `$Periodic` section: which entities are copies of others, node by node.
 
-use super::Reader;
+use super::GmshReader;
 use crate::error::Result;
 use crate::mesh::PointCloud;
 
 /// A copy lies where its transformation says, to this share of its entity's size.
 const TOLERANCE: f64 = 1e-7;
 
-impl Reader<'_, '_> {
+impl GmshReader<'_, '_> {
     pub(super) fn periodic(&mut self) -> Result<()> {
         self.reads_binary &= self.is_version_4();
         (0..self.count("the number of periodic links")?).try_for_each(|_| self.link())

@@ -2,7 +2,7 @@
 
 use crate::error::{Result, invalid};
 use crate::formats::draft::unsupported;
-use crate::formats::element::{Convention, EDGES_IN_TURN, Figure, Kind, Outline};
+use crate::formats::element::{Convention, EDGES_IN_TURN, ElementKind, Figure, Outline};
 
 pub(super) const CONVENTION: Convention = Convention {
     quadrilateral_edges: EDGES_IN_TURN,
@@ -56,11 +56,11 @@ pub(super) fn complete(figure: Figure) -> &'static [u32] {
     COMPLETE.iter().find(|entry| entry.0 == figure).map_or(&[], |entry| entry.1)
 }
 
-pub(super) fn kind(number: u32) -> Result<Kind> {
+pub(super) fn kind(number: u32) -> Result<ElementKind> {
     let find = |table: &[(Figure, &[u32])]| {
         table.iter().find_map(|&(figure, numbers)| {
             let order = 1 + numbers.iter().position(|&known| known == number)?;
-            Some(Kind::new(CONVENTION, figure, figure.orders(order as u8)))
+            Some(ElementKind::new(CONVENTION, figure, figure.orders(order as u8)))
         })
     };
     let incomplete = |name| {
@@ -69,13 +69,13 @@ pub(super) fn kind(number: u32) -> Result<Kind> {
          cannot cut; save it with Mesh.SecondOrderIncomplete = 0"
         )
     };
-    find(&COMPLETE).or_else(|| find(&INCOMPLETE).map(Kind::edges_only)).ok_or_else(
-        || match number {
+    find(&COMPLETE).or_else(|| find(&INCOMPLETE).map(ElementKind::edges_only)).ok_or_else(|| {
+        match number {
             6 | 13 | 18 | 90 | 91 | 106..=117 => unsupported("prisms"),
             7 | 14 | 19 | 118..=131 => unsupported("pyramids"),
             20 | 22 | 24 | 52..=56 => incomplete("triangles"),
             32 | 33 | 79..=83 | 137 => incomplete("tetrahedra"),
             _ => unsupported(&format!("elements of Gmsh type {number}")),
-        },
-    )
+        }
+    })
 }

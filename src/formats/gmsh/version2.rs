@@ -1,10 +1,10 @@
 //! The nodes and elements of MSH 2.
 
-use super::Reader;
+use super::GmshReader;
 use crate::error::Result;
 use crate::formats::draft::Distinct;
 
-impl Reader<'_, '_> {
+impl GmshReader<'_, '_> {
     /// A count that is a line of text, even in a binary file.
     fn heading(&mut self, what: &str) -> Result<usize> {
         let count = self.scanner.number(what)?;

@@ -1,9 +1,9 @@
 //! The entities, nodes and elements of MSH 4.1 and 4.2.
 
-use super::Reader;
+use super::GmshReader;
 use crate::error::Result;
 
-impl Reader<'_, '_> {
+impl GmshReader<'_, '_> {
     /// Finds the physical groups of each geometrical entity.
     pub(super) fn entities(&mut self, are_partitioned: bool) -> Result<()> {
         if are_partitioned {

@@ -1,8 +1,9 @@
-//! Writes a grid as MSH 4.1 text. Each class of a layer is one entity.
+//! Writes a mesh as MSH 4.1 text. Each class of a layer is one entity.
 
 use std::fmt::{self, Write};
 
 use super::types::{CONVENTION, complete};
+use crate::element::Element;
 use crate::error::{Result, require};
 use crate::formats::element::{Figure, Spacing};
 use crate::formats::labels::Labels;
@@ -16,7 +17,7 @@ pub(in crate::formats) fn write(
     mut layers: Vec<Layer>,
     warnings: &mut Vec<String>,
 ) -> Result<Vec<u8>> {
-    let (dim, degree) = (mesh.maps().dim, mesh.maps().degree);
+    let (dim, degree) = (mesh.dim(), mesh.maps().degree());
     let most = complete(Figure::cube(dim)).len();
     require!(
         degree <= most,
@@ -27,7 +28,7 @@ pub(in crate::formats) fn write(
     warnings.extend(nodes.warning.take());
     layers[0].labels.group_the_rest(warnings);
     let groups = layers.iter().map(|layer| layer.labels.numbered_groups(warnings)).collect();
-    let writer = Writer { degree, nodes, layers, groups };
+    let writer = GmshWriter { element: mesh.maps().element().clone(), nodes, layers, groups };
     TextFile::print(|out| {
         writeln!(out, "$MeshFormat\n4.1 0 8\n$EndMeshFormat")?;
         writer.names(out)?;
@@ -38,8 +39,8 @@ pub(in crate::formats) fn write(
     })
 }
 
-struct Writer<'a> {
-    degree: usize,
+struct GmshWriter<'a> {
+    element: Element,
     nodes: SharedNodes,
     /// The cells, the faces and then the rest.
     layers: Vec<Layer<'a>>,
@@ -47,7 +48,7 @@ struct Writer<'a> {
     groups: Vec<Vec<(u32, Option<String>)>>,
 }
 
-impl Writer<'_> {
+impl GmshWriter<'_> {
     fn names(&self, out: &mut TextFile) -> fmt::Result {
         let named = self.layers.iter().zip(&self.groups).rev().flat_map(|(layer, groups)| {
             groups.iter().filter_map(|(id, name)| Some((layer.dim, id, name.as_ref()?)))
@@ -95,7 +96,7 @@ impl Writer<'_> {
             Some(end) => self.nodes.links[end / 2].pairs[0][end % 2],
             None => {
                 let first = class_of.partition_point(|&c| (c as usize) < class);
-                let listing = layer.listing(CONVENTION, self.degree);
+                let listing = layer.listing(CONVENTION, &self.element);
                 let (cell, mut places) = layer.element(first, &listing);
                 self.nodes.numbering.cell(cell)[places.next().expect("a point has a node")]
             }
@@ -128,9 +129,9 @@ impl Writer<'_> {
     /// Each run of one class is a block, which keeps the order.
     fn blocks(&self, out: &mut TextFile, layer: &Layer, first_tag: usize) -> fmt::Result {
         let (dim, class_of) = (layer.dim, &layer.labels.class_of);
-        let order = if dim == 0 { 1 } else { self.degree };
+        let order = if dim == 0 { 1 } else { self.element.degree() };
         let kind = complete(Figure::cube(dim))[order - 1];
-        let listing = layer.listing(CONVENTION, self.degree);
+        let listing = layer.listing(CONVENTION, &self.element);
         out.lines(class_of.len(), |line, index| {
             let class = class_of[index];
             if index == 0 || class_of[index - 1] != class {

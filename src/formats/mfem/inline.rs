@@ -1,6 +1,6 @@
 //! Inline files, which give only the size of a box and its number of cells.
 
-use super::Listed;
+use super::ListedElement;
 use crate::error::{Error, Result, invalid, quoted, require};
 use crate::formats::draft::{Draft, index, unsupported};
 use crate::formats::element::Figure;
@@ -87,7 +87,9 @@ impl Settings {
         let along = cells.map(|n| n + 1);
         let n_vertices = along.into_iter().fold(1, usize::saturating_mul);
         draft.expect_points(n_vertices)?;
-        draft.budget.grow::<Listed>(n_vertices.saturating_mul(2 * filling.len()), "elements")?;
+        draft
+            .budget
+            .grow::<ListedElement>(n_vertices.saturating_mul(2 * filling.len()), "elements")?;
         let strides = [1, along[0], along[0] * along[1]];
         let step = |vertex: u32, d: usize| vertex as usize / strides[d] % along[d];
         let (dim, mut elements, mut facets) = (figure.dim(), Vec::new(), Vec::new());
@@ -102,28 +104,28 @@ impl Settings {
                 };
                 let vertices = std::array::from_fn(|i| corners.get(i).map_or(0, vertex));
                 let element =
-                    Listed { label: elements.len() as u32, attribute: 1, figure, vertices };
+                    ListedElement { label: elements.len() as u32, attribute: 1, figure, vertices };
                 for (side, &attribute) in SIDES[dim - 1].iter().enumerate() {
                     let on_side =
                         |&vertex: &u32| step(vertex, side / 2) == side % 2 * cells[side / 2];
                     facets.extend(
-                        facet(&element, on_side).map(|facet| Listed { attribute, ..facet }),
+                        facet(&element, on_side).map(|facet| ListedElement { attribute, ..facet }),
                     );
                 }
                 elements.push(element);
             }
         }
-        Listed::add_straight(&elements, draft)?;
-        Listed::add_straight(&facets, draft)
+        ListedElement::add_straight(&elements, draft)?;
+        ListedElement::add_straight(&facets, draft)
     }
 }
 
 /// The face of an element that lies on a side of the box, if one does.
-fn facet(element: &Listed, on_side: impl Fn(&u32) -> bool) -> Option<Listed> {
+fn facet(element: &ListedElement, on_side: impl Fn(&u32) -> bool) -> Option<ListedElement> {
     let mut vertices: Vec<_> = element.vertices().iter().copied().filter(on_side).collect();
     let figure = Figure::of_part(vertices.len().max(1));
     vertices.sort_unstable();
     let is_face = !vertices.is_empty() && figure.dim() + 1 == element.figure.dim();
     let listed = |i| vertices.get(figure.listed_corner(i)).copied().unwrap_or(0);
-    is_face.then(|| Listed { figure, vertices: std::array::from_fn(listed), ..*element })
+    is_face.then(|| ListedElement { figure, vertices: std::array::from_fn(listed), ..*element })
 }

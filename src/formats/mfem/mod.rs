@@ -7,7 +7,7 @@ mod tree;
 pub(super) mod write;
 
 use super::draft::{Draft, GROUP_BYTES, index, unsupported};
-use super::element::{Figure, Kind, Spacing};
+use super::element::{ElementKind, Figure, Spacing};
 use super::scanner::{Scanner, parse, text};
 use crate::error::{Result, invalid, quoted, require};
 
@@ -38,7 +38,7 @@ pub(super) fn read(bytes: &[u8], draft: &mut Draft) -> Result<()> {
         _ if header.contains("NURBS") => return Err(unsupported("NURBS patches")),
         _ => return Err(scanner.error(format!("the format {} is not supported", quoted(&header)))),
     };
-    let mut reader = Reader {
+    let mut reader = MfemReader {
         scanner,
         draft,
         dim: 0,
@@ -53,14 +53,14 @@ pub(super) fn read(bytes: &[u8], draft: &mut Draft) -> Result<()> {
 
 /// An element, with its vertices as the file lists them.
 #[derive(Clone, Copy)]
-struct Listed {
+struct ListedElement {
     label: u32,
     attribute: u32,
     figure: Figure,
     vertices: [u32; 8],
 }
 
-impl Listed {
+impl ListedElement {
     fn vertices(&self) -> &[u32] {
         &self.vertices[..self.figure.n_corners()]
     }
@@ -77,25 +77,25 @@ impl Listed {
 
     fn add_straight(listed: &[Self], draft: &mut Draft) -> Result<()> {
         for alike in listed.chunk_by(|a, b| a.figure == b.figure) {
-            let kind = draft.add_kind(Kind::in_rows(alike[0].figure, 1, Spacing::Equal))?;
+            let kind = draft.add_kind(ElementKind::in_rows(alike[0].figure, 1, Spacing::Equal))?;
             alike.iter().try_for_each(|element| element.add_to(draft, kind, None))?;
         }
         Ok(())
     }
 }
 
-struct Reader<'a, 'r> {
+struct MfemReader<'a, 'r> {
     scanner: Scanner<'a>,
     draft: &'a mut Draft<'r>,
     dim: usize,
-    cells: Vec<Listed>,
-    facets: Vec<Listed>,
+    cells: Vec<ListedElement>,
+    facets: Vec<ListedElement>,
     tree: Option<tree::Tree>,
     /// Names for lists of attributes, with the dimension of their elements.
     sets: Vec<(usize, String, Vec<u32>)>,
 }
 
-impl Reader<'_, '_> {
+impl MfemReader<'_, '_> {
     /// Returns whether more sections may follow. The geometry is always the last.
     fn section(&mut self) -> Result<bool> {
         match (self.scanner.word(), self.tree.is_some()) {
@@ -134,13 +134,13 @@ impl Reader<'_, '_> {
         Ok(true)
     }
 
-    fn elements(&mut self, dim: usize) -> Result<Vec<Listed>> {
+    fn elements(&mut self, dim: usize) -> Result<Vec<ListedElement>> {
         let count = self.scanner.number("the number of elements")?;
-        self.draft.budget.grow::<Listed>(count, "elements")?;
+        self.draft.budget.grow::<ListedElement>(count, "elements")?;
         let element = |label| {
             let attribute = self.scanner.number("an attribute")?;
             let figure = self.figure(dim)?;
-            Ok(Listed {
+            Ok(ListedElement {
                 label,
                 attribute,
                 figure,
@@ -263,7 +263,7 @@ impl Reader<'_, '_> {
         if is_curved {
             self.add_curved_cells()?;
         } else {
-            Listed::add_straight(&self.cells, self.draft)?;
+            ListedElement::add_straight(&self.cells, self.draft)?;
         }
         match self.scanner.word() {
             b"" | b"mfem_mesh_end" => {}
@@ -273,6 +273,6 @@ impl Reader<'_, '_> {
             }
             word => return Err(self.scanner.unexpected("the end of the mesh", word)),
         }
-        Listed::add_straight(&self.facets, self.draft)
+        ListedElement::add_straight(&self.facets, self.draft)
     }
 }

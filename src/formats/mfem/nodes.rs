@@ -4,14 +4,14 @@ use std::collections::hash_map::Entry;
 
 use foldhash::HashMap;
 
-use super::{Listed, Reader};
+use super::{ListedElement, MfemReader};
 use crate::element::MAX_DEGREE;
 use crate::error::{Result, invalid, quoted, require_in};
-use crate::formats::budget::Budget;
+use crate::formats::budget::ReadBudget;
 use crate::formats::draft::{index, unsupported};
 use crate::formats::element::{
-    Convention, EDGES_IN_TURN, Figure, HEXAHEDRON_EDGES, Kind, MAX_SIMPLEX_ORDER, Outline, Site,
-    Spacing,
+    Convention, EDGES_IN_TURN, ElementKind, Figure, HEXAHEDRON_EDGES, MAX_SIMPLEX_ORDER, Outline,
+    Site, Spacing,
 };
 use crate::formats::scanner::text;
 
@@ -98,7 +98,7 @@ struct SharedParts {
 }
 
 impl SharedParts {
-    fn vertices(cell: &Listed, part: &[u8]) -> [u32; 4] {
+    fn vertices(cell: &ListedElement, part: &[u8]) -> [u32; 4] {
         std::array::from_fn(|i| {
             part.get(i).map_or(u32::MAX, |&corner| cell.vertices[usize::from(corner)])
         })
@@ -111,10 +111,10 @@ impl SharedParts {
 
     fn number(
         &mut self,
-        cells: &[Listed],
+        cells: &[ListedElement],
         order: u8,
         n_nodes: &mut usize,
-        budget: &mut Budget,
+        budget: &mut ReadBudget,
     ) -> Result<()> {
         let n_inside = [2, 3, 4]
             .map(Figure::of_part)
@@ -135,7 +135,7 @@ impl SharedParts {
     }
 
     /// Gives the number of each node on a cell's vertices, edges and faces.
-    fn visit(&self, cell: &Listed, order: u8, mut visit: impl FnMut(Site, usize)) {
+    fn visit(&self, cell: &ListedElement, order: u8, mut visit: impl FnMut(Site, usize)) {
         let figure = cell.figure;
         let site_of = |vertex: &u32| {
             let corner = cell.vertices.iter().position(|own| own == vertex).unwrap_or(0);
@@ -155,7 +155,7 @@ impl SharedParts {
     }
 }
 
-impl Reader<'_, '_> {
+impl MfemReader<'_, '_> {
     pub(super) fn add_curved_cells(&mut self) -> Result<()> {
         self.scanner.expect("FiniteElementSpace")?;
         self.scanner.expect("FiniteElementCollection:")?;
@@ -172,7 +172,8 @@ impl Reader<'_, '_> {
                         1..=MAX_SIMPLEX_ORDER.into(),
                     )?;
                 }
-                let kind = self.draft.add_kind(Kind::in_rows(cell.figure, order, spacing))?;
+                let kind =
+                    self.draft.add_kind(ElementKind::in_rows(cell.figure, order, spacing))?;
                 entry.insert((kind, collection.own_sites(cell.figure)));
             }
         }

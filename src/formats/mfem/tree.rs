@@ -3,30 +3,30 @@
 use foldhash::HashMap;
 
 use super::hilbert::Curve;
-use super::{Listed, PARALLEL, Reader};
+use super::{ListedElement, MfemReader, PARALLEL};
 use crate::error::{Result, invalid, require};
 use crate::formats::draft::index;
 use crate::formats::element::Figure;
 
 #[derive(Default)]
 pub(super) struct Tree {
-    entries: Vec<Entry>,
+    entries: Vec<TreeEntry>,
     root_states: Vec<usize>,
 }
 
 #[derive(Clone, Copy)]
-enum Entry {
+enum TreeEntry {
     Unused,
-    Leaf(Listed),
+    Leaf(ListedElement),
     Parent { children: [u32; 8], count: usize, follows_curve: bool },
 }
 
 impl Tree {
-    fn leaves(mut self, dim: usize) -> Result<Vec<Listed>> {
+    fn leaves(mut self, dim: usize) -> Result<Vec<ListedElement>> {
         let mut is_root: Vec<_> =
-            self.entries.iter().map(|e| !matches!(e, Entry::Unused)).collect();
+            self.entries.iter().map(|e| !matches!(e, TreeEntry::Unused)).collect();
         for (parent, entry) in self.entries.iter().enumerate() {
-            if let Entry::Parent { children, count, .. } = entry {
+            if let TreeEntry::Parent { children, count, .. } = entry {
                 for &child in &children[..*count] {
                     let is_free = is_root.get_mut(child as usize).is_some_and(std::mem::take);
                     require!(
@@ -46,10 +46,10 @@ impl Tree {
                     .ok_or_else(|| invalid!("element {root} has the unknown root_state {state}"))?,
             ));
             while let Some((element, curve)) = open.pop() {
-                match std::mem::replace(&mut self.entries[element], Entry::Unused) {
-                    Entry::Unused => {}
-                    Entry::Leaf(leaf) => leaves.push(leaf),
-                    Entry::Parent { children, count, follows_curve } => {
+                match std::mem::replace(&mut self.entries[element], TreeEntry::Unused) {
+                    TreeEntry::Unused => {}
+                    TreeEntry::Leaf(leaf) => leaves.push(leaf),
+                    TreeEntry::Parent { children, count, follows_curve } => {
                         let child =
                             |step| if follows_curve { curve.child(step) } else { (step, curve) };
                         open.extend(
@@ -62,27 +62,27 @@ impl Tree {
                 }
             }
         }
-        match self.entries.iter().position(|entry| !matches!(entry, Entry::Unused)) {
+        match self.entries.iter().position(|entry| !matches!(entry, TreeEntry::Unused)) {
             Some(element) => Err(invalid!("the parents of element {element} form a cycle")),
             None => Ok(leaves),
         }
     }
 }
 
-impl Reader<'_, '_> {
+impl MfemReader<'_, '_> {
     pub(super) fn read_tree(&mut self) -> Result<()> {
         let count = self.scanner.number("the number of elements")?;
-        self.draft.budget.grow::<[Entry; 3]>(count, "elements")?;
+        self.draft.budget.grow::<[TreeEntry; 3]>(count, "elements")?;
         let entries = (0..index(count)?).map(|label| self.entry(label)).collect::<Result<_>>()?;
         self.tree.get_or_insert_default().entries = entries;
         Ok(())
     }
 
-    fn entry(&mut self, label: u32) -> Result<Entry> {
+    fn entry(&mut self, label: u32) -> Result<TreeEntry> {
         let rank: i64 = self.scanner.number("a rank")?;
         let attribute: i32 = self.scanner.number("an attribute")?;
         if self.scanner.accept("-1") {
-            return Ok(Entry::Unused);
+            return Ok(TreeEntry::Unused);
         }
         let figure = self.figure(self.dim)?;
         let directions: u32 = self.scanner.number("a refinement type")?;
@@ -91,7 +91,7 @@ impl Reader<'_, '_> {
             0 if rank != 0 => Err(self.scanner.error(PARALLEL)),
             0 => {
                 let vertices = self.indices(figure.n_corners(), "a vertex")?;
-                Ok(Entry::Leaf(Listed {
+                Ok(TreeEntry::Leaf(ListedElement {
                     label,
                     attribute: attribute.unsigned_abs(),
                     figure,
@@ -105,7 +105,7 @@ impl Reader<'_, '_> {
                 let is_box = matches!(figure, Figure::Quadrilateral | Figure::Hexahedron);
                 let children = self.indices(count, "a child")?;
                 self.draft.unread.add(super::COARSE_CELLS);
-                Ok(Entry::Parent {
+                Ok(TreeEntry::Parent {
                     children,
                     count,
                     follows_curve: is_box && directions + 1 == all,
@@ -140,7 +140,7 @@ impl Reader<'_, '_> {
         let midpoints = &mut self.draft.midpoints;
         self.draft.budget.grow::<[u32; 8]>(self.cells.len() << self.dim, "vertices")?;
         midpoints.sort_unstable();
-        let used = || self.cells.iter().flat_map(Listed::vertices).copied();
+        let used = || self.cells.iter().flat_map(ListedElement::vertices).copied();
         let is_coarse =
             |vertex: &u32| midpoints.binary_search_by_key(vertex, |entry| entry[0]).is_err();
         let mut coarse: Vec<_> = used().filter(is_coarse).collect();

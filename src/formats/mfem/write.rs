@@ -1,4 +1,4 @@
-//! Writes a grid in MFEM's conforming format, or in the non-conforming one if nodes hang.
+//! Writes a mesh in MFEM's conforming format, or in the non-conforming one if nodes hang.
 
 use std::fmt::{self, Write};
 
@@ -29,9 +29,9 @@ pub(in crate::formats) fn write(
              cannot hold; write a Gmsh file"
         ),
     })?;
-    let table = renumbered(table, maps.dim);
+    let table = renumbered(table, maps.dim());
     // Cells that disagree on where a node lies each get their own.
-    let shared = (!mesh.is_periodic()).then(|| mesh.shared_nodes(&maps.reference_nodes()).ok());
+    let shared = (!mesh.is_periodic()).then(|| mesh.shared_nodes(maps.element().line()).ok());
     let shared = shared.flatten().filter(|nodes| nodes.warning.is_none());
 
     let attributes = [regions, boundaries].map(|labels| labels.attributes(POSITIVE, warnings));
@@ -44,15 +44,16 @@ pub(in crate::formats) fn write(
         let attribute = attributes[0].of_class[class];
         warnings.push(format!("the cells that are in no region get the attribute {attribute}"));
     }
-    if maps.dim == 1 && has_inner_low_ends(mesh) {
+    if maps.dim() == 1 && has_inner_low_ends(mesh) {
         warnings
             .push("a boundary point between two cells now belongs to the cell before it".into());
     }
 
-    let writer = Writer { maps, table, shared };
+    let writer = MfemWriter { maps, table, shared };
     let [of_cells, of_faces] = &attributes;
-    let (order, sides) = (CONVENTION.cell_order(maps.dim, 1), CONVENTION.side_orders(maps.dim, 1));
-    let [cell_type, face_type] = [maps.dim, maps.dim - 1]
+    let (order, sides) =
+        (CONVENTION.cell_order(maps.dim(), 1), CONVENTION.side_orders(maps.dim(), 1));
+    let [cell_type, face_type] = [maps.dim(), maps.dim() - 1]
         .map(|dim| GEOMETRIES.iter().take_while(|&&figure| figure != Figure::cube(dim)).count());
     let writes_sets = has_sets && !hangs;
     let version = match (hangs, has_sets) {
@@ -61,7 +62,12 @@ pub(in crate::formats) fn write(
         (false, false) => "mesh v1.0",
     };
     TextFile::print(|out| {
-        writeln!(out, "MFEM {version}\n\ndimension\n{}\n\nelements\n{}", maps.dim, maps.n_cells())?;
+        writeln!(
+            out,
+            "MFEM {version}\n\ndimension\n{}\n\nelements\n{}",
+            maps.dim(),
+            maps.n_cells()
+        )?;
         out.lines(maps.n_cells(), |line, cell| {
             let attribute = of_cells.of_class[regions.class_of[cell] as usize];
             match hangs {
@@ -141,15 +147,15 @@ fn renumbered(mut table: VertexTable, dim: usize) -> VertexTable {
     VertexTable { n_vertices, ..table }
 }
 
-struct Writer<'a> {
+struct MfemWriter<'a> {
     maps: &'a CellMaps,
     table: VertexTable,
     shared: Option<SharedNodes>,
 }
 
-impl Writer<'_> {
+impl MfemWriter<'_> {
     fn corners(&self, cell: usize) -> &[u32] {
-        &self.table.corners[cell << self.maps.dim..][..1 << self.maps.dim]
+        &self.table.corners[cell << self.maps.dim()..][..1 << self.maps.dim()]
     }
 
     fn vertices(&self, line: &mut String, cell: usize, corners: &[usize]) -> fmt::Result {
@@ -157,7 +163,8 @@ impl Writer<'_> {
     }
 
     fn geometry(&self, out: &mut TextFile) -> fmt::Result {
-        let (CellMaps { dim, degree, nodes }, midpoints) = (self.maps, &self.table.midpoints);
+        let (dim, degree) = (self.maps.dim(), self.maps.degree());
+        let midpoints = &self.table.midpoints;
         if midpoints.is_empty() {
             writeln!(out, "\nvertices\n{}", self.table.n_vertices)?;
         } else {
@@ -165,7 +172,7 @@ impl Writer<'_> {
             out.lines(midpoints.len(), |line, index| spaced(line, midpoints[index]))?;
         }
         // Without nodes, a non-conforming file would put each vertex half way between its parents.
-        if *degree == 1 && midpoints.is_empty() && self.shared.is_some() {
+        if degree == 1 && midpoints.is_empty() && self.shared.is_some() {
             writeln!(out, "{dim}")?;
         } else {
             let family = if self.shared.is_some() { "H1" } else { "L2_T1" };
@@ -174,17 +181,18 @@ impl Writer<'_> {
             writeln!(out, "VDim: {dim}\nOrdering: 1\n")?;
         }
         let Some(shared) = &self.shared else {
-            return out.lines(nodes.len() / dim, |line, i| spaced(line, &nodes[i * dim..][..*dim]));
+            let nodes = self.maps.nodes();
+            return out.lines(nodes.len() / dim, |line, i| spaced(line, &nodes[i * dim..][..dim]));
         };
         let order = self.continuous_order(shared);
-        out.lines(order.len(), |line, i| spaced(line, &shared.positions[order[i] as usize][..*dim]))
+        out.lines(order.len(), |line, i| spaced(line, &shared.positions[order[i] as usize][..dim]))
     }
 
     /// The nodes of the vertices, then of the edges and the faces as the cells first list them,
     /// and then of the cells. An edge runs towards its higher vertex.
     fn continuous_order(&self, shared: &SharedNodes) -> Vec<u32> {
-        let (numbering, figure) = (&shared.numbering, Figure::cube(self.maps.dim));
-        let orders = figure.orders(self.maps.degree as u8);
+        let (numbering, figure) = (&shared.numbering, Figure::cube(self.maps.dim()));
+        let orders = figure.orders(self.maps.degree() as u8);
         let places = |sites: Vec<Site>| -> Vec<_> {
             sites.into_iter().map(|site| row_index(site, orders)).collect()
         };
@@ -198,7 +206,7 @@ impl Writer<'_> {
                 order[vertex as usize] = nodes[place];
             }
         }
-        if self.maps.degree == 1 {
+        if self.maps.degree() == 1 {
             return order;
         }
         let mut is_listed = vec![false; numbering.n_nodes];

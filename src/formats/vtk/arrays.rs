@@ -2,7 +2,7 @@
 
 use foldhash::HashSet;
 
-use super::scalar::Scalar;
+use super::scalar::NumberType;
 use crate::error::{Result, quoted};
 use crate::formats::draft::Draft;
 use crate::formats::notes::Notes;
@@ -64,13 +64,13 @@ pub(super) fn add_set(
 
 /// What an array has its values for.
 #[derive(Clone, Copy)]
-pub(super) enum Place {
+pub(super) enum Attachment {
     Point,
     Cell,
     Field,
 }
 
-impl Place {
+impl Attachment {
     pub fn describe(self, array: &str) -> String {
         let place = match self {
             Self::Point => "point",
@@ -82,7 +82,7 @@ impl Place {
 }
 
 /// Notes an array that is not used. Gmsh's dimensions follow from the cells.
-pub(super) fn note_unread(place: Place, name: &str, unread: &mut Notes) {
+pub(super) fn note_unread(place: Attachment, name: &str, unread: &mut Notes) {
     if !["gmsh:dim", "gmsh:dim_tags"].contains(&name) {
         unread.add(place.describe(name));
     }
@@ -110,18 +110,18 @@ pub(super) enum Role {
 
 impl Role {
     /// `scalar` is the name of the array's type.
-    pub fn of(place: Place, name: &str, scalar: &str, components: usize) -> Option<Self> {
+    pub fn of(place: Attachment, name: &str, scalar: &str, components: usize) -> Option<Self> {
         match (place, name) {
-            (Place::Point, "RationalWeights") => Some(Self::Weights),
-            (Place::Point, _) => None,
-            (Place::Field, _) => {
+            (Attachment::Point, "RationalWeights") => Some(Self::Weights),
+            (Attachment::Point, _) => None,
+            (Attachment::Field, _) => {
                 SET_PREFIXES.iter().position(|prefix| name.starts_with(prefix)).map(Self::Set)
             }
-            (Place::Cell, "HigherOrderDegrees") => Some(Self::Degrees),
-            (Place::Cell, "vtkGhostType") => Some(Self::Ghosts),
-            (Place::Cell, "gmsh:geometrical") => Some(Self::Entities),
-            (Place::Cell, _) => {
-                let is_integer = Scalar::named(scalar).ok()?.is_integer();
+            (Attachment::Cell, "HigherOrderDegrees") => Some(Self::Degrees),
+            (Attachment::Cell, "vtkGhostType") => Some(Self::Ghosts),
+            (Attachment::Cell, "gmsh:geometrical") => Some(Self::Entities),
+            (Attachment::Cell, _) => {
+                let is_integer = NumberType::named(scalar).ok()?.is_integer();
                 let is_candidate = match Hint::of(name) {
                     Hint::Known(_) | Hint::Telling => true,
                     Hint::Neutral => is_integer,
@@ -201,7 +201,7 @@ pub(super) fn group_array<'a>(
         _ => best.first().copied(),
     };
     for other in candidates.iter().filter(|c| chosen.is_none_or(|chosen| chosen.name != c.name)) {
-        note_unread(Place::Cell, &other.name, &mut draft.unread);
+        note_unread(Attachment::Cell, &other.name, &mut draft.unread);
     }
     chosen
 }

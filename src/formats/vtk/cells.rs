@@ -9,7 +9,7 @@ use crate::element::MAX_DEGREE;
 use crate::error::{Result, invalid, require, require_length};
 use crate::formats::draft::{Distinct, Draft, unsupported};
 use crate::formats::element::{
-    Convention, Figure, HEXAHEDRON_EDGES, Kind, MAX_SIMPLEX_ORDER, Outline, Site, Spacing,
+    Convention, ElementKind, Figure, HEXAHEDRON_EDGES, MAX_SIMPLEX_ORDER, Outline, Site, Spacing,
 };
 
 pub(in crate::formats) const CONVENTION: Convention = Convention {
@@ -100,7 +100,9 @@ impl Piece {
                 (EMPTY, _) => continue,
                 (_, Some(&kind)) => kind,
                 (POLY_VERTEX, _) => draft.add_kind(kind(VERTEX, 1, None)?)?,
-                (POLY_LINE, _) => draft.add_kind(Kind::in_rows(Figure::Line, 1, Spacing::Equal))?,
+                (POLY_LINE, _) => {
+                    draft.add_kind(ElementKind::in_rows(Figure::Line, 1, Spacing::Equal))?
+                }
                 _ => draft.add_kind(kind(key.0, nodes.len(), orders).map_err(in_cell)?)?,
             };
             draft.budget.grow::<[u64; 4]>(
@@ -147,9 +149,10 @@ pub(super) fn written_type(dim: usize, degree: usize) -> u32 {
     }
 }
 
-fn kind(number: u32, n_nodes: usize, orders: Option<Site>) -> Result<Kind> {
+fn kind(number: u32, n_nodes: usize, orders: Option<Site>) -> Result<ElementKind> {
     use Figure::{Hexahedron, Line, Point, Quadrilateral, Tetrahedron, Triangle};
-    let of_order = |figure: Figure, order| Kind::new(CONVENTION, figure, figure.orders(order));
+    let of_order =
+        |figure: Figure, order| ElementKind::new(CONVENTION, figure, figure.orders(order));
     let kind = match (number, n_nodes) {
         (VERTEX, _) => of_order(Point, 1),
         (3, _) => of_order(Line, 1),
@@ -157,14 +160,14 @@ fn kind(number: u32, n_nodes: usize, orders: Option<Site>) -> Result<Kind> {
         (9, _) | (7, 4) => of_order(Quadrilateral, 1),
         (10, _) => of_order(Tetrahedron, 1),
         (12, _) => of_order(Hexahedron, 1),
-        (8, _) => Kind::in_rows(Quadrilateral, 1, Spacing::Equal),
-        (11, _) => Kind::in_rows(Hexahedron, 1, Spacing::Equal),
+        (8, _) => ElementKind::in_rows(Quadrilateral, 1, Spacing::Equal),
+        (11, _) => ElementKind::in_rows(Hexahedron, 1, Spacing::Equal),
         (21, _) => of_order(Line, 2),
         (35, _) => of_order(Line, 3),
         (22, _) => of_order(Triangle, 2),
         (23, _) => of_order(Quadrilateral, 2).edges_only(),
         (28, _) => of_order(Quadrilateral, 2),
-        (30, _) => Kind::new(CONVENTION, Quadrilateral, [2, 1, 0]),
+        (30, _) => ElementKind::new(CONVENTION, Quadrilateral, [2, 1, 0]),
         (24, _) => of_order(Tetrahedron, 2),
         (25, _) => of_order(Hexahedron, 2).edges_only(),
         (29, _) => of_order(Hexahedron, 2),
@@ -172,7 +175,7 @@ fn kind(number: u32, n_nodes: usize, orders: Option<Site>) -> Result<Kind> {
             let figure = [Line, Triangle, Quadrilateral, Tetrahedron, Hexahedron]
                 [(number as usize - 68) % 7];
             let spacing = if number < 75 { Spacing::Equal } else { Spacing::Bernstein };
-            Kind { spacing, ..of_any_order(figure, n_nodes, orders)? }
+            ElementKind { spacing, ..of_any_order(figure, n_nodes, orders)? }
         }
         (13 | 15 | 16 | 26 | 31 | 32 | 73 | 80, _) => return Err(unsupported("prisms (wedges)")),
         (14 | 27 | 37 | 74 | 81, _) => return Err(unsupported("pyramids")),
@@ -191,7 +194,7 @@ fn kind(number: u32, n_nodes: usize, orders: Option<Site>) -> Result<Kind> {
     Ok(kind)
 }
 
-fn of_any_order(figure: Figure, n_nodes: usize, orders: Option<Site>) -> Result<Kind> {
+fn of_any_order(figure: Figure, n_nodes: usize, orders: Option<Site>) -> Result<ElementKind> {
     let most = if figure.is_simplex() { MAX_SIMPLEX_ORDER } else { MAX_DEGREE as u8 };
     let used = figure.orders(1);
     let given = orders.filter(|orders| {
@@ -205,5 +208,5 @@ fn of_any_order(figure: Figure, n_nodes: usize, orders: Option<Site>) -> Result<
     let orders = given
         .or_else(equal)
         .ok_or_else(|| invalid!("{n_nodes} points fit no order from 1 to {most}"))?;
-    Ok(Kind::new(CONVENTION, figure, orders))
+    Ok(ElementKind::new(CONVENTION, figure, orders))
 }

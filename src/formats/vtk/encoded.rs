@@ -5,7 +5,7 @@ use base64::engine::general_purpose::STANDARD;
 use miniz_oxide::inflate::decompress_to_vec_zlib_with_limit;
 
 use crate::error::{Result, invalid, require};
-use crate::formats::budget::Budget;
+use crate::formats::budget::ReadBudget;
 use crate::formats::unsigned;
 
 const TRUNCATED: &str = "its data ends early";
@@ -18,20 +18,20 @@ pub(super) struct Encoding {
 }
 
 /// Gives out bytes as they are asked for, since only its header says where an array ends.
-pub(super) struct Source<'a> {
+pub(super) struct EncodedBytes<'a> {
     rest: &'a [u8],
     is_base64: bool,
     /// Decoded, but not asked for yet.
     spare: Vec<u8>,
 }
 
-impl<'a> Source<'a> {
+impl<'a> EncodedBytes<'a> {
     pub fn new(rest: &'a [u8], is_base64: bool) -> Self {
         Self { rest, is_base64, spare: Vec::new() }
     }
 
     /// Writers encode the header apart from the data, with padding between, or both together.
-    fn take(&mut self, length: usize, budget: &mut Budget) -> Result<Vec<u8>> {
+    fn take(&mut self, length: usize, budget: &mut ReadBudget) -> Result<Vec<u8>> {
         budget.take(length, if self.is_base64 { 3 } else { 1 }, "arrays")?;
         require!(length <= self.rest.len() + self.spare.len(), "{TRUNCATED}");
         if !self.is_base64 {
@@ -58,7 +58,7 @@ impl<'a> Source<'a> {
 }
 
 impl Encoding {
-    pub fn read(self, mut source: Source, budget: &mut Budget) -> Result<Vec<u8>> {
+    pub fn read(self, mut source: EncodedBytes, budget: &mut ReadBudget) -> Result<Vec<u8>> {
         if !self.is_compressed {
             let length = self.header(&mut source, 1, budget)?[0];
             return source.take(length, budget);
@@ -76,7 +76,12 @@ impl Encoding {
         Ok(bytes)
     }
 
-    fn header(self, source: &mut Source, count: usize, budget: &mut Budget) -> Result<Vec<usize>> {
+    fn header(
+        self,
+        source: &mut EncodedBytes,
+        count: usize,
+        budget: &mut ReadBudget,
+    ) -> Result<Vec<usize>> {
         let width = if self.has_wide_headers { 8 } else { 4 };
         budget.take(count, size_of::<usize>(), "arrays")?;
         let bytes = source.take(count.saturating_mul(width), budget)?;

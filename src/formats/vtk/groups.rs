@@ -1,6 +1,6 @@
 //! Puts cells into the groups that an array gives, by the custom of the program that named it.
 
-use super::arrays::{Candidate, NO_GROUP, Place, whole};
+use super::arrays::{Attachment, Candidate, NO_GROUP, whole};
 use crate::error::Result;
 use crate::formats::draft::Draft;
 
@@ -37,7 +37,7 @@ impl<'a> GroupNumbers<'a> {
             draft.warn(&format!(
                 "the {} has values such as {odd:?}, which are no group numbers; those cells are \
                  in no group",
-                Place::Cell.describe(name)
+                Attachment::Cell.describe(name)
             ));
         }
         numbers

@@ -1,8 +1,8 @@
 //! VTK's legacy format, as text or binary, up to version 5.1.
 
-use super::arrays::{Place, Role, add_set, note_unread};
+use super::arrays::{Attachment, Role, add_set, note_unread};
 use super::cells::Piece;
-use super::scalar::Scalar;
+use super::scalar::NumberType;
 use crate::error::{Result, quoted};
 use crate::formats::draft::Draft;
 use crate::formats::scanner::{Scanner, parse, text};
@@ -23,26 +23,26 @@ pub(in crate::formats) fn read(bytes: &[u8], draft: &mut Draft) -> Result<()> {
         );
     }
     scanner.is_binary = is_binary;
-    let mut reader = Reader {
+    let mut reader = VtkReader {
         scanner,
         draft,
         piece: Piece::default(),
         sets: Vec::new(),
         components: 0,
         n_tuples: 0,
-        place: Place::Field,
+        place: Attachment::Field,
     };
     while reader.scanner.has_more() {
         reader.section()?;
     }
-    let Reader { piece, sets, .. } = reader;
+    let VtkReader { piece, sets, .. } = reader;
     piece.add_to(draft)?;
     let dim = draft.dim();
     sets.into_iter().try_for_each(|set| add_set(draft, dim, set.prefix, &set.array, set.numbers))
 }
 
 /// A field array that names groups.
-struct Set {
+struct GroupArray {
     prefix: usize,
     array: String,
     numbers: Vec<f64>,
@@ -60,19 +60,19 @@ fn unescaped(mut name: &[u8]) -> String {
     text(&bytes)
 }
 
-struct Reader<'a, 'r> {
+struct VtkReader<'a, 'r> {
     scanner: Scanner<'a>,
     draft: &'a mut Draft<'r>,
     piece: Piece,
-    sets: Vec<Set>,
+    sets: Vec<GroupArray>,
     /// Those of the last array.
     components: usize,
     /// The number of points or cells that the coming attributes are for.
     n_tuples: usize,
-    place: Place,
+    place: Attachment,
 }
 
-impl Reader<'_, '_> {
+impl VtkReader<'_, '_> {
     fn section(&mut self) -> Result<()> {
         let keyword = self.scanner.word();
         match text(keyword).to_ascii_uppercase().as_str() {
@@ -85,8 +85,8 @@ impl Reader<'_, '_> {
                 let count = self.count()?;
                 self.array(Role::Types, [count, 1], "int")
             }
-            "CELL_DATA" => self.start_attributes(Place::Cell),
-            "POINT_DATA" => self.start_attributes(Place::Point),
+            "CELL_DATA" => self.start_attributes(Attachment::Cell),
+            "POINT_DATA" => self.start_attributes(Attachment::Point),
             "SCALARS" => self.scalars(),
             "VECTORS" | "NORMALS" => self.attribute(3),
             "TENSORS" => self.attribute(9),
@@ -144,7 +144,7 @@ impl Reader<'_, '_> {
         Ok(())
     }
 
-    fn start_attributes(&mut self, place: Place) -> Result<()> {
+    fn start_attributes(&mut self, place: Attachment) -> Result<()> {
         self.n_tuples = self.count()?;
         self.place = place;
         Ok(())
@@ -212,7 +212,7 @@ impl Reader<'_, '_> {
         let values = self.values(role.is_some(), shape, scalar)?;
         match role {
             Some(Role::Set(prefix)) => {
-                self.sets.push(Set { prefix, array: name.to_owned(), numbers: values })
+                self.sets.push(GroupArray { prefix, array: name.to_owned(), numbers: values })
             }
             Some(role) => self.piece.keep(role, name, values),
             None => note_unread(self.place, name, &mut self.draft.unread),
@@ -238,7 +238,7 @@ impl Reader<'_, '_> {
         self.draft.budget.grow::<f64>(if are_wanted { count } else { 0 }, "arrays")?;
         let mut values = Vec::new();
         if self.scanner.is_binary {
-            let scalar = Scalar::named(scalar).map_err(|error| self.scanner.locate(error))?;
+            let scalar = NumberType::named(scalar).map_err(|error| self.scanner.locate(error))?;
             let bytes = self.scanner.take(count.saturating_mul(scalar.width()), WHAT)?;
             if are_wanted {
                 values = scalar.decode(bytes, true);

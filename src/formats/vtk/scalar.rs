@@ -4,14 +4,14 @@ use crate::error::{Result, invalid, quoted};
 use crate::formats::unsigned;
 
 #[derive(Clone, Copy)]
-pub(super) enum Scalar {
+pub(super) enum NumberType {
     Signed(usize),
     Unsigned(usize),
     Single,
     Double,
 }
 
-impl Scalar {
+impl NumberType {
     /// Takes the names of both formats.
     pub fn named(name: &str) -> Result<Self> {
         let lower = name.to_ascii_lowercase();

@@ -8,9 +8,9 @@ use quick_xml::escape::escape;
 
 use super::cells::written_type;
 use super::edge_order::{OLD_ORDER_MARK, written_order};
-use crate::element::{MAX_DEGREE, cube};
+use crate::element::MAX_DEGREE;
 use crate::error::{Result, quoted, require, require_in, require_length};
-use crate::formats::element::Spacing;
+use crate::formats::element::{Figure, Spacing};
 use crate::formats::resample::line_nodes;
 use crate::formats::{is_printable, write_failed};
 use crate::mesh::{CellMaps, cell_positions};
@@ -33,7 +33,7 @@ pub fn write_vtu(
     out: impl Write,
 ) -> Result<()> {
     require_in("degree", degree, 1..=MAX_DEGREE)?;
-    let n_points = maps.n_cells() * cube(degree + 1, maps.dim);
+    let n_points = maps.n_cells() * maps.reference().n_points(degree + 1);
     for (fields, count, each) in
         [(fields, n_points, "point"), (cell_fields, maps.n_cells(), "cell")]
     {
@@ -53,13 +53,13 @@ pub fn write_vtu(
             )?;
         }
     }
-    let (n_cells, per_cell) = (maps.n_cells(), cube(degree + 1, maps.dim));
+    let (n_cells, per_cell) = (maps.n_cells(), maps.reference().n_points(degree + 1));
     // The points stay x fastest, and only the connectivity follows VTK's order.
-    let order = &written_order(maps.dim, degree);
+    let order = &written_order(maps.dim(), degree);
     let points = line_nodes(Spacing::Equal, degree as u8);
     let positions = cell_positions(maps, &points).map(|(_, positions)| positions);
     let listed = |cell: usize| order.iter().map(move |point| cell * per_cell + point);
-    let blocks = &[Block { dim: maps.dim, degree, n_cells }];
+    let blocks = &[CellBlock { dim: maps.dim(), degree, n_cells }];
     let file = VtuFile { n_points, blocks, fields, cell_fields, grid_fields: &[] };
     let mut out = BufWriter::with_capacity(1 << 16, out);
     let written = file.write(positions, (0..n_cells).flat_map(listed), &mut out);
@@ -67,21 +67,21 @@ pub fn write_vtu(
 }
 
 /// Consecutive cells of one type.
-pub(super) struct Block {
+pub(super) struct CellBlock {
     pub dim: usize,
     pub degree: usize,
     pub n_cells: usize,
 }
 
-impl Block {
+impl CellBlock {
     fn nodes_per_cell(&self) -> usize {
-        cube(self.degree + 1, self.dim)
+        Figure::cube(self.dim).n_nodes(self.degree as u8)
     }
 }
 
 pub(super) struct VtuFile<'a> {
     pub n_points: usize,
-    pub blocks: &'a [Block],
+    pub blocks: &'a [CellBlock],
     pub fields: &'a [VtuField<'a>],
     pub cell_fields: &'a [VtuField<'a>],
     /// Arrays that belong to no point or cell.

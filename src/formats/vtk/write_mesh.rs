@@ -1,9 +1,9 @@
-//! Writes a grid as VTU: cells that share their points, and then the members of its groups.
+//! Writes a mesh as VTU: cells that share their points, and then the members of its groups.
 
 use super::arrays::{GROUP_ARRAYS, NO_GROUP, set_prefix};
 use super::cells::CONVENTION;
 use super::edge_order::written_order;
-use super::write::{Block, VtuField, VtuFile};
+use super::write::{CellBlock, VtuField, VtuFile};
 use crate::error::Result;
 use crate::formats::element::Spacing;
 use crate::formats::layer::{Layer, Listing};
@@ -16,14 +16,14 @@ pub(in crate::formats) fn write(
     layers: Vec<Layer>,
     warnings: &mut Vec<String>,
 ) -> Result<Vec<u8>> {
-    let degree = mesh.maps().degree;
+    let degree = mesh.maps().degree();
     let SharedNodes { numbering, positions, warning, .. } =
         mesh.shared_nodes(&line_nodes(Spacing::Equal, degree as u8))?;
     warnings.extend(warning);
 
     let (mut numbers, mut sets) = (Vec::new(), Vec::<(String, Vec<f64>)>::new());
     for Layer { dim, labels, .. } in &layers {
-        let prefix = set_prefix(mesh.maps().dim, *dim);
+        let prefix = set_prefix(mesh.dim(), *dim);
         let attributes = labels.attributes(0..=u32::MAX, warnings);
         numbers.extend(labels.class_of.iter().map(|&class| {
             match labels.classes[class as usize][..] {
@@ -36,7 +36,7 @@ pub(in crate::formats) fn write(
         }
     }
     let field = |name, values| VtuField { name, components: 1, values };
-    let block = |layer: &Layer| Block { dim: layer.dim, degree, n_cells: layer.len() };
+    let block = |layer: &Layer| CellBlock { dim: layer.dim, degree, n_cells: layer.len() };
     let file = VtuFile {
         n_points: positions.len(),
         blocks: &layers.iter().map(block).collect::<Vec<_>>(),
@@ -46,8 +46,8 @@ pub(in crate::formats) fn write(
     };
 
     let listing = |layer: &Layer| match layer.dim {
-        3 => Listing::in_order(written_order(3, degree), degree),
-        _ => layer.listing(CONVENTION, degree),
+        3 => Listing::in_order(written_order(3, degree), mesh.maps().element()),
+        _ => layer.listing(CONVENTION, mesh.maps().element()),
     };
     let listings: Vec<_> = layers.iter().map(listing).collect();
     let elements = layers

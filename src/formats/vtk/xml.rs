@@ -5,13 +5,13 @@ use std::ops::Range;
 use quick_xml::escape::unescape;
 use quick_xml::events::{BytesStart, Event};
 
-use super::arrays::{Place, Role, add_set, note_unread};
+use super::arrays::{Attachment, Role, add_set, note_unread};
 use super::cells::Piece;
 use super::edge_order::{EdgeOrder, OLD_ORDER_MARK};
-use super::encoded::{Encoding, Source};
-use super::scalar::Scalar;
+use super::encoded::{EncodedBytes, Encoding};
+use super::scalar::NumberType;
 use crate::error::{Error, Result, invalid, quoted, require};
-use crate::formats::budget::Budget;
+use crate::formats::budget::ReadBudget;
 use crate::formats::draft::Draft;
 use crate::formats::notes::Notes;
 use crate::formats::scanner::{Scanner, parse, text};
@@ -23,7 +23,7 @@ pub(in crate::formats) fn read(bytes: &[u8], draft: &mut Draft) -> Result<()> {
     let mut document = Document::default();
     document.scan(bytes, &mut draft.budget)?;
     document.unread.take().into_iter().for_each(|array| draft.unread.add(array));
-    let values = |array: &Array, budget: &mut Budget| {
+    let values = |array: &DataArray, budget: &mut ReadBudget| {
         let in_array = |error: Error| error.in_field(&format!("array {}", quoted(&array.name)));
         let values = document.values(bytes, array, budget);
         values.map_err(|error| at(bytes, array.content.start, in_array(error)))
@@ -62,29 +62,29 @@ struct Document {
     edge_order: EdgeOrder,
     encoding: Encoding,
     /// The arrays of the whole grid count as a piece without cells.
-    pieces: Vec<Vec<Array>>,
+    pieces: Vec<Vec<DataArray>>,
     /// Where the appended data starts, and whether it is base64.
     appended: Option<(usize, bool)>,
     unread: Notes,
 }
 
-struct Array {
+struct DataArray {
     role: Role,
     name: String,
-    scalar: Scalar,
-    format: Format,
+    scalar: NumberType,
+    format: ArrayFormat,
     components: usize,
     content: Range<usize>,
 }
 
-enum Format {
+enum ArrayFormat {
     Ascii,
     Base64,
     Appended { offset: usize },
 }
 
 impl Document {
-    fn scan(&mut self, bytes: &[u8], budget: &mut Budget) -> Result<()> {
+    fn scan(&mut self, bytes: &[u8], budget: &mut ReadBudget) -> Result<()> {
         let mut reader = quick_xml::Reader::from_reader(bytes);
         let (mut path, mut is_in_array) = (Vec::<String>::new(), false);
         while self.appended.is_none() {
@@ -182,7 +182,7 @@ impl Document {
                 let name = untrimmed("Name");
                 let role = self.role(parent, name.trim_ascii(), attribute);
                 if let (Some(role), Some(arrays)) = (role, self.pieces.last_mut()) {
-                    arrays.push(Array::new(role, name, attribute, end)?);
+                    arrays.push(DataArray::new(role, name, attribute, end)?);
                     return Ok(true);
                 }
             }
@@ -203,9 +203,9 @@ impl Document {
             ("Cells", "connectivity") => return Some(Role::Connectivity),
             ("Cells", "offsets") => return Some(Role::Ends),
             ("Cells", "types") => return Some(Role::Types),
-            ("CellData", _) => Place::Cell,
-            ("FieldData", _) => Place::Field,
-            ("PointData", _) => Place::Point,
+            ("CellData", _) => Attachment::Cell,
+            ("FieldData", _) => Attachment::Field,
+            ("PointData", _) => Attachment::Point,
             _ => return None,
         };
         let role = Role::of(place, name, &attribute("type"), components(&attribute));
@@ -215,15 +215,15 @@ impl Document {
         role
     }
 
-    fn values(&self, bytes: &[u8], array: &Array, budget: &mut Budget) -> Result<Vec<f64>> {
+    fn values(&self, bytes: &[u8], array: &DataArray, budget: &mut ReadBudget) -> Result<Vec<f64>> {
         let content = &bytes[array.content.clone()];
         let source = match array.format {
-            Format::Ascii => None,
-            Format::Base64 => Some(Source::new(content, true)),
-            Format::Appended { offset } => {
+            ArrayFormat::Ascii => None,
+            ArrayFormat::Base64 => Some(EncodedBytes::new(content, true)),
+            ArrayFormat::Appended { offset } => {
                 let (start, is_base64) =
                     self.appended.ok_or_else(|| invalid!("the file has no appended data"))?;
-                Some(Source::new(bytes[start..].get(offset..).unwrap_or_default(), is_base64))
+                Some(EncodedBytes::new(bytes[start..].get(offset..).unwrap_or_default(), is_base64))
             }
         };
         let values = if let Some(source) = source {
@@ -251,7 +251,7 @@ fn components(attribute: impl Fn(&str) -> String) -> usize {
     attribute("NumberOfComponents").parse().unwrap_or(1)
 }
 
-impl Array {
+impl DataArray {
     fn new(
         role: Role,
         name: String,
@@ -259,11 +259,11 @@ impl Array {
         start: usize,
     ) -> Result<Self> {
         let format = match attribute("format").as_str() {
-            "ascii" | "" => Format::Ascii,
-            "binary" => Format::Base64,
-            "appended" => {
-                Format::Appended { offset: parse(attribute("offset").as_bytes(), "an offset")? }
-            }
+            "ascii" | "" => ArrayFormat::Ascii,
+            "binary" => ArrayFormat::Base64,
+            "appended" => ArrayFormat::Appended {
+                offset: parse(attribute("offset").as_bytes(), "an offset")?,
+            },
             other => {
                 return Err(invalid!(
                     "the format {} is not ascii, binary or appended",
@@ -275,7 +275,7 @@ impl Array {
         Ok(Self {
             role,
             name,
-            scalar: Scalar::named(&attribute("type"))?,
+            scalar: NumberType::named(&attribute("type"))?,
             format,
             components,
             content: start..start,

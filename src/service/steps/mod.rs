@@ -12,7 +12,7 @@ use super::arrays::{Resolver, element_type, encode, known};
 use super::proto::{self, compute_request::Step};
 use super::transfer::Slot;
 use super::{contractions, forms, setups};
-use crate::backend::{Buffer, Element, ElementType};
+use crate::backend::{Buffer, ElementType, Scalar};
 use crate::error::{Result, invalid, require, require_finite, require_length};
 use crate::operator::{CellwiseWork, Integrand, PointWork, Update};
 use crate::session::{Object, Objects, Retry, Session};
@@ -376,7 +376,7 @@ impl<'a> Work<'a> {
             .ok_or_else(|| invalid!("the input is missing; give values, array or streamed"))
     }
 
-    fn deliver_values<T: Element>(&mut self, values: &[T]) -> Result<Arc<Buffer>> {
+    fn deliver_values<T: Scalar>(&mut self, values: &[T]) -> Result<Arc<Buffer>> {
         let queue = &self.session.queue;
         self.fill(values.len(), Exactly(T::TYPE), |y| {
             queue.write(y, 0, bytemuck::cast_slice(values))

@@ -9,7 +9,7 @@ use super::free::{FreeMotions, Freedom};
 use crate::backend::{Buffer, ElementType, MapArgs};
 use crate::element::{MAX_POINTS, Quadrature};
 use crate::error::{Error, Reason, Result, invalid};
-use crate::mesh::sample_faces;
+use crate::mesh::{face_sample_width, sample_faces};
 use crate::operator::{Load, Setup};
 use crate::solver::modes::describe_motion;
 use crate::space::{Algebra, ConstraintAction, Recipe};
@@ -165,12 +165,12 @@ impl Balance<'_> {
         let Freedom::Null(shares) = &self.motions.modes[mode].freedoms[body] else {
             unreachable!("only null motions have work")
         };
-        let motion = describe_motion(setup.dim, setup.layout.components, shares);
+        let motion = describe_motion(setup.dim(), setup.layout.components, shares);
         let subject = match bodies.count() {
             1 => "the body".to_owned(),
             count => {
                 let cell = bodies.first_cell(body);
-                let place = setup.maps()?.position(cell, &[0.5], 0);
+                let place = setup.maps()?.position(cell, setup.element.reference().centre());
                 let name = setup.cell_name(cell);
                 format!(
                     "the body with {name} near {place:.4?}, one of {count} that are not joined,"
@@ -192,7 +192,7 @@ impl Balance<'_> {
 
 /// Whether the boundary's normal turns gently somewhere.
 fn approximates_a_curve(setup: &Setup) -> Result<bool> {
-    let dim = setup.dim;
+    let dim = setup.dim();
     if dim == 1 {
         return Ok(false);
     }
@@ -202,7 +202,7 @@ fn approximates_a_curve(setup: &Setup) -> Result<bool> {
     let samples = sample_faces(&setup.maps()?, &faces, &[0.4, 0.5]);
     // These lie far apart, so there are few.
     let mut known: Vec<&[f64]> = Vec::new();
-    for normal in samples.chunks(2 * dim + 1).map(|sample| &sample[dim..2 * dim]) {
+    for normal in samples.chunks(face_sample_width(dim)).map(|sample| &sample[dim..2 * dim]) {
         let distance = |other: &&[f64]| {
             normal.iter().zip(*other).map(|(a, b)| (a - b).powi(2)).sum::<f64>().sqrt()
         };

@@ -65,7 +65,7 @@ impl<'a> MotionSearch<'a> {
     ) -> Result<Self> {
         let setup = operator.operator.setup();
         let (corner, components) = (setup.some_corner()?, setup.layout.components);
-        let candidates = rigid_motions(setup.dim, components)
+        let candidates = rigid_motions(setup.dim(), components)
             .iter()
             .map(|motion| sample(setup, algebra, motion, &corner))
             .collect::<Result<Vec<_>>>()?;
@@ -258,7 +258,7 @@ fn sample(
     motion: &Motion,
     corner: &[f64],
 ) -> Result<Buffer> {
-    let (dim, components) = (setup.dim, setup.layout.components);
+    let (dim, components) = (setup.dim(), setup.layout.components);
     let parameter = |shape, values: &[f64]| Coefficient {
         shape,
         values: CoefficientValues::Parameter(values.into()),

@@ -15,7 +15,6 @@ use self::cycle::{Assembled, Cycle, Direct, Level, MatrixFree, Transfer};
 use super::aside::Aside;
 use super::modes::rigid_motions;
 use crate::backend::{DeviceMatrix, ElementType, MapArgs};
-use crate::element::cube;
 use crate::error::{Result, require};
 use crate::operator::{Coefficients, Definition, Integrand, Interpolation, Operator, Setup};
 use crate::space::{Algebra, ConstraintAction, Recipe, can_coarsen};
@@ -79,7 +78,7 @@ fn matrix_free_level(
 /// Whether it can be built, at a cost in proportion to the unknowns.
 pub fn suits(setup: &Setup) -> bool {
     let most_fill = MOST_FILL_PER_ROW * setup.layout.n_entries() as u128 + MOST_FILL;
-    can_coarsen(&setup.basis_nodes) && setup.fill_from_constraints() <= most_fill
+    can_coarsen(&setup.element) && setup.fill_from_constraints() <= most_fill
 }
 
 /// Smoothing alone.
@@ -108,7 +107,7 @@ fn add_degrees(
         let level = |setup: Arc<Setup>| {
             Aside::start(scope, move || matrix_free_level(definition, &setup, algebra))
         };
-        while setup.basis_nodes.len() > 2 {
+        while setup.element.degree() > 1 {
             queue.check_wanted()?;
             let (level, coarse) =
                 (level(setup.clone()), setup.coarsened(definition.has_point_data())?);
@@ -139,7 +138,7 @@ fn add_degrees(
 
 /// The matrix, its prolongation and that one's transpose, and the cell matrices in hand.
 fn algebraic_bytes(setup: &Setup) -> u128 {
-    let row_bytes = 12 * cube(3, setup.dim) * setup.layout.components;
+    let row_bytes = 12 * setup.element.reference().n_points(3) * setup.layout.components;
     let banded = setup.layout.n_entries() * (row_bytes * setup.layout.components.min(2) + 240);
     banded as u128 + 36 * setup.fill_from_constraints()
 }
@@ -153,7 +152,7 @@ pub fn all_levels(
 ) -> Result<Cycle> {
     let (mut cycle, queue) = (empty(smoothing_degree, algebra)?, &algebra.queue);
     require!(
-        can_coarsen(&setup.basis_nodes),
+        can_coarsen(&setup.element),
         "multigrid needs basis nodes that ascend from 0 to 1 and are symmetric"
     );
     let (setup, mut problem, mut linear_level) =
@@ -203,7 +202,7 @@ pub fn all_levels(
 /// The assembled matrix of degree one, with its nodes' positions and rigid motions.
 fn linear_problem(operator: &Operator, algebra: &Algebra) -> Result<Algebraic> {
     let (setup, matrix) = (operator.setup(), operator.bound().assemble()?);
-    let (dim, layout, diagonal) = (setup.dim, setup.layout, matrix.diagonal());
+    let (dim, layout, diagonal) = (setup.dim(), setup.layout, matrix.diagonal());
     if diagonal.iter().any(|&entry| entry < 0.0) {
         return Err(not_positive());
     }

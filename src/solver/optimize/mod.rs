@@ -16,7 +16,7 @@ use crate::error::{Result, invalid, require};
 use crate::form::{MeshQuality, Metric, Target};
 use crate::mesh::{CellNames, Mesh};
 use crate::operator::{
-    Coefficient, Coefficients, Determinants, Freedom, Moving, Objective, Operator, Setup,
+    AllowedMoves, Coefficient, Coefficients, Determinants, Moving, Objective, Operator, Setup,
     TargetChoice, Validity,
 };
 use crate::space::{Algebra, Array};
@@ -38,7 +38,7 @@ enum Phase {
 
 pub struct OptimizeOptions {
     pub objective: Objective,
-    pub freedom: Freedom,
+    pub freedom: AllowedMoves,
     pub penalty: f64,
     pub tolerance: f64,
     pub max_iterations: usize,
@@ -92,7 +92,7 @@ pub fn optimize(
         given.for_moving(&positions, &options.freedom)?;
     let queue = &algebra.queue;
     let layout = setup.layout;
-    let origin: Vec<_> = (0..setup.dim).map(|d| positions[layout.entry(0, d) as usize]).collect();
+    let origin: Vec<_> = (0..setup.dim()).map(|d| positions[layout.entry(0, d) as usize]).collect();
     let relative = positions.iter().zip(0..).map(|(x, entry)| x - origin[layout.component(entry)]);
     let relative: Vec<_> = relative.collect();
     let start = Arc::new(queue.upload(&relative)?);
@@ -152,7 +152,7 @@ impl Optimizer<'_> {
         let mut t0 = least - least.abs().max(1e-3);
         let mut coefficients = Coefficients::parameter("t0", t0);
         coefficients.reserve("target", Coefficient::parameter(&[volume]))?;
-        let form = MeshQuality::new(Metric::find(dense.dim, "untangle")?, Target::Volume);
+        let form = MeshQuality::new(Metric::find(dense.dim(), "untangle")?, Target::Volume);
         let mut solver = self.solver(Operator::of_mesh(&dense, form, coefficients, &state)?)?;
         let shared = solver.operator.clone();
         let mut operator = shared.lock();
@@ -219,7 +219,7 @@ impl Optimizer<'_> {
         start: &Arc<Buffer>,
         valid: &Buffer,
     ) -> Result<Operator> {
-        let (objective, dim) = (&self.options.objective, setup.dim);
+        let (objective, dim) = (&self.options.objective, setup.dim());
         let (mut form, mut coefficients) = objective.for_mesh(setup, self.algebra, valid)?;
         coefficients.reserve(guard::WEIGHT, Coefficient::parameter(&[0.0]))?;
         coefficients.reserve("_origin", Coefficient::parameter(&self.origin))?;
@@ -256,7 +256,7 @@ impl Optimizer<'_> {
         let is_tied_to_rule = objective.coefficients.has_point_data()
             || matches!(objective.target, TargetChoice::Jacobians(_));
         if !is_tied_to_rule && !points.contains(&0.0) {
-            let count = points.len().max(self.setup.basis_nodes.len() + 1);
+            let count = points.len().max(self.setup.element.degree() + 2);
             let with_sides = self.setup.with_rule(Quadrature::lobatto(count))?;
             self.status.ending = self.descend(Phase::Trial, &mut solver, &with_sides, None)?;
             if self.status.ending.is_some() {

@@ -92,8 +92,8 @@ impl Optimizer<'_> {
 
     /// A term that grows as the shapes of `cells` fall below `aim`.
     fn penalty(&self, cells: &[u32], aim: f64, weight: f64) -> Result<Operator> {
-        let dim = self.setup.dim;
-        let degree = self.setup.basis_nodes.len() - 1;
+        let dim = self.setup.dim();
+        let degree = self.setup.element.degree();
         let count = (dim * degree).min(dense_rule(&self.setup).n_points());
         // Equal weights, since the corners matter most.
         let weights = vec![1.0 / count as f64; count];

@@ -2,15 +2,15 @@
 
 use foldhash::HashMap;
 
-use super::{FLAT, Mobility, Vector, less, sine};
-use crate::mesh::{cross, dot};
+use super::{FLAT, Mobility, less, sine};
+use crate::element::{Point, cross, dot};
 
-fn unit(vector: Vector) -> Vector {
+fn unit(vector: Point) -> Point {
     vector.map(|x| x / dot(vector, vector).sqrt())
 }
 
 /// The normals of two planes that meet in a line of this direction.
-pub(super) fn normals(direction: Vector) -> [Vector; 2] {
+pub(super) fn normals(direction: Point) -> [Point; 2] {
     let least = (0..3).min_by(|&a, &b| direction[a].abs().total_cmp(&direction[b].abs()));
     let first = unit(cross(direction, [0, 1, 2].map(|d| f64::from(Some(d) == least))));
     [first, cross(direction, first)]
@@ -40,7 +40,7 @@ impl Mobility<'_> {
     }
 
     /// Of an edge with these nodes, if it is straight.
-    fn direction(&self, nodes: &[u32]) -> Option<Vector> {
+    fn direction(&self, nodes: &[u32]) -> Option<Point> {
         let towards = |node| unit(less(self.position(node), 1.0, self.position(nodes[0])));
         let direction = towards(nodes[nodes.len() - 1]);
         nodes[1..].iter().all(|&node| sine(towards(node), direction) < FLAT).then_some(direction)

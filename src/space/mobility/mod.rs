@@ -13,7 +13,8 @@ use self::sides::Sides;
 pub use self::sides::unshared_faces;
 use super::ConstraintRows;
 use crate::backend::VectorLayout;
-use crate::mesh::{Face, Numbering, ascending, cross, dot};
+use crate::element::{Element, Point, cross, dot};
+use crate::mesh::{Face, Numbering, ascending};
 
 /// Two planes are one to within this angle.
 const FLAT: f64 = 1e-6;
@@ -22,14 +23,12 @@ const CURVED: f64 = 0.6;
 /// A smaller part of a normal is rounding, and would let a side along the axes drift.
 const NEGLIGIBLE: f64 = 1e-12;
 
-type Vector = [f64; 3];
-
-fn less(a: Vector, factor: f64, b: Vector) -> Vector {
+fn less(a: Point, factor: f64, b: Point) -> Point {
     [0, 1, 2].map(|d| a[d] - factor * b[d])
 }
 
 /// Of the angle between unit vectors.
-fn sine(a: Vector, b: Vector) -> f64 {
+fn sine(a: Point, b: Point) -> f64 {
     let across = cross(a, b);
     dot(across, across).sqrt()
 }
@@ -38,7 +37,7 @@ fn sine(a: Vector, b: Vector) -> f64 {
 #[derive(Clone, Copy)]
 struct Guide {
     /// Of unit length, and outward on the exterior.
-    normal: Vector,
+    normal: Point,
     /// Which part of the exterior it is; none inside the mesh.
     patch: Option<u64>,
 }
@@ -53,20 +52,20 @@ pub struct Mobility<'a> {
     fixed: Vec<bool>,
     guides: HashMap<u32, Vec<Guide>>,
     /// The directions of the lines on which nodes must stay.
-    lines: HashMap<u32, Vector>,
+    lines: HashMap<u32, Point>,
 }
 
 impl<'a> Mobility<'a> {
     /// All nodes are free, but for those that hang.
     pub fn new(
         numbering: &'a Numbering,
-        n: usize,
+        element: &Element,
         (layout, positions): (VectorLayout, &'a [f64]),
         hanging: &ConstraintRows,
     ) -> Self {
         let hanging = hanging.dofs.iter().enumerate().map(|(i, &node)| (node, hanging.row(i)));
         Self {
-            sides: Sides::new(numbering, layout.components, n),
+            sides: Sides::new(numbering, element),
             layout,
             positions,
             hanging: hanging.collect(),
@@ -160,7 +159,7 @@ impl<'a> Mobility<'a> {
                 })
             };
             self.fixed[node as usize]
-                || reduce(self.normals(node)).len() == self.sides.dim
+                || reduce(self.normals(node)).len() == self.sides.dim()
                 || guides.iter().enumerate().any(bends)
         };
         self.sides.corners(face).into_iter().flat_map(|node| self.leaders(node)).all(is_held)
@@ -190,7 +189,7 @@ impl<'a> Mobility<'a> {
     }
 
     /// Of the planes in which a node must stay.
-    fn normals(&self, node: u32) -> impl Iterator<Item = Vector> {
+    fn normals(&self, node: u32) -> impl Iterator<Item = Point> {
         let of_faces = self.guides.get(&node).into_iter().flatten().map(|guide| guide.normal);
         of_faces.chain(self.lines.get(&node).copied().into_iter().flat_map(lines::normals))
     }
@@ -201,24 +200,24 @@ impl<'a> Mobility<'a> {
         ascending(row.iter().flat_map(|&(node, _)| self.leaders(node)).collect())
     }
 
-    fn position(&self, node: u32) -> Vector {
+    fn position(&self, node: u32) -> Point {
         let coordinate = |d| self.positions[self.layout.entry(node, d) as usize];
-        [0, 1, 2].map(|d| if d < self.sides.dim { coordinate(d) } else { 0.0 })
+        [0, 1, 2].map(|d| if d < self.sides.dim() { coordinate(d) } else { 0.0 })
     }
 
     /// Turns a face's normal away from its cell. The order of the face's nodes would not tell, as
     /// it may be folded over in its plane.
-    fn outward(&self, face: Face, normal: Vector) -> Vector {
+    fn outward(&self, face: Face, normal: Point) -> Point {
         let near = self.position(self.sides.corners(face)[0]);
-        let far = self.sides.corners(Face { side: face.side ^ 1, ..face });
-        let depth: f64 = far.iter().map(|&n| dot(less(near, 1.0, self.position(n)), normal)).sum();
+        let far = self.sides.far_corners(face);
+        let depth: f64 = far.map(|n| dot(less(near, 1.0, self.position(n)), normal)).sum();
         normal.map(|x| x * depth.signum())
     }
 }
 
 /// Gauss-Jordan elimination: independent rows, each with a one at its pivot and zeros at the others'.
-fn reduce(normals: impl Iterator<Item = Vector>) -> Vec<(usize, Vector)> {
-    let mut reduced: Vec<(usize, Vector)> = Vec::new();
+fn reduce(normals: impl Iterator<Item = Point>) -> Vec<(usize, Point)> {
+    let mut reduced: Vec<(usize, Point)> = Vec::new();
     for normal in normals {
         let row = reduced.iter().fold(normal, |row, &(pivot, other)| less(row, row[pivot], other));
         let pivot = (0..3).max_by(|&a, &b| row[a].abs().total_cmp(&row[b].abs())).expect("an axis");

@@ -8,8 +8,9 @@ use foldhash::HashMap;
 use rayon::prelude::*;
 
 use super::sides::Sides;
-use super::{FLAT, Vector, less, sine};
-use crate::mesh::{Face, cross, dot};
+use super::{FLAT, less, sine};
+use crate::element::{Point, cross, dot, length};
+use crate::mesh::Face;
 
 /// Shorter numbers, such as 0.25, are taken to be exact to this many digits.
 const FEWEST_DIGITS: usize = 5;
@@ -22,10 +23,6 @@ const MOST: [f64; 2] = [2e-3, 5e-2];
 const MOST_TILT: f64 = 0.1;
 /// The faces of a facet on an arc tilt by a quarter or more of the angle to the next facet.
 const CREASE: f64 = 8.0;
-
-fn length(vector: Vector) -> f64 {
-    dot(vector, vector).sqrt()
-}
 
 /// The step between the numbers that a file with these coordinates can hold, near the largest.
 fn resolution(coordinates: &[f64]) -> f64 {
@@ -40,14 +37,14 @@ fn resolution(coordinates: &[f64]) -> f64 {
 
 /// A mean of faces, weighted by their areas.
 #[derive(Clone, Copy)]
-struct Plane {
-    centre: Vector,
+struct MeanPlane {
+    centre: Point,
     /// Its length is the area.
-    area: Vector,
+    area: Point,
 }
 
-impl Plane {
-    fn normal(&self) -> Vector {
+impl MeanPlane {
+    fn normal(&self) -> Point {
         self.area.map(|x| x / length(self.area))
     }
 
@@ -57,7 +54,7 @@ impl Plane {
         self.centre = less(self.centre, share, less(self.centre, 1.0, other.centre));
     }
 
-    fn holds(&self, points: &[Vector], tolerance: f64) -> bool {
+    fn holds(&self, points: &[Point], tolerance: f64) -> bool {
         let normal = self.normal();
         points.iter().all(|&point| dot(less(point, 1.0, self.centre), normal).abs() <= tolerance)
     }
@@ -65,27 +62,27 @@ impl Plane {
 
 struct Tile {
     corners: [u32; 4],
-    points: Vec<Vector>,
-    plane: Plane,
+    points: Vec<Point>,
+    plane: MeanPlane,
     /// Across its narrowest direction, and along its diagonal.
     width: f64,
     size: f64,
 }
 
 impl Tile {
-    fn new(sides: &Sides, face: Face, at: impl Fn(u32) -> Vector) -> Self {
+    fn new(sides: &Sides, face: Face, at: impl Fn(u32) -> Point) -> Self {
         let corners = sides.corners(face);
         let [a, b, c, d] = corners.map(&at);
         let diagonal = less(d, 1.0, a);
-        let other = if sides.dim == 2 { [0.0, 0.0, 1.0] } else { less(c, 1.0, b) };
+        let other = if sides.dim() == 2 { [0.0, 0.0, 1.0] } else { less(c, 1.0, b) };
         let area = cross(diagonal, other);
         let size = length(diagonal);
         let centre = [0, 1, 2].map(|k| a[k] + ((b[k] - a[k]) + (c[k] - a[k]) + diagonal[k]) / 4.0);
         Self {
             corners,
             points: sides.nodes(face).map(at).collect(),
-            plane: Plane { centre, area },
-            width: if sides.dim == 2 { size } else { length(area) / size / 2.0 },
+            plane: MeanPlane { centre, area },
+            width: if sides.dim() == 2 { size } else { length(area) / size / 2.0 },
             size,
         }
     }
@@ -99,16 +96,16 @@ struct Surface {
 }
 
 struct Facet {
-    plane: Plane,
+    plane: MeanPlane,
     tiles: Vec<usize>,
 }
 
 impl Surface {
-    fn new(sides: &Sides, faces: &[Face], at: impl Fn(u32) -> Vector + Sync) -> Self {
+    fn new(sides: &Sides, faces: &[Face], at: impl Fn(u32) -> Point + Sync) -> Self {
         let tiles: Vec<_> = faces.par_iter().map(|&face| Tile::new(sides, face, &at)).collect();
         let mut at_corner: HashMap<u32, Vec<usize>> = HashMap::default();
-        for (index, tile) in tiles.iter().enumerate() {
-            for &corner in &tile.corners[..1 << (sides.dim - 1)] {
+        for (index, &face) in faces.iter().enumerate() {
+            for corner in sides.own_corners(face) {
                 at_corner.entry(corner).or_default().push(index);
             }
         }
@@ -186,8 +183,8 @@ impl Surface {
 pub fn normals(
     sides: &Sides,
     faces: &[Face],
-    at: impl Fn(u32) -> Vector + Sync,
-) -> Vec<Option<Vector>> {
+    at: impl Fn(u32) -> Point + Sync,
+) -> Vec<Option<Point>> {
     let surface = Surface::new(sides, faces, at);
     let (facets, owners) = surface.facets();
     let is_flat = |index| surface.is_flat(index, &facets, &owners);

@@ -2,25 +2,27 @@
 
 use rayon::prelude::*;
 
+use crate::element::Element;
 use crate::mesh::{Face, Numbering};
 
 pub struct Sides<'a> {
     pub numbering: &'a Numbering,
-    pub dim: usize,
-    /// The nodes along each direction of a cell.
-    n: usize,
+    element: Element,
     /// For each side, its nodes' places in a cell.
     local: Vec<Vec<usize>>,
 }
 
 impl<'a> Sides<'a> {
-    pub fn new(numbering: &'a Numbering, dim: usize, n: usize) -> Self {
-        let local = |side| Face { cell: 0, side }.local_nodes(dim, n).collect();
-        Self { numbering, dim, n, local: (0..2 * dim as u8).map(local).collect() }
+    pub fn new(numbering: &'a Numbering, element: &Element) -> Self {
+        Self { numbering, element: element.clone(), local: element.side_nodes() }
+    }
+
+    pub fn dim(&self) -> usize {
+        self.element.dim()
     }
 
     pub fn all(&self) -> impl ParallelIterator<Item = Face> + use<> {
-        let count = 2 * self.dim;
+        let count = self.local.len();
         let face = move |slot| Face { cell: (slot / count) as u32, side: (slot % count) as u8 };
         (0..count * self.numbering.n_cells()).into_par_iter().map(face)
     }
@@ -30,11 +32,27 @@ impl<'a> Sides<'a> {
         self.local[face.side as usize].iter().map(|&local| cell[local])
     }
 
-    /// With the face's first direction fastest. A segment has each of its ends twice.
+    /// In the order of the face's own reference cell.
+    pub fn own_corners(&self, face: Face) -> impl Iterator<Item = u32> + Clone {
+        let corners = self.element.reference().side(face.side).corners();
+        corners.map(move |corner| self.corner(face, corner))
+    }
+
+    /// The same, repeated until there are four.
     pub fn corners(&self, face: Face) -> [u32; 4] {
-        let cell = self.numbering.cell(face.cell as usize);
-        let local = &self.local[face.side as usize];
-        [0, self.n - 1, local.len() - self.n, local.len() - 1].map(|k| cell[local[k]])
+        let mut corners = self.own_corners(face).cycle();
+        std::array::from_fn(|_| corners.next().expect("a face has corners"))
+    }
+
+    /// Those of its cell that are not on it.
+    pub fn far_corners(&self, face: Face) -> impl Iterator<Item = u32> {
+        let reference = self.element.reference();
+        let is_far = move |&corner: &u32| !reference.side(face.side).has_corner(corner);
+        reference.whole().corners().filter(is_far).map(move |corner| self.corner(face, corner))
+    }
+
+    fn corner(&self, face: Face, corner: u32) -> u32 {
+        self.numbering.cell(face.cell as usize)[self.element.corner_nodes()[corner as usize]]
     }
 
     /// Those of `faces` whose corners no other with the same label has, ascending.
@@ -55,18 +73,16 @@ impl<'a> Sides<'a> {
 
     /// The nodes on the edges, or in 2D at the ends, that only one of `faces` has.
     pub fn rim(&self, faces: &[Face]) -> Vec<u32> {
-        let n = self.n;
-        // Each as its first node on the face, its stride and its length.
-        let borders = match self.dim {
-            2 => vec![[0, 1, 1], [n - 1, 1, 1]],
-            _ => vec![[0, 1, n], [n * (n - 1), 1, n], [0, n, n], [n - 1, n, n]],
-        };
+        let reference = self.element.reference();
+        let borders = reference.parts(self.dim() - 2);
+        let locals: Vec<_> = borders.iter().map(|&part| self.element.nodes_on(part)).collect();
         let mut keyed = Vec::new();
         for &face in faces {
-            for &[first, stride, length] in &borders {
-                let nodes: Vec<_> =
-                    self.nodes(face).skip(first).step_by(stride).take(length).collect();
-                let [a, b] = [nodes[0], nodes[length - 1]];
+            let (cell, side) = (self.numbering.cell(face.cell as usize), reference.side(face.side));
+            for (_, locals) in borders.iter().zip(&locals).filter(|(part, _)| side.contains(**part))
+            {
+                let nodes: Vec<_> = locals.iter().map(|&local| cell[local]).collect();
+                let [a, b] = [nodes[0], nodes[nodes.len() - 1]];
                 keyed.push(([a.min(b), a.max(b)], nodes));
             }
         }
@@ -82,7 +98,7 @@ fn loners<K: Ord + Send, V: Clone + Send>(mut pairs: Vec<(K, V)>) -> Vec<V> {
 }
 
 /// The faces whose corners no other face shares, ascending.
-pub fn unshared_faces(numbering: &Numbering, dim: usize, n: usize) -> Vec<Face> {
-    let sides = Sides::new(numbering, dim, n);
+pub fn unshared_faces(numbering: &Numbering, element: &Element) -> Vec<Face> {
+    let sides = Sides::new(numbering, element);
     sides.unshared(sides.all(), |_| 0)
 }

@@ -1,5 +1,7 @@
 //! Vertices, edges and quadrilaterals, known by their corners.
 
+use super::ReferenceCell;
+
 const NONE: u32 = u32::MAX;
 
 /// One, two or four corners, with the first direction fastest.
@@ -13,16 +15,8 @@ impl Patch {
         Self(padded)
     }
 
-    /// The parts of dimension `part_dim` of a cube, as numbers of its corners. Faces come in the
-    /// order of their sides.
-    pub(super) fn parts_of_cube(dim: usize, part_dim: usize) -> Vec<Self> {
-        let corners = || 0..1u32 << dim;
-        let fixed_directions = corners().filter(|set| set.count_ones() as usize + part_dim == dim);
-        let parts = fixed_directions.flat_map(|fixed| {
-            let origins = corners().filter(move |origin| origin & !fixed == 0);
-            origins.map(move |origin| Self::new(corners().filter(|at| at & fixed == origin)))
-        });
-        parts.collect()
+    pub fn reference(self) -> ReferenceCell {
+        ReferenceCell::hypercube(self.dim())
     }
 
     #[inline]
@@ -37,20 +31,20 @@ impl Patch {
 
     /// Takes the corners as places in `vertices`.
     #[inline]
-    pub(super) fn pick(self, vertices: &[u32]) -> Self {
+    pub fn pick(self, vertices: &[u32]) -> Self {
         let at = |i: usize| vertices.get(self.0[i] as usize).copied().unwrap_or(NONE);
         Self([at(0), at(1), at(2), at(3)])
     }
 
     #[inline]
-    pub(super) fn least(self) -> u32 {
+    pub fn least(self) -> u32 {
         self.0[0].min(self.0[1]).min(self.0[2].min(self.0[3]))
     }
 
     /// The order of the corners on which all cells agree: from the least towards its lesser
     /// neighbour.
     #[inline]
-    pub(super) fn standard_order(self) -> Self {
+    pub fn standard_order(self) -> Self {
         let [a, b, c, d] = self.0;
         if c == NONE {
             return Self(if b == NONE {
@@ -67,25 +61,50 @@ impl Patch {
 
     /// The same for every order of the corners.
     #[inline]
-    pub(super) fn key(self) -> Self {
+    pub fn key(self) -> Self {
         self.standard_order().pick(&self.0)
     }
 
     /// Whether the standard order is a mirror image of this one.
-    pub(super) fn is_mirrored(self) -> bool {
+    pub fn is_mirrored(self) -> bool {
         let [first, second, ..] = self.standard_order().0;
         (first.count_ones() % 2 == 1) != (first ^ second == 2)
     }
 
     /// Where each corner lies among those of `other`, which has the same ones.
-    pub(super) fn places_in(self, other: Self) -> Self {
+    pub fn places_in(self, other: Self) -> Self {
         let place = |corner| other.0.iter().position(|other| other == corner).unwrap_or(0) as u32;
         Self::new(self.corners().iter().map(place))
     }
 
     /// The edge of a quadrilateral that runs along `direction`, at its low or high `end`.
-    pub(super) fn edge(self, direction: usize, end: usize) -> [u32; 2] {
+    pub fn edge(self, direction: usize, end: usize) -> [u32; 2] {
         let first = end << (1 - direction);
         [self.0[first], self.0[first + (1 << direction)]]
+    }
+
+    /// The two pieces that are left when `direction` is halved, if `midpoint` knows the vertices.
+    pub fn halves(
+        self,
+        direction: usize,
+        midpoint: impl Fn([u32; 2]) -> Option<u32>,
+    ) -> Option<[Self; 2]> {
+        match *self.corners() {
+            [a, b] => midpoint([a, b]).map(|m| [[a, m], [m, b]].map(Self::new)),
+            [a, b, c, d] => self.cut(direction, midpoint).map(|[m, n]| match direction {
+                0 => [[a, m, c, n], [m, b, n, d]].map(Self::new),
+                _ => [[a, b, m, n], [m, n, c, d]].map(Self::new),
+            }),
+            _ => None,
+        }
+    }
+
+    /// The line that halves a quadrilateral's `direction`, if both its ends exist.
+    pub fn cut(
+        self,
+        direction: usize,
+        midpoint: impl Fn([u32; 2]) -> Option<u32>,
+    ) -> Option<[u32; 2]> {
+        Some([midpoint(self.edge(direction, 0))?, midpoint(self.edge(direction, 1))?])
     }
 }

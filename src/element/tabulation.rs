@@ -1,0 +1,184 @@
+//! Points of a reference cell, and what takes a cell's nodal values to them on the host.
+//!
+//! Both are products of factors, the first fastest. A hypercube has a factor for each direction.
+
+use super::{Matrix, Point, difference, padded, point::axis};
+
+/// Each point is the sum of one from each factor.
+#[derive(Clone, Debug)]
+pub struct PointSet(pub(super) Vec<Vec<Point>>);
+
+impl PointSet {
+    pub fn count(&self) -> usize {
+        self.0.iter().map(Vec::len).product()
+    }
+
+    pub fn get(&self, mut index: usize) -> Point {
+        let mut point = [0.0; 3];
+        for factor in &self.0 {
+            let term = factor[index % factor.len()];
+            point = std::array::from_fn(|d| point[d] + term[d]);
+            index /= factor.len();
+        }
+        point
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = Point> {
+        (0..self.count()).map(|index| self.get(index))
+    }
+}
+
+/// Buffers that are reused from one cell to the next.
+#[derive(Default)]
+pub struct Scratch {
+    result: Vec<f64>,
+    previous: Vec<f64>,
+}
+
+/// A linear map from a cell's nodal values: the Kronecker product of its factors.
+#[derive(Clone, Debug)]
+pub struct Tabulation(Vec<Matrix>);
+
+impl Tabulation {
+    pub fn of_factors(factors: impl IntoIterator<Item = Matrix>) -> Self {
+        Self(factors.into_iter().collect())
+    }
+
+    pub fn n_results(&self) -> usize {
+        self.0.iter().map(|factor| factor.rows).product()
+    }
+
+    /// This map, and then `next`.
+    pub fn then(&self, next: &Self) -> Self {
+        Self::of_factors(next.0.iter().zip(&self.0).map(|(next, own)| next.times(own)))
+    }
+
+    /// The most by which it can magnify the largest value.
+    pub fn norm(&self) -> f64 {
+        self.0.iter().map(Matrix::norm).product()
+    }
+
+    /// Each node's weight in one result.
+    pub fn row(&self, mut index: usize) -> Vec<f64> {
+        let mut weights = Vec::with_capacity(self.0.iter().map(|factor| factor.columns).product());
+        weights.push(1.0);
+        for factor in &self.0 {
+            let own = &factor.entries[index % factor.rows * factor.columns..][..factor.columns];
+            index /= factor.rows;
+            let inner = weights.len();
+            for weight in &own[1..] {
+                (0..inner).for_each(|k| weights.push(weights[k] * weight));
+            }
+            weights[..inner].iter_mut().for_each(|weight| *weight *= own[0]);
+        }
+        weights
+    }
+
+    /// `values` has `width` adjacent numbers per node, and so has the result.
+    pub fn apply<'s>(&self, scratch: &'s mut Scratch, values: &[f64], width: usize) -> &'s [f64] {
+        let Scratch { result, previous } = scratch;
+        result.clear();
+        result.extend_from_slice(values);
+        let mut inner = width;
+        for matrix in &self.0 {
+            std::mem::swap(result, previous);
+            result.resize(previous.len() / matrix.columns * matrix.rows, 0.0);
+            // Cells' few coordinates would otherwise spend most of their time on the loops.
+            let sweep = match inner {
+                _ if inner.is_multiple_of(6) => sweep::<6>,
+                _ if inner.is_multiple_of(3) => sweep::<3>,
+                _ if inner.is_multiple_of(2) => sweep::<2>,
+                _ => sweep::<1>,
+            };
+            sweep(matrix, previous, result, inner);
+            inner *= matrix.rows;
+        }
+        result
+    }
+}
+
+/// Multiplies along the direction whose stride is `inner`, which is a multiple of `WIDTH`.
+fn sweep<const WIDTH: usize>(matrix: &Matrix, from: &[f64], to: &mut [f64], inner: usize) {
+    let (from, to, inner) =
+        (from.as_chunks::<WIDTH>().0, to.as_chunks_mut::<WIDTH>().0, inner / WIDTH);
+    let (mut first, mut results) = (0, to.iter_mut());
+    while first < from.len() {
+        for row in 0..matrix.rows {
+            let factors = &matrix.entries[row * matrix.columns..][..matrix.columns];
+            for (start, result) in (first..first + inner).zip(&mut results) {
+                let mut sums = [0.0; WIDTH];
+                for (column, factor) in factors.iter().enumerate() {
+                    let terms = &from[start + column * inner];
+                    (0..WIDTH).for_each(|k| sums[k] += factor * terms[k]);
+                }
+                *result = sums;
+            }
+        }
+        first += matrix.columns * inner;
+    }
+}
+
+/// The derivatives along each direction at some points.
+pub struct Gradients(pub(super) Vec<Tabulation>);
+
+impl Gradients {
+    /// Those of the map whose nodes are `[node][coordinate]`.
+    pub fn tangents<'s>(&self, scratch: &'s mut [Scratch; 3], nodes: &[f64]) -> Tangents<'s> {
+        let dim = self.0.len();
+        let mut along = [&[][..]; 3];
+        for ((along, slopes), scratch) in along.iter_mut().zip(&self.0).zip(scratch) {
+            *along = slopes.apply(scratch, nodes, dim);
+        }
+        Tangents { along, dim }
+    }
+}
+
+/// A cell's Jacobian at some points.
+pub struct Tangents<'a> {
+    along: [&'a [f64]; 3],
+    dim: usize,
+}
+
+impl Tangents<'_> {
+    /// For each point, its tangent along each direction. Missing directions have unit ones.
+    #[inline]
+    pub fn iter(&self) -> impl Iterator<Item = [Point; 3]> {
+        let Self { along, dim } = *self;
+        let tangent = move |point: usize, d: usize| {
+            if d < dim { padded(&along[d][point * dim..][..dim]) } else { axis(d) }
+        };
+        (0..along[0].len() / dim).map(move |k| [tangent(k, 0), tangent(k, 1), tangent(k, 2)])
+    }
+}
+
+/// The shape functions at one point of the reference cell.
+pub struct ShapeValues {
+    /// For each node, its function's value and then its three derivatives.
+    weights: Vec<[f64; 4]>,
+}
+
+impl ShapeValues {
+    pub(super) fn new(values: &Tabulation, gradients: &Gradients) -> Self {
+        let mut weights: Vec<_> = values.row(0).into_iter().map(|v| [v, 0.0, 0.0, 0.0]).collect();
+        for (d, slopes) in gradients.0.iter().enumerate() {
+            weights.iter_mut().zip(slopes.row(0)).for_each(|(own, slope)| own[1 + d] = slope);
+        }
+        Self { weights }
+    }
+
+    /// For a map whose nodes are `[node][coordinate]`: the position less that of the first node,
+    /// and the tangent along each direction.
+    pub fn evaluate(&self, nodes: &[f64], dim: usize) -> (Point, [Point; 3]) {
+        let origin = padded(&nodes[..dim]);
+        let mut sums = [[0.0; 3]; 4];
+        for (node, weights) in nodes.chunks_exact(dim).zip(&self.weights) {
+            let offset = difference(padded(node), origin);
+            for (sum, weight) in sums.iter_mut().zip(weights) {
+                (0..3).for_each(|d| sum[d] += weight * offset[d]);
+            }
+        }
+        let [position, mut tangents @ ..] = sums;
+        (dim..3).for_each(|d| tangents[d] = axis(d));
+        (position, tangents)
+    }
+}
