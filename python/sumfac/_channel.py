@@ -54,10 +54,11 @@ class Channel:
         method: str,
         request: Message | Iterator[Any],
         timeout: float | None = None,
+        shield: Shield | None = None,
     ) -> Generator[Piece, None, None]:
         """A streaming call's replies. Closing them cancels the call."""
         self.owner.require_here()
-        start, shield = getattr(self._stub, method), Shield()
+        start, shield = getattr(self._stub, method), shield or Shield()
         with shield:
             replies = shield.watch(start(request, timeout, self._metadata))
         spare_in_children(replies)

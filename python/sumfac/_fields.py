@@ -42,7 +42,9 @@ class Fields(Space):
         """An expression at the nodes, as a vector with a component for each of its entries."""
         packer = Packer(self._link)
         step = self._step(packer, u, coefficients, expression=text(expression))
-        return keep(self._link, ComputeRequest(interpolate=step), u, out=out)
+        return keep(
+            self._link, ComputeRequest(interpolate=step), u, out=out, space=self._id
+        )
 
     def nodes(self) -> NDArray[Any]:
         """The positions `[node, dim]`."""
@@ -94,7 +96,12 @@ class Fields(Space):
             packer, u, coefficients, terms=terms, quadrature=pack_rule(quadrature)
         )
         return keep(
-            self._link, ComputeRequest(integrate=step), u, out=out, shape=(self.size,)
+            self._link,
+            ComputeRequest(integrate=step),
+            u,
+            out=out,
+            shape=(self.size,),
+            space=self._id,
         )
 
     def integral(

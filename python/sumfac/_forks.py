@@ -18,17 +18,19 @@ from .errors import UnavailableError
 Held = TypeVar("Held")
 
 _held: weakref.WeakSet[Any] = weakref.WeakSet()
+# Asking the system for it each time would be a good part of a queued step's cost.
+_pid = os.getpid()
 
 
 class Owner:
     """The process in which it was made."""
 
     def __init__(self) -> None:
-        self._pid = os.getpid()
+        self._pid = _pid
 
     @property
     def is_here(self) -> bool:
-        return os.getpid() == self._pid
+        return _pid == self._pid
 
     def require_here(self) -> None:
         if not self.is_here:
@@ -50,10 +52,12 @@ def spare_channel_in_children(channel: grpc.Channel) -> grpc.Channel:
     return spare_in_children(channel)
 
 
-def _leak() -> None:
+def _enter_child() -> None:
+    global _pid
+    _pid = os.getpid()
     for held in _held:
         ctypes.pythonapi.Py_IncRef(ctypes.py_object(held))
     _held.clear()
 
 
-os.register_at_fork(after_in_child=_leak)
+os.register_at_fork(after_in_child=_enter_child)

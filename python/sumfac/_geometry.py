@@ -87,6 +87,7 @@ class Geometry(Space):
             timeout=options.get("timeout"),
             progress=options.get("progress"),
         )
+        positions._space = self._id
         self.optimization = summary = last.optimization
         for warning in last.warnings:
             warn(warning)

@@ -17,14 +17,21 @@ class Shield:
 
     def __init__(self) -> None:
         self._call: Any = None
+        self._is_cancelled = False
         self._handler: Any = None
         self._caught: BaseException | None = None
 
     def watch(self, call: Any) -> Any:
         self._call = call
-        if self._caught:
+        if self._is_cancelled:
             call.cancel()
         return call
+
+    def cancel(self) -> None:
+        self._is_cancelled = True
+        if self._call is not None:
+            # This thread may be in the middle of gRPC's code, or of `threading`'s.
+            _thread.start_new_thread(self._call.cancel, ())
 
     def __enter__(self) -> Self:
         is_main = threading.current_thread() is threading.main_thread()
@@ -45,6 +52,4 @@ class Shield:
             self._handler(number, frame)
         except BaseException as caught:  # noqa: BLE001
             self._caught = caught
-            if self._call is not None:
-                # This thread may be in the middle of gRPC's code, or of `threading`'s.
-                _thread.start_new_thread(self._call.cancel, ())
+            self.cancel()

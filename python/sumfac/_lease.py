@@ -7,6 +7,8 @@ import threading
 from queue import Empty, SimpleQueue
 
 from ._channel import Channel
+from ._stream import StepStream
+from .errors import warn
 from .v1.session_pb2 import (
     CloseSessionRequest,
     OpenSessionResponse,
@@ -17,8 +19,17 @@ _CLOSE_SECONDS = 5.0
 
 
 class Lease:
-    def __init__(self, channel: Channel, opened: OpenSessionResponse) -> None:
+    def __init__(
+        self,
+        channel: Channel,
+        opened: OpenSessionResponse,
+        stream: StepStream,
+        owner: object,
+    ) -> None:
         self._channel = channel
+        self._stream = stream
+        # A local server runs for as long as its client is referred to.
+        self._owner = owner
         self._session = opened.session
         self._period = opened.lease_seconds / 3
         # Unlike an Event, this may be used from the garbage collector.
@@ -43,10 +54,13 @@ class Lease:
             self._channel.attempt(
                 RenewSessionRequest(session=self._session), self._period
             )
+        unseen = self._stream.wind_up()
         self._channel.attempt(
             CloseSessionRequest(session=self._session), _CLOSE_SECONDS
         )
         atexit.unregister(self.end)
+        for error in unseen:
+            warn(f"a queued call failed, and no later call raised that: {error}")
 
     def _is_released(self) -> bool:
         try:

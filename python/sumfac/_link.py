@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import secrets
 import weakref
-from collections.abc import Generator
+from collections.abc import Callable, Generator, Hashable
 from contextlib import closing, suppress
+from itertools import count
 from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
@@ -22,8 +24,9 @@ class Fit(NamedTuple):
 
     size: int
     type: int
-    # An id that the caller has seen in a listing must never name another array.
-    listings: int
+    # An id that the caller has seen in a listing must never name another array, and after a
+    # failure an id may name none. So both start a new era.
+    era: int
 
 
 class Link:
@@ -31,16 +34,16 @@ class Link:
         self, channel: Channel, opened: session_pb2.OpenSessionResponse, owner: object
     ) -> None:
         self.opened = opened
-        self.timing = array_pb2.Timing()
         # The ids of objects that Python has dropped, and what each could be reused for.
         self.garbage: dict[str, Fit | None] = {}
         # How often the caller has listed the session's objects.
         self.listings = 0
+        # Expressions and mixtures of spaces that the server has let pass.
+        self.accepted: set[Hashable] = set()
         self._channel: Channel | None = channel
-        # A local server runs for as long as its client is referred to.
-        self._owner = owner
-        self._stream = StepStream(channel)
-        self._lease = Lease(channel, opened)
+        self.stream = StepStream(channel, opened.session)
+        self._lease = Lease(channel, opened, self.stream, owner)
+        self._new_ids = map(f"named-{secrets.token_hex(8)}-{{}}".format, count())
         weakref.finalize(self, self._lease.release)
 
     @property
@@ -53,9 +56,13 @@ class Link:
         """In a forked child this does nothing, since the session is the parent's."""
         if self._channel and not self._channel.owner.is_here:
             return
-        self._channel = None
-        self._stream.finish()
-        self._lease.end()
+        try:
+            if self._channel:
+                self.stream.settle()
+        finally:
+            self._channel = None
+            self.stream.close()
+            self._lease.end()
 
     def call(self, request: Any) -> Any:
         """Makes the unary call that this request belongs to."""
@@ -84,22 +91,22 @@ class Link:
         """A call's only result. Leaving any sooner would count as cancelling."""
         last, values = read_result(pieces)
         next(pieces, None)
-        self.timing = last.timing
+        self.stream.timing = last.timing
         return last, values
 
     def step(
-        self, request: compute_pb2.ComputeRequest, payload: Payload | None
+        self,
+        request: compute_pb2.ComputeRequest,
+        payload: Payload | None,
+        report: Callable[[array_pb2.Piece], None] | None = None,
     ) -> tuple[array_pb2.Piece, NDArray[Any]]:
-        if payload or request.output.keep or self._channel is None:
-            self.collect()
-        request.session = self.opened.session
         if payload:
+            # The server makes room for an input ahead of the steps before it.
+            self.collect()
             payload.declare(request.input)
-        last, values = self._stream.run(
-            payload.messages(request) if payload else [request]
-        )
-        self.timing = last.timing
-        return last, values
+        elif request.output.keep or report:
+            self._queue_deletes()
+        return self.stream.run(request, payload, report)
 
     def upload(self, payload: Payload, overwrite: str = "") -> array_pb2.ArrayInfo:
         self.collect()
@@ -115,18 +122,40 @@ class Link:
         return info
 
     def collect(self) -> None:
-        """Frees the garbage. This comes before whatever may need its memory."""
-        channel = self.channel
-        for id in self.garbage.copy():
-            with suppress(KeyError, NotFoundError):  # Another thread may have taken it.
-                del self.garbage[id]
+        """Waits for the queued steps, and frees the garbage. This comes before any other call."""
+        channel, ids = self.channel, self._take_garbage()
+        try:
+            self.stream.settle()
+            while ids:
                 request = session_pb2.DeleteObjectRequest(
-                    session=self.opened.session, id=id
+                    session=self.opened.session, id=ids[-1]
                 )
-                channel.call("DeleteObject", request)
+                with suppress(NotFoundError):
+                    channel.call("DeleteObject", request)
+                ids.pop()
+        finally:
+            self.garbage.update(dict.fromkeys(ids))
+
+    def _queue_deletes(self) -> None:
+        if self.garbage:
+            self.stream.queue_deletes(self._take_garbage())
+
+    def _take_garbage(self) -> list[str]:
+        ids = []
+        with suppress(KeyError):  # Other threads take from it too.
+            while self.garbage:
+                ids.append(self.garbage.popitem()[0])
+        return ids
 
     def fit(self, size: int, type: int) -> Fit:
-        return Fit(size, type, self.listings)
+        return Fit(size, type, self.listings + self.stream.backlog.n_failures)
+
+    def id_for(self, fit: Fit) -> str:
+        """For a queued step's result: that of a dropped array, or else a new one."""
+        if id := self.recycle(fit):
+            return id
+        self._queue_deletes()
+        return next(self._new_ids)
 
     def recycle(self, fit: Fit) -> str | None:
         """A dropped array to write into, which saves a loop's temporaries a call each."""
@@ -140,6 +169,7 @@ class Resident:
     """An object on the server, which is freed once Python no longer refers to it."""
 
     _fit: Fit | None = None
+    _fate = "has been deleted"
 
     def __init__(self, link: Link, id: str) -> None:
         self._link = link
@@ -161,13 +191,19 @@ class Resident:
 
     def delete(self) -> None:
         """Frees it now, or once no other object on the server needs it."""
-        self._link.garbage[self.id] = self._id = None
+        self._link.garbage[self._id_in(self._link)] = self._id = None
         self._link.collect()
+
+    def _lose(self, fate: str) -> None:
+        id, self._fate, self._id = self._id, fate, None
+        if id:
+            self._link.garbage[id] = None
 
     def _id_in(self, link: Link) -> str:
         """The id for a request, which leaves an array free to be reused once it is dropped."""
         if link is not self._link:
             raise ValueError(f"this {type(self).__name__} belongs to another session")
         if self._id is None:
-            raise NotFoundError(f"this {type(self).__name__} has been deleted")
+            link.stream.settle()  # That may tell why.
+            raise NotFoundError(f"this {type(self).__name__} {self._fate}")
         return self._id

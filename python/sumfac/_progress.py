@@ -2,17 +2,23 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable, Generator
-from contextlib import ExitStack, closing
-from typing import Any, NamedTuple, TypeAlias
+from contextlib import closing
+from typing import Any, NamedTuple, Self, TypeAlias
 
 from ._channel import method_of
 from ._link import Link
 from .arrays import Array, output_id
 from .v1.array_pb2 import Piece
+from .v1.compute_pb2 import ComputeRequest
 
 # None shows a bar after a second, in a terminal or a notebook. True shows it anywhere, at once.
 Progress: TypeAlias = bool | Callable[..., object] | None
+
+_QUIET_SECONDS = 1.0
+# A shorter step than this sends no progress that nobody has asked for.
+_BAR_PERIOD_SECONDS = 0.2
 
 
 class Report(NamedTuple):
@@ -23,42 +29,64 @@ class Report(NamedTuple):
     arguments: tuple[Any, ...]
 
 
-def _open_bar(stack: ExitStack, label: str, forced: bool) -> Callable[[Report], None]:
-    from tqdm.auto import tqdm  # It takes longer to import than a small solve takes.
+class Reporter:
+    """Shows the pieces of one call, within a `with`."""
 
-    disable, delay = (False, 0) if forced else (None, 1)
-    bar = stack.enter_context(
-        tqdm(desc=label, disable=disable, delay=delay, leave=forced)
-    )
+    def __init__(
+        self, label: str, progress: Progress, read: Callable[[Any], Report]
+    ) -> None:
+        self._label = label
+        self._progress = progress
+        self._read = read
+        self._start = time.monotonic()
+        self._bar: Any = None
 
-    def show(report: Report) -> None:
-        bar.set_postfix_str(report.status, refresh=False)
-        bar.update(report.iteration - bar.n)
+    def __enter__(self) -> Self:
+        if self._progress is True:
+            self._open_bar(disable=False, leave=True)
+        return self
 
-    return show
+    def __exit__(self, *exception: object) -> None:
+        if self._bar is not None:
+            self._bar.close()
 
+    def ask_in(self, request: ComputeRequest) -> None:
+        if self._progress is not False:
+            is_unasked = self._progress is None
+            request.progress_seconds = _BAR_PERIOD_SECONDS if is_unasked else 0
 
-def _reported(
-    pieces: Generator[Piece, None, None],
-    label: str,
-    progress: Progress,
-    read: Callable[[Piece], Report],
-) -> Generator[Piece, None, None]:
-    """Reports the pieces that hold progress and the last one, and passes on the result."""
-    with ExitStack() as stack:
-        stack.enter_context(closing(pieces))
-        bar = _open_bar(stack, label, True) if progress is True else None
-        for piece in pieces:
-            is_progress = piece.HasField("progress")
-            if is_progress and progress is None and bar is None:
-                bar = _open_bar(stack, label, False)
-            if is_progress or piece.last:
-                if bar:
-                    bar(read(piece))
-                elif callable(progress):
-                    progress(*read(piece).arguments)
-            if not is_progress:
-                yield piece
+    def show(self, piece: Any) -> None:
+        if callable(self._progress):
+            self._progress(*self._read(piece).arguments)
+        elif self._bar is not None:
+            report = self._read(piece)
+            self._bar.set_postfix_str(report.status, refresh=False)
+            self._bar.update(report.iteration - self._bar.n)
+        elif self._is_overdue() and not piece.last:
+            self._open_bar(
+                disable=None, leave=False, initial=self._read(piece).iteration
+            )
+
+    def passed_on(
+        self, pieces: Generator[Any, None, None]
+    ) -> Generator[Any, None, None]:
+        """Shows the pieces that hold progress and the last one, and passes on the result."""
+        with closing(pieces):
+            for piece in pieces:
+                is_progress = piece.HasField("progress")
+                if is_progress or piece.last:
+                    self.show(piece)
+                if not is_progress:
+                    yield piece
+
+    def _is_overdue(self) -> bool:
+        waited = time.monotonic() - self._start
+        return self._progress is None and waited > _QUIET_SECONDS
+
+    def _open_bar(self, **options: Any) -> None:
+        from tqdm.auto import tqdm  # It takes longer to import than many a solve takes.
+
+        self._bar = tqdm(desc=self._label, **options)
 
 
 def run_reported(
@@ -70,15 +98,22 @@ def run_reported(
     timeout: float | None,
     progress: Progress,
 ) -> tuple[Piece, Array]:
-    """Makes a call that streams its progress, and keeps its result in `out` or a new vector."""
+    """Runs a Solve or an Optimize, and keeps its result in `out` or a new vector."""
     if out is None:
         request.output.keep = True
     else:
         request.output.array = output_id(link, out)
-    label = method_of(request).lower()
-    reported = _reported(link.pieces(request, timeout), label, progress, read)
-    with closing(reported) as pieces:
-        last, _ = link.read_to_end(pieces)
+    name = method_of(request).lower()
+    with Reporter(name, progress, read) as reporter:
+        if timeout is None:
+            # The open stream is quicker, but a deadline needs a call of its own.
+            fields = {field.name: value for field, value in request.ListFields()}
+            reporter.ask_in(step := ComputeRequest(**fields))
+            last, _ = link.step(step, None, reporter.show)
+            reporter.show(last)
+        else:
+            with closing(reporter.passed_on(link.pieces(request, timeout))) as pieces:
+                last, _ = link.read_to_end(pieces)
     if out is None:
         out = Array(link, last.array, (last.length,), last.type)
     return last, out

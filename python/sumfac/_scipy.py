@@ -56,6 +56,8 @@ class SetupOperator(_Base):
         return self._times(x) if is_vector else super().dot(x)
 
     def __matmul__(self, x: Any) -> Any:
+        if isinstance(x, Array):
+            return self._times(x)
         return super().__matmul__(_operand(x))
 
     def __rmul__(self, x: Any) -> Any:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -17,13 +17,14 @@ from .arrays import (
     Shape,
     Values,
     fetch,
+    queue,
     require_vector,
     shape_of,
     transform,
     zeros,
 )
 from .v1 import compute_pb2, contraction_pb2, setup_pb2
-from .v1.compute_pb2 import ComputeRequest
+from .v1.compute_pb2 import ComputeRequest, QueuedStep
 
 
 class Space(Resident):
@@ -142,9 +143,15 @@ class Space(Resident):
 
     def _constrain(self, action: int, x: Either, out: Array | None) -> Either:
         require_vector(x, self.size)
-        request = ComputeRequest(constrain={"setup": self.id, "action": action})
-        result: Either = transform(self._link, request, x, (self.size,), out)
-        return result
+        link, step = self._link, {"setup": self.id, "action": action}
+        result: Any
+        if isinstance(x, Array):
+            queued = QueuedStep(input=x._id_in(link), constrain=step)
+            result = queue(link, queued, [x], out, x.dtype, space=self._id)
+        else:
+            request = ComputeRequest(constrain=step)
+            result = transform(link, request, x, (self.size,), out, space=self._id)
+        return cast(Either, result)
 
     def _cellwise(
         self, operation: int, x: Either, shape: Shape, out: Array | None

@@ -3,25 +3,34 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Mapping
+import weakref
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from numbers import Real
 from typing import Any, Self, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
+from ._backlog import Queued, find_caller
 from ._link import Link, Resident
 from ._numbers import as_numpy, precision_of
 from ._products import drops_held_values
 from ._wire import CHUNK_BYTES, DTYPES, Payload, element_type
 from .v1 import array_pb2
-from .v1.compute_pb2 import ComputeRequest
+from .v1.compute_pb2 import ComputeRequest, QueuedStep
 
 Shape = tuple[int, ...]
 
+_SINGLE, _DOUBLE = np.dtype(np.float32), np.dtype(np.float64)
+# The server's limit.
+_MOST_TERMS = 16
+# A message of such steps stays well below the limit.
+_MOST_QUEUED_BYTES = 4096
+_MOST_ACCEPTED = 1000
+
 
 class Array(Resident):
-    """Numbers that stay on the server. Arithmetic runs there; `numpy()` fetches them."""
+    """Numbers that stay on the server. Arithmetic is queued there; `numpy()` fetches them."""
 
     # NumPy leaves `ndarray + Array` and `float64 * Array` to this class.
     __array_priority__ = 100.0
@@ -32,7 +41,14 @@ class Array(Resident):
         self.size = math.prod(shape)
         self.dtype = DTYPES[type]
         self._fit = link.fit(self.size, type)
-        self._may_be_product = False
+        # The id of the set-up whose vector it is, as far as is known here.
+        self._space: str | None = None
+
+    @property
+    def id(self) -> str:
+        """Its name on the server, where it then exists."""
+        self._link.stream.settle()
+        return super().id
 
     def __repr__(self) -> str:
         return f"<sumfac.Array of shape {self.shape}, {self.dtype}>"
@@ -44,9 +60,8 @@ class Array(Resident):
         """A copy in this process."""
         id = self._id_in(self._link)
         is_small = self.size * self.dtype.itemsize <= CHUNK_BYTES
-        if self.dtype.kind == "f" and (is_small or self._may_be_product):
-            # A step takes half the time of a call, and tells whether held values were dropped.
-            # Adding -0 keeps the sign of a zero.
+        if self.dtype.kind == "f" and is_small:
+            # A step takes half the time of a call. Adding -0 keeps the sign of a zero.
             step = ComputeRequest(combine={"terms": [{"array": id}], "constant": -0.0})
             return fetch(self._link, step).reshape(self.shape)
         request = array_pb2.DownloadArrayRequest(array=id, binary=True)
@@ -71,6 +86,7 @@ class Array(Resident):
             payload = Payload(values, self.dtype)
             _require_shape(payload.values.shape, self.shape)
             self._link.upload(payload, overwrite=self._id_in(self._link))
+            self._space = None
             _carry_mark(values, self)
         return self
 
@@ -111,9 +127,8 @@ class Array(Resident):
     def _entrywise(
         self, expression: str, other: Values, out: Array | None = None
     ) -> Array:
-        return pointwise(
-            self._link, expression, {"a": self, "b": self._beside(other)}, out
-        )
+        operands = {"a": self, "b": self._beside(other)}
+        return pointwise(self._link, expression, operands, out, is_valid=True)
 
     def _multiply(self, other: Values, out: Array | None = None) -> Array:
         if isinstance(other := _operand(other), Real):
@@ -178,7 +193,7 @@ class Array(Resident):
         return self._multiply(-1.0)
 
     def __abs__(self) -> Array:
-        return pointwise(self._link, "abs(a)", {"a": self})
+        return pointwise(self._link, "abs(a)", {"a": self}, is_valid=True)
 
     __radd__ = __add__
     __rmul__ = __mul__
@@ -291,6 +306,7 @@ def keep(
     *,
     out: Array | None = None,
     shape: Shape | None = None,
+    space: str | None = None,
 ) -> Array:
     """Runs a step whose result stays resident, in `out` or in a new array of `dtype`."""
     type = element_type(dtype)
@@ -304,7 +320,7 @@ def keep(
     last, _ = _run(link, request, x, dtype)
     if out is None:
         out = Array(link, last.array, shape or (last.length,), last.type)
-    out._may_be_product = last.drops_held_values
+    out._space = space
     return out
 
 
@@ -315,29 +331,75 @@ def transform(
     shape: Shape,
     out: Array | None,
     dtype: DTypeLike | None = None,
+    space: str | None = None,
 ) -> Any:
     """Runs a step whose result lies in `out`, or else where x does."""
     x = x if isinstance(x, Array) else as_numpy(x)
     dtype = precision_of(x.dtype) if dtype is None else dtype
     if out is not None or isinstance(x, Array):
-        return keep(link, request, x, dtype, out=out, shape=shape)
+        return keep(link, request, x, dtype, out=out, shape=shape, space=space)
     return fetch(link, request, x, dtype).reshape(shape)
 
 
-def _keep_entrywise(
+def queue(
     link: Link,
-    request: ComputeRequest,
-    arrays: list[Array],
+    step: QueuedStep,
+    inputs: Sequence[Array],
     out: Array | None,
-    dtype: DTypeLike | None = None,
+    dtype: np.dtype[Any],
+    *,
+    space: str | None = None,
+    is_sound: bool = True,
+    wording: Hashable = None,
 ) -> Array:
+    """Queues a step whose result has its inputs' shape, and lies in `out` or a new array.
+
+    If Python can see a reason for the server to refuse it, this waits, so that it does so at once.
+    A `wording` or a mixture of spaces is such a reason until the server has let it pass.
+    """
+    spaces = {space}
+    for array in inputs:
+        spaces.add(array._space)
+        is_sound = is_sound and array.dtype.kind == "f"
+    spaces.discard(None)
+    if out is None:
+        result = _queue_into_new(link, step, inputs[0].shape, dtype)
+    else:
+        step.output, result = output_id(link, out), out
+        is_sound = is_sound and (not inputs or out.size == inputs[0].size)
+        link.stream.queue(Queued(step, out.size, find_caller()))
+    doubt = (wording, frozenset(spaces)) if len(spaces) > 1 else wording
+    if not (is_sound and result.dtype.kind == "f"):
+        link.stream.settle()
+    elif doubt and doubt not in link.accepted:
+        link.stream.settle()
+        if len(link.accepted) > _MOST_ACCEPTED:
+            link.accepted.clear()
+        link.accepted.add(doubt)
+    result._space = space or next(iter(spaces), None)
+    return result
+
+
+def _queue_into_new(
+    link: Link, step: QueuedStep, shape: Shape, dtype: np.dtype[Any]
+) -> Array:
+    size, type = math.prod(shape), element_type(dtype)
+    fit = link.fit(size, type)
+    step.output = id = link.id_for(fit)
+    step.new_output.length, step.new_output.type = size, type
+    result = Array(link, id, shape, type)
+    result._fit = None  # Until the step is queued, there may be nothing to reuse.
+    link.stream.queue(Queued(step, size, find_caller(), weakref.ref(result)))
+    result._fit = fit
+    return result
+
+
+def _common_type(arrays: Sequence[Array]) -> np.dtype[Any]:
+    """That of a result from arrays of one shape."""
     for array in arrays[1:]:
         _require_shape(array.shape, arrays[0].shape)
-    if dtype is None:
-        dtype = np.result_type(np.float32, *(array.dtype for array in arrays))
-    return keep(
-        link, request, None, dtype, out=out, shape=arrays[0].shape if arrays else None
-    )
+    is_single = all(array.dtype == _SINGLE for array in arrays)
+    return _SINGLE if is_single else _DOUBLE
 
 
 def combine(
@@ -347,18 +409,41 @@ def combine(
     out: Array | None = None,
     dtype: DTypeLike | None = None,
 ) -> Array:
-    request, arrays = ComputeRequest(combine={"constant": constant}), []
+    step, arrays, is_finite = QueuedStep(), [], True
+    step.combine.constant = constant
+    step.combine.SetInParent()
     for factor, values in terms:
         array = resident(link, values, None)
-        request.combine.terms.add(array=array._id_in(link), factor=factor)
+        step.combine.terms.add(array=array._id_in(link), factor=factor)
         arrays.append(array)
-    return _keep_entrywise(link, request, arrays, out, dtype)
+        is_finite = is_finite and math.isfinite(factor)
+    if not arrays and out is None:
+        return keep(link, ComputeRequest(combine=step.combine))
+    common = _common_type(arrays)
+    is_sound = is_finite and math.isfinite(constant) and len(arrays) <= _MOST_TERMS
+    asked = common if dtype is None else np.dtype(dtype)
+    return queue(link, step, arrays, out, asked, is_sound=is_sound)
 
 
 def pointwise(
-    link: Link, expression: str, named: Mapping[str, Values], out: Array | None = None
+    link: Link,
+    expression: str,
+    named: Mapping[str, Values],
+    out: Array | None = None,
+    *,
+    is_valid: bool = False,
 ) -> Array:
-    arrays = {name: resident(link, values, None) for name, values in named.items()}
-    ids = {name: array._id_in(link) for name, array in arrays.items()}
-    request = ComputeRequest(pointwise={"expression": expression, "arrays": ids})
-    return _keep_entrywise(link, request, list(arrays.values()), out)
+    arrays = [resident(link, values, None) for values in named.values()]
+    ids = {name: array._id_in(link) for name, array in zip(named, arrays)}
+    step = QueuedStep(pointwise={"expression": expression, "arrays": ids})
+    dtype = _common_type(arrays)
+    if not arrays or step.ByteSize() > _MOST_QUEUED_BYTES:
+        return keep(
+            link,
+            ComputeRequest(pointwise=step.pointwise),
+            dtype=dtype,
+            out=out,
+            shape=arrays[0].shape if arrays else None,
+        )
+    wording = None if is_valid else (expression, *named)
+    return queue(link, step, arrays, out, dtype, wording=wording)

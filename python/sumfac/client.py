@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import weakref
 from collections.abc import Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Self, TypeAlias
 
@@ -64,10 +65,11 @@ class Client:
     def close(self) -> None:
         if not self._owner.is_here:
             return
-        for link in list(self._links):
-            link.close()
-        for channel in self._channels.values():
-            channel.close()
+        with ExitStack() as stack:  # A session may raise a late error.
+            for channel in self._channels.values():
+                stack.callback(channel.close)
+            for link in list(self._links):
+                stack.callback(link.close)
 
     def info(self) -> session_pb2.GetServerInfoResponse:
         """The back end, devices, version, limits and usage."""

@@ -15,6 +15,8 @@ from google.protobuf.duration_pb2 import Duration
 from google.protobuf.empty_pb2 import Empty
 from google.protobuf.unknown_fields import UnknownFieldSet
 
+PACKAGE = os.path.dirname(__file__) + os.sep
+
 
 class SumfacError(Exception):
     """A failure that the server reported. The text is the server's own.
@@ -116,8 +118,7 @@ def translate(failure: grpc.RpcError) -> SumfacError:
 
 def warn(text: str) -> None:
     """Warns at the line that called into this package."""
-    package = os.path.dirname(__file__) + os.sep
     frame, level = inspect.currentframe(), 1
-    while frame and frame.f_code.co_filename.startswith(package):
+    while frame and frame.f_code.co_filename.startswith(PACKAGE):
         frame, level = frame.f_back, level + 1
     warnings.warn(text, stacklevel=level)

@@ -30,7 +30,7 @@ class NonlinearOperator(Operator):
         require_vector(u, self.setup.size)
         request = ComputeRequest(residual={"operator": self.id})
         result: Either = transform(
-            self._link, request, u, (self.setup.size,), out, self.dtype
+            self._link, request, u, (self.setup.size,), out, self.dtype, self.setup._id
         )
         return result
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing
@@ -20,12 +21,27 @@ from ._packer import Packer
 from ._products import drops_held_values
 from ._scipy import Combination, SetupOperator
 from ._wire import DTYPES, Payload, choice, read_result
-from .arrays import Array, Values, fetch, keep, require_vector, resident, transform
+from .arrays import (
+    Array,
+    Values,
+    fetch,
+    keep,
+    queue,
+    require_vector,
+    resident,
+    transform,
+)
 from .coefficients import Coefficient, pack_coefficients
 from .conditions import LoadLike, as_load, pack_load
 from .solvers import Solver
 from .v1 import operator_pb2, solver_pb2
-from .v1.compute_pb2 import ApplyRequest, ComputeRequest, GetDiagonalRequest
+from .v1.compute_pb2 import (
+    ApplyRequest,
+    ApplyStep,
+    ComputeRequest,
+    GetDiagonalRequest,
+    QueuedStep,
+)
 
 
 class Operator(SetupOperator, Resident):
@@ -67,19 +83,28 @@ class Operator(SetupOperator, Resident):
         keep: float = 0.0,
         transpose: bool = False,
     ) -> Any:
-        """`scale * A @ x + keep * out`. Without `out`, the result lies where x does."""
+        """`scale * A @ x + keep * out`. Without `out`, the result lies where x does.
+
+        With a resident x this returns once the work is queued.
+        """
         require_vector(x, self.setup.size)
         if keep and out is None:
             raise ValueError("keep needs out, a resident vector to add to")
-        request = ComputeRequest()
-        step = request.apply
-        step.operator, step.scale, step.keep, step.transpose = (
-            self.id,
-            scale,
-            keep,
-            transpose,
+        link, space, dtype = self._link, self.setup._id, self.dtype
+        step = ApplyStep(
+            operator=self._id_in(link), scale=scale, keep=keep, transpose=transpose
         )
-        return transform(self._link, request, x, (self.setup.size,), out, self.dtype)
+        if not isinstance(x, Array):
+            request, shape = ComputeRequest(apply=step), (self.setup.size,)
+            return transform(link, request, x, shape, out, dtype, space)
+        queued = QueuedStep(input=x._id_in(link), apply=step)
+        inputs = [x, out] if keep and isinstance(out, Array) else [x]
+        is_sound = (
+            x.dtype == dtype == getattr(out, "dtype", dtype)
+            and math.isfinite(scale)
+            and math.isfinite(keep)
+        )
+        return queue(link, queued, inputs, out, dtype, space=space, is_sound=is_sound)
 
     def apply_each(
         self, vectors: Iterable[ArrayLike], *, transpose: bool = False
@@ -129,9 +154,8 @@ class Operator(SetupOperator, Resident):
     def diagonal(self, *, out: Array | None = None) -> Any:
         """The exact diagonal, with 1 in the constrained rows: in NumPy, or else in `out`."""
         if out is not None:
-            return keep(
-                self._link, ComputeRequest(diagonal={"operator": self.id}), out=out
-            )
+            step = ComputeRequest(diagonal={"operator": self.id})
+            return keep(self._link, step, out=out, space=self.setup._id)
         request = GetDiagonalRequest(operator=self.id, output={"binary": True})
         return self._link.result(request)[1]
 
@@ -169,7 +193,9 @@ class Operator(SetupOperator, Resident):
         vector = load.vector
         if vector is not None and drops_held_values(vector):
             vector = resident(self._link, vector)  # Only so does the server know.
-        return keep(self._link, request, vector, self.dtype, out=out)
+        return keep(
+            self._link, request, vector, self.dtype, out=out, space=self.setup._id
+        )
 
     def reactions(self, u: Values, load: LoadLike = None) -> NDArray[Any]:
         """The force or the entering flux at each Dirichlet condition. Give the solve's load."""

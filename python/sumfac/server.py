@@ -136,8 +136,10 @@ class LocalClient(Client):
         return self._process.log()
 
     def close(self) -> None:
-        super().close()
-        self._stop()
+        try:
+            super().close()
+        finally:
+            self._stop()
 
 
 def local(binary: File | None = None, **flags: object) -> LocalClient:

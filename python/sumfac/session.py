@@ -41,7 +41,7 @@ class Session:
         self.close()
 
     def close(self) -> None:
-        """Frees all of its objects."""
+        """Frees all of its objects. It first waits for queued work, and raises an error in that."""
         self._link.close()
 
     def info(self) -> session_pb2.GetSessionResponse:
@@ -53,8 +53,9 @@ class Session:
 
     @property
     def timing(self) -> array_pb2.Timing:
-        """Where the server spent the time of the last step or solve."""
-        return self._link.timing
+        """Where the server spent the time of the last step, solve or message of queued steps."""
+        self._link.stream.settle()
+        return self._link.stream.timing
 
     def call(self, request: Message) -> Any:
         """Makes any unary call in this session, from its request in `sumfac.v1`."""

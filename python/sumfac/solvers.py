@@ -96,6 +96,7 @@ class Solver(SetupOperator, Resident):
         last, solution = run_reported(
             link, request, _report, out=out, timeout=timeout, progress=progress
         )
+        solution._space = self.setup._id
         self.summary = summary = last.summary
         self.null_dimension = summary.null_dimension
         if summary.imbalance > _MOST_IMBALANCE:
@@ -156,7 +157,9 @@ class _Preconditioner(SetupOperator):
         solver, size = self._solver, self.setup.size
         require_vector(x, size)
         request = ComputeRequest(precondition={"solver": solver.id})
-        return transform(solver._link, request, x, (size,), None, self.dtype)
+        return transform(
+            solver._link, request, x, (size,), None, self.dtype, self.setup._id
+        )
 
 
 def _report(piece: array_pb2.Piece) -> Report:

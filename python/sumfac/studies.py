@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict
@@ -14,7 +13,7 @@ from numpy.typing import ArrayLike
 from ._files import File, Origin
 from ._link import Link
 from ._numbers import as_numpy, is_array
-from ._progress import Report, _reported
+from ._progress import Report, Reporter
 from .arrays import Array
 from .conditions import Where
 from .convergence import not_converged
@@ -206,10 +205,8 @@ def solve_problem(
     mesh = _mesh(link, source, problem)
     problem.model.mesh = mesh._id_in(link)
     request = study_pb2.RunStudyRequest(model=problem.model, study=problem.study)
-    updates: Any = _reported(
-        link.pieces(request, timeout), "solve", progress, _progress
-    )
-    with closing(updates):
+    with Reporter("solve", progress, _progress) as reporter:
+        updates = reporter.passed_on(link.pieces(request, timeout))
         report = list(updates)[-1].report
 
     origin = mesh._origin

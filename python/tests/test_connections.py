@@ -93,14 +93,19 @@ def test_an_idle_session_renews_its_lease_and_lets_its_stream_go():
         assert "refused" not in client.log()
 
 
-def test_busy_streams_are_renewed_before_a_gateway_cuts_them(square, monkeypatch):
+def test_busy_streams_are_renewed_before_a_gateway_cuts_them(
+    session, square, monkeypatch
+):
     A, x, calls, start = square.helmholtz(mass=1), square.zeros(), [], Channel.pieces
     monkeypatch.setattr(
-        Channel, "pieces", lambda *given: calls.append(given[1]) or start(*given)
+        Channel,
+        "pieces",
+        lambda *given, **named: calls.append(given[1]) or start(*given, **named),
     )
     monkeypatch.setattr("sumfac._stream.RENEWAL_SECONDS", -1)
     for _ in range(40):
         x += 1
+        session.info()
     products = A.apply_each(np.full(square.size, k) for k in range(3))
     assert_close([product.sum() for product in products], [0, 1, 2])
     assert calls == ["Compute"] * 40 + ["Apply"] * 3

@@ -19,6 +19,8 @@ def sent(monkeypatch):
         call = method_of(request)
         names.add(call)
         names.update(f"{call}.{field.name}" for field, _ in request.ListFields())
+        for queued in getattr(request, "queued", ()):
+            names.add(f"Queued.{queued.WhichOneof('step')}")
         return request
 
     def spy_on(name):
@@ -46,11 +48,13 @@ def tour(session):
     )
     u = space.interpolate("position")
     space.update(positions=space.optimize())
+    space.optimize(timeout=60)
     space.evaluate("x")
     space.load_vector([1, 1])
     space.integral(1)
     space.probe(u, [0.5, 0.5])
     space.distribute(u)
+    space.distribute(u.numpy())
     space.colours()
     space.to_pyvista()
     session.contract("interpolate", space.gather(u), np.eye(2), dim=2)
@@ -61,12 +65,14 @@ def tour(session):
     A = space.helmholtz(diffusion="k", coefficients={"k": 1})
     A.update(k=2)
     A.apply(u)
+    A.apply(u.numpy())
     list(A.apply_each([u.numpy()]))
     A.diagonal()
     A.diagonal(out=space.zeros())
     A.cell_diagonals()
     (A + 2 * A).right_hand_side()
     A.reactions(A.solver().solve())
+    A.solver().solve(timeout=60)
     A.solver().preconditioner.dot(u)
     space.elasticity(lambda_=1, mu=1)
     space.form("u")
@@ -76,6 +82,7 @@ def tour(session):
     space.mesh_quality().energy(u)
 
     abs(u + u).dot(u)
+    session.pointwise("1", out=u)
     u.norm()
     session.array([1], np.uint32).numpy()
     u.delete()
@@ -93,5 +100,6 @@ def test_the_client_reaches_every_call_step_and_form(client, sent):
     offered = {method.name for method in service.methods}
     offered |= {f"Compute.{step.name}" for step in steps}
     offered |= {f"CreateOperator.{form.name}" for form in forms}
-    # These two steps go by calls of their own, which report progress.
-    assert offered - sent == {"Compute.solve", "Compute.optimize"}
+    queued = compute_pb2.QueuedStep.DESCRIPTOR.oneofs_by_name["step"].fields
+    offered |= {f"Queued.{step.name}" for step in queued}
+    assert offered - sent == set()

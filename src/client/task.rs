@@ -36,6 +36,12 @@ impl Task {
         }
     }
 
+    /// Steps on resident arrays that share one request and one outcome, which has no entries.
+    pub fn queued(steps: impl IntoIterator<Item = proto::QueuedStep>) -> Self {
+        let request = ComputeRequest { queued: steps.into_iter().collect(), ..Default::default() };
+        Self { request, input: Bytes::new() }
+    }
+
     /// Streams these values as the input.
     pub fn input<T: Scalar>(mut self, values: &[T]) -> Self {
         let streamed = proto::Streamed {

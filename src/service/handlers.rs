@@ -73,8 +73,15 @@ fn with_progress<T: Send + 'static>(
     step: Option<Step>,
     wrap: fn(Piece) -> T,
 ) -> Response<Replies<T>> {
-    let request = ComputeRequest { session, input, output, step, ..Default::default() };
-    Response::new(pipeline::run_steps(call, stream::iter([Ok(request)]), true, wrap))
+    let request = ComputeRequest {
+        session,
+        input,
+        output,
+        step,
+        progress_seconds: Some(0.0),
+        ..Default::default()
+    };
+    Response::new(pipeline::run_steps(call, stream::iter([Ok(request)]), wrap))
 }
 
 fn operator_info(
@@ -366,11 +373,11 @@ impl SumfacService for Handlers {
                 keep,
                 transpose,
             }));
-            ComputeRequest { session, input: x, output: y, chunk, step }
+            ComputeRequest { session, input: x, output: y, chunk, step, ..Default::default() }
         };
         let wrap = |piece| ApplyResponse { result: Some(piece) };
         let steps = requests(request, call.cargo.clone()).map_ok(as_step);
-        Ok(Response::new(pipeline::run_steps(call, steps, false, wrap)))
+        Ok(Response::new(pipeline::run_steps(call, steps, wrap)))
     }
 
     async fn get_diagonal(
@@ -386,7 +393,7 @@ impl SumfacService for Handlers {
             ..Default::default()
         };
         let wrap = |piece| GetDiagonalResponse { result: Some(piece) };
-        Ok(Response::new(pipeline::run_steps(call, stream::iter([Ok(step)]), false, wrap)))
+        Ok(Response::new(pipeline::run_steps(call, stream::iter([Ok(step)]), wrap)))
     }
 
     async fn compute(
@@ -396,6 +403,6 @@ impl SumfacService for Handlers {
         let call = Call::of(&request);
         let wrap = |piece| ComputeResponse { result: Some(piece) };
         let steps = requests(request, call.cargo.clone());
-        Ok(Response::new(pipeline::run_steps(call, steps, false, wrap)))
+        Ok(Response::new(pipeline::run_steps(call, steps, wrap)))
     }
 }

@@ -55,6 +55,7 @@ impl Shared {
             ("expression_extent", form::MAX_EXTENT),
             ("evaluated_entries", operator::MAX_EVALUATED),
             ("integrals", operator::MAX_INTEGRALS),
+            ("queued_steps", super::batch::MAX_QUEUED_STEPS),
             ("terms", space::MAX_TERMS),
             ("expression_bytes", form::MAX_EXPRESSION_BYTES),
             ("expression_depth", form::MAX_DEPTH),

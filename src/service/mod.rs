@@ -2,6 +2,7 @@
 
 mod access;
 mod arrays;
+mod batch;
 mod call;
 mod connection;
 mod contractions;
@@ -25,6 +26,7 @@ mod solvers;
 mod status;
 mod steps;
 mod studies;
+mod task;
 mod transfer;
 mod transit;
 mod upload;

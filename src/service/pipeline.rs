@@ -16,13 +16,12 @@ use super::CHUNK_BYTES;
 use super::arrays::decode;
 use super::call::Call;
 use super::enqueued::{Enqueued, read};
-use super::proto::compute_request::Step;
-use super::proto::{self, ApplyStep, ComputeRequest, Piece};
+use super::proto::{self, ComputeRequest, Piece};
 use super::receive::{Received, Receiver};
 use super::status::broken_stream;
-use super::steps::{Done, Given, Order, Work};
-use super::transfer::{Slot, Spares};
-use super::whole_results::keep_whole;
+use super::steps::Done;
+use super::task::Task;
+use super::transfer::Spares;
 use crate::backend::Mark;
 use crate::error::{Error, Result};
 use crate::session::{Lease, Objects, Session, Visit, unblock};
@@ -35,43 +34,8 @@ const LONGEST_RUN: usize = 8;
 const LONGEST_TURN: Duration = Duration::from_millis(1);
 const REST_CHECK_PERIOD: Duration = Duration::from_millis(500);
 
-/// A step, with room for its result and for its reply.
-type Ready = (Received, Option<Slot>, mpsc::OwnedPermit<Result<Enqueued>>);
-
-/// Whether a step is over before another thread would have woken up for it.
-fn is_quick(request: &ComputeRequest, objects: &Objects) -> bool {
-    let Some(Step::Apply(ApplyStep { operator, keep: 0.0 | 1.0, transpose: false, .. })) =
-        &request.step
-    else {
-        return false;
-    };
-    objects.operator(operator).is_ok_and(|(operator, _)| operator.lock().applies_at_once())
-}
-
-/// Whether a step is mostly kernels, and so needs no threads on the host.
-fn is_light(request: &ComputeRequest) -> bool {
-    matches!(
-        request.step,
-        Some(
-            Step::Apply(_)
-                | Step::Cellwise(_)
-                | Step::Combine(_)
-                | Step::Constrain(_)
-                | Step::Contract(_)
-                | Step::Diagonal(_)
-                | Step::Dot(_)
-                | Step::Energy(_)
-                | Step::Norms(_)
-                | Step::Pointwise(_)
-                | Step::Precondition(_)
-                | Step::Residual(_)
-        )
-    )
-}
-
-fn stays_resident(request: &ComputeRequest) -> bool {
-    request.output.as_ref().is_some_and(|output| output.keep || !output.array.is_empty())
-}
+/// A task, with room for its reply.
+type Ready = (Received, mpsc::OwnedPermit<Result<Enqueued>>);
 
 /// Runs `serve` as a call's own task, with its pieces and then its status as the replies.
 fn spawn<T: Send + 'static>(
@@ -94,7 +58,6 @@ fn spawn<T: Send + 'static>(
 pub fn run_steps<T: Send + 'static>(
     call: Arc<Call>,
     requests: impl Stream<Item = Result<ComputeRequest, Status>> + Send + 'static,
-    reports_progress: bool,
     wrap: fn(Piece) -> T,
 ) -> Replies<T> {
     spawn(wrap, move |pieces| {
@@ -104,12 +67,7 @@ pub fn run_steps<T: Send + 'static>(
             let serve = async {
                 let first = call.unless_stalled("no request came", requests.next()).await?;
                 let Some(first) = first.transpose()? else { return Ok(()) };
-                let pipeline = Pipeline {
-                    call: &call,
-                    visit: call.visit(&first.session)?,
-                    pieces,
-                    reports_progress,
-                };
+                let pipeline = Pipeline { call: &call, visit: call.visit(&first.session)?, pieces };
                 pipeline.guard(pipeline.run(stream::iter([Ok(first)]).chain(requests))).await
             };
             call.complete(serve).await
@@ -125,20 +83,16 @@ pub fn download<T: Send + 'static>(
     spawn(wrap, |pieces| {
         Box::pin(async move {
             let serve = async {
-                let pipeline = Pipeline {
-                    call: &call,
-                    visit: call.visit(&request.session)?,
-                    pieces,
-                    reports_progress: false,
-                };
+                let pipeline =
+                    Pipeline { call: &call, visit: call.visit(&request.session)?, pieces };
                 let send = async {
                     let claim = pipeline.visit.run_light(move |session, objects| {
-                        let done = Done::Sent {
-                            buffer: objects.array(&request.array)?.read(),
-                            _slot: None,
-                        };
+                        let array = objects.array(&request.array)?;
+                        let done = Done::Sent { buffer: array.read(), _slot: None };
                         let mark: Arc<dyn Mark> = session.queue.mark()?.into();
-                        Ok(Enqueued::new(done, request.binary, [mark.clone(), mark]))
+                        let mut step = Enqueued::new(done, request.binary, [mark.clone(), mark]);
+                        step.findings.drops_held_values = array.lineage().drops_held_values;
+                        Ok(step)
                     });
                     let (step, waited) = claim.await?;
                     pipeline.send_result(Enqueued { waited, ..step }).await
@@ -154,8 +108,6 @@ struct Pipeline<'a> {
     call: &'a Call,
     visit: Visit,
     pieces: mpsc::Sender<Piece>,
-    /// Only for a stream of one step, since progress would overtake an earlier step's result.
-    reports_progress: bool,
 }
 
 /// Passes on a stage's results until one is an error or nobody wants more.
@@ -246,77 +198,77 @@ impl Pipeline<'_> {
         while let Ok(room) = to_reply.clone().reserve_owned().await
             && let Some(first) = if held.is_some() { held.take() } else { received.recv().await }
         {
-            let first = first?;
-            let slot =
-                if stays_resident(&first.request) { None } else { Some(spares.take().await) };
-            let mut steps = VecDeque::from([(first, slot, room)]);
-            while steps.len() < LONGEST_RUN
+            let mut first = first?;
+            if let Task::Step(step) = &mut first.task
+                && !step.stays_resident()
+            {
+                step.order.slot = Some(spares.take().await);
+            }
+            let mut tasks = VecDeque::from([(first, room)]);
+            while tasks.len() < LONGEST_RUN
                 && held.is_none()
                 && let Ok(next) = received.try_recv()
             {
                 match (next, to_reply.clone().try_reserve_owned()) {
-                    (Ok(next), Ok(room)) if stays_resident(&next.request) => {
-                        steps.push_back((next, None, room))
+                    (Ok(next), Ok(room)) if next.task.stays_resident() => {
+                        tasks.push_back((next, room))
                     }
                     (next, _) => held = Some(next),
                 }
             }
-            let is_alone = steps.len() == 1
+            let are_batches = |(received, _): &Ready| matches!(received.task, Task::Batch(_));
+            let is_alone = tasks.iter().rev().skip(1).all(are_batches)
                 && held.is_none()
-                && to_reply.capacity() + 1 == to_reply.max_capacity();
-            while !steps.is_empty() {
-                steps = self.enqueue(steps, is_alone).await?;
+                && to_reply.capacity() + tasks.len() == to_reply.max_capacity();
+            while !tasks.is_empty() {
+                tasks = self.enqueue(tasks, is_alone).await?;
             }
         }
         Ok(())
     }
 
-    /// Takes one turn, and returns the steps that it had no time for. Each result is passed on as
-    /// soon as its step is on the queue.
-    async fn enqueue(&self, mut steps: VecDeque<Ready>, is_alone: bool) -> Result<VecDeque<Ready>> {
-        let (arrival, listener) =
-            (Instant::now(), self.reports_progress.then(|| self.pieces.downgrade()));
-        // A reader that falls behind misses some.
-        let progress = move |piece| {
-            if let Some(pieces) = listener.as_ref().and_then(mpsc::WeakSender::upgrade) {
-                drop(pieces.try_send(piece));
-            }
-        };
-        let is_quick =
-            |objects: &Objects| steps.iter().all(|(step, ..)| is_quick(&step.request, objects));
-        let turn = self.visit.turn_now().filter(|objects| is_quick(objects));
+    /// Takes one turn, and returns the tasks that it had no time for. Each result is passed on as
+    /// soon as its work is on the queue.
+    async fn enqueue(&self, mut tasks: VecDeque<Ready>, is_alone: bool) -> Result<VecDeque<Ready>> {
+        let arrival = Instant::now();
+        let listener = self.pieces.downgrade();
+        let are_quick =
+            |objects: &Objects| tasks.iter().all(|(received, _)| received.task.is_quick(objects));
+        let turn = self.visit.turn_now().filter(|objects| are_quick(objects));
         let is_here = turn.is_some();
-        let are_light = is_here || steps.iter().all(|(step, ..)| is_light(&step.request));
+        let are_light = is_here || tasks.iter().all(|(received, _)| received.task.is_light());
         let run = move |session: &Session, objects: &mut Objects| {
             let (queue, waited) = (&session.queue, arrival.elapsed());
-            let mut start: Arc<dyn Mark> = queue.mark()?.into();
-            while let Some((received, slot, room)) = steps.pop_front() {
-                let Received { request, given, copying, charge: _charge } = received;
-                queue.check_wanted()?;
-                queue.begin_request(match &given {
-                    Given::Streamed { buffer, .. } => buffer.bytes() as u64,
-                    _ => 0,
-                });
-                let (output, step) = (
-                    request.output.unwrap_or_default(),
-                    request.step.expect("`receive` has checked"),
-                );
-                let (binary, order) = (output.binary, Order { step, given, output, slot });
-                let (done, findings) = keep_whole(session, objects, order, |objects, order| {
-                    Work::run(session, objects, order, &progress)
-                })?;
-                let marks = [std::mem::replace(&mut start, queue.mark()?.into()), start.clone()];
-                let mut step =
-                    Enqueued { findings, waited, copying, ..Enqueued::new(done, binary, marks) };
-                if is_alone || is_here && matches!(step.done, Done::Sent { .. }) {
-                    step.finish_now(queue)?;
+            let end_of_turn = arrival + waited + LONGEST_TURN;
+            let mut last_mark = None;
+            while let Some((Received { task, charge }, room)) = tasks.pop_front() {
+                match task {
+                    Task::Step(step) => {
+                        let start = last_mark.map_or_else(|| queue.mark().map(Arc::from), Ok)?;
+                        let mut step = step.run(session, objects, start, &listener)?;
+                        last_mark = Some(step.marks[1].clone());
+                        if is_alone || is_here && matches!(step.done, Done::Sent { .. }) {
+                            step.finish_now(queue)?;
+                        }
+                        room.send(Ok(Enqueued { waited, ..step }));
+                    }
+                    Task::Batch(mut batch) => {
+                        let outcome = batch.advance(session, objects, end_of_turn);
+                        if outcome.is_ok() && !batch.is_finished() {
+                            tasks.push_front((Received { task: Task::Batch(batch), charge }, room));
+                            break;
+                        }
+                        let reply = batch.reply(queue)?;
+                        last_mark = Some(reply.marks[1].clone());
+                        room.send(Ok(Enqueued { waited, ..reply }));
+                        outcome?;
+                    }
                 }
-                room.send(Ok(step));
-                if arrival.elapsed() > waited + LONGEST_TURN {
+                if Instant::now() > end_of_turn {
                     break;
                 }
             }
-            Ok(steps)
+            Ok(tasks)
         };
         match turn {
             Some(mut objects) => run(&self.visit, &mut objects),
@@ -357,12 +309,14 @@ impl Pipeline<'_> {
                     None => unblock(move || read(&queue, &source, offset, step)).await?,
                 };
                 copying += time;
-                match binary {
-                    true => piece.chunk = bytes.into(),
-                    false => piece.values = decode(&bytes, buffer.element()),
+                if binary {
+                    piece.chunk = bytes.into();
+                } else {
+                    piece.values = decode(&bytes, buffer.element());
                 }
             }
         }
+        let last = !matches!(done, Done::Queued { is_whole: false });
         drop(done);
         let timing = proto::Timing {
             queue_seconds: waited.as_secs_f64(),
@@ -371,7 +325,7 @@ impl Pipeline<'_> {
         };
         self.call.shared.metrics.record_step(&timing);
         let Piece { array, length, r#type, values, chunk, .. } = piece;
-        let (last, timing) = (true, Some(timing));
+        let timing = Some(timing);
         self.send(Piece { array, length, r#type, values, chunk, last, timing, ..findings }).await
     }
 

@@ -4,14 +4,17 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::{Stream, StreamExt};
+use parking_lot::Mutex;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::MAX_MESSAGE_BYTES;
 use super::arrays::element_type;
+use super::batch::Batch;
 use super::call::Call;
 use super::enqueued::SMALL_BYTES;
 use super::proto::{self, ComputeRequest};
-use super::steps::Given;
+use super::steps::{Given, Order};
+use super::task::{OneStep, Task};
 use super::transfer::{Spares, Upload};
 use crate::backend::{ElementType, Queue, Reservation};
 use crate::error::{Result, invalid, require};
@@ -22,10 +25,7 @@ use crate::session::{Lease, Session, unblock};
 const MOST_WAITING_BYTES: usize = 2 * MAX_MESSAGE_BYTES;
 
 pub struct Received {
-    pub request: ComputeRequest,
-    pub given: Given,
-    /// The time spent copying the input.
-    pub copying: Duration,
+    pub task: Task,
     /// Counts a large request until it is done with.
     pub charge: Option<(Reservation, OwnedSemaphorePermit)>,
 }
@@ -38,6 +38,8 @@ pub struct Receiver<'a> {
     queue: Queue,
     spares: Spares,
     waiting_bytes: Arc<Semaphore>,
+    /// A request whose queued steps have been passed on, and whose own step has not.
+    remainder: Mutex<Option<ComputeRequest>>,
 }
 
 impl<'a> Receiver<'a> {
@@ -46,6 +48,7 @@ impl<'a> Receiver<'a> {
             queue: session.queue.with_own_tally(),
             spares: Spares::default(),
             waiting_bytes: Arc::new(Semaphore::new(MOST_WAITING_BYTES)),
+            remainder: Mutex::default(),
             call,
             session,
             resting,
@@ -56,7 +59,10 @@ impl<'a> Receiver<'a> {
         &self,
         requests: &mut (impl Stream<Item = Result<ComputeRequest>> + Unpin),
     ) -> Result<Option<Received>> {
-        let Some(mut request) = requests.next().await.transpose()? else { return Ok(None) };
+        let remainder = self.remainder.lock().take();
+        let next =
+            if remainder.is_some() { remainder } else { requests.next().await.transpose()? };
+        let Some(mut request) = next else { return Ok(None) };
         self.resting.enter();
         require!(
             request.session.is_empty() || request.session == self.session.id,
@@ -66,10 +72,31 @@ impl<'a> Receiver<'a> {
             request.step.is_some() || request.chunk.is_empty(),
             "a chunk came after the declared length was complete, or with no step before it"
         );
-        require!(request.step.is_some(), "the request names no step or operator");
+        if !request.queued.is_empty() {
+            return self.queued_steps(request).await.map(Some);
+        }
+        let step = request.step.take();
+        let step = step.ok_or_else(|| invalid!("the request names no step or operator"))?;
+        let progress_period = request.progress_seconds.map(|seconds| {
+            Duration::try_from_secs_f64(seconds)
+                .map_err(|_| invalid!("progress_seconds is {seconds}; give a time of 0 or more"))
+        });
+        let progress_period = progress_period.transpose()?;
         let charge = self.charge().await;
         let (given, copying) = self.input(&mut request, requests).await?;
-        Ok(Some(Received { request, given, copying, charge }))
+        let order = Order { step, given, output: request.output.unwrap_or_default(), slot: None };
+        let task = Task::Step(Box::new(OneStep { order, copying, progress_period }));
+        Ok(Some(Received { task, charge }))
+    }
+
+    /// The request's own step, if it has one, is done with last and so carries the charge.
+    async fn queued_steps(&self, mut request: ComputeRequest) -> Result<Received> {
+        let task = Task::Batch(Batch::new(std::mem::take(&mut request.queued))?);
+        if request.step.is_none() {
+            return Ok(Received { task, charge: self.charge().await });
+        }
+        *self.remainder.lock() = Some(request);
+        Ok(Received { task, charge: None })
     }
 
     async fn charge(&self) -> Option<(Reservation, OwnedSemaphorePermit)> {

@@ -4,8 +4,8 @@
 //! light one, for which the copy would be much of the work, writes in place and runs to its end.
 
 use super::proto::compute_request::Step;
-use super::proto::{ApplyStep, DiagonalStep};
-use super::steps::Order;
+use super::proto::{ApplyStep, DiagonalStep, Piece};
+use super::steps::{Done, Order, Progress, Work};
 use crate::error::Result;
 use crate::session::{Objects, Session};
 
@@ -14,13 +14,14 @@ const LIGHT_POINTS_PER_NODE: usize = 32;
 /// So is an expression that is longer than this.
 const LIGHT_EXPRESSION_BYTES: usize = 128;
 
-/// Has `run` carry out the order.
-pub fn keep_whole<T>(
+/// As [`Work::run`].
+pub fn run_whole(
     session: &Session,
     objects: &mut Objects,
     order: Order,
-    run: impl FnOnce(&mut Objects, Order) -> Result<T>,
-) -> Result<T> {
+    progress: Progress,
+) -> Result<(Done, Piece)> {
+    let run = |objects: &mut Objects, order| Work::run(session, objects, order, progress);
     let queue = &session.queue;
     if order.output.array.is_empty() || !queue.profile().stops_midway {
         return run(objects, order);

@@ -108,19 +108,41 @@ impl Objects {
             );
             return Ok(id.clone());
         }
-        let place = self.count.reserve(1)?;
-        let object = make(self)?;
-        // Nobody would learn its id.
-        self.queue.check_wanted()?;
-        let _reservations = [place, self.queue.host_bytes.reserve(object.host_bytes())?];
+        let entry = self.new_entry(make)?;
         self.created += 1;
-        let id = format!("{}-{}-{:016x}", object.kind(), self.created, self.tag);
+        let id = format!("{}-{}-{:016x}", entry.object.kind(), self.created, self.tag);
         if !request_id.is_empty() {
             self.requests.insert(request_id.clone(), (digest, id.clone()));
         }
-        self.catalogue.insert(&id, object.clone());
-        self.entries.insert(id.clone(), Entry { object, request_id, _reservations });
+        self.insert(&id, Entry { request_id, ..entry });
         Ok(id)
+    }
+
+    /// Makes an object under an id of the client's, which none of the server's own can equal.
+    pub fn create_named(&mut self, id: &str, make: impl FnOnce() -> Result<Object>) -> Result<()> {
+        let is_plain = id.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-');
+        require!(
+            id.starts_with("named-") && id.len() <= 64 && is_plain,
+            "the new id is {}; allowed are \"named-\" and up to 58 letters, digits and hyphens",
+            quoted(id)
+        );
+        let entry = self.new_entry(|_| make())?;
+        self.insert(id, entry);
+        Ok(())
+    }
+
+    fn new_entry(&self, make: impl FnOnce(&Self) -> Result<Object>) -> Result<Entry> {
+        let place = self.count.reserve(1)?;
+        let object = make(self)?;
+        // Nobody would learn of it.
+        self.queue.check_wanted()?;
+        let _reservations = [place, self.queue.host_bytes.reserve(object.host_bytes())?];
+        Ok(Entry { object, request_id: String::new(), _reservations })
+    }
+
+    fn insert(&mut self, id: &str, entry: Entry) {
+        self.catalogue.insert(id, entry.object.clone());
+        self.entries.insert(id.into(), entry);
     }
 
     pub fn delete(&mut self, id: &str) -> Result<()> {

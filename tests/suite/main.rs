@@ -29,6 +29,7 @@ mod output_files;
 mod points;
 mod problem_files;
 mod problems;
+mod queued_steps;
 mod random_requests;
 mod sessions;
 mod shared_server;

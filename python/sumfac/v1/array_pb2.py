@@ -14,7 +14,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15sumfac/v1/array.proto\x12\tsumfac.v1\"M\n\tArrayInfo\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0e\n\x06length\x18\x02 \x01(\x04\x12$\n\x04type\x18\x03 \x01(\x0e\x32\x16.sumfac.v1.ElementType\"&\n\x05Reals\x12\x0e\n\x06values\x18\x01 \x03(\x01\x12\r\n\x05\x61rray\x18\x02 \x01(\t\"(\n\x07Indices\x12\x0e\n\x06values\x18\x01 \x03(\r\x12\r\n\x05\x61rray\x18\x02 \x01(\t\"M\n\x05Input\x12\x0e\n\x06values\x18\x01 \x03(\x01\x12\r\n\x05\x61rray\x18\x02 \x01(\t\x12%\n\x08streamed\x18\x03 \x01(\x0b\x32\x13.sumfac.v1.Streamed\"@\n\x08Streamed\x12\x0e\n\x06length\x18\x01 \x01(\x04\x12$\n\x04type\x18\x02 \x01(\x0e\x32\x16.sumfac.v1.ElementType\"v\n\x06Output\x12\r\n\x05\x61rray\x18\x01 \x01(\t\x12\x0c\n\x04keep\x18\x02 \x01(\x08\x12\x0e\n\x06\x62inary\x18\x03 \x01(\x08\x12$\n\x04type\x18\x04 \x01(\x0e\x32\x16.sumfac.v1.ElementType\x12\x19\n\x11\x64rops_held_values\x18\x05 \x01(\x08\"\xf4\x02\n\x05Piece\x12\x0e\n\x06length\x18\x01 \x01(\x04\x12$\n\x04type\x18\x02 \x01(\x0e\x32\x16.sumfac.v1.ElementType\x12\x0e\n\x06values\x18\x03 \x03(\x01\x12\r\n\x05\x63hunk\x18\x04 \x01(\x0c\x12\r\n\x05\x61rray\x18\x05 \x01(\t\x12\x0c\n\x04last\x18\x06 \x01(\x08\x12!\n\x06timing\x18\x07 \x01(\x0b\x32\x11.sumfac.v1.Timing\x12(\n\x07summary\x18\x08 \x01(\x0b\x32\x17.sumfac.v1.SolveSummary\x12%\n\x08progress\x18\t \x01(\x0b\x32\x13.sumfac.v1.Progress\x12-\n\x0coptimization\x18\n \x01(\x0b\x32\x17.sumfac.v1.Optimization\x12)\n\x07quality\x18\x0b \x01(\x0b\x32\x18.sumfac.v1.QualityReport\x12\x10\n\x08warnings\x18\x0c \x03(\t\x12\x19\n\x11\x64rops_held_values\x18\r \x01(\x08\"/\n\x08Progress\x12\x11\n\titeration\x18\x01 \x01(\r\x12\x10\n\x08residual\x18\x02 \x01(\x01\"\xd2\x01\n\x0cOptimization\x12\x11\n\tconverged\x18\x01 \x01(\x08\x12!\n\x06\x65nding\x18\x02 \x01(\x0e\x32\x11.sumfac.v1.Ending\x12\x12\n\niterations\x18\x03 \x01(\r\x12\x1d\n\x15untangling_iterations\x18\x04 \x01(\r\x12\x16\n\x0einitial_energy\x18\x05 \x01(\x01\x12\x0e\n\x06\x65nergy\x18\x06 \x01(\x01\x12\x18\n\x10min_det_jacobian\x18\x07 \x01(\x01\x12\x17\n\x0fhessian_applies\x18\x08 \x01(\x04\"\x7f\n\rQualityReport\x12\x11\n\tn_invalid\x18\x01 \x01(\x04\x12\x18\n\x10min_det_jacobian\x18\x02 \x01(\x01\x12\x1a\n\x12\x64\x65t_jacobian_bound\x18\x03 \x01(\x01\x12%\n\x05worst\x18\x04 \x03(\x0b\x32\x16.sumfac.v1.CellQuality\"X\n\x0b\x43\x65llQuality\x12\x0c\n\x04\x63\x65ll\x18\x01 \x01(\r\x12\r\n\x05shape\x18\x02 \x01(\x01\x12\x1a\n\x12\x64\x65t_jacobian_bound\x18\x03 \x01(\x01\x12\x10\n\x08position\x18\x04 \x03(\x01\"\xbe\x01\n\x0cSolveSummary\x12\x11\n\tconverged\x18\x01 \x01(\x08\x12!\n\x06\x65nding\x18\x02 \x01(\x0e\x32\x11.sumfac.v1.Ending\x12\x12\n\niterations\x18\x03 \x01(\r\x12\x10\n\x08residual\x18\x04 \x01(\x01\x12\x11\n\tresiduals\x18\x05 \x03(\x01\x12\x14\n\x0c\x66ine_applies\x18\x06 \x01(\x04\x12\x16\n\x0enull_dimension\x18\x07 \x01(\r\x12\x11\n\timbalance\x18\x08 \x01(\x01\"Q\n\x06Timing\x12\x15\n\rqueue_seconds\x18\x01 \x01(\x01\x12\x18\n\x10transfer_seconds\x18\x02 \x01(\x01\x12\x16\n\x0ekernel_seconds\x18\x03 \x01(\x01\"\x8e\x01\n\x12\x43reateArrayRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\x12$\n\x04type\x18\x03 \x01(\x0e\x32\x16.sumfac.v1.ElementType\x12\x0e\n\x06values\x18\x04 \x03(\x01\x12\x0e\n\x06length\x18\x05 \x01(\x04\x12\r\n\x05setup\x18\x06 \x01(\t\":\n\x13\x43reateArrayResponse\x12#\n\x05\x61rray\x18\x01 \x01(\x0b\x32\x14.sumfac.v1.ArrayInfo\"\x9d\x01\n\x12UploadArrayRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\x12\r\n\x05\x61rray\x18\x03 \x01(\t\x12\x0e\n\x06length\x18\x04 \x01(\x04\x12$\n\x04type\x18\x05 \x01(\x0e\x32\x16.sumfac.v1.ElementType\x12\r\n\x05\x63hunk\x18\x06 \x01(\x0c\x12\x0e\n\x06values\x18\x07 \x03(\x01\":\n\x13UploadArrayResponse\x12#\n\x05\x61rray\x18\x01 \x01(\x0b\x32\x14.sumfac.v1.ArrayInfo\"F\n\x14\x44ownloadArrayRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\r\n\x05\x61rray\x18\x02 \x01(\t\x12\x0e\n\x06\x62inary\x18\x03 \x01(\x08\"9\n\x15\x44ownloadArrayResponse\x12 \n\x06result\x18\x01 \x01(\x0b\x32\x10.sumfac.v1.Piece*\x8f\x01\n\x0b\x45lementType\x12\x1c\n\x18\x45LEMENT_TYPE_UNSPECIFIED\x10\x00\x12\x18\n\x14\x45LEMENT_TYPE_FLOAT64\x10\x01\x12\x18\n\x14\x45LEMENT_TYPE_FLOAT32\x10\x02\x12\x17\n\x13\x45LEMENT_TYPE_UINT32\x10\x03\x12\x15\n\x11\x45LEMENT_TYPE_BYTE\x10\x04*\x95\x01\n\x06\x45nding\x12\x16\n\x12\x45NDING_UNSPECIFIED\x10\x00\x12\x14\n\x10\x45NDING_CONVERGED\x10\x01\x12\x1a\n\x16\x45NDING_ITERATION_LIMIT\x10\x02\x12\x14\n\x10\x45NDING_STAGNATED\x10\x03\x12\x15\n\x11\x45NDING_INDEFINITE\x10\x04\x12\x14\n\x10\x45NDING_BREAKDOWN\x10\x05\x42\x14Z\x12sumfac/v1;sumfacv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15sumfac/v1/array.proto\x12\tsumfac.v1\"M\n\tArrayInfo\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0e\n\x06length\x18\x02 \x01(\x04\x12$\n\x04type\x18\x03 \x01(\x0e\x32\x16.sumfac.v1.ElementType\"&\n\x05Reals\x12\x0e\n\x06values\x18\x01 \x03(\x01\x12\r\n\x05\x61rray\x18\x02 \x01(\t\"(\n\x07Indices\x12\x0e\n\x06values\x18\x01 \x03(\r\x12\r\n\x05\x61rray\x18\x02 \x01(\t\"M\n\x05Input\x12\x0e\n\x06values\x18\x01 \x03(\x01\x12\r\n\x05\x61rray\x18\x02 \x01(\t\x12%\n\x08streamed\x18\x03 \x01(\x0b\x32\x13.sumfac.v1.Streamed\"@\n\x08Streamed\x12\x0e\n\x06length\x18\x01 \x01(\x04\x12$\n\x04type\x18\x02 \x01(\x0e\x32\x16.sumfac.v1.ElementType\"v\n\x06Output\x12\r\n\x05\x61rray\x18\x01 \x01(\t\x12\x0c\n\x04keep\x18\x02 \x01(\x08\x12\x0e\n\x06\x62inary\x18\x03 \x01(\x08\x12$\n\x04type\x18\x04 \x01(\x0e\x32\x16.sumfac.v1.ElementType\x12\x19\n\x11\x64rops_held_values\x18\x05 \x01(\x08\"\x88\x03\n\x05Piece\x12\x0e\n\x06length\x18\x01 \x01(\x04\x12$\n\x04type\x18\x02 \x01(\x0e\x32\x16.sumfac.v1.ElementType\x12\x0e\n\x06values\x18\x03 \x03(\x01\x12\r\n\x05\x63hunk\x18\x04 \x01(\x0c\x12\r\n\x05\x61rray\x18\x05 \x01(\t\x12\x0c\n\x04last\x18\x06 \x01(\x08\x12!\n\x06timing\x18\x07 \x01(\x0b\x32\x11.sumfac.v1.Timing\x12(\n\x07summary\x18\x08 \x01(\x0b\x32\x17.sumfac.v1.SolveSummary\x12%\n\x08progress\x18\t \x01(\x0b\x32\x13.sumfac.v1.Progress\x12-\n\x0coptimization\x18\n \x01(\x0b\x32\x17.sumfac.v1.Optimization\x12)\n\x07quality\x18\x0b \x01(\x0b\x32\x18.sumfac.v1.QualityReport\x12\x10\n\x08warnings\x18\x0c \x03(\t\x12\x19\n\x11\x64rops_held_values\x18\r \x01(\x08\x12\x12\n\nsteps_done\x18\x0e \x01(\r\"/\n\x08Progress\x12\x11\n\titeration\x18\x01 \x01(\r\x12\x10\n\x08residual\x18\x02 \x01(\x01\"\xd2\x01\n\x0cOptimization\x12\x11\n\tconverged\x18\x01 \x01(\x08\x12!\n\x06\x65nding\x18\x02 \x01(\x0e\x32\x11.sumfac.v1.Ending\x12\x12\n\niterations\x18\x03 \x01(\r\x12\x1d\n\x15untangling_iterations\x18\x04 \x01(\r\x12\x16\n\x0einitial_energy\x18\x05 \x01(\x01\x12\x0e\n\x06\x65nergy\x18\x06 \x01(\x01\x12\x18\n\x10min_det_jacobian\x18\x07 \x01(\x01\x12\x17\n\x0fhessian_applies\x18\x08 \x01(\x04\"\x7f\n\rQualityReport\x12\x11\n\tn_invalid\x18\x01 \x01(\x04\x12\x18\n\x10min_det_jacobian\x18\x02 \x01(\x01\x12\x1a\n\x12\x64\x65t_jacobian_bound\x18\x03 \x01(\x01\x12%\n\x05worst\x18\x04 \x03(\x0b\x32\x16.sumfac.v1.CellQuality\"X\n\x0b\x43\x65llQuality\x12\x0c\n\x04\x63\x65ll\x18\x01 \x01(\r\x12\r\n\x05shape\x18\x02 \x01(\x01\x12\x1a\n\x12\x64\x65t_jacobian_bound\x18\x03 \x01(\x01\x12\x10\n\x08position\x18\x04 \x03(\x01\"\xbe\x01\n\x0cSolveSummary\x12\x11\n\tconverged\x18\x01 \x01(\x08\x12!\n\x06\x65nding\x18\x02 \x01(\x0e\x32\x11.sumfac.v1.Ending\x12\x12\n\niterations\x18\x03 \x01(\r\x12\x10\n\x08residual\x18\x04 \x01(\x01\x12\x11\n\tresiduals\x18\x05 \x03(\x01\x12\x14\n\x0c\x66ine_applies\x18\x06 \x01(\x04\x12\x16\n\x0enull_dimension\x18\x07 \x01(\r\x12\x11\n\timbalance\x18\x08 \x01(\x01\"Q\n\x06Timing\x12\x15\n\rqueue_seconds\x18\x01 \x01(\x01\x12\x18\n\x10transfer_seconds\x18\x02 \x01(\x01\x12\x16\n\x0ekernel_seconds\x18\x03 \x01(\x01\"\x8e\x01\n\x12\x43reateArrayRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\x12$\n\x04type\x18\x03 \x01(\x0e\x32\x16.sumfac.v1.ElementType\x12\x0e\n\x06values\x18\x04 \x03(\x01\x12\x0e\n\x06length\x18\x05 \x01(\x04\x12\r\n\x05setup\x18\x06 \x01(\t\":\n\x13\x43reateArrayResponse\x12#\n\x05\x61rray\x18\x01 \x01(\x0b\x32\x14.sumfac.v1.ArrayInfo\"\x9d\x01\n\x12UploadArrayRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\x12\r\n\x05\x61rray\x18\x03 \x01(\t\x12\x0e\n\x06length\x18\x04 \x01(\x04\x12$\n\x04type\x18\x05 \x01(\x0e\x32\x16.sumfac.v1.ElementType\x12\r\n\x05\x63hunk\x18\x06 \x01(\x0c\x12\x0e\n\x06values\x18\x07 \x03(\x01\":\n\x13UploadArrayResponse\x12#\n\x05\x61rray\x18\x01 \x01(\x0b\x32\x14.sumfac.v1.ArrayInfo\"F\n\x14\x44ownloadArrayRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\r\n\x05\x61rray\x18\x02 \x01(\t\x12\x0e\n\x06\x62inary\x18\x03 \x01(\x08\"9\n\x15\x44ownloadArrayResponse\x12 \n\x06result\x18\x01 \x01(\x0b\x32\x10.sumfac.v1.Piece*\x8f\x01\n\x0b\x45lementType\x12\x1c\n\x18\x45LEMENT_TYPE_UNSPECIFIED\x10\x00\x12\x18\n\x14\x45LEMENT_TYPE_FLOAT64\x10\x01\x12\x18\n\x14\x45LEMENT_TYPE_FLOAT32\x10\x02\x12\x17\n\x13\x45LEMENT_TYPE_UINT32\x10\x03\x12\x15\n\x11\x45LEMENT_TYPE_BYTE\x10\x04*\x95\x01\n\x06\x45nding\x12\x16\n\x12\x45NDING_UNSPECIFIED\x10\x00\x12\x14\n\x10\x45NDING_CONVERGED\x10\x01\x12\x1a\n\x16\x45NDING_ITERATION_LIMIT\x10\x02\x12\x14\n\x10\x45NDING_STAGNATED\x10\x03\x12\x15\n\x11\x45NDING_INDEFINITE\x10\x04\x12\x14\n\x10\x45NDING_BREAKDOWN\x10\x05\x42\x14Z\x12sumfac/v1;sumfacv1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -22,10 +22,10 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'sumfac.v1.array_pb2', _glob
 if _descriptor._USE_C_DESCRIPTORS == False:
   _globals['DESCRIPTOR']._options = None
   _globals['DESCRIPTOR']._serialized_options = b'Z\022sumfac/v1;sumfacv1'
-  _globals['_ELEMENTTYPE']._serialized_start=2151
-  _globals['_ELEMENTTYPE']._serialized_end=2294
-  _globals['_ENDING']._serialized_start=2297
-  _globals['_ENDING']._serialized_end=2446
+  _globals['_ELEMENTTYPE']._serialized_start=2171
+  _globals['_ELEMENTTYPE']._serialized_end=2314
+  _globals['_ENDING']._serialized_start=2317
+  _globals['_ENDING']._serialized_end=2466
   _globals['_ARRAYINFO']._serialized_start=36
   _globals['_ARRAYINFO']._serialized_end=113
   _globals['_REALS']._serialized_start=115
@@ -39,29 +39,29 @@ if _descriptor._USE_C_DESCRIPTORS == False:
   _globals['_OUTPUT']._serialized_start=342
   _globals['_OUTPUT']._serialized_end=460
   _globals['_PIECE']._serialized_start=463
-  _globals['_PIECE']._serialized_end=835
-  _globals['_PROGRESS']._serialized_start=837
-  _globals['_PROGRESS']._serialized_end=884
-  _globals['_OPTIMIZATION']._serialized_start=887
-  _globals['_OPTIMIZATION']._serialized_end=1097
-  _globals['_QUALITYREPORT']._serialized_start=1099
-  _globals['_QUALITYREPORT']._serialized_end=1226
-  _globals['_CELLQUALITY']._serialized_start=1228
-  _globals['_CELLQUALITY']._serialized_end=1316
-  _globals['_SOLVESUMMARY']._serialized_start=1319
-  _globals['_SOLVESUMMARY']._serialized_end=1509
-  _globals['_TIMING']._serialized_start=1511
-  _globals['_TIMING']._serialized_end=1592
-  _globals['_CREATEARRAYREQUEST']._serialized_start=1595
-  _globals['_CREATEARRAYREQUEST']._serialized_end=1737
-  _globals['_CREATEARRAYRESPONSE']._serialized_start=1739
-  _globals['_CREATEARRAYRESPONSE']._serialized_end=1797
-  _globals['_UPLOADARRAYREQUEST']._serialized_start=1800
-  _globals['_UPLOADARRAYREQUEST']._serialized_end=1957
-  _globals['_UPLOADARRAYRESPONSE']._serialized_start=1959
-  _globals['_UPLOADARRAYRESPONSE']._serialized_end=2017
-  _globals['_DOWNLOADARRAYREQUEST']._serialized_start=2019
-  _globals['_DOWNLOADARRAYREQUEST']._serialized_end=2089
-  _globals['_DOWNLOADARRAYRESPONSE']._serialized_start=2091
-  _globals['_DOWNLOADARRAYRESPONSE']._serialized_end=2148
+  _globals['_PIECE']._serialized_end=855
+  _globals['_PROGRESS']._serialized_start=857
+  _globals['_PROGRESS']._serialized_end=904
+  _globals['_OPTIMIZATION']._serialized_start=907
+  _globals['_OPTIMIZATION']._serialized_end=1117
+  _globals['_QUALITYREPORT']._serialized_start=1119
+  _globals['_QUALITYREPORT']._serialized_end=1246
+  _globals['_CELLQUALITY']._serialized_start=1248
+  _globals['_CELLQUALITY']._serialized_end=1336
+  _globals['_SOLVESUMMARY']._serialized_start=1339
+  _globals['_SOLVESUMMARY']._serialized_end=1529
+  _globals['_TIMING']._serialized_start=1531
+  _globals['_TIMING']._serialized_end=1612
+  _globals['_CREATEARRAYREQUEST']._serialized_start=1615
+  _globals['_CREATEARRAYREQUEST']._serialized_end=1757
+  _globals['_CREATEARRAYRESPONSE']._serialized_start=1759
+  _globals['_CREATEARRAYRESPONSE']._serialized_end=1817
+  _globals['_UPLOADARRAYREQUEST']._serialized_start=1820
+  _globals['_UPLOADARRAYREQUEST']._serialized_end=1977
+  _globals['_UPLOADARRAYRESPONSE']._serialized_start=1979
+  _globals['_UPLOADARRAYRESPONSE']._serialized_end=2037
+  _globals['_DOWNLOADARRAYREQUEST']._serialized_start=2039
+  _globals['_DOWNLOADARRAYREQUEST']._serialized_end=2109
+  _globals['_DOWNLOADARRAYRESPONSE']._serialized_start=2111
+  _globals['_DOWNLOADARRAYRESPONSE']._serialized_end=2168
 # @@protoc_insertion_point(module_scope)

@@ -93,7 +93,7 @@ class Output(_message.Message):
     def __init__(self, array: _Optional[str] = ..., keep: bool = ..., binary: bool = ..., type: _Optional[_Union[ElementType, str]] = ..., drops_held_values: bool = ...) -> None: ...
 
 class Piece(_message.Message):
-    __slots__ = ("length", "type", "values", "chunk", "array", "last", "timing", "summary", "progress", "optimization", "quality", "warnings", "drops_held_values")
+    __slots__ = ("length", "type", "values", "chunk", "array", "last", "timing", "summary", "progress", "optimization", "quality", "warnings", "drops_held_values", "steps_done")
     LENGTH_FIELD_NUMBER: _ClassVar[int]
     TYPE_FIELD_NUMBER: _ClassVar[int]
     VALUES_FIELD_NUMBER: _ClassVar[int]
@@ -107,6 +107,7 @@ class Piece(_message.Message):
     QUALITY_FIELD_NUMBER: _ClassVar[int]
     WARNINGS_FIELD_NUMBER: _ClassVar[int]
     DROPS_HELD_VALUES_FIELD_NUMBER: _ClassVar[int]
+    STEPS_DONE_FIELD_NUMBER: _ClassVar[int]
     length: int
     type: ElementType
     values: _containers.RepeatedScalarFieldContainer[float]
@@ -120,7 +121,8 @@ class Piece(_message.Message):
     quality: QualityReport
     warnings: _containers.RepeatedScalarFieldContainer[str]
     drops_held_values: bool
-    def __init__(self, length: _Optional[int] = ..., type: _Optional[_Union[ElementType, str]] = ..., values: _Optional[_Iterable[float]] = ..., chunk: _Optional[bytes] = ..., array: _Optional[str] = ..., last: bool = ..., timing: _Optional[_Union[Timing, _Mapping]] = ..., summary: _Optional[_Union[SolveSummary, _Mapping]] = ..., progress: _Optional[_Union[Progress, _Mapping]] = ..., optimization: _Optional[_Union[Optimization, _Mapping]] = ..., quality: _Optional[_Union[QualityReport, _Mapping]] = ..., warnings: _Optional[_Iterable[str]] = ..., drops_held_values: bool = ...) -> None: ...
+    steps_done: int
+    def __init__(self, length: _Optional[int] = ..., type: _Optional[_Union[ElementType, str]] = ..., values: _Optional[_Iterable[float]] = ..., chunk: _Optional[bytes] = ..., array: _Optional[str] = ..., last: bool = ..., timing: _Optional[_Union[Timing, _Mapping]] = ..., summary: _Optional[_Union[SolveSummary, _Mapping]] = ..., progress: _Optional[_Union[Progress, _Mapping]] = ..., optimization: _Optional[_Union[Optimization, _Mapping]] = ..., quality: _Optional[_Union[QualityReport, _Mapping]] = ..., warnings: _Optional[_Iterable[str]] = ..., drops_held_values: bool = ..., steps_done: _Optional[int] = ...) -> None: ...
 
 class Progress(_message.Message):
     __slots__ = ("iteration", "residual")

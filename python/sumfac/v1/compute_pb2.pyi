@@ -69,11 +69,13 @@ class GetDiagonalResponse(_message.Message):
     def __init__(self, result: _Optional[_Union[_array_pb2.Piece, _Mapping]] = ...) -> None: ...
 
 class ComputeRequest(_message.Message):
-    __slots__ = ("session", "input", "output", "chunk", "apply", "diagonal", "right_hand_side", "evaluate", "integrate", "integral", "interpolate", "constrain", "colours", "combine", "pointwise", "dot", "norms", "contract", "cellwise", "solve", "reactions", "probe", "vtu", "cell_diagonals", "energy", "residual", "optimize", "quality", "write_mesh", "precondition")
+    __slots__ = ("session", "input", "output", "chunk", "queued", "progress_seconds", "apply", "diagonal", "right_hand_side", "evaluate", "integrate", "integral", "interpolate", "constrain", "colours", "combine", "pointwise", "dot", "norms", "contract", "cellwise", "solve", "reactions", "probe", "vtu", "cell_diagonals", "energy", "residual", "optimize", "quality", "write_mesh", "precondition")
     SESSION_FIELD_NUMBER: _ClassVar[int]
     INPUT_FIELD_NUMBER: _ClassVar[int]
     OUTPUT_FIELD_NUMBER: _ClassVar[int]
     CHUNK_FIELD_NUMBER: _ClassVar[int]
+    QUEUED_FIELD_NUMBER: _ClassVar[int]
+    PROGRESS_SECONDS_FIELD_NUMBER: _ClassVar[int]
     APPLY_FIELD_NUMBER: _ClassVar[int]
     DIAGONAL_FIELD_NUMBER: _ClassVar[int]
     RIGHT_HAND_SIDE_FIELD_NUMBER: _ClassVar[int]
@@ -104,6 +106,8 @@ class ComputeRequest(_message.Message):
     input: _array_pb2.Input
     output: _array_pb2.Output
     chunk: bytes
+    queued: _containers.RepeatedCompositeFieldContainer[QueuedStep]
+    progress_seconds: float
     apply: ApplyStep
     diagonal: DiagonalStep
     right_hand_side: RightHandSideStep
@@ -130,7 +134,35 @@ class ComputeRequest(_message.Message):
     quality: _optimize_pb2.QualityStep
     write_mesh: _mesh_pb2.WriteMeshStep
     precondition: _solver_pb2.PreconditionStep
-    def __init__(self, session: _Optional[str] = ..., input: _Optional[_Union[_array_pb2.Input, _Mapping]] = ..., output: _Optional[_Union[_array_pb2.Output, _Mapping]] = ..., chunk: _Optional[bytes] = ..., apply: _Optional[_Union[ApplyStep, _Mapping]] = ..., diagonal: _Optional[_Union[DiagonalStep, _Mapping]] = ..., right_hand_side: _Optional[_Union[RightHandSideStep, _Mapping]] = ..., evaluate: _Optional[_Union[EvaluateStep, _Mapping]] = ..., integrate: _Optional[_Union[IntegrateStep, _Mapping]] = ..., integral: _Optional[_Union[IntegralStep, _Mapping]] = ..., interpolate: _Optional[_Union[InterpolateStep, _Mapping]] = ..., constrain: _Optional[_Union[ConstrainStep, _Mapping]] = ..., colours: _Optional[_Union[ColoursStep, _Mapping]] = ..., combine: _Optional[_Union[CombineStep, _Mapping]] = ..., pointwise: _Optional[_Union[PointwiseStep, _Mapping]] = ..., dot: _Optional[_Union[DotStep, _Mapping]] = ..., norms: _Optional[_Union[NormsStep, _Mapping]] = ..., contract: _Optional[_Union[_contraction_pb2.ContractStep, _Mapping]] = ..., cellwise: _Optional[_Union[_contraction_pb2.CellwiseStep, _Mapping]] = ..., solve: _Optional[_Union[_solver_pb2.SolveStep, _Mapping]] = ..., reactions: _Optional[_Union[ReactionsStep, _Mapping]] = ..., probe: _Optional[_Union[ProbeStep, _Mapping]] = ..., vtu: _Optional[_Union[VtuStep, _Mapping]] = ..., cell_diagonals: _Optional[_Union[CellDiagonalsStep, _Mapping]] = ..., energy: _Optional[_Union[EnergyStep, _Mapping]] = ..., residual: _Optional[_Union[ResidualStep, _Mapping]] = ..., optimize: _Optional[_Union[_optimize_pb2.OptimizeStep, _Mapping]] = ..., quality: _Optional[_Union[_optimize_pb2.QualityStep, _Mapping]] = ..., write_mesh: _Optional[_Union[_mesh_pb2.WriteMeshStep, _Mapping]] = ..., precondition: _Optional[_Union[_solver_pb2.PreconditionStep, _Mapping]] = ...) -> None: ...
+    def __init__(self, session: _Optional[str] = ..., input: _Optional[_Union[_array_pb2.Input, _Mapping]] = ..., output: _Optional[_Union[_array_pb2.Output, _Mapping]] = ..., chunk: _Optional[bytes] = ..., queued: _Optional[_Iterable[_Union[QueuedStep, _Mapping]]] = ..., progress_seconds: _Optional[float] = ..., apply: _Optional[_Union[ApplyStep, _Mapping]] = ..., diagonal: _Optional[_Union[DiagonalStep, _Mapping]] = ..., right_hand_side: _Optional[_Union[RightHandSideStep, _Mapping]] = ..., evaluate: _Optional[_Union[EvaluateStep, _Mapping]] = ..., integrate: _Optional[_Union[IntegrateStep, _Mapping]] = ..., integral: _Optional[_Union[IntegralStep, _Mapping]] = ..., interpolate: _Optional[_Union[InterpolateStep, _Mapping]] = ..., constrain: _Optional[_Union[ConstrainStep, _Mapping]] = ..., colours: _Optional[_Union[ColoursStep, _Mapping]] = ..., combine: _Optional[_Union[CombineStep, _Mapping]] = ..., pointwise: _Optional[_Union[PointwiseStep, _Mapping]] = ..., dot: _Optional[_Union[DotStep, _Mapping]] = ..., norms: _Optional[_Union[NormsStep, _Mapping]] = ..., contract: _Optional[_Union[_contraction_pb2.ContractStep, _Mapping]] = ..., cellwise: _Optional[_Union[_contraction_pb2.CellwiseStep, _Mapping]] = ..., solve: _Optional[_Union[_solver_pb2.SolveStep, _Mapping]] = ..., reactions: _Optional[_Union[ReactionsStep, _Mapping]] = ..., probe: _Optional[_Union[ProbeStep, _Mapping]] = ..., vtu: _Optional[_Union[VtuStep, _Mapping]] = ..., cell_diagonals: _Optional[_Union[CellDiagonalsStep, _Mapping]] = ..., energy: _Optional[_Union[EnergyStep, _Mapping]] = ..., residual: _Optional[_Union[ResidualStep, _Mapping]] = ..., optimize: _Optional[_Union[_optimize_pb2.OptimizeStep, _Mapping]] = ..., quality: _Optional[_Union[_optimize_pb2.QualityStep, _Mapping]] = ..., write_mesh: _Optional[_Union[_mesh_pb2.WriteMeshStep, _Mapping]] = ..., precondition: _Optional[_Union[_solver_pb2.PreconditionStep, _Mapping]] = ...) -> None: ...
+
+class QueuedStep(_message.Message):
+    __slots__ = ("input", "output", "new_output", "apply", "constrain", "combine", "pointwise", "delete")
+    INPUT_FIELD_NUMBER: _ClassVar[int]
+    OUTPUT_FIELD_NUMBER: _ClassVar[int]
+    NEW_OUTPUT_FIELD_NUMBER: _ClassVar[int]
+    APPLY_FIELD_NUMBER: _ClassVar[int]
+    CONSTRAIN_FIELD_NUMBER: _ClassVar[int]
+    COMBINE_FIELD_NUMBER: _ClassVar[int]
+    POINTWISE_FIELD_NUMBER: _ClassVar[int]
+    DELETE_FIELD_NUMBER: _ClassVar[int]
+    input: str
+    output: str
+    new_output: NewArray
+    apply: ApplyStep
+    constrain: ConstrainStep
+    combine: CombineStep
+    pointwise: PointwiseStep
+    delete: str
+    def __init__(self, input: _Optional[str] = ..., output: _Optional[str] = ..., new_output: _Optional[_Union[NewArray, _Mapping]] = ..., apply: _Optional[_Union[ApplyStep, _Mapping]] = ..., constrain: _Optional[_Union[ConstrainStep, _Mapping]] = ..., combine: _Optional[_Union[CombineStep, _Mapping]] = ..., pointwise: _Optional[_Union[PointwiseStep, _Mapping]] = ..., delete: _Optional[str] = ...) -> None: ...
+
+class NewArray(_message.Message):
+    __slots__ = ("length", "type")
+    LENGTH_FIELD_NUMBER: _ClassVar[int]
+    TYPE_FIELD_NUMBER: _ClassVar[int]
+    length: int
+    type: _array_pb2.ElementType
+    def __init__(self, length: _Optional[int] = ..., type: _Optional[_Union[_array_pb2.ElementType, str]] = ...) -> None: ...
 
 class ComputeResponse(_message.Message):
     __slots__ = ("result",)

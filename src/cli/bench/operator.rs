@@ -12,8 +12,12 @@ use tokio_stream::wrappers::UnboundedReceiverStream;
 use super::problem::{Loaded, Problem};
 use super::{burst_seconds, device_name, median_seconds};
 use crate::cli::connection::ServerChoice;
-use crate::client::proto::DiagonalStep;
+use crate::client::proto::{ApplyStep, DiagonalStep, QueuedStep, queued_step};
 use crate::client::{Client, Task};
+
+/// Small applies share a request, which would otherwise cost more than they do.
+const UNKNOWNS_PER_REQUEST: u64 = 1 << 22;
+const APPLIES_PER_REQUEST: u64 = 32;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -86,9 +90,16 @@ pub async fn apply(Options { problem, seconds, server }: Options) -> anyhow::Res
     let connection = server.connect().await?;
     let session = connection.client.open_session().await?;
     let loaded = problem.load(&session).await?;
-    let task = loaded.apply().input_array(&loaded.x).output_array(&loaded.y);
-    let burst = burst_seconds(&session, &task, seconds).await?;
-    let seconds = median_seconds(&session, &task, seconds).await?;
+    let step = QueuedStep {
+        input: loaded.x.clone(),
+        output: loaded.y.clone(),
+        new_output: None,
+        step: Some(queued_step::Step::Apply(ApplyStep::new(&loaded.operator.id))),
+    };
+    let count = (UNKNOWNS_PER_REQUEST / loaded.setup.n_dofs).clamp(1, APPLIES_PER_REQUEST);
+    let task = Task::queued(vec![step; count as usize]);
+    let burst = burst_seconds(&session, &task, seconds).await? / count as f64;
+    let seconds = median_seconds(&session, &task, seconds).await? / count as f64;
     loaded.check_energy(loaded.dot(&loaded.x, &loaded.y).await?).await?;
     let report = Report::new("apply", &connection.client, problem, &loaded, seconds).await?;
     session.close().await?;

@@ -19,7 +19,7 @@ use crate::session::{Object, Objects, Retry, Session};
 use crate::space::{Array, ConstraintAction, Lineage, MAX_TERMS};
 
 /// Is given the pieces that tell how far a step has come.
-type Progress<'a> = &'a dyn Fn(proto::Piece);
+pub type Progress<'a> = &'a dyn Fn(proto::Piece);
 
 /// A step's input.
 pub enum Given {
@@ -43,20 +43,31 @@ pub enum Done {
         buffer: Arc<Buffer>,
         _slot: Option<Slot>,
     },
+    /// Queued steps have run: all of a request's, or those before one that failed.
+    Queued {
+        is_whole: bool,
+    },
 }
 
 impl Done {
+    pub fn length(&self) -> u64 {
+        match self {
+            Self::Resident(info) => info.length,
+            Self::Sent { buffer, .. } => buffer.length() as u64,
+            Self::Queued { .. } => 0,
+        }
+    }
+
     /// A piece with no entries.
     pub fn describe(&self) -> proto::Piece {
-        let (array, length, r#type) = match self {
-            Self::Resident(info) => (info.id.clone(), info.length, info.r#type),
-            Self::Sent { buffer, .. } => (
-                String::new(),
-                buffer.length() as u64,
-                proto::ElementType::from(buffer.element()).into(),
-            ),
+        let (array, r#type) = match self {
+            Self::Resident(info) => (info.id.clone(), info.r#type),
+            Self::Sent { buffer, .. } => {
+                (String::new(), proto::ElementType::from(buffer.element()).into())
+            }
+            Self::Queued { .. } => Default::default(),
         };
-        proto::Piece { array, length, r#type, ..Default::default() }
+        proto::Piece { array, length: self.length(), r#type, ..Default::default() }
     }
 }
 
