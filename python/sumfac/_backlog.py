@@ -10,7 +10,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import islice
 from types import CodeType
-from typing import Any, NamedTuple
+from typing import Any
 
 from numpy.typing import NDArray
 
@@ -26,7 +26,8 @@ _LEAST_AHEAD, _MOST_AHEAD = 32, 1024
 _MESSAGES_AHEAD = 4
 
 
-class Caller(NamedTuple):
+@dataclass(slots=True)
+class Caller:
     """A call from a program into this package."""
 
     thread: threading.Thread
@@ -92,10 +93,10 @@ class Backlog:
 
     def add(self, step: Queued | Awaited) -> None:
         step.number = self.last_queued + 1
-        self.steps.append(step)
         if isinstance(step, Queued):
             self.last_queued = step.number
             self._entries += step.entries
+        self.steps.append(step)  # Last, as Ctrl-C may strike when any call returns.
 
     def has_room(self) -> bool:
         count = len(self.steps)

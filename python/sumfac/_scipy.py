@@ -43,7 +43,7 @@ class SetupOperator(_Base):
         return Combination(terms)
 
     def _matvec(self, x: NDArray[Any]) -> Any:
-        return self._times(as_numpy(x).reshape(-1))
+        return np.asarray(self._times(as_numpy(x).reshape(-1)))
 
     def dot(self, x: Any) -> Any:
         if isinstance(x, Array):

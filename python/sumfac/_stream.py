@@ -51,7 +51,7 @@ class StepStream:
         self._is_closed = False
         # Wakes the sender, or the reader if there is no call.
         self._bell: SimpleQueue[None] = SimpleQueue()
-        self._waiters: list[threading.Lock] = []
+        self._waiters: dict[threading.Lock, Callable[[], bool]] = {}
         threading.Thread(target=self._serve, name="sumfac steps", daemon=True).start()
 
     def queue(self, step: Queued) -> None:
@@ -137,6 +137,8 @@ class StepStream:
                 self._cancel_if_abandoned()
             elif step in self.backlog.steps:
                 self.backlog.steps.remove(step)
+                step.is_over = True
+                self._wake_waiters()
 
     def _cancel_if_abandoned(self) -> None:
         """The queued steps before it must first be answered, since their calls have returned."""
@@ -151,19 +153,20 @@ class StepStream:
 
     def _wait_until(self, holds: Callable[[], bool]) -> None:
         """An interrupt could leave a `threading.Condition` broken."""
-        while True:
-            with self._lock:
-                if holds():
-                    return
-                gate = threading.Lock()
-                gate.acquire()
-                self._waiters.append(gate)
-            self._ring_if_unsent()
+        with self._lock:
+            if holds():
+                return
+            gate = threading.Lock()
             gate.acquire()
+            self._waiters[gate] = holds
+        self._ring_if_unsent()
+        gate.acquire()
 
     def _wake_waiters(self) -> None:
-        while self._waiters:
-            self._waiters.pop().release()
+        for gate, holds in list(self._waiters.items()):
+            if holds():
+                del self._waiters[gate]
+                gate.release()
 
     def _ring(self) -> None:
         if self._bell.empty():
@@ -251,7 +254,7 @@ class StepStream:
         if not steps:
             return None
         request, payload = ComputeRequest(session=self._session), None
-        request.queued.extend(each.step for each in steps if isinstance(each, Queued))
+        request.queued.extend([each.step for each in steps if isinstance(each, Queued)])
         if isinstance(last := steps[-1], Awaited):
             request.MergeFrom(last.request)
             payload = last.payload

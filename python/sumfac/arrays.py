@@ -80,7 +80,7 @@ class Array(Resident):
             raise TypeError(
                 f"{self.dtype} cannot hold {values.dtype}; convert with astype"
             )
-        if isinstance(values := _operand(values), Array | Real):
+        if isinstance(values := _operand(values), Array | float):
             self._add(0.0, values, 1.0, self)
         else:
             payload = Payload(values, self.dtype)
@@ -120,8 +120,8 @@ class Array(Resident):
     ) -> Array:
         """own * self + factor * other. With own = 0, a NaN in self does not spread."""
         terms = [(own, self)] if own else []
-        if isinstance(other := _operand(other), Real):
-            return combine(self._link, terms, factor * float(other), out)
+        if isinstance(other := _operand(other), float):
+            return combine(self._link, terms, factor * other, out)
         return combine(self._link, [*terms, (factor, self._beside(other))], 0.0, out)
 
     def _entrywise(
@@ -131,17 +131,17 @@ class Array(Resident):
         return pointwise(self._link, expression, operands, out, is_valid=True)
 
     def _multiply(self, other: Values, out: Array | None = None) -> Array:
-        if isinstance(other := _operand(other), Real):
-            return combine(self._link, [(float(other), self)], 0.0, out)
+        if isinstance(other := _operand(other), float):
+            return combine(self._link, [(other, self)], 0.0, out)
         return self._entrywise("a * b", other, out)
 
     def _divide(self, other: Values, out: Array | None = None) -> Array:
-        if isinstance(other := _operand(other), Real):
-            return self._multiply(1 / float(other), out)
+        if isinstance(other := _operand(other), float):
+            return self._multiply(1 / other, out)
         return self._entrywise("a / b", other, out)
 
     def _power(self, exponent: Values, out: Array | None = None) -> Array:
-        if isinstance(exponent := _operand(exponent), Real):
+        if isinstance(exponent := _operand(exponent), float):
             return pointwise(self._link, f"a ^ ({float(exponent)!r})", {"a": self}, out)
         return self._entrywise("a ^ b", exponent, out)
 
@@ -173,7 +173,7 @@ class Array(Resident):
         return self._divide(other)
 
     def __rtruediv__(self, other: Values) -> Array:
-        if isinstance(other := _operand(other), Real):
+        if isinstance(other := _operand(other), float):
             # A number in the text would compile a kernel for each new one.
             return self._power(-1.0).__imul__(other)
         return self._entrywise("b / a", other)
@@ -215,10 +215,12 @@ def shape_of(values: Values) -> Shape:
 
 
 def _operand(values: Values) -> Values:
-    """An array with no axes counts as a number."""
-    if isinstance(values, Array | Real) or shape_of(values):
+    """A number becomes a float, and so does an array with no axes."""
+    if isinstance(values, (Array, float)):
         return values
-    return float(as_numpy(values))
+    if isinstance(values, Real):
+        return float(values)
+    return values if shape_of(values) else float(as_numpy(values))
 
 
 def output_id(link: Link, out: object) -> str:
@@ -383,10 +385,10 @@ def queue(
 def _queue_into_new(
     link: Link, step: QueuedStep, shape: Shape, dtype: np.dtype[Any]
 ) -> Array:
-    size, type = math.prod(shape), element_type(dtype)
+    size, type, new = math.prod(shape), element_type(dtype), step.new_output
     fit = link.fit(size, type)
     step.output = id = link.id_for(fit)
-    step.new_output.length, step.new_output.type = size, type
+    new.length, new.type = size, type
     result = Array(link, id, shape, type)
     result._fit = None  # Until the step is queued, there may be nothing to reuse.
     link.stream.queue(Queued(step, size, find_caller(), weakref.ref(result)))
@@ -396,10 +398,12 @@ def _queue_into_new(
 
 def _common_type(arrays: Sequence[Array]) -> np.dtype[Any]:
     """That of a result from arrays of one shape."""
-    for array in arrays[1:]:
+    common: np.dtype[Any] = _SINGLE
+    for array in arrays:
         _require_shape(array.shape, arrays[0].shape)
-    is_single = all(array.dtype == _SINGLE for array in arrays)
-    return _SINGLE if is_single else _DOUBLE
+        if array.dtype != _SINGLE:
+            common = _DOUBLE
+    return common
 
 
 def combine(
@@ -410,15 +414,15 @@ def combine(
     dtype: DTypeLike | None = None,
 ) -> Array:
     step, arrays, is_finite = QueuedStep(), [], True
-    step.combine.constant = constant
-    step.combine.SetInParent()
+    combination = step.combine
+    combination.constant = constant
     for factor, values in terms:
         array = resident(link, values, None)
-        step.combine.terms.add(array=array._id_in(link), factor=factor)
+        combination.terms.add(array=array._id_in(link), factor=factor)
         arrays.append(array)
         is_finite = is_finite and math.isfinite(factor)
     if not arrays and out is None:
-        return keep(link, ComputeRequest(combine=step.combine))
+        return keep(link, ComputeRequest(combine=combination))
     common = _common_type(arrays)
     is_sound = is_finite and math.isfinite(constant) and len(arrays) <= _MOST_TERMS
     asked = common if dtype is None else np.dtype(dtype)

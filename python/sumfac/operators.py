@@ -37,7 +37,6 @@ from .solvers import Solver
 from .v1 import operator_pb2, solver_pb2
 from .v1.compute_pb2 import (
     ApplyRequest,
-    ApplyStep,
     ComputeRequest,
     GetDiagonalRequest,
     QueuedStep,
@@ -91,13 +90,15 @@ class Operator(SetupOperator, Resident):
         if keep and out is None:
             raise ValueError("keep needs out, a resident vector to add to")
         link, space, dtype = self._link, self.setup._id, self.dtype
-        step = ApplyStep(
-            operator=self._id_in(link), scale=scale, keep=keep, transpose=transpose
-        )
+        queued = QueuedStep()
+        step = queued.apply
+        step.operator = self._id_in(link)
+        if scale != 1 or keep or transpose:
+            step.scale, step.keep, step.transpose = scale, keep, transpose
         if not isinstance(x, Array):
             request, shape = ComputeRequest(apply=step), (self.setup.size,)
             return transform(link, request, x, shape, out, dtype, space)
-        queued = QueuedStep(input=x._id_in(link), apply=step)
+        queued.input = x._id_in(link)
         inputs = [x, out] if keep and isinstance(out, Array) else [x]
         is_sound = (
             x.dtype == dtype == getattr(out, "dtype", dtype)

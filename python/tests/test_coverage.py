@@ -41,7 +41,7 @@ def sent(monkeypatch):
     return names
 
 
-def tour(session):
+def tour(session, folder):
     mesh = session.mesh(sumfac.Box([2, 2]))
     space = session.setup(
         mesh, 1, components=2, dirichlet={"xmin": 0}, assembly="colouring"
@@ -56,11 +56,11 @@ def tour(session):
     space.distribute(u)
     space.distribute(u.numpy())
     space.colours()
-    space.to_pyvista()
+    space.write_vtu(folder / "space.vtu")
     session.contract("interpolate", space.gather(u), np.eye(2), dim=2)
     session.solve(mesh=mesh, degree=1, physics={"kind": "helmholtz", "mass": 1})
     mesh.quality()
-    mesh.to_pyvista()
+    mesh.write(folder / "mesh.vtu")
 
     A = space.helmholtz(diffusion="k", coefficients={"k": 1})
     A.update(k=2)
@@ -89,10 +89,10 @@ def tour(session):
     session.info()
 
 
-def test_the_client_reaches_every_call_step_and_form(client, sent):
+def test_the_client_reaches_every_call_step_and_form(client, sent, tmp_path):
     client.info()
     with client.session(lease_seconds=2) as session:
-        tour(session)
+        tour(session, tmp_path)
         assert eventually(lambda: "RenewSession" in sent)
     service = service_pb2.DESCRIPTOR.services_by_name["SumfacService"]
     steps = compute_pb2.ComputeRequest.DESCRIPTOR.oneofs_by_name["step"].fields

@@ -2,6 +2,7 @@
 
 import re
 
+import pytest
 from support import ROOT
 
 import sumfac
@@ -17,6 +18,7 @@ def test_the_first_solve_takes_at_most_ten_lines():
 
 
 def test_the_blocks_print_what_they_say(client, tmp_path, monkeypatch, capsys):
+    pytest.importorskip("pyvista")
     (tmp_path / "tests").symlink_to(ROOT / "tests")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("SUMFAC_SERVER", client.address)

@@ -203,6 +203,7 @@ def test_colours_and_estimates(session):
 
 
 def test_results_go_to_pyvista(session):
+    pytest.importorskip("pyvista")
     space = session.setup(session.mesh(PLATE), 2)
     u = space.interpolate("x + 2*y")
     grid = space.to_pyvista(u, {"T": "u", "flux": "-grad(u)"})

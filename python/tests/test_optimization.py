@@ -123,6 +123,7 @@ def test_writing_warns_of_losses_and_refuses_other_formats(session, tmp_path):
 
 
 def test_a_mesh_goes_to_pyvista(session):
+    pytest.importorskip("pyvista")
     mesh = session.mesh(sumfac.Box([3, 2], upper=[6, 1]))
     grid = mesh.to_pyvista()
     assert grid.n_cells == mesh.n_cells

@@ -52,6 +52,7 @@ def test_ctrl_c_at_any_moment_leaves_the_session_usable():
             values = numpy.ones(1_000_000)
             large, small = session.array(values), session.array([3, 4])
             jobs = [small.norm, large.numpy, session.info, lambda: large.assign(values)]
+            jobs += [lambda: small + small, lambda: (2 * small).norm()]
             for k in range(200):
                 go = threading.Lock()
                 go.acquire()
@@ -64,7 +65,7 @@ def test_ctrl_c_at_any_moment_leaves_the_session_usable():
                 try:
                     go.release()
                     while presser.is_alive():  # Python drops an interrupt that hits a __del__.
-                        jobs[k % 4]()
+                        jobs[k % 6]()
                 except KeyboardInterrupt:
                     pass
                 assert (small.norm(), large.norm()) == (5, 1000)
@@ -132,7 +133,7 @@ def test_a_forked_child_is_refused_at_once_and_leaves_its_parent_alone(ending):
             products = A.apply_each(numpy.ones((3, 2)))
             next(products), x.norm()
             if (child := os.fork()) == 0:
-                for use in (x.norm, x.delete, session.info, client.session, products.__next__):
+                for use in (x.norm, x.copy, x.delete, session.info, client.session, products.__next__):
                     try:
                         use()
                     except sumfac.UnavailableError as error:
@@ -142,7 +143,7 @@ def test_a_forked_child_is_refused_at_once_and_leaves_its_parent_alone(ending):
                 {ending}
             print(os.waitpid(child, 0)[1], x.norm(), len(list(products)))
     """
-    assert output_of(source) == 5 * "True\n" + "0 5.0 2\n"
+    assert output_of(source) == 6 * "True\n" + "0 5.0 2\n"
 
 
 def test_a_forked_child_can_have_a_client_of_its_own():

@@ -81,7 +81,7 @@ def test_a_program_runs_only_so_far_ahead(client, session):
 
     def add():
         nonlocal count, x
-        for count in range(5000):  # noqa: B007
+        for count in range(5000):
             x += 1
 
     adder = threading.Thread(target=add)

@@ -88,13 +88,17 @@ def test_a_result_knows_the_models_names(session, problem):
         result.integral("stress * normal", on="xmax"), [5, 0], atol=1e-8
     )
     np.testing.assert_allclose(result.probe([2, 0]), [0.1, 0], atol=1e-9)
-    grid = result.to_pyvista()
-    assert set(grid.point_data) == {"displacement", "stress", "von_mises"}
-    np.testing.assert_allclose(grid["von_mises"], 5)
     own = result.space.integral("stress", result.u, coefficients={"stress": 7})
     assert own == pytest.approx(14)
     with pytest.raises(sumfac.InvalidArgumentError):
         result.write_vtu(problem)
+
+
+def test_a_result_goes_to_pyvista(session, problem):
+    pytest.importorskip("pyvista")
+    grid = session.solve(problem).to_pyvista()
+    assert set(grid.point_data) == {"displacement", "stress", "von_mises"}
+    np.testing.assert_allclose(grid["von_mises"], 5)
 
 
 def test_mistakes_name_their_keys(session):
