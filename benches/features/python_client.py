@@ -35,7 +35,8 @@ MESH_FORMATS = {"Gmsh": "msh", "MFEM": "mesh", "VTU": "vtu"}
 class Clock:
     """Keeps the time of each feature."""
 
-    def __init__(self, budget: float) -> None:
+    def __init__(self, session: sumfac.Session, budget: float) -> None:
+        self._session = session
         self._budget = budget
         self.seconds: dict[str, float] = {}
 
@@ -46,6 +47,7 @@ class Clock:
         def run() -> None:
             last.clear()
             last.append(job())
+            self._session.wait()
 
         self.seconds[feature] = median_seconds(run, self._budget)
         return last[0]
@@ -215,7 +217,7 @@ def in_session(
     job: Callable[[sumfac.Session, Clock, int], Row], server: Server, unknowns: int
 ) -> Row:
     with server.client.session() as session:
-        return job(session, Clock(server.seconds), unknowns)
+        return job(session, Clock(session, server.seconds), unknowns)
 
 
 MEASURES: dict[str, Measure] = {

@@ -60,7 +60,7 @@ def framed_plate(run: Run) -> None:
     rigidity = STEEL * THICKNESS**3 / (12 * (1 - 0.3**2))
     sag = -space.probe(u, [0.5, 0.5, THICKNESS / 2])[2]
     # The cells along the clamp are too stiff, in proportion to their width.
-    tolerance = max(0.01, 0.9 / box.cells[0])
+    tolerance = max(0.01, 0.15 / box.cells[0])
     require_near(run, "the sag", sag, 0.00126532 * THICKNESS / rigidity, tolerance)
 
 

@@ -22,12 +22,12 @@ def applies(run: Run, unknowns: float) -> None:
     def into_one_vector(count: int) -> None:
         for _ in range(count):
             laplace.apply(x, out=y)
-        y.norm()
+        run.session.wait()
 
     def into_temporaries(count: int) -> None:
         for _ in range(count):
-            product = laplace @ x
-        product.norm()
+            _ = laplace @ x
+        run.session.wait()
 
     def rate(loop: Callable[[int], None]) -> float:
         return space.size / queued_seconds(loop, run.server.seconds) / 1e9

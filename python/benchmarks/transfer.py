@@ -126,13 +126,17 @@ def small_applies(session: sumfac.Session, bare: Bare) -> None:
         outbox.put(request)
         next(replies)
 
+    def apply_and_wait() -> None:
+        operator.apply(resident, out=out)
+        session.wait()
+
     jobs: dict[str, Job] = {
         "bare, a call each": lambda: [
             *bare.stub.Compute(iter([request]), metadata=bare.metadata)
         ],
         "bare, one stream": on_the_open_stream,
         "client": lambda: operator @ x,
-        "client, resident": lambda: operator.apply(resident, out=out),
+        "client, resident": apply_and_wait,
     }
     for name, taken in zip(jobs, timings(list(jobs.values()), 1000)):
         best, median = 1e6 * min(taken), 1e6 * statistics.median(taken)

@@ -51,10 +51,14 @@ class Session:
         )
         return info
 
+    def wait(self) -> None:
+        """Waits for the queued work, and raises an error in it."""
+        self._link.stream.settle()
+
     @property
     def timing(self) -> array_pb2.Timing:
         """Where the server spent the time of the last step, solve or message of queued steps."""
-        self._link.stream.settle()
+        self.wait()
         return self._link.stream.timing
 
     def call(self, request: Message) -> Any:

@@ -105,7 +105,7 @@ def test_a_solve_takes_its_load_along_in_one_message(square, monkeypatch):
     assert_close(u, np.full(square.size, 1 / 32), 1e-9)
 
 
-@pytest.mark.parametrize("wait", ["norm", "numpy", "create", "solve", "id", "timing"])
+@pytest.mark.parametrize("wait", ["norm", "numpy", "create", "solve", "id", "wait"])
 def test_a_late_error_names_its_call_and_drops_what_followed(
     client, session, square, wait
 ):
@@ -121,7 +121,7 @@ def test_a_late_error_names_its_call_and_drops_what_followed(
         "create": square.zeros,
         "solve": lambda: solver.solve(7, out=u),
         "id": lambda: u.id,
-        "timing": lambda: session.timing,
+        "wait": session.wait,
     }
     with pytest.raises(sumfac.InvalidArgumentError, match=LATE):
         waits[wait]()
