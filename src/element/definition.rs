@@ -63,6 +63,12 @@ impl Element {
         self.reference.points(&self.line)
     }
 
+    /// So many points that the largest value at them is, to a percent, the largest in the cell.
+    pub fn dense_points(&self) -> PointSet {
+        let steps = 16 * self.degree().pow(2).min(16);
+        self.reference.points(&Vec::from_iter((0..=steps).map(|k| k as f64 / steps as f64)))
+    }
+
     /// The nodes of one of the cell's children.
     pub fn nodes_of_child(&self, child: usize) -> PointSet {
         self.reference.shape().points_in_child(child, &self.line)

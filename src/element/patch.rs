@@ -59,6 +59,17 @@ impl Patch {
         Self([first, first ^ step, first ^ step ^ 3, first ^ 3])
     }
 
+    /// All that [`Self::standard_order`] may give for a patch of this shape.
+    pub fn possible_orders(self) -> Vec<Self> {
+        let n = self.corners().len() as u32;
+        let numbered = |code: u32| Self::new((0..n).map(|k| code / n.pow(k) % n));
+        let mut orders: Vec<_> =
+            (0..n.pow(n)).map(|code| numbered(code).standard_order()).collect();
+        orders.sort_unstable();
+        orders.dedup();
+        orders
+    }
+
     /// The same for every order of the corners.
     #[inline]
     pub fn key(self) -> Self {

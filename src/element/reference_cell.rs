@@ -250,6 +250,12 @@ impl ReferenceCell {
         self.shape().monomials(degree)
     }
 
+    /// Turns a straight cell's corners into the coefficients of the monomials of degree one.
+    #[inline]
+    pub fn corners_to_monomials(self, corners: &mut [f64]) {
+        self.shape().corners_to_monomials(corners);
+    }
+
     /// That of det J, for a map of some degree.
     pub fn determinant_degree(self, degree: usize) -> usize {
         self.shape().determinant_degree(degree)

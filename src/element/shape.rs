@@ -52,6 +52,9 @@ pub(super) trait CellShape: Sync {
     /// From the nodes of a line to the coefficients of the monomials of degree one or two.
     fn to_monomials(&self, line: &[f64], degree: usize) -> Tabulation;
 
+    /// The same in place, for the corners of a straight cell.
+    fn corners_to_monomials(&self, corners: &mut [f64]);
+
     /// That of det J, for a map of some degree.
     fn determinant_degree(&self, degree: usize) -> usize;
 

@@ -77,34 +77,54 @@ impl Tabulation {
     /// `values` has `width` adjacent numbers per node, and so has the result.
     pub fn apply<'s>(&self, scratch: &'s mut Scratch, values: &[f64], width: usize) -> &'s [f64] {
         let Scratch { result, previous } = scratch;
-        result.clear();
-        result.extend_from_slice(values);
+        if self.0.is_empty() {
+            values.clone_into(result);
+        }
         let mut inner = width;
-        for matrix in &self.0 {
+        for (k, matrix) in self.0.iter().enumerate() {
             std::mem::swap(result, previous);
-            result.resize(previous.len() / matrix.columns * matrix.rows, 0.0);
-            // Cells' few coordinates would otherwise spend most of their time on the loops.
-            let sweep = match inner {
-                _ if inner.is_multiple_of(6) => sweep::<6>,
-                _ if inner.is_multiple_of(3) => sweep::<3>,
-                _ if inner.is_multiple_of(2) => sweep::<2>,
-                _ => sweep::<1>,
+            let from = if k == 0 { values } else { &previous[..] };
+            result.resize(from.len() / matrix.columns * matrix.rows, 0.0);
+            // Cells' few nodes and coordinates would otherwise spend most of their time on the loops.
+            let sweep = match matrix.columns {
+                2 => sweep_for::<2>(inner),
+                3 => sweep_for::<3>(inner),
+                _ => sweep_for::<ANY>(inner),
             };
-            sweep(matrix, previous, result, inner);
+            sweep(matrix, from, result, inner);
             inner *= matrix.rows;
         }
         result
     }
 }
 
+/// A number of columns that is not known when compiling.
+const ANY: usize = 0;
+
+fn sweep_for<const COLUMNS: usize>(inner: usize) -> fn(&Matrix, &[f64], &mut [f64], usize) {
+    match inner {
+        _ if inner.is_multiple_of(9) => sweep::<9, COLUMNS>,
+        _ if inner.is_multiple_of(6) => sweep::<6, COLUMNS>,
+        _ if inner.is_multiple_of(3) => sweep::<3, COLUMNS>,
+        _ if inner.is_multiple_of(2) => sweep::<2, COLUMNS>,
+        _ => sweep::<1, COLUMNS>,
+    }
+}
+
 /// Multiplies along the direction whose stride is `inner`, which is a multiple of `WIDTH`.
-fn sweep<const WIDTH: usize>(matrix: &Matrix, from: &[f64], to: &mut [f64], inner: usize) {
+fn sweep<const WIDTH: usize, const COLUMNS: usize>(
+    matrix: &Matrix,
+    from: &[f64],
+    to: &mut [f64],
+    inner: usize,
+) {
     let (from, to, inner) =
         (from.as_chunks::<WIDTH>().0, to.as_chunks_mut::<WIDTH>().0, inner / WIDTH);
+    let columns = if COLUMNS == ANY { matrix.columns } else { COLUMNS };
     let (mut first, mut results) = (0, to.iter_mut());
     while first < from.len() {
         for row in 0..matrix.rows {
-            let factors = &matrix.entries[row * matrix.columns..][..matrix.columns];
+            let factors = &matrix.entries[row * columns..][..columns];
             for (start, result) in (first..first + inner).zip(&mut results) {
                 let mut sums = [0.0; WIDTH];
                 for (column, factor) in factors.iter().enumerate() {
@@ -114,7 +134,7 @@ fn sweep<const WIDTH: usize>(matrix: &Matrix, from: &[f64], to: &mut [f64], inne
                 *result = sums;
             }
         }
-        first += matrix.columns * inner;
+        first += columns * inner;
     }
 }
 
@@ -122,6 +142,11 @@ fn sweep<const WIDTH: usize>(matrix: &Matrix, from: &[f64], to: &mut [f64], inne
 pub struct Gradients(pub(super) Vec<Tabulation>);
 
 impl Gradients {
+    /// The most that a derivative can be, for values of at most one.
+    pub fn norm(&self) -> f64 {
+        self.0.iter().map(Tabulation::norm).fold(0.0, f64::max)
+    }
+
     /// Those of the map whose nodes are `[node][coordinate]`.
     pub fn tangents<'s>(&self, scratch: &'s mut [Scratch; 3], nodes: &[f64]) -> Tangents<'s> {
         let dim = self.0.len();

@@ -2,18 +2,20 @@
 
 use std::mem::take;
 use std::ops::Range;
+use std::sync::Arc;
 
 use rayon::prelude::*;
 
 use super::draft::{Draft, FileElement, Group, index, unsupported};
-use super::element::{Figure, children};
+use super::element::{Figure, Spacing};
 use super::flatten::flatten;
 use super::resample::{Resampler, ResamplingBuffers};
-use super::split::NewVertices;
+use super::split::{Middles, NewVertices};
 use super::{entities, loose};
 use crate::element::Patch;
 use crate::element::hypercube::cube;
 use crate::error::{Result, quoted, require};
+use crate::mesh::parallel::{self, timed};
 use crate::mesh::{
     CellMaps, FaceGroup, FaceMembers, Mesh, MeshParts, PeriodicLinks, Region, SupportGroup,
     SupportMembers,
@@ -33,19 +35,28 @@ const JOINT_BYTES: usize = 2048;
 pub(super) fn assemble(mut draft: Draft, split_simplices: bool) -> Result<Mesh> {
     let dim = draft.dim();
     require!(dim > 0, "the file has no cells");
-    let mut assembler = Assembler { split: false, dim, ranges: Vec::new(), edges: Vec::new() };
+    let mut assembler = Assembler {
+        split: false,
+        dim,
+        ranges: Vec::new(),
+        pieces: Default::default(),
+        edges: Vec::new(),
+    };
     assembler.split = assembler.must_split(&draft, split_simplices)?;
     let degree =
         draft.elements_of_dim(dim).map(|element| draft.kind(element).degree()).max().unwrap_or(1);
     assembler.pay(&mut draft, degree)?;
-    let maps = assembler.maps(&mut draft, degree)?;
+    flatten(&mut draft, dim)?;
+    assembler.list_pieces(&draft);
     draft.budget.renew()?;
     if dim == 3 {
         loose::warn_of_lines(&mut draft)?;
     }
     entities::note_merged(&mut draft, dim);
     let loose_nodes = loose::nodes_of_sets(&mut draft, dim)?;
-    let mut parts = assembler.connections(&mut draft)?;
+    let mut parts = timed("connections", || assembler.connections(&mut draft))?;
+    draft.budget.renew()?;
+    let maps = timed("cell maps", || assembler.maps(&draft, degree, &parts.corners))?;
     let numbered = take(&mut draft.numbered_groups).into_values().map(|group| (group, 0));
     let named = take(&mut draft.named_groups).into_iter().zip(loose_nodes);
     for (group, n_loose) in numbered.chain(named) {
@@ -68,12 +79,22 @@ pub(super) fn assemble(mut draft: Draft, split_simplices: bool) -> Result<Mesh> 
     Mesh::from_parts(maps, parts)
 }
 
+/// An element, or one of the pieces that it is cut into.
+#[derive(Clone, Copy)]
+struct Child {
+    /// Its place in the draft.
+    element: u32,
+    number: u8,
+}
+
 struct Assembler {
     dim: usize,
     /// Every cell and facet is cut, so that they still fit together.
     split: bool,
     /// The cells, the facets or the edges that each element has become.
     ranges: Vec<Range<u32>>,
+    /// The cells, the facets and the edges.
+    pieces: [Vec<Child>; 3],
     /// The ends of the lines of a 3D mesh.
     edges: Vec<[u32; 2]>,
 }
@@ -116,86 +137,112 @@ impl Assembler {
         Ok(())
     }
 
-    fn maps(&self, draft: &mut Draft, degree: usize) -> Result<CellMaps> {
-        flatten(draft, self.dim)?;
-        let (draft, dim) = (&*draft, self.dim);
+    fn list_pieces(&mut self, draft: &Draft) {
+        self.ranges.reserve_exact(draft.elements.len());
+        for (&given, element) in draft.elements.iter().zip(0..) {
+            let figure = draft.kind(given).figure;
+            let depth = self.dim - figure.dim();
+            let count = if depth < 2 || figure.dim() == 1 { self.n_pieces(figure) } else { 0 };
+            let pieces = &mut self.pieces[depth.min(2)];
+            self.ranges.push(pieces.len() as u32..(pieces.len() + count) as u32);
+            pieces.extend((0..count as u8).map(|number| Child { element, number }));
+        }
+    }
+
+    fn maps(&self, draft: &Draft, degree: usize, corners: &Arc<Vec<u32>>) -> Result<CellMaps> {
+        let (dim, cells) = (self.dim, &self.pieces[0]);
+        let geometry = CellMaps::element_of(dim, degree)?;
+        let has_only_its_vertices = |cell: &Child| {
+            let element = draft.elements[cell.element as usize];
+            let at_corners = draft.corners_among(element.kind, draft.nodes(element));
+            draft.kind(element).spacing == Spacing::Equal
+                && at_corners.starts_with(draft.vertices(element))
+        };
+        if degree == 1 && !self.split && cells.par_iter().all(has_only_its_vertices) {
+            let copy =
+                |k: usize, vertex: &mut [f64]| vertex.copy_from_slice(&draft.points[k][..dim]);
+            let vertices = parallel::rows(draft.points.len(), dim, copy);
+            return Ok(CellMaps::of_vertices(geometry.reference(), vertices, corners.clone()));
+        }
         let resamplers: Vec<_> = (draft.kinds.iter())
             .map(|kind| {
                 (kind.figure.dim() == dim && (self.split || !kind.figure.is_simplex()))
                     .then(|| Resampler::new(kind, degree, self.split))
             })
             .collect();
-        let pieces = |element: FileElement| {
-            (0..self.n_pieces(draft.kind(element).figure)).map(move |child| (element, child))
+        let resample = |buffers: &mut ResamplingBuffers, cell: usize, nodes: &mut [f64]| {
+            let element = draft.elements[cells[cell].element as usize];
+            let positions =
+                draft.nodes(element).iter().map(|&node| &draft.points[node as usize][..dim]);
+            if let Some(resampler) = &resamplers[element.kind as usize] {
+                nodes.copy_from_slice(resampler.cell(
+                    cells[cell].number.into(),
+                    positions,
+                    buffers,
+                ));
+            }
         };
-        let cells: Vec<_> = draft.elements_of_dim(self.dim).flat_map(pieces).collect();
-        let geometry = CellMaps::element_of(dim, degree)?;
-        let per_cell = CellMaps::numbers_per_cell(&geometry);
-        let mut nodes = vec![0.0; cells.len() * per_cell];
-        nodes.par_chunks_mut(per_cell).zip(cells).for_each_init(
-            ResamplingBuffers::default,
-            |work, (nodes, (element, child))| {
-                let positions =
-                    draft.nodes(element).iter().map(|&node| &draft.points[node as usize][..dim]);
-                if let Some(resampler) = &resamplers[element.kind as usize] {
-                    nodes.copy_from_slice(resampler.cell(child, positions, work));
-                }
-            },
-        );
-        CellMaps::new(geometry, nodes)
+        CellMaps::from_fn(geometry, cells.len(), resample).finite()
     }
 
     fn connections(&mut self, draft: &mut Draft) -> Result<MeshParts> {
         let links = PeriodicLinks::new(take(&mut draft.periodic))?;
-        let mut parts =
-            MeshParts { midpoints: take(&mut draft.midpoints), links, ..Default::default() };
-        let mut new =
-            NewVertices::new(draft.n_vertices, if self.split { &parts.midpoints } else { &[] });
-        let mut cell_corners = Vec::new();
-        let cuts: Vec<_> = draft.kinds.iter().map(|kind| children(kind.figure)).collect();
-        for &element in &draft.elements {
-            let (figure, vertices) = (draft.kind(element).figure, draft.vertices(element));
-            let depth = self.dim - figure.dim();
-            let count = |parts: &MeshParts, edges: &[_]| match depth {
-                0 => parts.labels.len() as u32,
-                1 => parts.facets.len() as u32,
-                _ => edges.len() as u32,
-            };
-            let first = count(&parts, &self.edges);
-            for cut in &cuts[element.kind as usize][..self.n_pieces(figure)] {
-                let corners = if self.split { &new.child(vertices, cut)? } else { vertices };
-                if depth == 0 {
-                    cell_corners.extend(corners);
-                    parts.labels.push(element.label);
-                } else if depth == 1 {
-                    // An uncut triangle gets a fourth corner that matches no face.
-                    parts
-                        .facets
-                        .push(Patch::new(corners.iter().copied().cycle().take(1 << figure.dim())));
-                } else if let [a, b] = *corners {
-                    self.edges.push([a, b]);
-                }
+        let new = self.split.then(|| NewVertices::new(draft)).transpose()?;
+        let element = |child: &Child| draft.elements[child.element as usize];
+        let fill = |child: &Child, corners: &mut [u32]| match &new {
+            Some(new) => {
+                let own = new.child(child.element, child.number.into());
+                corners.iter_mut().zip(own).for_each(|(corner, vertex)| *corner = vertex);
             }
-            self.ranges.push(first..count(&parts, &self.edges));
+            // An uncut triangle gets a fourth corner that matches no face.
+            None => {
+                let own = draft.vertices(element(child)).iter().cycle();
+                corners.iter_mut().zip(own).for_each(|(corner, &vertex)| *corner = vertex);
+            }
+        };
+        let corners_of = |pieces: &[Child], dim: usize| {
+            parallel::rows(pieces.len(), 1 << dim, |k, corners| fill(&pieces[k], corners))
+        };
+        let [cells, facets, edges] = &self.pieces;
+        let facets = corners_of(facets, self.dim - 1);
+        let mut parts = MeshParts {
+            corners: corners_of(cells, self.dim).into(),
+            labels: cells.par_iter().map(|cell| element(cell).label).collect(),
+            facets: facets
+                .par_chunks(1 << (self.dim - 1))
+                .map(|own| Patch::new(own.iter().copied()))
+                .collect(),
+            links,
+            ..Default::default()
+        };
+        self.edges = corners_of(edges, 1).as_chunks().0.to_vec();
+        let needs_middles = !parts.links.entries().is_empty()
+            || !draft.midpoints.is_empty()
+            || draft.named_groups.iter().any(|group| !group.vertices.is_empty());
+        let middles = new.filter(|_| needs_middles).map(|new| new.middles());
+        parts.midpoints = take(&mut draft.midpoints);
+        if let Some(middles) = middles {
+            Self::join_middles(draft, &middles, &mut parts)?;
         }
-        parts.corners = cell_corners.into();
-        if self.split && !parts.links.entries().is_empty() {
+        Ok(parts)
+    }
+
+    /// Makes the new vertices periodic, hanging and members of sets, as those around them are.
+    fn join_middles(draft: &mut Draft, middles: &Middles, parts: &mut MeshParts) -> Result<()> {
+        if !parts.links.entries().is_empty() {
             let mut entries = parts.links.entries().to_vec();
-            for entry in new.periodic_images(&parts.links) {
+            for entry in middles.periodic_images(&parts.links) {
                 draft.budget.take(1, JOINT_BYTES, "periodic nodes")?;
                 entries.push(entry);
             }
             parts.links = PeriodicLinks::new(entries)?;
         }
         // The halves of a hanging edge must be found on the coarse one too.
-        if self.split && !parts.midpoints.is_empty() {
-            parts.midpoints = new.midpoints();
+        if !parts.midpoints.is_empty() {
+            parts.midpoints = middles.midpoints();
             draft.budget.take(parts.midpoints.len(), JOINT_BYTES, "hanging nodes")?;
         }
-        if self.split {
-            new.extend_sets(&mut draft.named_groups, &mut draft.budget)?;
-        }
-        Ok(parts)
+        middles.extend_sets(&mut draft.named_groups, &mut draft.budget)
     }
 
     /// What those of some elements that have the dimension `dim` have become.

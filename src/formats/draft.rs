@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::collections::hash_map::Entry;
+use std::ops::Range;
 
 use foldhash::HashMap;
 
@@ -145,8 +146,13 @@ impl<'r> Draft<'r> {
     }
 
     pub fn add_to_group(&mut self, element: u32, id: u32) -> Result<()> {
-        self.budget.grow::<u32>(1, "groups")?;
-        self.numbered_group(self.dim_of(element), id)?.elements.push(element);
+        self.add_all_to_group(element..element + 1, id)
+    }
+
+    /// For elements of one dimension.
+    pub fn add_all_to_group(&mut self, elements: Range<u32>, id: u32) -> Result<()> {
+        self.budget.grow::<u32>(elements.len(), "groups")?;
+        self.numbered_group(self.dim_of(elements.start), id)?.elements.extend(elements);
         Ok(())
     }
 

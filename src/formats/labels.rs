@@ -86,7 +86,7 @@ impl<'a> Labels<'a> {
     }
 
     /// The members come in the order of their classes.
-    fn of_members<T: Copy + Ord>(
+    fn of_members<T: Copy + Ord + Send>(
         kind: &'static str,
         groups: &[(GroupTitle<'a>, impl AsRef<[T]>)],
     ) -> (Vec<T>, Self) {

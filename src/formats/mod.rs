@@ -24,13 +24,14 @@ mod vtk;
 mod write;
 
 pub use npy::write_npy;
-pub use vtk::{VtuField, write_vtu};
+pub use vtk::{VtuField, VtuResults};
 pub use write::{MeshFormat, WrittenMesh, bytes_to_write_mesh, write_mesh};
 
 use self::budget::ReadBudget;
 use self::draft::Draft;
 use crate::error::{Error, Result, invalid, quoted};
 use crate::mesh::Mesh;
+use crate::mesh::parallel::timed;
 
 #[derive(Clone, Copy, Debug)]
 pub struct ReadOptions {
@@ -69,7 +70,8 @@ pub fn read_mesh_reserving(
     let start = bytes.trim_ascii_start();
     let read = format_of(start).ok_or_else(|| unrecognised(start))?.reader();
     let mut draft = Draft::new(ReadBudget::new(&mut reserve));
-    let mesh = read(bytes, &mut draft).and_then(|()| assemble::assemble(draft, split_simplices));
+    let mesh = timed("parsing", || read(bytes, &mut draft))
+        .and_then(|()| assemble::assemble(draft, split_simplices));
     mesh.map_err(|error| match error {
         Error::Invalid(_) if start.contains(&b'\r') && !start.contains(&b'\n') => {
             invalid!("the mesh file's lines end in CR alone; save it with LF or CRLF")

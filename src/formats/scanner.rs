@@ -3,7 +3,10 @@
 use std::fmt::Display;
 use std::str::FromStr;
 
+use rayon::prelude::*;
+
 use crate::error::{Error, Reason, Result, invalid, quoted};
+use crate::mesh::parallel::{self, GRAIN};
 
 #[derive(Clone)]
 pub(super) struct Scanner<'a> {
@@ -111,6 +114,40 @@ impl<'a> Scanner<'a> {
     pub fn number<T: FromStr>(&mut self, what: &str) -> Result<T> {
         let word = self.word();
         parse(word, what).map_err(|error| self.locate(error))
+    }
+
+    /// `n_lines` lines that have `width` numbers each, read on all cores. Reads nothing and gives
+    /// `None` if something else follows.
+    pub fn table<T: FromStr + Copy + Default + Send + Sync>(
+        &mut self,
+        n_lines: usize,
+        width: usize,
+    ) -> Option<Vec<T>> {
+        /// More than any usual number takes. This keeps the search for the lines short.
+        const MOST_BYTES: usize = 32;
+        let start = self.bytes.len() - self.rest().trim_ascii_start().len();
+        let rest = &self.bytes[start..];
+        let rest = &rest[..rest.len().min(n_lines.checked_mul(width)?.saturating_mul(MOST_BYTES))];
+        let per_task = GRAIN.div_ceil(width);
+        let mut line_ends = memchr::memchr_iter(b'\n', rest);
+        let mut ends = vec![0];
+        for first in (0..n_lines).step_by(per_task) {
+            ends.push(line_ends.nth(per_task.min(n_lines - first) - 1)?);
+        }
+        let mut numbers = parallel::filled(
+            T::default(),
+            Some(n_lines * width).filter(|&count| count <= rest.len())?,
+        );
+        let read = |(numbers, ends): (&mut [T], &[usize])| {
+            let mut words = str::from_utf8(&rest[ends[0]..ends[1]]).ok()?.split_ascii_whitespace();
+            for number in numbers {
+                *number = words.next()?.parse().ok()?;
+            }
+            words.next().is_none().then_some(())
+        };
+        numbers.par_chunks_mut(per_task * width).zip(ends.par_windows(2)).try_for_each(read)?;
+        self.jump(start + ends[ends.len() - 1]);
+        Some(numbers)
     }
 
     pub fn take(&mut self, length: usize, what: &str) -> Result<&'a [u8]> {

@@ -1,64 +1,156 @@
 //! The vertices that cutting elements at their middles adds.
 
 use foldhash::{HashMap, HashSet};
+use rayon::prelude::*;
 
 use super::budget::ReadBudget;
-use super::draft::{Group, index};
+use super::draft::{Draft, Group, index};
+use super::element::children;
+use crate::element::MAX_CORNERS;
 use crate::error::Result;
-use crate::mesh::{PeriodicLinks, ascending};
+use crate::mesh::{Matches, PeriodicLinks, ascending, parallel};
 
-pub(super) struct NewVertices {
-    n_vertices: usize,
-    /// The vertex in the middle of each edge and face, whose own are ascending here.
-    middles: HashMap<Vec<u32>, u32>,
+/// The vertices of an edge, a face or a body, ascending.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+struct Around([u32; MAX_CORNERS]);
+
+impl Around {
+    fn new(vertices: impl IntoIterator<Item = u32>) -> Self {
+        let mut all = [u32::MAX; MAX_CORNERS];
+        let count = all.iter_mut().zip(vertices).map(|(place, vertex)| *place = vertex).count();
+        all[..count].sort_unstable();
+        Self(all)
+    }
+
+    fn vertices(&self) -> &[u32] {
+        &self.0[..self.0.partition_point(|&vertex| vertex < u32::MAX)]
+    }
 }
 
-impl NewVertices {
-    pub fn new(n_vertices: usize, midpoints: &[[u32; 3]]) -> Self {
-        let middles = midpoints.iter().map(|&[middle, a, b]| (vec![a.min(b), a.max(b)], middle));
-        Self { n_vertices, middles: middles.collect() }
-    }
+/// How one type of element is cut. A set of its corners has a bit for each.
+struct Cut {
+    /// For each corner of each child, the set whose mean it is.
+    children: Vec<Vec<u8>>,
+    /// The distinct sets of more than one corner.
+    middles: Vec<u8>,
+}
 
-    /// The corners of one child. Each of `sets` has a bit for each of `vertices`.
-    pub fn child(&mut self, vertices: &[u32], sets: &[u8]) -> Result<Vec<u32>> {
-        let corner = |set: &u8| {
-            let chosen = vertices.iter().enumerate().filter(|(i, _)| set >> i & 1 == 1);
-            let mut around: Vec<_> = chosen.map(|(_, &vertex)| vertex).collect();
-            if let [vertex] = around[..] {
-                return Ok(vertex);
+impl Cut {
+    fn new(children: Vec<Vec<u8>>) -> Self {
+        let mut middles = Vec::new();
+        for &set in children.iter().flatten() {
+            if !set.is_power_of_two() && !middles.contains(&set) {
+                middles.push(set);
             }
-            around.sort_unstable();
-            let next = index(self.n_vertices)?;
-            let middle = *self.middles.entry(around).or_insert(next);
-            self.n_vertices += usize::from(middle == next);
-            Ok(middle)
+        }
+        Self { children, middles }
+    }
+}
+
+/// The middles of all elements. A slot is `element * stride + middle`.
+struct MiddleSlots<'a, 'r> {
+    draft: &'a Draft<'r>,
+    cuts: Vec<Cut>,
+    stride: usize,
+}
+
+impl MiddleSlots<'_, '_> {
+    fn around(&self, slot: u32) -> Option<Around> {
+        let element = self.draft.elements[(slot / self.stride as u32) as usize];
+        let set =
+            self.cuts[element.kind as usize].middles.get((slot % self.stride as u32) as usize)?;
+        let vertices = self.draft.vertices(element).iter().enumerate();
+        Some(Around::new(vertices.filter(|(k, _)| set >> k & 1 == 1).map(|(_, &vertex)| vertex)))
+    }
+}
+
+/// They are numbered as the elements first need them.
+pub(super) struct NewVertices<'a, 'r> {
+    slots: MiddleSlots<'a, 'r>,
+    matches: Matches,
+    /// The vertex of each slot that owns one.
+    vertices: Vec<u32>,
+    /// The midpoints that the file has already.
+    given: HashMap<Around, u32>,
+}
+
+impl<'a, 'r> NewVertices<'a, 'r> {
+    pub fn new(draft: &'a Draft<'r>) -> Result<Self> {
+        let cuts: Vec<_> = draft.kinds.iter().map(|kind| Cut::new(children(kind.figure))).collect();
+        let stride = cuts.iter().map(|cut| cut.middles.len()).fold(1, usize::max);
+        let n_slots = index(draft.elements.len() * stride)? as usize;
+        let slots = MiddleSlots { draft, cuts, stride };
+        let least = |slot| slots.around(slot as u32).map_or(Matches::ABSENT, |around| around.0[0]);
+        let least = parallel::indices(n_slots).map(least).collect();
+        let matches = Matches::new(least, draft.n_vertices, |slot| slots.around(slot));
+
+        let given: HashMap<_, _> =
+            draft.midpoints.iter().map(|&[middle, a, b]| (Around::new([a, b]), middle)).collect();
+        let given_at = |slot: usize| {
+            if given.is_empty() { None } else { given.get(&slots.around(slot as u32)?).copied() }
         };
-        sets.iter().map(corner).collect()
+        let is_new =
+            |slot: usize| matches.owners[slot] as usize == slot && given_at(slot).is_none();
+        let mut vertices: Vec<_> =
+            parallel::indices(n_slots).map(|slot| is_new(slot).into()).collect();
+        index(draft.n_vertices + parallel::sum_up(&mut vertices))?;
+        vertices.par_iter_mut().enumerate().for_each(|(slot, vertex)| {
+            *vertex = given_at(slot).unwrap_or(draft.n_vertices as u32 + *vertex);
+        });
+        Ok(Self { slots, matches, vertices, given })
     }
 
-    /// `[vertex, a, b]` for the middle of each edge, the file's own included, ascending.
+    /// The corners of one child of the element with this place in the draft.
+    pub fn child(&self, place: u32, child: usize) -> impl Iterator<Item = u32> {
+        let MiddleSlots { draft, cuts, stride } = &self.slots;
+        let element = draft.elements[place as usize];
+        let cut = &cuts[element.kind as usize];
+        cut.children[child].iter().map(move |set| {
+            match cut.middles.iter().position(|own| own == set) {
+                Some(middle) => {
+                    self.vertices[self.matches.owners[place as usize * stride + middle] as usize]
+                }
+                None => draft.vertices(element)[set.trailing_zeros() as usize],
+            }
+        })
+    }
+
+    pub fn middles(&self) -> Middles {
+        let entry =
+            |slots: &[u32]| Some((self.slots.around(slots[0])?, self.vertices[slots[0] as usize]));
+        let mut all: Vec<_> = self.matches.par_groups().filter_map(entry).collect();
+        all.extend(self.given.iter().map(|(&around, &middle)| (around, middle)));
+        Middles(ascending(all))
+    }
+}
+
+/// The vertex in the middle of each edge, face and body, the file's own included.
+pub(super) struct Middles(Vec<(Around, u32)>);
+
+impl Middles {
+    /// `[vertex, a, b]` for the middle of each edge, ascending.
     pub fn midpoints(&self) -> Vec<[u32; 3]> {
-        let of_edges = self.middles.iter().filter(|(around, _)| around.len() == 2);
-        ascending(of_edges.map(|(ends, &middle)| [middle, ends[0], ends[1]]).collect())
+        let of_edges = self.0.iter().filter(|(around, _)| around.vertices().len() == 2);
+        ascending(of_edges.map(|&(Around([a, b, ..]), middle)| [middle, a, b]).collect())
     }
 
     /// Gives each set of vertices the new ones that lie between its own.
     pub fn extend_sets(&self, groups: &mut [Group], budget: &mut ReadBudget) -> Result<()> {
-        let mut by_first = Vec::new();
-        for set in groups.iter_mut().map(|group| &mut group.vertices).filter(|set| !set.is_empty())
-        {
-            if by_first.is_empty() {
-                by_first.extend(&self.middles);
-                by_first.sort_unstable();
-            }
+        for set in groups.iter_mut().map(|group| &mut group.vertices) {
             let old: HashSet<_> = set.iter().copied().collect();
             for &vertex in &old {
-                let from = by_first.partition_point(|(around, _)| around[0] < vertex);
-                for &(around, &middle) in
-                    by_first[from..].iter().take_while(|new| new.0[0] == vertex)
+                let from = self.0.partition_point(|(around, _)| around.0[0] < vertex);
+                for (around, middle) in
+                    self.0[from..].iter().take_while(|(around, _)| around.0[0] == vertex)
                 {
                     budget.grow::<u32>(1, "groups")?;
-                    set.extend(around.iter().all(|vertex| old.contains(vertex)).then_some(middle));
+                    set.extend(
+                        around
+                            .vertices()
+                            .iter()
+                            .all(|vertex| old.contains(vertex))
+                            .then_some(middle),
+                    );
                 }
             }
         }
@@ -67,10 +159,11 @@ impl NewVertices {
 
     /// `[vertex, link, image]` for the new vertices.
     pub fn periodic_images(&self, links: &PeriodicLinks) -> impl Iterator<Item = [u32; 3]> {
-        self.middles.iter().flat_map(move |(around, &middle)| {
-            links.images(around).filter_map(move |(link, mut images)| {
-                images.sort_unstable();
-                Some([middle, link, *self.middles.get(&images)?])
+        self.0.iter().flat_map(move |(around, middle)| {
+            links.images(around.vertices()).filter_map(move |(link, images)| {
+                let place =
+                    self.0.binary_search_by_key(&Around::new(images), |entry| entry.0).ok()?;
+                Some([*middle, link, self.0[place].1])
             })
         })
     }

@@ -148,6 +148,6 @@ pub fn bytes_to_write_mesh(mesh: &Mesh, format: MeshFormat) -> u64 {
     let joints =
         if has_joints { 256 * n_cells * reference.n_corners() + 8 * index * n_listed } else { 0 };
     // The file is held twice while its parts are joined, or while it grows.
-    mesh.bytes_for_space(maps.degree())
+    mesh.bytes_to_number_nodes(maps.degree())
         + (2 * file + 40 * n_nodes + labels + joints + FIXED_BYTES) as u64
 }

@@ -1,11 +1,10 @@
 //! Meshes of a box, so that a small request can set up a large problem.
 
 use std::f64::consts::PI;
-
-use rayon::prelude::*;
+use std::sync::Arc;
 
 use super::topology::Topology;
-use super::{Boundary, CellMaps, Face, Mesh, Numbering, ascending};
+use super::{Boundary, CellMaps, Face, Mesh, Numbering, ascending, parallel};
 use crate::element::hypercube::{cube, digit};
 use crate::element::{Element, ReferenceCell, Scratch};
 use crate::error::{Result, require, require_finite, require_length};
@@ -95,9 +94,13 @@ impl BoxMesh {
 
     pub fn maps(&self) -> Result<CellMaps> {
         let (dim, element) = (self.dim(), self.geometry()?);
+        if element.degree() == 1 {
+            let corners = self.numbering(1).table;
+            return CellMaps::of_vertices(self.reference(), self.vertices(), corners).finite();
+        }
         let from_vertices = element.of_degree(1).values_at(&element.nodes());
         let fill = |(scratch, vertices): &mut (Scratch, Vec<f64>), cell, nodes: &mut [f64]| {
-            let first = self.cell_position(cell);
+            let first = place_in(&self.cells, cell);
             vertices.clear();
             for corner in 0..1 << dim {
                 let vertex = std::array::from_fn(|d| first[d] + digit(corner, 2, d));
@@ -109,6 +112,31 @@ impl BoxMesh {
         CellMaps::from_fn(element, self.n_cells() as usize, fill).finite()
     }
 
+    /// The host memory that [`Self::maps`] takes.
+    pub fn map_bytes(&self) -> u128 {
+        let dim = self.dim();
+        match self.geometry_degree {
+            1 => self.n_cells() * (4 << dim) + self.n_nodes(1) * 8 * dim as u128,
+            degree => self.n_cells() * (8 * dim * cube(degree + 1, dim)) as u128,
+        }
+    }
+
+    /// The most host memory that [`Mesh::from_box`] takes.
+    pub fn mesh_bytes(&self) -> u128 {
+        let corners =
+            if self.geometry_degree == 1 { 0 } else { self.n_cells() * (4 << self.dim()) };
+        let n_faces: u128 = self.cells.iter().map(|&n| 2 * self.n_cells() / n as u128).sum();
+        self.map_bytes() + corners + 3 * n_faces * size_of::<Face>() as u128
+    }
+
+    /// As [`Self::numbering`], and at degree one with the table of `corners` if that is there already.
+    pub fn numbering_beside(&self, corners: Option<&Arc<Vec<u32>>>, degree: usize) -> Numbering {
+        let Some(table) = corners.filter(|_| degree == 1).cloned() else {
+            return self.numbering(degree);
+        };
+        Numbering { n_nodes: self.n_nodes(1) as usize, nodes_per_cell: 1 << self.dim(), table }
+    }
+
     pub fn numbering(&self, degree: usize) -> Numbering {
         let (dim, n) = (self.dim(), degree + 1);
         let along: Vec<_> = self.nodes_along(degree).collect();
@@ -116,13 +144,17 @@ impl BoxMesh {
             (0..dim).rev().fold(0, |node, d| node * along[d] + at(d)) as u32
         };
         let pattern: Vec<_> = (0..cube(n, dim)).map(|i| node(&|d| digit(i, n, d))).collect();
-        let mut table = vec![0; self.n_cells() as usize * pattern.len()];
-        table.par_chunks_mut(pattern.len()).enumerate().for_each(|(cell, nodes)| {
-            let position = self.cell_position(cell);
-            let first = node(&|d| position[d] * degree);
+        let steps: [usize; 3] =
+            std::array::from_fn(|d| degree * along.iter().take(d).product::<usize>());
+        let table = for_each_place(&self.cells, pattern.len(), |place, nodes| {
+            let first = (0..3).map(|d| place[d] * steps[d]).sum::<usize>() as u32;
             nodes.iter_mut().zip(&pattern).for_each(|(node, offset)| *node = first + offset);
         });
-        Numbering { n_nodes: along.iter().product(), nodes_per_cell: pattern.len(), table }
+        Numbering {
+            n_nodes: along.iter().product(),
+            nodes_per_cell: pattern.len(),
+            table: table.into(),
+        }
     }
 
     /// The nodes on all sides, ascending.
@@ -146,12 +178,12 @@ impl BoxMesh {
         self.cells.iter().map(move |n| n * degree + 1)
     }
 
-    fn cell_position(&self, mut cell: usize) -> [usize; 3] {
-        let mut position = [0; 3];
-        for (at, n) in position.iter_mut().zip(&self.cells) {
-            (*at, cell) = (cell % n, cell / n);
-        }
-        position
+    fn vertices(&self) -> Vec<f64> {
+        let along: Vec<_> = self.nodes_along(1).collect();
+        for_each_place(&along, self.dim(), |place, vertex: &mut [f64]| {
+            vertex.iter_mut().zip(self.unit_vertex(place)).for_each(|(x, unit)| *x = unit);
+            self.bend_and_scale(vertex);
+        })
     }
 
     /// A vertex's place in the unit box. Those on a side stay on it, so the volume is kept.
@@ -160,7 +192,8 @@ impl BoxMesh {
         let mut position = [0.0; 3];
         for (d, &n) in self.cells.iter().enumerate() {
             let noise = noise(mix(key) ^ d as u64);
-            let shift = if vertex[d].is_multiple_of(n) { 0.0 } else { self.distortion * noise };
+            let shift =
+                if vertex[d] == 0 || vertex[d] == n { 0.0 } else { self.distortion * noise };
             position[d] = (vertex[d] as f64 + shift) / n as f64;
             if d > 0 && self.kershaw < 1.0 {
                 position[d] = kershaw(self.kershaw, position[0], position[d]);
@@ -177,10 +210,39 @@ impl BoxMesh {
             bend => bend * node.iter().zip(&self.cells).map(wave).product::<f64>(),
         };
         for (d, x) in node.iter_mut().enumerate() {
-            let unit = *x + height / self.cells[d] as f64;
+            let unit = if height == 0.0 { *x } else { *x + height / self.cells[d] as f64 };
             *x = self.lower[d] + unit * (self.upper[d] - self.lower[d]);
         }
     }
+}
+
+/// The place of an entry in a lattice with x fastest.
+fn place_in(along: &[usize], mut index: usize) -> [usize; 3] {
+    let mut place = [0; 3];
+    for (at, n) in place.iter_mut().zip(along) {
+        (*at, index) = (index % n, index / n);
+    }
+    place
+}
+
+/// `width` values for each entry of a lattice.
+fn for_each_place<T: Copy + Default + Send + Sync>(
+    along: &[usize],
+    width: usize,
+    fill: impl Fn([usize; 3], &mut [T]) + Sync,
+) -> Vec<T> {
+    let mut values = parallel::filled(T::default(), along.iter().product::<usize>() * width);
+    // Divisions would take longer than the rest, so a place is found from the one before.
+    let fill_next = |last: &mut Option<(usize, [usize; 3])>, index: usize, values: &mut [T]| {
+        let place = match *last {
+            Some((before, [x, y, z])) if before + 1 == index && x + 1 < along[0] => [x + 1, y, z],
+            _ => place_in(along, index),
+        };
+        *last = Some((index, place));
+        fill(place, values);
+    };
+    parallel::fill_rows(&mut values, width, &fill_next);
+    values
 }
 
 impl Mesh {
@@ -190,9 +252,14 @@ impl Mesh {
         super::require_countable(
             shape.cells.iter().fold(1, |n: u128, &m| n.saturating_mul(m as u128)),
         )?;
-        let numbering = shape.numbering(1);
-        let topology = Topology::new(shape.reference(), numbering.n_nodes, numbering.table.into());
-        let mut mesh = Self::unconnected(shape.maps()?, topology);
+        let maps = shape.maps()?;
+        let numbering = shape.numbering_beside(maps.corner_table(), 1);
+        let topology = Topology::new(shape.reference(), numbering.n_nodes, numbering.table);
+        let mut mesh = Self {
+            lattice: Some(shape.clone()),
+            is_connected: true,
+            ..Self::unconnected(maps, topology)
+        };
         let (n_cells, mut stride) = (mesh.n_cells(), 1);
         for (d, &n) in shape.cells.iter().enumerate() {
             for (end, layer, suffix) in [(0, 0, "min"), (1, n - 1, "max")] {

@@ -1,14 +1,15 @@
 //! Makes a mesh from arrays, from a box, or from what a reader has found.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use foldhash::HashSet;
+use rayon::prelude::*;
 
 use super::entities::Entities;
 use super::face_finder::FaceFinder;
 use super::groups::ascending;
 use super::hanging::{self, Hanging};
+use super::parallel::timed;
 use super::seams::Seams;
 use super::topology::Topology;
 use super::{
@@ -76,7 +77,9 @@ impl Mesh {
         }
         require_finite("vertices", vertices)?;
         let n_vertices = vertices.len() / dim;
-        if let Some(index) = cells.iter().position(|&vertex| vertex as usize >= n_vertices) {
+        if let Some(index) =
+            cells.par_iter().position_first(|&vertex| vertex as usize >= n_vertices)
+        {
             let (cell, vertex) = (index / n_corners, cells[index]);
             return Err(invalid!(
                 "cells[{index}] (in cell {cell}) is {vertex}; there are only {n_vertices} vertices"
@@ -85,12 +88,20 @@ impl Mesh {
         if !regions.is_empty() {
             require_length("regions", regions.len(), cells.len() / n_corners, "one per cell")?;
         }
-        let mut groups = BTreeMap::<_, Vec<_>>::new();
-        regions.iter().zip(0..).for_each(|(&id, cell)| groups.entry(id).or_default().push(cell));
-        let regions =
-            groups.into_iter().map(|(id, cells)| Region { id: Some(id), name: None, cells });
-        let corners = Arc::new(cells.to_vec());
-        let maps = CellMaps::of_vertices(reference, vertices.to_vec(), corners.clone());
+        let mut members: Vec<_> =
+            regions.par_iter().copied().zip(0..regions.len() as u32).collect();
+        members.par_sort_unstable();
+        let regions = members.par_chunk_by(|a, b| a.0 == b.0).map(|same| Region {
+            id: Some(same[0].0),
+            name: None,
+            cells: same.par_iter().map(|&(_, cell)| cell).collect(),
+        });
+        let corners = Arc::new(cells.par_iter().copied().collect::<Vec<_>>());
+        let maps = CellMaps::of_vertices(
+            reference,
+            vertices.par_iter().copied().collect(),
+            corners.clone(),
+        );
         Self::from_parts(
             maps,
             MeshParts { corners, regions: regions.collect(), ..Default::default() },
@@ -106,29 +117,32 @@ impl Mesh {
         require_length("corners", corners.len(), maps.n_cells() * n_corners, "one per corner")?;
         let names = CellNames::new(labels);
         let name = |cell: u32| names.of(cell as usize);
-        if let Some(cell) = corners.chunks(n_corners).position(repeats_a_vertex) {
+        if let Some(cell) = corners.par_chunks(n_corners).position_first(repeats_a_vertex) {
             return Err(invalid!(
                 "{} has one vertex at two corners; cells collapsed to triangles, prisms or \
                  pyramids are not supported",
                 name(cell as u32)
             ));
         }
-        let highest = corners.iter().chain(midpoints.as_flattened()).max();
+        let highest = corners.par_iter().chain(midpoints.as_flattened()).max();
         let n_vertices = highest.map_or(0, |&vertex| vertex as usize + 1);
         let mut topology = Topology::new(reference, n_vertices, corners);
         midpoints.into_iter().for_each(|[vertex, a, b]| topology.set_midpoint([a, b], vertex));
-        orientation::turn_mirrored_cells(&mut maps, &mut topology);
+        timed("orientation", || orientation::turn_mirrored_cells(&mut maps, &mut topology));
         if !links.entries().is_empty() {
             topology.seams = Seams::find(&Entities::faces(&topology), &links);
         }
 
         let mut mesh = Self::unconnected(maps, topology);
-        let faces = Entities::faces(&mesh.topology);
-        check_faces(&mesh.maps, &faces, name)?;
-        (mesh.hanging, mesh.exterior) = connect(&mesh.topology, &faces)?;
-        mesh.wraps = !mesh.topology.seams.is_empty() || inspect::vertices_wrap(&mesh);
+        let faces = timed("faces", || Entities::faces(&mesh.topology));
+        timed("check of faces", || check_faces(&mesh.maps, &faces, name))?;
+        (mesh.hanging, mesh.exterior) = timed("exterior", || connect(&mesh.topology, &faces))?;
+        mesh.wraps =
+            !mesh.topology.seams.is_empty() || timed("seams", || inspect::vertices_wrap(&mesh));
         mesh.rotated = mesh.wraps && inspect::seams_rotate(&mesh, &faces);
         mesh.names = names;
+        let bodies = timed("bodies", || unjoined::bodies(&mesh.topology));
+        mesh.is_connected = bodies.par_iter().all(|&body| body == bodies[0]);
         let finder = FaceFinder::new(&mesh, &faces, &facets);
         let boundaries =
             face_groups.into_iter().filter_map(|group| finder.boundary(group)).collect();
@@ -137,7 +151,9 @@ impl Mesh {
         let found = [
             (n_stray > 0).then(|| format!("{n_stray} {stray}")),
             ignored_links(&mesh, &links),
-            inspect::unmerged_vertices(&mesh).or_else(|| unjoined::warning(&mesh)),
+            timed("joints", || {
+                inspect::unmerged_vertices(&mesh).or_else(|| unjoined::warning(&mesh, &bodies))
+            }),
         ];
         mesh.boundaries = boundaries;
         mesh.supports = supports::find(&mesh, parts.supports);
@@ -161,6 +177,8 @@ impl Mesh {
             boundaries: Vec::new(),
             supports: Vec::new(),
             names: CellNames::default(),
+            lattice: None,
+            is_connected: false,
             wraps: false,
             rotated: false,
             warnings: Vec::new(),
@@ -185,7 +203,7 @@ pub(super) fn connect(
     let on_faces = hanging::find(topology, faces)?;
     let covered: HashSet<_> =
         on_faces.iter().flat_map(|piece| [piece.coarse, piece.fine]).collect();
-    let alone = faces.groups().filter(|slots| slots.len() == 1 && !covered.contains(&slots[0]));
+    let alone = faces.par_groups().filter(|slots| slots.len() == 1 && !covered.contains(&slots[0]));
     let exterior = ascending(alone.map(|slots| faces.face(slots[0])).collect());
     if topology.dim() < 3 || topology.midpoints.is_empty() {
         return Ok(([on_faces, Vec::new()], exterior));
@@ -193,34 +211,32 @@ pub(super) fn connect(
     Ok(([hanging::find(topology, &Entities::new(topology, 1))?, on_faces], exterior))
 }
 
-fn check_faces(maps: &CellMaps, faces: &Entities, name: impl Fn(u32) -> String) -> Result<()> {
+fn check_faces(
+    maps: &CellMaps,
+    faces: &Entities,
+    name: impl Fn(u32) -> String + Sync,
+) -> Result<()> {
     let name = |slot| name(faces.face(slot).cell);
-    for slots in faces.groups() {
-        match *slots {
-            [a, b] => {
-                let same_side = faces.side_of_cell(a) == faces.side_of_cell(b);
-                let overlap = same_side
-                    && faces.written(a).key() == faces.written(b).key()
-                    && inspect::faces_touch(maps, faces, [a, b]);
-                require!(
-                    !overlap,
-                    "{} and {} overlap: they lie on the same side of a face that they share",
-                    name(a),
-                    name(b)
-                );
-            }
-            [a, b, c, ..] => {
-                return Err(invalid!(
-                    "{}, {} and {} share a face; at most two cells may",
-                    name(a),
-                    name(b),
-                    name(c)
-                ));
-            }
-            _ => {}
-        }
-    }
-    Ok(())
+    let overlap = |a, b| {
+        faces.side_of_cell(a) == faces.side_of_cell(b)
+            && faces.written(a).key() == faces.written(b).key()
+            && inspect::faces_touch(maps, faces, [a, b])
+    };
+    let fault = |slots: &[u32]| match *slots {
+        [a, b] if overlap(a, b) => Some(invalid!(
+            "{} and {} overlap: they lie on the same side of a face that they share",
+            name(a),
+            name(b)
+        )),
+        [a, b, c, ..] => Some(invalid!(
+            "{}, {} and {} share a face; at most two cells may",
+            name(a),
+            name(b),
+            name(c)
+        )),
+        _ => None,
+    };
+    faces.par_groups().find_map_first(fault).map_or(Ok(()), Err)
 }
 
 fn ignored_links(mesh: &Mesh, links: &PeriodicLinks) -> Option<String> {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
+use super::parallel;
 use crate::element::{
     Element, MAX_CORNERS, MAX_DEGREE, Point, ReferenceCell, Scratch, ShapeValues, difference,
     length, padded,
@@ -68,8 +69,7 @@ impl CellMaps {
         Self::unchecked(element, nodes).finite()
     }
 
-    /// For nodes that are worked out from those of other cells.
-    pub(super) fn unchecked(element: Element, nodes: Vec<f64>) -> Self {
+    fn unchecked(element: Element, nodes: Vec<f64>) -> Self {
         Self { element, positions: nodes.into(), corners: None }
     }
 
@@ -92,19 +92,18 @@ impl CellMaps {
     }
 
     /// Fills in each cell's nodes, with buffers that are reused.
-    pub(super) fn from_fn<B: Default>(
+    pub fn from_fn<B: Default>(
         element: Element,
         n_cells: usize,
         fill: impl Fn(&mut B, usize, &mut [f64]) + Sync,
     ) -> Self {
         let per_cell = Self::numbers_per_cell(&element);
-        let mut nodes = vec![0.0; n_cells * per_cell];
-        let cells = nodes.par_chunks_mut(per_cell).enumerate();
-        cells.for_each_init(B::default, |buffers, (cell, nodes)| fill(buffers, cell, nodes));
+        let mut nodes = parallel::filled(0.0, n_cells * per_cell);
+        parallel::fill_rows(&mut nodes, per_cell, &fill);
         Self::unchecked(element, nodes)
     }
 
-    pub(super) fn finite(self) -> Result<Self> {
+    pub fn finite(self) -> Result<Self> {
         let are_finite = |part: &[f64]| part.iter().fold(true, |all, x| all & x.is_finite());
         if self.positions.par_chunks(1 << 12).all(are_finite) {
             return Ok(self);
@@ -146,6 +145,21 @@ impl CellMaps {
             Some(corners) => corners.len() / self.element.n_nodes(),
             None => self.positions.len() / Self::numbers_per_cell(&self.element),
         }
+    }
+
+    /// `[cell][corner]`, if the cells share their vertices.
+    pub fn corner_table(&self) -> Option<&Arc<Vec<u32>>> {
+        self.corners.as_ref()
+    }
+
+    /// `[vertex][coordinate]`, if the cells take their corners from there through this very table.
+    pub fn vertices_under(&self, table: &Arc<Vec<u32>>) -> Option<&[f64]> {
+        self.corners.as_ref().filter(|own| Arc::ptr_eq(own, table)).map(|_| &self.positions[..])
+    }
+
+    /// Other cells on the same shared vertices.
+    pub(super) fn with_corners(&self, corners: Arc<Vec<u32>>) -> Self {
+        Self { corners: Some(corners), ..self.clone() }
     }
 
     /// Those of the positions. Any table of corners is also the topology's.

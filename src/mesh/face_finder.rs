@@ -1,6 +1,7 @@
 //! Matches a file's boundary elements and node sets with the sides of cells.
 
 use foldhash::{HashMap, HashSet};
+use rayon::prelude::*;
 
 use super::entities::Entities;
 use super::groups::ascending;
@@ -41,7 +42,7 @@ impl<'a> FaceFinder<'a> {
         Self {
             mesh,
             faces,
-            facets: facets.iter().map(slot_of).collect(),
+            facets: facets.par_iter().map(slot_of).collect(),
             exterior: ascending(exterior.filter_map(listed).collect()),
             coarse: mesh.hanging_faces().iter().map(|piece| (piece.fine, piece.coarse)).collect(),
         }
@@ -58,7 +59,7 @@ impl<'a> FaceFinder<'a> {
             ascending(group.members.into_iter().flat_map(|part| self.slots(part)).collect());
         let is_listed = |slot: &u32| slots.binary_search(slot).is_ok();
         let is_repeat = |&slot: &u32| {
-            let owner = self.faces.owners[slot as usize];
+            let owner = self.faces.owners()[slot as usize];
             let is_second = owner != slot && is_listed(&owner);
             is_second && inspect::faces_touch(&self.mesh.maps, self.faces, [owner, slot])
                 || self.coarse.get(&slot).is_some_and(is_listed)

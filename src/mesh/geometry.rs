@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::CellMaps;
-use crate::element::{Element, Matrix, ReferenceCell, Scratch};
+use crate::element::{Element, Matrix, ReferenceCell, Scratch, Tabulation, difference, padded};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum GeometryClass {
@@ -57,21 +57,77 @@ impl GeometryClass {
         let ends: Vec<_> = maps.reference().axis_corners().iter().map(end_node).collect();
         let cell_fits = |(scratch, relative): &mut (Scratch, Vec<f64>), cell| {
             maps.relative_cell(cell, relative);
-            let shortest = maps.edge_lengths(cell).fold(f64::INFINITY, f64::min);
-            let tolerance = (16.0 * maps.rounding(cell)).min(1e-13 * shortest);
-            let agree = |given: f64, simple: f64| (given - simple).abs() <= tolerance;
-            if self != Self::Affine {
-                let simple = there_and_back.apply(scratch, relative, dim);
-                return relative.iter().zip(simple).all(|(&given, &simple)| agree(given, simple));
-            }
-            relative.chunks_exact(dim).zip(&places).all(|(node, place)| {
-                let along_edges = |axis| {
-                    ends.iter().zip(place).map(|(end, x)| relative[end * dim + axis] * x).sum()
+            let larger = |most: f64, gap: f64| if gap.abs() > most { gap.abs() } else { most };
+            let miss = if self == Self::Affine {
+                let edge = |d: usize| {
+                    ends.get(d).map_or([0.0; 3], |end| padded(&relative[end * dim..][..dim]))
                 };
-                (0..dim).all(|axis| agree(node[axis], along_edges(axis)))
-            })
+                let [a, b, c] = [edge(0), edge(1), edge(2)];
+                relative.chunks_exact(dim).zip(&places).fold(0.0, |most, (node, [x, y, z])| {
+                    let flat = std::array::from_fn(|d| a[d] * x + b[d] * y + c[d] * z);
+                    difference(padded(node), flat).into_iter().fold(most, larger)
+                })
+            } else {
+                let simple = there_and_back.apply(scratch, relative, dim);
+                relative.iter().zip(simple).map(|(given, simple)| given - simple).fold(0.0, larger)
+            };
+            let shortest = || maps.edge_lengths(cell).fold(f64::INFINITY, f64::min);
+            miss == 0.0 || miss <= (16.0 * maps.rounding(cell)).min(1e-13 * shortest())
         };
         (0..maps.n_cells()).into_par_iter().map_init(Default::default, cell_fits).all(|fits| fits)
+    }
+}
+
+/// Works out the parts of a [`Geometry`] cell by cell.
+pub struct Polynomials<'a> {
+    maps: &'a CellMaps,
+    monomials: Vec<usize>,
+    to_monomials: Tabulation,
+}
+
+impl<'a> Polynomials<'a> {
+    pub fn new(maps: &'a CellMaps, class: GeometryClass) -> Self {
+        let to_monomials = maps.element().to_monomials(class.degree().min(2));
+        Self { maps, monomials: class.monomials(maps.reference()), to_monomials }
+    }
+
+    pub fn coefficients_per_cell(&self) -> usize {
+        self.monomials.len() * self.maps.dim()
+    }
+
+    #[inline]
+    pub fn coefficients(
+        &self,
+        (scratch, all): &mut (Scratch, Vec<f64>),
+        cell: usize,
+        kept: &mut [f64],
+    ) {
+        let (maps, dim) = (self.maps, self.maps.dim());
+        let keep = |all: &[f64], kept: &mut [f64]| {
+            if all.len() == kept.len() {
+                return kept.copy_from_slice(all);
+            }
+            for (kept, monomial) in kept.chunks_exact_mut(dim).zip(&self.monomials) {
+                kept.copy_from_slice(&all[monomial * dim..][..dim]);
+            }
+        };
+        if maps.degree() == 1 {
+            maps.cell(cell)[..].clone_into(all);
+            maps.reference().corners_to_monomials(all);
+            return keep(all, kept);
+        }
+        if self.monomials.len() > 1 {
+            maps.relative_cell(cell, all);
+            keep(self.to_monomials.apply(scratch, all, dim), kept);
+        }
+        kept[..dim].copy_from_slice(&maps.corner(cell, 0)[..dim]);
+    }
+
+    pub fn offsets(&self, axis: usize, cell: usize, offsets: &mut [f64]) {
+        let nodes = &self.maps.cell(cell)[axis..];
+        for (offset, x) in offsets.iter_mut().zip(nodes.iter().step_by(self.maps.dim())) {
+            *offset = x - nodes[0];
+        }
     }
 }
 
@@ -83,39 +139,6 @@ pub struct Geometry {
 }
 
 impl Geometry {
-    /// Describes the cells that `order` lists, in that order.
-    pub fn new(maps: &CellMaps, class: GeometryClass, order: &[u32]) -> Self {
-        let dim = maps.dim();
-        let monomials = class.monomials(maps.reference());
-        let to_monomials = maps.element().to_monomials(class.degree().min(2));
-        let mut coefficients = vec![0.0; order.len() * monomials.len() * dim];
-        coefficients.par_chunks_mut(monomials.len() * dim).zip(order).for_each_init(
-            || (Scratch::default(), Vec::new()),
-            |(scratch, relative), (kept, &cell)| {
-                if monomials.len() > 1 {
-                    maps.relative_cell(cell as usize, relative);
-                    let all = to_monomials.apply(scratch, relative, dim);
-                    for (kept, monomial) in kept.chunks_exact_mut(dim).zip(&monomials) {
-                        kept.copy_from_slice(&all[monomial * dim..][..dim]);
-                    }
-                }
-                kept[..dim].copy_from_slice(&maps.cell(cell as usize)[..dim]);
-            },
-        );
-        let mut offsets = Vec::new();
-        if let GeometryClass::Curved(_) = class {
-            offsets = vec![0.0; order.len() * CellMaps::numbers_per_cell(maps.element())];
-            let cells = offsets.par_chunks_mut(maps.element().n_nodes());
-            cells.enumerate().for_each(|(index, offsets)| {
-                let nodes = &maps.cell(order[index % order.len()] as usize)[index / order.len()..];
-                for (offset, x) in offsets.iter_mut().zip(nodes.iter().step_by(dim)) {
-                    *offset = x - nodes[0];
-                }
-            });
-        }
-        Self { coefficients, offsets }
-    }
-
     /// The mesh that this describes, where `positions` gives each of its cells' place here.
     pub fn to_maps(
         &self,

@@ -1,5 +1,7 @@
 //! Named and numbered groups of cells and of faces.
 
+use rayon::prelude::*;
+
 use crate::element::ReferenceCell;
 
 /// One side of a cell.
@@ -35,8 +37,8 @@ pub struct Boundary {
     pub faces: Vec<Face>,
 }
 
-pub fn ascending<T: Ord>(mut members: Vec<T>) -> Vec<T> {
-    members.sort_unstable();
+pub fn ascending<T: Ord + Send>(mut members: Vec<T>) -> Vec<T> {
+    members.par_sort_unstable();
     members.dedup();
     members
 }

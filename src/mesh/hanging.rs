@@ -57,7 +57,7 @@ pub(super) fn find(topology: &Topology, entities: &Entities) -> Result<Vec<Hangi
             "finer cells cover only a part of a face of cell {}",
             entities.face(coarse).cell
         );
-        require!(hanging.len() <= entities.owners.len(), "{TANGLED}");
+        require!(hanging.len() <= entities.owners().len(), "{TANGLED}");
     }
     Ok(hanging)
 }

@@ -3,10 +3,13 @@
 use rayon::prelude::*;
 
 use super::inspect::are_apart;
-use super::{CellMaps, HeldPart, Numbering};
+use super::{CellMaps, HeldPart, Numbering, parallel};
 use crate::element::{Element, Point, Scratch, padded};
 
-#[derive(Clone, Copy)]
+const NODES_PER_TASK: usize = 1 << 13;
+const MOST_RANGES: usize = 256;
+
+#[derive(Clone, Copy, Default)]
 pub struct HeldNode {
     pub node: u32,
     /// One that puts the node at `position`.
@@ -38,7 +41,7 @@ pub fn held_nodes(
         )
     };
     let tables: Vec<_> = reference.all_parts().map(tabulate).collect();
-    let on_part = |(scratch, relative): &mut (Scratch, Vec<f64>), held: &HeldPart| {
+    let add = |(scratch, relative): &mut (Scratch, Vec<f64>), held: &HeldPart, all: &mut Vec<_>| {
         let HeldPart { part, is_across_seam, shift } = *held;
         let cell = part.cell as usize;
         maps.relative_cell(cell, relative);
@@ -51,11 +54,34 @@ pub fn held_nodes(
             is_across_seam,
             position: std::array::from_fn(|d| origin[d] + padded(offset)[d] + shift[d]),
         };
-        locals.iter().copied().zip(offsets).map(held).collect::<Vec<_>>()
+        all.extend(locals.iter().copied().zip(offsets).map(held));
     };
-    let mut held: Vec<_> =
-        parts.par_iter().map_init(Default::default, on_part).flatten_iter().collect();
-    held.par_sort_by_key(|held| held.node);
-    held.dedup_by(|next, kept| next.node == kept.node && !next.is_apart_from(kept, maps));
-    held
+    let is_repeat = |next: &mut HeldNode, kept: &mut HeldNode| {
+        next.node == kept.node && !next.is_apart_from(kept, maps)
+    };
+    let distinct = |mut held: Vec<HeldNode>| {
+        held.sort_by_key(|held| held.node);
+        held.dedup_by(is_repeat);
+        held
+    };
+    // Most repeats are among near parts, and are dropped while those are in the cache.
+    let of_some = |buffers: &mut _, parts: &[HeldPart]| {
+        let mut held = Vec::new();
+        parts.iter().for_each(|part| add(buffers, part, &mut held));
+        distinct(held)
+    };
+    let per_task = NODES_PER_TASK.div_ceil(reference.n_points_on_side(element.degree() + 1));
+    let lists: Vec<_> = parts.par_chunks(per_task).map_init(Default::default, of_some).collect();
+    // Each list is ascending, so the lists are merged one range of nodes at a time.
+    let n_ranges = lists.len().clamp(1, MOST_RANGES);
+    let merge = |range: usize| {
+        let [from, to] = [range, range + 1].map(|k| k * numbering.n_nodes.div_ceil(n_ranges));
+        let mut held = Vec::new();
+        for list in &lists {
+            let before = |limit: usize| list.partition_point(|held| (held.node as usize) < limit);
+            held.extend(&list[before(from)..before(to)]);
+        }
+        distinct(held)
+    };
+    parallel::joined(&(0..n_ranges).into_par_iter().map(merge).collect::<Vec<_>>())
 }

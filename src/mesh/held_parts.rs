@@ -1,6 +1,7 @@
 //! What else a Dirichlet condition must hold where its edges and faces hang on larger ones.
 
 use foldhash::HashMap;
+use rayon::prelude::*;
 
 use super::hanging::Window;
 use super::inspect::are_apart;
@@ -21,7 +22,7 @@ impl Mesh {
     /// that is given on a piece is given on the whole.
     pub fn with_coarse_parts(&self, parts: Vec<CellPart>) -> Vec<HeldPart> {
         let mut parts: Vec<_> = parts
-            .into_iter()
+            .into_par_iter()
             .map(|part| HeldPart { part, is_across_seam: false, shift: [0.0; 3] })
             .collect();
         if !self.has_hanging_nodes() {

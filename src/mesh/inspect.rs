@@ -1,7 +1,11 @@
 //! Compares where the cells put their vertices with how they are numbered.
 
+use std::sync::atomic::Ordering::Relaxed;
+
+use rayon::prelude::*;
+
 use super::entities::Entities;
-use super::{CellMaps, Mesh, PointCloud};
+use super::{CellMaps, Mesh, PointCloud, parallel};
 use crate::element::{Patch, Point, difference, length};
 
 /// Vertices within this share of their cells' shortest edge coincide.
@@ -12,12 +16,18 @@ const APART: f64 = 1e-4;
 /// Whether two cells put one vertex in different places.
 pub(super) fn vertices_wrap(mesh: &Mesh) -> bool {
     let (maps, n) = (&mesh.maps, mesh.reference().n_corners());
-    let mut first_uses = vec![usize::MAX; mesh.topology.n_vertices];
-    let position = |index: usize| maps.corner(index / n, (index % n) as u32);
-    mesh.topology.corners.iter().enumerate().any(|(index, &vertex)| {
-        let first = &mut first_uses[vertex as usize];
-        *first = index.min(*first);
-        are_apart(maps, index / n, position(index), position(*first))
+    let corners = &mesh.topology.corners;
+    if maps.vertices_under(corners).is_some() {
+        return false;
+    }
+    let first_uses = parallel::atomics(u32::MAX, mesh.topology.n_vertices);
+    let first_use = |index: usize| &first_uses[corners[index] as usize];
+    parallel::indices(corners.len())
+        .for_each(|index| parallel::lower(first_use(index), index as u32));
+    let position = |index: u32| maps.corner((index / n as u32) as usize, index % n as u32);
+    parallel::indices(corners.len()).any(|index| {
+        let (own, first) = (index as u32, first_use(index).load(Relaxed));
+        own != first && are_apart(maps, (own / n as u32) as usize, position(own), position(first))
     })
 }
 
@@ -64,7 +74,9 @@ pub(super) fn faces_touch(maps: &CellMaps, faces: &Entities, slots: [u32; 2]) ->
 
 pub(super) fn are_apart(maps: &CellMaps, cell: usize, a: Point, b: Point) -> bool {
     let size = || maps.edge_lengths(cell).fold(0.0, f64::max);
-    a != b && length(difference(a, b)) > APART * size() + 1e3 * maps.rounding(cell)
+    let gap = length(difference(a, b));
+    // Most copies differ by rounding at most, which is told without a look at the cell.
+    gap > 64.0 * f64::EPSILON * length(a) && gap > APART * size() + 1e3 * maps.rounding(cell)
 }
 
 /// A warning if different vertices of the exterior lie in one place.
@@ -72,26 +84,33 @@ pub(super) fn unmerged_vertices(mesh: &Mesh) -> Option<String> {
     let maps = &mesh.maps;
     let sides = mesh.reference().patches(mesh.dim() - 1);
     let mut seen = vec![false; mesh.topology.n_vertices];
-    let (mut positions, mut reaches) = (Vec::new(), Vec::new());
+    let mut corners = Vec::new();
     for face in &mesh.exterior {
         let cell = face.cell as usize;
         for &corner in sides[face.side as usize].corners() {
             let vertex = mesh.topology.cell(cell)[corner as usize];
             if !std::mem::replace(&mut seen[vertex as usize], true) {
-                positions.push(maps.corner(cell, corner));
-                reaches.push(COINCIDENT * maps.edge_lengths(cell).fold(f64::INFINITY, f64::min));
+                corners.push((cell, corner));
             }
         }
     }
+    let describe = |&(cell, corner): &(usize, u32)| {
+        (
+            maps.corner(cell, corner),
+            COINCIDENT * maps.edge_lengths(cell).fold(f64::INFINITY, f64::min),
+        )
+    };
+    let (positions, reaches): (Vec<_>, Vec<_>) = corners.par_iter().map(describe).unzip();
     let cloud = PointCloud::new(&positions);
-    let mut twins = (0..positions.len()).filter(|&i| {
+    let twins = (0..positions.len()).into_par_iter().filter(|&i| {
         cloud.near(positions[i], reaches[i]).any(|(j, gap)| j < i && gap <= reaches[j])
     });
-    let position = positions[twins.next()?];
+    let twins: Vec<_> = twins.collect();
+    let position = positions[*twins.first()?];
     Some(format!(
         "{} nodes coincide with others and are not merged, such as at {:?}. The cells are not \
          joined there; merge the nodes in the mesher unless this is a crack",
-        1 + twins.count(),
+        twins.len(),
         &position[..maps.dim()]
     ))
 }

@@ -54,8 +54,7 @@ impl<'a> Locator<'a> {
     pub fn new(maps: &'a CellMaps, cells: Vec<u32>) -> Self {
         let (element, reference) = (maps.element(), maps.reference());
         let (nodes, linear) = (element.nodes(), element.of_degree(1));
-        let samples: Vec<_> = (0..=256).map(|i| f64::from(i) / 256.0).collect();
-        let overshoot = element.values_at(&reference.points(&samples)).norm();
+        let overshoot = element.values_at(&element.dense_points()).norm();
         let straighten = element.values_at(&linear.nodes()).then(&linear.values_at(&nodes));
         // A cell strays from the box of its corners no further than its nodes stray from a
         // straight cell's, times the Lebesgue constant.

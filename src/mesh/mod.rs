@@ -6,6 +6,7 @@ mod build;
 mod cell_maps;
 mod cell_names;
 mod cell_part;
+mod disjoint_sets;
 mod entities;
 mod face_finder;
 mod faces;
@@ -17,6 +18,8 @@ mod hanging_nodes;
 mod held_nodes;
 mod held_parts;
 mod inspect;
+mod matches;
+pub mod parallel;
 
 mod locate;
 mod node_links;
@@ -43,13 +46,15 @@ pub use build::{FaceGroup, FaceMembers, MeshParts};
 pub use cell_maps::{CellMaps, CellNodes};
 pub use cell_names::CellNames;
 pub use cell_part::CellPart;
+pub use disjoint_sets::DisjointSets;
 pub use faces::{face_sample_width, sample_faces};
-pub use geometry::{Geometry, GeometryClass};
+pub use geometry::{Geometry, GeometryClass, Polynomials};
 pub use groups::{Boundary, Face, Region, ascending};
 pub use hanging_nodes::HangingNode;
 pub use held_nodes::{HeldNode, held_nodes};
 pub use held_parts::HeldPart;
 pub use locate::{CellPlace, locate, try_locate};
+pub use matches::Matches;
 pub use node_links::NodeLink;
 pub use node_numbers::require_32_bits;
 pub use numbering::Numbering;
@@ -87,6 +92,10 @@ pub struct Mesh {
     boundaries: Vec<Boundary>,
     supports: Vec<Support>,
     names: CellNames,
+    /// The box whose cells and vertices these are, wherever they have moved.
+    lattice: Option<BoxMesh>,
+    /// Its cells are known to form one body.
+    is_connected: bool,
     wraps: bool,
     rotated: bool,
     warnings: Vec<String>,
@@ -128,6 +137,7 @@ impl Mesh {
             boundaries: self.boundaries.clone(),
             supports: self.supports.clone(),
             names: self.names.clone(),
+            lattice: self.lattice.clone(),
             warnings: self.warnings.clone(),
             unread: self.unread.clone(),
             ..*self
@@ -161,8 +171,13 @@ impl Mesh {
     }
 
     /// The faces with a cell on one side only, ascending. Hanging faces and seams have two.
-    pub fn exterior_faces(&self) -> Vec<Face> {
-        self.exterior.clone()
+    pub fn exterior_faces(&self) -> &[Face] {
+        &self.exterior
+    }
+
+    /// Whether its cells are known to form one body.
+    pub fn is_connected(&self) -> bool {
+        self.is_connected
     }
 
     pub fn has_hanging_nodes(&self) -> bool {

@@ -1,111 +1,182 @@
 //! Numbers the nodes of the continuous functions of one degree.
+//!
+//! The cells are taken along a Morton curve, and each vertex, edge, face and cell gets consecutive
+//! numbers when a cell first touches it. So near nodes have near numbers.
+
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use rayon::prelude::*;
 
 use super::entities::Entities;
-use crate::element::{Element, Patch};
-
 use super::points::morton_order;
 use super::topology::Topology;
-use super::{Mesh, Numbering};
-use crate::element::MAX_DEGREE;
+use super::{Mesh, Numbering, parallel};
+use crate::element::{Element, MAX_DEGREE, Patch, SubEntity};
 use crate::error::{Error, Result, require_in};
 
-const UNNUMBERED: u32 = u32::MAX;
+/// One vertex, edge or face of the reference cell that has nodes inside it.
+struct NodeSlot {
+    corners: Patch,
+    /// Those nodes, for each order of the corners that a neighbour may agree on.
+    nodes: Vec<(Patch, Vec<usize>)>,
+}
+
+impl NodeSlot {
+    fn new(element: &Element, part: SubEntity) -> Self {
+        let (corners, inside) = (part.patch(), element.trace(part).inner_nodes());
+        let nodes_under = |order: Patch| {
+            let all = element.nodes_between(order.pick(corners.corners()));
+            (order, inside.iter().map(|&k| all[k]).collect())
+        };
+        Self { corners, nodes: corners.possible_orders().into_iter().map(nodes_under).collect() }
+    }
+
+    fn n_nodes(&self) -> usize {
+        self.nodes[0].1.len()
+    }
+
+    #[inline]
+    fn nodes_in(&self, topology: &Topology, cell: usize) -> &[usize] {
+        if self.n_nodes() == 1 {
+            return &self.nodes[0].1;
+        }
+        let order =
+            topology.seams.original(self.corners.pick(topology.cell(cell))).standard_order();
+        &self.nodes.iter().find(|(own, _)| *own == order).expect("all orders are listed").1
+    }
+}
 
 /// The parts of one dimension of all cells.
-struct Stratum {
-    parts: &'static [Patch],
-    owners: Vec<u32>,
-    /// The first number of the nodes inside each owner.
-    firsts: Vec<u32>,
+struct Stratum<'a> {
+    topology: &'a Topology,
+    slots: Vec<NodeSlot>,
+    /// For each cell and slot, the entity there. Vertices need none, as they have numbers.
+    entities: Option<Vec<u32>>,
+    /// For each entity, at first when it is first touched, and in the end its first node.
+    marks: Vec<AtomicU32>,
+}
+
+impl<'a> Stratum<'a> {
+    fn new(topology: &'a Topology, element: &Element, dim: usize) -> Self {
+        let slots = topology.reference.parts(dim).iter().map(|&part| NodeSlot::new(element, part));
+        let entities = (dim > 0).then(|| Entities::new(topology, dim).into_owners());
+        let count = entities.as_ref().map_or(topology.n_vertices, Vec::len);
+        Self {
+            topology,
+            slots: slots.collect(),
+            entities,
+            marks: parallel::atomics(u32::MAX, count),
+        }
+    }
+
+    /// Visits a cell's slots, each with its number and the mark of its entity.
+    #[inline]
+    fn visit(&self, cell: usize, mut visit: impl FnMut(usize, &NodeSlot, &AtomicU32)) {
+        let (n, seams) = (self.slots.len(), &self.topology.seams);
+        let own = &self.entities.as_ref().unwrap_or(&self.topology.corners)[cell * n..][..n];
+        let has_copies = self.entities.is_none() && !seams.is_empty();
+        for (k, (slot, &entity)) in self.slots.iter().zip(own).enumerate() {
+            let entity =
+                if has_copies { seams.original(Patch::new([entity])).least() } else { entity };
+            visit(k, slot, &self.marks[entity as usize]);
+        }
+    }
+
+    /// For each cell in `order`, a bit for each slot at which it is the first to touch an entity.
+    fn first_touches(&self, order: &[u32]) -> Vec<u16> {
+        let time = |rank: usize, k: usize| (rank * self.slots.len() + k) as u32;
+        parallel::indices(order.len()).for_each(|rank| {
+            self.visit(order[rank] as usize, |k, _, mark| parallel::lower(mark, time(rank, k)));
+        });
+        let touches = |rank: usize| {
+            let mut bits = 0;
+            self.visit(order[rank] as usize, |k, _, mark| {
+                bits |= u16::from(mark.load(Relaxed) == time(rank, k)) << k;
+            });
+            bits
+        };
+        parallel::indices(order.len()).map(touches).collect()
+    }
+
+    fn n_nodes_at(&self, bits: u16) -> usize {
+        self.slots
+            .iter()
+            .enumerate()
+            .map(|(k, slot)| usize::from(bits >> k & 1) * slot.n_nodes())
+            .sum()
+    }
 }
 
 impl Mesh {
     /// About the most host memory that numbering its nodes takes, so that a caller can refuse first.
     pub fn bytes_for_space(&self, degree: usize) -> u64 {
+        match self.lattice {
+            Some(_) => {
+                (4 * self.n_cells() * self.reference().n_points(degree.min(MAX_DEGREE) + 1)) as u64
+            }
+            None => self.bytes_to_number_nodes(degree),
+        }
+    }
+
+    /// Likewise for a numbering that follows no lattice, as that of a file.
+    pub fn bytes_to_number_nodes(&self, degree: usize) -> u64 {
         let (reference, n) = (self.reference(), degree.min(MAX_DEGREE) + 1);
         // Each weight has a column, in vectors that double as they grow.
         let rows = (1..self.dim()).zip(&self.hanging).map(|(part_dim, all)| {
             36 * all.len() * reference.patches(part_dim)[0].reference().n_points(n).pow(2)
         });
-        let per_cell = 5 * reference.n_points(n) + 12 * reference.all_parts().count();
-        (self.maps.n_cells() * per_cell + 4 * self.topology.n_vertices + rows.sum::<usize>()) as u64
+        let slots = if degree == 1 { 0 } else { reference.all_parts().count() };
+        let per_cell = 32 + 8 * slots + 5 * reference.n_points(n);
+        (self.n_cells() * per_cell + 8 * self.topology.n_vertices + rows.sum::<usize>()) as u64
     }
 
     /// The continuous functions of one degree, in the Gauss-Lobatto basis.
     pub fn numbering(&self, degree: usize) -> Result<Numbering> {
         require_in("degree", degree, 1..=MAX_DEGREE)?;
-        self.number_nodes(&self.topology, degree)
+        let Some(lattice) = &self.lattice else { return self.number_nodes(&self.topology, degree) };
+        require_32_bits(lattice.n_nodes(degree) as usize, "nodes", degree)?;
+        Ok(lattice.numbering_beside(Some(&self.topology.corners), degree))
     }
 
     pub(super) fn number_nodes(&self, topology: &Topology, degree: usize) -> Result<Numbering> {
-        let dim = self.maps.dim();
-        let layer = |part_dim| {
-            let Entities { parts, owners, .. } = Entities::new(topology, part_dim);
-            Stratum { parts, firsts: vec![UNNUMBERED; owners.len()], owners }
-        };
-        let mut layers: Vec<_> = (0..if degree == 1 { 1 } else { dim }).map(layer).collect();
-        let (cell_firsts, n_nodes) = self.first_numbers(degree, &mut layers)?;
-
         let element = self.maps.element().of_degree(degree);
-        let (nodes_per_cell, inner) = (element.n_nodes(), element.inner_nodes());
-        let mut table = vec![0; cell_firsts.len() * nodes_per_cell];
-        table.par_chunks_mut(nodes_per_cell).enumerate().for_each_init(
-            foldhash::HashMap::default,
-            |known, (cell, nodes)| {
-                for Stratum { parts, owners, firsts } in &layers {
-                    for (part, &owner) in parts.iter().zip(&owners[cell * parts.len()..]) {
-                        let patch = topology.seams.original(part.pick(topology.cell(cell)));
+        let (inner, order) = (element.inner_nodes(), morton_order(&self.maps));
+        let dims = 0..if degree == 1 { 1 } else { self.dim() };
+        let strata: Vec<_> = dims.map(|dim| Stratum::new(topology, &element, dim)).collect();
+        let touches: Vec<_> = strata.iter().map(|stratum| stratum.first_touches(&order)).collect();
 
-                        let corners = patch.standard_order().pick(part.corners());
-                        let inside = known.entry(corners).or_insert_with(|| {
-                            let all = element.nodes_between(corners);
-                            let own = Element::lobatto(corners.reference(), degree).inner_nodes();
-                            own.into_iter().map(|k| all[k]).collect::<Vec<_>>()
-                        });
-                        inside
-                            .iter()
-                            .zip(firsts[owner as usize]..)
-                            .for_each(|(&node, k)| nodes[node] = k);
-                    }
-                }
-                inner
-                    .iter()
-                    .zip(cell_firsts[cell]..)
-                    .for_each(|(&node, number)| nodes[node] = number);
-            },
-        );
-        Ok(Numbering { n_nodes, nodes_per_cell, table })
-    }
-
-    /// Gives each part its numbers when a cell first touches it. Returns the first number inside
-    /// each cell, and the count.
-    fn first_numbers(&self, degree: usize, layers: &mut [Stratum]) -> Result<(Vec<u32>, usize)> {
-        let mut cell_firsts = vec![0; self.maps.n_cells()];
-        let mut n_nodes = 0;
-        let reference = self.reference();
-        let count = |dim| {
-            Element::lobatto(reference.reference_of(reference.parts(dim)[0]), degree)
-                .inner_nodes()
-                .len()
+        let n_new = |rank: usize| {
+            let shared = strata.iter().zip(&touches).map(|(own, bits)| own.n_nodes_at(bits[rank]));
+            (shared.sum::<usize>() + inner.len()) as u32
         };
-        let counts: Vec<_> = (0..=self.dim()).map(count).collect();
-        for cell in morton_order(&self.maps).into_iter().map(|cell| cell as usize) {
-            for (part_dim, Stratum { parts, owners, firsts }) in layers.iter_mut().enumerate() {
-                let n_inside = counts[part_dim];
-                for &owner in &owners[cell * parts.len()..][..parts.len()] {
-                    if firsts[owner as usize] == UNNUMBERED {
-                        firsts[owner as usize] = n_nodes as u32;
-                        n_nodes += n_inside;
-                    }
-                }
-            }
-            cell_firsts[cell] = n_nodes as u32;
-            n_nodes += counts[self.dim()];
-        }
+        let mut firsts: Vec<_> = parallel::indices(order.len()).map(n_new).collect();
+        let n_nodes = parallel::sum_up(&mut firsts);
         require_32_bits(n_nodes, "nodes", degree)?;
-        Ok((cell_firsts, n_nodes))
+
+        let inner_firsts = parallel::atomics(0, order.len());
+        parallel::indices(order.len()).for_each(|rank| {
+            let (cell, mut next) = (order[rank] as usize, firsts[rank]);
+            for (stratum, bits) in strata.iter().zip(&touches) {
+                stratum.visit(cell, |k, slot, mark| {
+                    if bits[rank] >> k & 1 == 1 {
+                        mark.store(next, Relaxed);
+                        next += slot.n_nodes() as u32;
+                    }
+                });
+            }
+            inner_firsts[cell].store(next, Relaxed);
+        });
+
+        let table = parallel::rows(order.len(), element.n_nodes(), |cell, nodes| {
+            let mut number = |locals: &[usize], first: &AtomicU32| {
+                locals.iter().zip(first.load(Relaxed)..).for_each(|(&local, k)| nodes[local] = k);
+            };
+            for stratum in &strata {
+                stratum.visit(cell, |_, slot, mark| number(slot.nodes_in(topology, cell), mark));
+            }
+            number(&inner, &inner_firsts[cell]);
+        });
+        Ok(Numbering { n_nodes, nodes_per_cell: element.n_nodes(), table: table.into() })
     }
 }
 

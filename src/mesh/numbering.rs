@@ -1,10 +1,11 @@
 //! Which global node each node of a cell is.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use rayon::prelude::*;
 
-use super::CellMaps;
+use super::{CellMaps, parallel};
 use crate::element::{Element, Scratch};
 use crate::error::{Result, invalid};
 
@@ -17,13 +18,13 @@ pub struct Numbering {
     pub n_nodes: usize,
     pub nodes_per_cell: usize,
     /// `[cell][node]`
-    pub table: Vec<u32>,
+    pub table: Arc<Vec<u32>>,
 }
 
 impl Numbering {
     pub fn new(n_nodes: usize, nodes_per_cell: usize, table: Vec<u32>) -> Result<Self> {
         match table.par_iter().position_first(|&node| node as usize >= n_nodes) {
-            None => Ok(Self { n_nodes, nodes_per_cell, table }),
+            None => Ok(Self { n_nodes, nodes_per_cell, table: table.into() }),
             Some(index) => Err(invalid!(
                 "cell_dofs[{index}] (node {} of cell {}) is {}; it must be below n_dofs = {n_nodes}",
                 index % nodes_per_cell,
@@ -37,6 +38,7 @@ impl Numbering {
         self.table.len() / self.nodes_per_cell
     }
 
+    #[inline]
     pub fn cell(&self, cell: usize) -> &[u32] {
         &self.table[cell * self.nodes_per_cell..][..self.nodes_per_cell]
     }
@@ -44,22 +46,34 @@ impl Numbering {
     /// The cells in an order that walks through a vector from front to back, so that cells which
     /// run at the same time touch the same cache lines.
     pub fn locality_order(&self) -> Vec<u32> {
-        let cells = self.table.par_chunks(self.nodes_per_cell).enumerate();
-        let last_node = |nodes: &[u32]| nodes.iter().copied().max();
-        let mut keys: Vec<_> = cells.map(|(cell, nodes)| (last_node(nodes), cell as u32)).collect();
+        let last_node = |cell| self.cell(cell).iter().fold(0, |last, &node| node.max(last));
+        let cells = || parallel::indices(self.n_cells());
+        let mut order: Vec<_> = cells().map(last_node).collect();
+        if parallel::is_sorted(&order) {
+            order.par_iter_mut().zip(cells()).for_each(|(entry, cell)| *entry = cell as u32);
+            return order;
+        }
+        let mut keys: Vec<_> =
+            cells().map(|cell| u64::from(order[cell]) << 32 | cell as u64).collect();
         keys.par_sort_unstable();
-        keys.into_par_iter().map(|(_, cell)| cell).collect()
+        order.par_iter_mut().zip(keys).for_each(|(entry, key)| *entry = key as u32);
+        order
     }
 
-    /// The table of the cells that `order` lists.
-    pub fn reordered(self, order: &[u32]) -> Self {
-        if order.is_sorted() {
-            return self;
+    /// The table of all cells in another order.
+    pub fn reordered(&self, order: &[u32]) -> Self {
+        if parallel::is_sorted(order) {
+            self.clone()
+        } else {
+            self.picked(order.len(), |k| order[k])
         }
-        let mut table = vec![0; self.table.len()];
-        let cells = table.par_chunks_mut(self.nodes_per_cell).zip(order);
-        cells.for_each(|(nodes, &cell)| nodes.copy_from_slice(self.cell(cell as usize)));
-        Self { table, ..self }
+    }
+
+    /// The table of `count` cells.
+    pub fn picked(&self, count: usize, cell_of: impl Fn(usize) -> u32 + Sync) -> Self {
+        let copy =
+            |k: usize, nodes: &mut [u32]| nodes.copy_from_slice(self.cell(cell_of(k) as usize));
+        Self { table: parallel::rows(count, self.nodes_per_cell, copy).into(), ..*self }
     }
 
     /// Whether any cell lists a node twice, as one that is periodic with itself does.

@@ -15,13 +15,18 @@ pub(super) fn turn_mirrored_cells(maps: &mut CellMaps, topology: &mut Topology) 
     let at_centre = maps.element().at(maps.reference().centre());
     let volume = |cell| determinant(maps.evaluate(cell, &at_centre).1);
     let volumes: Vec<_> = (0..maps.n_cells()).into_par_iter().map(volume).collect();
-    if !volumes.iter().any(|&volume| volume < 0.0) {
+    if !volumes.par_iter().any(|&volume| volume < 0.0) {
         return;
     }
     let mirrored = find_mirrored(topology, &volumes);
+    let shares_vertices = maps.vertices_under(&topology.corners).is_some();
     let images = maps.element().of_degree(1).mirrored_nodes();
     let cells = Arc::make_mut(&mut topology.corners).par_chunks_mut(images.len()).zip(&mirrored);
     cells.filter(|(_, mirrored)| **mirrored).for_each(|(corners, _)| reflect(corners, &images, 1));
+    if shares_vertices {
+        *maps = maps.with_corners(topology.corners.clone());
+        return;
+    }
     let images = maps.element().mirrored_nodes();
     *maps = CellMaps::from_fn(maps.element().clone(), mirrored.len(), |(), cell, nodes| {
         nodes.copy_from_slice(&maps.cell(cell));
@@ -41,7 +46,7 @@ fn reflect<T>(values: &mut [T], images: &[usize], width: usize) {
 fn find_mirrored(topology: &Topology, volumes: &[f64]) -> Vec<bool> {
     let faces = Entities::faces(topology);
     let n_sides = faces.parts.len();
-    let mut opposite: Vec<_> = (0..faces.owners.len() as u32).collect();
+    let mut opposite: Vec<_> = (0..faces.owners().len() as u32).collect();
     for slots in faces.groups() {
         if let [a, b] = *slots {
             (opposite[a as usize], opposite[b as usize]) = (b, a);

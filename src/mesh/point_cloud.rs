@@ -1,5 +1,7 @@
 //! Finds the points that all but coincide with a given one.
 
+use rayon::prelude::*;
+
 use crate::element::{Point, difference, length};
 
 /// A direction, of length below one, along which no usual mesh has points side by side.
@@ -19,8 +21,9 @@ fn along(point: Point) -> f64 {
 
 impl<'a> PointCloud<'a> {
     pub fn new(points: &'a [Point]) -> Self {
-        let mut sorted: Vec<_> = points.iter().copied().map(along).zip(0..).collect();
-        sorted.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let mut sorted: Vec<_> =
+            points.par_iter().copied().map(along).zip(0..points.len()).collect();
+        sorted.par_sort_by(|a, b| a.0.total_cmp(&b.0));
         Self { points, sorted }
     }
 

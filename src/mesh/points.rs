@@ -50,15 +50,18 @@ pub(super) fn morton_order_of(
         cells().map(|cell| Bounds::at(centre(cell))).reduce(|| Bounds::EMPTY, Bounds::union);
     let extent = difference(bounds.upper, bounds.lower).into_iter().fold(0.0, f64::max);
     let bits = 63 / dim;
+    // Each byte's bits, with room between them for those of the other directions.
+    let spread: [u64; 256] =
+        std::array::from_fn(|byte| (0..8).map(|k| (byte as u64 >> k & 1) << (k * dim)).sum());
     let key = |cell| {
         let offset = difference(centre(cell), bounds.lower);
         let steps = offset.map(|x| (x / extent * ((1u64 << bits) - 1) as f64) as u64);
-        let level = |key, bit| steps[..dim].iter().rfold(key, |key, x| key << 1 | x >> bit & 1);
-        (0..bits).rfold(0u64, level)
+        let bytes = (0..dim).flat_map(|d| (0..bits.div_ceil(8)).map(move |byte| (d, 8 * byte)));
+        bytes.fold(0, |key, (d, k)| key | spread[(steps[d] >> k & 255) as usize] << (k * dim + d))
     };
     let mut keyed: Vec<_> = cells().map(|cell| (key(cell), cell as u32)).collect();
     keyed.par_sort_unstable();
-    keyed.into_iter().map(|(_, cell)| cell).collect()
+    keyed.into_par_iter().map(|(_, cell)| cell).collect()
 }
 
 /// A box along the axes.

@@ -1,9 +1,11 @@
 //! Halves cells along every direction.
 
+use rayon::prelude::*;
+
 use super::entities::Entities;
 use super::groups::ascending;
 use super::topology::Topology;
-use super::{Boundary, CellMaps, CellPart, Face, Mesh, Region, Support, build, hanging};
+use super::{Boundary, CellMaps, CellPart, Face, Mesh, Region, Support, build, hanging, parallel};
 use crate::error::{Result, invalid};
 
 impl Mesh {
@@ -59,6 +61,7 @@ impl Mesh {
             supports: self.supports.iter().map(support).collect(),
             names: self.names.inherited(marked.iter().map(n_children)),
             unread: self.unread.clone(),
+            is_connected: self.is_connected,
             wraps: self.wraps,
             rotated: self.rotated,
             warnings: self.warnings.clone(),
@@ -72,7 +75,9 @@ impl Mesh {
         let n_split = cells.map_or(n_cells, |cells| n_cells.min(cells.len()));
         let may_hang = cells.is_some() || !self.topology.midpoints.is_empty();
         let per_corner = if may_hang { 128 } else { 32 };
-        let per_cell = self.bytes().div_ceil(n_cells) + per_corner * reference.n_corners();
+        let per_cell = self.bytes().div_ceil(n_cells)
+            + 8 * CellMaps::numbers_per_cell(self.maps.element())
+            + per_corner * reference.n_corners();
         (n_cells + n_split * (reference.children().len() - 1)) as u64 * per_cell as u64
     }
 
@@ -102,6 +107,12 @@ impl Mesh {
 
     fn refined_topology(&self, marked: &[bool]) -> Result<Topology> {
         let old = &self.topology;
+        if old.midpoints.is_empty()
+            && old.seams.is_empty()
+            && marked.par_iter().all(|&marked| marked)
+        {
+            return self.uniformly_refined_topology();
+        }
         let (mut topology, mut corners) = (old.clone(), Vec::new());
         for (cell, &marked) in marked.iter().enumerate() {
             let own = old.cell(cell);
@@ -121,6 +132,18 @@ impl Mesh {
         });
         hanging::complete_centres(&mut topology, &coarse_faces.collect::<Vec<_>>())?;
         Ok(topology)
+    }
+
+    /// Where nothing hangs, the children's vertices are the nodes of degree two.
+    fn uniformly_refined_topology(&self) -> Result<Topology> {
+        let (reference, quadratic) = (self.reference(), self.maps.element().of_degree(2));
+        let centre = |&part| quadratic.nodes_on(part)[quadratic.trace(part).inner_nodes()[0]];
+        let locals: Vec<_> = reference.children().iter().flatten().map(centre).collect();
+        let nodes = self.number_nodes(&self.topology, 2)?;
+        let corners = parallel::rows(self.n_cells(), locals.len(), |cell, corners| {
+            corners.iter_mut().zip(&locals).for_each(|(vertex, &k)| *vertex = nodes.cell(cell)[k]);
+        });
+        Ok(Topology::new(reference, nodes.n_nodes, corners.into()))
     }
 
     /// `firsts` has each cell's first child, and then the number of children.

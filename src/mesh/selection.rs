@@ -1,6 +1,7 @@
 //! Turns the names and numbers that a user gives into cells, faces, and parts to hold.
 
 use foldhash::HashSet;
+use rayon::prelude::*;
 
 use super::group_index::{GroupIndex, Key, Title, choices};
 use super::{CellPart, Face, Mesh, Support, SupportKind, ascending};
@@ -86,7 +87,7 @@ impl Mesh {
             );
             held.extend(found);
         }
-        let faces = self.faces_of(on_faces)?.into_iter();
+        let faces = self.faces_of(on_faces)?.into_par_iter();
         let mut parts: Vec<_> =
             faces.map(|face| CellPart::of_face(face, self.reference())).collect();
         for place in ascending(held.into_iter().collect()) {

@@ -4,7 +4,9 @@ use rayon::prelude::*;
 
 use super::locate::Locator;
 use super::topology::Topology;
-use super::{Face, GeometryClass, Mesh, face_sample_width, find_inverted, sample_faces};
+use super::{
+    DisjointSets, Face, GeometryClass, Mesh, face_sample_width, find_inverted, sample_faces,
+};
 use crate::element::{Point, dot, padded};
 
 /// A gap below this share of a cell's shortest edge is none.
@@ -15,10 +17,9 @@ const OPPOSED: f64 = -0.5;
 const MAX_CANDIDATES: usize = 64;
 
 /// A warning if an exterior face lies against or inside another cell.
-pub(super) fn warning(mesh: &Mesh) -> Option<String> {
+pub(super) fn warning(mesh: &Mesh, bodies: &[u32]) -> Option<String> {
     let (maps, dim, faces) = (&mesh.maps, mesh.dim(), &mesh.exterior);
-    let bodies = bodies(&mesh.topology);
-    let is_one_body = bodies.iter().all(|&body| body == bodies[0]);
+    let is_one_body = mesh.is_connected;
     // One body can reach into itself only through its skin.
     let mut cells: Vec<_> = if is_one_body {
         faces.iter().map(|face| face.cell).collect()
@@ -72,23 +73,8 @@ pub(super) fn warning(mesh: &Mesh) -> Option<String> {
 }
 
 /// For each cell, a number that it shares with those that vertices connect it to.
-fn bodies(topology: &Topology) -> Vec<u32> {
-    fn root(parents: &mut [u32], mut vertex: u32) -> u32 {
-        while parents[vertex as usize] != vertex {
-            parents[vertex as usize] = parents[parents[vertex as usize] as usize];
-            vertex = parents[vertex as usize];
-        }
-        vertex
-    }
-    let mut parents: Vec<_> = (0..topology.n_vertices as u32).collect();
-    let cells = || topology.corners.chunks(topology.reference.n_corners());
-    for corners in cells() {
-        let mut least = root(&mut parents, corners[0]);
-        for &corner in &corners[1..] {
-            let other = root(&mut parents, corner);
-            parents[least.max(other) as usize] = least.min(other);
-            least = least.min(other);
-        }
-    }
-    cells().map(|corners| root(&mut parents, corners[0])).collect()
+pub(super) fn bodies(topology: &Topology) -> Vec<u32> {
+    let n_corners = topology.reference.n_corners();
+    let sets = DisjointSets::of_rows(topology.n_vertices, &topology.corners, n_corners);
+    topology.corners.par_chunks(n_corners).map(|corners| sets.root(corners[0])).collect()
 }

@@ -3,7 +3,9 @@
 use rayon::prelude::*;
 
 use super::{CellMaps, CellNames, GeometryClass};
-use crate::element::{Gradients, Point, PointSet, Scratch, determinant, dot};
+use crate::element::{
+    Gradients, MAX_CORNERS, Point, PointSet, Scratch, Tabulation, determinant, dot,
+};
 use crate::error::{Error, Result, invalid};
 
 /// A determinant below this share of the cell's largest is zero to rounding.
@@ -60,8 +62,9 @@ pub fn find_inverted(
     let lattice = Sampler::new(maps, sampled.line());
     let rule = Sampler::new(maps, points);
     let to_bernstein = (class.degree() <= 2).then(|| sampled.to_bernstein());
+    let screen = Screen::new(maps);
     let check = |samples: &mut Samples, cell| {
-        if maps.degree() == 1 && is_plainly_valid(maps, cell) {
+        if screen.passes(samples, cell) {
             return None;
         }
         maps.relative_cell(cell, &mut samples.relative);
@@ -83,10 +86,52 @@ pub fn find_inverted(
     cells.map_init(Samples::default, check).find_map_first(|fault| fault)
 }
 
-/// Most straight cells pass this, and it is quick.
-fn is_plainly_valid(maps: &CellMaps, cell: usize) -> bool {
-    let [least, most] = maps.reference().determinant_range(&maps.cell(cell));
-    least > ZERO_SHARE * most && is_usable(least) && is_usable(most)
+/// A quick test that most cells pass: det J of the straight cell on the same corners is further
+/// above zero than the nodes' distance from that cell could take it down.
+struct Screen<'a> {
+    maps: &'a CellMaps,
+    from_corners: Tabulation,
+    /// The most that moving the nodes by up to one changes an entry of J.
+    sensitivity: f64,
+}
+
+impl<'a> Screen<'a> {
+    fn new(maps: &'a CellMaps) -> Self {
+        let element = maps.element();
+        let from_corners = element.of_degree(1).values_at(&element.nodes());
+        Self {
+            maps,
+            from_corners,
+            sensitivity: 1.1 * element.gradients_at(&element.dense_points()).norm(),
+        }
+    }
+
+    fn passes(&self, samples: &mut Samples, cell: usize) -> bool {
+        let [least, most] = match self.maps.degree() {
+            1 => self.maps.reference().determinant_range(&self.maps.cell(cell)),
+            _ => self.curved_range(samples, cell),
+        };
+        least > ZERO_SHARE * most && is_usable(least) && is_usable(most)
+    }
+
+    fn curved_range(&self, samples: &mut Samples, cell: usize) -> [f64; 2] {
+        let (element, dim) = (self.maps.element(), self.maps.dim());
+        self.maps.relative_cell(cell, &mut samples.relative);
+        let mut corners = [0.0; 3 * MAX_CORNERS];
+        for (corner, node) in corners.chunks_exact_mut(dim).zip(element.corner_nodes()) {
+            corner.copy_from_slice(&samples.relative[node * dim..][..dim]);
+        }
+        let corners = &corners[..element.corner_nodes().len() * dim];
+        let straight = self.from_corners.apply(&mut samples.scratch[0], corners, dim);
+        let larger = |most: f64, x: f64| if x.abs() > most { x.abs() } else { most };
+        let bulge = samples.relative.iter().zip(straight).map(|(x, y)| x - y).fold(0.0, larger);
+        // Bounds on the lengths of a straight tangent and of its change.
+        let tangent = 2.0 * 3f64.sqrt() * corners.iter().copied().fold(0.0, larger);
+        let change = 3f64.sqrt() * self.sensitivity * bulge;
+        let margin = dim as f64 * change * (tangent + change).powi(dim as i32 - 1);
+        let [least, most] = element.reference().determinant_range(corners);
+        [least - margin, most + margin]
+    }
 }
 
 /// Both a determinant and its reciprocal must stay clear of overflow.

@@ -48,7 +48,7 @@ impl Mesh {
     }
 
     fn has_the_parts_of(&self, other: &Topology) -> bool {
-        let owners = |topology, part_dim| Entities::new(topology, part_dim).owners;
+        let owners = |topology, part_dim| Entities::new(topology, part_dim).into_owners();
         !other.corners.chunks(other.reference.n_corners()).any(build::repeats_a_vertex)
             && (1..other.dim()).all(|dim| owners(other, dim) == owners(&self.topology, dim))
     }

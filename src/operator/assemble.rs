@@ -117,7 +117,7 @@ impl BoundOperator<'_> {
             (setup.layout, &setup.constraints.host, setup.layout.n_entries());
         let mut terms = Vec::new();
         for bound in &self.terms {
-            let numbering = bound.term.place().domain.items.numbering(setup)?;
+            let numbering = bound.term.place().domain.items.numbering.clone();
             crate::error::require!(
                 numbering.table.len() <= u32::MAX as usize,
                 "the mesh is too large for multigrid"

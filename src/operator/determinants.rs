@@ -109,7 +109,7 @@ impl Validity {
             .then(|| Filter::new(setup, points, Basis::to_bernstein(points)));
         Ok(Self {
             setup: setup.clone(),
-            numbering: setup.client_numbering()?,
+            numbering: setup.client_numbering(),
             filter: filter.transpose()?,
         })
     }

@@ -78,8 +78,8 @@ impl Workplace {
             let _host = setup
                 .queue
                 .host_bytes
-                .reserve((2 * items.table.bytes() + 16 * constraints.bytes()) as u128)?;
-            let (numbering, allowed) = (items.numbering(setup)?, setup.max_constraint_weights);
+                .reserve((items.table.bytes() + 16 * constraints.bytes()) as u128)?;
+            let (numbering, allowed) = (items.numbering.clone(), setup.max_constraint_weights);
             let probes = find_probes(&numbering, setup.layout, constraints, items.repeated_nodes, allowed).ok_or_else(|| {
                 Error::TooLarge(format!("the constraints put more than the {allowed} weights allowed on the cells' nodes"))
             })?;

@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use super::diagonal::ProbeBatch;
-use super::faces::{FaceReading, Faces};
+use super::faces::{FaceReading, Faces, nodes_on_faces};
 use super::geometry::CellGeometry;
 use crate::backend::{Buffer, FieldArgs, Mapping, NodeSource, VectorLayout};
 use crate::element::{Basis, Quadrature, ReferenceCell};
@@ -49,17 +49,15 @@ impl FieldNodes {
 }
 
 impl Domain {
-    /// Items that have these `maps`, and the nodes of `space` that `table` lists.
+    /// Items that have these `maps`, and some nodes of `space`.
     pub fn of_items(
         space: &Space,
         coverage: Coverage,
         maps: &CellMaps,
-        table: Vec<u32>,
+        numbering: Numbering,
         rule: Quadrature,
     ) -> Result<Self> {
         let queue = &space.queue;
-        let nodes_per_cell = table.len() / maps.n_cells();
-        let numbering = Numbering { n_nodes: space.layout.n_nodes, nodes_per_cell, table };
         let assembly =
             if space.colours().is_some() { Assembly::Colouring } else { Assembly::Atomics };
         let schedule = Schedule::new(
@@ -74,7 +72,7 @@ impl Domain {
             reference: maps.reference(),
             rule: rule.into(),
             geometry: CellGeometry::unchecked(queue, maps, &schedule.order)?.into(),
-            items: Items::new(queue, schedule, numbering)?.into(),
+            items: Items::new(queue, schedule, numbering, space.items.repeated_nodes)?.into(),
             mapping: None,
             probes: Arc::default(),
         })
@@ -129,21 +127,15 @@ impl Domain {
         if Arc::ptr_eq(&space.items.schedule, &self.items.schedule) {
             return Ok(FieldNodes { table: space.items.table.clone(), layout });
         }
-        let bytes = 2 * space.items.bytes() + 4 * self.items.count() * space.items.nodes_per_item();
+        let bytes =
+            space.items.order.bytes() + 8 * self.items.count() * space.items.nodes_per_item();
         let _host = space.queue.host_bytes.reserve(bytes as u128)?;
-        let whole = space.client_numbering()?;
-        let (mut table, side_nodes) = (Vec::new(), space.element.side_nodes());
-        for &item in &self.items.schedule.order {
-            let nodes = whole.cell(self.client_cell(item) as usize);
-            match self.traces() {
-                Some(faces) => {
-                    let on_face = &side_nodes[usize::from(faces[item as usize].side)];
-                    table.extend(on_face.iter().map(|&local| nodes[local]));
-                }
-                None => table.extend(nodes),
-            }
-        }
-        Ok(FieldNodes { table: space.queue.upload(&table)?.into(), layout })
+        let order = &self.items.schedule.order;
+        let numbering = match self.traces() {
+            Some(faces) => nodes_on_faces(space, order.len(), |k| faces[order[k] as usize]),
+            None => space.items.nodes_of(order.len(), |k| self.client_cell(order[k])),
+        };
+        Ok(FieldNodes { table: space.queue.upload(&numbering.table)?.into(), layout })
     }
 
     pub fn device_bytes(&self) -> usize {

@@ -8,7 +8,8 @@ use crate::backend::{ArraySpec, Buffer, ElementType, Layout};
 use crate::element::hypercube::side_place;
 use crate::element::{MAX_POINTS, Quadrature};
 use crate::error::{Result, require};
-use crate::mesh::{CellMaps, Face, face_sample_width, sample_faces};
+use crate::mesh::{CellMaps, Face, Numbering, face_sample_width, parallel, sample_faces};
+use crate::space::Space;
 
 /// A term over some faces, tested against v there.
 #[derive(Clone)]
@@ -57,6 +58,25 @@ pub(super) fn can_read_cells(rule: &Quadrature) -> bool {
     with_ends(rule).0.n_points() <= MAX_POINTS
 }
 
+/// The nodes of a space on `count` faces.
+pub(super) fn nodes_on_faces(
+    space: &Space,
+    count: usize,
+    face_of: impl Fn(usize) -> Face + Sync,
+) -> Numbering {
+    let (side_nodes, positions) = (space.element.side_nodes(), space.items.positions());
+    let table = parallel::rows(count, side_nodes[0].len(), |k, nodes| {
+        let Face { cell, side } = face_of(k);
+        let cell = space.numbering().cell(positions[cell as usize] as usize);
+        nodes.iter_mut().zip(&side_nodes[usize::from(side)]).for_each(|(node, &k)| *node = cell[k]);
+    });
+    Numbering {
+        n_nodes: space.layout.n_nodes,
+        nodes_per_cell: side_nodes[0].len(),
+        table: table.into(),
+    }
+}
+
 impl Domain {
     /// For forms that need only values.
     pub fn of_traces(setup: &Setup, faces: &[Face], rule: &Quadrature) -> Result<Self> {
@@ -73,13 +93,7 @@ impl Domain {
 
         let data = setup.queue.upload(&sample_faces(&setup.maps()?, faces, &rule.points))?;
         let data_spec = ArraySpec { layout: Layout::ClientPoint, width, element: ElementType::F64 };
-        let whole = setup.client_numbering()?;
-        let side_nodes = element.side_nodes();
-        let nodes_of = |face: &Face| {
-            let cell = whole.cell(face.cell as usize);
-            side_nodes[usize::from(face.side)].iter().map(|&local| cell[local])
-        };
-        let table = faces.iter().flat_map(nodes_of).collect();
+        let table = nodes_on_faces(setup, faces.len(), |k| faces[k]);
         let maps = CellMaps::of_reference_cells(item, faces.len());
         let faces = Faces { list: faces.into(), reading: FaceReading::Trace, data, data_spec };
         Self::of_items(setup, Coverage::Faces(faces.into()), &maps, table, rule)
@@ -121,7 +135,13 @@ impl Domain {
             },
         };
         let coverage = Coverage::Faces(faces.into());
-        let mut domain = Self::of_items(setup, coverage, &maps, setup.table_of(&cells)?, rule)?;
+        let mut domain = Self::of_items(
+            setup,
+            coverage,
+            &maps,
+            setup.items.nodes_of(cells.len(), |k| cells[k]),
+            rule,
+        )?;
         let geometry = Arc::get_mut(&mut domain.geometry).expect("the domain is new");
         geometry.fault = setup.geometry().fault.clone();
         Ok(domain)

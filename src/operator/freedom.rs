@@ -63,7 +63,7 @@ fn those(faces: &[Face], wanted: impl Fn(&Face) -> bool) -> Vec<Face> {
 impl Setup {
     /// What `freedom` allows from `positions`.
     pub fn for_moving(&self, positions: &[f64], freedom: &AllowedMoves) -> Result<Moving> {
-        let numbering = self.client_numbering()?;
+        let numbering = self.client_numbering();
         let layout = self.position_layout();
 
         let mut mobility =

@@ -4,16 +4,18 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use rayon::prelude::*;
 
-use crate::backend::{Buffer, Queue};
+use super::buffer_writer::BufferWriter;
+use crate::backend::{Buffer, ElementType, Queue};
 use crate::error::{Error, Result, require};
+use crate::mesh::parallel::{self, timed};
 use crate::mesh::{
-    CellMaps, CellNames, Geometry, GeometryClass, Numbering, check_named_orientation,
+    CellMaps, CellNames, GeometryClass, Numbering, Polynomials, check_named_orientation,
 };
 
 /// In the set-up's own cell order.
 pub struct CellGeometry {
     pub shape: GeometryClass,
-    /// As [`Geometry`] describes them.
+    /// As [`crate::mesh::Geometry`] describes them.
     pub coefficients: Buffer,
     pub offsets: Buffer,
     /// `[axis][node]`, where the nodes of the set-up that it was made for are its vertices.
@@ -34,12 +36,13 @@ impl CellGeometry {
         allow_tangled: bool,
     ) -> Result<Self> {
         queue.check_wanted()?;
-        let shape = GeometryClass::of(maps);
-        let fault = match check_named_orientation(maps, shape, points, names) {
+        let shape = timed("geometry class", || GeometryClass::of(maps));
+        let fault = match timed("validity", || check_named_orientation(maps, shape, points, names))
+        {
             Err(fault) if !allow_tangled => return Err(fault),
             outcome => outcome.err(),
         };
-        Ok(Self { fault, ..Self::of_shape(queue, maps, shape, order)? })
+        Ok(Self { fault, ..timed("geometry", || Self::of_shape(queue, maps, shape, order))? })
     }
 
     /// For cells whose orientation is known, or plays no part.
@@ -54,9 +57,26 @@ impl CellGeometry {
         order: &[u32],
     ) -> Result<Self> {
         queue.check_wanted()?;
-        let Geometry { coefficients, offsets } = Geometry::new(maps, shape, order);
-        require!(offsets.len() / maps.dim() <= 1 << 32, "curved cells may have 2^32 nodes in all");
-        let (coefficients, offsets) = (queue.upload(&coefficients)?, queue.upload(&offsets)?);
+        let polynomials = Polynomials::new(maps, shape);
+        let (n_cells, n_nodes) = (order.len(), maps.element().n_nodes());
+        let n_axes = if let GeometryClass::Curved(_) = shape { maps.dim() } else { 0 };
+        require!(
+            n_axes == 0 || n_cells * n_nodes <= 1 << 32,
+            "curved cells may have 2^32 nodes in all"
+        );
+
+        let width = polynomials.coefficients_per_cell();
+        let mut coefficients = BufferWriter::new(queue, n_cells * width, ElementType::F64)?;
+        coefficients.write_rows(n_cells, width, |buffers, k, values| {
+            polynomials.coefficients(buffers, order[k] as usize, values)
+        })?;
+        let mut offsets = BufferWriter::new(queue, n_axes * n_cells * n_nodes, ElementType::F64)?;
+        for axis in 0..n_axes {
+            offsets.write_rows(n_cells, n_nodes, |(), k, values| {
+                polynomials.offsets(axis, order[k] as usize, values)
+            })?;
+        }
+        let (coefficients, offsets) = (coefficients.finish(), offsets.finish());
         Ok(Self { shape, coefficients, offsets, vertices: None, fault: None, moved: false })
     }
 
@@ -75,21 +95,41 @@ impl CellGeometry {
         if !applies || !queue.profile().gathers_vertices {
             return Ok(self);
         }
-        let positions: Vec<_> =
-            (0..dim * n_nodes).into_par_iter().map(|_| AtomicU64::new(0)).collect();
-        let nodes = maps.nodes();
-        let corners = || numbering.table.par_iter().zip(nodes.par_chunks(dim));
-        let places = |node: u32| positions[node as usize..].iter().step_by(n_nodes);
-        corners().for_each(|(&node, corner)| {
-            places(node).zip(corner).for_each(|(place, x)| place.store(x.to_bits(), Relaxed))
-        });
-        if !corners().all(|(&node, corner)| {
-            places(node).zip(corner).all(|(place, x)| place.load(Relaxed) == x.to_bits())
-        }) {
-            return Ok(self);
+        let gathered;
+        let positions = match maps.vertices_under(&numbering.table) {
+            Some(positions) => positions,
+            None => {
+                let Some(positions) = agreed_positions(maps, numbering) else { return Ok(self) };
+                gathered = positions;
+                &gathered
+            }
+        };
+        let mut vertices = BufferWriter::new(queue, dim * n_nodes, ElementType::F64)?;
+        for axis in 0..dim {
+            vertices.write_rows(n_nodes, 1, |(), node, x| x[0] = positions[node * dim + axis])?;
         }
-        let positions: Vec<_> =
-            positions.into_iter().map(|bits| f64::from_bits(bits.into_inner())).collect();
-        Ok(Self { vertices: Some(queue.upload(&positions)?), ..self })
+        Ok(Self { vertices: Some(vertices.finish()), ..self })
     }
+}
+
+/// `[node][coordinate]`, if all straight cells agree on them to the bit.
+fn agreed_positions(maps: &CellMaps, numbering: &Numbering) -> Option<Vec<f64>> {
+    let dim = maps.dim();
+    let bits: Vec<_> =
+        parallel::indices(dim * numbering.n_nodes).map(|_| AtomicU64::new(0)).collect();
+    let for_all_coordinates = |holds: fn(&AtomicU64, u64) -> bool| {
+        parallel::indices(maps.n_cells()).all(|cell| {
+            let corners = maps.cell(cell);
+            numbering.cell(cell).iter().zip(corners.chunks_exact(dim)).all(|(&node, corner)| {
+                let places = &bits[node as usize * dim..];
+                places.iter().zip(corner).all(|(place, x)| holds(place, x.to_bits()))
+            })
+        })
+    };
+    for_all_coordinates(|place, x| {
+        place.store(x, Relaxed);
+        true
+    });
+    let agree = for_all_coordinates(|place, x| place.load(Relaxed) == x);
+    agree.then(|| bits.into_iter().map(|bits| f64::from_bits(bits.into_inner())).collect())
 }

@@ -9,18 +9,19 @@ use crate::backend::{Buffer, CellKernel, CellOutput, ElementType, FieldSpec};
 use crate::element::Quadrature;
 use crate::error::Result;
 use crate::form::{Graph, Leaf, Node};
+use crate::mesh::parallel::timed;
 use crate::space::coarsen;
 
 impl Setup {
     /// With `keep_rule` the quadrature stays this one's, so that data per point still fits.
     pub fn coarsened(self: &Arc<Self>, keep_rule: bool) -> Result<Arc<Self>> {
-        let bytes = 2 * self.items.table.bytes()
-            + 5 * self.layout.n_nodes
-            + 8 * self.constraints.host.bytes();
+        let bytes =
+            self.items.table.bytes() + 5 * self.layout.n_nodes + 8 * self.constraints.host.bytes();
         let _host = self.queue.host_bytes.reserve(bytes as u128)?;
         let constraints = (self.layout, &self.constraints.host);
-        let coarse =
-            coarsen(&self.element, &self.numbering()?, constraints, self.max_constraint_weights)?;
+        let coarse = timed("coarser space", || {
+            coarsen(&self.element, self.numbering(), constraints, self.max_constraint_weights)
+        })?;
         let rule = if keep_rule {
             self.rule.clone()
         } else {

@@ -4,6 +4,7 @@
 //! quadrature point.
 
 mod assemble;
+mod buffer_writer;
 mod cell_map;
 mod cellwise;
 mod coefficients;

@@ -30,7 +30,7 @@ impl Setup {
         let (mut geometry, mut followed) = (None, None);
         if let Some(maps) = maps {
             assert_eq!(maps.n_cells(), self.n_cells());
-            let numbering = self.client_numbering()?;
+            let numbering = self.client_numbering();
             let maps = self.fitted(maps, &numbering)?;
             geometry = Some(self.moved_geometry(&maps, &numbering)?);
             if inhomogeneities.is_none() {

@@ -1,14 +1,17 @@
 //! Set-ups whose nodes and constraints the server makes on a mesh.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::Mutex;
+use rayon::prelude::*;
 
 use super::moving::check_lowered;
 use super::{Cells, Setup, SetupOptions, Sharing};
 use crate::backend::{Charged, Queue, Reservation, VectorLayout};
 use crate::element::Element;
 use crate::error::{Result, invalid, require};
+use crate::mesh::parallel::{self, timed};
 use crate::mesh::{CellMaps, Mesh, Numbering};
 use crate::space::dirichlet::{self, CompiledDirichlet, Held};
 use crate::space::{ConstraintRows, ContinuousNodes, Dirichlet, Identity, lowered};
@@ -56,6 +59,9 @@ fn hanging_rows(
     held: &mut Vec<Held>,
 ) -> Result<ConstraintRows> {
     let (mut rows, hanging) = (ConstraintRows::default(), &nodes.constraints);
+    if hanging.dofs.is_empty() {
+        return Ok(rows);
+    }
     let place = |entry| held.binary_search_by_key(&entry, |held| held.entry).ok();
     let mut hangs = vec![false; held.len()];
     for component in 0..layout.components {
@@ -80,6 +86,16 @@ fn hanging_rows(
     Ok(rows)
 }
 
+/// For each cell, the number of the last region that has it.
+fn materials(mesh: &Mesh) -> Vec<u32> {
+    let materials = parallel::atomics(0, mesh.n_cells());
+    for region in mesh.regions() {
+        let cells = region.cells.par_iter().with_min_len(parallel::GRAIN);
+        cells.for_each(|&cell| materials[cell as usize].store(region.id.unwrap_or(0), Relaxed));
+    }
+    parallel::into_plain(materials)
+}
+
 impl Setup {
     /// The rows of the hanging nodes come first, then the Dirichlet rows, then the client's own.
     /// Where conditions meet, the later one holds.
@@ -95,7 +111,7 @@ impl Setup {
             "the mesh is periodic under a rotation, which only scalar fields can follow"
         );
         let (dim, degree) = (mesh.dim(), options.element.degree());
-        let nodes = ContinuousNodes::new(mesh, degree)?;
+        let nodes = timed("node numbers", || ContinuousNodes::new(mesh, degree))?;
         let layout = options.layout(nodes.numbering.n_nodes);
         let is_lowered = mesh.maps().is_too_curved_for(degree, layout.components);
         let maps = if is_lowered {
@@ -115,21 +131,21 @@ impl Setup {
         let conditions =
             conditions.into_iter().enumerate().map(compile).collect::<Result<Vec<_>>>()?;
         let evaluating = reserve_to_evaluate(queue, &conditions, &options.element)?;
-        let mut held =
-            dirichlet::evaluate(&conditions, &maps, &nodes.numbering, &options.element, layout)?;
+        let mut held = timed("dirichlet", || {
+            dirichlet::evaluate(&conditions, &maps, &nodes.numbering, &options.element, layout)
+        })?;
         let mut rows = hanging_rows(&nodes, layout, dim, &mut held)?;
-        let mut supports = Vec::with_capacity(held.len());
-        for Held { entry, condition, value, .. } in held {
-            supports.push(SupportRow { row: rows.dofs.len() as u32, entry, condition });
-            rows.push(entry, [], value);
-        }
+        let first_row = rows.dofs.len();
+        let support = |(k, held): (usize, &Held)| SupportRow {
+            row: (first_row + k) as u32,
+            entry: held.entry,
+            condition: held.condition,
+        };
+        let supports: Vec<_> = held.par_iter().enumerate().map(support).collect();
+        rows.hold(held.into_par_iter().map(|held| (held.entry, held.value)));
         drop(evaluating);
         rows.append(own_rows, layout.n_entries()).map_err(|error| error.in_field("constraints"))?;
 
-        let mut materials = vec![0; mesh.n_cells()];
-        for region in mesh.regions() {
-            region.cells.iter().for_each(|&cell| materials[cell as usize] = region.id.unwrap_or(0));
-        }
         let parts: usize = conditions.iter().map(|given| size_of_val(&given.parts[..])).sum();
         let kept_bytes =
             parts + size_of_val(&supports[..]) + size_of_val(&rows.inhomogeneities[..]);
@@ -144,7 +160,13 @@ impl Setup {
             supports,
         };
         let sharing = if nodes.wraps { Sharing::Periodic } else { Sharing::Known };
-        let cells = Cells { maps, numbering: nodes.numbering, sharing, materials };
+        let cells = Cells {
+            maps,
+            numbering: nodes.numbering,
+            sharing,
+            materials: materials(mesh),
+            is_connected: mesh.is_connected(),
+        };
         let options = SetupOptions { cell_names: mesh.cell_names().clone(), ..options };
         let mut setup = Self::new(queue, cells, &rows, options)?;
         setup.origin = Some(origin);

@@ -41,7 +41,7 @@ impl Setup {
             "the set-up has degree {degree}, so its nodes cannot describe cells of degree {needed}"
         );
         let (maps, numbering, layout) =
-            (self.maps()?, self.client_numbering()?, self.position_layout());
+            (self.maps()?, self.client_numbering(), self.position_layout());
         let origin = maps.corner(0, 0);
         let corner = |entry| origin[layout.component(entry)];
         let mut positions: Vec<_> = (0..layout.n_entries() as u32).map(corner).collect();
@@ -69,7 +69,7 @@ impl Setup {
 
     /// The cells whose nodes are at `positions`, which have been accepted.
     pub fn maps_at(&self, positions: &[f64]) -> Result<CellMaps> {
-        self.cells_at(&self.client_numbering()?.table, positions)
+        self.cells_at(&self.client_numbering().table, positions)
     }
 
     /// Likewise, for some rows of the cell-to-node table.
@@ -119,13 +119,13 @@ impl Setup {
     /// Those of its mesh; where it has none, the faces that no two cells share.
     pub fn exterior_faces(&self) -> Result<Vec<Face>> {
         if let Ok(mesh) = self.mesh() {
-            return Ok(mesh.exterior_faces());
+            return Ok(mesh.exterior_faces().to_vec());
         }
         require!(
             self.dim() > 1 && self.element.has_nodes_on_faces(),
             "finding the boundary needs 2D or 3D cells, and basis nodes that begin with 0 and end with 1"
         );
-        Ok(unshared_faces(&self.client_numbering()?, &self.element))
+        Ok(unshared_faces(&self.client_numbering(), &self.element))
     }
 }
 

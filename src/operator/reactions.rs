@@ -55,7 +55,7 @@ impl<'a> Supports<'a> {
     fn find_meetings(&mut self, component: usize) -> Result<()> {
         let Self { setup, rows, faces, meetings, inner } = self;
         let _host = setup.reserve_with_cells(0)?;
-        let numbering = setup.client_numbering()?;
+        let numbering = setup.client_numbering();
         let side_nodes = setup.element.side_nodes();
         let hanging = setup.hanging_rows()?;
         let row_of_node: HashMap<_, _> = hanging.dofs.iter().copied().zip(0..).collect();

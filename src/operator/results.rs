@@ -2,13 +2,20 @@
 
 use std::sync::Arc;
 
+use rayon::prelude::*;
+
+use super::buffer_writer::BufferWriter;
 use super::{Integrand, Setup};
 use crate::backend::{Buffer, ElementType, RowAction, RowMatrix, SparseRows};
 use crate::element::Quadrature;
 use crate::error::{Error, Result, invalid, quoted, require, require_finite};
-use crate::formats::{VtuField, write_vtu};
+use crate::formats::{VtuField, VtuResults};
+use crate::mesh::parallel::timed;
 use crate::mesh::{CellPlace, Mesh, Rim, try_locate};
 use crate::space::Algebra;
+
+/// What each cell's box takes in the tree that finds points.
+const BYTES_TO_LOCATE: usize = 144;
 
 impl Setup {
     /// The matrix that takes a vector to `[point][component]` at some physical points.
@@ -22,11 +29,9 @@ impl Setup {
         require_finite("points", points)?;
         let weights = points.len() / dim * element.n_nodes() * layout.components;
         require!(weights <= self.max_constraint_weights, "there are too many points for one call");
-        let _host = self
-            .queue
-            .host_bytes
-            .reserve(self.size(self.shape().degree()).bytes().1 + 24 * weights as u128)?;
-        let (numbering, mut rows) = (self.client_numbering()?, SparseRows::default());
+        let _host = self.reserve_with_cells(BYTES_TO_LOCATE * self.n_cells() + 24 * weights)?;
+        let (numbering, mut rows) = (self.numbering(), SparseRows::default());
+        let positions = self.items.positions();
         for (index, place) in self.locate(points)?.into_iter().enumerate() {
             self.queue.check_wanted()?;
             let outside = || {
@@ -38,7 +43,7 @@ impl Setup {
             let (cell, reference) = place.ok_or_else(outside)?;
             let weights = element.values_at(&element.reference().one_point(reference)).row(0);
             for c in 0..layout.components {
-                let nodes = numbering.cell(cell as usize).iter().enumerate();
+                let nodes = numbering.cell(positions[cell as usize] as usize).iter().enumerate();
                 rows.push(
                     rows.rows.len() as u32,
                     nodes.map(|(local, &node)| (layout.entry(node, c), weights[local])),
@@ -97,16 +102,14 @@ impl Integrand<'_> {
         let degree = setup.element.degree().max(setup.shape().degree());
         let rule = Quadrature::samples((0..=degree).map(|i| i as f64 / degree as f64).collect());
         let n_points = setup.n_cells() * setup.element.reference().n_points(degree + 1);
-        // The values once as numbers, and up to twice more while the file's buffer grows.
-        let mut host =
-            vec![queue.host_bytes.reserve(setup.size(degree).bytes().1 + 100 * n_points as u128)?];
+        let mut host = vec![setup.reserve_with_cells(8 * setup.n_cells())?];
         let mut evaluated = Vec::new();
         for &(name, expression) in fields {
             let integrand = Integrand { rule: Some(rule.clone()), ..self.clone() };
             let work = integrand
                 .evaluate(&[expression.into()])
                 .map_err(|error| error.in_field(&format!("fields[{}]", quoted(name))))?;
-            host.push(queue.host_bytes.reserve(32 * work.length() as u128)?);
+            host.push(queue.host_bytes.reserve(8 * work.length() as u128)?);
             let values = queue.zeros(work.length(), ElementType::F64)?;
             work.run(algebra, &values)?;
             evaluated.push((name, queue.download::<f64>(&values)?));
@@ -115,16 +118,17 @@ impl Integrand<'_> {
             .iter()
             .map(|(name, values)| VtuField { name, components: values.len() / n_points, values })
             .collect();
-        let materials: Vec<_> = setup.materials().iter().copied().map(f64::from).collect();
+        let materials: Vec<_> = setup.materials().par_iter().copied().map(f64::from).collect();
         let regions = [VtuField { name: "region", components: 1, values: &materials }];
-        let mut file = Vec::new();
-        write_vtu(
-            &setup.maps()?,
+        let maps = setup.maps()?;
+        let results = VtuResults::new(
+            &maps,
             degree,
             &fields,
             &regions[..usize::from(!materials.is_empty())],
-            &mut file,
         )?;
-        queue.upload(&file).map(Arc::new)
+        let mut file = BufferWriter::new(queue, results.bytes(), ElementType::Byte)?;
+        timed("VTU", || results.write(&mut |bytes| file.write(bytes)))?;
+        Ok(Arc::new(file.finish()))
     }
 }

@@ -13,7 +13,8 @@ use crate::backend::{MAX_ACROSS_VALUES, Mapping, Queue, Reservation, VectorLayou
 use crate::element::{Element, Quadrature};
 use crate::error::{Error, Result, require};
 use crate::form::Vocabulary;
-use crate::mesh::{CellMaps, CellNames, Geometry, GeometryClass, Numbering};
+use crate::mesh::parallel::{PIECE_BYTES, timed};
+use crate::mesh::{CellMaps, CellNames, Geometry, GeometryClass, Mesh, Numbering};
 use crate::space::{
     Assembly, CoarseSpace, ConstraintRows, DeviceConstraints, Identity, Items, Schedule, Space,
     resolve_chains,
@@ -73,6 +74,8 @@ pub struct Cells {
     pub sharing: Sharing,
     /// One id for each cell, or none.
     pub materials: Vec<u32>,
+    /// They are known to form one body.
+    pub is_connected: bool,
 }
 
 /// The counts that decide a set-up's memory, known before anything is built.
@@ -82,6 +85,8 @@ pub struct SetupSize {
     /// That of the cells' maps.
     pub geometry: Element,
     pub components: usize,
+    /// What the cells' maps take on the host, beside those of a mesh that is there already.
+    pub map_bytes: u128,
     pub n_cells: u128,
     pub n_nodes: u128,
     pub constraint_rows: u128,
@@ -91,6 +96,11 @@ pub struct SetupSize {
 }
 
 impl SetupSize {
+    /// What one copy of some cells' maps takes, each with its own nodes.
+    pub fn bytes_of_maps(geometry: &Element, n_cells: u128) -> u128 {
+        n_cells * 8 * CellMaps::numbers_per_cell(geometry) as u128
+    }
+
     /// Upper bounds on the bytes kept on the device, and on those used on the host while building;
     /// chains of constraints aside.
     pub fn bytes(&self) -> (u128, u128) {
@@ -102,7 +112,9 @@ impl SetupSize {
         let constraints = row * self.constraint_rows + 40 * self.constraint_weights + 8;
         let vertices = if self.element.degree() == 1 { 8 * dim as u128 * self.n_nodes } else { 0 };
         let device = self.n_cells * (table + nodes + 4) + constraints + vertices;
-        let host = self.n_cells * (2 * table + 2 * nodes + 32)
+        let host = self.n_cells * (2 * table + 32)
+            + self.map_bytes
+            + (self.n_cells * nodes).min(2 * PIECE_BYTES as u128)
             + 9 * self.n_nodes
             + vertices
             + 128 * self.constraint_rows
@@ -169,7 +181,7 @@ impl Setup {
         rows: &ConstraintRows,
         options: SetupOptions,
     ) -> Result<Self> {
-        let Cells { maps, numbering, sharing, materials } = cells;
+        let Cells { maps, numbering, sharing, materials, is_connected } = cells;
         let layout = options.layout(numbering.n_nodes);
         let SetupOptions { element, rule, components, assembly, mapping, .. } = options;
         let (reference, n_cells) = (element.reference(), maps.n_cells());
@@ -183,18 +195,21 @@ impl Setup {
         );
 
         let in_constraints = |error: Error| error.in_field("constraints");
-        let (constraints, _chain_bytes) =
+        let (constraints, _chain_bytes) = timed("constraints", || {
             resolve_chains(queue, rows, layout.n_entries(), options.max_constraint_weights)
-                .map_err(in_constraints)?;
+        })
+        .map_err(in_constraints)?;
         queue.check_wanted()?;
 
-        let schedule = Schedule::new(
-            queue.profile(),
-            assembly,
-            (&maps, &numbering),
-            (layout, &constraints),
-            points_per_cell,
-        )?;
+        let schedule = timed("schedule", || {
+            Schedule::new(
+                queue.profile(),
+                assembly,
+                (&maps, &numbering),
+                (layout, &constraints),
+                points_per_cell,
+            )
+        })?;
         let geometry = CellGeometry::new(
             queue,
             &maps,
@@ -206,10 +221,12 @@ impl Setup {
         if sharing == Sharing::Checked {
             numbering.check_against(&maps, &element)?;
         }
-        let geometry = geometry.with_vertices(queue, &maps, &numbering)?;
-        let identity = Identity::new(&maps);
+        let geometry = timed("vertices", || geometry.with_vertices(queue, &maps, &numbering))?;
+        let identity = timed("identity", || Identity::new(&maps));
         drop(maps);
-        let items = Arc::new(Items::new(queue, schedule, numbering)?);
+        let items = Arc::new(timed("table", || {
+            Items::new(queue, schedule, numbering, sharing != Sharing::Known)
+        })?);
         let space = Space {
             _host_bytes: queue.host_bytes.reserve((12 * n_cells + constraints.bytes()) as u128)?,
             constraints: DeviceConstraints::new(queue, constraints, &rows.inhomogeneities)
@@ -221,6 +238,7 @@ impl Setup {
             element,
             layout,
             identity,
+            is_connected,
         };
         let cells = Domain {
             coverage: Coverage::AllCells,
@@ -254,9 +272,10 @@ impl Setup {
         rule: Arc<Quadrature>,
     ) -> Result<Self> {
         let CoarseSpace { element, numbering, constraints } = coarse;
-        let items = Arc::new(self.items.with_nodes(&self.queue, &numbering)?);
+        let layout = VectorLayout { n_nodes: numbering.n_nodes, ..self.layout };
+        let items = Arc::new(self.items.with_nodes(&self.queue, numbering)?);
         let space = Space {
-            layout: VectorLayout { n_nodes: numbering.n_nodes, ..self.layout },
+            layout,
             items: items.clone(),
             element,
             ..self.space.with_field(self.layout.components, self.homogeneous(constraints)?)?
@@ -286,23 +305,28 @@ impl Setup {
         let _host = self.queue.host_bytes.reserve(self.size(1).bytes().1)?;
         let coverage = Coverage::SomeCells(cells.into());
         let maps = CellMaps::of_reference_cells(self.element.reference(), cells.len());
-        let cells = Domain::of_items(self, coverage, &maps, self.table_of(cells)?, rule)?;
+        let cells = Domain::of_items(
+            self,
+            coverage,
+            &maps,
+            self.items.nodes_of(cells.len(), |k| cells[k]),
+            rule,
+        )?;
         let space = Space {
             items: cells.items.clone(),
+            is_connected: false,
             ..self.space.with_field(self.layout.components, self.constraints.clone())?
         };
         Ok(Arc::new(Self::of(space.into(), cells, Sharing::Periodic)))
     }
 
-    /// The nodes of some of the client's cells.
-    pub(super) fn table_of(&self, cells: &[u32]) -> Result<Vec<u32>> {
-        let whole = self.client_numbering()?;
-        Ok(cells.iter().flat_map(|&cell| whole.cell(cell as usize)).copied().collect())
-    }
-
-    /// Host memory for a copy of the cells and their nodes, and `bytes` more.
-    pub(super) fn reserve_with_cells(&self, bytes: usize) -> Result<Reservation> {
-        self.queue.host_bytes.reserve(self.size(self.shape().degree()).bytes().1 + bytes as u128)
+    /// Host memory for [`Self::maps`] and a copy of the cells' nodes, and `bytes` more.
+    pub fn reserve_with_cells(&self, bytes: usize) -> Result<Reservation> {
+        let mut size = self.size(self.shape().degree());
+        if self.maps_of_mesh().is_some() {
+            size.map_bytes = 0;
+        }
+        self.queue.host_bytes.reserve(size.bytes().1 + bytes as u128)
     }
 
     /// The set-up on whose nodes the coefficient fields are.
@@ -319,10 +343,12 @@ impl Setup {
 
     pub fn size(&self, geometry_degree: usize) -> SetupSize {
         let (n_cells, n_nodes) = (self.n_cells() as u128, self.layout.n_nodes as u128);
+        let geometry = self.element.of_degree(geometry_degree);
         SetupSize {
+            map_bytes: 2 * SetupSize::bytes_of_maps(&geometry, n_cells),
             element: self.element.clone(),
             components: self.layout.components,
-            geometry: self.element.of_degree(geometry_degree),
+            geometry,
             n_cells,
             n_nodes,
             constraint_rows: 0,
@@ -356,14 +382,18 @@ impl Setup {
         self.cells.lock().geometry.clone()
     }
 
+    /// Those of its mesh, if they still are its own.
+    fn maps_of_mesh(&self) -> Option<&CellMaps> {
+        let CellGeometry { shape, moved, .. } = *self.geometry();
+        self.mesh().ok().map(Mesh::maps).filter(|maps| !moved && maps.degree() == shape.degree())
+    }
+
     /// The cells as they are now: those of its mesh to the bit, or else read back from the device.
     pub fn maps(&self) -> Result<CellMaps> {
-        let CellGeometry { shape, coefficients, offsets, moved, .. } = &*self.geometry();
-        let unmoved =
-            self.mesh().ok().filter(|mesh| !moved && mesh.maps().degree() == shape.degree());
-        if let Some(mesh) = unmoved {
-            return Ok(mesh.maps().clone());
+        if let Some(maps) = self.maps_of_mesh() {
+            return Ok(maps.clone());
         }
+        let CellGeometry { shape, coefficients, offsets, .. } = &*self.geometry();
         let geometry = Geometry {
             coefficients: self.queue.download(coefficients)?,
             offsets: self.queue.download(offsets)?,

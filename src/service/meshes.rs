@@ -8,13 +8,14 @@ use super::setups::box_mesh;
 use crate::backend::{Charged, ElementType, Reservation};
 use crate::error::{Result, invalid, require, require_length};
 use crate::formats::read_mesh_reserving;
+use crate::mesh::parallel::timed;
 use crate::mesh::{CellMaps, Face, Mesh, SupportKind};
 use crate::operator::{BoundaryTerm, Setup};
 
 /// The most terms or conditions on faces that one request may have.
 pub const MAX_BOUNDARY_TERMS: usize = 64;
-/// What a cell's connections take while they are found, apart from its nodes.
-const BYTES_PER_CELL: u128 = 600;
+/// The most that a mesh takes while it is built, for each number in its arrays.
+const BYTES_PER_NUMBER: u128 = 64;
 
 fn read_file(arrays: Resolver, bytes: &[u8], split_simplices: bool) -> Result<Mesh> {
     let queue = arrays.queue;
@@ -66,7 +67,7 @@ fn read(arrays: Resolver, request: &proto::CreateMeshRequest) -> Result<Mesh> {
                 arrays.length("cells", &given.cells)?,
                 arrays.length("regions", &given.regions)?,
             ];
-            let _host = host.reserve(BYTES_PER_CELL / 4 * lengths.iter().sum::<usize>() as u128)?;
+            let _host = host.reserve(BYTES_PER_NUMBER * lengths.iter().sum::<usize>() as u128)?;
             let (vertices, cells) = (
                 arrays.on_host("vertices", &given.vertices)?,
                 arrays.on_host("cells", &given.cells)?,
@@ -84,8 +85,7 @@ fn read(arrays: Resolver, request: &proto::CreateMeshRequest) -> Result<Mesh> {
                 "box.dirichlet is for CreateSetup; give a set-up on this mesh its own conditions"
             );
             let shape = box_mesh(given)?;
-            let nodes = 16 * CellMaps::numbers_per_cell(&shape.geometry()?);
-            let _host = host.reserve(shape.n_cells() * (BYTES_PER_CELL + nodes as u128))?;
+            let _host = host.reserve(shape.mesh_bytes())?;
             Mesh::from_box(&shape)
         }
         Source::Moved(given) => {
@@ -107,9 +107,9 @@ pub fn create(arrays: Resolver, request: &proto::CreateMeshRequest) -> Result<Ar
         let _host = queue
             .host_bytes
             .reserve(mesh.bytes_for_refining(cells) as u128 + mesh.bytes() as u128)?;
-        mesh.refined(cells)
+        timed("refinement", || mesh.refined(cells))
     };
-    let mut mesh = read(arrays, request)?;
+    let mut mesh = timed("mesh", || read(arrays, request))?;
     // Refused now, and not after the rounds that do fit.
     let growth = (mesh.reference().children().len() as u128)
         .saturating_pow(request.refinements)

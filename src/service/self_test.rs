@@ -26,6 +26,7 @@ fn check_energy(device: &Arc<dyn Device>) -> Result<()> {
         numbering: cube.numbering(2),
         sharing: Sharing::Known,
         materials: Vec::new(),
+        is_connected: true,
     };
     let options = SetupOptions::new(Element::lobatto(cube.reference(), 2), Quadrature::gauss(4));
     let setup = Arc::new(Setup::new(&queue, cells, &ConstraintRows::default(), options)?);

@@ -2,12 +2,15 @@
 
 use std::sync::Arc;
 
+use rayon::prelude::*;
+
 use super::arrays::{Resolver, known};
 use super::meshes::{self, MAX_BOUNDARY_TERMS};
 use super::proto::{self, create_setup_request::Mesh as MeshKind};
 use crate::backend::Mapping;
 use crate::element::{Element, MAX_COMPONENTS, MAX_DEGREE, MAX_POINTS, Quadrature, check_nodes};
 use crate::error::{Result, invalid, require, require_in, require_length};
+use crate::mesh::parallel::timed;
 use crate::mesh::{BoxMesh, CellMaps, GeometryClass, Numbering};
 use crate::operator::{Cells, Setup, SetupOptions, SetupSize, Sharing};
 use crate::session::Limits;
@@ -149,7 +152,15 @@ fn size(
             .length("columns", &given.columns)?
             .max(arrays.length("weights", &given.weights)?) as u128;
     }
+    let copy = SetupSize::bytes_of_maps(&geometry, n_cells);
+    let lowered = if degree < geometry.degree() { copy } else { 0 };
+    let map_bytes = match &request.mesh {
+        Some(MeshKind::MeshId(_)) => lowered,
+        Some(MeshKind::Box(given)) => box_mesh(given)?.map_bytes() + lowered,
+        _ => copy,
+    };
     Ok(SetupSize {
+        map_bytes,
         element,
         geometry,
         components,
@@ -227,15 +238,16 @@ pub fn create(
     let cells = match request.mesh.as_ref().expect("`size` has passed") {
         MeshKind::Box(given) => {
             let mesh = box_mesh(given)?;
-            let numbering = mesh.numbering(degree);
+            let mut maps = mesh.maps()?;
+            let numbering = mesh.numbering_beside(maps.corner_table(), degree);
             if given.dirichlet {
                 let layout = options.layout(numbering.n_nodes);
                 let nodes = mesh.boundary_nodes(degree);
                 let entries = |&node| (0..layout.components).map(move |c| layout.entry(node, c));
                 let mut entries: Vec<_> = nodes.iter().flat_map(entries).collect();
-                entries.sort_unstable();
+                entries.par_sort_unstable();
                 let given = std::mem::take(&mut rows);
-                entries.into_iter().for_each(|entry| rows.push(entry, [], 0.0));
+                rows.hold(entries.into_par_iter().map(|entry| (entry, 0.0)));
                 rows.append(given, layout.n_entries())
                     .map_err(|error| error.in_field("constraints"))?;
             }
@@ -244,11 +256,16 @@ pub fn create(
                 options.element.has_nodes_on_faces(),
                 "on a box, basis_nodes must begin with 0 and end with 1"
             );
-            let mut maps = mesh.maps()?;
             if maps.is_too_curved_for(degree, size.components) {
                 maps = maps.interpolated(degree);
             }
-            Cells { maps, numbering, sharing: Sharing::Known, materials: Vec::new() }
+            Cells {
+                maps,
+                numbering,
+                sharing: Sharing::Known,
+                materials: Vec::new(),
+                is_connected: true,
+            }
         }
         MeshKind::MeshId(id) => {
             return on_mesh(arrays, id, &request.dirichlet, rows, options).map(Arc::new);
@@ -265,6 +282,7 @@ pub fn create(
             )?,
             sharing: if cells.periodic { Sharing::Periodic } else { Sharing::Checked },
             materials: arrays.on_host("materials", &cells.materials)?,
+            is_connected: false,
         },
     };
     Ok(Arc::new(Setup::new(arrays.queue, cells, &rows, options)?))
@@ -294,7 +312,7 @@ fn on_mesh(
         }
         require!(!given.on.is_empty(), "on is missing; name a group, or \"all\"");
         require_in("the number of components", components.len(), 1..=options.components)?;
-        let parts = mesh.select_parts(&given.on)?;
+        let parts = timed("held parts", || mesh.select_parts(&given.on))?;
         Ok(Dirichlet { parts, components, value: given.value.clone() })
     };
     let numbered =
@@ -302,7 +320,7 @@ fn on_mesh(
     let conditions = conditions.iter().enumerate().map(numbered).collect::<Result<Vec<_>>>()?;
     let bytes = mesh.bytes_for_space(degree) as u128;
     let _host = arrays.queue.host_bytes.reserve(bytes * options.components as u128)?;
-    Setup::on_mesh(arrays.queue, mesh, conditions, rows, options)
+    timed("set-up", || Setup::on_mesh(arrays.queue, mesh, conditions, rows, options))
 }
 
 pub fn update(arrays: Resolver, setup: &Setup, request: &proto::UpdateSetupRequest) -> Result<()> {

@@ -1,17 +1,16 @@
 //! The separate bodies of a space, and vector algebra that keeps them apart.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
 
 use rayon::prelude::*;
 
 use super::{Algebra, Recipe, Space};
-use crate::backend::{
-    Buffer, ElementType, Incidence, MapArgs, Reservation, RowAction, RowMatrix, SparseRows,
-};
+use crate::backend::{Buffer, ElementType, MapArgs, Reservation, RowAction, RowMatrix, SparseRows};
 use crate::error::Result;
+use crate::mesh::{DisjointSets, ascending, parallel};
 
-const NO_BODY: u32 = u32::MAX;
+const NO_CELL: u32 = u32::MAX;
 /// A body's entries are summed in rows of this many, so that a large one uses the whole device.
 const ROW_LENGTH: usize = 512;
 
@@ -38,51 +37,16 @@ struct Parts {
     _host_bytes: Reservation,
 }
 
-/// Disjoint sets that many threads may join. A set's root is its least member, in any order of joins.
-pub struct DisjointSets(Vec<AtomicU32>);
-
-impl DisjointSets {
-    pub fn new(count: usize) -> Self {
-        Self((0..count as u32).into_par_iter().map(AtomicU32::new).collect())
-    }
-
-    pub fn root(&self, mut member: u32) -> u32 {
-        loop {
-            let parent = self.0[member as usize].load(Relaxed);
-            let grandparent = self.0[parent as usize].load(Relaxed);
-            if parent == grandparent {
-                return parent;
-            }
-            self.0[member as usize].store(grandparent, Relaxed);
-            member = grandparent;
-        }
-    }
-
-    pub fn join(&self, mut a: u32, mut b: u32) {
-        loop {
-            (a, b) = (self.root(a), self.root(b));
-            let (low, high) = (a.min(b), a.max(b));
-            if a == b || self.0[high as usize].compare_exchange(high, low, Relaxed, Relaxed).is_ok()
-            {
-                return;
-            }
-        }
-    }
-}
-
 impl Bodies {
     pub fn of(space: &Arc<Space>) -> Result<Self> {
-        let layout = space.layout;
-        let _host = space
-            .queue
-            .host_bytes
-            .reserve((space.items.table.bytes() + 8 * layout.n_nodes) as u128)?;
-        let numbering = space.numbering()?;
-        let sets = DisjointSets::new(layout.n_nodes);
-        numbering
-            .table
-            .par_chunks(numbering.nodes_per_cell)
-            .for_each(|nodes| nodes[1..].iter().for_each(|&node| sets.join(nodes[0], node)));
+        let single = || Self { space: space.clone(), first_cells: vec![0], parts: None };
+        if space.is_connected {
+            return Ok(single());
+        }
+        let (layout, numbering) = (space.layout, space.numbering());
+        let _host = space.queue.host_bytes.reserve(8 * layout.n_nodes as u128)?;
+        let sets =
+            DisjointSets::of_rows(layout.n_nodes, &numbering.table, numbering.nodes_per_cell);
         let ties = &space.constraints.host.matrix;
         ties.rows.par_iter().enumerate().for_each(|(i, &row)| {
             ties.entries(i).for_each(|(column, _)| sets.join(layout.node(row), layout.node(column)))
@@ -91,21 +55,20 @@ impl Bodies {
         let root_of_cell = |cell: usize| sets.root(numbering.cell(cell)[0]);
         let first_root = root_of_cell(0);
         if (0..space.n_cells()).into_par_iter().all(|cell| root_of_cell(cell) == first_root) {
-            return Ok(Self { space: space.clone(), first_cells: vec![0], parts: None });
+            return Ok(single());
         }
-        let mut cells: Vec<_> = space.items.schedule.order.iter().copied().zip(0..).collect();
-        cells.par_sort_unstable();
-        let mut body_of_root = vec![NO_BODY; layout.n_nodes];
-        let mut first_cells = Vec::new();
-        for (client_cell, cell) in cells {
-            let body = &mut body_of_root[root_of_cell(cell) as usize];
-            if *body == NO_BODY {
-                *body = first_cells.len() as u32;
-                first_cells.push(client_cell);
-            }
-        }
-        let body_of_entry = |entry: u32| body_of_root[sets.root(layout.node(entry)) as usize];
-        let parts = Parts::new(space, first_cells.len(), body_of_entry)?;
+        let (order, least_cells) =
+            (&space.items.schedule.order, parallel::atomics(NO_CELL, layout.n_nodes));
+        let least_cell = |root: u32| &least_cells[root as usize];
+        let cells = || parallel::indices(order.len());
+        cells().for_each(|cell| parallel::lower(least_cell(root_of_cell(cell)), order[cell]));
+        let is_first = |&cell: &usize| least_cell(root_of_cell(cell)).load(Relaxed) == order[cell];
+        let first_cells = ascending(cells().filter(is_first).map(|cell| order[cell]).collect());
+        let body_of_entry = |entry: u32| {
+            let cell = least_cell(sets.root(layout.node(entry))).load(Relaxed);
+            first_cells.binary_search(&cell).ok().map(|body| body as u32)
+        };
+        let parts = Parts::new(space, body_of_entry)?;
         Ok(Self { space: space.clone(), first_cells, parts: Some(parts) })
     }
 
@@ -160,24 +123,28 @@ impl Bodies {
 }
 
 impl Parts {
-    fn new(space: &Space, count: usize, body_of_entry: impl Fn(u32) -> u32) -> Result<Self> {
+    fn new(space: &Space, body_of_entry: impl Fn(u32) -> Option<u32> + Sync) -> Result<Self> {
         let (queue, length) = (&space.queue, space.layout.n_entries());
-        let _building = queue.host_bytes.reserve(64 * length as u128)?;
-        let placed = || {
-            let entries = (0..length as u32).map(|entry| (body_of_entry(entry), entry));
-            entries.filter(|&(body, _)| body != NO_BODY)
+        let _building = queue.host_bytes.reserve(80 * length as u128)?;
+        let place = |entry: usize| Some((body_of_entry(entry as u32)?, entry as u32));
+        let mut placed: Vec<_> = parallel::indices(length).filter_map(place).collect();
+        let count = placed.len();
+        let (columns, rows) = placed.par_iter().copied().unzip();
+        let offsets = parallel::indices(count + 1).map(|k| k as u32).collect();
+        let spread = SparseRows { rows, offsets, columns, weights: parallel::filled(1.0, count) };
+
+        placed.par_sort_unstable();
+        let bodies = placed.par_chunk_by(|a, b| a.0 == b.0);
+        let runs: Vec<_> = bodies.flat_map_iter(|entries| entries.chunks(ROW_LENGTH)).collect();
+        let body_of_sum: Vec<_> = runs.par_iter().map(|run| run[0].0).collect();
+        let mut offsets: Vec<_> = runs.par_iter().map(|run| run.len() as u32).chain([0]).collect();
+        parallel::sum_up(&mut offsets);
+        let sums = SparseRows {
+            rows: (0..runs.len() as u32).collect(),
+            columns: placed.par_iter().map(|&(_, entry)| entry).collect(),
+            weights: parallel::filled(1.0, count),
+            offsets,
         };
-        let mut spread = SparseRows::default();
-        placed().for_each(|(body, entry)| spread.push(entry, [(body, 1.0)]));
-        let members = Incidence::new(count, placed);
-        let mut sums = SparseRows::default();
-        let mut body_of_sum = Vec::new();
-        for body in 0..count {
-            for entries in members.of(body).chunks(ROW_LENGTH) {
-                sums.push(body_of_sum.len() as u32, entries.iter().map(|&entry| (entry, 1.0)));
-                body_of_sum.push(body as u32);
-            }
-        }
         Ok(Self {
             sums: RowMatrix::new(queue, &sums)?,
             spread: RowMatrix::new(queue, &spread)?,

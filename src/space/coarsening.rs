@@ -5,6 +5,7 @@
 //! topology is needed.
 
 use std::collections::HashMap;
+use std::sync::atomic::Ordering::Relaxed;
 
 use rayon::prelude::*;
 
@@ -12,9 +13,7 @@ use super::{ConstraintRows, Constraints};
 use crate::backend::VectorLayout;
 use crate::element::Element;
 use crate::error::{Error, Result};
-use crate::mesh::Numbering;
-
-const NONE: u32 = u32::MAX;
+use crate::mesh::{Numbering, parallel};
 
 pub struct CoarseSpace {
     pub element: Element,
@@ -59,30 +58,29 @@ pub fn coarsen(
     let mut element = fine_element.of_degree(coarser(fine_element.degree()));
     let picks = representatives(fine_element.line(), element.line());
     let locals = fine_element.picked_nodes(&picks);
-    let mut table = vec![0; fine.n_cells() * locals.len()];
-    table.par_chunks_mut(locals.len()).enumerate().for_each(|(cell, nodes)| {
-        nodes.iter_mut().zip(&locals).for_each(|(node, &local)| *node = fine.cell(cell)[local]);
+    let numbers = parallel::atomics(0, fine.n_nodes + 1);
+    let mut table = parallel::rows(fine.n_cells(), locals.len(), |cell, nodes| {
+        for (node, &local) in nodes.iter_mut().zip(&locals) {
+            *node = fine.cell(cell)[local];
+            numbers[*node as usize].store(1, Relaxed);
+        }
     });
-    let mut numbers = vec![NONE; fine.n_nodes];
-    table.iter().for_each(|&node| numbers[node as usize] = 0);
-    let n_nodes = numbers
-        .iter_mut()
-        .filter(|number| **number == 0)
-        .zip(0..)
-        .map(|(number, next)| *number = next)
-        .count();
+    // A fine node is kept if the next one's number is higher.
+    let mut numbers = parallel::into_plain(numbers);
+    let n_nodes = parallel::sum_up(&mut numbers);
     table.par_iter_mut().for_each(|node| *node = numbers[*node as usize]);
-    let numbering = Numbering { n_nodes, nodes_per_cell: locals.len(), table };
+    let numbering = Numbering { n_nodes, nodes_per_cell: locals.len(), table: table.into() };
 
     // A coarse row is its fine node's row, with the columns that are no coarse nodes interpolated.
     let (matrix, coarse_layout) = (&constraints.matrix, VectorLayout { n_nodes, ..layout });
     let coarse_entry = |entry| {
-        Some(numbers[layout.node(entry) as usize])
-            .filter(|&node| node != NONE)
-            .map(|node| coarse_layout.entry(node, layout.component(entry)))
+        let node = layout.node(entry) as usize;
+        (numbers[node] < numbers[node + 1])
+            .then(|| coarse_layout.entry(numbers[node], layout.component(entry)))
     };
-    let kept_rows =
-        || matrix.rows.iter().enumerate().filter_map(|(i, &row)| Some((i, coarse_entry(row)?)));
+    let kept_row = |i: usize| Some((i, coarse_entry(matrix.rows[i])?));
+    let kept: Vec<_> = parallel::indices(matrix.rows.len()).filter_map(kept_row).collect();
+    let kept_rows = || kept.iter().copied();
     let between = kept_rows()
         .flat_map(|(i, _)| matrix.entries(i))
         .filter(|entry| coarse_entry(entry.0).is_none());
@@ -133,18 +131,17 @@ fn find_places(
     numbering: &Numbering,
     nodes: impl Iterator<Item = u32>,
 ) -> HashMap<u32, (usize, usize)> {
-    let (mut wanted, mut places) = (vec![false; numbering.n_nodes], HashMap::new());
-    if nodes.map(|node| wanted[node as usize] = true).count() > 0 {
-        for (index, &node) in numbering.table.iter().enumerate() {
-            if std::mem::take(&mut wanted[node as usize]) {
-                places.insert(
-                    node,
-                    (index / numbering.nodes_per_cell, index % numbering.nodes_per_cell),
-                );
-            }
-        }
+    let mut nodes = nodes.peekable();
+    if nodes.peek().is_none() {
+        return HashMap::new();
     }
-    places
+    let mut is_wanted = parallel::filled(false, numbering.n_nodes);
+    nodes.for_each(|node| is_wanted[node as usize] = true);
+    let uses =
+        numbering.table.par_iter().enumerate().filter(|&(_, &node)| is_wanted[node as usize]);
+    let place = |index| (index / numbering.nodes_per_cell, index % numbering.nodes_per_cell);
+    // Backwards, so that the first use of a node is the one that stays.
+    uses.collect::<Vec<_>>().into_iter().rev().map(|(index, &node)| (node, place(index))).collect()
 }
 
 #[cfg(test)]

@@ -1,7 +1,10 @@
 //! Affine constraints `u = C x + g`, with chains resolved.
 
+use rayon::prelude::*;
+
 use crate::backend::{SparseRows, VectorLayout};
 use crate::error::{Error, Result, invalid, require, require_finite, require_length};
+use crate::mesh::parallel;
 
 /// The weights that are read between two reports to the caller.
 const WEIGHTS_PER_REPORT: usize = 1 << 14;
@@ -28,6 +31,14 @@ impl ConstraintRows {
             self.weights.push(weight);
         }
         self.offsets.push(self.columns.len() as u32);
+    }
+
+    /// Likewise, for many rows without columns.
+    pub fn hold(&mut self, held: impl IndexedParallelIterator<Item = (u32, f64)>) {
+        let (entries, values): (Vec<_>, Vec<_>) = held.unzip();
+        self.dofs.par_extend(entries);
+        self.inhomogeneities.par_extend(values);
+        self.offsets.resize(self.dofs.len() + 1, self.columns.len() as u32);
     }
 
     /// Adds a client's rows after these.
@@ -114,8 +125,11 @@ impl Constraints {
         mut admit: impl FnMut(usize) -> Result<()>,
     ) -> Result<Self> {
         given.check(n_entries)?;
+        if given.columns.is_empty() && given.dofs.is_sorted_by(|a, b| a < b) {
+            return Ok(Self::held(&given.dofs));
+        }
         let mut order: Vec<usize> = (0..given.dofs.len()).collect();
-        order.sort_by_key(|&i| given.dofs[i]);
+        order.par_sort_by_key(|&i| given.dofs[i]);
         let mut open = SparseRows::default();
         let mut given_rows = vec![0; order.len()];
         for same in order.chunk_by(|&a, &b| given.dofs[a] == given.dofs[b]) {
@@ -165,6 +179,13 @@ impl Constraints {
         Ok(Self { matrix, given_rows, links })
     }
 
+    /// Of distinct entries, ascending, that follow no others. Most constraints are such.
+    fn held(entries: &[u32]) -> Self {
+        let offsets = parallel::filled(0, entries.len() + 1);
+        let matrix = SparseRows { rows: entries.to_vec(), offsets, ..SparseRows::default() };
+        Self { matrix, given_rows: (0..entries.len() as u32).collect(), links: Vec::new() }
+    }
+
     /// The constrained rows of g, from one value for each row as the client gave them.
     pub fn inhomogeneities(&self, given: &[f64]) -> Result<Vec<f64>> {
         self.resolve(given, true)
@@ -182,6 +203,9 @@ impl Constraints {
         }
         require_length("inhomogeneities", given.len(), self.given_rows.len(), "one per row")?;
         require_finite("inhomogeneities", given)?;
+        if given.par_iter().all(|&value| value == 0.0) {
+            return Ok(values);
+        }
         let mut first_given = vec![None; values.len()];
         for (i, &row) in self.given_rows.iter().enumerate() {
             let first = *first_given[row as usize].get_or_insert(i);

@@ -20,6 +20,8 @@ pub struct Space {
     pub(crate) constraints: Arc<DeviceConstraints>,
     pub(crate) max_constraint_weights: usize,
     pub(crate) identity: Identity,
+    /// Its cells are known to form one body.
+    pub(crate) is_connected: bool,
     pub(crate) _host_bytes: Reservation,
 }
 
@@ -101,13 +103,13 @@ impl Space {
         Ok(())
     }
 
-    /// The table in the schedule's order, read back from the device.
-    pub(crate) fn numbering(&self) -> Result<Numbering> {
-        self.items.numbering(self)
+    /// The table in the schedule's order.
+    pub(crate) fn numbering(&self) -> &Numbering {
+        &self.items.numbering
     }
 
-    pub(crate) fn client_numbering(&self) -> Result<Numbering> {
-        Ok(self.numbering()?.reordered(&self.items.positions()))
+    pub(crate) fn client_numbering(&self) -> Numbering {
+        self.numbering().reordered(&self.items.positions())
     }
 
     pub(crate) fn field<'a>(&'a self, values: &'a Buffer, components: usize) -> FieldArgs<'a> {

@@ -6,7 +6,7 @@ use crate::backend::VectorLayout;
 use crate::element::Element;
 use crate::error::{Error, Result, invalid, require};
 use crate::form::{Graph, Leaf, Program, Scope};
-use crate::mesh::{CellMaps, CellPart, HeldNode, HeldPart, Mesh, Numbering, held_nodes};
+use crate::mesh::{CellMaps, CellPart, HeldNode, HeldPart, Mesh, Numbering, held_nodes, parallel};
 
 /// A file's nodes may be off by this share of a cell, and so a value by its change over as much.
 const POSITION_NOISE: f64 = 1e-5;
@@ -28,7 +28,7 @@ pub(crate) struct CompiledDirichlet {
 }
 
 /// What one condition asks of one vector entry.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(crate) struct Held {
     pub entry: u32,
     pub condition: u32,
@@ -74,8 +74,8 @@ impl CompiledDirichlet {
         let count = |held: &HeldPart| {
             reference.reference_of(held.part.local).n_points(element.degree() + 1)
         };
-        let n_nodes: usize = self.parts.iter().map(count).sum();
-        (n_nodes * (size_of::<HeldNode>() + size_of::<Held>() * self.components.len())) as u128
+        let n_nodes: usize = self.parts.par_iter().map(count).sum();
+        (n_nodes * (3 * size_of::<HeldNode>() + size_of::<Held>() * self.components.len())) as u128
     }
 
     /// For each of its components.
@@ -109,29 +109,32 @@ pub(crate) fn evaluate(
 ) -> Result<Vec<Held>> {
     let mut asked = Vec::new();
     for (given, condition) in conditions.iter().zip(0..) {
-        let at_node = |at: HeldNode| {
-            let values = given.components.iter().zip(given.values(at.position)).enumerate();
-            values.map(move |(slot, (&component, value))| Held {
-                entry: layout.entry(at.node, component),
-                condition,
-                value,
-                at,
-                slot,
-            })
-        };
         let nodes = held_nodes(maps, numbering, element, &given.parts);
-        asked.par_extend(nodes.into_par_iter().flat_map_iter(at_node));
+        let (before, width) = (asked.len(), given.components.len());
+        asked.par_extend(parallel::indices(nodes.len() * width).map(|_| Held::default()));
+        parallel::fill_rows(&mut asked[before..], width, &|(), k, entries: &mut [Held]| {
+            let at = nodes[k];
+            for (slot, value) in given.values(at.position).enumerate() {
+                let entry = layout.entry(at.node, given.components[slot]);
+                entries[slot] = Held { entry, condition, value, at, slot };
+            }
+        });
     }
-    if let Some(held @ Held { value, at, .. }) = asked.iter().find(|a| !a.value.is_finite()) {
+    if let Some(held @ Held { value, at, .. }) =
+        asked.par_iter().find_first(|a| !a.value.is_finite())
+    {
         let position = &at.position[..maps.dim()];
         return Err(held.blame(invalid!("value is {value} at {position:?}; it must be finite")));
     }
+    if asked.par_windows(2).all(|pair| pair[0].entry < pair[1].entry) {
+        return Ok(asked);
+    }
     asked.par_sort_by_key(|held| held.entry);
-    let decide = |same: &[Held]| {
-        check_seam(conditions, maps, same)?;
-        Ok(same[same.len() - 1])
-    };
-    asked.chunk_by(|a, b| a.entry == b.entry).map(decide).collect()
+    let entries = || asked.par_chunk_by(|a, b| a.entry == b.entry);
+    match entries().find_map_first(|same| check_seam(conditions, maps, same).err()) {
+        Some(error) => Err(error),
+        None => Ok(entries().map(|same| same[same.len() - 1]).collect()),
+    }
 }
 
 /// Refuses what is asked of one entry if its periodic copies would differ.

@@ -39,7 +39,7 @@ pub fn lowered(
     for axis in 0..dim {
         let along_axis: Vec<_> = shifts.iter().map(|shift| shift[axis]).collect();
         let totals = chains.inhomogeneities(&along_axis)?;
-        positions.par_chunks_mut(dim).zip(&numbering.table).for_each(|(position, &node)| {
+        positions.par_chunks_mut(dim).zip(&numbering.table[..]).for_each(|(position, &node)| {
             position[axis] += chains.find(node).map_or(0.0, |row| totals[row]);
         });
     }

@@ -16,11 +16,12 @@ mod mobility;
 mod nodes;
 mod probes;
 mod schedule;
+mod task_graph;
 mod vector;
 
 pub use algebra::{Algebra, DOT, MAX_TERMS, Recipe};
 pub use array::Array;
-pub use bodies::{Bodies, DisjointSets};
+pub use bodies::Bodies;
 pub use coarsening::{CoarseSpace, can_coarsen, coarsen};
 pub use colouring::{MAX_COLOURS, colour};
 pub use constraints::{ConstraintRows, Constraints};

@@ -2,6 +2,9 @@
 
 use std::ops::Range;
 
+use rayon::prelude::*;
+
+use super::task_graph::TaskGraph;
 use super::{Constraints, MAX_COLOURS};
 use crate::backend::{Profile, VectorLayout};
 use crate::element::difference;
@@ -62,12 +65,15 @@ impl Schedule {
             Assembly::Colouring => Some(colour_cells(numbering, layout, constraints, &order)?),
         };
         let tasks = tasks(profile, order.len(), points_per_cell);
-        let phases = match &colours {
+        if !profile.scatters_with_atomics {
             // Cores have no cheap atomics, and whole tasks of one colour keep their locality.
-            _ if !profile.scatters_with_atomics => vec![sort_by_colour(numbering, &order, tasks)],
+            let (tasks, waits) = TaskGraph::new(numbering, &order, tasks).arranged();
+            return Ok(Self { order, phases: vec![tasks], waits, colours });
+        }
+        let phases = match &colours {
             None => vec![tasks],
             Some(colours) => {
-                order.sort_by_key(|&cell| colours[cell as usize]);
+                order.par_sort_by_key(|&cell| colours[cell as usize]);
                 let mut first = 0;
                 let phase = |cells: &[u32]| {
                     first += cells.len();
@@ -79,16 +85,14 @@ impl Schedule {
                     .collect()
             }
         };
-        let waits = if profile.scatters_with_atomics {
-            Vec::new()
-        } else {
-            waits(numbering, &order, &phases[0])
-        };
-        Ok(Self { order, phases, waits, colours })
+        Ok(Self { order, phases, waits: Vec::new(), colours })
     }
 
     pub fn n_colours(&self) -> usize {
-        self.colours.iter().flatten().max().map_or(0, |&last| last as usize + 1)
+        self.colours
+            .as_ref()
+            .and_then(|colours| colours.par_iter().max())
+            .map_or(0, |&last| last as usize + 1)
     }
 }
 
@@ -132,36 +136,4 @@ fn colour_cells(
     let mut colours = vec![0; order.len()];
     order.iter().zip(in_order).for_each(|(&cell, colour)| colours[cell as usize] = colour);
     Ok(colours)
-}
-
-/// Puts tasks that share a node far apart, so that one seldom has to wait for the other.
-fn sort_by_colour(numbering: &Numbering, order: &[u32], tasks: Tasks) -> Tasks {
-    let nodes_of = |task: usize, nodes: &mut Vec<u32>| {
-        order[tasks[task].clone()]
-            .iter()
-            .for_each(|&cell| nodes.extend(numbering.cell(cell as usize)));
-    };
-    let colours = crate::space::colour(tasks.len(), numbering.n_nodes, nodes_of)
-        .expect("fewer tasks than colours");
-    let mut coloured: Vec<_> = colours.into_iter().zip(tasks).collect();
-    coloured.sort_by_key(|&(colour, _)| colour);
-    coloured.into_iter().map(|(_, task)| task).collect()
-}
-
-/// For each task, those that were the last before it to touch one of its nodes. So every node
-/// gets its sums in the tasks' order, whatever the number of threads.
-fn waits(numbering: &Numbering, order: &[u32], tasks: &Tasks) -> Vec<Vec<usize>> {
-    const { assert!(MOST_TASKS <= u16::MAX as usize) };
-    let mut last_tasks = vec![u16::MAX; numbering.n_nodes];
-    let waits_of = |(task, cells): (usize, &Range<usize>)| {
-        let mut is_awaited = vec![false; task];
-        for &node in order[cells.clone()].iter().flat_map(|&cell| numbering.cell(cell as usize)) {
-            let last = std::mem::replace(&mut last_tasks[node as usize], task as u16);
-            if let Some(is_awaited) = is_awaited.get_mut(usize::from(last)) {
-                *is_awaited = true;
-            }
-        }
-        (0..task).filter(|&earlier| is_awaited[earlier]).collect()
-    };
-    tasks.iter().enumerate().map(waits_of).collect()
 }

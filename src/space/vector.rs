@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use super::{Array, Space};
 use crate::element::MAX_CORNERS;
 use crate::error::{Result, require};
-use crate::mesh::CellMaps;
+use crate::mesh::{CellMaps, parallel};
 
 /// Digests by which spaces are compared, whichever set-ups they were made for.
 pub(crate) struct Identity {
@@ -21,15 +21,20 @@ pub(crate) struct Identity {
 
 impl Identity {
     pub fn new(maps: &CellMaps) -> Self {
+        let (dim, corner_nodes) = (maps.dim(), maps.element().corner_nodes());
         let digest = |cell: usize| {
-            let mut bits = [[0; 3]; MAX_CORNERS];
-            for (bits, corner) in bits.iter_mut().zip(0..maps.reference().n_corners() as u32) {
-                *bits = maps.corner(cell, corner).map(|x| (x + 0.0).to_bits());
+            let mut bits = [0; 3 * MAX_CORNERS];
+            let nodes = maps.cell(cell);
+            let bits_of = |(bits, x): (&mut u64, &f64)| *bits = (x + 0.0).to_bits();
+            if maps.degree() == 1 {
+                bits.iter_mut().zip(&*nodes).for_each(bits_of);
+            } else {
+                let corners = corner_nodes.iter().flat_map(|node| &nodes[node * dim..][..dim]);
+                bits.iter_mut().zip(corners).for_each(bits_of);
             }
             FixedState::default().hash_one((cell, bits))
         };
-        let corners =
-            (0..maps.n_cells()).into_par_iter().map(digest).reduce(|| 0, u64::wrapping_add);
+        let corners = parallel::indices(maps.n_cells()).map(digest).reduce(|| 0, u64::wrapping_add);
         Self { corners, numbering: OnceLock::new() }
     }
 
@@ -40,16 +45,15 @@ impl Identity {
 
 impl Space {
     /// The same in any order of the cells.
-    fn numbering_digest(&self) -> Result<u64> {
+    fn numbering_digest(&self) -> u64 {
         if let Some(&digest) = self.identity.numbering.get() {
-            return Ok(digest);
+            return digest;
         }
-        let _host = self.queue.host_bytes.reserve(self.items.table.bytes() as u128)?;
-        let numbering = self.numbering()?;
+        let numbering = self.numbering();
         let cells = numbering.table.par_chunks(numbering.nodes_per_cell);
         let digests = cells.map(|nodes| FixedState::default().hash_one(nodes));
         let digest = digests.reduce(|| 0, u64::wrapping_add);
-        Ok(*self.identity.numbering.get_or_init(|| digest))
+        *self.identity.numbering.get_or_init(|| digest)
     }
 
     /// Whether each of `length` numbers means the same in both. The nodes may have moved, and the
@@ -62,7 +66,7 @@ impl Space {
         Ok(self.element == other.element
             && self.layout.n_nodes == other.layout.n_nodes
             && (is_scalar || self.layout.interleaved == other.layout.interleaved)
-            && self.numbering_digest()? == other.numbering_digest()?)
+            && self.numbering_digest() == other.numbering_digest())
     }
 
     pub fn is_on_mesh_of(&self, other: &Self) -> bool {

@@ -22,8 +22,7 @@ pub(super) fn peak(integrand: Integrand, algebra: &Algebra, result: &str) -> Res
     let element = &setup.element;
     let rule = Some(Quadrature::lobatto(element.degree() + 1));
     let work = Integrand { rule, ..integrand }.evaluate(&[result.into()])?;
-    let mesh_bytes = setup.size(setup.shape().degree()).bytes().1;
-    let _host = setup.queue.host_bytes.reserve(8 * work.length() as u128 + mesh_bytes)?;
+    let _host = setup.reserve_with_cells(8 * work.length())?;
     let values = values_of(work, algebra)?;
 
     let given = setup.mesh()?.maps();

@@ -24,7 +24,7 @@ fn element_types_and_encodings_keep_their_shape() {
         let found = [
             ("volume", volume(maps)),
             ("moment", moment.sum()),
-            ("exterior_measure", measure(maps, &mesh.exterior_faces())),
+            ("exterior_measure", measure(maps, mesh.exterior_faces())),
             ("true_dofs_at_degree_3", ContinuousNodes::new(&mesh, 3).unwrap().true_dofs as f64),
         ];
         for (key, found) in found {

@@ -1,10 +1,11 @@
-//! Mesh files, grids and result writers, without a server.
+//! Mesh files, meshes and result writers, without a server.
 
 mod checks;
 mod damaged;
 mod decks;
 mod dialects;
 mod known_answers;
+mod large;
 mod numbering;
 mod poisson;
 mod refinement;

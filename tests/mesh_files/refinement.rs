@@ -30,7 +30,7 @@ fn assert_refines(coarse: &Mesh, seed: u64, images: fn(Vector) -> Vec<Vector>) {
     let measures = |mesh: &Mesh| {
         let groups = mesh.boundaries().iter().map(|group| measure(mesh.maps(), &group.faces));
         groups
-            .chain([volume(mesh.maps()), measure(mesh.maps(), &mesh.exterior_faces())])
+            .chain([volume(mesh.maps()), measure(mesh.maps(), mesh.exterior_faces())])
             .collect::<Vec<_>>()
     };
     assert_eq!(fine.boundaries().len(), coarse.boundaries().len());
@@ -106,7 +106,7 @@ fn thirty_levels_hang_on_one_edge() {
     for _ in 0..30 {
         mesh = mesh.refined(Some(&[1])).unwrap();
     }
-    assert_close(measure(mesh.maps(), &mesh.exterior_faces()), 4.0, 1e-12);
+    assert_close(measure(mesh.maps(), mesh.exterior_faces()), 4.0, 1e-12);
     // Each level frees its centre and one vertex on the bottom; the first, also the top and right.
     assert_eq!(ContinuousNodes::new(&mesh, 1).unwrap().true_dofs, 6 + 2 + 2 * 30);
 }

@@ -1,7 +1,7 @@
 //! Finding points, and writing results.
 
 use sumfac::element::hypercube::cube;
-use sumfac::formats::{VtuField, write_npy, write_vtu};
+use sumfac::formats::{VtuField, VtuResults, write_npy};
 use sumfac::mesh::{BoxMesh, CellMaps, Mesh, locate};
 
 use crate::checks::*;
@@ -59,7 +59,14 @@ fn a_vtu_file_holds_the_curved_cells_and_their_fields() {
         let on_cells =
             VtuField { name: "material", components: 1, values: &values[..maps.n_cells()] };
         let mut file = Vec::new();
-        write_vtu(maps, degree, &[on_points], &[on_cells], &mut file).unwrap();
+        let (fields, cell_fields) = ([on_points], [on_cells]);
+        let results = VtuResults::new(maps, degree, &fields, &cell_fields).unwrap();
+        let mut append = |piece: &[u8]| {
+            file.extend_from_slice(piece);
+            Ok(())
+        };
+        results.write(&mut append).unwrap();
+        assert_eq!(file.len(), results.bytes());
         let holds = |part: &[u8]| file.windows(part.len()).any(|window| window == part);
         assert!(holds(b"Name=\"&lt;u&gt; &amp; &quot;v&quot;\" NumberOfComponents=\"2\""));
         assert!(holds(&values.iter().flat_map(|value| value.to_ne_bytes()).collect::<Vec<_>>()));
@@ -71,15 +78,15 @@ fn a_vtu_file_holds_the_curved_cells_and_their_fields() {
             (0..dim).for_each(|d| assert_close(read[d], ours[d], 1e-12));
         }
         assert_refused(
-            write_vtu(maps, degree + 1, &[on_points], &[], Vec::new()),
+            VtuResults::new(maps, degree + 1, &[on_points], &[]).map(drop),
             &["<u>", "for each point"],
         );
         for name in ["", "a\nb", "heat\u{ffff}", "\u{fffe}"] {
             let fields = [VtuField { name, ..on_points }];
-            assert_refused(write_vtu(maps, degree, &fields, &[], Vec::new()), &["XML"]);
+            assert_refused(VtuResults::new(maps, degree, &fields, &[]).map(drop), &["XML"]);
         }
         assert!(
-            write_vtu(maps, degree, &[], &[], &mut [0; 100][..]).is_err(),
+            results.write(&mut |_| Err(sumfac::Error::Internal("full".into()))).is_err(),
             "a full disk is reported"
         );
     }

@@ -120,6 +120,10 @@ async fn a_dry_run_bounds_what_a_set_up_takes() {
     let taken = rig.setup(request).await.device_bytes as f64;
     assert!((taken..1.1 * taken).contains(&estimate.device_bytes), "{taken} against {estimate:?}");
 
+    // The default allows 55e9 on a host of 128 GiB.
+    let large = dry_run(CreateSetupRequest::new(rough_box(&[464; 3]), 1)).await;
+    assert!(large.vector_bytes > 8e8 && large.host_bytes < 20e9, "{large:?}");
+
     let counts_only =
         CellMesh { dim: 3, n_cells: 100_000, n_dofs: 6_500_000, ..Default::default() };
     assert!(

@@ -79,6 +79,17 @@ fn end_of(part: SubEntity, direction: usize) -> Option<usize> {
     ends.next().filter(|&first| ends.all(|end| end == first))
 }
 
+fn take_differences<const DIM: usize>(corners: &mut [f64]) {
+    let corners = &mut corners.as_chunks_mut::<DIM>().0[..1 << DIM];
+    for direction in 0..DIM {
+        for k in 0..1 << (DIM - 1) {
+            let low = k >> direction << (direction + 1) | k & ((1 << direction) - 1);
+            let (from, high) = (corners[low], &mut corners[low | 1 << direction]);
+            (0..DIM).for_each(|d| high[d] -= from[d]);
+        }
+    }
+}
+
 impl CellShape for Hypercube {
     fn dim(&self) -> usize {
         self.0
@@ -168,6 +179,14 @@ impl CellShape for Hypercube {
         };
         let samples = Matrix::interpolation(line, &Quadrature::lobatto(n).points);
         self.in_each_direction(Matrix { rows: n, columns: n, entries }.times(&samples))
+    }
+
+    fn corners_to_monomials(&self, corners: &mut [f64]) {
+        match self.0 {
+            1 => take_differences::<1>(corners),
+            2 => take_differences::<2>(corners),
+            _ => take_differences::<3>(corners),
+        }
     }
 
     fn determinant_degree(&self, degree: usize) -> usize {

@@ -1,5 +1,6 @@
 //! Gmsh's MSH format, versions 2, 4.1 and 4.2, as text or binary.
 
+mod node_tags;
 mod partitions;
 mod periodic;
 mod types;
@@ -7,12 +8,17 @@ mod version2;
 mod version4;
 pub(super) mod write;
 
-use foldhash::HashMap;
+use std::str::FromStr;
 
+use foldhash::HashMap;
+use rayon::prelude::*;
+
+use self::node_tags::NodeTags;
 use self::partitions::Partitions;
 use super::draft::{Draft, GROUP_BYTES, Group, unsupported};
 use super::scanner::{Scanner, text};
 use crate::error::{Error, Result, quoted};
+use crate::mesh::parallel::GRAIN;
 
 pub(super) fn read(bytes: &[u8], draft: &mut Draft) -> Result<()> {
     let mut reader = GmshReader {
@@ -22,7 +28,7 @@ pub(super) fn read(bytes: &[u8], draft: &mut Draft) -> Result<()> {
         reads_binary: false,
         is_big_endian: false,
         size_bytes: 4,
-        points: HashMap::default(),
+        points: NodeTags::default(),
         kinds: HashMap::default(),
         entities: HashMap::default(),
         links: HashMap::default(),
@@ -57,8 +63,7 @@ struct GmshReader<'a, 'r> {
     is_big_endian: bool,
     /// The width of a count or a node tag.
     size_bytes: usize,
-    /// From node tags.
-    points: HashMap<u64, u32>,
+    points: NodeTags,
     /// From element type numbers.
     kinds: HashMap<u32, u32>,
     /// From their dimensions and tags.
@@ -169,7 +174,7 @@ impl GmshReader<'_, '_> {
             for _ in 0..count {
                 let tag = self.scanner.number("a node tag")?;
                 let unknown = || self.scanner.error(format!("node {tag} is not among the nodes"));
-                set.vertices.push(*self.points.get(&tag).ok_or_else(unknown)?);
+                set.vertices.push(self.points.get(tag).ok_or_else(unknown)?);
             }
             self.draft.named_groups.push(set);
         }
@@ -187,7 +192,7 @@ impl GmshReader<'_, '_> {
         let position = [coordinate()?, coordinate()?, coordinate()?];
         let point = self.draft.add_point(position).map_err(|error| self.scanner.locate(error))?;
         // The partitions of a mesh may each list a node that they share.
-        let first = *self.points.entry(tag).or_insert(point);
+        let first = self.points.insert(tag, point);
         if self.draft.points[first as usize] != position {
             return Err(self
                 .scanner
@@ -227,9 +232,28 @@ impl GmshReader<'_, '_> {
                 self.scanner
                     .error(format!("element {label} has node {tag}, which is not among the nodes"))
             };
-            nodes.push(*self.points.get(&tag).ok_or_else(unknown)?);
+            nodes.push(self.points.get(tag).ok_or_else(unknown)?);
         }
         Ok(())
+    }
+
+    /// Rows of numbers that take `bytes` each in a binary file, read on all cores. Gives `None` for
+    /// anything unusual, which must then be read number by number.
+    fn table<T: FromStr + Copy + Default + Send + Sync>(
+        &mut self,
+        n_rows: usize,
+        width: usize,
+        bytes: usize,
+        from_bits: impl Fn(u64) -> T + Sync,
+    ) -> Option<Vec<T>> {
+        if !self.reads_binary {
+            return self.scanner.table(n_rows, width);
+        }
+        let length = n_rows
+            .checked_mul(width * bytes)
+            .filter(|&length| length <= self.scanner.rest().len())?;
+        let numbers = self.scanner.take(length, "").ok()?.par_chunks(bytes).with_min_len(GRAIN);
+        Some(numbers.map(|number| from_bits(super::unsigned(number, self.is_big_endian))).collect())
     }
 
     fn binary(&mut self, width: usize, what: &str) -> Result<u64> {

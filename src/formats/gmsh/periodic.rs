@@ -35,7 +35,7 @@ impl GmshReader<'_, '_> {
         self.draft.budget.grow::<[u32; 3]>(n_pairs, "periodic nodes")?;
         for _ in 0..n_pairs {
             // Nodes outside every physical group are not saved, but their pairs are.
-            let mut point = || self.tag("a node tag").map(|tag| self.points.get(&tag).copied());
+            let mut point = || self.tag("a node tag").map(|tag| self.points.get(tag));
             if let (Some(copy), Some(original)) = (point()?, point()?) {
                 self.draft.periodic.push([copy, link, original]);
             }

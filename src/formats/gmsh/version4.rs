@@ -1,7 +1,12 @@
 //! The entities, nodes and elements of MSH 4.1 and 4.2.
 
+use rayon::prelude::*;
+
 use super::GmshReader;
 use crate::error::Result;
+
+/// Elements are read in batches, whose few megabytes need no budget.
+const NUMBERS_PER_BATCH: usize = 1 << 19;
 
 impl GmshReader<'_, '_> {
     /// Finds the physical groups of each geometrical entity.
@@ -77,7 +82,21 @@ impl GmshReader<'_, '_> {
             let is_parametric = self.integer("0, or 1 for parametric nodes")? != 0;
             let count = self.count("the number of nodes")?;
             self.expect_nodes(count)?;
-            for tag in (0..count).map(|_| self.tag("a node tag")).collect::<Result<Vec<_>>>()? {
+            let tags = match self.table(count, 1, self.size_bytes, |tag| tag) {
+                Some(tags) => tags,
+                None => (0..count).map(|_| self.tag("a node tag")).collect::<Result<_>>()?,
+            };
+            let start = self.scanner.clone();
+            if let Some(positions) = (!is_parametric).then(|| self.new_positions(&tags)).flatten() {
+                let mut points = Vec::with_capacity(count);
+                for (&tag, &position) in tags.iter().zip(positions.as_chunks().0) {
+                    points.push(self.points.insert(tag, self.draft.add_point(position)?));
+                }
+                self.add_to_entity(entity, &points)?;
+                continue;
+            }
+            self.scanner = start;
+            for tag in tags {
                 let point = self.node(tag)?;
                 self.add_to_entity(entity, &[point])?;
                 self.skip_reals(
@@ -89,6 +108,35 @@ impl GmshReader<'_, '_> {
         Ok(())
     }
 
+    /// The coordinates of a block's nodes, if each is new and has nothing wrong.
+    fn new_positions(&mut self, tags: &[u64]) -> Option<Vec<f64>> {
+        let are_new = tags.is_sorted_by(|a, b| a < b)
+            && tags.par_iter().all(|&tag| self.points.get(tag).is_none());
+        let positions = are_new.then(|| self.table(tags.len(), 3, 8, f64::from_bits)).flatten()?;
+        positions.par_iter().all(|x| x.is_finite()).then_some(positions)
+    }
+
+    /// For each of some elements, its number and then the points of its nodes.
+    fn element_rows(&mut self, count: usize, kind: u32) -> Result<Vec<u64>> {
+        let (width, start) = (1 + self.draft.n_nodes(kind), self.scanner.clone());
+        if let Some(mut rows) = self.table(count, width, self.size_bytes, |tag| tag) {
+            let to_point = |tag: &mut u64| self.points.get(*tag).map(|point| *tag = point.into());
+            let to_points = |row: &mut [u64]| row[1..].iter_mut().try_for_each(to_point);
+            if rows.par_chunks_mut(width).try_for_each(to_points).is_some() {
+                return Ok(rows);
+            }
+        }
+        self.scanner = start;
+        let (mut rows, mut nodes) = (Vec::new(), Vec::new());
+        for _ in 0..count {
+            let label = self.tag("an element number")?;
+            self.element_nodes(label, kind, &mut nodes)?;
+            rows.push(label);
+            rows.extend(nodes.iter().copied().map(u64::from));
+        }
+        Ok(rows)
+    }
+
     pub(super) fn elements_4(&mut self) -> Result<()> {
         let mut nodes = Vec::new();
         for _ in 0..self.n_blocks()? {
@@ -97,15 +145,20 @@ impl GmshReader<'_, '_> {
             let kind = self.kind(number)?;
             self.draft.budget.grow::<[i32; 4]>(1, "entities")?;
             self.partitions.filled.insert(entity);
-            for place in 0..self.count("the number of elements")? {
-                let label = self.tag("an element number")?;
-                self.element_nodes(label, kind, &mut nodes)?;
-                let element = self.draft.add_element(label, kind, &nodes)?;
-                if place == 0 {
-                    self.draft.note_entity(element, entity[1])?;
+            let (count, width) =
+                (self.count("the number of elements")?, 1 + self.draft.n_nodes(kind));
+            let batch = NUMBERS_PER_BATCH.div_ceil(width);
+            for first in (0..count).step_by(batch) {
+                let before = self.draft.elements.len() as u32;
+                for row in self.element_rows(batch.min(count - first), kind)?.chunks(width) {
+                    nodes.clear();
+                    nodes.extend(row[1..].iter().map(|&point| point as u32));
+                    self.draft.add_element(row[0], kind, &nodes)?;
                 }
+                self.draft.note_entity(before, entity[1])?;
+                let added = before..self.draft.elements.len() as u32;
                 for &group in self.entities.get(&entity).iter().flat_map(|entity| &entity.groups) {
-                    self.draft.add_to_group(element, group)?;
+                    self.draft.add_all_to_group(added.clone(), group)?;
                 }
             }
         }

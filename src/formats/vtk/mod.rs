@@ -12,4 +12,4 @@ pub(super) mod write_mesh;
 pub(super) mod xml;
 
 pub(super) use cells::CONVENTION;
-pub use write::{VtuField, write_vtu};
+pub use write::{VtuField, VtuResults};

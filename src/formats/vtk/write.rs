@@ -1,19 +1,19 @@
 //! Writes fields on curved cells as VTU.
 
-use std::io::{self, BufWriter, Write};
-use std::iter::repeat_n;
+use std::fmt::{self, Write};
 
 use bytemuck::{Pod, cast_slice};
 use quick_xml::escape::escape;
 
 use super::cells::written_type;
 use super::edge_order::{OLD_ORDER_MARK, written_order};
-use crate::element::MAX_DEGREE;
+use crate::element::{MAX_DEGREE, Scratch, padded};
 use crate::error::{Result, quoted, require, require_in, require_length};
 use crate::formats::element::{Figure, Spacing};
 use crate::formats::resample::line_nodes;
 use crate::formats::{is_printable, write_failed};
-use crate::mesh::{CellMaps, cell_positions};
+use crate::mesh::CellMaps;
+use crate::mesh::parallel::stream_rows;
 
 #[derive(Clone, Copy, Debug)]
 pub struct VtuField<'a> {
@@ -23,50 +23,84 @@ pub struct VtuField<'a> {
     pub values: &'a [f64],
 }
 
-/// Writes cells of `degree`, each with its own `(degree + 1)^dim` equally spaced points.
-/// `fields` have values at those, x fastest.
-pub fn write_vtu(
-    maps: &CellMaps,
-    degree: usize,
-    fields: &[VtuField],
-    cell_fields: &[VtuField],
-    out: impl Write,
-) -> Result<()> {
-    require_in("degree", degree, 1..=MAX_DEGREE)?;
-    let n_points = maps.n_cells() * maps.reference().n_points(degree + 1);
-    for (fields, count, each) in
-        [(fields, n_points, "point"), (cell_fields, maps.n_cells(), "cell")]
-    {
-        for field in fields {
-            let name = format!("field {}", quoted(field.name));
-            require!(
-                !field.name.is_empty() && is_printable(field.name),
-                "{name} needs a name, without control characters or others that XML forbids"
-            );
-            require!(field.components > 0, "{name} has no components");
-            let shape = format!("{} for each {each}", field.components);
-            require_length(
-                &name,
-                field.values.len(),
-                count.saturating_mul(field.components),
-                &shape,
-            )?;
-        }
-    }
-    let (n_cells, per_cell) = (maps.n_cells(), maps.reference().n_points(degree + 1));
-    // The points stay x fastest, and only the connectivity follows VTK's order.
-    let order = &written_order(maps.dim(), degree);
-    let points = line_nodes(Spacing::Equal, degree as u8);
-    let positions = cell_positions(maps, &points).map(|(_, positions)| positions);
-    let listed = |cell: usize| order.iter().map(move |point| cell * per_cell + point);
-    let blocks = &[CellBlock { dim: maps.dim(), degree, n_cells }];
-    let file = VtuFile { n_points, blocks, fields, cell_fields, grid_fields: &[] };
-    let mut out = BufWriter::with_capacity(1 << 16, out);
-    let written = file.write(positions, (0..n_cells).flat_map(listed), &mut out);
-    written.and_then(|()| out.flush()).map_err(write_failed)
+/// Takes a file's bytes, piece by piece.
+pub type ByteSink<'a> = dyn FnMut(&[u8]) -> Result<()> + Send + 'a;
+
+/// Cells of one degree, each with its own equally spaced points, and fields on them.
+pub struct VtuResults<'a> {
+    maps: &'a CellMaps,
+    file: VtuFile<'a>,
+    heading: String,
 }
 
+impl<'a> VtuResults<'a> {
+    /// `fields` have values at the points, x fastest.
+    pub fn new(
+        maps: &'a CellMaps,
+        degree: usize,
+        fields: &'a [VtuField],
+        cell_fields: &'a [VtuField],
+    ) -> Result<Self> {
+        require_in("degree", degree, 1..=MAX_DEGREE)?;
+        let n_points = maps.n_cells() * maps.reference().n_points(degree + 1);
+        for (fields, count, each) in
+            [(fields, n_points, "point"), (cell_fields, maps.n_cells(), "cell")]
+        {
+            for field in fields {
+                let name = format!("field {}", quoted(field.name));
+                require!(
+                    !field.name.is_empty() && is_printable(field.name),
+                    "{name} needs a name, without control characters or others that XML forbids"
+                );
+                require!(field.components > 0, "{name} has no components");
+                let shape = format!("{} for each {each}", field.components);
+                require_length(
+                    &name,
+                    field.values.len(),
+                    count.saturating_mul(field.components),
+                    &shape,
+                )?;
+            }
+        }
+        let blocks = vec![CellBlock { dim: maps.dim(), degree, n_cells: maps.n_cells() }];
+        let file = VtuFile { n_points, blocks, fields, cell_fields, grid_fields: &[] };
+        Ok(Self { maps, heading: file.heading()?, file })
+    }
+
+    /// The size of the file.
+    pub fn bytes(&self) -> usize {
+        self.heading.len() + self.file.array_bytes() + ENDING.len()
+    }
+
+    pub fn write(&self, out: &mut ByteSink) -> Result<()> {
+        let (maps, CellBlock { dim, degree, n_cells }) = (self.maps, self.file.blocks[0]);
+        // The points stay x fastest, and only the connectivity follows VTK's order.
+        let order = written_order(dim, degree);
+        let list = |(): &mut (), cell: usize, points: &mut [i64]| {
+            let first = cell * order.len();
+            points.iter_mut().zip(&order).for_each(|(point, k)| *point = (first + k) as i64);
+        };
+        let points = maps.reference().points(&line_nodes(Spacing::Equal, degree as u8));
+        let to_points = maps.element().values_at(&points);
+        let place = |scratch: &mut Scratch, cell: usize, points: &mut [[f64; 3]]| {
+            let positions = to_points.apply(scratch, &maps.cell(cell), dim).chunks_exact(dim);
+            points
+                .iter_mut()
+                .zip(positions)
+                .for_each(|(point, position)| *point = padded(position));
+        };
+        self.file.write(
+            |out| write_rows(out, n_cells, order.len(), place),
+            |out| write_rows(out, n_cells, order.len(), list),
+            out,
+        )
+    }
+}
+
+const ENDING: &str = "\n</AppendedData>\n</VTKFile>\n";
+
 /// Consecutive cells of one type.
+#[derive(Clone, Copy)]
 pub(super) struct CellBlock {
     pub dim: usize,
     pub degree: usize,
@@ -81,7 +115,7 @@ impl CellBlock {
 
 pub(super) struct VtuFile<'a> {
     pub n_points: usize,
-    pub blocks: &'a [CellBlock],
+    pub blocks: Vec<CellBlock>,
     pub fields: &'a [VtuField<'a>],
     pub cell_fields: &'a [VtuField<'a>],
     /// Arrays that belong to no point or cell.
@@ -89,30 +123,40 @@ pub(super) struct VtuFile<'a> {
 }
 
 impl VtuFile<'_> {
-    /// `positions` come in batches, and `connectivity` lists the points of each cell in turn.
+    /// `positions` writes three doubles for each point, and `connectivity` the points of each cell
+    /// in turn, in 64 bits.
     pub fn write(
         &self,
-        positions: impl IntoIterator<Item = Vec<[f64; 3]>>,
-        connectivity: impl Iterator<Item = usize>,
-        out: &mut impl Write,
-    ) -> io::Result<()> {
-        self.write_heading(out)?;
+        positions: impl FnOnce(&mut ByteSink) -> Result<()>,
+        connectivity: impl FnOnce(&mut ByteSink) -> Result<()>,
+        out: &mut ByteSink,
+    ) -> Result<()> {
+        out(self.heading()?.as_bytes())?;
         // Last array first. meshio looks each up by its offset while it rewrites those that it has
         // found, and in the order of the heading it can take one array for another.
-        let cells = || self.blocks.iter().flat_map(|block| repeat_n(block, block.n_cells));
-        let types = cells().map(|block| [written_type(block.dim, block.degree) as u8]);
-        write_array(out, self.n_cells(), types)?;
-        let ends = cells().scan(0, |end, block| {
-            *end += block.nodes_per_cell() as i64;
-            Some([*end])
-        });
-        write_array(out, self.n_cells(), ends)?;
-        write_array(out, self.n_listed(), connectivity.map(|point| [point as i64]))?;
-        write_array(out, self.n_points, positions)?;
-        for field in self.grid_fields.iter().chain(self.fields).chain(self.cell_fields).rev() {
-            write_array(out, field.values.len(), [field.values])?;
+        write_size::<u8>(out, self.n_cells())?;
+        for block in &self.blocks {
+            let number = written_type(block.dim, block.degree) as u8;
+            write_rows(out, block.n_cells, 1, |(), _, types| types[0] = number)?;
         }
-        writeln!(out, "\n</AppendedData>\n</VTKFile>")
+        write_size::<i64>(out, self.n_cells())?;
+        let mut first = 0;
+        for block in &self.blocks {
+            let each = block.nodes_per_cell();
+            write_rows(out, block.n_cells, 1, |(), k, end| {
+                end[0] = (first + (k + 1) * each) as i64
+            })?;
+            first += block.n_cells * each;
+        }
+        write_size::<i64>(out, self.n_listed())?;
+        connectivity(out)?;
+        write_size::<[f64; 3]>(out, self.n_points)?;
+        positions(out)?;
+        for field in self.grid_fields.iter().chain(self.fields).chain(self.cell_fields).rev() {
+            write_size::<f64>(out, field.values.len())?;
+            out(cast_slice(field.values))?;
+        }
+        out(ENDING.as_bytes())
     }
 
     fn n_cells(&self) -> usize {
@@ -123,14 +167,8 @@ impl VtuFile<'_> {
         self.blocks.iter().map(|block| block.n_cells * block.nodes_per_cell()).sum()
     }
 
-    fn write_heading(&self, out: &mut impl Write) -> io::Result<()> {
+    fn sections(&self) -> [(&str, Vec<Declared<'_>>); 5] {
         let (n_points, n_cells) = (self.n_points, self.n_cells());
-        let order = if cfg!(target_endian = "big") { "BigEndian" } else { "LittleEndian" };
-        // meshio reads no later version.
-        writeln!(out, r#"<?xml version="1.0"?>"#)?;
-        writeln!(out, r#"<VTKFile type="UnstructuredGrid" version="1.0" {OLD_ORDER_MARK}="1""#)?;
-        writeln!(out, r#"  byte_order="{order}" header_type="UInt64">"#)?;
-        writeln!(out, "<UnstructuredGrid>")?;
         let cells = vec![
             Declared::new::<i64>("connectivity", "Int64", self.n_listed()),
             Declared::new::<i64>("offsets", "Int64", n_cells),
@@ -138,15 +176,35 @@ impl VtuFile<'_> {
         ];
         let points =
             Declared { components: 3, ..Declared::new::<f64>("Points", "Float64", 3 * n_points) };
-        let sections = [
+        [
             ("FieldData", self.grid_fields.iter().map(Declared::field).collect()),
             ("PointData", self.fields.iter().map(Declared::field).collect()),
             ("CellData", self.cell_fields.iter().map(Declared::field).collect()),
             ("Points", vec![points]),
             ("Cells", cells),
-        ];
-        let arrays = sections.iter().flat_map(|(_, arrays)| arrays);
-        let mut offset: usize = arrays.map(Declared::bytes).sum();
+        ]
+    }
+
+    fn array_bytes(&self) -> usize {
+        self.sections().iter().flat_map(|(_, arrays)| arrays).map(Declared::bytes).sum()
+    }
+
+    fn heading(&self) -> Result<String> {
+        let mut heading = String::new();
+        self.write_heading(&mut heading).map_err(write_failed)?;
+        Ok(heading)
+    }
+
+    fn write_heading(&self, out: &mut String) -> fmt::Result {
+        let (n_points, n_cells) = (self.n_points, self.n_cells());
+        let order = if cfg!(target_endian = "big") { "BigEndian" } else { "LittleEndian" };
+        // meshio reads no later version.
+        writeln!(out, r#"<?xml version="1.0"?>"#)?;
+        writeln!(out, r#"<VTKFile type="UnstructuredGrid" version="1.0" {OLD_ORDER_MARK}="1""#)?;
+        writeln!(out, r#"  byte_order="{order}" header_type="UInt64">"#)?;
+        writeln!(out, "<UnstructuredGrid>")?;
+        let sections = self.sections();
+        let mut offset = self.array_bytes();
         for (section, arrays) in sections {
             let is_before_piece = section == "FieldData";
             writeln!(out, "<{section}>")?;
@@ -196,12 +254,16 @@ impl<'a> Declared<'a> {
     }
 }
 
-/// Writes the size of `count` values, and then the values.
-fn write_array<T: Pod>(
-    out: &mut impl Write,
+/// That of an array of `count` values, which comes before them.
+fn write_size<T>(out: &mut ByteSink, count: usize) -> Result<()> {
+    out(&((count * size_of::<T>()) as u64).to_ne_bytes())
+}
+
+fn write_rows<T: Pod + Default + Send + Sync, B: Default>(
+    out: &mut ByteSink,
     count: usize,
-    parts: impl IntoIterator<Item: AsRef<[T]>>,
-) -> io::Result<()> {
-    out.write_all(&((count * size_of::<T>()) as u64).to_ne_bytes())?;
-    parts.into_iter().try_for_each(|part| out.write_all(cast_slice(part.as_ref())))
+    width: usize,
+    fill: impl Fn(&mut B, usize, &mut [T]) + Sync,
+) -> Result<()> {
+    stream_rows(count, width, fill, |piece| out(cast_slice(piece)))
 }

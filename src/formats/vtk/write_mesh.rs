@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::formats::element::Spacing;
 use crate::formats::layer::{Layer, Listing};
 use crate::formats::resample::line_nodes;
-use crate::formats::write_failed;
+
 use crate::mesh::{Mesh, SharedNodes};
 
 pub(in crate::formats) fn write(
@@ -39,7 +39,7 @@ pub(in crate::formats) fn write(
     let block = |layer: &Layer| CellBlock { dim: layer.dim, degree, n_cells: layer.len() };
     let file = VtuFile {
         n_points: positions.len(),
-        blocks: &layers.iter().map(block).collect::<Vec<_>>(),
+        blocks: layers.iter().map(block).collect(),
         fields: &[],
         cell_fields: &[field(GROUP_ARRAYS[0], &numbers[..])],
         grid_fields: &sets.iter().map(|(name, set)| field(name, set)).collect::<Vec<_>>(),
@@ -54,12 +54,20 @@ pub(in crate::formats) fn write(
         .iter()
         .zip(&listings)
         .flat_map(|(layer, listing)| (0..layer.len()).map(|index| layer.element(index, listing)));
-    let connectivity = elements.flat_map(|(cell, places)| {
+    let mut connectivity = elements.flat_map(|(cell, places)| {
         let nodes = numbering.cell(cell);
-        places.map(|place| nodes[place] as usize)
+        places.map(|place| i64::from(nodes[place]))
     });
     let mut bytes = Vec::new();
-    file.write([positions], connectivity, &mut bytes).map_err(write_failed)?;
+
+    file.write(
+        |out| out(bytemuck::cast_slice(&positions)),
+        |out| connectivity.try_for_each(|point| out(&point.to_ne_bytes())),
+        &mut |piece| {
+            bytes.extend_from_slice(piece);
+            Ok(())
+        },
+    )?;
     bytes.shrink_to_fit();
     Ok(bytes)
 }

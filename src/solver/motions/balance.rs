@@ -198,7 +198,7 @@ fn approximates_a_curve(setup: &Setup) -> Result<bool> {
     }
     // Cells whose boundary cannot be found may be anything.
     let Ok(faces) = setup.exterior_faces() else { return Ok(true) };
-    let _host = setup.queue.host_bytes.reserve(setup.size(setup.shape().degree()).bytes().1)?;
+    let _host = setup.reserve_with_cells(0)?;
     let samples = sample_faces(&setup.maps()?, &faces, &[0.4, 0.5]);
     // These lie far apart, so there are few.
     let mut known: Vec<&[f64]> = Vec::new();

@@ -8,8 +8,8 @@ use rayon::prelude::*;
 use super::aggregation::{Algebraic, NO_ENERGY};
 use crate::backend::{DeviceMatrix, Incidence, Queue};
 use crate::error::{Error, Reason, Result};
+use crate::mesh::DisjointSets;
 use crate::solver::modes::weightless_combinations;
-use crate::space::DisjointSets;
 
 /// A smaller pivot belongs to a free motion that is no rigid one, as of a hinge. The whole diagonal
 /// then gets a shift, which still leaves a truly negative energy to show.
