@@ -140,8 +140,7 @@ impl Element {
     }
 
     pub fn at(&self, point: Point) -> ShapeValues {
-        let point = self.reference.one_point(point);
-        ShapeValues::new(&self.values_at(&point), &self.gradients_at(&point))
+        self.reference.shape().shape_values(&self.line, point)
     }
 
     /// From nodal values to the coefficients of the monomials of degree one or two.

@@ -241,10 +241,6 @@ impl ReferenceCell {
         self.shape().points(part, line)
     }
 
-    pub fn one_point(self, point: Point) -> PointSet {
-        self.shape().one_point(point)
-    }
-
     /// The exponents of the monomials that span the basis of a degree, the constant first.
     pub fn monomials(self, degree: usize) -> Vec<[usize; 3]> {
         self.shape().monomials(degree)

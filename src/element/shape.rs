@@ -3,7 +3,7 @@
 //! Nodes and points are given by a *line*: their places along an edge, in `[0,1]`, from which each
 //! shape spans its own. `n` is the length of such a line.
 
-use super::{Patch, Point, PointSet, ReferenceCell, SubEntity, Tabulation};
+use super::{Patch, Point, PointSet, ReferenceCell, ShapeValues, SubEntity, Tabulation};
 
 pub(super) trait CellShape: Sync {
     fn dim(&self) -> usize;
@@ -29,7 +29,7 @@ pub(super) trait CellShape: Sync {
 
     fn points_in_child(&self, child: usize, line: &[f64]) -> PointSet;
 
-    fn one_point(&self, point: Point) -> PointSet;
+    fn shape_values(&self, line: &[f64], point: Point) -> ShapeValues;
 
     /// The Lagrange basis of a line at some points, or its derivative along a direction.
     fn tabulate(&self, line: &[f64], points: &PointSet, along: Option<usize>) -> Tabulation;

@@ -58,22 +58,6 @@ impl Tabulation {
         self.0.iter().map(Matrix::norm).product()
     }
 
-    /// Each node's weight in one result.
-    pub fn row(&self, mut index: usize) -> Vec<f64> {
-        let mut weights = Vec::with_capacity(self.0.iter().map(|factor| factor.columns).product());
-        weights.push(1.0);
-        for factor in &self.0 {
-            let own = &factor.entries[index % factor.rows * factor.columns..][..factor.columns];
-            index /= factor.rows;
-            let inner = weights.len();
-            for weight in &own[1..] {
-                (0..inner).for_each(|k| weights.push(weights[k] * weight));
-            }
-            weights[..inner].iter_mut().for_each(|weight| *weight *= own[0]);
-        }
-        weights
-    }
-
     /// `values` has `width` adjacent numbers per node, and so has the result.
     pub fn apply<'s>(&self, scratch: &'s mut Scratch, values: &[f64], width: usize) -> &'s [f64] {
         let Scratch { result, previous } = scratch;
@@ -179,16 +163,12 @@ impl Tangents<'_> {
 /// The shape functions at one point of the reference cell.
 pub struct ShapeValues {
     /// For each node, its function's value and then its three derivatives.
-    weights: Vec<[f64; 4]>,
+    pub(super) weights: Vec<[f64; 4]>,
 }
 
 impl ShapeValues {
-    pub(super) fn new(values: &Tabulation, gradients: &Gradients) -> Self {
-        let mut weights: Vec<_> = values.row(0).into_iter().map(|v| [v, 0.0, 0.0, 0.0]).collect();
-        for (d, slopes) in gradients.0.iter().enumerate() {
-            weights.iter_mut().zip(slopes.row(0)).for_each(|(own, slope)| own[1 + d] = slope);
-        }
-        Self { weights }
+    pub fn values(&self) -> impl Iterator<Item = f64> {
+        self.weights.iter().map(|weights| weights[0])
     }
 
     /// For a map whose nodes are `[node][coordinate]`: the position less that of the first node,

@@ -6,7 +6,17 @@ use std::str::FromStr;
 use rayon::prelude::*;
 
 use crate::error::{Error, Reason, Result, invalid, quoted};
-use crate::mesh::parallel::{self, GRAIN};
+use crate::mesh::parallel;
+
+/// About the least that a number takes in a long list, by which to guess how far one reaches.
+const USUAL_BYTES: usize = 8;
+const BYTES_PER_TASK: usize = 1 << 15;
+const TASKS_AT_ONCE: usize = 256;
+
+pub(super) trait Number: FromStr + Copy + Default + Send + Sync {}
+
+impl Number for f64 {}
+impl Number for u64 {}
 
 #[derive(Clone)]
 pub(super) struct Scanner<'a> {
@@ -116,38 +126,37 @@ impl<'a> Scanner<'a> {
         parse(word, what).map_err(|error| self.locate(error))
     }
 
-    /// `n_lines` lines that have `width` numbers each, read on all cores. Reads nothing and gives
-    /// `None` if something else follows.
-    pub fn table<T: FromStr + Copy + Default + Send + Sync>(
-        &mut self,
-        n_lines: usize,
-        width: usize,
-    ) -> Option<Vec<T>> {
-        /// More than any usual number takes. This keeps the search for the lines short.
-        const MOST_BYTES: usize = 32;
-        let start = self.bytes.len() - self.rest().trim_ascii_start().len();
-        let rest = &self.bytes[start..];
-        let rest = &rest[..rest.len().min(n_lines.checked_mul(width)?.saturating_mul(MOST_BYTES))];
-        let per_task = GRAIN.div_ceil(width);
-        let mut line_ends = memchr::memchr_iter(b'\n', rest);
-        let mut ends = vec![0];
-        for first in (0..n_lines).step_by(per_task) {
-            ends.push(line_ends.nth(per_task.min(n_lines - first) - 1)?);
+    pub fn numbers<T: Number>(&mut self, count: usize, what: &str) -> Result<Vec<T>> {
+        match self.plain_numbers(count) {
+            Some(numbers) => Ok(numbers),
+            None => (0..count).map(|_| self.number(what)).collect(),
         }
-        let mut numbers = parallel::filled(
-            T::default(),
-            Some(n_lines * width).filter(|&count| count <= rest.len())?,
-        );
-        let read = |(numbers, ends): (&mut [T], &[usize])| {
-            let mut words = str::from_utf8(&rest[ends[0]..ends[1]]).ok()?.split_ascii_whitespace();
-            for number in numbers {
-                *number = words.next()?.parse().ok()?;
+    }
+
+    /// Reads `count` numbers on all cores, or nothing if anything else comes among them.
+    pub fn plain_numbers<T: Number>(&mut self, count: usize) -> Option<Vec<T>> {
+        let (mut lists, mut at, mut n_left) = (Vec::new(), self.at, count);
+        while n_left > 0 {
+            let pieces = pieces(&self.bytes[at..], n_left.saturating_mul(USUAL_BYTES));
+            let parsed: Vec<_> = pieces.par_iter().map(|piece| leading_numbers(piece)).collect();
+            pieces.first()?;
+            for (piece, (mut numbers, is_whole)) in pieces.into_iter().zip(parsed) {
+                if numbers.len() >= n_left {
+                    let mut own = Scanner::new(piece);
+                    (0..n_left).for_each(|_| _ = own.word());
+                    (self.last, self.at) = (at + own.last, at + own.at);
+                    numbers.truncate(n_left);
+                    lists.push(numbers);
+                    return Some(parallel::joined(&lists));
+                }
+                if !is_whole {
+                    return None;
+                }
+                (at, n_left) = (at + piece.len(), n_left - numbers.len());
+                lists.extend(Some(numbers).filter(|numbers| !numbers.is_empty()));
             }
-            words.next().is_none().then_some(())
-        };
-        numbers.par_chunks_mut(per_task * width).zip(ends.par_windows(2)).try_for_each(read)?;
-        self.jump(start + ends[ends.len() - 1]);
-        Some(numbers)
+        }
+        Some(Vec::new())
     }
 
     pub fn take(&mut self, length: usize, what: &str) -> Result<&'a [u8]> {
@@ -165,6 +174,31 @@ impl<'a> Scanner<'a> {
         self.advance(length.ok_or_else(missing)?);
         Ok(())
     }
+}
+
+/// About the first `length` bytes of a text, in pieces that break no word.
+fn pieces(mut text: &[u8], mut length: usize) -> Vec<&[u8]> {
+    let mut pieces = Vec::new();
+    while length > 0 && !text.is_empty() && pieces.len() < TASKS_AT_ONCE {
+        let least = length.min(BYTES_PER_TASK).min(text.len());
+        let end =
+            least + text[least..].iter().take_while(|byte| !byte.is_ascii_whitespace()).count();
+        pieces.extend(text.split_off(..end));
+        length = length.saturating_sub(end);
+    }
+    pieces
+}
+
+/// The numbers that a text begins with, and whether it has nothing else.
+fn leading_numbers<T: Number>(text: &[u8]) -> (Vec<T>, bool) {
+    let mut numbers = Vec::new();
+    let add = |word| str::from_utf8(word).ok()?.parse().ok().map(|number| numbers.push(number));
+    let is_whole = words(text).try_for_each(add).is_some();
+    (numbers, is_whole)
+}
+
+pub(super) fn words(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    text.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty())
 }
 
 pub(super) fn parse<T: FromStr>(word: &[u8], what: &str) -> Result<T> {

@@ -8,8 +8,7 @@ use rayon::prelude::*;
 
 use super::parallel;
 use crate::element::{
-    Element, MAX_CORNERS, MAX_DEGREE, Point, ReferenceCell, Scratch, ShapeValues, difference,
-    length, padded,
+    Element, MAX_CORNERS, MAX_DEGREE, Point, ReferenceCell, ShapeValues, difference, length, padded,
 };
 use crate::error::{Result, invalid, require, require_in};
 
@@ -251,8 +250,9 @@ impl CellMaps {
 
     /// Where a cell has a point of the reference cell.
     pub fn position(&self, cell: usize, point: Point) -> Vec<f64> {
-        let values = self.element.values_at(&self.reference().one_point(point));
-        values.apply(&mut Scratch::default(), &self.cell(cell), self.dim()).to_vec()
+        let (origin, offset) =
+            (self.corner(cell, 0), self.evaluate(cell, &self.element.at(point)).0);
+        (0..self.dim()).map(|d| origin[d] + offset[d]).collect()
     }
 
     /// The cells of `degree` that have their nodes on these.

@@ -18,15 +18,13 @@ mod hanging_nodes;
 mod held_nodes;
 mod held_parts;
 mod inspect;
-mod matches;
-pub mod parallel;
-
 mod locate;
+mod matches;
 mod node_links;
 mod node_numbers;
 mod numbering;
 mod orientation;
-
+pub mod parallel;
 mod point_cloud;
 mod points;
 mod quality;
@@ -58,7 +56,6 @@ pub use matches::Matches;
 pub use node_links::NodeLink;
 pub use node_numbers::require_32_bits;
 pub use numbering::Numbering;
-
 pub use point_cloud::PointCloud;
 pub use points::{cell_positions, morton_order};
 pub use quality::{

@@ -16,7 +16,7 @@ pub const PIECE_BYTES: usize = 1 << 23;
 pub fn timed<T>(stage: &str, work: impl FnOnce() -> T) -> T {
     let start = Instant::now();
     let result = work();
-    tracing::debug!(stage, seconds = start.elapsed().as_secs_f32(), "built");
+    tracing::debug!(stage, seconds = start.elapsed().as_secs_f64(), "built");
     result
 }
 

@@ -110,7 +110,7 @@ impl Topology {
         centre
     }
 
-    pub fn new_vertex(&mut self) -> u32 {
+    fn new_vertex(&mut self) -> u32 {
         self.n_vertices += 1;
         self.n_vertices as u32 - 1
     }

@@ -41,12 +41,13 @@ impl Setup {
                 )
             };
             let (cell, reference) = place.ok_or_else(outside)?;
-            let weights = element.values_at(&element.reference().one_point(reference)).row(0);
+            let weights = element.at(reference);
             for c in 0..layout.components {
-                let nodes = numbering.cell(positions[cell as usize] as usize).iter().enumerate();
+                let nodes =
+                    numbering.cell(positions[cell as usize] as usize).iter().zip(weights.values());
                 rows.push(
                     rows.rows.len() as u32,
-                    nodes.map(|(local, &node)| (layout.entry(node, c), weights[local])),
+                    nodes.map(|(&node, weight)| (layout.entry(node, c), weight)),
                 );
             }
         }

@@ -90,7 +90,7 @@ pub fn coarsen(
         let line: Vec<_> = picks.iter().map(|&pick| fine_element.line()[pick]).collect();
         element = Element::new(element.reference(), &line);
     }
-    let interpolation = element.values_at(&fine_element.nodes());
+    let fine_nodes = fine_element.nodes();
     let expand = |entry: u32, weight: f64, row: &mut Vec<(u32, f64)>| match (
         coarse_entry(entry),
         places.get(&layout.node(entry)),
@@ -98,7 +98,8 @@ pub fn coarsen(
         (Some(column), _) => row.push((column, weight)),
         (None, None) => (),
         (None, Some(&(cell, place))) => {
-            let shares = numbering.cell(cell).iter().copied().zip(interpolation.row(place));
+            let weights = element.at(fine_nodes.get(place));
+            let shares = numbering.cell(cell).iter().copied().zip(weights.values());
             let column = |(node, share)| {
                 (coarse_layout.entry(node, layout.component(entry)), weight * share)
             };

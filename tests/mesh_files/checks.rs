@@ -85,14 +85,14 @@ pub fn two_cubes() -> String {
 /// not exterior. `images` gives the places that are periodic copies of one outside the mesh.
 pub fn assert_continuous(mesh: &Mesh, degree: usize, images: impl Fn(Vector) -> Vec<Vector>) {
     const STEP: f64 = 2e-5;
-    let (maps, space) = (mesh.maps(), ContinuousNodes::new(mesh, degree).unwrap());
+    let (maps, continuous) = (mesh.maps(), ContinuousNodes::new(mesh, degree).unwrap());
     let mut random = fastrand::Rng::with_seed(degree as u64);
-    let free: Vec<_> = (0..space.numbering.n_nodes).map(|_| random.f64()).collect();
+    let free: Vec<_> = (0..continuous.numbering.n_nodes).map(|_| random.f64()).collect();
     let sum = |terms: &Vec<(usize, f64)>| terms.iter().map(|&(node, w)| w * free[node]).sum();
-    let field: Vec<f64> = expansions(&space).iter().map(sum).collect();
+    let field: Vec<f64> = expansions(&continuous).iter().map(sum).collect();
     let value = |cell: u32, reference: Vector| -> f64 {
         let shapes = shapes(degree, &reference[..maps.dim()]);
-        let nodes = space.numbering.cell(cell as usize);
+        let nodes = continuous.numbering.cell(cell as usize);
         nodes.iter().zip(shapes).map(|(&node, shape)| field[node as usize] * shape.0).sum()
     };
 

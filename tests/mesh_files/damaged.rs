@@ -49,9 +49,13 @@ fn read_and_use(bytes: &[u8]) -> bool {
     let used = read_mesh(bytes, &ReadOptions { split_simplices: true, max_bytes: 1 << 24 })
         .and_then(|mesh| {
             assert_eq!(locate(mesh.maps(), &[0.3; 3][..mesh.dim()]).len(), 1);
-            let space = ContinuousNodes::new(&mesh.refined(Some(&[0]))?, 3)?;
+            let continuous = ContinuousNodes::new(&mesh.refined(Some(&[0]))?, 3)?;
             assert!(
-                space.numbering.table.iter().all(|&node| (node as usize) < space.numbering.n_nodes)
+                continuous
+                    .numbering
+                    .table
+                    .iter()
+                    .all(|&node| (node as usize) < continuous.numbering.n_nodes)
             );
             Ok(())
         });

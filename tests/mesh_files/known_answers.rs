@@ -62,11 +62,11 @@ fn check_geometry(mesh: &Mesh, expected: &Value) {
     assert_eq!(expected["exterior_faces"], mesh.exterior_faces().len());
     assert_close(volume(maps), real(&expected["volume"]), 1e-10);
     check_orientation(maps, GeometryClass::of(maps), &[0.5]).unwrap();
-    let space = ContinuousNodes::new(mesh, 4).unwrap();
+    let continuous = ContinuousNodes::new(mesh, 4).unwrap();
     let name = expected["file"].as_str().unwrap();
-    assert_eq!(space.wraps, name.contains("periodic"));
+    assert_eq!(continuous.wraps, name.contains("periodic"));
     assert_eq!(mesh.has_rotated_periodicity(), name.contains("sector"));
-    if !space.wraps {
+    if !continuous.wraps {
         assert_continuous(mesh, 4, no_images);
     }
 }

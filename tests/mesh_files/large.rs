@@ -56,6 +56,16 @@ fn a_gmsh_file_may_break_its_lines_anywhere_and_a_fault_keeps_its_line() {
 }
 
 #[test]
+fn comments_may_lie_among_the_coordinates_of_an_mfem_file() {
+    let mesh = rough_box(&[60, 50]);
+    let file = String::from_utf8(write_mesh(&mesh, MeshFormat::Mfem).unwrap().bytes).unwrap();
+    assert_same_nodes(read(&file).maps(), mesh.maps());
+    let mut lines: Vec<_> = file.lines().collect();
+    lines.insert(lines.len() - 100, "# 1 2");
+    assert_same_nodes(read(lines.join("\n")).maps(), mesh.maps());
+}
+
+#[test]
 fn no_curved_cell_passes_that_is_inverted_at_a_point_of_its_rule() {
     let mut random = fastrand::Rng::with_seed(3);
     let points = Quadrature::gauss(5).points;

@@ -53,12 +53,15 @@ fn two_hexahedra_agree_in_all_rotations_and_reflections() {
 fn every_degree_puts_each_node_in_one_place() {
     let mesh = two_hexahedra([2, 0, 1], 3).refined(Some(&[1])).unwrap();
     for degree in 1..=15 {
-        let space = ContinuousNodes::new(&mesh, degree).unwrap();
-        space
+        let continuous = ContinuousNodes::new(&mesh, degree).unwrap();
+        continuous
             .numbering
             .check_against(mesh.maps(), &mesh.maps().element().of_degree(degree))
             .unwrap();
-        assert_eq!(space.true_dofs, cube(degree + 1, 3) + 2 * degree * cube(2 * degree + 1, 2));
+        assert_eq!(
+            continuous.true_dofs,
+            cube(degree + 1, 3) + 2 * degree * cube(2 * degree + 1, 2)
+        );
         assert_continuous(&mesh, degree, no_images);
     }
 }

@@ -10,22 +10,26 @@ use sumfac::space::ContinuousNodes;
 use crate::sampling::{Vector, dot, sample, shapes};
 
 /// Each node as a sum over nodes that do not hang.
-pub fn expansions(space: &ContinuousNodes) -> Vec<Vec<(usize, f64)>> {
-    fn expand(space: &ContinuousNodes, rows: &HashMap<u32, usize>, node: u32) -> Vec<(usize, f64)> {
+pub fn expansions(continuous: &ContinuousNodes) -> Vec<Vec<(usize, f64)>> {
+    fn expand(
+        continuous: &ContinuousNodes,
+        rows: &HashMap<u32, usize>,
+        node: u32,
+    ) -> Vec<(usize, f64)> {
         let Some(&row) = rows.get(&node) else { return vec![(node as usize, 1.0)] };
-        let given = &space.constraints;
+        let given = &continuous.constraints;
         let mut sums = HashMap::<usize, f64>::new();
         for k in given.offsets[row] as usize..given.offsets[row + 1] as usize {
             assert_ne!(given.weights[k], 0.0);
-            for (column, weight) in expand(space, rows, given.columns[k]) {
+            for (column, weight) in expand(continuous, rows, given.columns[k]) {
                 *sums.entry(column).or_default() += weight * given.weights[k];
             }
         }
         sums.into_iter().collect()
     }
-    let rows: HashMap<_, _> = space.constraints.dofs.iter().copied().zip(0..).collect();
-    assert_eq!(rows.len(), space.numbering.n_nodes - space.true_dofs);
-    (0..space.numbering.n_nodes as u32).map(|node| expand(space, &rows, node)).collect()
+    let rows: HashMap<_, _> = continuous.constraints.dofs.iter().copied().zip(0..).collect();
+    assert_eq!(rows.len(), continuous.numbering.n_nodes - continuous.true_dofs);
+    (0..continuous.numbering.n_nodes as u32).map(|node| expand(continuous, &rows, node)).collect()
 }
 
 pub struct Solution {
@@ -37,10 +41,10 @@ pub struct Solution {
 
 /// Solves `-Laplace u + mass u = forcing`, with zero on the exterior.
 pub fn solve(mesh: &Mesh, degree: usize, mass: f64, forcing: impl Fn(Vector) -> f64) -> Solution {
-    let (maps, space) = (mesh.maps(), ContinuousNodes::new(mesh, degree).unwrap());
-    let (numbering, n) = (&space.numbering, space.numbering.nodes_per_cell);
+    let (maps, continuous) = (mesh.maps(), ContinuousNodes::new(mesh, degree).unwrap());
+    let (numbering, n) = (&continuous.numbering, continuous.numbering.nodes_per_cell);
     let mut is_free = vec![true; numbering.n_nodes];
-    space.constraints.dofs.iter().for_each(|&node| is_free[node as usize] = false);
+    continuous.constraints.dofs.iter().for_each(|&node| is_free[node as usize] = false);
     for face in mesh.exterior_faces() {
         let on_face = |&i: &usize| {
             digit(i, degree + 1, usize::from(face.side / 2)) == usize::from(face.side % 2) * degree
@@ -49,7 +53,7 @@ pub fn solve(mesh: &Mesh, degree: usize, mass: f64, forcing: impl Fn(Vector) -> 
             .filter(on_face)
             .for_each(|i| is_free[numbering.cell(face.cell as usize)[i] as usize] = false);
     }
-    let mut expansions = expansions(&space);
+    let mut expansions = expansions(&continuous);
     expansions.iter_mut().for_each(|terms| terms.retain(|term| is_free[term.0]));
     let gather = |x: &[f64], cell: usize| -> Vec<f64> {
         let value = |&node: &u32| expansions[node as usize].iter().map(|&(j, w)| w * x[j]).sum();
@@ -96,8 +100,12 @@ pub fn solve(mesh: &Mesh, degree: usize, mass: f64, forcing: impl Fn(Vector) -> 
     });
 
     let free_dofs = is_free.iter().filter(|&&is_free| is_free).count();
-    let mut solution =
-        Solution { true_dofs: space.true_dofs, free_dofs, integral: 0.0, integral_of_square: 0.0 };
+    let mut solution = Solution {
+        true_dofs: continuous.true_dofs,
+        free_dofs,
+        integral: 0.0,
+        integral_of_square: 0.0,
+    };
     for (cell, points) in cells.iter().enumerate() {
         let local = gather(&u, cell);
         for (point, shapes) in points.iter().zip(&shapes) {

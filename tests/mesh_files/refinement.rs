@@ -22,10 +22,11 @@ fn assert_refines(coarse: &Mesh, seed: u64, images: fn(Vector) -> Vec<Vector>) {
     for degree in [4, 3, 2, 1] {
         fine = refined_at_random(&fine, &mut random);
         assert_continuous(&fine, degree, images);
-        let space = ContinuousNodes::new(&fine, degree).unwrap();
-        let held = 4 * space.numbering.table.len() + 12 * space.constraints.columns.len();
+        let continuous = ContinuousNodes::new(&fine, degree).unwrap();
+        let held = 4 * continuous.numbering.table.len() + 12 * continuous.constraints.columns.len();
         assert!(fine.bytes_for_space(degree) > held as u64);
-        Constraints::new(&space.constraints, space.numbering.n_nodes, usize::MAX).unwrap();
+        Constraints::new(&continuous.constraints, continuous.numbering.n_nodes, usize::MAX)
+            .unwrap();
     }
     let measures = |mesh: &Mesh| {
         let groups = mesh.boundaries().iter().map(|group| measure(mesh.maps(), &group.faces));
@@ -70,8 +71,11 @@ fn hanging_nodes_reach_across_seams() {
         .unwrap()
         .refined(None)
         .unwrap();
-    let space = ContinuousNodes::new(&fine, 2).unwrap();
-    assert_eq!((space.true_dofs, space.wraps, fine.has_rotated_periodicity()), (512, true, false));
+    let continuous = ContinuousNodes::new(&fine, 2).unwrap();
+    assert_eq!(
+        (continuous.true_dofs, continuous.wraps, fine.has_rotated_periodicity()),
+        (512, true, false)
+    );
 }
 
 #[test]
@@ -96,8 +100,8 @@ fn children_take_their_parents_place_and_groups() {
 #[test]
 fn refining_the_rest_leaves_nothing_hanging() {
     let half = Mesh::from_box(&BoxMesh::unit(vec![2, 1, 1])).unwrap().refined(Some(&[1])).unwrap();
-    let space = ContinuousNodes::new(&half.refined(Some(&[0])).unwrap(), 2).unwrap();
-    assert_eq!((space.true_dofs, space.constraints.dofs.len()), (9 * 5 * 5, 0));
+    let continuous = ContinuousNodes::new(&half.refined(Some(&[0])).unwrap(), 2).unwrap();
+    assert_eq!((continuous.true_dofs, continuous.constraints.dofs.len()), (9 * 5 * 5, 0));
 }
 
 #[test]

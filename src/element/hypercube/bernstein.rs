@@ -20,7 +20,8 @@ pub(super) fn determinant_range<const DIM: usize>(corners: &[f64]) -> [f64; 2] {
         let from = (k >> d << (d + 1) | k & ((1 << d) - 1)) & ((1 << DIM) - 1);
         if d < DIM { difference(corner(from | 1 << d), corner(from)) } else { axis(d) }
     };
-    let [first, second, third] = [0, 1, 2].map(|d| [0, 1, 2, 3].map(|k| edge(d, k)));
+    let edges = |d: usize| [edge(d, 0), edge(d, 1), edge(d, 2), edge(d, 3)];
+    let (first, second, third) = (edges(0), edges(1), edges(2));
     // The sums stand for the largest, since they keep a NaN.
     let mut least = [f64::INFINITY; 4];
     let mut sums = [0.0; 4];

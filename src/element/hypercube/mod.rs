@@ -11,7 +11,9 @@ pub(super) use self::bernstein::bernstein_from_samples;
 use super::point::axis;
 use super::reference_cell::ShapeTables;
 use super::shape::CellShape;
-use super::{Matrix, Patch, Point, PointSet, Quadrature, ReferenceCell, SubEntity, Tabulation};
+use super::{
+    Matrix, Patch, Point, PointSet, Quadrature, ReferenceCell, ShapeValues, SubEntity, Tabulation,
+};
 
 /// The number of entries in a cube of `dim` dimensions with `n` along each.
 pub fn cube(n: usize, dim: usize) -> usize {
@@ -134,8 +136,20 @@ impl CellShape for Hypercube {
         self.product(|d| line.iter().map(|x| (digit(child, 2, d) as f64 + x) / 2.0).collect())
     }
 
-    fn one_point(&self, point: Point) -> PointSet {
-        PointSet((0..self.0).map(|d| vec![axis(d).map(|unit| unit * point[d])]).collect())
+    fn shape_values(&self, line: &[f64], point: Point) -> ShapeValues {
+        let values = Matrix::interpolation(line, &point[..self.0]);
+        let slopes = Matrix::derivative(line, &point[..self.0]);
+        let mut weights = Vec::with_capacity(cube(line.len(), self.0));
+        weights.push([1.0; 4]);
+        for d in 0..self.0 {
+            let inner = weights.len();
+            weights.resize(inner * line.len(), [0.0; 4]);
+            for index in (0..weights.len()).rev() {
+                let factor = |k| if k == d + 1 { &slopes } else { &values }[(d, index / inner)];
+                weights[index] = std::array::from_fn(|k| weights[index % inner][k] * factor(k));
+            }
+        }
+        ShapeValues { weights }
     }
 
     fn tabulate(&self, line: &[f64], points: &PointSet, along: Option<usize>) -> Tabulation {

@@ -8,15 +8,13 @@ mod version2;
 mod version4;
 pub(super) mod write;
 
-use std::str::FromStr;
-
 use foldhash::HashMap;
 use rayon::prelude::*;
 
 use self::node_tags::NodeTags;
 use self::partitions::Partitions;
 use super::draft::{Draft, GROUP_BYTES, Group, unsupported};
-use super::scanner::{Scanner, text};
+use super::scanner::{Number, Scanner, text};
 use crate::error::{Error, Result, quoted};
 use crate::mesh::parallel::GRAIN;
 
@@ -237,21 +235,19 @@ impl GmshReader<'_, '_> {
         Ok(())
     }
 
-    /// Rows of numbers that take `bytes` each in a binary file, read on all cores. Gives `None` for
+    /// Numbers that take `bytes` each in a binary file, read on all cores. Gives `None` for
     /// anything unusual, which must then be read number by number.
-    fn table<T: FromStr + Copy + Default + Send + Sync>(
+    fn plain_numbers<T: Number>(
         &mut self,
-        n_rows: usize,
-        width: usize,
+        count: usize,
         bytes: usize,
         from_bits: impl Fn(u64) -> T + Sync,
     ) -> Option<Vec<T>> {
         if !self.reads_binary {
-            return self.scanner.table(n_rows, width);
+            return self.scanner.plain_numbers(count);
         }
-        let length = n_rows
-            .checked_mul(width * bytes)
-            .filter(|&length| length <= self.scanner.rest().len())?;
+        let length =
+            count.checked_mul(bytes).filter(|&length| length <= self.scanner.rest().len())?;
         let numbers = self.scanner.take(length, "").ok()?.par_chunks(bytes).with_min_len(GRAIN);
         Some(numbers.map(|number| from_bits(super::unsigned(number, self.is_big_endian))).collect())
     }

@@ -82,7 +82,7 @@ impl GmshReader<'_, '_> {
             let is_parametric = self.integer("0, or 1 for parametric nodes")? != 0;
             let count = self.count("the number of nodes")?;
             self.expect_nodes(count)?;
-            let tags = match self.table(count, 1, self.size_bytes, |tag| tag) {
+            let tags = match self.plain_numbers(count, self.size_bytes, |tag| tag) {
                 Some(tags) => tags,
                 None => (0..count).map(|_| self.tag("a node tag")).collect::<Result<_>>()?,
             };
@@ -112,14 +112,15 @@ impl GmshReader<'_, '_> {
     fn new_positions(&mut self, tags: &[u64]) -> Option<Vec<f64>> {
         let are_new = tags.is_sorted_by(|a, b| a < b)
             && tags.par_iter().all(|&tag| self.points.get(tag).is_none());
-        let positions = are_new.then(|| self.table(tags.len(), 3, 8, f64::from_bits)).flatten()?;
+        let positions =
+            are_new.then(|| self.plain_numbers(3 * tags.len(), 8, f64::from_bits)).flatten()?;
         positions.par_iter().all(|x| x.is_finite()).then_some(positions)
     }
 
     /// For each of some elements, its number and then the points of its nodes.
     fn element_rows(&mut self, count: usize, kind: u32) -> Result<Vec<u64>> {
         let (width, start) = (1 + self.draft.n_nodes(kind), self.scanner.clone());
-        if let Some(mut rows) = self.table(count, width, self.size_bytes, |tag| tag) {
+        if let Some(mut rows) = self.plain_numbers(count * width, self.size_bytes, |tag| tag) {
             let to_point = |tag: &mut u64| self.points.get(*tag).map(|point| *tag = point.into());
             let to_points = |row: &mut [u64]| row[1..].iter_mut().try_for_each(to_point);
             if rows.par_chunks_mut(width).try_for_each(to_points).is_some() {

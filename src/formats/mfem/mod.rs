@@ -9,6 +9,7 @@ pub(super) mod write;
 use super::draft::{Draft, GROUP_BYTES, index, unsupported};
 use super::element::{ElementKind, Figure, Spacing};
 use super::scanner::{Scanner, parse, text};
+use crate::element::padded;
 use crate::error::{Result, invalid, quoted, require};
 
 const PARALLEL: &str =
@@ -216,6 +217,15 @@ impl MfemReader<'_, '_> {
     fn coordinates(&mut self, count: usize) -> Result<()> {
         let width = self.n_coordinates()?;
         self.draft.expect_points(count)?;
+        self.draft.budget.grow::<f64>(count.saturating_mul(width), "nodes")?;
+        let start = self.scanner.clone();
+        let plain = self.scanner.plain_numbers::<f64>(count * width);
+        if let Some(values) = plain.filter(|values| values.iter().all(|x| x.is_finite())) {
+            return values
+                .chunks(width)
+                .try_for_each(|x| self.draft.add_point(padded(x)).map(drop));
+        }
+        self.scanner = start;
         for _ in 0..count {
             let mut point = [0.0; 3];
             for x in &mut point[..width] {

@@ -223,8 +223,7 @@ impl MfemReader<'_, '_> {
         };
         self.draft.budget.grow::<f64>(n_nodes * width, "nodes")?;
         self.draft.expect_points(n_nodes)?;
-        let values = (0..n_nodes * width).map(|_| self.scanner.number("a node's coordinate"));
-        let values: Vec<f64> = values.collect::<Result<_>>()?;
+        let values: Vec<f64> = self.scanner.numbers(n_nodes * width, "a node's coordinate")?;
         for node in 0..n_nodes {
             let point = std::array::from_fn(|d| {
                 if d < width { values[node * node_stride + d * stride] } else { 0.0 }

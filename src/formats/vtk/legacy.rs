@@ -5,7 +5,7 @@ use super::cells::Piece;
 use super::scalar::NumberType;
 use crate::error::{Result, quoted};
 use crate::formats::draft::Draft;
-use crate::formats::scanner::{Scanner, parse, text};
+use crate::formats::scanner::{Scanner, text};
 
 pub(in crate::formats) fn read(bytes: &[u8], draft: &mut Draft) -> Result<()> {
     let mut scanner = Scanner::new(bytes);
@@ -243,14 +243,10 @@ impl VtkReader<'_, '_> {
             if are_wanted {
                 values = scalar.decode(bytes, true);
             }
-        } else {
-            for _ in 0..count {
-                match (self.scanner.word(), are_wanted) {
-                    ([_, ..], false) => {}
-                    (word, _) => values
-                        .push(parse(word, "a number").map_err(|error| self.scanner.locate(error))?),
-                }
-            }
+        } else if are_wanted {
+            values = self.scanner.numbers(count, "a number")?;
+        } else if (0..count).any(|_| self.scanner.word().is_empty()) {
+            return Err(self.scanner.unexpected("a number", b""));
         }
         Ok(values)
     }

@@ -1,5 +1,7 @@
 //! The number types of VTK's arrays.
 
+use rayon::prelude::*;
+
 use crate::error::{Result, invalid, quoted};
 use crate::formats::unsigned;
 
@@ -51,7 +53,7 @@ impl NumberType {
             Self::Double => f64::from_bits(bits),
         };
         bytes
-            .chunks_exact(self.width())
+            .par_chunks_exact(self.width())
             .map(|bytes| value(unsigned(bytes, is_big_endian)))
             .collect()
     }

@@ -14,7 +14,7 @@ use crate::error::{Error, Result, invalid, quoted, require};
 use crate::formats::budget::ReadBudget;
 use crate::formats::draft::Draft;
 use crate::formats::notes::Notes;
-use crate::formats::scanner::{Scanner, parse, text};
+use crate::formats::scanner::{Scanner, parse, text, words};
 
 /// Room for the longest name of a group, with its prefix.
 const MAX_ATTRIBUTE_LENGTH: usize = 280;
@@ -231,9 +231,14 @@ impl Document {
             budget.take(data.len() / array.scalar.width(), size_of::<f64>(), "arrays")?;
             array.scalar.decode(&data, self.encoding.is_big_endian)
         } else {
-            let words = || content.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty());
-            budget.grow::<f64>(words().count(), "arrays")?;
-            words().map(|word| parse(word, "a number")).collect::<Result<_>>()?
+            let count = words(content).count();
+            budget.grow::<f64>(count, "arrays")?;
+            match Scanner::new(content).plain_numbers(count) {
+                Some(numbers) => numbers,
+                None => {
+                    words(content).map(|word| parse(word, "a number")).collect::<Result<_>>()?
+                }
+            }
         };
         if array.role != Role::Points || array.components != 2 {
             return Ok(values);
