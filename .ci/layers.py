@@ -41,7 +41,16 @@ MAY_ASSUME_HYPERCUBES = (
     "formats/mfem/",
 )
 HYPERCUBE_IDIOMS = re.compile(r"\bhypercube::|(<<|>>) [\w.]*dim\b|\bside [/%^] [12]\b")
-CORE = ("element", "mesh", "space", "operator", "physics", "study", "formats", "backend")
+CORE = (
+    "element",
+    "mesh",
+    "space",
+    "operator",
+    "physics",
+    "study",
+    "formats",
+    "backend",
+)
 
 
 def code_of(path: Path) -> str:
@@ -74,14 +83,20 @@ def upward_imports(source: Path) -> Iterator[str]:
 def assumed_hypercubes(source: Path) -> Iterator[str]:
     for path in sorted(source.rglob("*.rs")):
         idiom = HYPERCUBE_IDIOMS.search(code_of(path))
-        if idiom and not path.relative_to(source).as_posix().startswith(MAY_ASSUME_HYPERCUBES):
+        if idiom and not path.relative_to(source).as_posix().startswith(
+            MAY_ASSUME_HYPERCUBES
+        ):
             yield f"{path}: `{idiom[0]}` assumes a hypercube; ask the ReferenceCell or the Element"
 
 
 def repeated_names(source: Path) -> Iterator[str]:
     homes: dict[str, Path] = {}
-    declaration = re.compile(r"^(?:pub(?:\(.*\))? )?(?:struct|enum|trait|type) (\w+)", re.MULTILINE)
-    for path in sorted(path for module in CORE for path in (source / module).rglob("*.rs")):
+    declaration = re.compile(
+        r"^(?:pub(?:\(.*\))? )?(?:struct|enum|trait|type) (\w+)", re.MULTILINE
+    )
+    for path in sorted(
+        path for module in CORE for path in (source / module).rglob("*.rs")
+    ):
         for name in declaration.findall(code_of(path)):
             if homes.setdefault(name, path) != path:
                 yield f"{path}: {homes[name]} has a type {name} too"
@@ -89,4 +104,7 @@ def repeated_names(source: Path) -> Iterator[str]:
 
 if __name__ == "__main__":
     CHECKS = (upward_imports, assumed_hypercubes, repeated_names)
-    sys.exit("\n".join(fault for check in CHECKS for fault in check(Path(sys.argv[1]))) or None)
+    sys.exit(
+        "\n".join(fault for check in CHECKS for fault in check(Path(sys.argv[1])))
+        or None
+    )

@@ -14,9 +14,17 @@ static SETUPS: LazyLock<[Arc<Setup>; 2]> = LazyLock::new(|| {
     [1, 2].map(|components| {
         let square = BoxMesh { distortion: 0.1, ..BoxMesh::unit(vec![2, 2]) };
         let (maps, numbering) = (square.maps().unwrap(), square.numbering(1));
-        let cells = Cells { maps, numbering, sharing: Sharing::Known, materials: Vec::new(), is_connected: true };
-        let options =
-            SetupOptions { components, ..SetupOptions::new(Element::lobatto(square.reference(), 1), Quadrature::gauss(2)) };
+        let cells = Cells {
+            maps,
+            numbering,
+            sharing: Sharing::Known,
+            materials: Vec::new(),
+            is_connected: true,
+        };
+        let options = SetupOptions {
+            components,
+            ..SetupOptions::new(Element::lobatto(square.reference(), 1), Quadrature::gauss(2))
+        };
         Arc::new(Setup::new(&queue(), cells, &Default::default(), options).unwrap())
     })
 });
