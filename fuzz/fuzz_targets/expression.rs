@@ -8,6 +8,7 @@ use sumfac::element::{Element, Quadrature};
 use sumfac::form::{LinearForm, TestedTerms};
 use sumfac::mesh::BoxMesh;
 use sumfac::operator::*;
+use sumfac::space::Algebra;
 use sumfac_fuzz::{expect_no_fault, queue};
 
 static SETUPS: LazyLock<[Arc<Setup>; 2]> = LazyLock::new(|| {
