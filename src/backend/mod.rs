@@ -24,15 +24,16 @@ use sysinfo::{Process, ProcessRefreshKind, ProcessesToUpdate};
 
 pub use budget::{Budget, Budgets, Charged, Reservation};
 pub use buffer::{Buffer, ElementType, Scalar};
-pub use cuda::{CompiledKernel, Compiler, CudaVersion, Gpu, Toolkit};
+pub use cuda::{CompiledKernel, Compiler, CudaVersion, FixedKernel, Gpu, Toolkit};
 pub use kernel::{
-    ArraySpec, CellArgs, CellKernel, CellOutput, CellSpec, Contraction, ContractionKernel,
-    ContractionSpec, DeviceMatrix, FieldArgs, FieldSpec, Incidence, Kept, Layout,
-    MAX_ACROSS_VALUES, MapArgs, MapKernel, MapSpec, Mapping, MatrixArgs, MatrixKernel, Needs,
-    NodeSource, Reach, Reduction, RowAction, RowArgs, RowKernel, RowMatrix, RowSum, Scatter,
-    Sparse, SparseRows, VectorLayout, Vertices, slot_pairs,
+    ArraySpec, BlockMatrix, BlockVector, CellArgs, CellKernel, CellOutput, CellSpec, Contraction,
+    ContractionKernel, ContractionSpec, Factors, FieldArgs, FieldSpec, Flags, Indices, Kept,
+    Layout, Loop, LoopArgs, LoopSource, MAX_ACROSS_VALUES, MAX_BLOCK, MAX_LOOP_BYTES, MapArgs,
+    MapKernel, MapSpec, Mapping, MatrixArgs, Needs, NodeSource, Pattern, Reach, Reals, Reduction,
+    RowAction, RowArgs, RowKernel, RowMatrix, Rows, Scatter, SparseKernels, SparseRows, Strides,
+    VectorLayout, Vertices, slot_pairs,
 };
-pub use queue::{Mark, Queue, Stream};
+pub use queue::{Mark, Queue, Recording, Stream};
 
 use crate::error::Result;
 
@@ -109,8 +110,6 @@ pub struct Profile {
     pub stops_midway: bool,
     /// How many values an apply gets through in the time that waking a thread takes.
     pub values_at_once: usize,
-    /// The most unknowns for which a dense inverse is the fastest solver.
-    pub most_dense: usize,
 }
 
 /// What a device has done since it was opened.

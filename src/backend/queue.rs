@@ -9,7 +9,8 @@ use tokio_util::sync::CancellationToken;
 
 use super::{
     Budgets, Buffer, CellKernel, CellSpec, ContractionKernel, ContractionSpec, Device, ElementType,
-    MapKernel, MapSpec, MatrixKernel, Profile, RowKernel, Scalar,
+    Loop, LoopArgs, LoopSource, MAX_LOOP_BYTES, MapKernel, MapSpec, Profile, RowKernel, Scalar,
+    SparseKernels,
 };
 use crate::error::{Error, Result};
 
@@ -22,6 +23,12 @@ pub trait Mark: Send + Sync + std::any::Any {
 
     /// The device's time between an earlier mark of the same queue and this one, both reached.
     fn since(&self, earlier: &dyn Mark) -> Result<Duration>;
+}
+
+/// Kernels that are launched as one.
+pub trait Recording: Send {
+    /// Every buffer that they use must still be there.
+    fn run(&self) -> Result<()>;
 }
 
 /// What a back end implements. Addresses are the device's.
@@ -61,7 +68,26 @@ pub trait Stream: Send + Sync {
 
     fn map_kernel(self: Arc<Self>, spec: &MapSpec) -> Result<Box<dyn MapKernel>>;
 
-    fn matrix_kernel(self: Arc<Self>) -> Result<Box<dyn MatrixKernel>>;
+    fn sparse_kernels(&self) -> &dyn SparseKernels;
+
+    fn run_loop(&self, args: &LoopArgs) -> Result<()>;
+
+    /// Compiles the sparse kernels and these loops ahead of their use.
+    fn compile_loops(&self, _sources: &[&'static LoopSource]) {}
+
+    /// Whether its addresses are the host's.
+    fn uses_host_memory(&self) -> bool {
+        false
+    }
+
+    /// Notes down the kernels that `work` launches on this thread, in place of running them.
+    /// Gives nothing where that would not pay, or if the work does anything else.
+    fn record(
+        self: Arc<Self>,
+        _work: &mut dyn FnMut() -> Result<()>,
+    ) -> Result<Option<Box<dyn Recording>>> {
+        Ok(None)
+    }
 
     fn row_kernel(self: Arc<Self>, precision: ElementType) -> Result<Box<dyn RowKernel>>;
 
@@ -196,8 +222,32 @@ impl Queue {
         self.stream.clone().map_kernel(spec)
     }
 
-    pub fn matrix_kernel(&self) -> Result<Box<dyn MatrixKernel>> {
-        self.stream.clone().matrix_kernel()
+    pub fn sparse(&self) -> &dyn SparseKernels {
+        self.stream.sparse_kernels()
+    }
+
+    /// Runs a loop's body for each item below `n_items`, in any order and many at once.
+    pub fn for_each<L: Loop>(&self, n_items: usize, body: &L) -> Result<()> {
+        const { assert!(size_of::<L>() <= MAX_LOOP_BYTES) };
+        // SAFETY: the build allows a loop only fields of whole words, which leave no padding.
+        let fields =
+            unsafe { std::slice::from_raw_parts((&raw const *body).cast(), size_of::<L>()) };
+        let on_host = &|items| body.on_host(items);
+        let (source, number) = (L::SOURCE, L::NUMBER);
+        self.stream.run_loop(&LoopArgs { n_items, source, number, fields, on_host })
+    }
+
+    /// See [`Stream::compile_loops`].
+    pub fn compile_loops(&self, sources: &[&'static LoopSource]) {
+        self.stream.compile_loops(sources);
+    }
+
+    /// See [`Stream::record`].
+    pub fn record(
+        &self,
+        mut work: impl FnMut() -> Result<()>,
+    ) -> Result<Option<Box<dyn Recording>>> {
+        self.stream.clone().record(&mut work)
     }
 
     pub fn row_kernel(&self, precision: ElementType) -> Result<Box<dyn RowKernel>> {

@@ -305,6 +305,18 @@ impl Coefficients {
         others
     }
 
+    pub(super) fn frozen(mut self) -> Self {
+        use CoefficientValues::{Field, FieldOf, PerCell, PerPoint};
+        for coefficient in self.0.values_mut() {
+            if let PerCell(array) | PerPoint(array) | Field(array) | FieldOf(_, array) =
+                &mut coefficient.values
+            {
+                *array = Array::new(array.read());
+            }
+        }
+        self
+    }
+
     pub fn has_point_data(&self) -> bool {
         self.0
             .values()

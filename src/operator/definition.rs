@@ -47,6 +47,15 @@ impl Definition {
         }
     }
 
+    /// With the values that its coefficients have now, whatever is written to their arrays later.
+    pub fn frozen(self) -> Self {
+        Self {
+            coefficients: self.coefficients.frozen(),
+            added: self.added.into_iter().map(Self::frozen).collect(),
+            ..self
+        }
+    }
+
     pub fn has_point_data(&self) -> bool {
         self.parts().any(|part| part.coefficients.has_point_data())
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::job::{Job, Run};
 use super::workplace::Workplace;
 use super::{Coefficients, Setup};
-use crate::backend::{Buffer, CellKernel, CellOutput, ElementType, FieldSpec};
+use crate::backend::{Buffer, CellKernel, CellOutput, FieldSpec};
 use crate::element::Quadrature;
 use crate::error::Result;
 use crate::form::{Graph, Leaf, Node};
@@ -31,7 +31,7 @@ impl Setup {
     }
 }
 
-/// Interpolation from a coarse set-up to a fine one in single precision, with no constraints.
+/// Interpolation from a coarse set-up to a fine one, with no constraints.
 pub struct Interpolation {
     job: Job,
     coarse: Arc<Setup>,
@@ -41,13 +41,14 @@ pub struct Interpolation {
 
 impl Interpolation {
     /// Also fills `multiplicity`, a fine vector of zeros, with the number of cells at each node.
+    /// The vectors have its precision.
     pub fn new(fine: &Arc<Setup>, coarse: &Arc<Setup>, multiplicity: &Buffer) -> Result<Self> {
         let (graph, none, components) =
             (Graph::default(), Coefficients::default(), fine.layout.components);
         let place = Workplace::new(
             fine,
             Some(Quadrature::samples(fine.element.line().to_vec())),
-            ElementType::F32,
+            multiplicity.element(),
         );
         let values: Vec<_> = (0..components)
             .map(|component| graph.leaf(Leaf::Field { component, slot: 0 }))
@@ -58,7 +59,7 @@ impl Interpolation {
             &none,
             place.planner(&graph, &none).once(&values, false),
         )?;
-        let on_fine = place.field(components, ElementType::F32);
+        let on_fine = place.field(components, multiplicity.element());
         let on_coarse = FieldSpec {
             basis: Arc::new(coarse.element.basis(fine.element.line())),
             ..on_fine.clone()

@@ -110,6 +110,14 @@ impl Operator {
         Ok(())
     }
 
+    /// Takes up the coefficients of a definition that is otherwise this operator's own.
+    pub fn follow_coefficients(&mut self, definition: &Definition) -> Result<()> {
+        let mut parts = definition.parts().enumerate();
+        parts.try_for_each(|(index, part)| {
+            self.replace_coefficients(index, part.coefficients.clone())
+        })
+    }
+
     /// For one part of the definition. Kernels are built again only if the kinds differ.
     pub(super) fn replace_coefficients(&mut self, part: usize, new: Coefficients) -> Result<()> {
         if new.have_the_kinds_of(&self.definition.part_mut(part).coefficients) {

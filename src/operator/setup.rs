@@ -295,6 +295,23 @@ impl Setup {
         Ok(Self::of(space.into(), self.cells(), self.sharing))
     }
 
+    /// For a level of multigrid: with no more points than nodes.
+    pub fn with_least_rule(self: &Arc<Self>) -> Arc<Self> {
+        let n = self.element.degree() + 1;
+        if self.rule.n_points() <= n {
+            return self.clone();
+        }
+        let cells = Domain { rule: Quadrature::gauss(n).into(), mapping: None, ..self.cells() };
+        let finest = Some(self.finest.clone().unwrap_or_else(|| self.clone()));
+        Arc::new(Self { finest, ..Self::of(self.space.clone(), cells, self.sharing) })
+    }
+
+    /// For a level of multigrid: takes up the present geometry of the set-up that it was made from.
+    pub fn follow_nodes_of(&self, finest: &Self) {
+        let geometry = finest.geometry();
+        self.cells.lock().geometry = geometry;
+    }
+
     pub fn with_rule(&self, rule: Quadrature) -> Result<Arc<Self>> {
         let cells = Domain { rule: rule.into(), ..self.cells() };
         Ok(Arc::new(Self::of(self.space.clone(), cells, self.sharing)))

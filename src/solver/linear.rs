@@ -9,7 +9,7 @@ use super::interface::Preconditioner;
 use super::jacobi::Diagonal;
 use super::krylov::{Method, Preconditioners};
 use super::motions::{Balance, FreeMotions, free_motions};
-use super::multigrid;
+use super::multigrid::{self, Cycle, Design, Hierarchy};
 use super::passes::Passes;
 use super::problem::{Outcome, Problem};
 use super::row_sizes::{Extent, row_sizes};
@@ -46,6 +46,9 @@ pub struct Solver {
     /// Found when they are first needed.
     bodies: Option<Arc<Bodies>>,
     pub(super) prepared: Option<Prepared>,
+    hierarchy: Hierarchy,
+    /// Found with the first cycle.
+    is_slender: Option<bool>,
 }
 
 pub(super) struct Prepared {
@@ -78,6 +81,8 @@ impl Solver {
             preconditioning: Preconditioning::Jacobi,
             bodies: None,
             prepared: None,
+            hierarchy: Hierarchy::new(Design::QUICKEST),
+            is_slender: None,
             options,
         };
         // Newton's method prepares for the states that it meets.
@@ -120,35 +125,21 @@ impl Solver {
         self.choose(operator.operator);
         let (setup, is_nonlinear) = (operator.operator.setup(), operator.operator.is_nonlinear());
         let is_positive = self.method == Method::Cg && operator.operator.is_symmetric();
-        let mut definition: Definition = operator.operator.definition().clone();
-        if !is_positive {
-            definition = definition.positive_part();
-        }
-        let (kind, degree) = (self.preconditioning, self.options.smoothing_degree);
-        let (cycle, survey) = std::thread::scope(|scope| {
-            let definition = &definition;
-            let cycle = match kind {
-                Preconditioning::Chebyshev => Some(Aside::start(scope, || {
-                    multigrid::one_level(definition, setup, degree.unwrap_or(5), algebra)
-                })),
-                Preconditioning::Multigrid => Some(Aside::start(scope, || {
-                    multigrid::all_levels(definition, setup, degree.unwrap_or(3), algebra)
-                })),
-                Preconditioning::Identity | Preconditioning::Jacobi => None,
-            };
-            // Newton's method surveys only the states that it starts and ends at.
-            let survey =
-                if is_nonlinear { Ok(Survey::default()) } else { self.survey(operator, algebra) };
-            (cycle.map(Aside::finish), survey)
-        });
-        let survey = survey?;
-
+        let kind = self.preconditioning;
+        let (cycle, survey) = match kind {
+            Preconditioning::Chebyshev | Preconditioning::Multigrid => {
+                let (cycle, survey) = self.cycle(operator, is_positive, algebra)?;
+                (Some(cycle), survey)
+            }
+            _ if is_nonlinear => (None, Survey::default()),
+            Preconditioning::Identity | Preconditioning::Jacobi => {
+                (None, self.survey(operator, algebra)?)
+            }
+        };
         let is_default = self.options.preconditioning.is_none();
-        let is_out_of_range = survey.rows.is_some_and(|rows| !rows.fits_single_precision());
         // A derivative need not be positive at every state on the way.
-        let may_give_way = is_nonlinear || is_default && (is_out_of_range || !is_positive);
+        let may_give_way = is_nonlinear || is_default && !is_positive;
         let mut preconditioners: Vec<Box<dyn Preconditioner>> = match cycle {
-            Some(Ok(_)) if is_default && is_out_of_range => Vec::new(),
             Some(Err(Error::Invalid(_))) if may_give_way => Vec::new(),
             Some(cycle) => vec![Box::new(cycle?)],
             None if kind == Preconditioning::Identity => {
@@ -166,6 +157,63 @@ impl Solver {
         Ok(Prepared { generation: operator.operator.generation(), preconditioners, survey })
     }
 
+    /// Builds a cycle while it surveys the operator, and another if the survey calls for that.
+    fn cycle(
+        &mut self,
+        operator: &BoundOperator,
+        is_positive: bool,
+        algebra: &Algebra,
+    ) -> Result<(Result<Cycle>, Survey)> {
+        let setup = operator.operator.setup();
+        let mut definition: Definition = operator.operator.definition().clone().frozen();
+        if !is_positive {
+            definition = definition.positive_part();
+        }
+        let (kind, degree) = (self.preconditioning, self.options.smoothing_degree);
+        let build = |hierarchy: &mut Hierarchy| match kind {
+            Preconditioning::Chebyshev => {
+                hierarchy.one_level(&definition, setup, degree.unwrap_or(5), algebra)
+            }
+            _ => hierarchy.all_levels(&definition, setup, degree.unwrap_or(3), algebra),
+        };
+        let mut design = self.hierarchy.design;
+        design.is_partial = !is_positive;
+        design.has_point_data = definition.has_point_data();
+        design.keeps_rule |= design.is_partial || design.has_point_data;
+        let mut hierarchy = std::mem::replace(&mut self.hierarchy, Hierarchy::new(design));
+        if hierarchy.design != design {
+            hierarchy = Hierarchy::new(design);
+        }
+        let ignores_shape =
+            kind == Preconditioning::Chebyshev || definition.form.is_on_reference_cell();
+        let is_slender = self.is_slender.or(ignores_shape.then_some(false));
+        let (mut cycle, sizes, survey) = std::thread::scope(|scope| {
+            let cycle = Aside::start(scope, || build(&mut hierarchy));
+            let is_slender = Aside::start(scope, || {
+                is_slender.map_or_else(|| multigrid::is_slender(setup, algebra), Ok)
+            });
+            let sizes = self.row_sizes(operator, algebra)?;
+            // Newton's method surveys only the states that it starts and ends at.
+            let survey = if operator.operator.is_nonlinear() {
+                Survey { rows: Extent::of(algebra, &sizes)?, ..Survey::default() }
+            } else {
+                self.survey_with(operator, &sizes, algebra)?
+            };
+            design.is_slender = *self.is_slender.insert(is_slender.finish()?);
+            Ok::<_, Error>((cycle.finish(), sizes, survey))
+        })?;
+        design = design.revised(&sizes, survey.rows, cycle.as_ref().ok(), algebra)?;
+        if design != hierarchy.design {
+            algebra.queue.check_wanted()?;
+            drop(cycle);
+            hierarchy = Hierarchy::new(design);
+            cycle = build(&mut hierarchy);
+        }
+        // What a failure leaves half built is not kept.
+        self.hierarchy = if cycle.is_ok() { hierarchy } else { Hierarchy::new(design) };
+        Ok((cycle, survey))
+    }
+
     fn row_sizes(&self, operator: &BoundOperator, algebra: &Algebra) -> Result<Buffer> {
         row_sizes(operator, algebra, self.method == Method::Cg)
     }
@@ -181,17 +229,24 @@ impl Solver {
     }
 
     pub(super) fn survey(&mut self, operator: &BoundOperator, algebra: &Algebra) -> Result<Survey> {
-        let sizes = self.row_sizes(operator, algebra)?;
+        self.survey_with(operator, &self.row_sizes(operator, algebra)?, algebra)
+    }
+
+    fn survey_with(
+        &mut self,
+        operator: &BoundOperator,
+        sizes: &Buffer,
+        algebra: &Algebra,
+    ) -> Result<Survey> {
         let bodies = match &mut self.bodies {
             Some(bodies) => bodies,
             unknown => unknown.insert(Bodies::of(&operator.operator.setup().space)?.into()),
         };
-        let rows = Extent::of(algebra, &sizes)?;
-        let mut motions = free_motions(operator, bodies, &sizes, algebra)?;
+        let rows = Extent::of(algebra, sizes)?;
+        let mut motions = free_motions(operator, bodies, sizes, algebra)?;
         // A contrast asks for a residual below the rounding errors that lie along a null motion.
         motions.disturbing |= rows.is_some_and(Extent::has_contrast);
-        let softness =
-            rows.map(|rows| Softness::of(operator, &sizes, rows, algebra)).transpose()?;
+        let softness = rows.map(|rows| Softness::of(operator, sizes, rows, algebra)).transpose()?;
         Ok(Survey { rows, softness, motions })
     }
 

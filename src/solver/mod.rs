@@ -22,6 +22,7 @@ mod system;
 
 pub use self::krylov::{Method, Progress};
 pub use self::linear::{Preconditioning, Solver, SolverOptions};
+pub use self::multigrid::MULTIGRID_LOOPS;
 pub use self::optimize::{Optimization, OptimizeOptions, optimize};
 pub use self::problem::{Outcome, Problem};
 pub use self::stopping::{Ending, Stopping};

@@ -1,11 +1,9 @@
 //! How stiff an operator's rows are.
 
-use rayon::prelude::*;
-
 use crate::backend::{Buffer, ElementType, MapArgs};
 use crate::error::Result;
 use crate::operator::BoundOperator;
-use crate::space::{Algebra, ConstraintAction, Recipe};
+use crate::space::{Algebra, ConstraintAction, Noise, Recipe};
 
 /// Single precision holds sizes between this and its inverse, with room for a residual's fall.
 const MOST_SINGLE: f64 = 1e32;
@@ -67,10 +65,8 @@ pub fn row_sizes(operator: &BoundOperator, algebra: &Algebra, is_positive: bool)
     let (setup, sizes) = (operator.operator.setup(), free_diagonal(operator, algebra)?);
     let sample = algebra.queue.zeros(sizes.length(), ElementType::F64)?;
     if !is_positive {
-        let _host = algebra.queue.host_bytes.reserve(sizes.bytes() as u128)?;
-        let noise: Vec<_> =
-            (0..sizes.length() as u64).into_par_iter().map(crate::mesh::noise).collect();
-        let noise = algebra.queue.upload(&noise)?;
+        let noise = algebra.queue.zeros(sizes.length(), ElementType::F64)?;
+        algebra.queue.for_each(noise.length(), &Noise { values: noise.reals() })?;
         setup.constrain(ConstraintAction::Zero, &noise)?;
         operator.add_free(&noise, &sample, 1.0)?;
         setup.constrain(ConstraintAction::Zero, &sample)?;

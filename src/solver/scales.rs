@@ -1,13 +1,11 @@
 //! What counts as small for a solution and its residual, where rows or components differ in size.
 
-use rayon::prelude::*;
-
 use super::row_sizes::Extent;
 use super::stopping::hides_soft_rows;
 use crate::backend::{Buffer, ElementType, MapArgs};
 use crate::error::Result;
 use crate::operator::BoundOperator;
-use crate::space::{Algebra, ConstraintAction, Recipe};
+use crate::space::{Algebra, ComponentLabels, ConstraintAction, Recipe};
 
 /// A label's whole part is the entry's component, and its fraction is noise.
 const OF_COMPONENT: Recipe = Recipe {
@@ -91,12 +89,13 @@ impl Softness {
         if layout.components == 1 {
             return Ok(Self { overall, components: None });
         }
-        let _host = algebra.queue.host_bytes.reserve(4 * layout.n_entries() as u128)?;
-        let label = |entry: u32| {
-            (layout.component(entry) as f64 + 0.5 + 0.49 * crate::mesh::noise(entry.into())) as f32
+        let labels = algebra.queue.zeros(layout.n_entries(), ElementType::F32)?;
+        let label = ComponentLabels {
+            labels: labels.reals(),
+            strides: layout.strides(),
+            components: layout.components,
         };
-        let labels: Vec<_> = (0..layout.n_entries() as u32).into_par_iter().map(label).collect();
-        let labels = algebra.queue.upload(&labels)?;
+        algebra.queue.for_each(layout.n_nodes, &label)?;
         let soft = |c| {
             let rows = Extent::of(algebra, &part(algebra, &OF_COMPONENT, row_sizes, &labels, c)?)?;
             Ok(rows.map_or(0.0, |rows| rows.soft))

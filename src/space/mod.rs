@@ -11,12 +11,14 @@ mod device_constraints;
 pub(crate) mod dirichlet;
 mod items;
 mod lineage;
+mod loops;
 mod lowering;
 mod mobility;
 mod nodes;
 mod probes;
 mod schedule;
 mod task_graph;
+mod sparse;
 mod vector;
 
 pub use algebra::{Algebra, DOT, MAX_TERMS, Recipe};
@@ -30,9 +32,11 @@ pub use device_constraints::{ConstraintAction, DeviceConstraints, resolve_chains
 pub use dirichlet::Dirichlet;
 pub(crate) use items::Items;
 pub use lineage::Lineage;
+pub use loops::{ComponentLabels, Count, Noise, SOURCE as SPACE_LOOPS};
 pub use lowering::lowered;
 pub use mobility::{Mobility, unshared_faces};
 pub use nodes::ContinuousNodes;
 pub use probes::{Probe, find_probes};
 pub use schedule::{Assembly, Schedule, Tasks, tasks};
+pub use sparse::{Galerkin, Transpose, product_pattern, scan, zero_matrix};
 pub(crate) use vector::Identity;

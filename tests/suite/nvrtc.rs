@@ -47,8 +47,24 @@ impl ContractionKernel for Idle {
     }
 }
 
-impl MatrixKernel for Idle {
-    fn run(&self, _: &MatrixArgs) -> Result<()> {
+impl SparseKernels for Idle {
+    fn multiply(&self, _: &MatrixArgs) -> Result<()> {
+        Ok(())
+    }
+
+    fn sort_rows(&self, _: &Pattern, _: &Buffer) -> Result<()> {
+        Ok(())
+    }
+
+    fn count_product(&self, _: Factors, _: &Buffer) -> Result<()> {
+        Ok(())
+    }
+
+    fn list_product(&self, _: Factors, _: &Pattern) -> Result<()> {
+        Ok(())
+    }
+
+    fn sum_product(&self, _: &BlockMatrix, _: &BlockMatrix, _: &BlockMatrix) -> Result<()> {
         Ok(())
     }
 }
@@ -138,8 +154,18 @@ impl Stream for PaperGpu {
         Ok(self.compile("map", self.gpu.map_source(spec))?)
     }
 
-    fn matrix_kernel(self: Arc<Self>) -> Result<Box<dyn MatrixKernel>> {
-        Ok(self.compile("matrix", self.gpu.matrix_source())?)
+    fn sparse_kernels(&self) -> &dyn SparseKernels {
+        &Idle
+    }
+
+    fn run_loop(&self, _: &LoopArgs) -> Result<()> {
+        Ok(())
+    }
+
+    fn compile_loops(&self, sources: &[&'static LoopSource]) {
+        for kernel in sources.iter().copied().map(FixedKernel::Loops).chain(FixedKernel::SPARSE) {
+            self.compile(kernel.name(), kernel.source()).unwrap();
+        }
     }
 
     fn row_kernel(self: Arc<Self>, precision: ElementType) -> Result<Box<dyn RowKernel>> {
@@ -300,7 +326,7 @@ async fn every_kind_of_kernel_compiles() {
     for task in tasks.into_iter().chain(contractions.map(|(step, x)| Task::new(step).input(&x))) {
         rig.run(task).await.unwrap();
     }
-    device.clone().matrix_kernel().unwrap();
+    device.compile_loops(&sumfac::solver::MULTIGRID_LOOPS);
     assert!(device.compiled.lock().unwrap().len() >= 20);
 }
 
@@ -342,7 +368,7 @@ async fn the_kernels_compile_with_the_oldest_nvrtc_and_for_the_oldest_and_newest
             let (step, x) = crate::contractions::every_operation(dim, from, to, 1).remove(0);
             rig.run(Task::new(step).input(&x)).await.unwrap();
         }
-        device.clone().matrix_kernel().unwrap();
+        device.compile_loops(&sumfac::solver::MULTIGRID_LOOPS);
         device.clone().row_kernel(ElementType::F64).unwrap();
         assert!(device.compiled.lock().unwrap().len() >= 8);
     }

@@ -11,10 +11,10 @@ mod contraction;
 mod execute;
 mod fuse;
 mod map;
-mod matrix;
 mod native;
 mod patterns;
 mod rows;
+mod sparse;
 mod stop;
 mod sweep;
 mod threads;
@@ -22,6 +22,7 @@ mod tiles;
 mod view;
 
 use std::alloc::Layout;
+use std::ops::Range;
 use std::ptr::copy_nonoverlapping;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -30,10 +31,11 @@ use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
 use self::stop::Stop;
-use self::threads::{n_threads, run_on_bytes, run_tasks};
+pub(super) use self::threads::run_on_bytes;
+use self::threads::{n_threads, run_tasks};
 use super::{
     BackendOptions, CellKernel, CellSpec, ContractionKernel, ContractionSpec, Counters, Device,
-    ElementType, MapKernel, MapSpec, Mark, MatrixKernel, Profile, RowKernel, Stream,
+    ElementType, LoopArgs, MapKernel, MapSpec, Mark, Profile, RowKernel, SparseKernels, Stream,
 };
 use crate::error::{Error, Result};
 
@@ -81,7 +83,6 @@ impl Device for Cpu {
             is_asynchronous: false,
             stops_midway: true,
             values_at_once: 1 << 12,
-            most_dense: 1000,
         }
     }
 
@@ -106,6 +107,23 @@ struct CpuStream {
 impl CpuStream {
     fn stop(&self) -> Stop {
         Stop::new(self.unwanted.lock().clone())
+    }
+
+    /// Cuts `items` into tasks, and stops between them if the caller leaves.
+    fn run_ranges(
+        &self,
+        items: Range<usize>,
+        per_task: usize,
+        task: impl Fn(Range<usize>) + Sync,
+    ) -> Result<()> {
+        let stop = self.stop();
+        run_tasks(items.len().div_ceil(per_task), |index| {
+            let first = items.start + index * per_task;
+            if !stop.is_due() {
+                task(first..items.end.min(first + per_task));
+            }
+        });
+        stop.outcome()
     }
 }
 
@@ -173,8 +191,17 @@ impl Stream for CpuStream {
         Ok(Box::new(map::CpuMapKernel::new(self, spec)))
     }
 
-    fn matrix_kernel(self: Arc<Self>) -> Result<Box<dyn MatrixKernel>> {
-        Ok(Box::new(matrix::CpuMatrixKernel))
+    fn sparse_kernels(&self) -> &dyn SparseKernels {
+        self
+    }
+
+    fn run_loop(&self, args: &LoopArgs) -> Result<()> {
+        let per_task = (args.n_items / 64).clamp(256, 1 << 14);
+        self.run_ranges(0..args.n_items, per_task, args.on_host)
+    }
+
+    fn uses_host_memory(&self) -> bool {
+        true
     }
 
     fn row_kernel(self: Arc<Self>, precision: ElementType) -> Result<Box<dyn RowKernel>> {

@@ -133,6 +133,19 @@ pub fn contents<T: Scalar>(buffer: &Buffer) -> &[T] {
     unsafe { std::slice::from_raw_parts(buffer.address as *const T, buffer.length) }
 }
 
+/// # Safety
+/// Nothing else may touch these entries while the slice lives.
+#[allow(clippy::mut_from_ref, reason = "tasks share a buffer, and each writes its own part")]
+pub unsafe fn part_mut<T: Scalar>(buffer: &Buffer, entries: std::ops::Range<usize>) -> &mut [T] {
+    assert!(
+        buffer.element == T::TYPE && entries.start <= entries.end && entries.end <= buffer.length
+    );
+    // SAFETY: the entries lie in the live buffer, and the caller has them to itself.
+    unsafe {
+        std::slice::from_raw_parts_mut((buffer.address as *mut T).add(entries.start), entries.len())
+    }
+}
+
 pub fn indices(buffer: &Buffer) -> &[u32] {
     contents(buffer)
 }

@@ -146,17 +146,86 @@ impl Action {
 }
 
 arguments! {
+    /// For matrix.cu.
     MatrixLaunch as "Launch" {
+        first_row: u64 as "u64",
         n_rows: u64 as "u64",
+        /// Of a block.
+        height: u64 as "u64",
+        width: u64 as "u64",
         threads_per_row: u64 as "u64",
-        /// Null for a dense matrix, whose rows and columns are both `columns`.
         offsets: u64 as "const u32*",
         columns: u64 as "const u32*",
         values: u64 as "const Real*",
         x: u64 as "const Real*",
+        x_node_stride: u64 as "u64",
+        x_component_stride: u64 as "u64",
+        /// From the node that the first row writes.
         y: u64 as "Real*",
+        y_node_stride: u64 as "u64",
+        y_component_stride: u64 as "u64",
         scale: f64 as "double",
         keep: u64 as "u64",
+    }
+}
+
+arguments! {
+    /// For pattern.cu.
+    PatternLaunch as "Launch" {
+        first_row: u64 as "u64",
+        end_of_rows: u64 as "u64",
+        threads_per_row: u64 as "u64",
+        /// The lengths of the rows that this launch takes.
+        shortest_row: u64 as "u64",
+        longest_row: u64 as "u64",
+        /// Of each group's table: a power of two.
+        slots: u64 as "u64",
+        /// Null where they are in shared memory.
+        tables: u64 as "u32*",
+        is_unfinished: u64 as "u32*",
+        left_offsets: u64 as "const u32*",
+        left_columns: u64 as "const u32*",
+        mask: u64 as "const unsigned char*",
+        right_offsets: u64 as "const u32*",
+        right_columns: u64 as "const u32*",
+        /// With null for the columns, the rows' lengths are written here.
+        offsets: u64 as "u32*",
+        columns: u64 as "u32*",
+    }
+}
+
+arguments! {
+    /// For product.cu.
+    EntryLaunch as "Launch" {
+        first_entry: u64 as "u64",
+        end_of_entries: u64 as "u64",
+        n_rows: u64 as "u64",
+        offsets: u64 as "const u32*",
+        columns: u64 as "const u32*",
+        /// Null for a product.
+        sorted: u64 as "u32*",
+        values: u64 as "double*",
+        /// A block on the left is `height` by `inner`, and one on the right `inner` by `width`.
+        height: u64 as "u64",
+        inner: u64 as "u64",
+        width: u64 as "u64",
+        left_offsets: u64 as "const u32*",
+        left_columns: u64 as "const u32*",
+        left_values: u64 as "const double*",
+        right_offsets: u64 as "const u32*",
+        right_columns: u64 as "const u32*",
+        right_values: u64 as "const double*",
+    }
+}
+
+arguments! {
+    /// For loops.cuh.
+    LoopLaunch as "Launch" {
+        first_item: u64 as "u64",
+        end_of_items: u64 as "u64",
+        number: u64 as "u64",
+    } then {
+        fields: "u64" [N_WORDS],
     }
 }
 

@@ -1,17 +1,16 @@
-//! Launches the cell, map, row and matrix kernels.
+//! Launches the cell, map and row kernels.
 
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::arguments::{Action, CellLaunch, FieldView, MapLaunch, MatrixLaunch, RowLaunch};
+use super::arguments::{Action, CellLaunch, FieldView, MapLaunch, RowLaunch};
 use super::context::Module;
 use super::shape::{Shape, Slopes};
 use super::source::{self, MAP_ENTRIES_PER_THREAD, MAP_THREADS};
 use super::stream::{CudaStream, Grid, Start};
 use crate::backend::{
     Buffer, CellArgs, CellKernel, CellOutput, CellSpec, ElementType, FieldArgs, FieldSpec, Kept,
-    MapArgs, MapKernel, MapSpec, MatrixArgs, MatrixKernel, NodeSource, RowAction, RowArgs,
-    RowKernel, Stream,
+    MapArgs, MapKernel, MapSpec, NodeSource, RowAction, RowArgs, RowKernel, Stream,
 };
 use crate::element::Basis;
 use crate::error::Result;
@@ -25,7 +24,7 @@ const CLEARED_BYTES: usize = 24 << 20;
 /// About how much of what was last written the L2 cache keeps.
 const CACHED_BYTES: usize = 12 << 20;
 
-fn address(buffer: Option<&Buffer>) -> u64 {
+pub fn address(buffer: Option<&Buffer>) -> u64 {
     buffer.map_or(0, |buffer| buffer.address)
 }
 
@@ -369,51 +368,6 @@ impl RowKernel for CudaRowKernel {
         };
         let seconds =
             self.stream.device.gpu.seconds_to_move(4 * matrix.bytes() + 8 * matrix.n_entries);
-        // SAFETY: the kernel's source declares these arguments, and `check` has passed.
-        unsafe { self.stream.launch(&self.module, grid, &[bytemuck::bytes_of(&launch)], seconds) }
-    }
-}
-
-pub struct CudaMatrixKernel {
-    stream: Arc<CudaStream>,
-    module: Arc<Module>,
-}
-
-impl CudaMatrixKernel {
-    pub fn new(stream: Arc<CudaStream>) -> Result<Self> {
-        Ok(Self { module: stream.device.module(&stream.device.gpu.matrix_source(), 0)?, stream })
-    }
-}
-
-impl MatrixKernel for CudaMatrixKernel {
-    fn run(&self, args: &MatrixArgs) -> Result<()> {
-        const THREADS: usize = 128;
-        args.check();
-        let (matrix, n_rows) = (args.matrix, args.matrix.n_rows());
-        if n_rows == 0 {
-            return Ok(());
-        }
-        // About four entries for each thread.
-        let threads_per_row =
-            (matrix.values.length() / n_rows / 6).next_power_of_two().min(super::shape::WARP);
-        let launch = MatrixLaunch {
-            n_rows: n_rows as u64,
-            threads_per_row: threads_per_row as u64,
-            offsets: address(matrix.offsets.as_ref()),
-            columns: matrix.columns.address,
-            values: matrix.values.address,
-            x: args.x.address,
-            y: args.y.address,
-            scale: args.scale,
-            keep: args.keep.into(),
-        };
-        let grid = Grid {
-            blocks: (n_rows * threads_per_row).div_ceil(THREADS),
-            threads: THREADS,
-            shared_bytes: 0,
-        };
-        let seconds =
-            self.stream.device.gpu.seconds_to_move(matrix.values.bytes() + matrix.columns.bytes());
         // SAFETY: the kernel's source declares these arguments, and `check` has passed.
         unsafe { self.stream.launch(&self.module, grid, &[bytemuck::bytes_of(&launch)], seconds) }
     }

@@ -6,11 +6,14 @@ mod compiler;
 mod context;
 mod contraction;
 mod driver;
+mod fixed;
+mod graph;
 mod launch;
 mod nvrtc;
 mod search;
 mod shape;
 mod source;
+mod sparse;
 mod stream;
 mod tiling;
 mod toolkit;
@@ -21,6 +24,8 @@ use self::cache::KernelCache;
 pub use self::compiler::Compiler;
 use self::context::{Context, Module};
 use self::driver::Driver;
+pub use self::fixed::FixedKernel;
+use self::fixed::FixedModules;
 pub use self::nvrtc::{CompiledKernel, CudaVersion};
 pub use self::shape::Gpu;
 use self::stream::{CudaStream, PinnedPool};
@@ -55,6 +60,7 @@ struct CudaDevice {
     capacity: u64,
     compiler: Compiler,
     cache: KernelCache<Module>,
+    fixed: FixedModules,
     pinned: PinnedPool,
     counters: Counters,
     max_local_bytes: usize,
@@ -77,6 +83,7 @@ impl CudaDevice {
             capacity: context.free_bytes()? / 10 * 9,
             compiler,
             cache: KernelCache::new(cache_dir, options.max_cache_bytes),
+            fixed: FixedModules::default(),
             pinned: PinnedPool::default(),
             counters: Counters::default(),
             max_local_bytes: options.max_local_bytes as usize,

@@ -53,7 +53,6 @@ impl Gpu {
             is_asynchronous: true,
             stops_midway: false,
             values_at_once: 1 << 20,
-            most_dense: 7000,
         }
     }
 

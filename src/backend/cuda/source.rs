@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use super::Gpu;
-use super::arguments::{Action, CellLaunch, FieldView, MapLaunch, MatrixLaunch, RowLaunch};
+use super::arguments::{Action, CellLaunch, FieldView, MapLaunch, RowLaunch};
 use super::shape::{Shape, Slopes, used_pairs};
 use super::tiling::{IDLE, TileSweep};
 use crate::backend::{
@@ -63,10 +63,6 @@ impl Gpu {
             kernel_file!("map.cu").into(),
         ]
         .concat()
-    }
-
-    pub fn matrix_source(&self) -> String {
-        preamble(ElementType::F32) + MatrixLaunch::DECLARATION + kernel_file!("matrix.cu")
     }
 
     pub fn row_source(&self, precision: ElementType) -> String {

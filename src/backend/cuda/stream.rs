@@ -8,14 +8,17 @@ use parking_lot::Mutex;
 
 use super::CudaDevice;
 use super::context::{Event, Handle, Module};
-use super::launch::{CudaCellKernel, CudaMapKernel, CudaMatrixKernel, CudaRowKernel};
+use super::fixed::FixedKernel;
+use super::graph::{self, GraphNode};
+use super::launch::{CudaCellKernel, CudaMapKernel, CudaRowKernel};
+use crate::backend::cpu::run_on_bytes;
 use crate::backend::{
-    CellKernel, CellSpec, ContractionKernel, ContractionSpec, ElementType, MapKernel, MapSpec,
-    Mark, MatrixKernel, RowKernel, Stream,
+    CellKernel, CellSpec, ContractionKernel, ContractionSpec, ElementType, LoopArgs, LoopSource,
+    MapKernel, MapSpec, Mark, Recording, RowKernel, SparseKernels, Stream,
 };
 use crate::error::Result;
 
-const PINNED_BYTES: usize = 1 << 20;
+const PINNED_BYTES: usize = 4 << 20;
 /// The queue's work is cut into stretches of about this many seconds, and two may wait.
 const STRETCH_SECONDS: f64 = 1e-3;
 const LAUNCH_SECONDS: f64 = 4e-6;
@@ -38,10 +41,32 @@ struct Pace {
     stretches: VecDeque<Event>,
 }
 
+#[derive(Clone, Copy)]
 pub struct Grid {
     pub blocks: usize,
     pub threads: usize,
     pub shared_bytes: usize,
+}
+
+impl Grid {
+    /// Enough blocks of `threads` for `count` threads in all.
+    pub fn of(count: usize, threads: usize) -> Self {
+        Self { blocks: count.div_ceil(threads), threads, shared_bytes: 0 }
+    }
+}
+
+/// On several cores, since one is far slower than the bus.
+fn copy_on_host(from: &[u8], to: &mut [u8]) {
+    const WORTH_SHARING: usize = 2 << 20;
+    if from.len() < WORTH_SHARING {
+        return to.copy_from_slice(from);
+    }
+    let target = to[..from.len()].as_mut_ptr() as usize;
+    run_on_bytes(from.len(), |piece| {
+        let to = (target + piece.start) as *mut u8;
+        // SAFETY: the pieces lie in `to`, and do not overlap.
+        unsafe { to.copy_from_nonoverlapping(from[piece.clone()].as_ptr(), piece.len()) }
+    });
 }
 
 /// When a kernel may start, relative to the one before it.
@@ -54,7 +79,7 @@ pub enum Start {
 
 pub struct CudaStream {
     pub(super) device: Arc<CudaDevice>,
-    handle: Handle<sys::CUstream_st>,
+    pub(super) handle: Handle<sys::CUstream_st>,
     uploads: Staging,
     downloads: Staging,
     pace: Mutex<Pace>,
@@ -80,7 +105,7 @@ impl CudaStream {
     /// `arguments` must be the kernel's, and name only memory that stays allocated in stream order.
     pub unsafe fn launch(
         &self,
-        module: &Module,
+        module: &Arc<Module>,
         grid: Grid,
         arguments: &[&[u8]],
         seconds: f64,
@@ -93,12 +118,20 @@ impl CudaStream {
     /// As for `launch`. An early kernel must itself wait before it touches what the last one writes.
     pub unsafe fn launch_after(
         &self,
-        module: &Module,
+        module: &Arc<Module>,
         grid: Grid,
         arguments: &[&[u8]],
         seconds: f64,
         start: Start,
     ) -> Result<()> {
+        let node = || GraphNode::Kernel {
+            module: module.clone(),
+            arguments: arguments.iter().map(|bytes| bytes.to_vec()).collect(),
+            grid,
+        };
+        if graph::noted(seconds, node) {
+            return Ok(());
+        }
         let mut pointers: Vec<_> =
             arguments.iter().map(|bytes| bytes.as_ptr().cast_mut().cast()).collect();
         let mut early = sys::CUlaunchAttribute {
@@ -132,7 +165,7 @@ impl CudaStream {
     }
 
     /// Streams share the hardware's queues, so one with a long backlog would delay the others.
-    fn keep_pace(&self, seconds: f64) -> Result<()> {
+    pub(super) fn keep_pace(&self, seconds: f64) -> Result<()> {
         let mut pace = self.pace.lock();
         pace.seconds += seconds;
         if pace.seconds < STRETCH_SECONDS {
@@ -146,7 +179,17 @@ impl CudaStream {
         pace.stretches.pop_front_if(|_| overdue).map_or(Ok(()), |oldest| oldest.wait())
     }
 
+    /// # Safety
+    /// As for `zero`.
+    unsafe fn zero_now(&self, address: u64, bytes: usize) -> Result<()> {
+        // SAFETY: the caller's promise.
+        let zero = || unsafe { driver::memset_d8_async(address, 0, bytes, self.handle.0) };
+        self.device.context.call(zero)?;
+        self.keep_pace(self.device.gpu.seconds_to_move(bytes))
+    }
+
     fn fill(&self, staging: &mut Vec<Pinned>) -> Result<()> {
+        graph::spoil_notes();
         let context = &self.device.context;
         while staging.len() < 2 {
             let spare = self.device.pinned.lock().pop();
@@ -167,10 +210,11 @@ impl CudaStream {
 
 impl Stream for CudaStream {
     fn allocate(&self, bytes: usize) -> Result<u64> {
+        graph::spoil_notes();
         // SAFETY: the stream is live, and the new memory is zeroed before any other use.
         unsafe {
             let address = self.device.context.allocate(bytes.max(1), self.handle)?;
-            self.zero(address, bytes).map(|()| address)
+            self.zero_now(address, bytes).map(|()| address)
         }
     }
 
@@ -180,13 +224,16 @@ impl Stream for CudaStream {
     }
 
     unsafe fn zero(&self, address: u64, bytes: usize) -> Result<()> {
+        let seconds = self.device.gpu.seconds_to_move(bytes);
+        if bytes == 0 || graph::noted(seconds, || GraphNode::Zero { address, bytes }) {
+            return Ok(());
+        }
         // SAFETY: the caller's promise.
-        let zero = || unsafe { driver::memset_d8_async(address, 0, bytes, self.handle.0) };
-        self.device.context.call(zero)?;
-        self.keep_pace(self.device.gpu.seconds_to_move(bytes))
+        unsafe { self.zero_now(address, bytes) }
     }
 
     unsafe fn copy(&self, from: u64, to: u64, bytes: usize) -> Result<()> {
+        graph::spoil_notes();
         // SAFETY: the caller's promise.
         let copy = || unsafe { driver::memcpy_dtod_async(to, from, bytes, self.handle.0) };
         self.device.context.call(copy)?;
@@ -203,7 +250,7 @@ impl Stream for CudaStream {
             // SAFETY: the pinned buffer is idle and long enough; the address is the caller's promise.
             self.device.context.call(|| unsafe {
                 let staged = std::slice::from_raw_parts_mut(pinned.memory.0, piece.len());
-                staged.copy_from_slice(piece);
+                copy_on_host(piece, staged);
                 driver::memcpy_htod_async(
                     address + (index * PINNED_BYTES) as u64,
                     staged,
@@ -241,9 +288,10 @@ impl Stream for CudaStream {
             let pinned = &staging[index % 2];
             pinned.idle.wait()?;
             // SAFETY: the transfer of this many bytes into the buffer is done.
-            piece.copy_from_slice(unsafe {
-                std::slice::from_raw_parts(pinned.memory.0, piece.len())
-            });
+            copy_on_host(
+                unsafe { std::slice::from_raw_parts(pinned.memory.0, piece.len()) },
+                piece,
+            );
         }
         Ok(())
     }
@@ -262,8 +310,24 @@ impl Stream for CudaStream {
         Ok(Box::new(CudaMapKernel::new(self, spec)?))
     }
 
-    fn matrix_kernel(self: Arc<Self>) -> Result<Box<dyn MatrixKernel>> {
-        Ok(Box::new(CudaMatrixKernel::new(self)?))
+    fn sparse_kernels(&self) -> &dyn SparseKernels {
+        self
+    }
+
+    fn run_loop(&self, args: &LoopArgs) -> Result<()> {
+        self.launch_loop(args)
+    }
+
+    fn compile_loops(&self, sources: &[&'static LoopSource]) {
+        let loops = sources.iter().copied().map(FixedKernel::Loops);
+        self.device.load_fixed(loops.chain(FixedKernel::SPARSE));
+    }
+
+    fn record(
+        self: Arc<Self>,
+        work: &mut dyn FnMut() -> Result<()>,
+    ) -> Result<Option<Box<dyn Recording>>> {
+        graph::record(self, work)
     }
 
     fn row_kernel(self: Arc<Self>, precision: ElementType) -> Result<Box<dyn RowKernel>> {

@@ -2,8 +2,8 @@
 
 mod cells;
 mod contraction;
+mod loops;
 mod map;
-mod matrix;
 mod rows;
 mod sparse;
 mod sparse_rows;
@@ -14,9 +14,12 @@ pub use cells::{
     MAX_ACROSS_VALUES, Mapping, Needs, NodeSource, Reach, Scatter, Vertices, slot_pairs,
 };
 pub use contraction::{Contraction, ContractionKernel, ContractionSpec};
+pub use loops::{Flags, Indices, Loop, LoopArgs, LoopSource, MAX_LOOP_BYTES, Reals, Rows, Strides};
 pub use map::{MapArgs, MapKernel, MapSpec, Reduction};
-pub use matrix::{DeviceMatrix, MatrixArgs, MatrixKernel};
 pub use rows::{Kept, RowAction, RowArgs, RowKernel, RowMatrix};
-pub use sparse::{Incidence, RowSum, Sparse};
+pub(super) use sparse::check_product;
+pub use sparse::{
+    BlockMatrix, BlockVector, Factors, MAX_BLOCK, MatrixArgs, Pattern, SparseKernels,
+};
 pub use sparse_rows::SparseRows;
 pub use vector_layout::VectorLayout;

@@ -1,18 +1,23 @@
-//! The multigrid cycle, in single precision, with Chebyshev smoothing of the fourth kind
+//! The multigrid cycle, with Chebyshev smoothing of the fourth kind
 //! (Lottes, 2023), which needs only the largest eigenvalue.
 
-use std::cell::Cell;
+use std::cell::{Cell, OnceCell};
 use std::sync::Arc;
 
+use parking_lot::Mutex;
+
+use super::direct::Direct;
 use super::spectrum::largest_eigenvalue;
-use crate::backend::{Buffer, DeviceMatrix, ElementType, MapArgs, MatrixArgs, MatrixKernel};
+use crate::backend::{
+    BlockMatrix, BlockVector, Buffer, ElementType, MapArgs, MatrixArgs, Recording, VectorLayout,
+};
 use crate::error::Result;
 use crate::operator::{Interpolation, Operator, Setup};
 use crate::solver::interface::{LinearOperator, Preconditioner};
 use crate::space::{Algebra, ConstraintAction, Recipe};
 
 /// The estimate of the largest eigenvalue is from below, and the smoother diverges above its bound.
-const EIGENVALUE_MARGIN: f64 = 1.08;
+const EIGENVALUE_MARGIN: f64 = 1.09;
 
 const SMOOTH: Recipe = Recipe {
     name: "smooth",
@@ -38,86 +43,112 @@ const SHARE: Recipe =
 
 /// The operator of a level that is not assembled. Its x must be zero at Dirichlet entries, where y
 /// may take any value.
-pub struct MatrixFree(pub Operator);
+pub struct MatrixFree(pub Arc<Mutex<Operator>>);
 
 impl LinearOperator for MatrixFree {
     fn add(&self, _: &Algebra, x: &Buffer, y: &Buffer, scale: f64) -> Result<()> {
-        self.0.bound().add_free(x, y, scale)
+        self.0.lock().bound().add_free(x, y, scale)
     }
 }
 
 pub struct Assembled {
-    pub matrix: DeviceMatrix,
-    pub multiply: Box<dyn MatrixKernel>,
+    pub matrix: BlockMatrix,
+    pub layout: VectorLayout,
 }
 
 impl LinearOperator for Assembled {
-    fn add(&self, _: &Algebra, x: &Buffer, y: &Buffer, scale: f64) -> Result<()> {
-        self.multiply.run(&MatrixArgs { matrix: &self.matrix, x, y, scale, keep: true })
+    fn add(&self, algebra: &Algebra, x: &Buffer, y: &Buffer, scale: f64) -> Result<()> {
+        let [x, y] = [x, y].map(|values| BlockVector { values, layout: self.layout });
+        let product = MatrixArgs { scale, keep: true, ..MatrixArgs::new(&self.matrix, x, y) };
+        algebra.queue.sparse().multiply(&product)
     }
 }
 
 /// From a level to the next coarser one, and back.
 pub enum Transfer {
     /// With one over the number of cells at each free entry, and zero at the others.
-    Degree(Interpolation, Buffer),
-    /// The prolongation and its transpose.
-    Aggregates(DeviceMatrix, DeviceMatrix),
+    Degree {
+        interpolation: Arc<Mutex<Interpolation>>,
+        shares: Buffer,
+    },
+    Aggregates {
+        prolongation: BlockMatrix,
+        restriction: BlockMatrix,
+    },
+}
+
+/// A level's correction and its residual.
+pub struct Unknowns {
+    x: Arc<Buffer>,
+    r: Buffer,
+    layout: VectorLayout,
+    /// For a level that has nodes on the mesh, whose constraints it needs.
+    setup: Option<Arc<Setup>>,
 }
 
 pub struct Level {
     operator: Box<dyn LinearOperator + Send>,
-    /// For a level that is not assembled.
-    setup: Option<Arc<Setup>>,
     /// One over the diagonal; zero where an entry is no unknown.
     pub weights: Buffer,
     /// Of the operator times the weights.
     pub largest_eigenvalue: f64,
-    /// The correction so far, its residual, and the last step, which the residual may not yet show.
-    x: Arc<Buffer>,
-    r: Buffer,
+    unknowns: Unknowns,
+    /// The last step, which the residual may not yet show.
     d: Buffer,
     applies: Cell<usize>,
 }
 
-/// The coarsest problem's inverse, and room for its right-hand side and its solution.
-pub struct Direct {
-    /// One matrix, or two factors with room for the product between them.
-    pub inverse: Vec<DeviceMatrix>,
-    pub between: Buffer,
-    pub r: Buffer,
-    pub x: Arc<Buffer>,
-    /// Where it stands for a level of degree one, whose constraints it then needs.
-    pub setup: Option<Arc<Setup>>,
+/// The cycle from some depth down, as one launch.
+struct Recorded {
+    depth: usize,
+    launches: Box<dyn Recording>,
+    fine_applies: usize,
 }
 
+#[derive(Default)]
 pub struct Cycle {
+    /// It names the buffers below, and so goes first.
+    recorded: OnceCell<Option<Recorded>>,
+    has_run: Cell<bool>,
     pub levels: Vec<Level>,
     /// One after each level but the last; after that too if there is a direct solver.
     pub transfers: Vec<Transfer>,
-    pub direct: Option<Direct>,
-    pub smoothing_degree: usize,
-    pub multiply: Box<dyn MatrixKernel>,
+    pub direct: Option<(Direct, Unknowns)>,
+    smoothing_degree: usize,
+}
+
+impl Unknowns {
+    pub fn new(
+        layout: VectorLayout,
+        setup: Option<Arc<Setup>>,
+        precision: ElementType,
+        algebra: &Algebra,
+    ) -> Result<Self> {
+        let vector = || algebra.queue.zeros(layout.n_entries(), precision);
+        Ok(Self { x: vector()?.into(), r: vector()?, layout, setup })
+    }
+
+    fn vector<'a>(&self, values: &'a Buffer) -> BlockVector<'a> {
+        BlockVector { values, layout: self.layout }
+    }
 }
 
 impl Level {
     pub fn new(
         operator: impl LinearOperator + Send + 'static,
-        setup: Option<Arc<Setup>>,
+        unknowns: Unknowns,
         weights: Buffer,
         algebra: &Algebra,
     ) -> Result<Self> {
-        let vector = || algebra.queue.zeros(weights.length(), ElementType::F32);
-        let (x, r, d) = (vector()?, vector()?, vector()?);
-        let estimate = largest_eigenvalue(algebra, [&weights, &d, &r, &x], &operator)?;
+        let d = algebra.queue.zeros(weights.length(), weights.element())?;
+        let vectors = [&weights, &d, &unknowns.r, &unknowns.x];
         Ok(Self {
+            largest_eigenvalue: EIGENVALUE_MARGIN
+                * largest_eigenvalue(algebra, vectors, &operator)?,
             operator: Box::new(operator),
-            largest_eigenvalue: EIGENVALUE_MARGIN * estimate,
             applies: Cell::new(0),
-            x: x.into(),
-            setup,
+            unknowns,
             weights,
-            r,
             d,
         })
     }
@@ -125,7 +156,7 @@ impl Level {
     /// Brings the residual up to date with the last step.
     fn settle(&self, algebra: &Algebra) -> Result<()> {
         self.applies.set(self.applies.get() + 1);
-        self.operator.add(algebra, &self.d, &self.r, -1.0)
+        self.operator.add(algebra, &self.d, &self.unknowns.r, -1.0)
     }
 }
 
@@ -135,9 +166,14 @@ impl Preconditioner for Cycle {
     }
 
     fn correction(&self, algebra: &Algebra, r: &Buffer, scale: f64) -> Result<Arc<Buffer>> {
-        let (x, own_r, _) = self.vectors(0);
-        algebra.combine(&[(scale, r)], 0.0, own_r)?;
-        self.solve(algebra, 0).map(|()| x.clone())
+        // The first run compiles what it needs, which a recording cannot.
+        if self.has_run.replace(true) && self.recorded.get().is_none() {
+            let recorded = self.record(algebra)?;
+            self.recorded.get_or_init(|| recorded);
+        }
+        let finest = self.unknowns(0);
+        algebra.combine(&[(scale, r)], 0.0, &finest.r)?;
+        self.solve(algebra, 0).map(|()| finest.x.clone())
     }
 
     fn fine_applies(&self) -> usize {
@@ -145,45 +181,59 @@ impl Preconditioner for Cycle {
     }
 
     fn level_sizes(&self) -> Vec<usize> {
-        (0..self.levels.len() + usize::from(self.direct.is_some()))
-            .map(|depth| self.vectors(depth).0.length())
-            .collect()
+        (0..self.depth()).map(|depth| self.unknowns(depth).x.length()).collect()
     }
 }
 
 impl Cycle {
-    /// A level's x and r, and its set-up if it has one.
-    fn vectors(&self, depth: usize) -> (&Arc<Buffer>, &Buffer, Option<&Setup>) {
-        match (self.levels.get(depth), &self.direct) {
-            (Some(level), _) => (&level.x, &level.r, level.setup.as_deref()),
-            (None, direct) => {
-                let direct = direct.as_ref().expect("a transfer leads to a level");
-                (&direct.x, &direct.r, direct.setup.as_deref())
+    pub fn new(smoothing_degree: usize) -> Self {
+        Self { smoothing_degree, ..Self::default() }
+    }
+
+    fn depth(&self) -> usize {
+        self.levels.len() + usize::from(self.direct.is_some())
+    }
+
+    fn unknowns(&self, depth: usize) -> &Unknowns {
+        let direct = || &self.direct.as_ref().expect("a transfer leads to a level").1;
+        self.levels.get(depth).map_or_else(direct, |level| &level.unknowns)
+    }
+
+    fn count_applies(&self, total: usize) {
+        self.levels.iter().take(1).for_each(|finest| finest.applies.set(total));
+    }
+
+    /// As much of the cycle as the device will take as one launch.
+    fn record(&self, algebra: &Algebra) -> Result<Option<Recorded>> {
+        let before = self.fine_applies();
+        for depth in 0..self.depth() {
+            let launches = algebra.queue.record(|| self.solve(algebra, depth));
+            let fine_applies = self.fine_applies() - before;
+            self.count_applies(before);
+            if let Some(launches) = launches? {
+                return Ok(Some(Recorded { depth, launches, fine_applies }));
             }
         }
+        Ok(None)
     }
 
     fn solve(&self, algebra: &Algebra, depth: usize) -> Result<()> {
+        if let Some(Some(recorded)) = self.recorded.get()
+            && recorded.depth == depth
+        {
+            self.count_applies(self.fine_applies() + recorded.fine_applies);
+            return recorded.launches.run();
+        }
         let Some(level) = self.levels.get(depth) else {
-            let Direct { inverse, r, between, x, .. } =
+            let (direct, Unknowns { r, x, .. }) =
                 self.direct.as_ref().expect("a transfer leads to a level");
-            let x = &**x;
-            let chain = if inverse.len() == 1 { &[r, x][..] } else { &[r, between, x][..] };
-            return inverse.iter().zip(chain.windows(2)).try_for_each(|(matrix, ends)| {
-                self.multiply.run(&MatrixArgs {
-                    matrix,
-                    x: ends[0],
-                    y: ends[1],
-                    scale: 1.0,
-                    keep: false,
-                })
-            });
+            return direct.solve(&algebra.queue, r, x);
         };
         self.smooth(algebra, level, true)?;
         let Some(transfer) = self.transfers.get(depth) else { return Ok(()) };
         // Aggregates correct less well than degrees do and cost next to nothing, so they get two
         // turns: that keeps the iterations from growing with the number of levels.
-        let twice = depth > 0 && matches!(transfer, Transfer::Aggregates(..));
+        let twice = depth > 0 && matches!(transfer, Transfer::Aggregates { .. });
         for _ in 0..1 + usize::from(twice) {
             level.settle(algebra)?;
             self.correct(algebra, depth, transfer)?;
@@ -194,7 +244,7 @@ impl Cycle {
     }
 
     fn smooth(&self, algebra: &Algebra, level: &Level, from_zero: bool) -> Result<()> {
-        let Level { x, r, d, weights: w, .. } = level;
+        let Level { unknowns: Unknowns { x, r, .. }, d, weights: w, .. } = level;
         let x = &**x;
         for i in 0..self.smoothing_degree {
             let (k, written) = (2.0 * i as f64, [x, d]);
@@ -212,39 +262,28 @@ impl Cycle {
 
     /// Takes a step with the next level's solution for this one's residual.
     fn correct(&self, algebra: &Algebra, depth: usize, transfer: &Transfer) -> Result<()> {
-        let (Level { x, r, d, weights, .. }, (coarse_x, coarse_r, coarse)) =
-            (&self.levels[depth], self.vectors(depth + 1));
+        let Level { unknowns: fine, d, weights, .. } = &self.levels[depth];
+        let (coarse, sparse) = (self.unknowns(depth + 1), algebra.queue.sparse());
         match transfer {
-            Transfer::Aggregates(prolongation, restriction) => {
-                self.multiply.run(&MatrixArgs {
-                    matrix: restriction,
-                    x: r,
-                    y: coarse_r,
-                    scale: 1.0,
-                    keep: false,
-                })?;
+            Transfer::Aggregates { prolongation, restriction } => {
+                let (r, coarse_r) = (fine.vector(&fine.r), coarse.vector(&coarse.r));
+                sparse.multiply(&MatrixArgs::new(restriction, r, coarse_r))?;
                 self.solve(algebra, depth + 1)?;
-                self.multiply.run(&MatrixArgs {
-                    matrix: prolongation,
-                    x: coarse_x,
-                    y: d,
-                    scale: 1.0,
-                    keep: false,
-                })?;
+                let (coarse_x, step) = (coarse.vector(&coarse.x), fine.vector(d));
+                sparse.multiply(&MatrixArgs::new(prolongation, coarse_x, step))?;
             }
-            Transfer::Degree(interpolation, shares) => {
-                let tied = coarse.filter(|setup| setup.has_ties());
-                algebra.run(&SHARE, MapArgs::new(&[r, shares], &[d]))?;
-                algebra.queue.zero(coarse_r)?;
-                interpolation.add_restriction(d, coarse_r)?;
-                tied.map_or(Ok(()), |setup| setup.constrain(ConstraintAction::Condense, coarse_r))?;
+            Transfer::Degree { interpolation, shares } => {
+                let tied = coarse.setup.as_ref().filter(|setup| setup.has_ties());
+                let constrain = |action, x| tied.map_or(Ok(()), |setup| setup.constrain(action, x));
+                algebra.run(&SHARE, MapArgs::new(&[&fine.r, shares], &[d]))?;
+                algebra.queue.zero(&coarse.r)?;
+                interpolation.lock().add_restriction(d, &coarse.r)?;
+                constrain(ConstraintAction::Condense, &coarse.r)?;
                 self.solve(algebra, depth + 1)?;
-                tied.map_or(Ok(()), |setup| {
-                    setup.constrain(ConstraintAction::DistributeHomogeneous, coarse_x)
-                })?;
-                interpolation.prolong(coarse_x, d)?;
+                constrain(ConstraintAction::DistributeHomogeneous, &coarse.x)?;
+                interpolation.lock().prolong(&coarse.x, d)?;
             }
         }
-        algebra.run(&CORRECT, MapArgs::new(&[x, d, weights], &[x, d]))
+        algebra.run(&CORRECT, MapArgs::new(&[&fine.x, d, weights], &[&fine.x, d]))
     }
 }

@@ -1,30 +1,45 @@
-//! Builds the levels: lower degrees down to one, then aggregates, then a dense inverse.
+//! Builds the levels: lower degrees down to one, then aggregates, then a factorisation.
 
+mod aggregates;
 mod aggregation;
-mod coarse;
+mod algebraic;
 mod cycle;
+mod degrees;
+mod design;
+mod direct;
+mod loops;
 mod spectrum;
 
 use std::sync::Arc;
 
-use rayon::prelude::*;
-
-use self::aggregation::Algebraic;
-use self::coarse::{invert, not_positive, unknowns};
-use self::cycle::{Assembled, Cycle, Direct, Level, MatrixFree, Transfer};
+use self::aggregation::{Aggregation, Coarsened};
+use self::algebraic::{Algebraic, Nodes, diagonal_of};
+pub use self::cycle::Cycle;
+use self::cycle::{Assembled, Level, Transfer, Unknowns};
+use self::degrees::{Degree, KeptOperator};
+pub use self::design::{Design, is_slender};
+use self::direct::Elimination;
 use super::aside::Aside;
-use super::modes::rigid_motions;
-use crate::backend::{DeviceMatrix, ElementType, MapArgs};
-use crate::error::{Result, require};
-use crate::operator::{Coefficients, Definition, Integrand, Interpolation, Operator, Setup};
-use crate::space::{Algebra, ConstraintAction, Recipe, can_coarsen};
+use crate::backend::{BlockMatrix, Buffer, ElementType, LoopSource, MapArgs};
+use crate::error::{Error, Reason, Result, require};
+use crate::operator::{ASSEMBLY_LOOPS, Assembler, Definition, Setup};
+use crate::space::{Algebra, Recipe, SPACE_LOOPS, can_coarsen};
 
-/// The most aggregates that get a dense inverse: one more level costs far less than a large one.
-const MOST_DENSE_AGGREGATES: usize = 2500;
+/// All that a hierarchy runs.
+pub const MULTIGRID_LOOPS: [&LoopSource; 3] = [&SPACE_LOOPS, &ASSEMBLY_LOOPS, &loops::SOURCE];
 
 /// The entries that long constraint rows may add to the matrix of degree one, by default.
 const MOST_FILL_PER_ROW: u128 = 100;
 const MOST_FILL: u128 = 1 << 22;
+
+/// A level is factorised if it has at most so many unknowns, and that takes at most so many
+/// operations. One more level usually costs far less than a large factorisation.
+const MOST_DIRECT: (usize, f64) = (8000, 3e8);
+/// In a slender body each level costs many iterations, and a factorisation is cheap for its size.
+const MOST_SLENDER_DIRECT: (usize, f64) = (500_000, 1e11);
+
+/// Aggregates are found anew once one row has grown by this factor beside another.
+const MOST_DRIFT: f64 = 30.0;
 
 const INVERT: Recipe = Recipe {
     name: "invert diagonal",
@@ -33,46 +48,49 @@ const INVERT: Recipe = Recipe {
     sums: &["d < 0"],
     ..Recipe::EMPTY
 };
-const SHARES: Recipe = Recipe {
-    name: "shares",
-    vectors: "count w",
-    writes: &["if(w, 1 / count, 0)"],
+const DRIFT: Recipe = Recipe {
+    name: "diagonal drift",
+    vectors: "d was",
+    sums: &["abs((d > 0) - (was > 0))"],
+    maxima: &["if(was > 0, d / was, 0)", "if(d > 0, was / d, 0)"],
     ..Recipe::EMPTY
 };
 
-fn empty(smoothing_degree: usize, algebra: &Algebra) -> Result<Cycle> {
-    Ok(Cycle {
-        levels: Vec::new(),
-        transfers: Vec::new(),
-        direct: None,
-        smoothing_degree,
-        multiply: algebra.queue.matrix_kernel()?,
-    })
+/// What multigrid says of an operator that is not positive.
+fn not_positive() -> Error {
+    Error::Invalid(
+        "the operator is indefinite, so CG and multigrid cannot be used. Check that the \
+         coefficients are positive and the quadrature has enough points; if it is meant to be \
+         indefinite, choose MINRES"
+            .into(),
+    )
+    .because(Reason::NotPositive)
 }
 
-fn on_level(
-    definition: &Definition,
-    setup: &Arc<Setup>,
+/// Writes the weights, and tells whether no entry was negative.
+fn inverse_diagonal(diagonal: &Buffer, weights: &Buffer, algebra: &Algebra) -> Result<bool> {
+    Ok(algebra.run_now(&INVERT, MapArgs::new(&[diagonal], &[weights]))?[0] == 0.0)
+}
+
+fn converted(
+    matrix: &BlockMatrix,
     precision: ElementType,
-) -> Result<Operator> {
-    Operator::new(setup, Definition { precision, ..definition.clone() })
+    algebra: &Algebra,
+) -> Result<BlockMatrix> {
+    let values = algebra.queue.zeros(matrix.values.length(), precision)?;
+    algebra.combine(&[(1.0, &matrix.values)], 0.0, &values)?;
+    Ok(BlockMatrix { pattern: matrix.pattern.clone(), values, ..*matrix })
 }
 
-fn matrix_free_level(
-    definition: &Definition,
-    setup: &Arc<Setup>,
+fn in_precision(
+    matrix: BlockMatrix,
+    precision: ElementType,
     algebra: &Algebra,
-) -> Result<Level> {
-    let (operator, weights) = (
-        on_level(definition, setup, ElementType::F32)?,
-        algebra.queue.zeros(setup.layout.n_entries(), ElementType::F32)?,
-    );
-    operator.bound().diagonal(&weights)?;
-    setup.constrain(ConstraintAction::Zero, &weights)?;
-    if algebra.run_now(&INVERT, MapArgs::new(&[&weights], &[&weights]))?[0] > 0.0 {
-        return Err(not_positive());
+) -> Result<BlockMatrix> {
+    if matrix.values.element() == precision {
+        return Ok(matrix);
     }
-    Level::new(MatrixFree(operator), Some(setup.clone()), weights, algebra)
+    converted(&matrix, precision, algebra)
 }
 
 /// Whether it can be built, at a cost in proportion to the unknowns.
@@ -81,158 +99,230 @@ pub fn suits(setup: &Setup) -> bool {
     can_coarsen(&setup.element) && setup.fill_from_constraints() <= most_fill
 }
 
-/// Smoothing alone.
-pub fn one_level(
-    definition: &Definition,
-    setup: &Arc<Setup>,
-    smoothing_degree: usize,
-    algebra: &Algebra,
-) -> Result<Cycle> {
-    Ok(Cycle {
-        levels: vec![matrix_free_level(definition, setup, algebra)?],
-        ..empty(smoothing_degree, algebra)?
-    })
+/// All of a cycle that stays the same when the operator's coefficients or its nodes change.
+pub struct Hierarchy {
+    pub design: Design,
+    /// From the finest, as far as they have been built.
+    degrees: Vec<Arc<Degree>>,
+    /// For the last degree.
+    assembler: Option<Assembler>,
+    to_assemble: KeptOperator,
+    aggregations: Vec<Kept>,
 }
 
-/// Adds the levels above degree one. Returns the set-up and the matrix of degree one, and its level
-/// if it is too large to invert. Each part has kernels to compile, so all are built side by side.
-fn add_degrees(
-    cycle: &mut Cycle,
-    definition: &Definition,
-    mut setup: Arc<Setup>,
-    algebra: &Algebra,
-) -> Result<(Arc<Setup>, Algebraic, Option<Level>)> {
-    std::thread::scope(|scope| {
-        let (queue, mut parts) = (&algebra.queue, Vec::new());
-        let level = |setup: Arc<Setup>| {
-            Aside::start(scope, move || matrix_free_level(definition, &setup, algebra))
-        };
-        while setup.element.degree() > 1 {
-            queue.check_wanted()?;
-            let (level, coarse) =
-                (level(setup.clone()), setup.coarsened(definition.has_point_data())?);
-            let fine = std::mem::replace(&mut setup, coarse.clone());
-            let transfer = Aside::start(scope, move || {
-                let shares = queue.zeros(fine.layout.n_entries(), ElementType::F32)?;
-                Ok((Interpolation::new(&fine, &coarse, &shares)?, shares))
-            });
-            parts.push((level, transfer));
+struct Kept {
+    /// Of the finer level, when it was aggregated.
+    diagonal: Arc<Buffer>,
+    aggregation: Aggregation,
+}
+
+impl Hierarchy {
+    pub fn new(design: Design) -> Self {
+        Self {
+            design,
+            degrees: Vec::new(),
+            assembler: None,
+            to_assemble: KeptOperator::default(),
+            aggregations: Vec::new(),
         }
-        let is_large =
-            setup.layout.n_entries() - setup.n_constrained() > algebra.queue.profile().most_dense;
-        let linear = is_large.then(|| level(setup.clone()));
-        let problem = {
-            let _host = queue.host_bytes.reserve(algebraic_bytes(&setup))?;
-            on_level(definition, &setup, ElementType::F64)
-                .and_then(|operator| linear_problem(&operator, algebra))
-        };
-        for (level, transfer) in parts {
-            let (level, (interpolation, shares)) = (level.finish()?, transfer.finish()?);
-            algebra.run(&SHARES, MapArgs::new(&[&shares, &level.weights], &[&shares]))?;
-            cycle.levels.push(level);
-            cycle.transfers.push(Transfer::Degree(interpolation, shares));
+    }
+
+    /// Takes up the set-up's present nodes, and returns the finest degree.
+    fn follow(&mut self, setup: &Arc<Setup>) -> Arc<Degree> {
+        if self.degrees.is_empty() {
+            let finest =
+                if self.design.keeps_rule { setup.clone() } else { setup.with_least_rule() };
+            self.degrees.push(Degree::new(finest));
         }
-        Ok((setup, problem?, linear.map(Aside::finish).transpose()?))
-    })
-}
+        self.degrees.iter().for_each(|degree| degree.setup.follow_nodes_of(setup));
+        self.degrees[0].clone()
+    }
 
-/// The matrix, its prolongation and that one's transpose, and the cell matrices in hand.
-fn algebraic_bytes(setup: &Setup) -> u128 {
-    let row_bytes = 12 * setup.element.reference().n_points(3) * setup.layout.components;
-    let banded = setup.layout.n_entries() * (row_bytes * setup.layout.components.min(2) + 240);
-    banded as u128 + 36 * setup.fill_from_constraints()
-}
+    /// Smoothing alone.
+    pub fn one_level(
+        &mut self,
+        definition: &Definition,
+        setup: &Arc<Setup>,
+        smoothing_degree: usize,
+        algebra: &Algebra,
+    ) -> Result<Cycle> {
+        let mut cycle = Cycle::new(smoothing_degree);
+        let finest = self.follow(setup);
+        cycle.levels.push(finest.level(definition, self.design.precision, algebra)?);
+        Ok(cycle)
+    }
 
-/// The definition's form must be positive.
-pub fn all_levels(
-    definition: &Definition,
-    setup: &Arc<Setup>,
-    smoothing_degree: usize,
-    algebra: &Algebra,
-) -> Result<Cycle> {
-    let (mut cycle, queue) = (empty(smoothing_degree, algebra)?, &algebra.queue);
-    require!(
-        can_coarsen(&setup.element),
-        "multigrid needs basis nodes that ascend from 0 to 1 and are symmetric"
-    );
-    let (setup, mut problem, mut linear_level) =
-        add_degrees(&mut cycle, definition, setup.clone(), algebra)?;
-    let _host = queue.host_bytes.reserve(algebraic_bytes(&setup))?;
-    let mut linear = Some(setup);
-    let mut most = algebra.queue.profile().most_dense;
-    while unknowns(&problem).count() > most {
-        most = most.min(MOST_DENSE_AGGREGATES);
-        queue.check_wanted()?;
-        match linear.take().and(linear_level.take()) {
-            Some(level) => cycle.levels.push(level),
-            None => {
-                let inverse = |&entry: &f64| if entry > 0.0 { entry.recip() as f32 } else { 0.0 };
-                let weights =
-                    queue.upload(&problem.diagonal.iter().map(inverse).collect::<Vec<_>>())?;
-                let matrix = DeviceMatrix::sparse(queue, &problem.matrix)?;
-                let operator = Assembled { matrix, multiply: queue.matrix_kernel()? };
-                cycle.levels.push(Level::new(operator, None, weights, algebra)?);
+    /// The definition's form must be positive.
+    pub fn all_levels(
+        &mut self,
+        definition: &Definition,
+        setup: &Arc<Setup>,
+        smoothing_degree: usize,
+        algebra: &Algebra,
+    ) -> Result<Cycle> {
+        require!(
+            can_coarsen(&setup.element),
+            "multigrid needs basis nodes that ascend from 0 to 1 and are symmetric"
+        );
+        let precision = self.design.precision;
+        let mut degree = self.follow(setup);
+        // Each part has kernels to compile, so all are built side by side.
+        std::thread::scope(|scope| {
+            scope.spawn(|| algebra.queue.compile_loops(&MULTIGRID_LOOPS));
+            let level = |degree: Arc<Degree>| {
+                Aside::start(scope, move || degree.level(definition, precision, algebra))
+            };
+            let mut parts = Vec::new();
+            loop {
+                let smoother = level(degree.clone());
+                let Some(coarse) = self.degree_below(parts.len())? else {
+                    return self.finish(smoother, parts, definition, smoothing_degree, algebra);
+                };
+                let (fine, lower) = (std::mem::replace(&mut degree, coarse.clone()), coarse);
+                let transfer =
+                    Aside::start(scope, move || fine.interpolate_from(&lower, precision));
+                parts.push((smoother, transfer));
             }
+        })
+    }
+
+    /// `None` if the degree at this depth is the one to assemble.
+    fn degree_below(&mut self, depth: usize) -> Result<Option<Arc<Degree>>> {
+        let setup = self.degrees[depth].setup.clone();
+        setup.queue.check_wanted()?;
+        if depth + 1 == self.degrees.len() {
+            let degree = setup.element.degree();
+            let has_room = || 4 * setup.assembled_bytes() < setup.queue.device_bytes.free();
+            let keeps_bending = self.design.is_slender && degree <= 3 && has_room();
+            if self.assembler.is_some() || degree == 1 || keeps_bending {
+                return Ok(None);
+            }
+            self.degrees.push(Degree::new(setup.coarsened(self.design.has_point_data)?));
         }
-        let largest_eigenvalue = cycle.levels[cycle.levels.len() - 1].largest_eigenvalue;
-        let Some((prolongation, restriction, coarser)) = problem.coarsened(largest_eigenvalue)
-        else {
-            return Ok(cycle);
-        };
-        cycle.transfers.push(Transfer::Aggregates(
-            DeviceMatrix::sparse(queue, &prolongation)?,
-            DeviceMatrix::sparse(queue, &restriction)?,
-        ));
-        problem = coarser;
-        if problem.diagonal.iter().any(|&entry| entry < 0.0) {
-            return Err(not_positive());
+        Ok(Some(self.degrees[depth + 1].clone()))
+    }
+
+    /// `last` is the level of the degree to assemble, and `higher` has the others with their transfers.
+    fn finish(
+        &mut self,
+        last: Aside<Level>,
+        higher: Vec<(Aside<Level>, Aside<()>)>,
+        definition: &Definition,
+        smoothing_degree: usize,
+        algebra: &Algebra,
+    ) -> Result<Cycle> {
+        let problem = self.assemble(definition, algebra);
+        let coarse = problem.and_then(|problem| self.below(problem, last, algebra));
+        let mut cycle = Cycle::new(smoothing_degree);
+        for (degree, (level, interpolation)) in self.degrees.iter().zip(higher) {
+            let level = level.finish()?;
+            interpolation.finish()?;
+            cycle.transfers.push(degree.transfer(&level, algebra)?);
+            cycle.levels.push(level);
+        }
+        let mut coarse = coarse?;
+        cycle.levels.append(&mut coarse.levels);
+        cycle.transfers.append(&mut coarse.transfers);
+        cycle.direct = coarse.direct.take();
+        Ok(cycle)
+    }
+
+    fn assembled_setup(&self) -> Arc<Setup> {
+        self.degrees[self.degrees.len() - 1].setup.clone()
+    }
+
+    fn assemble(&mut self, definition: &Definition, algebra: &Algebra) -> Result<Algebraic> {
+        let setup = &self.assembled_setup();
+        let Self { assembler, to_assemble, .. } = self;
+        std::thread::scope(|scope| {
+            let nodes = Aside::start(scope, || Nodes::of(setup, algebra));
+            let operator =
+                Aside::start(scope, || to_assemble.following(definition, setup, ElementType::F64));
+            let assembler = match assembler {
+                Some(assembler) => assembler,
+                unbuilt => unbuilt.insert(Assembler::new(setup)?),
+            };
+            let matrix = assembler.assemble(&operator.finish()?.lock().bound(), algebra)?;
+            let diagonal = diagonal_of(&algebra.queue, &matrix)?;
+            Algebraic::new(matrix, diagonal, nodes.finish()?, algebra)
+        })
+    }
+
+    /// The levels from the assembled degree down. That one is smoothed without its matrix.
+    fn below(
+        &mut self,
+        mut problem: Algebraic,
+        first: Aside<Level>,
+        algebra: &Algebra,
+    ) -> Result<Cycle> {
+        let (precision, queue) = (self.design.precision, &algebra.queue);
+        let (most_unknowns, most_flops) =
+            if self.design.is_slender { MOST_SLENDER_DIRECT } else { MOST_DIRECT };
+        let mut first = Some(first);
+        let mut cycle = Cycle::default();
+        loop {
+            let (depth, layout) = (cycle.levels.len(), problem.nodes.layout);
+            let is_kept = self.keeps_aggregates(depth, &problem, algebra)?;
+            if !is_kept
+                && problem.n_unknowns <= most_unknowns
+                && let Some(elimination) = Elimination::within(queue, &problem, most_flops)?
+            {
+                let setup = (depth == 0).then(|| self.assembled_setup());
+                let unknowns = Unknowns::new(layout, setup, precision, algebra)?;
+                cycle.direct =
+                    Some((elimination.factorise(&problem, precision, algebra)?, unknowns));
+                return Ok(cycle);
+            }
+            if !is_kept
+                && let Some(aggregation) =
+                    Aggregation::new(queue, &problem, self.design.is_slender)?
+            {
+                self.aggregations.push(Kept { diagonal: problem.diagonal.clone(), aggregation });
+            }
+            cycle.levels.push(match first.take() {
+                Some(level) => level.finish()?,
+                None => assembled_level(&problem, precision, algebra)?,
+            });
+            let Some(Kept { aggregation, .. }) = self.aggregations.get(depth) else {
+                return Ok(cycle);
+            };
+            let Coarsened { prolongation, restriction, problem: coarser } =
+                aggregation.coarsen(problem, cycle.levels[depth].largest_eigenvalue, algebra)?;
+            cycle.transfers.push(Transfer::Aggregates {
+                prolongation: in_precision(prolongation, precision, algebra)?,
+                restriction: in_precision(restriction, precision, algebra)?,
+            });
+            problem = coarser;
         }
     }
-    let vector = || queue.zeros(problem.diagonal.len(), ElementType::F32);
-    cycle.direct = Some(Direct {
-        inverse: invert(queue, &problem)?,
-        r: vector()?,
-        between: vector()?,
-        x: vector()?.into(),
-        setup: linear,
-    });
-    Ok(cycle)
+
+    /// Whether those at a depth still suit its matrix. If not, they go with all below them.
+    fn keeps_aggregates(
+        &mut self,
+        depth: usize,
+        problem: &Algebraic,
+        algebra: &Algebra,
+    ) -> Result<bool> {
+        let Some(kept) = self.aggregations.get(depth) else { return Ok(false) };
+        let found =
+            algebra.run_now(&DRIFT, MapArgs::new(&[&problem.diagonal, &kept.diagonal], &[]))?;
+        let [n_changed, growth, fall] = found[..] else { unreachable!() };
+        let suits = n_changed == 0.0 && growth * fall <= MOST_DRIFT;
+        if !suits {
+            self.aggregations.truncate(depth);
+        }
+        Ok(suits)
+    }
 }
 
-/// The assembled matrix of degree one, with its nodes' positions and rigid motions.
-fn linear_problem(operator: &Operator, algebra: &Algebra) -> Result<Algebraic> {
-    let (setup, matrix) = (operator.setup(), operator.bound().assemble()?);
-    let (dim, layout, diagonal) = (setup.dim(), setup.layout, matrix.diagonal());
-    if diagonal.iter().any(|&entry| entry < 0.0) {
-        return Err(not_positive());
-    }
-    let buffer = algebra.queue.zeros(dim * layout.n_nodes, ElementType::F64)?;
-    Integrand { setup, coefficients: Coefficients::default(), u: None, rule: None }
-        .nodal_values("position")?
-        .run(algebra, &buffer)?;
-    let (coordinates, corner) = (algebra.queue.download::<f64>(&buffer)?, setup.some_corner()?);
-    let (node_stride, axis_stride) =
-        if layout.interleaved { (dim, 1) } else { (1, layout.n_nodes) };
-    let position = |node: usize| {
-        std::array::from_fn(|d| {
-            corner
-                .get(d)
-                .map_or(0.0, |origin| coordinates[node * node_stride + d * axis_stride] - origin)
-        })
-    };
-    let positions: Vec<[f64; 3]> = (0..layout.n_nodes).into_par_iter().map(position).collect();
-
-    let motions = rigid_motions(dim, layout.components);
-    let mode = |index: usize| {
-        let (row, motion) = ((index / motions.len()) as u32, &motions[index % motions.len()]);
-        let (c, position) = (layout.component(row), positions[layout.node(row) as usize]);
-        motion.offset[c]
-            + motion.slope[c * dim..][..dim]
-                .iter()
-                .zip(position)
-                .map(|(slope, x)| slope * x)
-                .sum::<f64>()
-    };
-    let modes = (0..layout.n_entries() * motions.len()).into_par_iter().map(mode).collect();
-    Ok(Algebraic { matrix, diagonal, layout, positions, modes })
+fn assembled_level(
+    problem: &Algebraic,
+    precision: ElementType,
+    algebra: &Algebra,
+) -> Result<Level> {
+    let layout = problem.nodes.layout;
+    let weights = algebra.queue.zeros(layout.n_entries(), precision)?;
+    inverse_diagonal(&problem.diagonal, &weights, algebra)?;
+    let operator = Assembled { matrix: converted(&problem.matrix, precision, algebra)?, layout };
+    Level::new(operator, Unknowns::new(layout, None, precision, algebra)?, weights, algebra)
 }

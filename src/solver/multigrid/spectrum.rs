@@ -1,14 +1,13 @@
 //! The largest eigenvalue of an operator times its inverse diagonal, by the Lanczos process.
 
 use faer::{Mat, Side};
-use rayon::prelude::*;
 
 use crate::backend::{Buffer, MapArgs};
 use crate::error::{Error, Result};
 use crate::solver::interface::LinearOperator;
-use crate::space::{Algebra, Recipe};
+use crate::space::{Algebra, Noise, Recipe};
 
-const STEPS: usize = 20;
+const STEPS: usize = 16;
 
 const START: Recipe = Recipe {
     name: "lanczos start",
@@ -26,14 +25,14 @@ const ENERGY: Recipe = Recipe {
 const NEXT: Recipe = Recipe {
     name: "lanczos next",
     vectors: "v av old w",
-    parameters: "over_size alpha back",
-    with: "next = if(w, over_size * (w * av - alpha * v) - back * old, 0);",
+    scalars: "before _ vv vav",
+    with: "next = if((w > 0) * (vv > 1e-8), (w * av - vav / vv * v) / sqrt(vv) - sqrt(vv / before) * old, 0);",
     writes: &["next"],
     sums: &["if(w, next^2 / w, 0)"],
     ..Recipe::EMPTY
 };
 
-/// `vectors` are the inverse diagonal and three to work in.
+/// `vectors` are the inverse diagonal and three of zeros to work in.
 pub fn largest_eigenvalue(
     algebra: &Algebra,
     vectors: [&Buffer; 4],
@@ -41,33 +40,30 @@ pub fn largest_eigenvalue(
 ) -> Result<f64> {
     let [w, mut v, av, mut old] = vectors;
     let queue = &algebra.queue;
-    let noise: Vec<_> =
-        (0..v.length() as u64).into_par_iter().map(|i| crate::mesh::noise(i) as f32).collect();
-    queue.write(v, 0, bytemuck::cast_slice(&noise))?;
-    // The vectors are not normalised; these are their norms in the diagonal's inner product.
-    let mut sizes = vec![1.0, algebra.run_now(&START, MapArgs::new(&[v, w], &[v]))?[0].sqrt()];
-    let mut diagonal = Vec::new();
-    while diagonal.len() < STEPS && sizes[sizes.len() - 1] > 1e-4 {
-        let (before, size) = (sizes[sizes.len() - 2], sizes[sizes.len() - 1]);
+    queue.for_each(v.length(), &Noise { values: v.reals() })?;
+    // The vectors are not normalised. After a row of ones, each step has a row of its vector's
+    // squared norm in the diagonal's inner product, and its energy.
+    let rows = &queue.upload(&[1.0; 2 * STEPS + 4])?;
+    algebra.run(&START, MapArgs::new(&[v, w], &[v]).with_results(rows, 2))?;
+    for step in 1..=STEPS {
+        queue.check_wanted()?;
         operator.apply(algebra, v, av)?;
-        let alpha = algebra.run_now(&ENERGY, MapArgs::new(&[v, av, w], &[]))?[0] / (size * size);
-        let parameters = [size.recip(), alpha, size / before];
-        sizes.push(
-            algebra.run_now(
-                &NEXT,
-                MapArgs::new(&[v, av, old, w], &[old]).with_parameters(&parameters),
-            )?[0]
-                .sqrt(),
-        );
-        diagonal.push(alpha);
+        algebra.run(&ENERGY, MapArgs::new(&[v, av, w], &[]).with_results(rows, 2 * step + 1))?;
+        let (inputs, written) = ([v, av, old, w], [old]);
+        let next = MapArgs::new(&inputs, &written).with_scalars(rows, 2 * step - 2);
+        algebra.run(&NEXT, next.with_results(rows, 2 * step + 2))?;
         (v, old) = (old, v);
     }
+    let rows = queue.download::<f64>(rows)?;
+    let steps = || rows.chunks(2).skip(1).take(STEPS).take_while(|row| row[0] > 1e-8);
+    let sizes: Vec<_> = steps().map(|row| row[0].sqrt()).collect();
+    let diagonal: Vec<_> = steps().map(|row| row[1] / row[0]).collect();
     if diagonal.is_empty() {
         return Ok(1.0);
     }
     let entry = |i: usize, j: usize| match i.abs_diff(j) {
         0 => diagonal[i],
-        1 => sizes[1 + i.max(j)],
+        1 => sizes[i.max(j)],
         _ => 0.0,
     };
     let eigenvalues =

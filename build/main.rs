@@ -1,4 +1,8 @@
-//! Generates the gRPC code. `protox` stands in for `protoc`, so that a build needs only Rust.
+//! Generates the gRPC code, and the CUDA text of the parallel loops. `protox` stands in for
+//! `protoc`, so that a build needs only Rust.
+
+mod loops;
+mod translate;
 
 use std::path::PathBuf;
 
@@ -10,5 +14,5 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let out_dir = PathBuf::from(std::env::var("OUT_DIR")?);
     std::fs::write(out_dir.join("descriptors.bin"), descriptors.encode_to_vec())?;
     tonic_prost_build::configure().bytes(".").btree_map(".").compile_fds(descriptors)?;
-    Ok(())
+    loops::generate(&out_dir)
 }

@@ -1,0 +1,96 @@
+//! Parallel loops that sum cell matrices into a sparse one, with a block for each pair of nodes.
+
+use crate::backend::{Indices, Reals, Rows, Strides};
+
+include!(concat!(env!("OUT_DIR"), "/assembly_loops.rs"));
+
+/// Writes a value at every `step`th entry from the first.
+#[repr(C)]
+pub struct SetEvery<'a> {
+    pub values: Reals<'a>,
+    pub first: usize,
+    pub step: usize,
+    pub value: f64,
+}
+
+impl SetEvery<'_> {
+    fn at(&self, index: usize) {
+        self.values.set(self.first + index * self.step, self.value);
+    }
+}
+
+/// An item is one component of one node, and adds up its row in the order of the cells.
+#[repr(C)]
+pub struct AddCellMatrices<'a> {
+    pub matrix: Rows<'a>,
+    pub values: Reals<'a>,
+    pub components: usize,
+    /// `[cell][node]`
+    pub table: Indices<'a>,
+    pub nodes_per_cell: usize,
+    /// For each node its cells, and its places in the table.
+    pub cells: Rows<'a>,
+    pub places: Indices<'a>,
+    /// `[row's component][column's node][column's component][cell][row's node]`, for these cells.
+    pub cell_matrices: Reals<'a>,
+    pub first_cell: usize,
+    pub n_cells: usize,
+}
+
+impl AddCellMatrices<'_> {
+    fn at(&self, item: usize) {
+        let size = self.components;
+        let node = item / size;
+        let row = item % size;
+        let per_cell = self.nodes_per_cell;
+        for incidence in self.cells.entries(node) {
+            let cell = self.cells.column(incidence);
+            if cell < self.first_cell || cell >= self.first_cell + self.n_cells {
+                continue;
+            }
+            let place = self.places.get(incidence) - self.first_cell * per_cell;
+            for local in 0..per_cell {
+                let entry = self.matrix.find(node, self.table.get(cell * per_cell + local));
+                for column in 0..size {
+                    let slice = (row * per_cell + local) * size + column;
+                    let value = self.cell_matrices.get(slice * self.n_cells * per_cell + place);
+                    self.values.add((entry * size + row) * size + column, value);
+                }
+            }
+        }
+    }
+}
+
+/// Zeroes the rows and the columns of the entries that are not free.
+#[repr(C)]
+pub struct KeepFree<'a> {
+    pub matrix: Rows<'a>,
+    pub values: Reals<'a>,
+    pub components: usize,
+    /// One or zero.
+    pub free: Reals<'a>,
+    pub strides: Strides,
+}
+
+impl KeepFree<'_> {
+    fn is_held(&self, node: usize, component: usize) -> bool {
+        self.free.get(self.strides.entry(node, component)) == 0.0
+    }
+
+    /// The pattern is symmetric, and items that meet write the same zero.
+    fn at(&self, node: usize) {
+        let size = self.components;
+        for held in 0..size {
+            if !self.is_held(node, held) {
+                continue;
+            }
+            for entry in self.matrix.entries(node) {
+                let mirror = self.matrix.find(self.matrix.column(entry), node);
+                for other in 0..size {
+                    self.values.set((entry * size + held) * size + other, 0.0);
+                    self.values.set((mirror * size + other) * size + held, 0.0);
+                }
+            }
+        }
+    }
+}

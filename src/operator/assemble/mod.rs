@@ -1,0 +1,175 @@
+//! An operator of low degree as a sparse matrix on the device, for algebraic multigrid.
+
+mod loops;
+mod ties;
+
+use std::ops::Range;
+use std::sync::Arc;
+
+pub use self::loops::SOURCE as ASSEMBLY_LOOPS;
+use self::loops::{AddCellMatrices, KeepFree, SetEvery};
+use super::job::Run;
+use super::term::BoundTerm;
+use super::{BoundOperator, Setup};
+use crate::backend::{BlockMatrix, Buffer, ElementType, Factors, FieldArgs, Pattern, Queue};
+use crate::error::{Error, Result};
+use crate::space::{
+    Algebra, ConstraintAction, Count, Galerkin, Items, Transpose, product_pattern, zero_matrix,
+};
+
+/// The cell matrices that are held at once take about a sixteenth of the whole, within these bytes.
+const CELL_MATRIX_BYTES: [usize; 2] = [64 << 20, 1 << 30];
+
+/// What assembly needs to know of a set-up, whatever the operator and wherever the nodes are.
+pub struct Assembler {
+    setup: Arc<Setup>,
+    /// From each node to its cells.
+    cells: Transpose,
+    pattern: Pattern,
+    /// C and the patterns of `C^T A C`, where constraints have columns.
+    ties: Option<(BlockMatrix, Galerkin)>,
+}
+
+fn count(queue: &Queue, length: usize, first: usize, step: usize) -> Result<Buffer> {
+    let numbers = queue.zeros(length, ElementType::U32)?;
+    queue.for_each(length, &Count { numbers: numbers.indices(), first, step })?;
+    Ok(numbers)
+}
+
+/// From each item to its nodes.
+fn table_pattern(setup: &Setup, items: &Items) -> Result<Pattern> {
+    if items.table.length() >= u32::MAX as usize {
+        return Err(Error::TooLarge("multigrid allows the cells 2^32 nodes in all".into()));
+    }
+    Ok(Pattern {
+        n_columns: setup.layout.n_nodes,
+        offsets: count(&setup.queue, items.count() + 1, 0, items.nodes_per_item())?.into(),
+        columns: items.table.clone(),
+    })
+}
+
+impl Assembler {
+    pub fn new(setup: &Arc<Setup>) -> Result<Self> {
+        let (queue, table) = (&setup.queue, table_pattern(setup, &setup.items)?);
+        let cells = Transpose::new(queue, &table)?;
+        let factors = Factors { left: &cells.pattern, mask: None, right: &table };
+        let pattern = product_pattern(queue, factors)?;
+        let mut ties = None;
+        if setup.has_ties() {
+            let c = ties::constraint_matrix(setup)?;
+            let product = Galerkin::new(queue, &pattern, &c.pattern)?;
+            ties = Some((c, product));
+        }
+        Ok(Self { setup: setup.clone(), cells, pattern, ties })
+    }
+
+    /// `C^T A C` of a double-precision operator, with zeros in the constrained rows and columns.
+    pub fn assemble(&self, operator: &BoundOperator, algebra: &Algebra) -> Result<BlockMatrix> {
+        let (setup, queue) = (&self.setup, &algebra.queue);
+        let components = setup.layout.components;
+        let matrix = zero_matrix(queue, &self.pattern, components, components)?;
+        for bound in &operator.terms {
+            let items = &bound.term.place().domain.items;
+            if Arc::ptr_eq(&items.table, &setup.items.table) {
+                add_term(bound, &self.cells, &matrix)?;
+            } else {
+                add_term(bound, &Transpose::new(queue, &table_pattern(setup, items)?)?, &matrix)?;
+            }
+        }
+        if let Some((c, patterns)) = &self.ties {
+            return Ok(patterns.product(queue, matrix, c)?.1);
+        }
+        let free = queue.zeros(setup.layout.n_entries(), ElementType::F32)?;
+        algebra.combine(&[], 1.0, &free)?;
+        setup.constrain(ConstraintAction::Zero, &free)?;
+        let keep_free = KeepFree {
+            matrix: self.pattern.rows(),
+            values: matrix.values.reals(),
+            free: free.reals(),
+            strides: setup.layout.strides(),
+            components,
+        };
+        queue.for_each(setup.layout.n_nodes, &keep_free).map(|()| matrix)
+    }
+}
+
+/// `items` leads from each node to the term's cells or faces.
+fn add_term(bound: &BoundTerm, items: &Transpose, matrix: &BlockMatrix) -> Result<()> {
+    let place = bound.term.place();
+    let (queue, layout) = (&place.setup.queue, place.setup.layout);
+    let nodes_per_cell = place.domain.items.nodes_per_item();
+    let bytes_each = 8 * (nodes_per_cell * layout.components).pow(2);
+    let [least, most] = CELL_MATRIX_BYTES;
+    let at_once = (place.n_items() * bytes_each / 16).clamp(least, most).div_ceil(bytes_each);
+    for first_cell in (0..place.n_items()).step_by(at_once) {
+        queue.check_wanted()?;
+        let cells = first_cell..place.n_items().min(first_cell + at_once);
+        let cell_matrices = cell_matrices(bound, cells.clone())?;
+        let add = AddCellMatrices {
+            matrix: matrix.pattern.rows(),
+            values: matrix.values.reals(),
+            components: layout.components,
+            table: place.domain.items.table.indices(),
+            cells: items.pattern.rows(),
+            places: items.sources.indices(),
+            cell_matrices: cell_matrices.reals(),
+            n_cells: cells.len(),
+            nodes_per_cell,
+            first_cell,
+        };
+        queue.for_each(layout.n_entries(), &add)?;
+    }
+    Ok(())
+}
+
+/// As [`AddCellMatrices`] takes them, found by applying the term to unit vectors.
+fn cell_matrices(bound: &BoundTerm, cells: Range<usize>) -> Result<Buffer> {
+    let place = bound.term.place();
+    let (queue, components) = (&place.setup.queue, place.setup.layout.components);
+    let per_cell = place.domain.items.nodes_per_item();
+    let slice = cells.len() * per_cell;
+    let list = count(queue, cells.len(), cells.start, 1)?;
+    let matrices = queue.zeros(slice * per_cell * components * components, ElementType::F64)?;
+    let units = queue.zeros((slice + per_cell) * components, ElementType::F64)?;
+    for component in 0..components {
+        // A one in each cell, whose node depends on where the reading starts.
+        let first = component * (slice + per_cell);
+        let ones = SetEvery { values: units.reals(), first, step: per_cell, value: 1.0 };
+        queue.for_each(cells.len() + 1, &ones)?;
+        for node in 0..per_cell {
+            let source = FieldArgs {
+                first_node: per_cell - node,
+                ..FieldArgs::cellwise(&units, components)
+            };
+            let target = FieldArgs {
+                first_node: (node * components + component) * slice,
+                ..FieldArgs::cellwise(&matrices, components)
+            };
+            let run = Run { cell_list: Some(&list), ..Run::new(Some(source), target) };
+            bound.run(bound.term.apply.as_ref(), run)?;
+        }
+        queue.for_each(cells.len() + 1, &SetEvery { value: 0.0, ..ones })?;
+    }
+    Ok(matrices)
+}
+
+impl Setup {
+    /// An upper bound on the bytes of its matrix, with no constraints.
+    pub fn assembled_bytes(&self) -> u64 {
+        let blocks = self.items.table.length() * self.items.nodes_per_item();
+        (blocks * (4 + 8 * self.layout.components.pow(2))) as u64
+    }
+
+    /// About how many entries long constraint rows add to `C^T A C` at degree one. Each couples all
+    /// of its columns, with each other and with those of its neighbours' rows.
+    pub fn fill_from_constraints(&self) -> u128 {
+        let (rows, degree) = (&self.constraints.host.matrix, self.element.degree());
+        // A hanging node's row has up to a face's nodes.
+        let usual = 2 * self.element.reference().n_points_on_side(degree + 1).max(4);
+        let long = || (0..rows.rows.len()).map(|i| rows.entries(i)).filter(|row| row.len() > usual);
+        let columns: foldhash::HashSet<_> = long().flatten().map(|(column, _)| column).collect();
+        let squares: u128 = long().map(|row| (row.len() as u128).pow(2)).sum();
+        let neighbours = self.element.reference().n_points(3) * self.layout.components;
+        (columns.len() as u128).pow(2).min(squares * neighbours as u128)
+    }
+}

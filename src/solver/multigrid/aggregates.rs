@@ -1,0 +1,133 @@
+//! Groups a level's nodes into aggregates, around roots that are more than two steps apart
+//! (Bell, Dalton and Olson, 2012). The result does not depend on the order of the threads.
+
+use super::algebraic::Algebraic;
+use super::loops::{
+    ClaimNeighbours, CountAggregates, DecideRoots, FindReach, FindStiffness, FlagEntries,
+    JoinNearest, Neighbours, NumberAggregates, Search, SpreadStates, StartSearch,
+};
+use crate::backend::{Buffer, ElementType, Pattern, Queue};
+use crate::error::Result;
+use crate::space::scan;
+
+/// Nodes whose diagonals differ by more than this lie in different materials.
+const CONTRAST: f64 = 30.0;
+
+/// Random roots leave wide gaps, which a second search fills from nodes with this share of their
+/// neighbours still free.
+const SECOND_SHARE: f64 = 0.35;
+
+/// A row with this many times the mean number of entries, as of a node that a whole face is tied
+/// to, would couple all of their aggregates if it were smoothed.
+const HUB_RATIO: usize = 12;
+
+/// In a slender body, smoothing the nodes that have this many neighbours for each near one would
+/// only widen the stencil, which makes a factorisation many times dearer.
+const THIN_RATIO: usize = 6;
+
+pub struct Aggregates {
+    /// From each node to its aggregate, if it has one.
+    pub of_nodes: Pattern,
+    /// What each of the matrix's entries is to the prolongation.
+    pub flags: Buffer,
+}
+
+impl Aggregates {
+    pub fn new(queue: &Queue, problem: &Algebraic, is_slender: bool) -> Result<Self> {
+        let found = Self::with_contrast(queue, problem, is_slender, CONTRAST)?;
+        // Where the material changes from each node to the next, there is none to keep apart.
+        if 2 * found.of_nodes.n_columns <= found.of_nodes.n_entries() {
+            return Ok(found);
+        }
+        drop(found);
+        Self::with_contrast(queue, problem, is_slender, f64::INFINITY)
+    }
+
+    fn with_contrast(
+        queue: &Queue,
+        problem: &Algebraic,
+        is_slender: bool,
+        contrast: f64,
+    ) -> Result<Self> {
+        let (pattern, n_nodes) = (&problem.matrix.pattern, problem.n_nodes());
+        let flags = queue.zeros(pattern.n_entries(), ElementType::Byte)?;
+        let stiffness = queue.zeros(n_nodes, ElementType::F64)?;
+        let longest_row = HUB_RATIO * pattern.n_entries().div_ceil(n_nodes);
+        let find =
+            FindStiffness { matrix: problem.blocks(), stiffness: stiffness.reals(), longest_row };
+        queue.for_each(n_nodes, &find)?;
+        let graph = Neighbours {
+            rows: pattern.rows(),
+            flags: flags.flags(),
+            positions: problem.nodes.positions.reals(),
+            stiffness: stiffness.reals(),
+            contrast,
+        };
+        let reach = queue.zeros(n_nodes, ElementType::F64)?;
+        queue.for_each(n_nodes, &FindReach { graph, reach: reach.reals() })?;
+        let flag = FlagEntries {
+            reach: reach.reals(),
+            n_modes: problem.nodes.n_modes(),
+            thin_ratio: if is_slender { THIN_RATIO } else { 0 },
+            graph,
+        };
+        queue.for_each(n_nodes, &flag)?;
+        let roots = find_roots(queue, graph, n_nodes)?;
+        Ok(Self { of_nodes: numbered(queue, problem, &roots)?, flags })
+    }
+}
+
+/// One more than the root of each node's aggregate, or zero.
+fn find_roots(queue: &Queue, graph: Neighbours, n_nodes: usize) -> Result<Buffer> {
+    let per_node = || queue.zeros(n_nodes, ElementType::U32);
+    let (roots, states, least) = (per_node()?, per_node()?, per_node()?);
+    let search =
+        Search { graph, roots: roots.indices(), states: states.indices(), least: least.indices() };
+    for free_share in [0.0, SECOND_SHARE] {
+        queue.for_each(n_nodes, &StartSearch { search, free_share })?;
+        let last_open_round = queue.zeros(1, ElementType::U32)?;
+        for round in 1.. {
+            queue.check_wanted()?;
+            queue.for_each(n_nodes, &SpreadStates { search })?;
+            let decide = DecideRoots { search, last_open_round: last_open_round.indices(), round };
+            queue.for_each(n_nodes, &decide)?;
+            if queue.download::<u32>(&last_open_round)? != [round as u32] {
+                break;
+            }
+        }
+        queue.for_each(n_nodes, &ClaimNeighbours { search })?;
+    }
+    for _ in 0..2 {
+        let before = &states;
+        queue.copy(&roots, before)?;
+        let join = JoinNearest { graph, before: before.indices(), roots: roots.indices() };
+        queue.for_each(n_nodes, &join)?;
+    }
+    Ok(roots)
+}
+
+/// In the order of their roots, which keeps neighbours together.
+fn numbered(queue: &Queue, problem: &Algebraic, roots: &Buffer) -> Result<Pattern> {
+    let n_nodes = problem.n_nodes();
+    let numbers = queue.zeros(n_nodes + 1, ElementType::U32)?;
+    let offsets = queue.zeros(n_nodes + 1, ElementType::U32)?;
+    let count = CountAggregates {
+        matrix: problem.blocks(),
+        roots: roots.indices(),
+        is_root: numbers.indices(),
+        is_placed: offsets.indices(),
+    };
+    queue.for_each(n_nodes, &count)?;
+    let of_nodes = Pattern {
+        n_columns: scan(queue, &numbers)?,
+        columns: queue.zeros(scan(queue, &offsets)?, ElementType::U32)?.into(),
+        offsets: offsets.into(),
+    };
+    let number = NumberAggregates {
+        roots: roots.indices(),
+        numbers: numbers.indices(),
+        aggregates: of_nodes.rows(),
+    };
+    queue.for_each(n_nodes, &number)?;
+    Ok(of_nodes)
+}
