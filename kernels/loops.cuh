@@ -86,7 +86,7 @@ struct Rows {
   }
 };
 
-struct Strides {
+struct EntryStrides {
   usize node, component;
 
   INLINE usize entry(usize n, usize c) const { return n * node + c * component; }

@@ -27,11 +27,11 @@ pub use buffer::{Buffer, ElementType, Scalar};
 pub use cuda::{CompiledKernel, Compiler, CudaVersion, FixedKernel, Gpu, Toolkit};
 pub use kernel::{
     ArraySpec, BlockMatrix, BlockVector, CellArgs, CellKernel, CellOutput, CellSpec, Contraction,
-    ContractionKernel, ContractionSpec, Factors, FieldArgs, FieldSpec, Flags, Indices, Kept,
-    Layout, Loop, LoopArgs, LoopSource, MAX_ACROSS_VALUES, MAX_BLOCK, MAX_LOOP_BYTES, MapArgs,
-    MapKernel, MapSpec, Mapping, MatrixArgs, Needs, NodeSource, Pattern, Reach, Reals, Reduction,
-    RowAction, RowArgs, RowKernel, RowMatrix, Rows, Scatter, SparseKernels, SparseRows, Strides,
-    VectorLayout, Vertices, slot_pairs,
+    ContractionKernel, ContractionSpec, EntryStrides, Factors, FieldArgs, FieldSpec, Flags,
+    Indices, Kept, Layout, Loop, LoopArgs, LoopSource, MAX_ACROSS_VALUES, MAX_BLOCK,
+    MAX_LOOP_BYTES, MapArgs, MapKernel, MapSpec, Mapping, MatrixArgs, Needs, NodeSource, Reach,
+    Reals, Reduction, RowAction, RowArgs, RowKernel, RowMatrix, Rows, Scatter, SparseKernels,
+    SparseRows, Sparsity, VectorLayout, Vertices, slot_pairs,
 };
 pub use queue::{Mark, Queue, Recording, Stream};
 
@@ -106,6 +106,8 @@ pub struct Profile {
     pub gathers_vertices: bool,
     /// Whether the host runs ahead of the kernels, so that each look at a result stalls the device.
     pub is_asynchronous: bool,
+    /// Whether making a kernel takes a compiler's time.
+    pub compiles_kernels: bool,
     /// Whether a kernel stops midway, with part of its result written, when its caller has left.
     pub stops_midway: bool,
     /// How many values an apply gets through in the time that waking a thread takes.

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::files::read_text;
 use crate::backend::{self, BackendOptions};
 use crate::client::{Client, ConnectOptions};
-use crate::service::{Server, ServerOptions};
+use crate::service::{Server, ServerOptions, WarmUp};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Server", about = None, long_about = None)]
@@ -36,7 +36,7 @@ pub struct Connection {
     pub client: Client,
     address: String,
     options: ConnectOptions,
-    _own_server: Option<Server>,
+    _own_server: Option<(Server, WarmUp)>,
 }
 
 impl ServerChoice {
@@ -57,9 +57,10 @@ impl ServerChoice {
             (address, options, None)
         } else {
             let devices = backend::open(&self.backend)?;
+            let warm_up = WarmUp::start(&devices);
             let server =
                 Server::start(ServerOptions::private(self.backend.clone()), devices).await?;
-            (server.address.to_string(), ConnectOptions::default(), Some(server))
+            (server.address.to_string(), ConnectOptions::default(), Some((server, warm_up)))
         };
         Ok(Connection {
             client: Client::connect(&address, options.clone()).await?,

@@ -3,7 +3,7 @@
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use crate::backend;
-use crate::service::{Server, ServerOptions, self_test};
+use crate::service::{Server, ServerOptions, WarmUp, self_test};
 
 pub async fn run(options: ServerOptions, json: bool) -> anyhow::Result<()> {
     std::panic::set_hook(Box::new(|panic| tracing::error!(%panic, "a bug was hit")));
@@ -15,6 +15,7 @@ pub async fn run(options: ServerOptions, json: bool) -> anyhow::Result<()> {
         tracing::info!(device = device.name(), bytes = device.capacity(), "self-test passed");
         Ok(device)
     }))?;
+    let _warm_up = WarmUp::start(&devices);
     let server = Server::start(options, devices).await?;
     tracing::info!(address = %server.address, "listening");
     if json {

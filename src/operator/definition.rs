@@ -12,6 +12,8 @@ pub struct Definition {
     pub coefficients: Coefficients,
     pub precision: ElementType,
     pub factor: f64,
+    /// The diagonal's kernel is compiled with the others, and not when it is first needed.
+    pub expects_diagonal: bool,
     /// Each has coefficients of its own, nothing added in turn, and takes this one's precision.
     pub added: Vec<Definition>,
 }
@@ -24,6 +26,7 @@ impl Definition {
             coefficients: Coefficients::default(),
             precision: ElementType::F64,
             factor: 1.0,
+            expects_diagonal: false,
             added: Vec::new(),
         }
     }

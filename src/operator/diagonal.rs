@@ -6,7 +6,7 @@
 
 use super::BoundOperator;
 use super::job::Run;
-use super::term::{BoundTerm, get_or_build};
+use super::term::{BoundTerm, Term, get_or_build};
 use super::workplace::Workplace;
 use crate::backend::{
     Buffer, CellKernel, CellOutput, FieldArgs, NodeSource, Queue, RowAction, RowMatrix, SparseRows,
@@ -142,14 +142,21 @@ impl BoundOperator<'_> {
     }
 }
 
-impl BoundTerm<'_> {
-    fn diagonal_kernel(&self) -> Result<&dyn CellKernel> {
-        let (term, place) = (self.term, self.term.place());
-        get_or_build(&term.diagonal, || {
+impl Term {
+    pub fn diagonal_kernel(&self) -> Result<&dyn CellKernel> {
+        let place = self.place();
+        get_or_build(&self.diagonal, || {
             let field = place.field(place.setup.layout.components, place.precision);
             let output = CellOutput::Diagonal(field, place.domain.items.scatter(false));
-            term.job.kernel(&term.graph, None, &term.diagonal_terms, output)
+            self.job.kernel(&self.graph, None, &self.diagonal_terms, output)
         })
+    }
+}
+
+impl BoundTerm<'_> {
+    fn diagonal_kernel(&self) -> Result<&dyn CellKernel> {
+        let kernel = self.term.diagonal_kernel()?;
+        kernel.wait_for_compiler().map(|()| kernel)
     }
 
     fn add_probes(&self, y: &Buffer) -> Result<()> {

@@ -222,6 +222,7 @@ impl Job {
     }
 
     pub fn run(&self, kernel: &dyn CellKernel, bindings: &Bindings, run: Run) -> Result<()> {
+        kernel.wait_for_compiler()?;
         let setup = &self.place.setup;
         let domain = &self.place.domain;
         let items = &domain.items;

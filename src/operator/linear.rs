@@ -49,9 +49,10 @@ fn next_generation() -> u64 {
 }
 
 fn build_terms(setup: &Arc<Setup>, definition: &Definition) -> Result<Vec<Term>> {
+    let Definition { precision, expects_diagonal, .. } = *definition;
     let mut terms = Vec::new();
     for (index, part) in definition.parts().enumerate() {
-        let part = Definition { precision: definition.precision, ..part.clone() };
+        let part = Definition { precision, expects_diagonal, ..part.clone() };
         let first = terms.len();
         terms.push(Term::on_cells(setup, &part)?);
         for (k, boundary) in part.boundary.iter().enumerate() {
@@ -275,7 +276,9 @@ impl BoundOperator<'_> {
         setup.check_vector("y", y, Some(self.operator.precision()))?;
         // Compiled before anything is written, so that a failure changes nothing.
         let transpose = transpose != self.is_transposed;
-        self.terms.iter().try_for_each(|bound| bound.term.kernel(transpose).map(drop))?;
+        self.terms
+            .iter()
+            .try_for_each(|bound| bound.term.kernel(transpose)?.wait_for_compiler())?;
         if keep != 0.0 && keep != 1.0 {
             algebra.combine(&[(keep, y)], 0.0, y)?;
         }

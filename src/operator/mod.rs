@@ -35,7 +35,7 @@ mod sum;
 mod term;
 mod workplace;
 
-pub use assemble::{ASSEMBLY_LOOPS, Assembler};
+pub use assemble::{ASSEMBLY_LOOPS, MatrixAssembler};
 pub use cellwise::{Cellwise, CellwiseWork};
 pub use coefficients::{Coefficient, CoefficientValues, Coefficients, MAX_COEFFICIENTS, STATE};
 pub use definition::Definition;

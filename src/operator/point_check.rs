@@ -4,9 +4,10 @@ use super::Coefficients;
 use super::coefficients::Bindings;
 use super::job::{Job, Run};
 use super::workplace::Workplace;
-use crate::backend::{CellKernel, ElementType, FieldArgs};
+use crate::backend::{Buffer, CellKernel, ElementType, FieldArgs};
 use crate::error::{Result, invalid};
 use crate::form::{Binary, Graph, Node, Program, Rate, Unary};
+use crate::space::FindPositive;
 
 /// Mirrored entries of a point tensor may differ by this share, from rounding.
 const ASYMMETRY: f64 = 1e-13;
@@ -88,31 +89,38 @@ impl PointCheck {
             }
         };
         let setup = &place.setup;
-        let _host = setup.queue.host_bytes.reserve((8 * n_counts * place.n_items()) as u128)?;
         let counts = setup.queue.zeros(n_counts * place.n_items(), ElementType::F64)?;
         job.place.domain.geometry = place.domain.geometry.clone();
         let run = Run::new(None, FieldArgs::cellwise(&counts, n_counts));
         let outcome = job.refresh(bindings).and_then(|()| job.run(kernel.as_ref(), bindings, run));
         job.release();
         outcome?;
-        let counts = setup.queue.download::<f64>(&counts)?;
-        let (not_finite, asymmetries) = counts.split_at(names.len() * place.n_items());
-        for (name, counts) in names.iter().zip(not_finite.chunks(place.n_items())) {
-            let bad = place
-                .domain
-                .items
-                .schedule
-                .order
-                .iter()
-                .zip(counts)
-                .filter(|&(_, &count)| count > 0.0);
-            if let Some(cell) = bad.map(|(&item, _)| place.domain.client_cell(item)).min() {
-                let cell = setup.cell_name(cell as usize);
-                return Err(invalid!(
-                    "{name} is not finite in {precision} at a quadrature point of {cell}"
-                ));
-            }
+        let found = setup.queue.zeros(n_counts, ElementType::U32)?;
+        let find = FindPositive {
+            values: counts.reals(),
+            block_length: place.n_items(),
+            found: found.indices(),
+        };
+        setup.queue.for_each(counts.length(), &find)?;
+        match setup.queue.download::<u32>(&found)?.iter().position(|&found| found > 0) {
+            Some(k) if k < names.len() => Err(invalid!(
+                "{} is not finite in {precision} at a quadrature point of {}",
+                names[k],
+                setup.cell_name(first_counted_cell(place, &counts, k)? as usize)
+            )),
+            Some(_) => Ok(false),
+            None => Ok(n_counts > names.len()),
         }
-        Ok(n_counts > names.len() && asymmetries.iter().all(|&count| count == 0.0))
     }
+}
+
+/// The least of the client's cells whose count in one block is positive.
+fn first_counted_cell(place: &Workplace, counts: &Buffer, block: usize) -> Result<u32> {
+    let (queue, n_items) = (&place.setup.queue, place.n_items());
+    let _host = queue.host_bytes.reserve(8 * n_items as u128)?;
+    let mut own = vec![0.0; n_items];
+    queue.read(counts, 8 * block * n_items, bytemuck::cast_slice_mut::<f64, _>(&mut own))?;
+    let counted =
+        place.domain.items.schedule.order.iter().zip(own).filter(|(_, count)| *count > 0.0);
+    Ok(counted.map(|(&item, _)| place.domain.client_cell(item)).min().expect("one was counted"))
 }

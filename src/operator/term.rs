@@ -133,8 +133,11 @@ impl Term {
             check,
             diagonal_terms,
         };
+        if definition.expects_diagonal {
+            term.diagonal_kernel()?;
+        }
         term.refresh()?;
-        Ok(term)
+        term.apply.wait_for_compiler().map(|()| term)
     }
 
     pub fn place(&self) -> &Workplace {

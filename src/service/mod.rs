@@ -30,6 +30,7 @@ mod task;
 mod transfer;
 mod transit;
 mod upload;
+mod warm_up;
 mod whole_results;
 
 pub use access::AccessOptions;
@@ -37,6 +38,7 @@ pub use arrays::{Resolver, decode, encode};
 pub use self_test::self_test;
 pub use server::{Server, ServerOptions};
 pub use setups::create as create_setup;
+pub use warm_up::WarmUp;
 
 /// The metadata key that names the replica which holds a call's session.
 pub const REPLICA_KEY: &str = "sumfac-replica";

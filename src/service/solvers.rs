@@ -85,7 +85,7 @@ pub fn ending(ending: Ending) -> proto::Ending {
 }
 
 pub fn summary(outcome: Outcome) -> proto::SolveSummary {
-    let Outcome { ending, residuals, fine_applies, null_dimension, imbalance } = outcome;
+    let Outcome { ending, residuals, fine_applies, null_dimension, imbalance, choices } = outcome;
     proto::SolveSummary {
         converged: ending == Ending::Converged,
         ending: self::ending(ending).into(),
@@ -95,5 +95,12 @@ pub fn summary(outcome: Outcome) -> proto::SolveSummary {
         residuals,
         null_dimension: null_dimension as u32,
         imbalance,
+        choices: Some(proto::SolverChoices {
+            description: choices.to_string(),
+            level_sizes: choices.level_sizes.iter().map(|&size| size as u64).collect(),
+            factorised: choices.is_factorised,
+            double_precision: choices.is_double,
+            slender: choices.is_slender,
+        }),
     }
 }

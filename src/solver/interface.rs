@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::choices::Choices;
 use crate::backend::{Buffer, ElementType};
 use crate::error::Result;
 use crate::space::Algebra;
@@ -40,8 +41,8 @@ pub trait Preconditioner: Send {
         None
     }
 
-    /// The length of a vector on each of its levels, finest first.
-    fn level_sizes(&self) -> Vec<usize>;
+    /// All but the method.
+    fn choices(&self) -> Choices;
 
     /// How often it has applied the operator at its full degree.
     fn fine_applies(&self) -> usize {

@@ -1,5 +1,6 @@
 //! Diagonal preconditioners.
 
+use super::choices::Choices;
 use super::interface::Preconditioner;
 use super::row_sizes::{Extent, free_diagonal};
 use crate::backend::{Buffer, ElementType, MapArgs};
@@ -18,13 +19,17 @@ const WEIGH: Recipe = Recipe {
 };
 
 /// Zero in the constrained rows. In single precision where that holds the weights.
-pub struct Diagonal(Buffer);
+pub struct Diagonal {
+    weights: Buffer,
+    name: &'static str,
+}
 
 impl Diagonal {
     pub fn identity(setup: &Setup, algebra: &Algebra) -> Result<Self> {
         let ones = algebra.queue.zeros(setup.layout.n_entries(), ElementType::F32)?;
         algebra.combine(&[], 1.0, &ones)?;
-        setup.constrain(ConstraintAction::Zero, &ones).map(|()| Self(ones))
+        setup.constrain(ConstraintAction::Zero, &ones)?;
+        Ok(Self { weights: ones, name: "no preconditioner" })
     }
 
     pub fn jacobi(operator: &BoundOperator, algebra: &Algebra) -> Result<Self> {
@@ -32,20 +37,25 @@ impl Diagonal {
         let fits = Extent::of(algebra, &diagonal)?.is_none_or(Extent::fits_single_precision);
         let element = if fits { ElementType::F32 } else { ElementType::F64 };
         let weights = algebra.queue.zeros(diagonal.length(), element)?;
-        algebra.run(&INVERT, MapArgs::new(&[&diagonal], &[&weights])).map(|()| Self(weights))
+        algebra.run(&INVERT, MapArgs::new(&[&diagonal], &[&weights]))?;
+        Ok(Self { weights, name: "Jacobi" })
     }
 }
 
 impl Preconditioner for Diagonal {
     fn apply(&self, algebra: &Algebra, r: &Buffer, scale: f64, z: &Buffer) -> Result<()> {
-        algebra.run(&WEIGH, MapArgs::new(&[&self.0, r], &[z]).with_parameters(&[scale]))
+        algebra.run(&WEIGH, MapArgs::new(&[&self.weights, r], &[z]).with_parameters(&[scale]))
     }
 
     fn as_diagonal(&self) -> Option<&Buffer> {
-        Some(&self.0)
+        Some(&self.weights)
     }
 
-    fn level_sizes(&self) -> Vec<usize> {
-        vec![self.0.length()]
+    fn choices(&self) -> Choices {
+        Choices {
+            preconditioner: self.name,
+            level_sizes: vec![self.weights.length()],
+            ..Choices::default()
+        }
     }
 }

@@ -12,6 +12,7 @@ use super::motions::{Balance, FreeMotions, free_motions};
 use super::multigrid::{self, Cycle, Design, Hierarchy};
 use super::passes::Passes;
 use super::problem::{Outcome, Problem};
+use super::rehearsal::rehearse;
 use super::row_sizes::{Extent, row_sizes};
 use super::scales::Softness;
 use super::stopping::Ending;
@@ -207,7 +208,10 @@ impl Solver {
             algebra.queue.check_wanted()?;
             drop(cycle);
             hierarchy = Hierarchy::new(design);
-            cycle = build(&mut hierarchy);
+            cycle = std::thread::scope(|scope| {
+                scope.spawn(|| drop(rehearse(algebra, design.precision)));
+                build(&mut hierarchy)
+            });
         }
         // What a failure leaves half built is not kept.
         self.hierarchy = if cycle.is_ok() { hierarchy } else { Hierarchy::new(design) };
@@ -254,7 +258,7 @@ impl Solver {
     pub fn level_sizes(&self) -> Vec<usize> {
         self.prepared
             .iter()
-            .flat_map(|prepared| prepared.preconditioners[0].level_sizes())
+            .flat_map(|prepared| prepared.preconditioners[0].choices().level_sizes)
             .collect()
     }
 

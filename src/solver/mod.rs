@@ -1,6 +1,7 @@
 //! Solving `C^T A C x = b` on the device, written once over the back-end traits.
 
 mod aside;
+mod choices;
 mod damping;
 mod guard;
 mod interface;
@@ -15,6 +16,7 @@ mod nonlinear;
 mod optimize;
 mod passes;
 mod problem;
+mod rehearsal;
 mod row_sizes;
 mod scales;
 mod stopping;
@@ -25,6 +27,7 @@ pub use self::linear::{Preconditioning, Solver, SolverOptions};
 pub use self::multigrid::MULTIGRID_LOOPS;
 pub use self::optimize::{Optimization, OptimizeOptions, optimize};
 pub use self::problem::{Outcome, Problem};
+pub use self::rehearsal::rehearse;
 pub use self::stopping::{Ending, Stopping};
 
 /// The most iterations that one solve may be allowed.

@@ -5,6 +5,7 @@
 
 use std::sync::Arc;
 
+use super::choices::Choices;
 use super::interface::Preconditioner;
 use super::jacobi::Diagonal;
 use super::krylov::Preconditioners;
@@ -57,6 +58,7 @@ pub(super) struct Newton<'a> {
     /// Krylov iterations per digit: just after the preconditioner was built, and lately.
     effort: Option<[f64; 2]>,
     pub fine_applies: usize,
+    pub choices: Choices,
     /// Whether the last Krylov solve met negative curvature.
     pub is_indefinite: bool,
 }
@@ -120,6 +122,7 @@ impl<'a> Newton<'a> {
             previous_norm: 0.0,
             effort: None,
             fine_applies: 0,
+            choices: Choices::default(),
             is_indefinite: false,
         })
     }
@@ -160,10 +163,12 @@ impl<'a> Newton<'a> {
         Ok(())
     }
 
-    pub fn direction(&mut self) -> Result<Direction> {
+    /// `enough` is the share of the present imbalance that would end the iteration, or zero.
+    pub fn direction(&mut self, enough: f64) -> Result<Direction> {
         // As accurate as the last step's progress shows the linear model to be (Eisenstat and
         // Walker, 1996).
-        let tolerance = (0.9 * (self.point.norm / self.previous_norm).powi(2)).clamp(1e-4, 0.1);
+        let tolerance = (0.9 * (self.point.norm / self.previous_norm).powi(2))
+            .clamp((0.1 * enough).clamp(1e-4, 0.1), 0.1);
         let imbalance = self.algebra.queue.duplicate(&self.point.imbalance)?;
         let step =
             self.solve_roughly(&imbalance, if tolerance.is_nan() { 0.1 } else { tolerance })?;
@@ -247,6 +252,7 @@ impl<'a> Newton<'a> {
         self.effort.take_if(|_| outcome.ending != Ending::Converged);
         self.is_indefinite = outcome.ending == Ending::Indefinite;
         self.fine_applies += outcome.fine_applies;
+        self.choices = outcome.choices;
         Ok((x, outcome.ending))
     }
 

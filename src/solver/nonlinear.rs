@@ -134,7 +134,7 @@ impl Iteration<'_> {
         };
         let residuals = std::mem::take(&mut self.residuals);
         let outcome = Outcome::new(ending, residuals, self.newton.fine_applies);
-        Ok(Outcome { null_dimension, imbalance, ..outcome })
+        Ok(Outcome { null_dimension, imbalance, choices: self.newton.choices.clone(), ..outcome })
     }
 
     fn steps(&self) -> usize {
@@ -229,7 +229,8 @@ impl Iteration<'_> {
                 continue;
             }
             let newton = &mut self.newton;
-            let (direction, before) = (newton.direction()?, newton.point.norm);
+            let direction = newton.direction(self.stopping.tolerance() / residual)?;
+            let before = newton.point.norm;
             let mut length = newton.search(&direction, &mut |_| Ok(true))?;
             // Where the Hessian vanishes, only the gradient leads on.
             if newton.operator.has_energy()

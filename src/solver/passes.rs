@@ -1,5 +1,6 @@
 //! A linear solve: passes of a Krylov method, each for a correction from the true residual.
 
+use super::choices::Choices;
 use super::krylov::{Method, Monitor, Parts, Preconditioners, Progress};
 use super::problem::Outcome;
 use super::scales::Softness;
@@ -7,7 +8,7 @@ use super::stopping::{Ending, Judge, Standing, Stopping};
 use super::system::System;
 use crate::backend::{Buffer, ElementType, MapArgs};
 use crate::error::{Result, require};
-use crate::space::{Algebra, ConstraintAction, Recipe};
+use crate::space::{Algebra, ConstraintAction, Expected, Recipe};
 
 /// What is below the rounding of its own row's load says nothing, and in a penalty's rows it would
 /// drown all others.
@@ -24,6 +25,13 @@ const DIVIDE: Recipe = Recipe {
     writes: &["x / divisor"],
     ..Recipe::EMPTY
 };
+
+pub const EXPECTED: &[Expected] = &[
+    Expected::Recipe(&SIGNIFICANT, "dd>d"),
+    Expected::Recipe(&DIVIDE, "d>d"),
+    Expected::Combination("d>d"),
+    Expected::Combination("dd>d"),
+];
 
 pub struct Passes<'a> {
     pub system: System<'a>,
@@ -57,11 +65,10 @@ impl Passes<'_> {
         algebra.combine(&[(size, x)], 0.0, x)?;
         let ending =
             if (size * last.solution_norm).is_finite() { ending } else { Ending::Breakdown };
-        Ok(Outcome::new(
-            ending,
-            residuals,
-            self.system.applies() + self.preconditioners.fine_applies(),
-        ))
+        let applies = self.system.applies() + self.preconditioners.fine_applies();
+        let choices =
+            Choices { method: Some(self.method), ..self.preconditioners.chosen().choices() };
+        Ok(Outcome { choices, ..Outcome::new(ending, residuals, applies) })
     }
 
     fn repeat(

@@ -1,5 +1,6 @@
 //! What one solve is asked, and how it went.
 
+use super::choices::Choices;
 use super::krylov::Progress;
 use super::stopping::{Ending, Stopping};
 use crate::backend::Buffer;
@@ -35,10 +36,19 @@ pub struct Outcome {
     pub null_dimension: usize,
     /// The share of the load that was out of balance, and was taken out.
     pub imbalance: f64,
+    /// Of the last linear solve.
+    pub choices: Choices,
 }
 
 impl Outcome {
     pub(super) fn new(ending: Ending, residuals: Vec<f64>, fine_applies: usize) -> Self {
-        Self { ending, residuals, fine_applies, null_dimension: 0, imbalance: 0.0 }
+        Self {
+            ending,
+            residuals,
+            fine_applies,
+            null_dimension: 0,
+            imbalance: 0.0,
+            choices: Choices::default(),
+        }
     }
 }

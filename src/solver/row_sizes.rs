@@ -3,7 +3,7 @@
 use crate::backend::{Buffer, ElementType, MapArgs};
 use crate::error::Result;
 use crate::operator::BoundOperator;
-use crate::space::{Algebra, ConstraintAction, Noise, Recipe};
+use crate::space::{Algebra, ConstraintAction, Expected, Noise, Recipe};
 
 /// Single precision holds sizes between this and its inverse, with room for a residual's fall.
 const MOST_SINGLE: f64 = 1e32;
@@ -23,6 +23,9 @@ const EXTENT: Recipe = Recipe {
     maxima: &["inverse", "abs(d)"],
     ..Recipe::EMPTY
 };
+
+pub const EXPECTED: &[Expected] =
+    &[Expected::Recipe(&MAGNITUDE, "dd>d"), Expected::Recipe(&EXTENT, "d")];
 
 /// Of the rows that are not zero.
 #[derive(Clone, Copy, Debug)]

@@ -5,7 +5,7 @@ use super::stopping::hides_soft_rows;
 use crate::backend::{Buffer, ElementType, MapArgs};
 use crate::error::Result;
 use crate::operator::BoundOperator;
-use crate::space::{Algebra, ComponentLabels, ConstraintAction, Recipe};
+use crate::space::{Algebra, ComponentLabels, ConstraintAction, Expected, Recipe};
 
 /// A label's whole part is the entry's component, and its fraction is noise.
 const OF_COMPONENT: Recipe = Recipe {
@@ -39,6 +39,12 @@ const SQUARES: Recipe = Recipe {
     ..Recipe::EMPTY
 };
 const _: () = assert!(SQUARES.sums.len() == crate::element::MAX_COMPONENTS);
+
+pub const EXPECTED: &[Expected] = &[
+    Expected::Recipe(&OF_COMPONENT, "ds>d"),
+    Expected::Recipe(&SHAKEN_OTHERS, "ds>d"),
+    Expected::Recipe(&SQUARES, "ds"),
+];
 
 /// How stiff the softest rows are.
 pub struct Softness {

@@ -46,6 +46,15 @@ pub struct Recipe {
 
 pub const DOT: Recipe = Recipe { name: "dot", vectors: "x y", sums: &["x * y"], ..Recipe::EMPTY };
 
+/// Vector work with the types of its vectors, so that its kernel can be compiled ahead of its use.
+/// The types are as in `"dc>c"`, inputs first: `d` is float64, `s` float32, and `c` a cycle's.
+#[derive(Clone, Copy)]
+pub enum Expected {
+    Recipe(&'static Recipe, &'static str),
+    Combination(&'static str),
+    Norms,
+}
+
 impl Recipe {
     pub const EMPTY: Self = Self {
         name: "",
@@ -123,6 +132,11 @@ impl Algebra {
 
     /// The 2-norm, on the host.
     pub fn norm_now(&self, x: &Buffer) -> Result<f64> {
+        // Where the plain sum of squares is far from overflow and underflow, one pass will do.
+        let squares = self.dot_now(x, x)?;
+        if (1e-200..1e200).contains(&squares) {
+            return Ok(squares.sqrt());
+        }
         let norms = self.queue.zeros(3, ElementType::F64)?;
         self.norms(x, &norms)?;
         Ok(self.queue.download::<f64>(&norms)?[1])
@@ -161,6 +175,30 @@ impl Algebra {
 
     pub fn run(&self, recipe: &Recipe, args: MapArgs) -> Result<()> {
         self.map(recipe.name, &args, |graph| recipe.build(graph))
+    }
+
+    /// Runs the work on vectors of one entry.
+    pub fn rehearse(&self, work: Expected, cycle: ElementType) -> Result<()> {
+        let numbers = self.queue.zeros(MAX_TERMS, ElementType::F64)?;
+        let (Expected::Recipe(_, types) | Expected::Combination(types)) = work else {
+            return self.norms(&numbers, &self.queue.duplicate(&numbers)?);
+        };
+        let vector = |letter| match letter {
+            'd' => self.queue.zeros(1, ElementType::F64),
+            's' => self.queue.zeros(1, ElementType::F32),
+            _ => self.queue.zeros(1, cycle),
+        };
+        let vectors: Vec<_> =
+            types.chars().filter(|&c| c != '>').map(vector).collect::<Result<_>>()?;
+        let vectors: Vec<_> = vectors.iter().collect();
+        let (inputs, written) = vectors.split_at(types.find('>').unwrap_or(types.len()));
+        let Expected::Recipe(recipe, _) = work else {
+            let terms: Vec<_> = inputs.iter().map(|&input| (1.0, input)).collect();
+            return self.combine(&terms, 0.0, written[0]);
+        };
+        let args =
+            MapArgs::new(inputs, written).with_scalars(&numbers, 0).with_results(&numbers, 0);
+        self.run(recipe, args.with_parameters(&[1.0; MAX_TERMS]))
     }
 
     /// Runs a recipe and waits for its reductions.

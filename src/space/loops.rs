@@ -1,6 +1,6 @@
 //! Parallel loops that fill vectors, scan counts and transpose sparse matrices.
 
-use crate::backend::{Indices, Reals, Rows, Strides};
+use crate::backend::{EntryStrides, Indices, Reals, Rows};
 
 include!(concat!(env!("OUT_DIR"), "/space_loops.rs"));
 
@@ -33,7 +33,7 @@ impl Noise<'_> {
 #[repr(C)]
 pub struct ComponentLabels<'a> {
     pub labels: Reals<'a>,
-    pub strides: Strides,
+    pub strides: EntryStrides,
     pub components: usize,
 }
 
@@ -42,6 +42,22 @@ impl ComponentLabels<'_> {
         for component in 0..self.components {
             let entry = self.strides.entry(node, component);
             self.labels.set(entry, component as f64 + 0.5 + 0.49 * noise(entry));
+        }
+    }
+}
+
+/// Notes which blocks of a vector have a positive entry.
+#[repr(C)]
+pub struct FindPositive<'a> {
+    pub values: Reals<'a>,
+    pub block_length: usize,
+    pub found: Indices<'a>,
+}
+
+impl FindPositive<'_> {
+    fn at(&self, entry: usize) {
+        if self.values.get(entry) > 0.0 {
+            self.found.set(entry / self.block_length, 1);
         }
     }
 }

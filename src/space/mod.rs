@@ -21,7 +21,7 @@ mod task_graph;
 mod sparse;
 mod vector;
 
-pub use algebra::{Algebra, DOT, MAX_TERMS, Recipe};
+pub use algebra::{Algebra, DOT, Expected, MAX_TERMS, Recipe};
 pub use array::Array;
 pub use bodies::Bodies;
 pub use coarsening::{CoarseSpace, can_coarsen, coarsen};
@@ -32,7 +32,7 @@ pub use device_constraints::{ConstraintAction, DeviceConstraints, resolve_chains
 pub use dirichlet::Dirichlet;
 pub(crate) use items::Items;
 pub use lineage::Lineage;
-pub use loops::{ComponentLabels, Count, Noise, SOURCE as SPACE_LOOPS};
+pub use loops::{ComponentLabels, Count, FindPositive, Noise, SOURCE as SPACE_LOOPS};
 pub use lowering::lowered;
 pub use mobility::{Mobility, unshared_faces};
 pub use nodes::ContinuousNodes;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::loops::{
     CHUNK, CountColumns, Gather, GatherTransposed, ListByColumn, ScanChunks, SumChunks, TOO_MANY,
 };
-use crate::backend::{BlockMatrix, Buffer, ElementType, Factors, Pattern, Queue};
+use crate::backend::{BlockMatrix, Buffer, ElementType, Factors, Queue, Sparsity};
 use crate::error::{Error, Result};
 
 fn scan_in_place(queue: &Queue, counts: &Buffer) -> Result<()> {
@@ -32,19 +32,19 @@ pub fn scan(queue: &Queue, counts: &Buffer) -> Result<usize> {
     Ok(total as usize)
 }
 
-pub fn product_pattern(queue: &Queue, factors: Factors) -> Result<Pattern> {
+pub fn product_pattern(queue: &Queue, factors: Factors) -> Result<Sparsity> {
     queue.check_wanted()?;
     let offsets = queue.zeros(factors.left.n_rows() + 1, ElementType::U32)?;
     queue.sparse().count_product(factors, &offsets)?;
     let columns = queue.zeros(scan(queue, &offsets)?, ElementType::U32)?.into();
-    let product = Pattern { n_columns: factors.right.n_columns, offsets: offsets.into(), columns };
+    let product = Sparsity { n_columns: factors.right.n_columns, offsets: offsets.into(), columns };
     queue.sparse().list_product(factors, &product).map(|()| product)
 }
 
 /// In double precision.
 pub fn zero_matrix(
     queue: &Queue,
-    pattern: &Pattern,
+    pattern: &Sparsity,
     height: usize,
     width: usize,
 ) -> Result<BlockMatrix> {
@@ -56,7 +56,7 @@ fn product(
     queue: &Queue,
     left: &BlockMatrix,
     right: &BlockMatrix,
-    pattern: &Pattern,
+    pattern: &Sparsity,
 ) -> Result<BlockMatrix> {
     queue.check_wanted()?;
     let product = zero_matrix(queue, pattern, left.height, right.width)?;
@@ -64,13 +64,13 @@ fn product(
 }
 
 pub struct Transpose {
-    pub pattern: Pattern,
+    pub pattern: Sparsity,
     /// The original entry of each.
     pub sources: Buffer,
 }
 
 impl Transpose {
-    pub fn new(queue: &Queue, original: &Pattern) -> Result<Self> {
+    pub fn new(queue: &Queue, original: &Sparsity) -> Result<Self> {
         let n_entries = original.n_entries();
         let per_entry = || queue.zeros(n_entries, ElementType::U32);
         let offsets = Arc::new(queue.zeros(original.n_columns + 1, ElementType::U32)?);
@@ -84,7 +84,7 @@ impl Transpose {
         queue.for_each(original.n_rows(), &count)?;
         scan_in_place(queue, &offsets)?;
         let pattern =
-            Pattern { n_columns: original.n_rows(), offsets, columns: per_entry()?.into() };
+            Sparsity { n_columns: original.n_rows(), offsets, columns: per_entry()?.into() };
         let list = ListByColumn {
             columns: original.columns.indices(),
             turns: turns.indices(),
@@ -122,12 +122,12 @@ impl Transpose {
 pub struct Galerkin {
     transpose: Transpose,
     /// Of `A P`.
-    half: Pattern,
-    whole: Pattern,
+    half: Sparsity,
+    whole: Sparsity,
 }
 
 impl Galerkin {
-    pub fn new(queue: &Queue, a: &Pattern, p: &Pattern) -> Result<Self> {
+    pub fn new(queue: &Queue, a: &Sparsity, p: &Sparsity) -> Result<Self> {
         let transpose = Transpose::new(queue, p)?;
         let half = product_pattern(queue, Factors { left: a, mask: None, right: p })?;
         let factors = Factors { left: &transpose.pattern, mask: None, right: &half };

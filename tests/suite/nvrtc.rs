@@ -52,7 +52,7 @@ impl SparseKernels for Idle {
         Ok(())
     }
 
-    fn sort_rows(&self, _: &Pattern, _: &Buffer) -> Result<()> {
+    fn sort_rows(&self, _: &Sparsity, _: &Buffer) -> Result<()> {
         Ok(())
     }
 
@@ -60,7 +60,7 @@ impl SparseKernels for Idle {
         Ok(())
     }
 
-    fn list_product(&self, _: Factors, _: &Pattern) -> Result<()> {
+    fn list_product(&self, _: Factors, _: &Sparsity) -> Result<()> {
         Ok(())
     }
 

@@ -81,6 +81,7 @@ impl Device for Cpu {
             clears_ahead: false,
             gathers_vertices: false,
             is_asynchronous: false,
+            compiles_kernels: false,
             stops_midway: true,
             values_at_once: 1 << 12,
         }

@@ -8,7 +8,7 @@ use super::CpuStream;
 use super::view::{Real, View, contents, indices, part_mut};
 use crate::backend::kernel::check_product;
 use crate::backend::{
-    BlockMatrix, Buffer, ElementType, Factors, MAX_BLOCK, MatrixArgs, Pattern, SparseKernels,
+    BlockMatrix, Buffer, ElementType, Factors, MAX_BLOCK, MatrixArgs, SparseKernels, Sparsity,
 };
 use crate::error::Result;
 
@@ -21,7 +21,7 @@ struct HostRows<'a> {
 }
 
 impl<'a> HostRows<'a> {
-    fn new(pattern: &'a Pattern) -> Self {
+    fn new(pattern: &'a Sparsity) -> Self {
         Self { offsets: indices(&pattern.offsets), columns: indices(&pattern.columns) }
     }
 
@@ -41,7 +41,7 @@ fn entries(offsets: &[u32], row: usize) -> Range<usize> {
     offsets[row] as usize..offsets[row + 1] as usize
 }
 
-fn rows_per_task(pattern: &Pattern, numbers_per_entry: usize) -> usize {
+fn rows_per_task(pattern: &Sparsity, numbers_per_entry: usize) -> usize {
     let numbers = (pattern.n_entries() * numbers_per_entry).max(1);
     (NUMBERS_PER_TASK * pattern.n_rows()).div_ceil(numbers).max(1)
 }
@@ -145,7 +145,7 @@ impl CpuStream {
     /// Lends each task a number for each column. Earlier tasks may have left theirs in it.
     fn with_marks(
         &self,
-        left: &Pattern,
+        left: &Sparsity,
         n_columns: usize,
         task: impl Fn(Range<usize>, &mut [u32]) + Sync,
     ) -> Result<()> {
@@ -206,7 +206,7 @@ impl SparseKernels for CpuStream {
         })
     }
 
-    fn sort_rows(&self, pattern: &Pattern, sorted: &Buffer) -> Result<()> {
+    fn sort_rows(&self, pattern: &Sparsity, sorted: &Buffer) -> Result<()> {
         let given = HostRows::new(pattern);
         self.run_ranges(0..pattern.n_rows(), rows_per_task(pattern, 4), |rows| {
             for row in rows {
@@ -224,7 +224,7 @@ impl SparseKernels for CpuStream {
         self.product_rows(factors, |row, columns| counts.set(row, columns.len()))
     }
 
-    fn list_product(&self, factors: Factors, product: &Pattern) -> Result<()> {
+    fn list_product(&self, factors: Factors, product: &Sparsity) -> Result<()> {
         factors.check(&product.offsets);
         let offsets = indices(&product.offsets);
         self.product_rows(factors, |row, found| {

@@ -69,6 +69,10 @@ impl<T> KernelCache<T> {
         Ok(kernel)
     }
 
+    pub fn has_loaded(&self, key: &str) -> bool {
+        self.entries.lock().get(key).is_some_and(|entry| entry.bytes > 0)
+    }
+
     fn touch<R>(&self, key: &str, visit: impl FnOnce(&mut Entry<T>) -> R) -> R {
         let mut entries = self.entries.lock();
         let empty = || Entry { slot: Slot::default(), bytes: 0, last_used: Instant::now() };

@@ -24,7 +24,7 @@ pub enum GraphNode {
 }
 
 #[derive(Default)]
-struct Notes {
+struct NotedLaunches {
     nodes: Vec<GraphNode>,
     seconds: f64,
     /// The work did something that a graph cannot repeat.
@@ -32,10 +32,10 @@ struct Notes {
 }
 
 thread_local! {
-    static NOTES: RefCell<Option<Notes>> = const { RefCell::new(None) };
+    static NOTES: RefCell<Option<NotedLaunches>> = const { RefCell::new(None) };
 }
 
-/// Notes a node if this thread is recording, and tells whether it is.
+/// NotedLaunches a node if this thread is recording, and tells whether it is.
 pub fn noted(seconds: f64, node: impl FnOnce() -> GraphNode) -> bool {
     NOTES.with_borrow_mut(|notes| {
         let Some(notes) = notes else { return false };
@@ -53,7 +53,7 @@ struct CudaGraph {
     stream: Arc<CudaStream>,
     executable: Handle<sys::CUgraphExec_st>,
     /// The nodes keep their kernels loaded.
-    notes: Notes,
+    notes: NotedLaunches,
 }
 
 pub fn record(
@@ -70,7 +70,7 @@ pub fn record(
     }
 
     let _stop = StopNoting;
-    NOTES.set(Some(Notes::default()));
+    NOTES.set(Some(NotedLaunches::default()));
     work()?;
     let notes = NOTES.take().expect("recordings do not nest");
     // One launch is one turn on the device, and cannot be cancelled.

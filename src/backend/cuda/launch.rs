@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::arguments::{Action, CellLaunch, FieldView, MapLaunch, RowLaunch};
 use super::context::Module;
+use super::pending::PendingModule;
 use super::shape::{Shape, Slopes};
 use super::source::{self, MAP_ENTRIES_PER_THREAD, MAP_THREADS};
 use super::stream::{CudaStream, Grid, Start};
@@ -63,7 +64,7 @@ impl Drop for GlobalScratch {
 
 pub struct CudaCellKernel {
     stream: Arc<CudaStream>,
-    module: Arc<Module>,
+    module: PendingModule,
     spec: CellSpec,
     shape: Shape,
     tables: Vec<u8>,
@@ -79,7 +80,11 @@ impl CudaCellKernel {
         let contractions = (40 + 4 * spec.rule.n_points()) * components;
         let per_point = spec.program.cost(Rate::Point..=Rate::Field) + contractions as f64;
         Ok(Self {
-            module: stream.device.module(&source::cell_source(spec, &shape), shape.shared_bytes)?,
+            module: PendingModule::start(
+                &stream.device,
+                source::cell_source(spec, &shape),
+                shape.shared_bytes,
+            ),
             tables: tables(spec),
             uniforms: Uniforms(source::uniforms(&spec.program)),
             seconds_per_cell: gpu
@@ -156,8 +161,13 @@ pub fn as_bytes(numbers: &[f64], precision: ElementType) -> Vec<u8> {
 }
 
 impl CellKernel for CudaCellKernel {
+    fn wait_for_compiler(&self) -> Result<()> {
+        self.module.wait().map(drop)
+    }
+
     fn run(&self, args: &CellArgs, ranges: &[Range<usize>]) -> Result<()> {
         self.spec.check(args, ranges);
+        let module = self.module.wait()?;
         let Shape { cells_per_block, threads, shared_bytes, min_blocks, .. } = self.shape;
         let wave = cells_per_block * min_blocks.min(2) * self.stream.device.gpu.multiprocessors;
         let longest =
@@ -242,9 +252,7 @@ impl CellKernel for CudaCellKernel {
                 let start = if may_overlap && follows { Start::Early } else { Start::AfterEnd };
                 let seconds = count as f64 * self.seconds_per_cell;
                 // SAFETY: the kernel's source declares these arguments, and `check` has passed.
-                unsafe {
-                    self.stream.launch_after(&self.module, grid, &arguments, seconds, start)?
-                };
+                unsafe { self.stream.launch_after(module, grid, &arguments, seconds, start)? };
                 follows = true;
             }
         }

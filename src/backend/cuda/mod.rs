@@ -10,6 +10,7 @@ mod fixed;
 mod graph;
 mod launch;
 mod nvrtc;
+mod pending;
 mod search;
 mod shape;
 mod source;
@@ -53,7 +54,7 @@ pub(super) fn suggest_cpu(why: impl std::fmt::Display) -> Error {
     Error::Unavailable(format!("{why}; to work without a GPU, choose --backend cpu"))
 }
 
-struct CudaDevice {
+pub struct CudaDevice {
     context: Arc<Context>,
     gpu: Gpu,
     name: String,
@@ -92,8 +93,12 @@ impl CudaDevice {
     }
 
     fn module(&self, source: &str, shared_bytes: usize) -> Result<Arc<Module>> {
+        self.module_with_key(&self.compiler.fingerprint(source, &self.gpu), source, shared_bytes)
+    }
+
+    fn module_with_key(&self, key: &str, source: &str, shared_bytes: usize) -> Result<Arc<Module>> {
         let module = self.cache.get(
-            &self.compiler.fingerprint(source, &self.gpu),
+            key,
             &self.counters,
             || Ok(self.compiler.compile(source, &self.gpu)?.cubin),
             |cubin| Module::load(&self.context, cubin, shared_bytes),

@@ -51,6 +51,7 @@ impl Gpu {
             clears_ahead: true,
             gathers_vertices: true,
             is_asynchronous: true,
+            compiles_kernels: true,
             stops_midway: false,
             values_at_once: 1 << 20,
         }

@@ -9,7 +9,7 @@ use super::shape::WARP;
 use super::stream::{CudaStream, Grid};
 use crate::backend::kernel::check_product;
 use crate::backend::{
-    BlockMatrix, Buffer, Factors, LoopArgs, MAX_LOOP_BYTES, MatrixArgs, Pattern, SparseKernels,
+    BlockMatrix, Buffer, Factors, LoopArgs, MAX_LOOP_BYTES, MatrixArgs, SparseKernels, Sparsity,
     Stream,
 };
 use crate::error::Result;
@@ -133,7 +133,7 @@ impl CudaStream {
         })
     }
 
-    fn on_entries(&self, pattern: &Pattern, launch: EntryLaunch) -> Result<()> {
+    fn on_entries(&self, pattern: &Sparsity, launch: EntryLaunch) -> Result<()> {
         let height = launch.height as usize;
         pieces(pattern.n_entries(), 2 * THREADS_PER_LAUNCH / height).try_for_each(|entries| {
             let launch = EntryLaunch {
@@ -190,7 +190,7 @@ impl SparseKernels for CudaStream {
         unsafe { self.launch(&module, grid, &[bytemuck::bytes_of(&launch)], seconds) }
     }
 
-    fn sort_rows(&self, pattern: &Pattern, sorted: &Buffer) -> Result<()> {
+    fn sort_rows(&self, pattern: &Sparsity, sorted: &Buffer) -> Result<()> {
         assert_eq!(sorted.bytes(), pattern.columns.bytes());
         let launch = EntryLaunch { sorted: sorted.address, height: 1, ..EntryLaunch::default() };
         self.on_entries(pattern, launch)
@@ -200,7 +200,7 @@ impl SparseKernels for CudaStream {
         self.product_pattern(factors, counts, None)
     }
 
-    fn list_product(&self, factors: Factors, product: &Pattern) -> Result<()> {
+    fn list_product(&self, factors: Factors, product: &Sparsity) -> Result<()> {
         self.product_pattern(factors, &product.offsets, Some(&product.columns))
     }
 

@@ -295,6 +295,11 @@ pub struct CellArgs<'a> {
 }
 
 pub trait CellKernel: Send + Sync {
+    /// A kernel may be handed out while it compiles. This gives any error from that.
+    fn wait_for_compiler(&self) -> Result<()> {
+        Ok(())
+    }
+
     /// Works on the items in `ranges`, which may run at the same time.
     fn run(&self, args: &CellArgs, ranges: &[Range<usize>]) -> Result<()>;
 }

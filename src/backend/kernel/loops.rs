@@ -99,7 +99,7 @@ pub struct Rows<'a> {
 /// Where a node's components lie in a vector.
 #[derive(Clone, Copy)]
 #[repr(C)]
-pub struct Strides {
+pub struct EntryStrides {
     node: usize,
     component: usize,
 }
@@ -122,8 +122,8 @@ impl Buffer {
 }
 
 impl VectorLayout {
-    pub fn strides(self) -> Strides {
-        Strides { node: self.node_stride(), component: self.component_stride() }
+    pub fn strides(self) -> EntryStrides {
+        EntryStrides { node: self.node_stride(), component: self.component_stride() }
     }
 }
 
@@ -231,7 +231,7 @@ impl Rows<'_> {
     }
 }
 
-impl Strides {
+impl EntryStrides {
     #[inline(always)]
     pub fn entry(&self, node: usize, component: usize) -> usize {
         node * self.node + component * self.component

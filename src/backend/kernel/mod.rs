@@ -14,12 +14,14 @@ pub use cells::{
     MAX_ACROSS_VALUES, Mapping, Needs, NodeSource, Reach, Scatter, Vertices, slot_pairs,
 };
 pub use contraction::{Contraction, ContractionKernel, ContractionSpec};
-pub use loops::{Flags, Indices, Loop, LoopArgs, LoopSource, MAX_LOOP_BYTES, Reals, Rows, Strides};
+pub use loops::{
+    EntryStrides, Flags, Indices, Loop, LoopArgs, LoopSource, MAX_LOOP_BYTES, Reals, Rows,
+};
 pub use map::{MapArgs, MapKernel, MapSpec, Reduction};
 pub use rows::{Kept, RowAction, RowArgs, RowKernel, RowMatrix};
 pub(super) use sparse::check_product;
 pub use sparse::{
-    BlockMatrix, BlockVector, Factors, MAX_BLOCK, MatrixArgs, Pattern, SparseKernels,
+    BlockMatrix, BlockVector, Factors, MAX_BLOCK, MatrixArgs, SparseKernels, Sparsity,
 };
 pub use sparse_rows::SparseRows;
 pub use vector_layout::VectorLayout;

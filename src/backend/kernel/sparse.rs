@@ -11,14 +11,14 @@ pub const MAX_BLOCK: usize = crate::element::MAX_COMPONENTS;
 
 /// Where a matrix has entries. Whoever makes one keeps the offsets and the columns in range.
 #[derive(Clone)]
-pub struct Pattern {
+pub struct Sparsity {
     pub n_columns: usize,
     /// Where each row starts, and where the last ends.
     pub offsets: Arc<Buffer>,
     pub columns: Arc<Buffer>,
 }
 
-impl Pattern {
+impl Sparsity {
     pub fn n_rows(&self) -> usize {
         self.offsets.length() - 1
     }
@@ -34,7 +34,7 @@ impl Pattern {
 
 /// The columns of each row ascend.
 pub struct BlockMatrix {
-    pub pattern: Pattern,
+    pub pattern: Sparsity,
     /// Of each block.
     pub height: usize,
     pub width: usize,
@@ -94,10 +94,10 @@ impl<'a> MatrixArgs<'a> {
 /// The factors of a product's pattern, whose rows need not ascend.
 #[derive(Clone, Copy)]
 pub struct Factors<'a> {
-    pub left: &'a Pattern,
+    pub left: &'a Sparsity,
     /// A byte for each entry on the left, which counts only if that is odd.
     pub mask: Option<&'a Buffer>,
-    pub right: &'a Pattern,
+    pub right: &'a Sparsity,
 }
 
 impl Factors<'_> {
@@ -124,13 +124,13 @@ pub trait SparseKernels {
     fn multiply(&self, args: &MatrixArgs) -> Result<()>;
 
     /// Writes each row's columns, which are distinct, to `sorted` in ascending order.
-    fn sort_rows(&self, pattern: &Pattern, sorted: &Buffer) -> Result<()>;
+    fn sort_rows(&self, pattern: &Sparsity, sorted: &Buffer) -> Result<()>;
 
     /// Writes the length of each of the product's rows to `counts`, which has one entry more.
     fn count_product(&self, factors: Factors, counts: &Buffer) -> Result<()>;
 
     /// Writes the columns of a pattern whose offsets come from those counts.
-    fn list_product(&self, factors: Factors, product: &Pattern) -> Result<()>;
+    fn list_product(&self, factors: Factors, product: &Sparsity) -> Result<()>;
 
     /// Fills in the values of a product whose pattern is right, and whose values are zero.
     fn sum_product(

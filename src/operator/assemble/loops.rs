@@ -1,6 +1,6 @@
 //! Parallel loops that sum cell matrices into a sparse one, with a block for each pair of nodes.
 
-use crate::backend::{Indices, Reals, Rows, Strides};
+use crate::backend::{EntryStrides, Indices, Reals, Rows};
 
 include!(concat!(env!("OUT_DIR"), "/assembly_loops.rs"));
 
@@ -69,7 +69,7 @@ pub struct KeepFree<'a> {
     pub components: usize,
     /// One or zero.
     pub free: Reals<'a>,
-    pub strides: Strides,
+    pub strides: EntryStrides,
 }
 
 impl KeepFree<'_> {

@@ -11,7 +11,7 @@ use self::loops::{AddCellMatrices, KeepFree, SetEvery};
 use super::job::Run;
 use super::term::BoundTerm;
 use super::{BoundOperator, Setup};
-use crate::backend::{BlockMatrix, Buffer, ElementType, Factors, FieldArgs, Pattern, Queue};
+use crate::backend::{BlockMatrix, Buffer, ElementType, Factors, FieldArgs, Queue, Sparsity};
 use crate::error::{Error, Result};
 use crate::space::{
     Algebra, ConstraintAction, Count, Galerkin, Items, Transpose, product_pattern, zero_matrix,
@@ -21,11 +21,11 @@ use crate::space::{
 const CELL_MATRIX_BYTES: [usize; 2] = [64 << 20, 1 << 30];
 
 /// What assembly needs to know of a set-up, whatever the operator and wherever the nodes are.
-pub struct Assembler {
+pub struct MatrixAssembler {
     setup: Arc<Setup>,
     /// From each node to its cells.
     cells: Transpose,
-    pattern: Pattern,
+    pattern: Sparsity,
     /// C and the patterns of `C^T A C`, where constraints have columns.
     ties: Option<(BlockMatrix, Galerkin)>,
 }
@@ -37,18 +37,18 @@ fn count(queue: &Queue, length: usize, first: usize, step: usize) -> Result<Buff
 }
 
 /// From each item to its nodes.
-fn table_pattern(setup: &Setup, items: &Items) -> Result<Pattern> {
+fn table_pattern(setup: &Setup, items: &Items) -> Result<Sparsity> {
     if items.table.length() >= u32::MAX as usize {
         return Err(Error::TooLarge("multigrid allows the cells 2^32 nodes in all".into()));
     }
-    Ok(Pattern {
+    Ok(Sparsity {
         n_columns: setup.layout.n_nodes,
         offsets: count(&setup.queue, items.count() + 1, 0, items.nodes_per_item())?.into(),
         columns: items.table.clone(),
     })
 }
 
-impl Assembler {
+impl MatrixAssembler {
     pub fn new(setup: &Arc<Setup>) -> Result<Self> {
         let (queue, table) = (&setup.queue, table_pattern(setup, &setup.items)?);
         let cells = Transpose::new(queue, &table)?;

@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use crate::backend::{BlockMatrix, ElementType, Pattern};
+use crate::backend::{BlockMatrix, ElementType, Sparsity};
 use crate::error::Result;
 use crate::space::{Space, scan};
 
@@ -64,6 +64,6 @@ pub fn constraint_matrix(space: &Space) -> Result<BlockMatrix> {
         written += piece.columns.len();
     }
     scan(queue, &offsets)?;
-    let pattern = Pattern { n_columns: n_nodes, offsets: offsets.into(), columns: columns.into() };
+    let pattern = Sparsity { n_columns: n_nodes, offsets: offsets.into(), columns: columns.into() };
     Ok(BlockMatrix { pattern, height: size, width: size, values })
 }

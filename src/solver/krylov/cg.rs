@@ -9,7 +9,7 @@ use super::parts::Parts;
 use crate::backend::{Buffer, MapArgs};
 use crate::error::Result;
 use crate::solver::stopping::Ending;
-use crate::space::{DOT, Recipe};
+use crate::space::{DOT, Expected, Recipe};
 
 const WIDTH: usize = 4;
 
@@ -54,6 +54,14 @@ const DIAGONAL_RESIDUAL: Recipe = Recipe {
     sums: &["(r - alpha * ap)^2", "w * (r - alpha * ap)^2", "w * (r - alpha * ap) * ap"],
     ..STEP
 };
+
+pub const EXPECTED: &[Expected] = &[
+    Expected::Recipe(&DOT, "dd"),
+    Expected::Recipe(&PRODUCTS, "ddc"),
+    Expected::Recipe(&DIRECTION, "ddc>dd"),
+    Expected::Recipe(&RESIDUAL, "dd>d"),
+    Expected::Recipe(&LAST_STEP, "dd>d"),
+];
 
 /// Improves x, whose residual is r, until the monitor has had enough.
 pub fn iterate(parts: &Parts, x: &Buffer, r: &Buffer, monitor: &mut Monitor) -> Result<()> {

@@ -6,6 +6,7 @@ mod minres;
 mod monitor;
 mod parts;
 
+pub use self::cg::EXPECTED;
 pub use self::monitor::{Monitor, Progress};
 pub use self::parts::{Parts, Preconditioners};
 use crate::backend::Buffer;

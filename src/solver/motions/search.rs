@@ -16,7 +16,7 @@ use crate::operator::{
     BoundOperator, Coefficient, CoefficientValues, Coefficients, Integrand, Setup, Update,
 };
 use crate::solver::modes::{Motion, echelon_form, rigid_motions, weightless_combinations};
-use crate::space::{Algebra, Bodies, ConstraintAction, Recipe};
+use crate::space::{Algebra, Bodies, ConstraintAction, Expected, Recipe};
 
 /// A motion with less energy than this is soft or null.
 const SOFT: f64 = 1e-10;
@@ -33,6 +33,8 @@ const TIMES: Recipe =
     Recipe { name: "product", vectors: "x y", writes: &["x * y"], ..Recipe::EMPTY };
 const OVER: Recipe =
     Recipe { name: "quotient", vectors: "x y", writes: &["if(y, x / y, 0)"], ..Recipe::EMPTY };
+
+pub const EXPECTED: &[Expected] = &[Expected::Recipe(&TIMES, "dd>d")];
 
 /// `row_sizes` are the operator's. Only a symmetric linear operator gets soft motions.
 pub fn free_motions(

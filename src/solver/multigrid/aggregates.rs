@@ -6,7 +6,7 @@ use super::loops::{
     ClaimNeighbours, CountAggregates, DecideRoots, FindReach, FindStiffness, FlagEntries,
     JoinNearest, Neighbours, NumberAggregates, Search, SpreadStates, StartSearch,
 };
-use crate::backend::{Buffer, ElementType, Pattern, Queue};
+use crate::backend::{Buffer, ElementType, Queue, Sparsity};
 use crate::error::Result;
 use crate::space::scan;
 
@@ -27,7 +27,7 @@ const THIN_RATIO: usize = 6;
 
 pub struct Aggregates {
     /// From each node to its aggregate, if it has one.
-    pub of_nodes: Pattern,
+    pub of_nodes: Sparsity,
     /// What each of the matrix's entries is to the prolongation.
     pub flags: Buffer,
 }
@@ -107,7 +107,7 @@ fn find_roots(queue: &Queue, graph: Neighbours, n_nodes: usize) -> Result<Buffer
 }
 
 /// In the order of their roots, which keeps neighbours together.
-fn numbered(queue: &Queue, problem: &Algebraic, roots: &Buffer) -> Result<Pattern> {
+fn numbered(queue: &Queue, problem: &Algebraic, roots: &Buffer) -> Result<Sparsity> {
     let n_nodes = problem.n_nodes();
     let numbers = queue.zeros(n_nodes + 1, ElementType::U32)?;
     let offsets = queue.zeros(n_nodes + 1, ElementType::U32)?;
@@ -118,7 +118,7 @@ fn numbered(queue: &Queue, problem: &Algebraic, roots: &Buffer) -> Result<Patter
         is_placed: offsets.indices(),
     };
     queue.for_each(n_nodes, &count)?;
-    let of_nodes = Pattern {
+    let of_nodes = Sparsity {
         n_columns: scan(queue, &numbers)?,
         columns: queue.zeros(scan(queue, &offsets)?, ElementType::U32)?.into(),
         offsets: offsets.into(),

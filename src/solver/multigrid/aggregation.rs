@@ -3,7 +3,7 @@
 use super::aggregates::Aggregates;
 use super::algebraic::{Algebraic, Nodes, diagonal_of};
 use super::loops::{DropRounding, Orthonormalise, SmoothProlongation};
-use crate::backend::{BlockMatrix, Buffer, ElementType, Factors, Pattern, Queue, VectorLayout};
+use crate::backend::{BlockMatrix, Buffer, ElementType, Factors, Queue, Sparsity, VectorLayout};
 use crate::error::Result;
 use crate::space::{Algebra, Galerkin, Transpose, product_pattern, zero_matrix};
 
@@ -11,8 +11,8 @@ use crate::space::{Algebra, Galerkin, Transpose, product_pattern, zero_matrix};
 pub struct Aggregation {
     aggregates: Aggregates,
     /// From each aggregate to its nodes.
-    members: Pattern,
-    prolongation: Pattern,
+    members: Sparsity,
+    prolongation: Sparsity,
     product: Galerkin,
 }
 

@@ -8,10 +8,12 @@ use crate::backend::{BlockMatrix, Buffer, ElementType, MapArgs, Queue, VectorLay
 use crate::error::Result;
 use crate::operator::{Coefficients, Integrand, Setup};
 use crate::solver::modes::rigid_motions;
-use crate::space::{Algebra, Recipe};
+use crate::space::{Algebra, Expected, Recipe};
 
 const SIGNS: Recipe =
     Recipe { name: "signs", vectors: "d", sums: &["d > 0", "d < 0"], ..Recipe::EMPTY };
+
+pub const EXPECTED: &[Expected] = &[Expected::Recipe(&SIGNS, "d")];
 
 pub struct Nodes {
     /// Of the level's vectors.

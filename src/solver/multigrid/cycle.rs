@@ -13,8 +13,9 @@ use crate::backend::{
 };
 use crate::error::Result;
 use crate::operator::{Interpolation, Operator, Setup};
+use crate::solver::choices::Choices;
 use crate::solver::interface::{LinearOperator, Preconditioner};
-use crate::space::{Algebra, ConstraintAction, Recipe};
+use crate::space::{Algebra, ConstraintAction, Expected, Recipe};
 
 /// The estimate of the largest eigenvalue is from below, and the smoother diverges above its bound.
 const EIGENVALUE_MARGIN: f64 = 1.09;
@@ -40,6 +41,15 @@ const CORRECT: Recipe = Recipe {
 };
 const SHARE: Recipe =
     Recipe { name: "share", vectors: "r shares", writes: &["r * shares"], ..Recipe::EMPTY };
+
+pub const EXPECTED: &[Expected] = &[
+    Expected::Recipe(&SMOOTH, "cccc>cc"),
+    Expected::Recipe(&SMOOTH_FIRST, "ccc>cc"),
+    Expected::Recipe(&SMOOTH_FROM_ZERO, "cc>cc"),
+    Expected::Recipe(&CORRECT, "ccc>cc"),
+    Expected::Recipe(&SHARE, "cc>c"),
+    Expected::Combination("d>c"),
+];
 
 /// The operator of a level that is not assembled. Its x must be zero at Dirichlet entries, where y
 /// may take any value.
@@ -114,6 +124,7 @@ pub struct Cycle {
     /// One after each level but the last; after that too if there is a direct solver.
     pub transfers: Vec<Transfer>,
     pub direct: Option<(Direct, Unknowns)>,
+    pub is_slender: bool,
     smoothing_degree: usize,
 }
 
@@ -180,8 +191,15 @@ impl Preconditioner for Cycle {
         self.levels.first().map_or(0, |level| level.applies.get())
     }
 
-    fn level_sizes(&self) -> Vec<usize> {
-        (0..self.depth()).map(|depth| self.unknowns(depth).x.length()).collect()
+    fn choices(&self) -> Choices {
+        Choices {
+            method: None,
+            preconditioner: "Chebyshev smoothing",
+            level_sizes: (0..self.depth()).map(|depth| self.unknowns(depth).x.length()).collect(),
+            is_factorised: self.direct.is_some(),
+            is_double: self.unknowns(0).x.element() == ElementType::F64,
+            is_slender: self.is_slender,
+        }
     }
 }
 

@@ -9,7 +9,7 @@ use super::{inverse_diagonal, not_positive};
 use crate::backend::{Buffer, ElementType, MapArgs};
 use crate::error::Result;
 use crate::operator::{Definition, Interpolation, Operator, Setup};
-use crate::space::{Algebra, ConstraintAction, Recipe};
+use crate::space::{Algebra, ConstraintAction, Expected, Recipe};
 
 const SHARES: Recipe = Recipe {
     name: "shares",
@@ -17,6 +17,8 @@ const SHARES: Recipe = Recipe {
     writes: &["if(w, 1 / count, 0)"],
     ..Recipe::EMPTY
 };
+
+pub const EXPECTED: &[Expected] = &[Expected::Recipe(&SHARES, "cc>c")];
 
 /// An operator that is built once, and then only given new coefficients.
 #[derive(Default)]
@@ -34,16 +36,15 @@ impl KeptOperator {
     /// Up to date with a definition whose forms are always the same.
     pub fn following(
         &self,
-        definition: &Definition,
+        definition: Definition,
         setup: &Arc<Setup>,
-        precision: ElementType,
     ) -> Result<&Arc<Mutex<Operator>>> {
         if let Some(kept) = self.0.get() {
             let mut operator = kept.lock();
-            operator.follow_coefficients(definition)?;
+            operator.follow_coefficients(&definition)?;
             return operator.bind().map(|_| kept);
         }
-        let operator = Operator::new(setup, Definition { precision, ..definition.clone() })?;
+        let operator = Operator::new(setup, definition)?;
         Ok(self.0.get_or_init(|| Arc::new(operator.into())))
     }
 }
@@ -60,7 +61,8 @@ impl Degree {
         algebra: &Algebra,
     ) -> Result<Level> {
         let setup = &self.setup;
-        let operator = self.operator.following(definition, setup, precision)?;
+        let definition = Definition { precision, expects_diagonal: true, ..definition.clone() };
+        let operator = self.operator.following(definition, setup)?;
         let weights = algebra.queue.zeros(setup.layout.n_entries(), precision)?;
         operator.lock().bound().diagonal(&weights)?;
         setup.constrain(ConstraintAction::Zero, &weights)?;

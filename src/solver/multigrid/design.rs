@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::form::TestedTerms;
 use crate::operator::{Coefficient, Coefficients, Integrand, Setup};
 use crate::solver::row_sizes::Extent;
-use crate::space::{Algebra, ConstraintAction, Recipe};
+use crate::space::{Algebra, ConstraintAction, Expected, Recipe};
 
 /// A solid whose length is this many times its thickness bends too easily for cells of degree one,
 /// or for aggregates of many cells, to follow.
@@ -28,6 +28,8 @@ const MISS: Recipe = Recipe {
     maxima: &["if(d, max(d * w, 1 / max(d * w, 1e-30)), 0)"],
     ..Recipe::EMPTY
 };
+
+pub const EXPECTED: &[Expected] = &[Expected::Recipe(&MISS, "dc")];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Design {

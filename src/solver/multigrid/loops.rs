@@ -1,6 +1,6 @@
 //! The parallel loops of smoothed aggregation. An item is a node, unless a loop says otherwise.
 
-use crate::backend::{Flags, Indices, Reals, Rows, Strides};
+use crate::backend::{EntryStrides, Flags, Indices, Reals, Rows};
 
 include!(concat!(env!("OUT_DIR"), "/multigrid_loops.rs"));
 
@@ -92,7 +92,7 @@ impl Neighbours<'_> {
 #[repr(C)]
 pub struct PlaceNodes<'a> {
     pub coordinates: Reals<'a>,
-    pub strides: Strides,
+    pub strides: EntryStrides,
     pub dim: usize,
     pub corner: Reals<'a>,
     /// `[component][mode]`, each a value and three slopes.
@@ -596,7 +596,7 @@ pub struct Permutation<'a> {
     pub order: Indices<'a>,
     pub scales: Reals<'a>,
     pub size: usize,
-    pub strides: Strides,
+    pub strides: EntryStrides,
 }
 
 impl Permutation<'_> {

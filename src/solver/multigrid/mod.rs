@@ -22,8 +22,8 @@ use self::direct::Elimination;
 use super::aside::Aside;
 use crate::backend::{BlockMatrix, Buffer, ElementType, LoopSource, MapArgs};
 use crate::error::{Error, Reason, Result, require};
-use crate::operator::{ASSEMBLY_LOOPS, Assembler, Definition, Setup};
-use crate::space::{Algebra, Recipe, SPACE_LOOPS, can_coarsen};
+use crate::operator::{ASSEMBLY_LOOPS, Definition, MatrixAssembler, Setup};
+use crate::space::{Algebra, Expected, Recipe, SPACE_LOOPS, can_coarsen};
 
 /// All that a hierarchy runs.
 pub const MULTIGRID_LOOPS: [&LoopSource; 3] = [&SPACE_LOOPS, &ASSEMBLY_LOOPS, &loops::SOURCE];
@@ -36,7 +36,7 @@ const MOST_FILL: u128 = 1 << 22;
 /// operations. One more level usually costs far less than a large factorisation.
 const MOST_DIRECT: (usize, f64) = (8000, 3e8);
 /// In a slender body each level costs many iterations, and a factorisation is cheap for its size.
-const MOST_SLENDER_DIRECT: (usize, f64) = (500_000, 1e11);
+const MOST_SLENDER_DIRECT: (usize, f64) = (700_000, 4e11);
 
 /// Aggregates are found anew once one row has grown by this factor beside another.
 const MOST_DRIFT: f64 = 30.0;
@@ -55,6 +55,24 @@ const DRIFT: Recipe = Recipe {
     maxima: &["if(was > 0, d / was, 0)", "if(d > 0, was / d, 0)"],
     ..Recipe::EMPTY
 };
+
+pub fn expected() -> Vec<Expected> {
+    let own = [
+        Expected::Recipe(&INVERT, "c>c"),
+        Expected::Recipe(&INVERT, "d>c"),
+        Expected::Recipe(&DRIFT, "dd"),
+        Expected::Combination(">s"),
+    ];
+    [
+        &own,
+        degrees::EXPECTED,
+        spectrum::EXPECTED,
+        algebraic::EXPECTED,
+        design::EXPECTED,
+        cycle::EXPECTED,
+    ]
+    .concat()
+}
 
 /// What multigrid says of an operator that is not positive.
 fn not_positive() -> Error {
@@ -105,7 +123,7 @@ pub struct Hierarchy {
     /// From the finest, as far as they have been built.
     degrees: Vec<Arc<Degree>>,
     /// For the last degree.
-    assembler: Option<Assembler>,
+    assembler: Option<MatrixAssembler>,
     to_assemble: KeptOperator,
     aggregations: Vec<Kept>,
 }
@@ -224,6 +242,7 @@ impl Hierarchy {
         cycle.levels.append(&mut coarse.levels);
         cycle.transfers.append(&mut coarse.transfers);
         cycle.direct = coarse.direct.take();
+        cycle.is_slender = self.design.is_slender;
         Ok(cycle)
     }
 
@@ -236,11 +255,10 @@ impl Hierarchy {
         let Self { assembler, to_assemble, .. } = self;
         std::thread::scope(|scope| {
             let nodes = Aside::start(scope, || Nodes::of(setup, algebra));
-            let operator =
-                Aside::start(scope, || to_assemble.following(definition, setup, ElementType::F64));
+            let operator = Aside::start(scope, || to_assemble.following(definition.clone(), setup));
             let assembler = match assembler {
                 Some(assembler) => assembler,
-                unbuilt => unbuilt.insert(Assembler::new(setup)?),
+                unbuilt => unbuilt.insert(MatrixAssembler::new(setup)?),
             };
             let matrix = assembler.assemble(&operator.finish()?.lock().bound(), algebra)?;
             let diagonal = diagonal_of(&algebra.queue, &matrix)?;

@@ -5,7 +5,7 @@ use faer::{Mat, Side};
 use crate::backend::{Buffer, MapArgs};
 use crate::error::{Error, Result};
 use crate::solver::interface::LinearOperator;
-use crate::space::{Algebra, Noise, Recipe};
+use crate::space::{Algebra, Expected, Noise, Recipe};
 
 const STEPS: usize = 16;
 
@@ -31,6 +31,12 @@ const NEXT: Recipe = Recipe {
     sums: &["if(w, next^2 / w, 0)"],
     ..Recipe::EMPTY
 };
+
+pub const EXPECTED: &[Expected] = &[
+    Expected::Recipe(&START, "cc>c"),
+    Expected::Recipe(&ENERGY, "ccc"),
+    Expected::Recipe(&NEXT, "cccc>c"),
+];
 
 /// `vectors` are the inverse diagonal and three of zeros to work in.
 pub fn largest_eigenvalue(

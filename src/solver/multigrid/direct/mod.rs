@@ -17,7 +17,7 @@ use super::algebraic::Algebraic;
 use super::loops::{Permutation, PermuteIn, PermuteOut};
 use super::{in_precision, not_positive};
 use crate::backend::{
-    BlockMatrix, BlockVector, Buffer, ElementType, MatrixArgs, Pattern, Queue, VectorLayout,
+    BlockMatrix, BlockVector, Buffer, ElementType, MatrixArgs, Queue, Sparsity, VectorLayout,
 };
 use crate::error::Result;
 use crate::space::{Algebra, Transpose};
@@ -98,7 +98,7 @@ impl Elimination {
             }
         }
         let (offsets, columns) = self.pattern();
-        let pattern = Pattern {
+        let pattern = Sparsity {
             n_columns: 2 * dissection.order.len(),
             offsets: queue.upload(&offsets)?.into(),
             columns: queue.upload(&columns)?.into(),
