@@ -16,7 +16,7 @@ impl Damping {
 
     pub fn direction(&self, newton: &mut Newton) -> Result<Direction> {
         newton.operator.set_coefficients(Coefficients::parameter(DAMPING, self.0))?;
-        newton.direction()
+        newton.direction(0.0)
     }
 
     /// Follows a step of some length, where Newton's own is one. Tells whether it went well.

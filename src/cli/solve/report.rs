@@ -49,6 +49,8 @@ pub struct Report {
     pub ending: String,
     pub iterations: u32,
     pub residual: f64,
+    /// The method and the preconditioner, in words.
+    pub solver: String,
     pub integral: Numbers,
     pub l2_norm: f64,
     pub seconds: f64,
@@ -75,6 +77,7 @@ impl Report {
             ending: crate::cli::ending_name(summary.ending()),
             iterations: summary.iterations,
             residual: summary.residual,
+            solver: summary.choices.map(|choices| choices.description).unwrap_or_default(),
             integral: Numbers(found.integral),
             l2_norm: found.l2_norm,
             seconds: time.as_secs_f64(),
@@ -112,6 +115,7 @@ impl fmt::Display for Report {
             f,
             "{ending} after {iterations} iterations, residual {residual:.1e}, {seconds:.2} s"
         )?;
+        writeln!(f, "solver: {}", self.solver)?;
         if self.null_dimension > 0 {
             writeln!(
                 f,
