@@ -36,6 +36,7 @@ mod shared_server;
 mod sizes;
 mod solvers;
 mod spaces;
+mod sparse;
 mod streams;
 mod support;
 mod toolkit;
