@@ -100,7 +100,8 @@ fn statement(action: &Expr) -> String {
         Expr::Block(inner) => block(&inner.block, false),
         Expr::ForLoop(each) => {
             let (name, range) = (binding(&each.pat), expression(&each.expr));
-            format!("for (usize {name} : {range}) {}", block(&each.body, false))
+            // Unrolling would only take the compiler many times as long.
+            format!("PRAGMA(unroll 1) for (usize {name} : {range}) {}", block(&each.body, false))
         }
         Expr::Break(leave) if leave.label.is_none() => "break;\n".into(),
         Expr::Continue(next) if next.label.is_none() => "continue;\n".into(),

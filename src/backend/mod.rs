@@ -62,7 +62,7 @@ pub struct BackendOptions {
     #[arg(long, env = "SUMFAC_MAX_CACHE_BYTES", default_value = "512MiB", value_parser = parse_bytes)]
     pub max_cache_bytes: u64,
     /// Kernels that are compiled at the same time.
-    #[arg(long, env = "SUMFAC_MAX_COMPILATIONS", default_value = "8")]
+    #[arg(long, env = "SUMFAC_MAX_COMPILATIONS", default_value = "16")]
     pub max_compilations: NonZeroUsize,
     /// The local memory of one GPU thread, which the driver reserves for every thread at once.
     #[arg(long, env = "SUMFAC_MAX_LOCAL_BYTES", default_value = "12KiB", value_parser = parse_bytes)]

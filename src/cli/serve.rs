@@ -9,13 +9,13 @@ pub async fn run(options: ServerOptions, json: bool) -> anyhow::Result<()> {
     std::panic::set_hook(Box::new(|panic| tracing::error!(%panic, "a bug was hit")));
     let mut signals = [signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?];
     let devices = backend::open(&options.backend)?;
+    let _warm_up = WarmUp::start(&devices);
     // Nothing listens before this, so no probe can find a server ready that cannot compute.
     let devices = backend::usable_devices(devices.into_iter().map(|device| {
         self_test(&device)?;
         tracing::info!(device = device.name(), bytes = device.capacity(), "self-test passed");
         Ok(device)
     }))?;
-    let _warm_up = WarmUp::start(&devices);
     let server = Server::start(options, devices).await?;
     tracing::info!(address = %server.address, "listening");
     if json {

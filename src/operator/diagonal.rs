@@ -4,10 +4,10 @@
 //! weights. That is exact unless two entries of one cell depend on the same unknown. There the
 //! cell's matrix is applied to the weights, as a [`Probe`], and the result takes their place.
 
-use super::BoundOperator;
 use super::job::Run;
 use super::term::{BoundTerm, Term, get_or_build};
 use super::workplace::Workplace;
+use super::{BoundOperator, Operator};
 use crate::backend::{
     Buffer, CellKernel, CellOutput, FieldArgs, NodeSource, Queue, RowAction, RowMatrix, SparseRows,
     VectorLayout, slot_pairs,
@@ -89,6 +89,13 @@ impl Workplace {
             batches = probes.chunks(size).map(batch).collect::<Result<_>>()?;
         }
         Ok(self.domain.probes.get_or_init(|| batches))
+    }
+}
+
+impl Operator {
+    /// Starts to compile the diagonal's kernels.
+    pub fn expect_diagonal(&self) -> Result<()> {
+        self.terms.iter().try_for_each(|term| term.diagonal_kernel().map(drop))
     }
 }
 

@@ -36,6 +36,9 @@ pub trait Preconditioner: Send {
         self.apply(algebra, r, scale, &z).map(|()| z.into())
     }
 
+    /// Tells it whether the solve has turned out slow, so that a dearer variant may pay.
+    fn work_harder(&self, _is_slow: bool) {}
+
     /// Its entries if it is diagonal, so that a method can fuse it into its own passes.
     fn as_diagonal(&self) -> Option<&Buffer> {
         None

@@ -9,7 +9,7 @@ use super::interface::Preconditioner;
 use super::jacobi::Diagonal;
 use super::krylov::{Method, Preconditioners};
 use super::motions::{Balance, FreeMotions, free_motions};
-use super::multigrid::{self, Cycle, Design, Hierarchy};
+use super::multigrid::{self, Cycle, Design, Hierarchy, Smoothing};
 use super::passes::Passes;
 use super::problem::{Outcome, Problem};
 use super::rehearsal::rehearse;
@@ -86,6 +86,7 @@ impl Solver {
             is_slender: None,
             options,
         };
+        locked.expect_diagonal()?;
         // Newton's method prepares for the states that it meets.
         if locked.is_nonlinear() {
             solver.choose(&locked);
@@ -173,9 +174,9 @@ impl Solver {
         let (kind, degree) = (self.preconditioning, self.options.smoothing_degree);
         let build = |hierarchy: &mut Hierarchy| match kind {
             Preconditioning::Chebyshev => {
-                hierarchy.one_level(&definition, setup, degree.unwrap_or(5), algebra)
+                hierarchy.one_level(&definition, setup, Smoothing::new(degree, 5), algebra)
             }
-            _ => hierarchy.all_levels(&definition, setup, degree.unwrap_or(3), algebra),
+            _ => hierarchy.all_levels(&definition, setup, Smoothing::new(degree, 3), algebra),
         };
         let mut design = self.hierarchy.design;
         design.is_partial = !is_positive;

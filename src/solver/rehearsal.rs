@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::space::{Algebra, Expected};
 
 /// Fewer than may compile at once by default, so that a form's own kernels need not wait.
-const THREADS: usize = 4;
+const THREADS: usize = 6;
 
 /// For a cycle of the given precision.
 pub fn rehearse(algebra: &Algebra, cycle: ElementType) -> Result<()> {
@@ -38,9 +38,11 @@ pub fn rehearse(algebra: &Algebra, cycle: ElementType) -> Result<()> {
     };
     std::thread::scope(|scope| {
         let threads: Vec<_> = (0..THREADS).map(|_| Aside::start(scope, take_turns)).collect();
+        scope.spawn(|| queue.compile_loops(&MULTIGRID_LOOPS));
+        // The first dense product finds out about the processor, which takes some milliseconds.
+        std::hint::black_box(faer::Mat::<f64>::zeros(24, 24) * faer::Mat::<f64>::zeros(24, 24));
         queue.row_kernel(ElementType::F64)?;
         queue.row_kernel(cycle)?;
-        queue.compile_loops(&MULTIGRID_LOOPS);
         threads.into_iter().try_for_each(Aside::finish)
     })
 }

@@ -17,8 +17,8 @@ mod mobility;
 mod nodes;
 mod probes;
 mod schedule;
-mod task_graph;
 mod sparse;
+mod task_graph;
 mod vector;
 
 pub use algebra::{Algebra, DOT, Expected, MAX_TERMS, Recipe};

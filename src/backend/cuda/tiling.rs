@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use parking_lot::Mutex;
+use rayon::prelude::*;
 
 use super::shape::WARP;
 
@@ -58,8 +59,9 @@ impl Tiling {
         let candidate = |k: usize| self.padded(k / cells / planes, k / cells % planes, k % cells);
         let cost =
             |strides: &Strides| self.passes(strides) as f64 * (1.0 + strides.cell as f64).sqrt();
-        let costs = (0..4 * planes * cells).map(candidate).map(|strides| (cost(&strides), strides));
-        let best = costs.min_by(|a, b| a.0.total_cmp(&b.0)).expect("a candidate").1;
+        let candidates = (0..4 * planes * cells).into_par_iter().with_min_len(32).map(candidate);
+        let costs: Vec<_> = candidates.map(|strides| (cost(&strides), strides)).collect();
+        let best = costs.into_iter().min_by(|a, b| a.0.total_cmp(&b.0)).expect("a candidate").1;
         SEARCHED.lock().insert(self, best);
         best
     }

@@ -43,7 +43,15 @@ impl AddCellMatrices<'_> {
         let node = item / size;
         let row = item % size;
         let per_cell = self.nodes_per_cell;
-        for incidence in self.cells.entries(node) {
+        let first = self.cells.offsets.get(node);
+        let end = self.cells.offsets.get(node + 1);
+        if first == end
+            || self.cells.column(end - 1) < self.first_cell
+            || self.cells.column(first) >= self.first_cell + self.n_cells
+        {
+            return;
+        }
+        for incidence in first..end {
             let cell = self.cells.column(incidence);
             if cell < self.first_cell || cell >= self.first_cell + self.n_cells {
                 continue;

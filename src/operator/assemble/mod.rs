@@ -17,8 +17,8 @@ use crate::space::{
     Algebra, ConstraintAction, Count, Galerkin, Items, Transpose, product_pattern, zero_matrix,
 };
 
-/// The cell matrices that are held at once take about a sixteenth of the whole, within these bytes.
-const CELL_MATRIX_BYTES: [usize; 2] = [64 << 20, 1 << 30];
+/// The cell matrices that are held at once take about a quarter of the whole, within these bytes.
+const CELL_MATRIX_BYTES: [usize; 2] = [64 << 20, 2 << 30];
 
 /// What assembly needs to know of a set-up, whatever the operator and wherever the nodes are.
 pub struct MatrixAssembler {
@@ -100,7 +100,9 @@ fn add_term(bound: &BoundTerm, items: &Transpose, matrix: &BlockMatrix) -> Resul
     let nodes_per_cell = place.domain.items.nodes_per_item();
     let bytes_each = 8 * (nodes_per_cell * layout.components).pow(2);
     let [least, most] = CELL_MATRIX_BYTES;
-    let at_once = (place.n_items() * bytes_each / 16).clamp(least, most).div_ceil(bytes_each);
+    let room = queue.device_bytes.free() as usize / 2;
+    let bytes = (place.n_items() * bytes_each / 4).clamp(least, most).min(room);
+    let at_once = (bytes / bytes_each).max(1);
     for first_cell in (0..place.n_items()).step_by(at_once) {
         queue.check_wanted()?;
         let cells = first_cell..place.n_items().min(first_cell + at_once);

@@ -84,6 +84,9 @@ pub fn iterate(parts: &Parts, x: &Buffer, r: &Buffer, monitor: &mut Monitor) -> 
         step(&DIAGONAL_RESIDUAL, &[r, ap, w], &[r], 0)?;
     }
     while let batch @ 1.. = monitor.next_batch(Ledger::LONGEST_BATCH)? {
+        if monitor.is_slow() {
+            preconditioner.work_harder(true);
+        }
         for row in 1..=batch {
             if let Some(w) = weights {
                 step(&DIAGONAL_DIRECTION, &[x, p, r, w], &[x, p], row - 1)?;

@@ -80,12 +80,22 @@ impl<'a> Monitor<'a> {
         if self.is_over() {
             return Ok(0);
         }
+        let batch = ((0.8 * self.iterations_to_go()) as usize)
+            .clamp(1, 2 * done + 1)
+            .min(self.longest_batch);
+        Ok(batch.min(most).min(self.max_iterations - done))
+    }
+
+    /// At the recent rate.
+    fn iterations_to_go(&self) -> f64 {
+        let (done, residual) = (self.iterations(), self.residual());
         let window = done.min(done / 4 + 4);
         let rate = (self.residuals[done - window] / residual).ln() / window as f64;
-        let to_go =
-            if rate > 0.0 { 0.8 * (residual / self.target).ln() / rate } else { f64::INFINITY };
-        let batch = (to_go as usize).clamp(1, 2 * done + 1).min(self.longest_batch);
-        Ok(batch.min(most).min(self.max_iterations - done))
+        if rate > 0.0 { (residual / self.target).ln() / rate } else { f64::INFINITY }
+    }
+
+    pub fn is_slow(&self) -> bool {
+        self.iterations() >= 10 && self.iterations_to_go() > 30.0
     }
 
     pub fn is_over(&self) -> bool {

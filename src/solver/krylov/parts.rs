@@ -32,6 +32,7 @@ fn fine_applies(all: &[Box<dyn Preconditioner>]) -> usize {
 
 impl<'a> Preconditioners<'a> {
     pub fn new(all: &'a [Box<dyn Preconditioner>]) -> Self {
+        all.iter().for_each(|preconditioner| preconditioner.work_harder(false));
         Self { all, chosen: Cell::new(0), earlier_applies: fine_applies(all) }
     }
 

@@ -13,6 +13,13 @@ use crate::space::scan;
 /// Nodes whose diagonals differ by more than this lie in different materials.
 const CONTRAST: f64 = 30.0;
 
+/// A neighbour is near within this many times the square of the distance to the nearest. On
+/// stretched bricks, distance tells the direction to coarsen in where the matrix's entries do not.
+const REACH: f64 = 5.0;
+/// With several modes every neighbour counts in smoothing, and small aggregates would fill the
+/// coarse matrices.
+const REACH_WITH_MODES: f64 = 12.0;
+
 /// Random roots leave wide gaps, which a second search fills from nodes with this share of their
 /// neighbours still free.
 const SECOND_SHARE: f64 = 0.35;
@@ -64,7 +71,8 @@ impl Aggregates {
             contrast,
         };
         let reach = queue.zeros(n_nodes, ElementType::F64)?;
-        queue.for_each(n_nodes, &FindReach { graph, reach: reach.reals() })?;
+        let factor = if problem.nodes.n_modes() == 1 { REACH } else { REACH_WITH_MODES };
+        queue.for_each(n_nodes, &FindReach { graph, factor, reach: reach.reals() })?;
         let flag = FlagEntries {
             reach: reach.reals(),
             n_modes: problem.nodes.n_modes(),
@@ -72,18 +80,18 @@ impl Aggregates {
             graph,
         };
         queue.for_each(n_nodes, &flag)?;
-        let roots = find_roots(queue, graph, n_nodes)?;
+        let roots = find_roots(queue, graph, n_nodes, &[0.0])?;
         Ok(Self { of_nodes: numbered(queue, problem, &roots)?, flags })
     }
 }
 
 /// One more than the root of each node's aggregate, or zero.
-fn find_roots(queue: &Queue, graph: Neighbours, n_nodes: usize) -> Result<Buffer> {
+fn find_roots(queue: &Queue, graph: Neighbours, n_nodes: usize, shares: &[f64]) -> Result<Buffer> {
     let per_node = || queue.zeros(n_nodes, ElementType::U32);
     let (roots, states, least) = (per_node()?, per_node()?, per_node()?);
     let search =
         Search { graph, roots: roots.indices(), states: states.indices(), least: least.indices() };
-    for free_share in [0.0, SECOND_SHARE] {
+    for &free_share in shares {
         queue.for_each(n_nodes, &StartSearch { search, free_share })?;
         let last_open_round = queue.zeros(1, ElementType::U32)?;
         for round in 1.. {

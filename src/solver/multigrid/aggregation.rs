@@ -2,7 +2,10 @@
 
 use super::aggregates::Aggregates;
 use super::algebraic::{Algebraic, Nodes, diagonal_of};
-use super::loops::{DropRounding, Orthonormalise, SmoothProlongation};
+use super::loops::{
+    CopyModes, DropRounding, FindCentres, FindLength, FindShares, GramSchmidt, SmoothProlongation,
+    UpdateColumn,
+};
 use crate::backend::{BlockMatrix, Buffer, ElementType, Factors, Queue, Sparsity, VectorLayout};
 use crate::error::Result;
 use crate::space::{Algebra, Galerkin, Transpose, product_pattern, zero_matrix};
@@ -89,17 +92,40 @@ impl Aggregation {
             positions: zeros(3 * n_nodes)?,
             modes: zeros(n_nodes * n_modes * n_modes)?,
         };
-        let factorise = Orthonormalise {
-            matrix: fine.blocks(),
-            members: self.members.rows(),
-            modes: fine.nodes.modes.reals(),
+        let members = self.members.rows();
+        let centres = FindCentres {
             positions: fine.nodes.positions.reals(),
-            q: tentative.reals(),
-            r: nodes.modes.reals(),
             centres: nodes.positions.reals(),
+            members,
+        };
+        queue.for_each(3 * n_nodes, &centres)?;
+        let copy = CopyModes {
+            diagonal: fine.diagonal.reals(),
+            modes: fine.nodes.modes.reals(),
+            q: tentative.reals(),
             n_modes,
         };
-        queue.for_each(n_nodes, &factorise)?;
+        queue.for_each(fine.diagonal.length(), &copy)?;
+        let shares = zeros(n_nodes * n_modes)?;
+        for column in 0..n_modes {
+            let process = GramSchmidt {
+                aggregates: self.aggregates.of_nodes.rows(),
+                size: fine.matrix.height,
+                q: tentative.reals(),
+                r: nodes.modes.reals(),
+                shares: shares.reals(),
+                members,
+                n_modes,
+                column,
+            };
+            // Twice, as a rotation far from its centre is nearly a shift.
+            for _ in 0..if column == 0 { 0 } else { 2 } {
+                queue.for_each(n_nodes * column, &FindShares { process })?;
+                queue.for_each(fine.n_nodes(), &UpdateColumn { process })?;
+            }
+            queue.for_each(n_nodes, &FindLength { process })?;
+            queue.for_each(fine.n_nodes(), &UpdateColumn { process })?;
+        }
         Ok((tentative, nodes))
     }
 }

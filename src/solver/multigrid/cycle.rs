@@ -1,5 +1,4 @@
-//! The multigrid cycle, with Chebyshev smoothing of the fourth kind
-//! (Lottes, 2023), which needs only the largest eigenvalue.
+//! The multigrid cycle.
 
 use std::cell::{Cell, OnceCell};
 use std::sync::Arc;
@@ -7,6 +6,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use super::direct::Direct;
+use super::smoothing::Smoothing;
 use super::spectrum::largest_eigenvalue;
 use crate::backend::{
     BlockMatrix, BlockVector, Buffer, ElementType, MapArgs, MatrixArgs, Recording, VectorLayout,
@@ -77,13 +77,12 @@ impl LinearOperator for Assembled {
 /// From a level to the next coarser one, and back.
 pub enum Transfer {
     /// With one over the number of cells at each free entry, and zero at the others.
-    Degree {
-        interpolation: Arc<Mutex<Interpolation>>,
-        shares: Buffer,
-    },
+    Degree { interpolation: Arc<Mutex<Interpolation>>, shares: Buffer },
     Aggregates {
         prolongation: BlockMatrix,
         restriction: BlockMatrix,
+        /// The coarser matrix is so much smaller that a second turn costs little.
+        is_cheap: bool,
     },
 }
 
@@ -117,15 +116,16 @@ struct Recorded {
 
 #[derive(Default)]
 pub struct Cycle {
-    /// It names the buffers below, and so goes first.
-    recorded: OnceCell<Option<Recorded>>,
+    /// With usual and with strong smoothing. They name the buffers below, and so go first.
+    recorded: [OnceCell<Option<Recorded>>; 2],
     has_run: Cell<bool>,
     pub levels: Vec<Level>,
     /// One after each level but the last; after that too if there is a direct solver.
     pub transfers: Vec<Transfer>,
     pub direct: Option<(Direct, Unknowns)>,
     pub is_slender: bool,
-    smoothing_degree: usize,
+    smoothing: Smoothing,
+    is_strong: Cell<bool>,
 }
 
 impl Unknowns {
@@ -178,13 +178,18 @@ impl Preconditioner for Cycle {
 
     fn correction(&self, algebra: &Algebra, r: &Buffer, scale: f64) -> Result<Arc<Buffer>> {
         // The first run compiles what it needs, which a recording cannot.
-        if self.has_run.replace(true) && self.recorded.get().is_none() {
+        if self.has_run.replace(true) && self.recorded().get().is_none() {
             let recorded = self.record(algebra)?;
-            self.recorded.get_or_init(|| recorded);
+            self.recorded().get_or_init(|| recorded);
         }
         let finest = self.unknowns(0);
         algebra.combine(&[(scale, r)], 0.0, &finest.r)?;
         self.solve(algebra, 0).map(|()| finest.x.clone())
+    }
+
+    fn work_harder(&self, is_slow: bool) {
+        let has_degrees = matches!(self.transfers.first(), Some(Transfer::Degree { .. }));
+        self.is_strong.set(is_slow && has_degrees && self.smoothing.may_grow);
     }
 
     fn fine_applies(&self) -> usize {
@@ -204,8 +209,12 @@ impl Preconditioner for Cycle {
 }
 
 impl Cycle {
-    pub fn new(smoothing_degree: usize) -> Self {
-        Self { smoothing_degree, ..Self::default() }
+    pub fn new(smoothing: Smoothing) -> Self {
+        Self { smoothing, ..Self::default() }
+    }
+
+    fn recorded(&self) -> &OnceCell<Option<Recorded>> {
+        &self.recorded[usize::from(self.is_strong.get())]
     }
 
     fn depth(&self) -> usize {
@@ -236,7 +245,7 @@ impl Cycle {
     }
 
     fn solve(&self, algebra: &Algebra, depth: usize) -> Result<()> {
-        if let Some(Some(recorded)) = self.recorded.get()
+        if let Some(Some(recorded)) = self.recorded().get()
             && recorded.depth == depth
         {
             self.count_applies(self.fine_applies() + recorded.fine_applies);
@@ -247,27 +256,34 @@ impl Cycle {
                 self.direct.as_ref().expect("a transfer leads to a level");
             return direct.solve(&algebra.queue, r, x);
         };
-        self.smooth(algebra, level, true)?;
+        self.smooth(algebra, depth, true)?;
         let Some(transfer) = self.transfers.get(depth) else { return Ok(()) };
-        // Aggregates correct less well than degrees do and cost next to nothing, so they get two
-        // turns: that keeps the iterations from growing with the number of levels.
-        let twice = depth > 0 && matches!(transfer, Transfer::Aggregates { .. });
+        // Aggregates correct less well than degrees do, and a second turn keeps the iterations from
+        // growing with the number of levels.
+        let twice = (1..self.levels.len() - 1).contains(&depth)
+            && matches!(transfer, Transfer::Aggregates { is_cheap: true, .. });
         for _ in 0..1 + usize::from(twice) {
             level.settle(algebra)?;
             self.correct(algebra, depth, transfer)?;
             level.settle(algebra)?;
-            self.smooth(algebra, level, false)?;
+            self.smooth(algebra, depth, false)?;
         }
         Ok(())
     }
 
-    fn smooth(&self, algebra: &Algebra, level: &Level, from_zero: bool) -> Result<()> {
+    fn smooth(&self, algebra: &Algebra, depth: usize, from_zero: bool) -> Result<()> {
+        let level = &self.levels[depth];
         let Level { unknowns: Unknowns { x, r, .. }, d, weights: w, .. } = level;
         let x = &**x;
-        for i in 0..self.smoothing_degree {
-            let (k, written) = (2.0 * i as f64, [x, d]);
-            let parameters =
-                [(k - 1.0) / (k + 3.0), (4.0 * k + 4.0) / ((k + 3.0) * level.largest_eigenvalue)];
+        let steps = if self.is_strong.get()
+            && level.unknowns.setup.as_ref().is_some_and(|setup| setup.element.degree() > 1)
+        {
+            Smoothing::strong_steps()
+        } else {
+            self.smoothing.steps()
+        };
+        for (i, step) in steps.into_iter().enumerate() {
+            let (written, parameters) = ([x, d], [step.keep, step.take / level.largest_eigenvalue]);
             let (recipe, inputs) = match (i, from_zero) {
                 (0, true) => (&SMOOTH_FROM_ZERO, &[r, w][..]),
                 (0, false) => (&SMOOTH_FIRST, &[x, r, w][..]),
@@ -283,7 +299,7 @@ impl Cycle {
         let Level { unknowns: fine, d, weights, .. } = &self.levels[depth];
         let (coarse, sparse) = (self.unknowns(depth + 1), algebra.queue.sparse());
         match transfer {
-            Transfer::Aggregates { prolongation, restriction } => {
+            Transfer::Aggregates { prolongation, restriction, .. } => {
                 let (r, coarse_r) = (fine.vector(&fine.r), coarse.vector(&coarse.r));
                 sparse.multiply(&MatrixArgs::new(restriction, r, coarse_r))?;
                 self.solve(algebra, depth + 1)?;

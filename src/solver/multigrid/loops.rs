@@ -4,9 +4,6 @@ use crate::backend::{EntryStrides, Flags, Indices, Reals, Rows};
 
 include!(concat!(env!("OUT_DIR"), "/multigrid_loops.rs"));
 
-/// A neighbour is near within this many times the square of the distance to the nearest. On
-/// stretched bricks, distance tells the direction to coarsen in where the matrix's entries do not.
-const REACH: f64 = 5.0;
 const FAR: f64 = 1e300;
 
 /// An energy below this share of the diagonal's is taken for rounding.
@@ -188,6 +185,8 @@ impl FindStiffness<'_> {
 #[repr(C)]
 pub struct FindReach<'a> {
     pub graph: Neighbours<'a>,
+    /// Times the square of the distance to the nearest neighbour.
+    pub factor: f64,
     pub reach: Reals<'a>,
 }
 
@@ -200,7 +199,7 @@ impl FindReach<'_> {
                 nearest = nearest.min(self.graph.squared_distance(node, other));
             }
         }
-        self.reach.set(node, REACH * nearest);
+        self.reach.set(node, self.factor * nearest);
     }
 }
 
@@ -449,84 +448,136 @@ impl NumberAggregates<'_> {
     }
 }
 
-/// Factors the modes on an aggregate as Q R. A dependent column of Q is zero. An item is an
-/// aggregate, which gets R as its modes and its centre as its position.
+/// Copies the modes at the unknowns. An item is one component of one node.
 #[repr(C)]
-pub struct Orthonormalise<'a> {
-    pub matrix: Blocks<'a>,
-    pub members: Rows<'a>,
+pub struct CopyModes<'a> {
+    pub diagonal: Reals<'a>,
     pub n_modes: usize,
-    /// Like Q, `[node][component][mode]`.
     pub modes: Reals<'a>,
-    pub positions: Reals<'a>,
     pub q: Reals<'a>,
-    pub r: Reals<'a>,
+}
+
+impl CopyModes<'_> {
+    fn at(&self, row: usize) {
+        if self.diagonal.get(row) > 0.0 {
+            for index in row * self.n_modes..(row + 1) * self.n_modes {
+                self.q.set(index, self.modes.get(index));
+            }
+        }
+    }
+}
+
+/// An item is one coordinate of one aggregate.
+#[repr(C)]
+pub struct FindCentres<'a> {
+    pub members: Rows<'a>,
+    pub positions: Reals<'a>,
     pub centres: Reals<'a>,
 }
 
-impl Orthonormalise<'_> {
-    fn dot(&self, aggregate: usize, i: usize, j: usize) -> f64 {
+impl FindCentres<'_> {
+    fn at(&self, item: usize) {
+        let mut sum = 0.0;
+        for member in self.members.entries(item / 3) {
+            sum += self.positions.get(3 * self.members.column(member) + item % 3);
+        }
+        self.centres.set(item, sum / self.members.length(item / 3) as f64);
+    }
+}
+
+/// The Gram-Schmidt process at one column, which factors the modes on each aggregate as Q R.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct GramSchmidt<'a> {
+    pub members: Rows<'a>,
+    pub aggregates: Rows<'a>,
+    pub size: usize,
+    pub n_modes: usize,
+    pub column: usize,
+    /// `[node][component][mode]`, and `[aggregate][mode][mode]`.
+    pub q: Reals<'a>,
+    pub r: Reals<'a>,
+    /// `[aggregate][mode]`: what the next update takes of each earlier column, or of this one.
+    pub shares: Reals<'a>,
+}
+
+impl GramSchmidt<'_> {
+    fn dot(&self, aggregate: usize, other: usize) -> f64 {
         let mut sum = 0.0;
         for member in self.members.entries(aggregate) {
-            let first = self.members.column(member) * self.matrix.size;
-            for row in first..first + self.matrix.size {
-                sum += self.q.get(row * self.n_modes + i) * self.q.get(row * self.n_modes + j);
+            let first = self.members.column(member) * self.size;
+            for row in first..first + self.size {
+                let start = row * self.n_modes;
+                sum += self.q.get(start + other) * self.q.get(start + self.column);
             }
         }
         sum
     }
 
-    /// Column j becomes `keep` times itself plus `take` times column i.
-    fn combine(&self, aggregate: usize, j: usize, keep: f64, i: usize, take: f64) {
-        for member in self.members.entries(aggregate) {
-            let first = self.members.column(member) * self.matrix.size;
-            for row in first..first + self.matrix.size {
-                let own = self.q.get(row * self.n_modes + j);
-                self.q.set(
-                    row * self.n_modes + j,
-                    keep * own + take * self.q.get(row * self.n_modes + i),
-                );
-            }
-        }
+    fn place_in_r(&self, aggregate: usize, row: usize) -> usize {
+        (aggregate * self.n_modes + row) * self.n_modes + self.column
     }
+}
 
-    fn take_members(&self, aggregate: usize) {
-        let share = 1.0 / self.members.length(aggregate) as f64;
-        for member in self.members.entries(aggregate) {
-            let node = self.members.column(member);
-            for axis in 0..3 {
-                self.centres.add(3 * aggregate + axis, share * self.positions.get(3 * node + axis));
-            }
-            for c in 0..self.matrix.size {
-                if self.matrix.is_unknown(node, c) {
-                    let first = (node * self.matrix.size + c) * self.n_modes;
-                    for index in first..first + self.n_modes {
-                        self.q.set(index, self.modes.get(index));
-                    }
-                }
-            }
-        }
+/// An item is one earlier column of one aggregate.
+#[repr(C)]
+pub struct FindShares<'a> {
+    pub process: GramSchmidt<'a>,
+}
+
+impl FindShares<'_> {
+    fn at(&self, item: usize) {
+        let process = self.process;
+        let aggregate = item / process.column;
+        let earlier = item % process.column;
+        let share = process.dot(aggregate, earlier);
+        process.r.add(process.place_in_r(aggregate, earlier), share);
+        process.shares.set(aggregate * process.n_modes + earlier, -share);
+        process.shares.set(aggregate * process.n_modes + process.column, 1.0);
     }
+}
 
+/// A column that depends on the earlier ones becomes zero. An item is an aggregate.
+#[repr(C)]
+pub struct FindLength<'a> {
+    pub process: GramSchmidt<'a>,
+}
+
+impl FindLength<'_> {
     fn at(&self, aggregate: usize) {
-        self.take_members(aggregate);
-        let k = self.n_modes;
-        for j in 0..k {
-            let before = self.dot(aggregate, j, j).sqrt();
-            // Twice, as a rotation far from its centre is nearly a shift.
-            for _ in 0..2 {
-                for i in 0..j {
-                    let share = self.dot(aggregate, i, j);
-                    if share != 0.0 {
-                        self.r.add((aggregate * k + i) * k + j, share);
-                        self.combine(aggregate, j, 1.0, i, -share);
-                    }
+        let process = self.process;
+        let length = process.dot(aggregate, process.column).sqrt();
+        let mut taken = 0.0_f64;
+        for earlier in 0..process.column {
+            taken = taken.max(process.r.get(process.place_in_r(aggregate, earlier)).abs());
+            process.shares.set(aggregate * process.n_modes + earlier, 0.0);
+        }
+        let is_independent = length > 1e-9 * taken;
+        let place = process.place_in_r(aggregate, process.column);
+        process.r.set(place, if is_independent { length } else { 0.0 });
+        let scale = if is_independent { 1.0 / length } else { 0.0 };
+        process.shares.set(aggregate * process.n_modes + process.column, scale);
+    }
+}
+
+#[repr(C)]
+pub struct UpdateColumn<'a> {
+    pub process: GramSchmidt<'a>,
+}
+
+impl UpdateColumn<'_> {
+    fn at(&self, node: usize) {
+        let process = self.process;
+        for entry in process.aggregates.entries(node) {
+            let first = process.aggregates.column(entry) * process.n_modes;
+            for row in node * process.size..(node + 1) * process.size {
+                let start = row * process.n_modes;
+                let mut sum = 0.0;
+                for k in 0..process.column + 1 {
+                    sum += process.shares.get(first + k) * process.q.get(start + k);
                 }
+                process.q.set(start + process.column, sum);
             }
-            let length = if j == 0 { before } else { self.dot(aggregate, j, j).sqrt() };
-            let is_independent = length > 1e-9 * before;
-            self.r.set((aggregate * k + j) * k + j, if is_independent { length } else { 0.0 });
-            self.combine(aggregate, j, if is_independent { 1.0 / length } else { 0.0 }, j, 0.0);
         }
     }
 }

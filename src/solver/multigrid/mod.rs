@@ -8,6 +8,7 @@ mod degrees;
 mod design;
 mod direct;
 mod loops;
+mod smoothing;
 mod spectrum;
 
 use std::sync::Arc;
@@ -19,6 +20,7 @@ use self::cycle::{Assembled, Level, Transfer, Unknowns};
 use self::degrees::{Degree, KeptOperator};
 pub use self::design::{Design, is_slender};
 use self::direct::Elimination;
+pub use self::smoothing::Smoothing;
 use super::aside::Aside;
 use crate::backend::{BlockMatrix, Buffer, ElementType, LoopSource, MapArgs};
 use crate::error::{Error, Reason, Result, require};
@@ -34,7 +36,7 @@ const MOST_FILL: u128 = 1 << 22;
 
 /// A level is factorised if it has at most so many unknowns, and that takes at most so many
 /// operations. One more level usually costs far less than a large factorisation.
-const MOST_DIRECT: (usize, f64) = (8000, 3e8);
+const MOST_DIRECT: (usize, f64) = (8000, 2e8);
 /// In a slender body each level costs many iterations, and a factorisation is cheap for its size.
 const MOST_SLENDER_DIRECT: (usize, f64) = (700_000, 4e11);
 
@@ -161,10 +163,10 @@ impl Hierarchy {
         &mut self,
         definition: &Definition,
         setup: &Arc<Setup>,
-        smoothing_degree: usize,
+        smoothing: Smoothing,
         algebra: &Algebra,
     ) -> Result<Cycle> {
-        let mut cycle = Cycle::new(smoothing_degree);
+        let mut cycle = Cycle::new(smoothing);
         let finest = self.follow(setup);
         cycle.levels.push(finest.level(definition, self.design.precision, algebra)?);
         Ok(cycle)
@@ -175,7 +177,7 @@ impl Hierarchy {
         &mut self,
         definition: &Definition,
         setup: &Arc<Setup>,
-        smoothing_degree: usize,
+        smoothing: Smoothing,
         algebra: &Algebra,
     ) -> Result<Cycle> {
         require!(
@@ -194,7 +196,7 @@ impl Hierarchy {
             loop {
                 let smoother = level(degree.clone());
                 let Some(coarse) = self.degree_below(parts.len())? else {
-                    return self.finish(smoother, parts, definition, smoothing_degree, algebra);
+                    return self.finish(smoother, parts, definition, smoothing, algebra);
                 };
                 let (fine, lower) = (std::mem::replace(&mut degree, coarse.clone()), coarse);
                 let transfer =
@@ -226,12 +228,12 @@ impl Hierarchy {
         last: Aside<Level>,
         higher: Vec<(Aside<Level>, Aside<()>)>,
         definition: &Definition,
-        smoothing_degree: usize,
+        smoothing: Smoothing,
         algebra: &Algebra,
     ) -> Result<Cycle> {
         let problem = self.assemble(definition, algebra);
         let coarse = problem.and_then(|problem| self.below(problem, last, algebra));
-        let mut cycle = Cycle::new(smoothing_degree);
+        let mut cycle = Cycle::new(smoothing);
         for (degree, (level, interpolation)) in self.degrees.iter().zip(higher) {
             let level = level.finish()?;
             interpolation.finish()?;
@@ -304,9 +306,11 @@ impl Hierarchy {
             let Some(Kept { aggregation, .. }) = self.aggregations.get(depth) else {
                 return Ok(cycle);
             };
+            let fine_values = problem.matrix.values.length();
             let Coarsened { prolongation, restriction, problem: coarser } =
                 aggregation.coarsen(problem, cycle.levels[depth].largest_eigenvalue, algebra)?;
             cycle.transfers.push(Transfer::Aggregates {
+                is_cheap: 4 * coarser.matrix.values.length() <= fine_values,
                 prolongation: in_precision(prolongation, precision, algebra)?,
                 restriction: in_precision(restriction, precision, algebra)?,
             });

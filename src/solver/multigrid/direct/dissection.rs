@@ -37,14 +37,36 @@ struct Part {
 
 struct Cutter<'a> {
     graph: &'a HostGraph,
-    /// For each node, the first node of the half that it was last put in.
-    halves: Vec<AtomicU32>,
+    /// Each node's rank in the part that it was last in, or `UNPLACED` once it is a separator's.
+    ranks: Vec<AtomicU32>,
+}
+
+/// Where to cut sorted nodes, given the least and the greatest rank next to each: the cut with the
+/// smallest separator for its balance, and whether that separator lies below it.
+fn best_cut(spans: &[Range<usize>]) -> (usize, bool) {
+    let count = spans.len();
+    // How the separator below a cut, and that above, change as the cut passes each rank.
+    let mut changes = vec![[0i32; 2]; count + 1];
+    for (rank, span) in spans.iter().enumerate() {
+        changes[rank + 1][0] += 1;
+        changes[span.end][0] -= 1;
+        changes[span.start + 1][1] += 1;
+        changes[rank + 1][1] -= 1;
+    }
+    let mut sizes = [0; 2];
+    let mut best = (f64::INFINITY, count / 2, true);
+    for (cut, change) in changes.iter().enumerate().take(count - count / 4) {
+        sizes = [sizes[0] + change[0], sizes[1] + change[1]];
+        let cost = f64::from(1 + sizes[0].min(sizes[1])) / cut.min(count - cut) as f64;
+        if cut >= count / 4 && cost < best.0 {
+            best = (cost, cut, sizes[0] <= sizes[1]);
+        }
+    }
+    (best.1, best.2)
 }
 
 impl Cutter<'_> {
-    /// Sorts the nodes along their longest side, and finds the widest gap near the middle, so that
-    /// a layer of nodes is not torn by rounding.
-    fn middle(&self, nodes: &mut [u32]) -> usize {
+    fn sort_along_longest_side(&self, nodes: &mut [u32]) {
         let coordinate = |node: u32, axis: usize| self.graph.positions[3 * node as usize + axis];
         let extent = |axis| {
             let along = || nodes.iter().map(|&node| coordinate(node, axis));
@@ -53,38 +75,38 @@ impl Cutter<'_> {
         let extents = [0, 1, 2].map(extent);
         let axis = (0..3).max_by(|&a, &b| extents[a].total_cmp(&extents[b])).unwrap_or(0);
         nodes.par_sort_by(|&a, &b| coordinate(a, axis).total_cmp(&coordinate(b, axis)));
-        let count = nodes.len();
-        let merit = |&cut: &usize| {
-            let gap = coordinate(nodes[cut], axis) - coordinate(nodes[cut - 1], axis);
-            (gap + 1e-9 * extents[axis] + f64::MIN_POSITIVE) * (cut.min(count - cut) as f64).powi(2)
-        };
-        let cuts = count / 3..=count - count / 3;
-        cuts.max_by(|a, b| merit(a).total_cmp(&merit(b))).unwrap_or(count / 2)
     }
 
+    /// The nodes' neighbours are among them, or in separators.
     fn cut(&self, mut nodes: Vec<u32>) -> Part {
         if nodes.len() * self.graph.size <= LEAF_UNKNOWNS {
             return Part { separator: nodes, halves: Vec::new(), height: 0 };
         }
-        let middle = self.middle(&mut nodes);
-        let halves = [&nodes[..middle], &nodes[middle..]];
-        for half in halves {
-            half.iter().for_each(|&node| self.halves[node as usize].store(half[0], Relaxed));
+        self.sort_along_longest_side(&mut nodes);
+        let set_rank = |node: u32, rank| self.ranks[node as usize].store(rank, Relaxed);
+        nodes.iter().zip(0..).for_each(|(&node, rank)| set_rank(node, rank));
+        let span = |(rank, &node): (usize, &u32)| {
+            let ranks = self
+                .graph
+                .neighbours(node)
+                .iter()
+                .map(|&other| self.ranks[other as usize].load(Relaxed));
+            let ranks = ranks.filter(|&other| other != UNPLACED).map(|other| other as usize);
+            ranks.fold(rank..rank + 1, |span, other| span.start.min(other)..span.end.max(other + 1))
+        };
+        let spans: Vec<_> = nodes.par_iter().enumerate().with_min_len(1024).map(span).collect();
+        let (cut, is_below) = best_cut(&spans);
+        let (mut first, mut second, mut separator) = (Vec::new(), Vec::new(), Vec::new());
+        for (rank, (node, span)) in nodes.into_iter().zip(spans).enumerate() {
+            if (rank < cut) == is_below && span.start < cut && span.end > cut {
+                set_rank(node, UNPLACED);
+                separator.push(node);
+            } else if rank < cut {
+                first.push(node);
+            } else {
+                second.push(node);
+            }
         }
-        let split = |side: usize| -> (Vec<u32>, Vec<u32>) {
-            let is_across =
-                |&node: &u32| self.halves[node as usize].load(Relaxed) == halves[1 - side][0];
-            halves[side]
-                .par_iter()
-                .partition(|&&node| self.graph.neighbours(node).iter().any(is_across))
-        };
-        let (low, high) = (split(0), split(1));
-        let (separator, first, second) = if low.0.len() <= high.0.len() {
-            (low.0, low.1, halves[1].to_vec())
-        } else {
-            (high.0, halves[0].to_vec(), high.1)
-        };
-        separator.iter().for_each(|&node| self.halves[node as usize].store(UNPLACED, Relaxed));
         let (first, second) = rayon::join(|| self.cut(first), || self.cut(second));
         Part { separator, height: 1 + first.height.max(second.height), halves: vec![first, second] }
     }
@@ -106,9 +128,9 @@ struct Listed {
 impl Dissection {
     /// Of the nodes that have unknowns.
     pub fn new(graph: &HostGraph) -> Self {
-        let halves = (0..graph.n_nodes()).map(|_| AtomicU32::new(UNPLACED)).collect();
+        let ranks = (0..graph.n_nodes()).map(|_| AtomicU32::new(UNPLACED)).collect();
         let nodes = (0..graph.n_nodes() as u32).filter(|&node| graph.has_unknowns(node)).collect();
-        let root = Cutter { graph, halves }.cut(nodes);
+        let root = Cutter { graph, ranks }.cut(nodes);
         let mut lists = vec![Vec::new(); root.height + 1];
         by_height(root, &mut lists);
         let (mut order, mut fronts) = (Vec::new(), Vec::new());

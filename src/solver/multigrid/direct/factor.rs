@@ -16,7 +16,7 @@ use crate::backend::Queue;
 use crate::error::Result;
 
 /// Fronts with fewer unknowns are not worth sharing among threads.
-const SHARED_FRONT: usize = 512;
+const SHARED_FRONT: usize = 1000;
 
 pub struct Factorisation<'a> {
     pub matrix: &'a ScaledMatrix<'a>,

@@ -56,7 +56,8 @@ pub struct Direct {
 impl Elimination {
     pub fn within(queue: &Queue, problem: &Algebraic, most_flops: f64) -> Result<Option<Self>> {
         let graph = HostGraph::new(queue, problem)?;
-        let dissection = Dissection::new(&graph);
+        // Called from one of the pool's threads, its many small steps need wake no other.
+        let dissection = rayon::scope(|_| Dissection::new(&graph));
         Ok((dissection.flops(graph.size) <= most_flops).then_some(Self { graph, dissection }))
     }
 

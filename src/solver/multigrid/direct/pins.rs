@@ -5,9 +5,9 @@ use faer::Mat;
 use rayon::prelude::*;
 
 use super::graph::ScaledMatrix;
+use crate::mesh::DisjointSets;
 use crate::solver::modes::weightless_combinations;
 use crate::solver::multigrid::loops::NO_ENERGY;
-use crate::space::{DisjointSets, Incidence};
 
 /// The unknowns to hold. `modes` is `[unknown][mode]`.
 pub fn find_pins(matrix: &ScaledMatrix, modes: &[f64]) -> Vec<usize> {
@@ -20,9 +20,10 @@ pub fn find_pins(matrix: &ScaledMatrix, modes: &[f64]) -> Vec<usize> {
             .filter(|&&other| graph.has_unknowns(other))
             .for_each(|&other| sets.join(node, other));
     });
-    let nodes = || (0..n_nodes as u32).filter(|&node| graph.has_unknowns(node));
-    let members = Incidence::new(n_nodes, || nodes().map(|node| (sets.root(node), node)));
-    let bodies = (0..n_nodes).into_par_iter().map(|root| members.of(root));
+    let mut members: Vec<_> =
+        (0..n_nodes as u32).filter(|&node| graph.has_unknowns(node)).collect();
+    members.par_sort_by_cached_key(|&node| sets.root(node));
+    let bodies = members.par_chunk_by(|&a, &b| sets.root(a) == sets.root(b));
     let pins_of = |body: &[u32]| {
         let unknown = |row: usize| body[row / size] as usize * size + row % size;
         let n_modes = modes.len() / graph.scales.len();
@@ -35,7 +36,7 @@ pub fn find_pins(matrix: &ScaledMatrix, modes: &[f64]) -> Vec<usize> {
         let free = &shapes * Mat::from_fn(n_modes, free.len(), |mode, k| free[k][mode]);
         pivots(free).into_iter().map(unknown).collect::<Vec<_>>()
     };
-    bodies.filter(|body| !body.is_empty()).flat_map_iter(pins_of).collect()
+    bodies.flat_map_iter(pins_of).collect()
 }
 
 /// `shapes^T A shapes`, for shapes on the ascending nodes of one body.
