@@ -12,7 +12,7 @@ use crate::translate;
 /// Each file includes `<name>.rs` from the output folder.
 const FILES: [(&str, &str); 3] = [
     ("space_loops", "src/space/loops.rs"),
-    ("assembly_loops", "src/operator/assemble/loops.rs"),
+    ("operator_loops", "src/operator/loops.rs"),
     ("multigrid_loops", "src/solver/multigrid/loops.rs"),
 ];
 

@@ -139,11 +139,8 @@ impl Domain {
     }
 
     pub fn device_bytes(&self) -> usize {
-        let geometry = &self.geometry;
-        let maps =
-            [&geometry.coefficients, &geometry.offsets].into_iter().chain(&geometry.vertices);
         let probes = self.probes.get().into_iter().flatten().map(ProbeBatch::bytes);
         let faces = self.faces().map_or(0, |faces| faces.data.bytes());
-        self.items.bytes() + faces + maps.map(Buffer::bytes).chain(probes).sum::<usize>()
+        self.items.bytes() + faces + self.geometry.bytes() + probes.sum::<usize>()
     }
 }

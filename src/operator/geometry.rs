@@ -1,10 +1,13 @@
 //! The cells' maps on the device.
 
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use rayon::prelude::*;
 
+use super::Setup;
 use super::buffer_writer::BufferWriter;
+use super::loops::MapsFromVertices;
 use crate::backend::{Buffer, ElementType, Queue};
 use crate::error::{Error, Result, require};
 use crate::mesh::parallel::{self, timed};
@@ -15,11 +18,13 @@ use crate::mesh::{
 /// In the set-up's own cell order.
 pub struct CellGeometry {
     pub shape: GeometryClass,
-    /// As [`crate::mesh::Geometry`] describes them.
-    pub coefficients: Buffer,
+    /// As [`crate::mesh::Geometry`] describes them. With vertices, made when they are first read.
+    polynomials: OnceLock<Buffer>,
     pub offsets: Buffer,
     /// `[axis][node]`, where the nodes of the set-up that it was made for are its vertices.
     pub vertices: Option<Buffer>,
+    /// The first cell's first corner.
+    pub corner: Vec<f64>,
     /// Names an inverted cell, if there is one.
     pub fault: Option<Error>,
     /// The nodes have moved since the set-up was made.
@@ -30,6 +35,7 @@ impl CellGeometry {
     pub fn new(
         queue: &Queue,
         maps: &CellMaps,
+        numbering: &Numbering,
         points: &[f64],
         order: &[u32],
         names: &CellNames,
@@ -42,7 +48,51 @@ impl CellGeometry {
             Err(fault) if !allow_tangled => return Err(fault),
             outcome => outcome.err(),
         };
-        Ok(Self { fault, ..timed("geometry", || Self::of_shape(queue, maps, shape, order))? })
+        let Some(vertices) = timed("vertices", || upload_vertices(queue, maps, shape, numbering))?
+        else {
+            return Ok(Self {
+                fault,
+                ..timed("geometry", || Self::of_shape(queue, maps, shape, order))?
+            });
+        };
+        Ok(Self {
+            polynomials: OnceLock::new(),
+            offsets: queue.zeros(0, ElementType::F64)?,
+            vertices: Some(vertices),
+            corner: first_corner(maps, order),
+            moved: false,
+            shape,
+            fault,
+        })
+    }
+
+    pub fn after_move(self) -> Self {
+        Self { moved: true, ..self }
+    }
+
+    /// `setup` is on these cells.
+    pub fn polynomials(&self, setup: &Setup) -> Result<&Buffer> {
+        if let Some(known) = self.polynomials.get() {
+            return Ok(known);
+        }
+        let vertices = self.vertices.as_ref().expect("cells have polynomials or vertices");
+        let (table, dim) = (&setup.finest().items.table, setup.dim());
+        let polynomials = setup.queue.zeros(table.length() * dim, ElementType::F64)?;
+        let from_vertices = MapsFromVertices {
+            table: table.indices(),
+            n_corners: setup.element.reference().n_corners(),
+            vertices: vertices.reals(),
+            n_vertices: vertices.length() / dim,
+            coefficients: polynomials.reals(),
+            dim,
+        };
+        setup.queue.for_each(table.length(), &from_vertices)?;
+        Ok(self.polynomials.get_or_init(|| polynomials))
+    }
+
+    pub fn bytes(&self) -> usize {
+        let buffers = [self.polynomials.get(), Some(&self.offsets), self.vertices.as_ref()];
+        buffers.into_iter().flatten().map(Buffer::bytes).sum()
     }
 
     /// For cells whose orientation is known, or plays no part.
@@ -76,40 +126,51 @@ impl CellGeometry {
                 polynomials.offsets(axis, order[k] as usize, values)
             })?;
         }
-        let (coefficients, offsets) = (coefficients.finish(), offsets.finish());
-        Ok(Self { shape, coefficients, offsets, vertices: None, fault: None, moved: false })
+        Ok(Self {
+            polynomials: coefficients.finish().into(),
+            offsets: offsets.finish(),
+            corner: first_corner(maps, order),
+            vertices: None,
+            fault: None,
+            moved: false,
+            shape,
+        })
     }
+}
 
-    /// At degree one a GPU spends most of an apply reading the polynomials, so it gets the
-    /// vertices too, if all cells agree on them to the bit.
-    pub fn with_vertices(
-        self,
-        queue: &Queue,
-        maps: &CellMaps,
-        numbering: &Numbering,
-    ) -> Result<Self> {
-        let (dim, n_nodes) = (maps.dim(), numbering.n_nodes);
-        let applies = self.shape == GeometryClass::Multilinear
-            && maps.degree() == 1
-            && numbering.nodes_per_cell == maps.reference().n_corners();
-        if !applies || !queue.profile().gathers_vertices {
-            return Ok(self);
-        }
-        let gathered;
-        let positions = match maps.vertices_under(&numbering.table) {
-            Some(positions) => positions,
-            None => {
-                let Some(positions) = agreed_positions(maps, numbering) else { return Ok(self) };
-                gathered = positions;
-                &gathered
-            }
-        };
-        let mut vertices = BufferWriter::new(queue, dim * n_nodes, ElementType::F64)?;
-        for axis in 0..dim {
-            vertices.write_rows(n_nodes, 1, |(), node, x| x[0] = positions[node * dim + axis])?;
-        }
-        Ok(Self { vertices: Some(vertices.finish()), ..self })
+fn first_corner(maps: &CellMaps, order: &[u32]) -> Vec<f64> {
+    maps.cell(order[0] as usize)[..maps.dim()].to_vec()
+}
+
+/// At degree one a GPU would spend most of an apply reading the polynomials, so it gets the
+/// vertices instead, if all cells agree on them to the bit.
+fn upload_vertices(
+    queue: &Queue,
+    maps: &CellMaps,
+    shape: GeometryClass,
+    numbering: &Numbering,
+) -> Result<Option<Buffer>> {
+    let (dim, n_nodes) = (maps.dim(), numbering.n_nodes);
+    let applies = shape == GeometryClass::Multilinear
+        && maps.degree() == 1
+        && numbering.nodes_per_cell == maps.reference().n_corners();
+    if !applies || !queue.profile().gathers_vertices {
+        return Ok(None);
     }
+    let gathered;
+    let positions = match maps.vertices_under(&numbering.table) {
+        Some(positions) => positions,
+        None => {
+            let Some(positions) = agreed_positions(maps, numbering) else { return Ok(None) };
+            gathered = positions;
+            &gathered
+        }
+    };
+    let mut vertices = BufferWriter::new(queue, dim * n_nodes, ElementType::F64)?;
+    for axis in 0..dim {
+        vertices.write_rows(n_nodes, 1, |(), node, x| x[0] = positions[node * dim + axis])?;
+    }
+    Ok(Some(vertices.finish()))
 }
 
 /// `[node][coordinate]`, if all straight cells agree on them to the bit.

@@ -227,7 +227,9 @@ impl Job {
         let domain = &self.place.domain;
         let items = &domain.items;
         let mut arrays: Vec<_> = self.stored.iter().map(Option::as_ref).collect();
-        arrays[GEOMETRY_ARRAY] = Some(&domain.geometry.coefficients);
+        if kernel.needs_polynomials() {
+            arrays[GEOMETRY_ARRAY] = Some(domain.geometry.polynomials(setup)?);
+        }
         if let Some(faces) = domain.faces() {
             arrays[1 + bindings.buffers.len()] = Some(&faces.data);
         } else {

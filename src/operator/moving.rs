@@ -55,6 +55,7 @@ impl Setup {
         let geometry = CellGeometry::new(
             queue,
             maps,
+            numbering,
             &self.rule.points,
             &self.items.schedule.order,
             &names,
@@ -63,7 +64,7 @@ impl Setup {
         if self.sharing != Sharing::Periodic {
             numbering.check_against(maps, &self.element)?;
         }
-        Ok(CellGeometry { moved: true, ..geometry.with_vertices(queue, maps, numbering)? })
+        Ok(geometry.after_move())
     }
 
     /// What messages call one of the client's cells.

@@ -213,6 +213,7 @@ impl Setup {
         let geometry = CellGeometry::new(
             queue,
             &maps,
+            &numbering,
             &rule.points,
             &schedule.order,
             &options.cell_names,
@@ -221,7 +222,6 @@ impl Setup {
         if sharing == Sharing::Checked {
             numbering.check_against(&maps, &element)?;
         }
-        let geometry = timed("vertices", || geometry.with_vertices(queue, &maps, &numbering))?;
         let identity = timed("identity", || Identity::new(&maps));
         drop(maps);
         let items = Arc::new(timed("table", || {
@@ -352,10 +352,8 @@ impl Setup {
     }
 
     /// A point of the mesh, to measure positions from.
-    pub fn some_corner(&self) -> Result<Vec<f64>> {
-        let mut corner = vec![0.0; self.dim()];
-        self.queue.read(&self.geometry().coefficients, 0, bytemuck::cast_slice_mut(&mut corner))?;
-        Ok(corner)
+    pub fn some_corner(&self) -> Vec<f64> {
+        self.geometry().corner.clone()
     }
 
     pub fn size(&self, geometry_degree: usize) -> SetupSize {
@@ -410,11 +408,11 @@ impl Setup {
         if let Some(maps) = self.maps_of_mesh() {
             return Ok(maps.clone());
         }
-        let CellGeometry { shape, coefficients, offsets, .. } = &*self.geometry();
+        let own = self.geometry();
         let geometry = Geometry {
-            coefficients: self.queue.download(coefficients)?,
-            offsets: self.queue.download(offsets)?,
+            coefficients: self.queue.download(own.polynomials(self)?)?,
+            offsets: self.queue.download(&own.offsets)?,
         };
-        Ok(geometry.to_maps(self.element.reference(), *shape, &self.items.positions()))
+        Ok(geometry.to_maps(self.element.reference(), own.shape, &self.items.positions()))
     }
 }

@@ -161,12 +161,17 @@ pub fn as_bytes(numbers: &[f64], precision: ElementType) -> Vec<u8> {
 }
 
 impl CellKernel for CudaCellKernel {
+    fn needs_polynomials(&self) -> bool {
+        self.spec.program.reads_array(0) && !self.shape.from_vertices
+    }
+
     fn wait_for_compiler(&self) -> Result<()> {
         self.module.wait().map(drop)
     }
 
     fn run(&self, args: &CellArgs, ranges: &[Range<usize>]) -> Result<()> {
         self.spec.check(args, ranges);
+        assert!(!self.needs_polynomials() || args.arrays[0].is_some());
         let module = self.module.wait()?;
         let Shape { cells_per_block, threads, shared_bytes, min_blocks, .. } = self.shape;
         let wave = cells_per_block * min_blocks.min(2) * self.stream.device.gpu.multiprocessors;

@@ -190,6 +190,7 @@ impl CellSpec {
         for (array, &spec) in self.arrays.iter().enumerate() {
             match args.arrays[array] {
                 Some(buffer) => check_array(spec, buffer),
+                None if array == 0 && self.has_vertices => (),
                 None => assert!(!self.program.reads_array(array)),
             }
         }
@@ -295,6 +296,11 @@ pub struct CellArgs<'a> {
 }
 
 pub trait CellKernel: Send + Sync {
+    /// Whether it reads array 0, and not the vertices in its place.
+    fn needs_polynomials(&self) -> bool {
+        true
+    }
+
     /// A kernel may be handed out while it compiles. This gives any error from that.
     fn wait_for_compiler(&self) -> Result<()> {
         Ok(())

@@ -1,14 +1,12 @@
 //! An operator of low degree as a sparse matrix on the device, for algebraic multigrid.
 
-mod loops;
 mod ties;
 
 use std::ops::Range;
 use std::sync::Arc;
 
-pub use self::loops::SOURCE as ASSEMBLY_LOOPS;
-use self::loops::{AddCellMatrices, KeepFree, SetEvery};
 use super::job::Run;
+use super::loops::{AddCellMatrices, KeepFree, SetEvery};
 use super::term::BoundTerm;
 use super::{BoundOperator, Setup};
 use crate::backend::{BlockMatrix, Buffer, ElementType, Factors, FieldArgs, Queue, Sparsity};

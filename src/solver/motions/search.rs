@@ -66,7 +66,7 @@ impl<'a> MotionSearch<'a> {
         algebra: &'a Algebra,
     ) -> Result<Self> {
         let setup = operator.operator.setup();
-        let (corner, components) = (setup.some_corner()?, setup.layout.components);
+        let (corner, components) = (setup.some_corner(), setup.layout.components);
         let candidates = rigid_motions(setup.dim(), components)
             .iter()
             .map(|motion| sample(setup, algebra, motion, &corner))

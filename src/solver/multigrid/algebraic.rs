@@ -52,7 +52,7 @@ impl Nodes {
         }
         let values_per_node = layout.components * motions.len();
         let nodes = Self { layout, positions: zeros(3)?, modes: zeros(values_per_node)? };
-        let (corner, table) = (queue.upload(&setup.some_corner()?)?, queue.upload(&table)?);
+        let (corner, table) = (queue.upload(&setup.some_corner())?, queue.upload(&table)?);
         let place = PlaceNodes {
             coordinates: coordinates.reals(),
             strides: setup.position_layout().strides(),

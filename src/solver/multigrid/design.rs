@@ -88,7 +88,7 @@ pub fn is_slender(setup: &Arc<Setup>, algebra: &Algebra) -> Result<bool> {
     if dim == 1 || setup.layout.components != dim {
         return Ok(false);
     }
-    let corner = ("corner".into(), Coefficient::parameter(&setup.some_corner()?));
+    let corner = ("corner".into(), Coefficient::parameter(&setup.some_corner()));
     let coefficients = Coefficients([corner].into());
     let integrand = || Integrand { setup, coefficients: coefficients.clone(), u: None, rule: None };
     // The integral of a shape function's gradient is that of its values on the surface.

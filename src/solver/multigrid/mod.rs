@@ -24,11 +24,11 @@ pub use self::smoothing::Smoothing;
 use super::aside::Aside;
 use crate::backend::{BlockMatrix, Buffer, ElementType, LoopSource, MapArgs};
 use crate::error::{Error, Reason, Result, require};
-use crate::operator::{ASSEMBLY_LOOPS, Definition, MatrixAssembler, Setup};
+use crate::operator::{Definition, MatrixAssembler, OPERATOR_LOOPS, Setup};
 use crate::space::{Algebra, Expected, Recipe, SPACE_LOOPS, can_coarsen};
 
 /// All that a hierarchy runs.
-pub const MULTIGRID_LOOPS: [&LoopSource; 3] = [&SPACE_LOOPS, &ASSEMBLY_LOOPS, &loops::SOURCE];
+pub const MULTIGRID_LOOPS: [&LoopSource; 3] = [&SPACE_LOOPS, &OPERATOR_LOOPS, &loops::SOURCE];
 
 /// The entries that long constraint rows may add to the matrix of degree one, by default.
 const MOST_FILL_PER_ROW: u128 = 100;
@@ -113,6 +113,10 @@ fn in_precision(
     converted(&matrix, precision, algebra)
 }
 
+fn has_room_for_matrix(setup: &Setup) -> bool {
+    3 * setup.assembled_bytes() < setup.queue.device_bytes.free()
+}
+
 /// Whether it can be built, at a cost in proportion to the unknowns.
 pub fn suits(setup: &Setup) -> bool {
     let most_fill = MOST_FILL_PER_ROW * setup.layout.n_entries() as u128 + MOST_FILL;
@@ -128,6 +132,8 @@ pub struct Hierarchy {
     assembler: Option<MatrixAssembler>,
     to_assemble: KeptOperator,
     aggregations: Vec<Kept>,
+    /// The patterns take about as much as the matrix, so a full device frees them as it goes.
+    has_room_to_keep: bool,
 }
 
 struct Kept {
@@ -144,6 +150,7 @@ impl Hierarchy {
             assembler: None,
             to_assemble: KeptOperator::default(),
             aggregations: Vec::new(),
+            has_room_to_keep: true,
         }
     }
 
@@ -212,8 +219,8 @@ impl Hierarchy {
         setup.queue.check_wanted()?;
         if depth + 1 == self.degrees.len() {
             let degree = setup.element.degree();
-            let has_room = || 4 * setup.assembled_bytes() < setup.queue.device_bytes.free();
-            let keeps_bending = self.design.is_slender && degree <= 3 && has_room();
+            let keeps_bending =
+                self.design.is_slender && degree <= 3 && has_room_for_matrix(&setup);
             if self.assembler.is_some() || degree == 1 || keeps_bending {
                 return Ok(None);
             }
@@ -233,6 +240,9 @@ impl Hierarchy {
     ) -> Result<Cycle> {
         let problem = self.assemble(definition, algebra);
         let coarse = problem.and_then(|problem| self.below(problem, last, algebra));
+        if !self.has_room_to_keep {
+            self.aggregations.clear();
+        }
         let mut cycle = Cycle::new(smoothing);
         for (degree, (level, interpolation)) in self.degrees.iter().zip(higher) {
             let level = level.finish()?;
@@ -254,8 +264,9 @@ impl Hierarchy {
 
     fn assemble(&mut self, definition: &Definition, algebra: &Algebra) -> Result<Algebraic> {
         let setup = &self.assembled_setup();
+        self.has_room_to_keep &= has_room_for_matrix(setup);
         let Self { assembler, to_assemble, .. } = self;
-        std::thread::scope(|scope| {
+        let problem = std::thread::scope(|scope| {
             let nodes = Aside::start(scope, || Nodes::of(setup, algebra));
             let operator = Aside::start(scope, || to_assemble.following(definition.clone(), setup));
             let assembler = match assembler {
@@ -265,7 +276,9 @@ impl Hierarchy {
             let matrix = assembler.assemble(&operator.finish()?.lock().bound(), algebra)?;
             let diagonal = diagonal_of(&algebra.queue, &matrix)?;
             Algebraic::new(matrix, diagonal, nodes.finish()?, algebra)
-        })
+        });
+        self.assembler.take_if(|_| !self.has_room_to_keep);
+        problem
     }
 
     /// The levels from the assembled degree down. That one is smoothed without its matrix.

@@ -1,8 +1,44 @@
-//! Parallel loops that sum cell matrices into a sparse one, with a block for each pair of nodes.
+//! Parallel loops over cells: their maps, and the sum of their matrices in blocks of two nodes.
 
 use crate::backend::{EntryStrides, Indices, Reals, Rows};
 
-include!(concat!(env!("OUT_DIR"), "/assembly_loops.rs"));
+include!(concat!(env!("OUT_DIR"), "/operator_loops.rs"));
+
+/// The polynomials of multilinear cells. An item is one monomial of one cell. Its bits, like a
+/// corner's, are the exponents.
+#[repr(C)]
+pub struct MapsFromVertices<'a> {
+    /// `[cell][corner]`
+    pub table: Indices<'a>,
+    pub n_corners: usize,
+    /// `[axis][vertex]`
+    pub vertices: Reals<'a>,
+    pub n_vertices: usize,
+    pub dim: usize,
+    /// `[cell][monomial][axis]`
+    pub coefficients: Reals<'a>,
+}
+
+impl MapsFromVertices<'_> {
+    fn at(&self, item: usize) {
+        let monomial = item % self.n_corners;
+        let first = item - monomial;
+        for axis in 0..self.dim {
+            let origin = self.vertices.get(axis * self.n_vertices + self.table.get(first));
+            let mut sum = if monomial == 0 { origin } else { 0.0 };
+            for corner in 1..monomial + 1 {
+                if corner & monomial == corner {
+                    let x =
+                        self.vertices.get(axis * self.n_vertices + self.table.get(first + corner));
+                    let lacking = monomial ^ corner;
+                    let is_odd = (lacking ^ (lacking >> 1) ^ (lacking >> 2)) & 1 == 1;
+                    sum += if is_odd { origin - x } else { x - origin };
+                }
+            }
+            self.coefficients.set(item * self.dim + axis, sum);
+        }
+    }
+}
 
 /// Writes a value at every `step`th entry from the first.
 #[repr(C)]
