@@ -104,6 +104,8 @@ pub struct Profile {
     pub clears_ahead: bool,
     /// Whether cells of degree one are faster with their vertices than with their polynomials.
     pub gathers_vertices: bool,
+    /// Whether a matrix of degree one multiplies faster than its cells do.
+    pub prefers_matrices: bool,
     /// Whether the host runs ahead of the kernels, so that each look at a result stalls the device.
     pub is_asynchronous: bool,
     /// Whether making a kernel takes a compiler's time.

@@ -55,16 +55,17 @@ impl SetEvery<'_> {
     }
 }
 
-/// An item is one component of one node, and adds up its row in the order of the cells.
+/// Adds up each entry in the order of its cells. An item is one of the lanes that share a node's row.
 #[repr(C)]
 pub struct AddCellMatrices<'a> {
     pub matrix: Rows<'a>,
     pub values: Reals<'a>,
     pub components: usize,
+    pub lanes: usize,
     /// `[cell][node]`
     pub table: Indices<'a>,
     pub nodes_per_cell: usize,
-    /// For each node its cells, and its places in the table.
+    /// For each node its cells, and its places in their table.
     pub cells: Rows<'a>,
     pub places: Indices<'a>,
     /// `[row's component][column's node][column's component][cell][row's node]`, for these cells.
@@ -74,11 +75,62 @@ pub struct AddCellMatrices<'a> {
 }
 
 impl AddCellMatrices<'_> {
-    fn at(&self, item: usize) {
+    /// `place` is the row's node among those of these cells, and `local` the column's in its cell.
+    fn add_block(&self, entry: usize, place: usize, local: usize) {
         let size = self.components;
-        let node = item / size;
-        let row = item % size;
+        let slice_length = self.n_cells * self.nodes_per_cell;
+        for row in 0..size {
+            for column in 0..size {
+                let slice = (row * self.nodes_per_cell + local) * size + column;
+                let value = self.cell_matrices.get(slice * slice_length + place);
+                self.values.add((entry * size + row) * size + column, value);
+            }
+        }
+    }
+
+    /// Walks through the ascending places of both nodes, for the cells that they share.
+    fn add_entry(&self, node: usize, entry: usize) {
+        let other = self.matrix.column(entry);
+        let mut next = self.cells.offsets.get(other);
+        let end = self.cells.offsets.get(other + 1);
         let per_cell = self.nodes_per_cell;
+        for own in self.cells.entries(node) {
+            let cell = self.cells.column(own);
+            if cell < self.first_cell || cell >= self.first_cell + self.n_cells {
+                continue;
+            }
+            let start = next;
+            for theirs in start..end {
+                let place = self.places.get(theirs);
+                if place >= (cell + 1) * per_cell {
+                    break;
+                } else if place < cell * per_cell {
+                    next = theirs + 1;
+                } else {
+                    let own_place = self.places.get(own) - self.first_cell * per_cell;
+                    self.add_block(entry, own_place, place - cell * per_cell);
+                }
+            }
+        }
+    }
+
+    /// One lane does better by cells, and sums in the same order.
+    fn add_row(&self, node: usize) {
+        let per_cell = self.nodes_per_cell;
+        for own in self.cells.entries(node) {
+            let cell = self.cells.column(own);
+            if cell >= self.first_cell && cell < self.first_cell + self.n_cells {
+                let place = self.places.get(own) - self.first_cell * per_cell;
+                for local in 0..per_cell {
+                    let entry = self.matrix.find(node, self.table.get(cell * per_cell + local));
+                    self.add_block(entry, place, local);
+                }
+            }
+        }
+    }
+
+    fn at(&self, item: usize) {
+        let node = item / self.lanes;
         let first = self.cells.offsets.get(node);
         let end = self.cells.offsets.get(node + 1);
         if first == end
@@ -87,20 +139,13 @@ impl AddCellMatrices<'_> {
         {
             return;
         }
-        for incidence in first..end {
-            let cell = self.cells.column(incidence);
-            if cell < self.first_cell || cell >= self.first_cell + self.n_cells {
-                continue;
-            }
-            let place = self.places.get(incidence) - self.first_cell * per_cell;
-            for local in 0..per_cell {
-                let entry = self.matrix.find(node, self.table.get(cell * per_cell + local));
-                for column in 0..size {
-                    let slice = (row * per_cell + local) * size + column;
-                    let value = self.cell_matrices.get(slice * self.n_cells * per_cell + place);
-                    self.values.add((entry * size + row) * size + column, value);
-                }
-            }
+        if self.lanes == 1 {
+            self.add_row(node);
+            return;
+        }
+        let lane = item % self.lanes;
+        for turn in 0..(self.matrix.length(node) + self.lanes - 1 - lane) / self.lanes {
+            self.add_entry(node, self.matrix.offsets.get(node) + turn * self.lanes + lane);
         }
     }
 }

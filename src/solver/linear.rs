@@ -204,7 +204,7 @@ impl Solver {
             design.is_slender = *self.is_slender.insert(is_slender.finish()?);
             Ok::<_, Error>((cycle.finish(), sizes, survey))
         })?;
-        design = design.revised(&sizes, survey.rows, cycle.as_ref().ok(), algebra)?;
+        design = design.revised(&sizes, survey.rows, &cycle, algebra)?;
         if design != hierarchy.design {
             algebra.queue.check_wanted()?;
             drop(cycle);

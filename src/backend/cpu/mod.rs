@@ -80,6 +80,7 @@ impl Device for Cpu {
             shares_cells: false,
             clears_ahead: false,
             gathers_vertices: false,
+            prefers_matrices: true,
             is_asynchronous: false,
             compiles_kernels: false,
             stops_midway: true,

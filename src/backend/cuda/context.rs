@@ -87,12 +87,14 @@ impl Context {
     /// The stream must be live. The memory is not initialised.
     pub unsafe fn allocate(&self, bytes: usize, stream: Handle<sys::CUstream_st>) -> Result<u64> {
         // SAFETY: the caller's promise.
-        self.call(|| unsafe {
+        let allocate = || unsafe {
             match self.pool {
                 Some(_) => driver::malloc_async(stream.0, bytes),
                 None => driver::malloc_sync(bytes),
             }
-        })
+        };
+        // The first failure empties the pool, whose free pieces may all have been too small.
+        self.call(allocate).or_else(|_| self.call(allocate))
     }
 
     /// # Safety

@@ -50,6 +50,7 @@ impl Gpu {
             shares_cells: true,
             clears_ahead: true,
             gathers_vertices: true,
+            prefers_matrices: false,
             is_asynchronous: true,
             compiles_kernels: true,
             stops_midway: false,

@@ -16,13 +16,8 @@ const CONTRAST: f64 = 30.0;
 /// A neighbour is near within this many times the square of the distance to the nearest. On
 /// stretched bricks, distance tells the direction to coarsen in where the matrix's entries do not.
 const REACH: f64 = 5.0;
-/// With several modes every neighbour counts in smoothing, and small aggregates would fill the
-/// coarse matrices.
-const REACH_WITH_MODES: f64 = 12.0;
-
-/// Random roots leave wide gaps, which a second search fills from nodes with this share of their
-/// neighbours still free.
-const SECOND_SHARE: f64 = 0.35;
+/// Enough for the nodes through a thin cell of degree three to form one aggregate.
+const SLENDER_REACH: f64 = 12.0;
 
 /// A row with this many times the mean number of entries, as of a node that a whole face is tied
 /// to, would couple all of their aggregates if it were smoothed.
@@ -71,7 +66,7 @@ impl Aggregates {
             contrast,
         };
         let reach = queue.zeros(n_nodes, ElementType::F64)?;
-        let factor = if problem.nodes.n_modes() == 1 { REACH } else { REACH_WITH_MODES };
+        let factor = if is_slender { SLENDER_REACH } else { REACH };
         queue.for_each(n_nodes, &FindReach { graph, factor, reach: reach.reals() })?;
         let flag = FlagEntries {
             reach: reach.reals(),
@@ -80,31 +75,29 @@ impl Aggregates {
             graph,
         };
         queue.for_each(n_nodes, &flag)?;
-        let roots = find_roots(queue, graph, n_nodes, &[0.0])?;
+        let roots = find_roots(queue, graph, n_nodes)?;
         Ok(Self { of_nodes: numbered(queue, problem, &roots)?, flags })
     }
 }
 
 /// One more than the root of each node's aggregate, or zero.
-fn find_roots(queue: &Queue, graph: Neighbours, n_nodes: usize, shares: &[f64]) -> Result<Buffer> {
+fn find_roots(queue: &Queue, graph: Neighbours, n_nodes: usize) -> Result<Buffer> {
     let per_node = || queue.zeros(n_nodes, ElementType::U32);
     let (roots, states, least) = (per_node()?, per_node()?, per_node()?);
     let search =
         Search { graph, roots: roots.indices(), states: states.indices(), least: least.indices() };
-    for &free_share in shares {
-        queue.for_each(n_nodes, &StartSearch { search, free_share })?;
-        let last_open_round = queue.zeros(1, ElementType::U32)?;
-        for round in 1.. {
-            queue.check_wanted()?;
-            queue.for_each(n_nodes, &SpreadStates { search })?;
-            let decide = DecideRoots { search, last_open_round: last_open_round.indices(), round };
-            queue.for_each(n_nodes, &decide)?;
-            if queue.download::<u32>(&last_open_round)? != [round as u32] {
-                break;
-            }
+    queue.for_each(n_nodes, &StartSearch { search })?;
+    let last_open_round = queue.zeros(1, ElementType::U32)?;
+    for round in 1.. {
+        queue.check_wanted()?;
+        queue.for_each(n_nodes, &SpreadStates { search })?;
+        let decide = DecideRoots { search, last_open_round: last_open_round.indices(), round };
+        queue.for_each(n_nodes, &decide)?;
+        if queue.download::<u32>(&last_open_round)? != [round as u32] {
+            break;
         }
-        queue.for_each(n_nodes, &ClaimNeighbours { search })?;
     }
+    queue.for_each(n_nodes, &ClaimNeighbours { search })?;
     for _ in 0..2 {
         let before = &states;
         queue.copy(&roots, before)?;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::cycle::Cycle;
 use crate::backend::{Buffer, ElementType, MapArgs};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::form::TestedTerms;
 use crate::operator::{Coefficient, Coefficients, Integrand, Setup};
 use crate::solver::row_sizes::Extent;
@@ -53,12 +53,12 @@ impl Design {
         has_point_data: false,
     };
 
-    /// `diagonal` is the operator's, and `cycle` was built to this design, if it could be.
+    /// `diagonal` is the operator's, and `cycle` is what came of this design.
     pub fn revised(
         self,
         diagonal: &Buffer,
         rows: Option<Extent>,
-        cycle: Option<&Cycle>,
+        cycle: &Result<Cycle>,
         algebra: &Algebra,
     ) -> Result<Self> {
         let is_wide = |rows: Extent| {
@@ -70,12 +70,13 @@ impl Design {
             self.precision
         };
         let keeps_rule = self.keeps_rule
-            || match cycle.and_then(|cycle| cycle.levels.first()) {
-                Some(finest) => {
+            || match cycle.as_ref().map(|cycle| cycle.levels.first()) {
+                Ok(Some(finest)) => {
                     let inputs = [diagonal, &finest.weights];
                     algebra.run_now(&MISS, MapArgs::new(&inputs, &[]))?[0] > MOST_MISS
                 }
-                None => cycle.is_none(),
+                Ok(None) => false,
+                Err(error) => matches!(error, Error::Invalid(_)),
             };
         Ok(Self { precision, keeps_rule, ..self })
     }

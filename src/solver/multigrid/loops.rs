@@ -135,6 +135,21 @@ impl FindDiagonal<'_> {
     }
 }
 
+/// From `[node][component]` to a vector's layout. An item is an entry of the first.
+#[repr(C)]
+pub struct PlaceEntries<'a> {
+    pub from: Reals<'a>,
+    pub to: Reals<'a>,
+    pub strides: EntryStrides,
+    pub size: usize,
+}
+
+impl PlaceEntries<'_> {
+    fn at(&self, item: usize) {
+        self.to.set(self.strides.entry(item / self.size, item % self.size), self.from.get(item));
+    }
+}
+
 /// A free body that fills one aggregate leaves rows of nothing but rounding errors. An item is one
 /// mode of one aggregate.
 #[repr(C)]
@@ -247,8 +262,8 @@ impl FlagEntries<'_> {
     }
 }
 
-/// A search for roots among the nodes with no aggregate, such that no two are within two steps. It
-/// finds what taking them one by one in the order of their priorities would.
+/// A search for roots such that no two are within two steps. It finds what
+/// taking them one by one in the order of their priorities would.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Search<'a> {
@@ -275,8 +290,6 @@ impl Search<'_> {
 #[repr(C)]
 pub struct StartSearch<'a> {
     pub search: Search<'a>,
-    /// The share of a root's neighbours that must have no aggregate yet.
-    pub free_share: f64,
 }
 
 impl StartSearch<'_> {
@@ -284,20 +297,11 @@ impl StartSearch<'_> {
         let search = self.search;
         search.least.set(node, NO_ROOT);
         search.states.set(node, NO_ROOT);
-        if search.roots.get(node) > 0 {
-            return;
-        }
-        let mut all = 0.0;
-        let mut free = 0.0;
         for entry in search.graph.rows.entries(node) {
             if search.graph.is_mutual(entry) {
-                all += 1.0;
-                free +=
-                    if search.roots.get(search.graph.rows.column(entry)) == 0 { 1.0 } else { 0.0 };
+                search.states.set(node, priority(node));
+                break;
             }
-        }
-        if free > 0.0 && free >= self.free_share * all {
-            search.states.set(node, priority(node));
         }
     }
 }
@@ -310,7 +314,7 @@ pub struct SpreadStates<'a> {
 impl SpreadStates<'_> {
     fn at(&self, node: usize) {
         let search = self.search;
-        if search.roots.get(node) == 0 && search.least.get(node) != ROOT {
+        if search.least.get(node) != ROOT {
             search.least.set(node, search.least_around(node, search.states));
         }
     }
@@ -343,7 +347,7 @@ impl DecideRoots<'_> {
     }
 }
 
-/// Each root takes its neighbours that have no aggregate.
+/// Each root takes its neighbours.
 #[repr(C)]
 pub struct ClaimNeighbours<'a> {
     pub search: Search<'a>,
@@ -357,9 +361,8 @@ impl ClaimNeighbours<'_> {
         }
         search.roots.set(node, node + 1);
         for entry in search.graph.rows.entries(node) {
-            let other = search.graph.rows.column(entry);
-            if search.graph.is_mutual(entry) && search.roots.get(other) == 0 {
-                search.roots.set(other, node + 1);
+            if search.graph.is_mutual(entry) {
+                search.roots.set(search.graph.rows.column(entry), node + 1);
             }
         }
     }

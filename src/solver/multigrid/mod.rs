@@ -20,6 +20,7 @@ use self::cycle::{Assembled, Level, Transfer, Unknowns};
 use self::degrees::{Degree, KeptOperator};
 pub use self::design::{Design, is_slender};
 use self::direct::Elimination;
+use self::loops::PlaceEntries;
 pub use self::smoothing::Smoothing;
 use super::aside::Aside;
 use crate::backend::{BlockMatrix, Buffer, ElementType, LoopSource, MapArgs};
@@ -61,7 +62,6 @@ const DRIFT: Recipe = Recipe {
 pub fn expected() -> Vec<Expected> {
     let own = [
         Expected::Recipe(&INVERT, "c>c"),
-        Expected::Recipe(&INVERT, "d>c"),
         Expected::Recipe(&DRIFT, "dd"),
         Expected::Combination(">s"),
     ];
@@ -201,14 +201,16 @@ impl Hierarchy {
             };
             let mut parts = Vec::new();
             loop {
-                let smoother = level(degree.clone());
+                let has_matrix =
+                    degree.setup.element.degree() == 1 && algebra.queue.profile().prefers_matrices;
+                let smoother = (!has_matrix).then(|| level(degree.clone()));
                 let Some(coarse) = self.degree_below(parts.len())? else {
                     return self.finish(smoother, parts, definition, smoothing, algebra);
                 };
                 let (fine, lower) = (std::mem::replace(&mut degree, coarse.clone()), coarse);
                 let transfer =
                     Aside::start(scope, move || fine.interpolate_from(&lower, precision));
-                parts.push((smoother, transfer));
+                parts.push((smoother.expect("its degree is above one"), transfer));
             }
         })
     }
@@ -229,10 +231,10 @@ impl Hierarchy {
         Ok(Some(self.degrees[depth + 1].clone()))
     }
 
-    /// `last` is the level of the degree to assemble, and `higher` has the others with their transfers.
+    /// `last` is any level of the degree to assemble, and `higher` has the others with their transfers.
     fn finish(
         &mut self,
-        last: Aside<Level>,
+        last: Option<Aside<Level>>,
         higher: Vec<(Aside<Level>, Aside<()>)>,
         definition: &Definition,
         smoothing: Smoothing,
@@ -281,27 +283,27 @@ impl Hierarchy {
         problem
     }
 
-    /// The levels from the assembled degree down. That one is smoothed without its matrix.
+    /// The levels from the assembled degree down. `first` smooths that one without its matrix.
     fn below(
         &mut self,
         mut problem: Algebraic,
-        first: Aside<Level>,
+        mut first: Option<Aside<Level>>,
         algebra: &Algebra,
     ) -> Result<Cycle> {
         let (precision, queue) = (self.design.precision, &algebra.queue);
         let (most_unknowns, most_flops) =
             if self.design.is_slender { MOST_SLENDER_DIRECT } else { MOST_DIRECT };
-        let mut first = Some(first);
         let mut cycle = Cycle::default();
         loop {
             let (depth, layout) = (cycle.levels.len(), problem.nodes.layout);
+            let setup = (depth == 0).then(|| self.assembled_setup());
+            let unknowns = || Unknowns::new(layout, setup.clone(), precision, algebra);
             let is_kept = self.keeps_aggregates(depth, &problem, algebra)?;
             if !is_kept
                 && problem.n_unknowns <= most_unknowns
                 && let Some(elimination) = Elimination::within(queue, &problem, most_flops)?
             {
-                let setup = (depth == 0).then(|| self.assembled_setup());
-                let unknowns = Unknowns::new(layout, setup, precision, algebra)?;
+                let unknowns = unknowns()?;
                 cycle.direct =
                     Some((elimination.factorise(&problem, precision, algebra)?, unknowns));
                 return Ok(cycle);
@@ -314,7 +316,7 @@ impl Hierarchy {
             }
             cycle.levels.push(match first.take() {
                 Some(level) => level.finish()?,
-                None => assembled_level(&problem, precision, algebra)?,
+                None => assembled_level(&problem, unknowns()?, precision, algebra)?,
             });
             let Some(Kept { aggregation, .. }) = self.aggregations.get(depth) else {
                 return Ok(cycle);
@@ -352,12 +354,20 @@ impl Hierarchy {
 
 fn assembled_level(
     problem: &Algebraic,
+    unknowns: Unknowns,
     precision: ElementType,
     algebra: &Algebra,
 ) -> Result<Level> {
     let layout = problem.nodes.layout;
     let weights = algebra.queue.zeros(layout.n_entries(), precision)?;
-    inverse_diagonal(&problem.diagonal, &weights, algebra)?;
+    let place = PlaceEntries {
+        from: problem.diagonal.reals(),
+        to: weights.reals(),
+        strides: layout.strides(),
+        size: layout.components,
+    };
+    algebra.queue.for_each(weights.length(), &place)?;
+    inverse_diagonal(&weights, &weights, algebra)?;
     let operator = Assembled { matrix: converted(&problem.matrix, precision, algebra)?, layout };
-    Level::new(operator, Unknowns::new(layout, None, precision, algebra)?, weights, algebra)
+    Level::new(operator, unknowns, weights, algebra)
 }

@@ -2,8 +2,8 @@
 
 /// Where a solve is slow the smoother misses a wide band of errors, as on stretched cells. It then
 /// gets this degree, and reaches down to this share of the largest eigenvalue.
-const STRONG_DEGREE: usize = 7;
-const STRONG_LOWER_BOUND: f64 = 0.01;
+const STRONG_DEGREE: usize = 10;
+const STRONG_LOWER_BOUND: f64 = 0.002;
 
 #[derive(Clone, Copy, Default)]
 pub struct Smoothing {
