@@ -21,6 +21,7 @@ static SETUPS: LazyLock<[Arc<Setup>; 2]> = LazyLock::new(|| {
             sharing: Sharing::Known,
             materials: Vec::new(),
             is_connected: true,
+            mesh: None,
         };
         let options = SetupOptions {
             components,

@@ -14,7 +14,7 @@ use crate::error::{Result, invalid, require};
 use crate::mesh::parallel::{self, timed};
 use crate::mesh::{CellMaps, Mesh, Numbering};
 use crate::space::dirichlet::{self, CompiledDirichlet, Held};
-use crate::space::{ConstraintRows, ContinuousNodes, Dirichlet, Identity, lowered};
+use crate::space::{ConstraintRows, ContinuousNodes, Dirichlet, lowered};
 
 /// Where a set-up came from, for the calls that name its groups or move its nodes.
 pub struct Origin {
@@ -166,15 +166,11 @@ impl Setup {
             sharing,
             materials: materials(mesh),
             is_connected: mesh.is_connected(),
+            mesh: Some(mesh.clone()),
         };
         let options = SetupOptions { cell_names: mesh.cell_names().clone(), ..options };
         let mut setup = Self::new(queue, cells, &rows, options)?;
         setup.origin = Some(origin);
-        if is_lowered {
-            // Lowering moves the corners that hang, but the mesh is still this one.
-            let space = Arc::get_mut(&mut setup.space).expect("the space is new");
-            space.identity = Identity::new(mesh.maps());
-        }
         Ok(setup)
     }
 

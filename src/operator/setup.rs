@@ -9,7 +9,7 @@ use super::Coefficients;
 use super::domain::{Coverage, Domain};
 use super::geometry::CellGeometry;
 use super::on_mesh::Origin;
-use crate::backend::{MAX_ACROSS_VALUES, Mapping, Queue, Reservation, VectorLayout};
+use crate::backend::{Charged, MAX_ACROSS_VALUES, Mapping, Queue, Reservation, VectorLayout};
 use crate::element::{Element, Quadrature};
 use crate::error::{Error, Result, require};
 use crate::form::Vocabulary;
@@ -76,6 +76,8 @@ pub struct Cells {
     pub materials: Vec<u32>,
     /// They are known to form one body.
     pub is_connected: bool,
+    /// The mesh that they are, even if their degree has been lowered.
+    pub mesh: Option<Arc<Charged<Mesh>>>,
 }
 
 /// The counts that decide a set-up's memory, known before anything is built.
@@ -181,7 +183,7 @@ impl Setup {
         rows: &ConstraintRows,
         options: SetupOptions,
     ) -> Result<Self> {
-        let Cells { maps, numbering, sharing, materials, is_connected } = cells;
+        let Cells { maps, numbering, sharing, materials, is_connected, mesh } = cells;
         let layout = options.layout(numbering.n_nodes);
         let SetupOptions { element, rule, components, assembly, mapping, .. } = options;
         let (reference, n_cells) = (element.reference(), maps.n_cells());
@@ -222,7 +224,7 @@ impl Setup {
         if sharing == Sharing::Checked {
             numbering.check_against(&maps, &element)?;
         }
-        let identity = timed("identity", || Identity::new(&maps));
+        let identity = timed("identity", || Identity::new(mesh, &maps));
         drop(maps);
         let items = Arc::new(timed("table", || {
             Items::new(queue, schedule, numbering, sharing != Sharing::Known)

@@ -27,6 +27,7 @@ fn check_energy(device: &Arc<dyn Device>) -> Result<()> {
         sharing: Sharing::Known,
         materials: Vec::new(),
         is_connected: true,
+        mesh: None,
     };
     let options = SetupOptions::new(Element::lobatto(cube.reference(), 2), Quadrature::gauss(4));
     let setup = Arc::new(Setup::new(&queue, cells, &ConstraintRows::default(), options)?);

@@ -265,6 +265,7 @@ pub fn create(
                 sharing: Sharing::Known,
                 materials: Vec::new(),
                 is_connected: true,
+                mesh: None,
             }
         }
         MeshKind::MeshId(id) => {
@@ -283,6 +284,7 @@ pub fn create(
             sharing: if cells.periodic { Sharing::Periodic } else { Sharing::Checked },
             materials: arrays.on_host("materials", &cells.materials)?,
             is_connected: false,
+            mesh: None,
         },
     };
     Ok(Arc::new(Setup::new(arrays.queue, cells, &rows, options)?))

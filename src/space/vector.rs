@@ -7,20 +7,39 @@ use foldhash::quality::FixedState;
 use rayon::prelude::*;
 
 use super::{Array, Space};
+use crate::backend::Charged;
 use crate::element::MAX_CORNERS;
 use crate::error::{Result, require};
-use crate::mesh::{CellMaps, parallel};
+use crate::mesh::{CellMaps, Mesh, parallel};
 
 /// Digests by which spaces are compared, whichever set-ups they were made for.
 pub(crate) struct Identity {
-    /// Of the cells' corners when the space was made.
-    corners: u64,
+    corners: Arc<CornerDigest>,
     /// Of the cells' nodes, found when two spaces first meet.
     numbering: OnceLock<u64>,
 }
 
-impl Identity {
-    pub fn new(maps: &CellMaps) -> Self {
+/// Of the cells' corners when the space was made.
+enum CornerDigest {
+    Known(u64),
+    /// Found when it is first compared with that of another mesh.
+    OfMesh(Arc<Charged<Mesh>>, OnceLock<u64>),
+}
+
+impl CornerDigest {
+    fn get(&self) -> u64 {
+        match self {
+            Self::Known(digest) => *digest,
+            Self::OfMesh(mesh, digest) => cached(digest, || Self::of(mesh.maps())),
+        }
+    }
+
+    fn matches(&self, other: &Self) -> bool {
+        matches!((self, other), (Self::OfMesh(a, _), Self::OfMesh(b, _)) if Arc::ptr_eq(a, b))
+            || self.get() == other.get()
+    }
+
+    fn of(maps: &CellMaps) -> u64 {
         let (dim, corner_nodes) = (maps.dim(), maps.element().corner_nodes());
         let digest = |cell: usize| {
             let mut bits = [0; 3 * MAX_CORNERS];
@@ -34,26 +53,39 @@ impl Identity {
             }
             FixedState::default().hash_one((cell, bits))
         };
-        let corners = parallel::indices(maps.n_cells()).map(digest).reduce(|| 0, u64::wrapping_add);
-        Self { corners, numbering: OnceLock::new() }
+        parallel::indices(maps.n_cells()).map(digest).reduce(|| 0, u64::wrapping_add)
+    }
+}
+
+/// Holds no lock during `find`, whose parallel loop may take up another caller's work.
+fn cached(digest: &OnceLock<u64>, find: impl FnOnce() -> u64) -> u64 {
+    let found = digest.get().copied().unwrap_or_else(find);
+    *digest.get_or_init(|| found)
+}
+
+impl Identity {
+    /// `maps` count only for cells that come from no mesh.
+    pub fn new(mesh: Option<Arc<Charged<Mesh>>>, maps: &CellMaps) -> Self {
+        let corners = match mesh {
+            Some(mesh) => CornerDigest::OfMesh(mesh, OnceLock::new()),
+            None => CornerDigest::Known(CornerDigest::of(maps)),
+        };
+        Self { corners: corners.into(), numbering: OnceLock::new() }
     }
 
     pub fn on_same_mesh(&self) -> Self {
-        Self { corners: self.corners, numbering: OnceLock::new() }
+        Self { corners: self.corners.clone(), numbering: OnceLock::new() }
     }
 }
 
 impl Space {
     /// The same in any order of the cells.
     fn numbering_digest(&self) -> u64 {
-        if let Some(&digest) = self.identity.numbering.get() {
-            return digest;
-        }
-        let numbering = self.numbering();
-        let cells = numbering.table.par_chunks(numbering.nodes_per_cell);
-        let digests = cells.map(|nodes| FixedState::default().hash_one(nodes));
-        let digest = digests.reduce(|| 0, u64::wrapping_add);
-        *self.identity.numbering.get_or_init(|| digest)
+        cached(&self.identity.numbering, || {
+            let numbering = self.numbering();
+            let cells = numbering.table.par_chunks(numbering.nodes_per_cell);
+            cells.map(|nodes| FixedState::default().hash_one(nodes)).reduce(|| 0, u64::wrapping_add)
+        })
     }
 
     /// Whether each of `length` numbers means the same in both. The nodes may have moved, and the
@@ -70,7 +102,7 @@ impl Space {
     }
 
     pub fn is_on_mesh_of(&self, other: &Self) -> bool {
-        self.n_cells() == other.n_cells() && self.identity.corners == other.identity.corners
+        self.n_cells() == other.n_cells() && self.identity.corners.matches(&other.identity.corners)
     }
 
     fn describe(&self) -> String {

@@ -84,3 +84,23 @@ fn no_curved_cell_passes_that_is_inverted_at_a_point_of_its_rule() {
     }
     assert!((200..550).contains(&n_valid), "{n_valid} are valid");
 }
+
+#[test]
+fn the_quick_bounds_on_a_straight_cell_hold() {
+    let mut random = fastrand::Rng::with_seed(4);
+    let cube = BoxMesh::unit(vec![1; 3]).maps().unwrap();
+    let points = Quadrature::lobatto(5).points;
+    for case in 0..2000 {
+        let size = random.f64().powi(2);
+        let mut nodes: Vec<_> =
+            cube.nodes().iter().map(|x| x + size * (random.f64() - 0.5)).collect();
+        let shear = 2.0 * random.f64();
+        nodes
+            .chunks_mut(3)
+            .for_each(|x| x[case % 3] = 5.0 * x[case % 3] + shear * x[(case + 1) % 3]);
+        let [least, most] = cube.reference().determinant_range(&nodes);
+        let found =
+            least_determinants(&CellMaps::new(cube.element().clone(), nodes).unwrap(), &points)[0];
+        assert!(least <= found + 1e-12 && found <= most + 1e-12, "case {case}");
+    }
+}

@@ -4,39 +4,11 @@
 //! brings that bound as near to the true minimum as is wanted.
 
 use super::{corner_node, cube};
-use crate::element::{Matrix, Point, cross, difference, dot, padded, point::axis};
+use crate::element::Matrix;
 
 const MAX_HALVINGS: usize = 400;
 /// A bound this near to a value that the polynomial takes is good enough.
 const SLACK: f64 = 0.01;
-
-/// For a straight cell det J is a weighted mean of the determinants of one edge along each
-/// direction.
-pub(super) fn determinant_range<const DIM: usize>(corners: &[f64]) -> [f64; 2] {
-    let corners = &corners[..DIM << DIM];
-    let corner = |k: usize| padded(&corners[k * DIM..][..DIM]);
-    // Fewer dimensions are padded with unit edges.
-    let edge = |d: usize, k: usize| -> Point {
-        let from = (k >> d << (d + 1) | k & ((1 << d) - 1)) & ((1 << DIM) - 1);
-        if d < DIM { difference(corner(from | 1 << d), corner(from)) } else { axis(d) }
-    };
-    let edges = |d: usize| [edge(d, 0), edge(d, 1), edge(d, 2), edge(d, 3)];
-    let (first, second, third) = (edges(0), edges(1), edges(2));
-    // The sums stand for the largest, since they keep a NaN.
-    let mut least = [f64::INFINITY; 4];
-    let mut sums = [0.0; 4];
-    for a in first {
-        for b in second {
-            let normal = cross(a, b);
-            for k in 0..4 {
-                let determinant = dot(third[k], normal);
-                least[k] = if determinant < least[k] { determinant } else { least[k] };
-                sums[k] += determinant.abs();
-            }
-        }
-    }
-    [least.into_iter().fold(f64::INFINITY, f64::min), sums.into_iter().sum()]
-}
 
 /// A polynomial on a part of the cell.
 struct Fragment {

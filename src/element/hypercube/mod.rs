@@ -4,6 +4,7 @@
 //! fastest. A side's number is twice its direction, plus one at the high end.
 
 mod bernstein;
+mod straight;
 
 use std::sync::LazyLock;
 
@@ -217,9 +218,11 @@ impl CellShape for Hypercube {
 
     fn determinant_range(&self, corners: &[f64]) -> [f64; 2] {
         match self.0 {
-            1 => bernstein::determinant_range::<1>(corners),
-            2 => bernstein::determinant_range::<2>(corners),
-            _ => bernstein::determinant_range::<3>(corners),
+            1 => straight::determinant_range::<1>(corners),
+            2 => straight::determinant_range::<2>(corners),
+            _ => (corners.as_chunks().0.first_chunk())
+                .and_then(straight::range_near_parallelepiped)
+                .unwrap_or_else(|| straight::determinant_range::<3>(corners)),
         }
     }
 }
