@@ -13,10 +13,10 @@ const USUAL_BYTES: usize = 8;
 const BYTES_PER_TASK: usize = 1 << 15;
 const TASKS_AT_ONCE: usize = 256;
 
-pub(super) trait Number: FromStr + Copy + Default + Send + Sync {}
+pub(super) trait ListedNumber: FromStr + Copy + Default + Send + Sync {}
 
-impl Number for f64 {}
-impl Number for u64 {}
+impl ListedNumber for f64 {}
+impl ListedNumber for u64 {}
 
 #[derive(Clone)]
 pub(super) struct Scanner<'a> {
@@ -126,7 +126,7 @@ impl<'a> Scanner<'a> {
         parse(word, what).map_err(|error| self.locate(error))
     }
 
-    pub fn numbers<T: Number>(&mut self, count: usize, what: &str) -> Result<Vec<T>> {
+    pub fn numbers<T: ListedNumber>(&mut self, count: usize, what: &str) -> Result<Vec<T>> {
         match self.plain_numbers(count) {
             Some(numbers) => Ok(numbers),
             None => (0..count).map(|_| self.number(what)).collect(),
@@ -134,7 +134,7 @@ impl<'a> Scanner<'a> {
     }
 
     /// Reads `count` numbers on all cores, or nothing if anything else comes among them.
-    pub fn plain_numbers<T: Number>(&mut self, count: usize) -> Option<Vec<T>> {
+    pub fn plain_numbers<T: ListedNumber>(&mut self, count: usize) -> Option<Vec<T>> {
         let (mut lists, mut at, mut n_left) = (Vec::new(), self.at, count);
         while n_left > 0 {
             let pieces = pieces(&self.bytes[at..], n_left.saturating_mul(USUAL_BYTES));
@@ -190,7 +190,7 @@ fn pieces(mut text: &[u8], mut length: usize) -> Vec<&[u8]> {
 }
 
 /// The numbers that a text begins with, and whether it has nothing else.
-fn leading_numbers<T: Number>(text: &[u8]) -> (Vec<T>, bool) {
+fn leading_numbers<T: ListedNumber>(text: &[u8]) -> (Vec<T>, bool) {
     let mut numbers = Vec::new();
     let add = |word| str::from_utf8(word).ok()?.parse().ok().map(|number| numbers.push(number));
     let is_whole = words(text).try_for_each(add).is_some();

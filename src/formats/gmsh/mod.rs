@@ -14,7 +14,7 @@ use rayon::prelude::*;
 use self::node_tags::NodeTags;
 use self::partitions::Partitions;
 use super::draft::{Draft, GROUP_BYTES, Group, unsupported};
-use super::scanner::{Number, Scanner, text};
+use super::scanner::{ListedNumber, Scanner, text};
 use crate::error::{Error, Result, quoted};
 use crate::mesh::parallel::GRAIN;
 
@@ -237,7 +237,7 @@ impl GmshReader<'_, '_> {
 
     /// Numbers that take `bytes` each in a binary file, read on all cores. Gives `None` for
     /// anything unusual, which must then be read number by number.
-    fn plain_numbers<T: Number>(
+    fn plain_numbers<T: ListedNumber>(
         &mut self,
         count: usize,
         bytes: usize,
