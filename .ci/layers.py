@@ -57,13 +57,22 @@ def code_of(path: Path) -> str:
     return re.sub(r"//.*", "", path.read_text())
 
 
+def first_names(group: str) -> Iterator[str]:
+    """What each path in a `use` group starts with, given the text after its opening brace."""
+    depth = 0
+    for path, sign in re.findall(r"([^{},]*)([{},])", group):
+        if depth == 0:
+            yield from re.findall(r"^\s*([a-z_]+)", path)
+        depth += (sign == "{") - (sign == "}")
+
+
 def named_modules(path: Path, nesting: int) -> Iterator[str]:
     """Those of the crate's top level, for a file whose module lies `nesting` below that."""
     code = code_of(path)
     root = rf"\b(?:crate::|(?:super::){{{nesting}}})"
     yield from re.findall(root + r"([a-z_]+)", code)
     for group in re.findall(root + r"\{([^;]*);", code):
-        yield from re.findall(r"(?:^|,)\s*([a-z_]+)::", group)
+        yield from first_names(group)
 
 
 def upward_imports(source: Path) -> Iterator[str]:
