@@ -26,7 +26,7 @@ def text(expression: Expression | None) -> str:
     if is_array(expression):
         return text(as_numpy(expression).tolist())
     if isinstance(expression, list | tuple):
-        return f"[{', '.join(map(text, expression))}]"
+        return f"[{', '.join(map(_entry, expression))}]"
     if not isinstance(expression, Real):
         kind = type(expression).__name__
         raise TypeError(
@@ -37,6 +37,11 @@ def text(expression: Expression | None) -> str:
             f"a number in an expression is {expression}; it must be finite"
         )
     return repr(float(expression))
+
+
+def _entry(item: Expression) -> str:
+    """Form feeds around a text make the server count a message's column within it."""
+    return f"\f{item}\f" if isinstance(item, str) else text(item)
 
 
 def group_names(groups: Groups | None) -> list[str]:

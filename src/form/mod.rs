@@ -9,6 +9,7 @@ mod formula;
 mod functions;
 mod graph;
 mod linear;
+mod location;
 mod metrics;
 mod nonlinear;
 mod operation;

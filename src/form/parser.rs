@@ -10,12 +10,13 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::location::located;
 use super::tokens::{Token, tokenize};
 use super::{
     Graph, Leaf, Linearity, MAX_DEPTH, MAX_EXPRESSION_BYTES, MAX_EXTENT, Node, Tensor, Vocabulary,
     functions,
 };
-use crate::error::{Error, Reason, Result, invalid, quoted, require};
+use crate::error::{Error, Result, invalid, quoted, require};
 
 /// The names that expressions may use.
 #[derive(Clone)]
@@ -148,17 +149,6 @@ impl<'g> Scope<'g> {
         };
         value.shaped(field, shapes)
     }
-}
-
-fn located(text: &str, offset: usize, complaint: &str) -> Error {
-    let column = text[..offset].chars().count() + 1;
-    let place = match &text[offset..] {
-        "" => "the end".to_owned(),
-        rest => quoted(rest),
-    };
-    invalid!("at column {column}, {place}: {complaint}")
-        .because(Reason::BadExpression)
-        .with_fact("column", column)
 }
 
 struct Parser<'g, 't> {
@@ -331,9 +321,10 @@ impl<'t> Parser<'_, 't> {
     }
 
     fn expect(&mut self, sign: &str) -> Result<()> {
-        match self.accept(sign) {
-            true => Ok(()),
-            false => Err(self.error(self.tokens[self.next].0, &format!("expected {sign}"))),
+        if self.accept(sign) {
+            Ok(())
+        } else {
+            Err(self.error(self.tokens[self.next].0, &format!("expected {sign}")))
         }
     }
 
@@ -424,6 +415,12 @@ mod tests {
             ("div(grad(u))", "cannot be differentiated"),
             ("u × 2", "column 3, \"× 2\": this is no number"),
             ("u * (0 < x < 1)", "column 12, \"< 1)\": comparisons do not chain"),
+            (
+                "u * [[1, 0], [\x0cmax(x, y)\x0c, \x0c1 + qq\x0c]]",
+                "column 5 of entry [1][1], \"qq\":",
+            ),
+            ("u * [\x0c1 +\x0c, 0]", "column 4 of entry [0], the end:"),
+            ("u * [\x0c1\x0c, qq]", "column 9, \"qq]\":"),
             ("2 u", "column 3, \"u\": expected a sign"),
             ("sine(x) * u", "unknown function; there are abs, sqrt"),
         ];
