@@ -1,5 +1,6 @@
 //! The one error type of the server side. It is data; `service` turns it into a gRPC status.
 
+use std::borrow::Borrow;
 use std::fmt::{self, Display};
 
 /// What went wrong, classed by what the caller can do about it.
@@ -193,6 +194,16 @@ pub(crate) fn quoted(text: &str) -> String {
     format!("{:?}", text.chars().take(32).collect::<String>())
 }
 
+/// Such as "a, b and c".
+pub(crate) fn listed(items: &[impl Borrow<str>]) -> String {
+    match items {
+        [most @ .., last] if !most.is_empty() => {
+            format!("{} and {}", most.join(", "), last.borrow())
+        }
+        _ => items.concat(),
+    }
+}
+
 /// Refuses a count outside its range.
 pub(crate) fn require_in(
     field: &str,
@@ -233,4 +244,15 @@ pub(crate) fn require_finite(field: &str, values: &[f64]) -> Result<()> {
         .because(Reason::NotFinite)
         .with_fact("entry", entry)
         .with_fact("value", value))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::listed;
+
+    #[test]
+    fn a_list_has_one_and() {
+        let lists = [0, 1, 2, 3].map(|length| listed(&["a", "b", "c"][..length]));
+        assert_eq!(lists, ["", "a", "a and b", "a, b and c"]);
+    }
 }

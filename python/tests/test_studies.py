@@ -117,6 +117,24 @@ def test_mistakes_name_their_keys(session):
         session.solve(mesh=mesh, solver=hurried, **KEYS)
 
 
+def test_the_field_is_the_key_at_fault(session):
+    mesh = session.mesh(BOX)
+    mistakes = {
+        "solver.method": {"solver": {"method": "foo"}},
+        "boundary[0].on": {"boundary": [{"on": "nowhere", "dirichlet": 0}]},
+    }
+    for field, keys in mistakes.items():
+        with pytest.raises(sumfac.InvalidArgumentError) as refusal:
+            session.solve(mesh=mesh, **(KEYS | keys))
+        assert refusal.value.field == field
+
+
+def test_a_column_counts_in_the_entry_of_a_list(session):
+    space = session.setup(BOX, 1)
+    with pytest.raises(ValueError, match=r'column 5 of entry \[1\]\[1\], "qq":'):
+        space.helmholtz(diffusion=[[1, 0], [0, "1 + qq"]])
+
+
 def test_operators_and_loads_know_constants_that_differ_by_material(session):
     result = session.solve(
         mesh=DATA / "meshes/lblock_save_all_hex8_v41_ascii.msh",

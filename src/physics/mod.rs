@@ -11,7 +11,7 @@ mod table;
 pub use self::material::{Constant, Limit, Rank, Values};
 pub use self::point::MaterialPoint;
 pub use self::table::Table;
-use crate::error::{Result, invalid, quoted};
+use crate::error::{Result, invalid, listed, quoted};
 use crate::form::{Scope, Tensor, Terms};
 
 /// Every physics. A new one needs its file and its entry here.
@@ -40,7 +40,7 @@ pub struct Physics {
 impl Physics {
     pub fn of_kind(kind: &str) -> Result<&'static Self> {
         ALL.into_iter().find(|physics| physics.kind == kind).ok_or_else(|| {
-            let choices = ALL.map(|physics| quoted(physics.kind)).join(" and ");
+            let choices = listed(&ALL.map(|physics| quoted(physics.kind)));
             invalid!("the kind is {}; the choices are {choices}", quoted(kind))
         })
     }

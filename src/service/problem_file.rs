@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
 
 use super::proto;
 use super::repeated::each;
@@ -224,6 +224,13 @@ fn solver(table: SolverTable) -> Result<proto::SolverSettings> {
 }
 
 impl ProblemFile {
+    fn read<'a>(document: impl Deserializer<'a>) -> Result<Self> {
+        serde_path_to_error::deserialize(document).map_err(|error| {
+            let path = error.path().iter().next().map(|_| error.path().to_string());
+            invalid!("{}", error.inner()).with_path(path)
+        })
+    }
+
     fn messages(self) -> Result<proto::Problem> {
         let model = proto::Model {
             mesh: String::new(),
@@ -253,13 +260,13 @@ impl ProblemFile {
 impl proto::Problem {
     /// Reads the text of a problem file.
     pub fn from_toml(text: &str) -> Result<Self> {
-        let file = toml::from_str::<ProblemFile>(text.trim_start_matches('\u{feff}'));
-        file.map_err(|error| invalid!("{error}"))?.messages()
+        let document = toml::Deserializer::parse(text.trim_start_matches('\u{feff}'));
+        ProblemFile::read(document.map_err(|error| invalid!("{error}"))?)?.messages()
     }
 
     /// By way of a TOML table, whose errors name the key and no column of a generated text.
     pub(super) fn from_json(text: &str) -> Result<Self> {
         let table: toml::Table = serde_json::from_str(text).map_err(|error| invalid!("{error}"))?;
-        table.try_into::<ProblemFile>().map_err(|error| invalid!("{error}"))?.messages()
+        ProblemFile::read(table)?.messages()
     }
 }

@@ -314,7 +314,8 @@ fn on_mesh(
         }
         require!(!given.on.is_empty(), "on is missing; name a group, or \"all\"");
         require_in("the number of components", components.len(), 1..=options.components)?;
-        let parts = timed("held parts", || mesh.select_parts(&given.on))?;
+        let parts = timed("held parts", || mesh.select_parts(&given.on))
+            .map_err(|error| error.in_field("on"))?;
         Ok(Dirichlet { parts, components, value: given.value.clone() })
     };
     let numbered =

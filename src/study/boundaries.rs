@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::model::{Model, ModelBoundary};
-use crate::error::{Error, Result, invalid, quoted, require};
+use crate::error::{Error, Result, invalid, listed, quoted, require};
 use crate::form::{Formula, Graph, Scope, Tensor};
 use crate::mesh::{Face, Mesh};
 use crate::physics::{Condition, Physics, Rank};
@@ -20,7 +20,7 @@ pub(super) struct Provenance {
 }
 
 impl Provenance {
-    /// `field` is its key, or a part of it.
+    /// `field` is its key, a part of that, or `on`.
     pub fn path(&self, field: Option<&String>) -> [String; 2] {
         [format!("boundary[{}]", self.boundary), field.map_or(self.key, String::as_str).into()]
     }
@@ -95,10 +95,9 @@ impl Boundaries {
         let groups = boundary.on.join(", ");
         let refusal = |what: String| {
             let keys = physics.conditions.iter().map(|condition| condition.key);
-            let mut choices: Vec<_> = std::iter::once("dirichlet").chain(keys).collect();
-            let last = choices.pop().unwrap_or_default();
+            let choices: Vec<_> = std::iter::once("dirichlet").chain(keys).collect();
             let kind = physics.kind;
-            invalid!("{what}; the choices for {kind} are {} and {last}", choices.join(", "))
+            invalid!("{what}; the choices for {kind} are {}", listed(&choices))
         };
         let is_held = boundary.dirichlet.is_some() || !boundary.dirichlet_components.is_empty();
         if !is_held && boundary.values.is_empty() {
@@ -163,7 +162,7 @@ pub(super) fn in_model_terms<'a>(
         return error;
     };
     // A formula has named its key itself, with the indices of the entry.
-    let field = inner.iter().find(|field| field.starts_with(source.key));
+    let field = inner.iter().find(|field| *field == "on" || field.starts_with(source.key));
     let path = source.path(field);
     error.with_path(path)
 }

@@ -129,6 +129,8 @@ fn a_message_names_the_key_and_counts_columns_in_its_text() {
         (boundary("dirichlett = { x = 0 }"), "boundary[3]: \"dirichlett\" has a table"),
         (boundary("pressure = \"sqrt(-x)\""), "boundary[3]: pressure is not finite"),
         (material("forcing = [0, \"sqrt(-x)\"]"), "forcing is not finite"),
+        (format!("{SHEET}{STEEL}[[boundary]]\non = 77\ndirichlet = 0"), "boundary[0]: on: "),
+        (format!("{SHEET}{STEEL}[solver]\nmethod = \"foo\""), "solver.method: "),
         (format!("refine = [7]\n{SHEET}{STEEL}"), "refine[0]: "),
         (format!("quadrature_points = 30\n{SHEET}{STEEL}"), "quadrature_points is 30"),
         (integral("\"von_mises / yeild\""), "\"a\": of: at column 13,"),
