@@ -200,9 +200,10 @@ pub async fn run(options: Options, warnings: &mut Vec<String>) -> anyhow::Result
     let before = before.quality.unwrap_or_default();
 
     let show = |now: Optimization| {
-        bar.set_message(match now.iterations > now.untangling_iterations {
-            true => format!("step {}, energy {:.6e}", now.iterations, now.energy),
-            false => format!("untangling, least det J {:.1e}", now.min_det_jacobian),
+        bar.set_message(if now.iterations > now.untangling_iterations {
+            format!("step {}, energy {:.6e}", now.iterations, now.energy)
+        } else {
+            format!("untangling, least det J {:.1e}", now.min_det_jacobian)
         });
     };
     let outcome = session.optimize(options.step(&setup.id), show).await?;
@@ -272,9 +273,10 @@ impl fmt::Display for Report {
                 self.untangling_iterations
             )?;
         }
-        match self.converged {
-            true => write!(f, "converged")?,
-            false => write!(f, "NOT CONVERGED ({})", self.ending.replace('_', " "))?,
+        if self.converged {
+            write!(f, "converged")?;
+        } else {
+            write!(f, "NOT CONVERGED ({})", self.ending.replace('_', " "))?;
         }
         writeln!(f, " after {iterations} steps, {seconds:.2} s")?;
         writeln!(f, "energy from {initial_energy:.7e} to {final_energy:.7e}")?;

@@ -54,9 +54,12 @@ impl Graph {
             let inside = |a| if a == Node::ZERO { a } else { self.share(node, position, a) };
             return self.select(condition, inside(then), inside(otherwise));
         }
-        let only_if = |condition, holds: bool| match holds {
-            true => self.select(condition, adjoint, Node::ZERO),
-            false => self.select(condition, Node::ZERO, adjoint),
+        let only_if = |condition, holds: bool| {
+            if holds {
+                self.select(condition, adjoint, Node::ZERO)
+            } else {
+                self.select(condition, Node::ZERO, adjoint)
+            }
         };
         let first = position == 0;
         match self.op(node) {

@@ -165,8 +165,9 @@ pub fn gradient(scope: &Scope, of: &Tensor) -> Outcome {
 
 pub fn check_size(graph: &Graph) -> Result<(), String> {
     let allowed = super::MAX_FORM_OPERATIONS;
-    match graph.size() <= allowed {
-        true => Ok(()),
-        false => Err(format!("the expressions take more than the {allowed} operations allowed")),
+    if graph.size() <= allowed {
+        Ok(())
+    } else {
+        Err(format!("the expressions take more than the {allowed} operations allowed"))
     }
 }

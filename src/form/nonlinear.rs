@@ -18,9 +18,10 @@ impl NonlinearForm {
 
     /// The form of the same kind for a term over faces.
     pub fn on_faces(&self, value: String) -> Self {
-        match self.has_energy() {
-            true => Self::Energy(value),
-            false => Self::Residual(TestedTerms { value, flux: String::new() }),
+        if self.has_energy() {
+            Self::Energy(value)
+        } else {
+            Self::Residual(TestedTerms { value, flux: String::new() })
         }
     }
 

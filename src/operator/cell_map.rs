@@ -242,15 +242,19 @@ impl PolynomialMap<'_> {
         for direction in 0..self.dim - 1 {
             let variable = self.variable(direction);
             // The slope of a quadratic is its upper two coefficients as a line in twice the variable.
-            let collapse = |row: &[Node]| match slot == 1 + direction {
-                true => self.evaluate(&row[1..], graph.scale(2.0, variable)),
-                false => self.evaluate(row, variable),
+            let collapse = |row: &[Node]| {
+                if slot == 1 + direction {
+                    self.evaluate(&row[1..], graph.scale(2.0, variable))
+                } else {
+                    self.evaluate(row, variable)
+                }
             };
             terms = terms.chunks(n).map(collapse).collect();
         }
-        match slot == self.dim {
-            true => (1..n).map(|power| graph.scale(power as f64, terms[power])).collect(),
-            false => terms,
+        if slot == self.dim {
+            (1..n).map(|power| graph.scale(power as f64, terms[power])).collect()
+        } else {
+            terms
         }
     }
 

@@ -78,11 +78,12 @@ pub async fn upload_array(
     upload.require_complete()?;
 
     let commit = move |_: &Session, objects: &mut Objects| {
-        let id = match id.is_empty() {
-            true => objects.create(Retry { request_id, digest: digest.finish() }, |_| {
+        let id = if id.is_empty() {
+            objects.create(Retry { request_id, digest: digest.finish() }, |_| {
                 Ok(Object::Array(Array::new(upload.buffer)))
-            })?,
-            false => objects.array(&id).map(|array| array.replace(upload.buffer)).map(|()| id)?,
+            })?
+        } else {
+            objects.array(&id).map(|array| array.replace(upload.buffer)).map(|()| id)?
         };
         Ok(UploadArrayResponse { array: Some(arrays::describe(&id, objects.array(&id)?)) })
     };

@@ -40,9 +40,10 @@ pub struct Schedule {
 
 /// Splits work whose items are independent.
 pub fn tasks(profile: Profile, n_items: usize, points_per_item: usize) -> Tasks {
-    let size = match profile.scatters_with_atomics {
-        true => n_items.max(1),
-        false => n_items.div_ceil(MOST_TASKS).max(LEAST_POINTS_PER_TASK.div_ceil(points_per_item)),
+    let size = if profile.scatters_with_atomics {
+        n_items.max(1)
+    } else {
+        n_items.div_ceil(MOST_TASKS).max(LEAST_POINTS_PER_TASK.div_ceil(points_per_item))
     };
     let size = size.next_multiple_of(profile.lanes);
     (0..n_items).step_by(size).map(|first| first..n_items.min(first + size)).collect()

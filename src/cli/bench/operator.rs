@@ -118,13 +118,10 @@ pub async fn diagonal(Options { problem, seconds, server }: Options) -> anyhow::
     let mut unit = vec![0.0; loaded.setup.n_dofs as usize];
     let along = (unit.len() as f64).cbrt().round() as usize;
     unit[along / 2 * (1 + along + along * along)] = 1.0;
-    match problem.single {
-        true => {
-            session
-                .overwrite(&loaded.x, &unit.iter().map(|&x| x as f32).collect::<Vec<_>>())
-                .await?
-        }
-        false => session.overwrite(&loaded.x, &unit).await?,
+    if problem.single {
+        session.overwrite(&loaded.x, &unit.iter().map(|&x| x as f32).collect::<Vec<_>>()).await?
+    } else {
+        session.overwrite(&loaded.x, &unit).await?
     };
     loaded.check_energy(loaded.dot(&loaded.x, &loaded.y).await?).await?;
     let report = Report::new("diagonal", &connection.client, problem, &loaded, seconds).await;

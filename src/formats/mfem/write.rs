@@ -19,16 +19,17 @@ pub(in crate::formats) fn write(
     let [regions, boundaries] = [0, 1].map(|depth| &layers[depth].labels);
     let faces = layers[1].faces();
     let (maps, hangs) = (mesh.maps(), mesh.has_hanging_nodes());
-    let table = mesh.vertex_table().ok_or_else(|| match hangs {
-        true => invalid!(
+    let table = mesh.vertex_table().ok_or_else(|| if hangs {
+invalid!(
             "the mesh has hanging nodes on faces that were halved in crossing ways, which no \
              format can be written with"
-        ),
-        false => invalid!(
+        )
+} else {
+invalid!(
             "the mesh is periodic with fewer than three cells across a period, which MFEM files \
              cannot hold; write a Gmsh file"
-        ),
-    })?;
+        )
+})?;
     let table = renumbered(table, maps.dim());
     // Cells that disagree on where a node lies each get their own.
     let shared = (!mesh.is_periodic()).then(|| mesh.shared_nodes(maps.element().line()).ok());
@@ -70,10 +71,11 @@ pub(in crate::formats) fn write(
         )?;
         out.lines(maps.n_cells(), |line, cell| {
             let attribute = of_cells.of_class[regions.class_of[cell] as usize];
-            match hangs {
+            if hangs {
                 // Each cell is a tree of its own, on rank 0 and not refined.
-                true => write!(line, "0 {attribute} {cell_type} 0 ")?,
-                false => write!(line, "{attribute} {cell_type} ")?,
+                write!(line, "0 {attribute} {cell_type} 0 ")?;
+            } else {
+                write!(line, "{attribute} {cell_type} ")?;
             }
             writer.vertices(line, cell, &order)
         })?;

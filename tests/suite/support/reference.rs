@@ -100,9 +100,10 @@ impl Problem {
     }
 
     pub fn entry(&self, node: u32, component: usize) -> usize {
-        match self.interleaved {
-            true => node as usize * self.components + component,
-            false => component * self.n_dofs + node as usize,
+        if self.interleaved {
+            node as usize * self.components + component
+        } else {
+            component * self.n_dofs + node as usize
         }
     }
 
@@ -263,9 +264,10 @@ impl Assembled {
         let mut y = vec![0.0; x.len()];
         for (entries, matrix) in &self.cells {
             for (&i, row) in entries.iter().zip(matrix.chunks(entries.len())) {
-                match transpose {
-                    false => y[i] += entries.iter().zip(row).map(|(&j, a)| a * x[j]).sum::<f64>(),
-                    true => entries.iter().zip(row).for_each(|(&j, a)| y[j] += a * x[i]),
+                if transpose {
+                    entries.iter().zip(row).for_each(|(&j, a)| y[j] += a * x[i])
+                } else {
+                    y[i] += entries.iter().zip(row).map(|(&j, a)| a * x[j]).sum::<f64>()
                 }
             }
         }
