@@ -1,4 +1,4 @@
-//! Makes one CUDA kernel of each file of parallel loops, and the Rust that launches them.
+//! Makes one CUDA kernel of each module of parallel loops, and the Rust that launches them.
 //!
 //! A loop is a struct with a method `at(&self, item: usize)`; see `src/backend/kernel/loops.rs`.
 
@@ -9,18 +9,29 @@ use syn::{ImplItem, ImplItemFn, Item, ItemStruct};
 
 use crate::translate;
 
-/// Each file includes `<name>.rs` from the output folder.
-const FILES: [(&str, &str); 3] = [
-    ("space_loops", "src/space/loops.rs"),
-    ("operator_loops", "src/operator/loops.rs"),
-    ("multigrid_loops", "src/solver/multigrid/loops.rs"),
+/// Each kernel's name and files. The files' module includes `<name>.rs` from the output folder.
+const KERNELS: [(&str, &[&str]); 3] = [
+    ("space_loops", &["src/space/loops.rs"]),
+    ("operator_loops", &["src/operator/loops.rs"]),
+    (
+        "multigrid_loops",
+        &[
+            "src/solver/multigrid/loops/matrix.rs",
+            "src/solver/multigrid/loops/aggregates.rs",
+            "src/solver/multigrid/loops/prolongation.rs",
+            "src/solver/multigrid/loops/permutation.rs",
+        ],
+    ),
 ];
 
 pub fn generate(out_dir: &Path) -> Result<(), Box<dyn Error>> {
-    for (name, path) in FILES {
-        println!("cargo::rerun-if-changed={path}");
-        let file = syn::parse_file(&std::fs::read_to_string(path)?)?;
-        let (cuda, loops) = translate_items(&file.items);
+    for (name, paths) in KERNELS {
+        let mut items = Vec::new();
+        for path in paths {
+            println!("cargo::rerun-if-changed={path}");
+            items.extend(syn::parse_file(&std::fs::read_to_string(path)?)?.items);
+        }
+        let (cuda, loops) = translate_items(&items);
         let rust = launchers(name, &(cuda + &dispatch(&loops)), &loops);
         std::fs::write(out_dir.join(name).with_extension("rs"), rust)?;
     }

@@ -96,6 +96,8 @@ struct EntryStrides {
 INLINE void run_loop(u64 number, const void* fields, u64 item);
 
 extern "C" __global__ void __launch_bounds__(THREADS) run(const __grid_constant__ Launch launch) {
-  const u64 item = launch.first_item + u64(blockIdx.x) * THREADS + threadIdx.x;
-  if (item < launch.end_of_items) run_loop(launch.number, launch.fields, item);
+  for (u64 item = launch.first_item + u64(blockIdx.x) * THREADS + threadIdx.x;
+       item < launch.end_of_items; item += u64(gridDim.x) * THREADS) {
+    run_loop(launch.number, launch.fields, item);
+  }
 }

@@ -99,3 +99,27 @@ def test_a_solver_follows_moved_nodes_on_every_level(session):
     space.update(positions=3 * space.nodes())
     assert_close(solver.solve(1).numpy(), 9 * before, 1e-8)
     assert solver.summary.iterations <= iterations + 1
+
+
+def test_aggregates_follow_cells_that_are_squashed(session):
+    space = session.setup(session.mesh(sumfac.Box([100, 100])), 1, dirichlet={"all": 0})
+    operator = space.helmholtz(diffusion=1)
+    kept = operator.solver()
+    space.update(positions=space.nodes() * [1, 0.05])
+    fresh = operator.solver()
+    assert_close(kept.solve(1).numpy(), fresh.solve(1).numpy(), 1e-7)
+    assert kept.summary.iterations <= fresh.summary.iterations + 1
+
+
+@pytest.mark.parametrize(
+    ("cells", "degree", "tolerance"),
+    [([15000], 2, 0), ([100, 100], 2, 1e-12), ([30, 30], 4, 1e-13)],
+)
+def test_a_free_body_stays_put_when_rounding_stops_the_residual(
+    session, cells, degree, tolerance
+):
+    space = session.setup(session.mesh(sumfac.Box(cells)), degree)
+    solver = space.helmholtz(diffusion=1).solver(tolerance=tolerance)
+    u = solver.solve("pi^2 * cos(pi * x)").numpy()
+    assert_close(u, np.cos(np.pi * space.nodes()[:, 0]), 1e-7)
+    assert solver.summary.iterations < 40

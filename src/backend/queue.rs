@@ -228,13 +228,23 @@ impl Queue {
 
     /// Runs a loop's body for each item below `n_items`, in any order and many at once.
     pub fn for_each<L: Loop>(&self, n_items: usize, body: &L) -> Result<()> {
+        self.run_loop(n_items, body, false)
+    }
+
+    /// Likewise where each item sums into a row of a matrix. A GPU then runs only as many at once
+    /// as its caches hold.
+    pub fn for_each_row<L: Loop>(&self, n_items: usize, body: &L) -> Result<()> {
+        self.run_loop(n_items, body, true)
+    }
+
+    fn run_loop<L: Loop>(&self, n_items: usize, body: &L, wants_cache: bool) -> Result<()> {
         const { assert!(size_of::<L>() <= MAX_LOOP_BYTES) };
         // SAFETY: the build allows a loop only fields of whole words, which leave no padding.
         let fields =
             unsafe { std::slice::from_raw_parts((&raw const *body).cast(), size_of::<L>()) };
         let on_host = &|items| body.on_host(items);
         let (source, number) = (L::SOURCE, L::NUMBER);
-        self.stream.run_loop(&LoopArgs { n_items, source, number, fields, on_host })
+        self.stream.run_loop(&LoopArgs { n_items, wants_cache, source, number, fields, on_host })
     }
 
     /// See [`Stream::compile_loops`].

@@ -55,13 +55,12 @@ impl SetEvery<'_> {
     }
 }
 
-/// Adds up each entry in the order of its cells. An item is one of the lanes that share a node's row.
+/// Adds up a node's row in the order of its cells.
 #[repr(C)]
 pub struct AddCellMatrices<'a> {
     pub matrix: Rows<'a>,
     pub values: Reals<'a>,
     pub components: usize,
-    pub lanes: usize,
     /// `[cell][node]`
     pub table: Indices<'a>,
     pub nodes_per_cell: usize,
@@ -88,49 +87,7 @@ impl AddCellMatrices<'_> {
         }
     }
 
-    /// Walks through the ascending places of both nodes, for the cells that they share.
-    fn add_entry(&self, node: usize, entry: usize) {
-        let other = self.matrix.column(entry);
-        let mut next = self.cells.offsets.get(other);
-        let end = self.cells.offsets.get(other + 1);
-        let per_cell = self.nodes_per_cell;
-        for own in self.cells.entries(node) {
-            let cell = self.cells.column(own);
-            if cell < self.first_cell || cell >= self.first_cell + self.n_cells {
-                continue;
-            }
-            let start = next;
-            for theirs in start..end {
-                let place = self.places.get(theirs);
-                if place >= (cell + 1) * per_cell {
-                    break;
-                } else if place < cell * per_cell {
-                    next = theirs + 1;
-                } else {
-                    let own_place = self.places.get(own) - self.first_cell * per_cell;
-                    self.add_block(entry, own_place, place - cell * per_cell);
-                }
-            }
-        }
-    }
-
-    /// One lane does better by cells, and sums in the same order.
-    fn add_row(&self, node: usize) {
-        let per_cell = self.nodes_per_cell;
-        for own in self.cells.entries(node) {
-            let cell = self.cells.column(own);
-            if cell >= self.first_cell && cell < self.first_cell + self.n_cells {
-                let place = self.places.get(own) - self.first_cell * per_cell;
-                for local in 0..per_cell {
-                    let entry = self.matrix.find(node, self.table.get(cell * per_cell + local));
-                    self.add_block(entry, place, local);
-                }
-            }
-        }
-    }
-
-    fn at(&self, item: usize) {
-        let node = item / self.lanes;
+    fn at(&self, node: usize) {
         let first = self.cells.offsets.get(node);
         let end = self.cells.offsets.get(node + 1);
         if first == end
@@ -139,13 +96,16 @@ impl AddCellMatrices<'_> {
         {
             return;
         }
-        if self.lanes == 1 {
-            self.add_row(node);
-            return;
-        }
-        let lane = item % self.lanes;
-        for turn in 0..(self.matrix.length(node) + self.lanes - 1 - lane) / self.lanes {
-            self.add_entry(node, self.matrix.offsets.get(node) + turn * self.lanes + lane);
+        let per_cell = self.nodes_per_cell;
+        for own in first..end {
+            let cell = self.cells.column(own);
+            if cell >= self.first_cell && cell < self.first_cell + self.n_cells {
+                let place = self.places.get(own) - self.first_cell * per_cell;
+                for local in 0..per_cell {
+                    let entry = self.matrix.find(node, self.table.get(cell * per_cell + local));
+                    self.add_block(entry, place, local);
+                }
+            }
         }
     }
 }

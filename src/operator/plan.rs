@@ -331,7 +331,12 @@ impl Planner<'_> {
     fn cost(&self, plan: &Plan) -> Result<f64> {
         let program = Program::new(self.graph, &plan.outputs)?;
         let points_per_cell = self.domain.points_per_item() as f64;
+        // A cell shares its vertices with its neighbours. Double precision's rate was fitted without this.
+        let reads_vertices = self.precision == ElementType::F32
+            && self.mapping == Mapping::AcrossCells
+            && self.domain.geometry.vertices.is_some();
         let bytes = |leaf| match leaf {
+            Leaf::Array { array: GEOMETRY_ARRAY, .. } if reads_vertices => 1.0 / points_per_cell,
             Leaf::Array { array, rate: Rate::Cell, .. } => {
                 plan.arrays[array].element.size() as f64 / points_per_cell
             }

@@ -19,6 +19,9 @@ const THREADS: usize = 128;
 /// Long work is cut into launches of this many threads, between which other sessions get a turn.
 const THREADS_PER_LAUNCH: usize = 1 << 21;
 
+/// The threads whose rows fit in the cache of one multiprocessor.
+const CACHED_THREADS: usize = 256;
+
 /// A rough figure, for pacing only.
 const BYTES_PER_THREAD: usize = 512;
 
@@ -42,13 +45,19 @@ impl CudaStream {
     pub(super) fn launch_loop(&self, args: &LoopArgs) -> Result<()> {
         let mut fields = [0; MAX_LOOP_BYTES / 8];
         bytemuck::cast_slice_mut(&mut fields)[..args.fields.len()].copy_from_slice(args.fields);
-        pieces(args.n_items, THREADS_PER_LAUNCH).try_for_each(|items| {
+        let (per_launch, most_threads) = if args.wants_cache {
+            (THREADS_PER_LAUNCH / 4, CACHED_THREADS * self.device.gpu.multiprocessors)
+        } else {
+            (THREADS_PER_LAUNCH, THREADS_PER_LAUNCH)
+        };
+        pieces(args.n_items, per_launch).try_for_each(|items| {
             let launch = LoopLaunch {
                 first_item: items.start as u64,
                 end_of_items: items.end as u64,
                 number: args.number as u64,
             };
-            let (grid, words) = (Grid::of(items.len(), LOOP_THREADS), launch.with_arrays(fields));
+            let grid = Grid::of(items.len().min(most_threads), LOOP_THREADS);
+            let words = launch.with_arrays(fields);
             // SAFETY: the kernel declares these arguments, and checks every index.
             unsafe {
                 self.launch_fixed(

@@ -32,6 +32,8 @@ pub trait Loop: Sync {
 /// One run of a loop, in the forms that both back ends need.
 pub struct LoopArgs<'a> {
     pub n_items: usize,
+    /// Each item goes over memory of its own many times.
+    pub wants_cache: bool,
     pub source: &'static LoopSource,
     pub number: usize,
     /// The loop's struct.

@@ -18,9 +18,6 @@ use crate::space::{
 /// The cell matrices that are held at once take about a quarter of the whole, within these bytes.
 const CELL_MATRIX_BYTES: [usize; 2] = [64 << 20, 2 << 30];
 
-/// Threads that take a row's entries in turn, and so read and write side by side.
-const LANES_PER_ROW: usize = 14;
-
 /// What assembly needs to know of a set-up, whatever the operator and wherever the nodes are.
 pub struct MatrixAssembler {
     setup: Arc<Setup>,
@@ -100,7 +97,6 @@ fn add_term(bound: &BoundTerm, items: &Transpose, matrix: &BlockMatrix) -> Resul
     let (queue, layout) = (&place.setup.queue, place.setup.layout);
     let nodes_per_cell = place.domain.items.nodes_per_item();
     let bytes_each = 8 * (nodes_per_cell * layout.components).pow(2);
-    let lanes = if queue.profile().shares_cells { LANES_PER_ROW } else { 1 };
     let [least, most] = CELL_MATRIX_BYTES;
     let room = queue.device_bytes.free() as usize / 2;
     let bytes = (place.n_items() * bytes_each / 4).clamp(least, most).min(room);
@@ -113,7 +109,6 @@ fn add_term(bound: &BoundTerm, items: &Transpose, matrix: &BlockMatrix) -> Resul
             matrix: matrix.pattern.rows(),
             values: matrix.values.reals(),
             components: layout.components,
-            lanes,
             table: place.domain.items.table.indices(),
             cells: items.pattern.rows(),
             places: items.sources.indices(),
@@ -122,7 +117,7 @@ fn add_term(bound: &BoundTerm, items: &Transpose, matrix: &BlockMatrix) -> Resul
             nodes_per_cell,
             first_cell,
         };
-        queue.for_each(layout.n_nodes * lanes, &add)?;
+        queue.for_each_row(layout.n_nodes, &add)?;
     }
     Ok(())
 }

@@ -3,12 +3,12 @@
 
 use super::algebraic::Algebraic;
 use super::loops::{
-    ClaimNeighbours, CountAggregates, DecideRoots, FindReach, FindStiffness, FlagEntries,
+    ClaimNeighbours, CompareNeighbours, CountAggregates, DecideRoots, FindReach, FindStiffness, FlagEntries,
     JoinNearest, Neighbours, NumberAggregates, Search, SpreadStates, StartSearch,
 };
 use crate::backend::{Buffer, ElementType, Queue, Sparsity};
 use crate::error::Result;
-use crate::space::scan;
+use crate::space::{Algebra, scan};
 
 /// Nodes whose diagonals differ by more than this lie in different materials.
 const CONTRAST: f64 = 30.0;
@@ -27,11 +27,16 @@ const HUB_RATIO: usize = 12;
 /// only widen the stencil, which makes a factorisation many times dearer.
 const THIN_RATIO: usize = 6;
 
+/// The share of the nodes that may have other neighbours before the aggregates are found anew.
+const MOST_CHANGED: f64 = 0.02;
+
 pub struct Aggregates {
     /// From each node to its aggregate, if it has one.
     pub of_nodes: Sparsity,
     /// What each of the matrix's entries is to the prolongation.
     pub flags: Buffer,
+    is_slender: bool,
+    contrast: f64,
 }
 
 impl Aggregates {
@@ -51,20 +56,46 @@ impl Aggregates {
         is_slender: bool,
         contrast: f64,
     ) -> Result<Self> {
+        let couplings = Couplings::new(queue, problem, is_slender, contrast)?;
+        let roots = find_roots(queue, couplings.graph(problem), problem.n_nodes())?;
+        let of_nodes = numbered(queue, problem, &roots)?;
+        Ok(Self { of_nodes, flags: couplings.flags, is_slender, contrast })
+    }
+
+    /// Whether most nodes still have the neighbours that they had, wherever they have moved.
+    pub fn suit(&self, problem: &Algebraic, algebra: &Algebra) -> Result<bool> {
+        let queue = &algebra.queue;
+        let now = Couplings::new(queue, problem, self.is_slender, self.contrast)?;
+        let changed = queue.zeros(problem.n_nodes(), ElementType::F64)?;
+        let compare = CompareNeighbours {
+            graph: now.graph(problem),
+            before: self.flags.flags(),
+            changed: changed.reals(),
+        };
+        queue.for_each(problem.n_nodes(), &compare)?;
+        Ok(algebra.dot_now(&changed, &changed)? <= MOST_CHANGED * problem.n_nodes() as f64)
+    }
+}
+
+/// Which of a matrix's entries join neighbours.
+struct Couplings {
+    flags: Buffer,
+    stiffness: Buffer,
+    contrast: f64,
+}
+
+impl Couplings {
+    fn new(queue: &Queue, problem: &Algebraic, is_slender: bool, contrast: f64) -> Result<Self> {
         let (pattern, n_nodes) = (&problem.matrix.pattern, problem.n_nodes());
-        let flags = queue.zeros(pattern.n_entries(), ElementType::Byte)?;
-        let stiffness = queue.zeros(n_nodes, ElementType::F64)?;
-        let longest_row = HUB_RATIO * pattern.n_entries().div_ceil(n_nodes);
-        let find =
-            FindStiffness { matrix: problem.blocks(), stiffness: stiffness.reals(), longest_row };
-        queue.for_each(n_nodes, &find)?;
-        let graph = Neighbours {
-            rows: pattern.rows(),
-            flags: flags.flags(),
-            positions: problem.nodes.positions.reals(),
-            stiffness: stiffness.reals(),
+        let couplings = Self {
+            flags: queue.zeros(pattern.n_entries(), ElementType::Byte)?,
+            stiffness: queue.zeros(n_nodes, ElementType::F64)?,
             contrast,
         };
+        let graph = couplings.graph(problem);
+        let longest_row = HUB_RATIO * pattern.n_entries().div_ceil(n_nodes);
+        let find = FindStiffness { matrix: problem.blocks(), stiffness: graph.stiffness, longest_row };
+        queue.for_each(n_nodes, &find)?;
         let reach = queue.zeros(n_nodes, ElementType::F64)?;
         let factor = if is_slender { SLENDER_REACH } else { REACH };
         queue.for_each(n_nodes, &FindReach { graph, factor, reach: reach.reals() })?;
@@ -75,8 +106,17 @@ impl Aggregates {
             graph,
         };
         queue.for_each(n_nodes, &flag)?;
-        let roots = find_roots(queue, graph, n_nodes)?;
-        Ok(Self { of_nodes: numbered(queue, problem, &roots)?, flags })
+        Ok(couplings)
+    }
+
+    fn graph<'a>(&'a self, problem: &'a Algebraic) -> Neighbours<'a> {
+        Neighbours {
+            rows: problem.matrix.pattern.rows(),
+            flags: self.flags.flags(),
+            positions: problem.nodes.positions.reals(),
+            stiffness: self.stiffness.reals(),
+            contrast: self.contrast,
+        }
     }
 }
 

@@ -12,7 +12,7 @@ use crate::space::{Algebra, Galerkin, Transpose, product_pattern, zero_matrix};
 
 /// The aggregates and the patterns that follow from them, which serve new values too.
 pub struct Aggregation {
-    aggregates: Aggregates,
+    pub aggregates: Aggregates,
     /// From each aggregate to its nodes.
     members: Sparsity,
     prolongation: Sparsity,
@@ -65,7 +65,7 @@ impl Aggregation {
             values: prolongation.values.reals(),
             n_modes,
         };
-        queue.for_each(fine.nodes.layout.n_entries(), &smooth)?;
+        queue.for_each_row(fine.nodes.layout.n_entries(), &smooth)?;
         drop((tentative, fine.nodes));
         let (restriction, matrix) = self.product.product(queue, fine.matrix, &prolongation)?;
         let diagonal = diagonal_of(queue, &matrix)?;

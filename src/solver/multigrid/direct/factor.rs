@@ -2,7 +2,7 @@
 //! side. It keeps each front's inverse factor, so that a solve needs only products.
 
 use faer::dyn_stack::{MemBuffer, MemStack};
-use faer::linalg::cholesky::llt::factor::{cholesky_in_place, cholesky_in_place_scratch};
+use faer::linalg::cholesky::llt::factor::{LltRegularization, cholesky_in_place, cholesky_in_place_scratch};
 use faer::linalg::matmul::triangular::{BlockStructure, matmul};
 use faer::linalg::triangular_inverse::invert_lower_triangular;
 use faer::linalg::triangular_solve::solve_lower_triangular_in_place;
@@ -22,12 +22,21 @@ pub struct Factorisation<'a> {
     pub matrix: &'a ScaledMatrix<'a>,
     pub dissection: &'a Dissection,
     /// What each unknown's diagonal gets on top.
-    pub shifts: &'a [f64],
-    pub least_pivot: f64,
+    pub held: &'a [f64],
+    /// And what all get.
+    pub shift: f64,
+    pub small_pivots: SmallPivots,
+}
+
+#[derive(Clone, Copy)]
+pub enum SmallPivots {
+    FailBelow(f64),
+    /// Such a pivot becomes one.
+    HoldBelow(f64),
 }
 
 impl Front {
-    /// The blocks in the row of each pivot: those from its own on, and the boundary's.
+    /// The blocks in the row of each pivot: the boundary's, and those from its own on.
     pub fn row_lengths(&self) -> impl Iterator<Item = usize> {
         (0..self.pivots.len()).map(|k| self.pivots.len() - k + self.boundary.len())
     }
@@ -83,7 +92,7 @@ impl Factorisation<'_> {
                 }
             }
             for (c, &scale) in graph.scales_at(node).iter().enumerate() {
-                let shift = if scale > 0.0 { self.shifts[node as usize * size + c] } else { 1.0 };
+                let shift = if scale > 0.0 { self.shift + self.held[node as usize * size + c] } else { 1.0 };
                 dense[(k * size + c, k * size + c)] += shift;
             }
         }
@@ -115,8 +124,16 @@ impl Factorisation<'_> {
         let mut scratch =
             MemBuffer::new(cholesky_in_place_scratch::<f64>(m, par, Default::default()));
         let stack = MemStack::new(&mut scratch);
-        cholesky_in_place(own.rb_mut(), Default::default(), par, stack, Default::default()).ok()?;
-        (0..m).all(|j| own[(j, j)].powi(2) > self.least_pivot).then_some(())?;
+        let (least, held_below) = match self.small_pivots {
+            SmallPivots::FailBelow(least) => (least, 0.0),
+            SmallPivots::HoldBelow(bound) => (0.0, bound),
+        };
+        let holding = LltRegularization {
+            dynamic_regularization_delta: 1.0,
+            dynamic_regularization_epsilon: held_below,
+        };
+        cholesky_in_place(own.rb_mut(), holding, par, stack, Default::default()).ok()?;
+        (0..m).all(|j| own[(j, j)].powi(2) > least).then_some(())?;
         solve_lower_triangular_in_place(own.rb(), below.rb_mut().transpose_mut(), par);
         let below = below.rb();
         matmul(
@@ -149,13 +166,14 @@ impl Factorisation<'_> {
     }
 }
 
-/// Each node's columns, from its own rows on, as a row of blocks.
+/// Each node's columns as a row of blocks, in the order of [`Front::row_lengths`].
 fn write_rows(inverse: &Mat<f64>, size: usize, mut values: &mut [f64]) {
     for first in (0..inverse.ncols()).step_by(size) {
         let length = (inverse.nrows() - first) * size;
         let blocks = values.split_off_mut(..length).expect("the rows were counted");
         for r in 0..size {
-            let column = inverse.col_as_slice(first + r)[first..].chunks_exact(size);
+            let (own, boundary) = inverse.col_as_slice(first + r).split_at(inverse.ncols());
+            let column = boundary.chunks_exact(size).chain(own[first..].chunks_exact(size));
             for (block, numbers) in blocks.chunks_exact_mut(size * size).zip(column) {
                 block[r * size..].iter_mut().zip(numbers).for_each(|(to, from)| *to = *from);
             }

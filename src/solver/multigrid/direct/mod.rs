@@ -5,14 +5,16 @@ mod dissection;
 mod factor;
 mod graph;
 mod pins;
+mod projection;
 
 use std::ops::Range;
 
 use rayon::prelude::*;
 
 use self::dissection::Dissection;
-use self::factor::Factorisation;
+use self::factor::{Factorisation, SmallPivots};
 use self::graph::{HostGraph, ScaledMatrix};
+use self::projection::Projection;
 use super::algebraic::Algebraic;
 use super::loops::{Permutation, PermuteIn, PermuteOut};
 use super::{in_precision, not_positive};
@@ -22,12 +24,13 @@ use crate::backend::{
 use crate::error::Result;
 use crate::space::{Algebra, Transpose};
 
-/// A smaller pivot belongs to a free motion that is no rigid one, as of a hinge. The whole diagonal
-/// then gets a shift, which still leaves a truly negative energy to show.
+/// A smaller pivot belongs to a free motion that is no rigid one, as of a hinge, and its unknown is
+/// held. First a shift of the whole diagonal tells such a motion from a truly negative energy.
 const LEAST_PIVOT: f64 = 1e-13;
+const LEAST_SINGLE_PIVOT: f64 = 1e-11;
 const SHIFT: f64 = 1e-10;
 
-/// An order of elimination that is within a budget.
+/// An order of elimination that is within a budget of operations, and of the memory that is free.
 pub struct Elimination {
     graph: HostGraph,
     dissection: Dissection,
@@ -43,12 +46,13 @@ pub struct Direct {
     layout: VectorLayout,
     order: Buffer,
     scales: Buffer,
-    /// Takes `[y; x]` to x, a stage at a time from the last; its transpose takes the load to y.
+    /// Takes `[x; y]` to x, a stage at a time from the last; its transpose takes the load to y.
     factor: BlockMatrix,
     transposed: BlockMatrix,
     backward: Vec<Stage>,
     /// The first gives y, once the others have added to the load.
     forward: Vec<Stage>,
+    projection: Option<Projection>,
     load: Buffer,
     unknowns: Buffer,
 }
@@ -58,7 +62,22 @@ impl Elimination {
         let graph = HostGraph::new(queue, problem)?;
         // Called from one of the pool's threads, its many small steps need wake no other.
         let dissection = rayon::scope(|_| Dissection::new(&graph));
-        Ok((dissection.flops(graph.size) <= most_flops).then_some(Self { graph, dissection }))
+        let elimination = Self { graph, dissection };
+        let [host_bytes, device_bytes] = elimination.bytes(problem);
+        let fits = host_bytes < queue.host_bytes.free() && device_bytes < queue.device_bytes.free();
+        let is_quick = elimination.dissection.flops(elimination.graph.size) <= most_flops;
+        Ok((fits && is_quick).then_some(elimination))
+    }
+
+    fn n_blocks(&self) -> usize {
+        self.dissection.fronts.iter().flat_map(|front| front.row_lengths()).sum()
+    }
+
+    /// On the host and on the device, while it is factorised.
+    fn bytes(&self, problem: &Algebraic) -> [u64; 2] {
+        let factor = self.n_blocks() * (8 * self.graph.size.pow(2) + 8);
+        // The fronts of two stages take about three times as much as the whole factor.
+        [problem.matrix.values.bytes() + 4 * factor, 2 * factor].map(|bytes| bytes as u64)
     }
 
     /// The factor's offsets and columns.
@@ -69,32 +88,32 @@ impl Elimination {
             offsets.push(offsets[offsets.len() - 1] + length as u32);
         }
         let columns = fronts.par_iter().flat_map_iter(|front| {
-            let boundary = || front.boundary.iter().map(|place| order.len() as u32 + place);
-            let row = move |first| (first as u32..front.pivots.end as u32).chain(boundary());
+            let own = |first: usize| (first..front.pivots.end).map(|place| (order.len() + place) as u32);
+            let row = move |first| front.boundary.iter().copied().chain(own(first));
             front.pivots.clone().flat_map(row)
         });
         (offsets, columns.collect())
     }
 
-    fn factor(&self, queue: &Queue, problem: &Algebraic) -> Result<(BlockMatrix, Vec<u32>)> {
+    /// The factor with its offsets.
+    fn factor(
+        &self,
+        queue: &Queue,
+        matrix: &ScaledMatrix,
+        pins: impl Iterator<Item = usize>,
+        precision: ElementType,
+    ) -> Result<(BlockMatrix, Vec<u32>)> {
         let Self { graph, dissection } = self;
-        let n_blocks: usize = dissection.fronts.iter().flat_map(|front| front.row_lengths()).sum();
-        let n_values = n_blocks * graph.size.pow(2);
-        // The fronts of two stages take about three times as much as the whole factor.
-        let bytes = problem.matrix.values.bytes() + 32 * n_values + 8 * n_blocks;
-        let _host = queue.host_bytes.reserve(bytes as u128)?;
-        let matrix = &ScaledMatrix { graph, values: queue.download(&problem.matrix.values)? };
-        let mut shifts = vec![0.0; graph.scales.len()];
-        for pin in pins::find_pins(matrix, &queue.download(&problem.nodes.modes)?) {
-            shifts[pin] = 1.0;
-        }
-        let mut values = vec![0.0; n_values];
-        let mut succeeds = |shifts: &[f64], least_pivot| {
-            Factorisation { matrix, dissection, shifts, least_pivot }.run(queue, &mut values)
+        let mut held = vec![0.0; graph.scales.len()];
+        pins.for_each(|pin| held[pin] = 1.0);
+        let mut values = vec![0.0; self.n_blocks() * graph.size.pow(2)];
+        let mut succeeds = |shift, small_pivots| {
+            Factorisation { matrix, dissection, held: &held, shift, small_pivots }.run(queue, &mut values)
         };
-        if !succeeds(&shifts, LEAST_PIVOT)? {
-            shifts.iter_mut().for_each(|shift| *shift += SHIFT);
-            if !succeeds(&shifts, 0.0)? {
+        let least = if precision == ElementType::F32 { LEAST_SINGLE_PIVOT } else { LEAST_PIVOT };
+        if !succeeds(0.0, SmallPivots::FailBelow(least))? {
+            let is_positive = succeeds(SHIFT, SmallPivots::FailBelow(0.0))?;
+            if !is_positive || !succeeds(0.0, SmallPivots::HoldBelow(LEAST_SINGLE_PIVOT))? {
                 return Err(not_positive());
             }
         }
@@ -115,23 +134,27 @@ impl Elimination {
         algebra: &Algebra,
     ) -> Result<Direct> {
         let (Self { graph, dissection }, queue) = (self, &algebra.queue);
-        let (factor, offsets) = self.factor(queue, problem)?;
+        let _host = queue.host_bytes.reserve(self.bytes(problem)[0].into())?;
+        let matrix = &ScaledMatrix { graph, values: queue.download(&problem.matrix.values)? };
+        let bodies = pins::free_bodies(matrix, &queue.download(&problem.nodes.modes)?);
+        let pins = bodies.iter().flat_map(|body| &body.pins).copied();
+        let (factor, offsets) = self.factor(queue, matrix, pins, precision)?;
         let factor = in_precision(factor, precision, algebra)?;
         let transposed = Transpose::new(queue, &factor.pattern)?.of(queue, &factor)?;
         let transposed_offsets = queue.download(&transposed.pattern.offsets)?;
         let n = dissection.order.len();
         let pivots = || dissection.stages.iter().map(|stage| dissection.pivots(stage));
-        let loaded = pivots().skip(1).map(|rows| n + rows.start..n + rows.end);
         let scales = dissection.order.iter().flat_map(|&node| graph.scales_at(node)).copied();
         Ok(Direct {
             layout: problem.nodes.layout,
             order: queue.upload(&dissection.order)?,
             scales: queue.upload(&scales.collect::<Vec<_>>())?,
             backward: pivots().rev().map(|rows| Stage::new(rows, &offsets)).collect(),
-            forward: std::iter::once(0..n)
-                .chain(loaded)
+            forward: std::iter::once(n..2 * n)
+                .chain(pivots().skip(1))
                 .map(|rows| Stage::new(rows, &transposed_offsets))
                 .collect(),
+            projection: Projection::new(&bodies, dissection, graph.size, precision, algebra)?,
             load: queue.zeros(n * graph.size, precision)?,
             unknowns: queue.zeros(2 * n * graph.size, precision)?,
             factor,
@@ -146,21 +169,27 @@ impl Stage {
         Self { row_length: entries / rows.len().max(1), rows }
     }
 
+    /// Its rows write the nodes of y that have their numbers.
     fn product<'a>(&self, matrix: &'a BlockMatrix, x: &'a Buffer, y: &'a Buffer) -> MatrixArgs<'a> {
-        let vector = |values: &'a Buffer| {
-            let (n_nodes, components) = (values.length() / matrix.width, matrix.width);
-            BlockVector { values, layout: VectorLayout { n_nodes, components, interleaved: true } }
-        };
-        let whole = MatrixArgs::new(matrix, vector(x), vector(y));
-        MatrixArgs { rows: self.rows.clone(), row_length: self.row_length, ..whole }
+        let (rows, row_length) = (self.rows.clone(), self.row_length);
+        MatrixArgs { first_node: rows.start, rows, row_length, ..product(matrix, x, y) }
     }
+}
+
+/// `y = A x`, for vectors whose components are interleaved.
+fn product<'a>(matrix: &'a BlockMatrix, x: &'a Buffer, y: &'a Buffer) -> MatrixArgs<'a> {
+    let vector = |values: &'a Buffer, components: usize| {
+        let n_nodes = values.length() / components;
+        BlockVector { values, layout: VectorLayout { n_nodes, components, interleaved: true } }
+    };
+    MatrixArgs::new(matrix, vector(x, matrix.width), vector(y, matrix.height))
 }
 
 impl Direct {
     /// Writes only the entries of x at the nodes that have unknowns.
     pub fn solve(&self, queue: &Queue, r: &Buffer, x: &Buffer) -> Result<()> {
         let Self { load, unknowns, .. } = self;
-        let (n_nodes, length) = (self.order.length(), load.length());
+        let length = load.length();
         let permutation = Permutation {
             order: self.order.indices(),
             scales: self.scales.reals(),
@@ -168,18 +197,16 @@ impl Direct {
             strides: self.layout.strides(),
         };
         queue.for_each(length, &PermuteIn { permutation, from: r.reals(), to: load.reals() })?;
+        self.projection.iter().try_for_each(|modes| modes.take_from_load(queue, load))?;
         for stage in &self.forward[1..] {
             let product = stage.product(&self.transposed, load, load);
-            let first_node = stage.rows.start - n_nodes;
-            queue.sparse().multiply(&MatrixArgs { first_node, keep: true, ..product })?;
+            queue.sparse().multiply(&MatrixArgs { keep: true, ..product })?;
         }
         queue.sparse().multiply(&self.forward[0].product(&self.transposed, load, unknowns))?;
         for stage in &self.backward {
-            let product = stage.product(&self.factor, unknowns, unknowns);
-            let first_node = n_nodes + stage.rows.start;
-            queue.sparse().multiply(&MatrixArgs { first_node, ..product })?;
+            queue.sparse().multiply(&stage.product(&self.factor, unknowns, unknowns))?;
         }
-        let out = PermuteOut { permutation, from: unknowns.reals(), first: length, to: x.reals() };
-        queue.for_each(length, &out)
+        self.projection.iter().try_for_each(|modes| modes.settle_solution(queue, unknowns))?;
+        queue.for_each(length, &PermuteOut { permutation, from: unknowns.reals(), to: x.reals() })
     }
 }

@@ -9,8 +9,16 @@ use crate::mesh::DisjointSets;
 use crate::solver::modes::weightless_combinations;
 use crate::solver::multigrid::loops::NO_ENERGY;
 
-/// The unknowns to hold. `modes` is `[unknown][mode]`.
-pub fn find_pins(matrix: &ScaledMatrix, modes: &[f64]) -> Vec<usize> {
+pub struct FreeBody {
+    pub nodes: Vec<u32>,
+    /// Orthonormal columns, with a row for each component of each node.
+    pub modes: Mat<f64>,
+    /// The unknowns to hold.
+    pub pins: Vec<usize>,
+}
+
+/// `modes` is `[unknown][mode]`.
+pub fn free_bodies(matrix: &ScaledMatrix, modes: &[f64]) -> Vec<FreeBody> {
     let graph = matrix.graph;
     let (n_nodes, size) = (graph.n_nodes(), graph.size);
     let sets = DisjointSets::new(n_nodes);
@@ -24,7 +32,7 @@ pub fn find_pins(matrix: &ScaledMatrix, modes: &[f64]) -> Vec<usize> {
         (0..n_nodes as u32).filter(|&node| graph.has_unknowns(node)).collect();
     members.par_sort_by_cached_key(|&node| sets.root(node));
     let bodies = members.par_chunk_by(|&a, &b| sets.root(a) == sets.root(b));
-    let pins_of = |body: &[u32]| {
+    let if_free = |body: &[u32]| {
         let unknown = |row: usize| body[row / size] as usize * size + row % size;
         let n_modes = modes.len() / graph.scales.len();
         let shapes = orthogonalised(Mat::from_fn(body.len() * size, n_modes, |row, mode| {
@@ -33,10 +41,12 @@ pub fn find_pins(matrix: &ScaledMatrix, modes: &[f64]) -> Vec<usize> {
         }));
         let sizes = shapes.transpose() * &shapes;
         let free = weightless_combinations(&energies(matrix, body, &shapes), &sizes, NO_ENERGY);
+        free.first()?;
         let free = &shapes * Mat::from_fn(n_modes, free.len(), |mode, k| free[k][mode]);
-        pivots(free).into_iter().map(unknown).collect::<Vec<_>>()
+        let pins = pivots(free.clone()).into_iter().map(unknown).collect();
+        Some(FreeBody { nodes: body.to_vec(), modes: free, pins })
     };
-    bodies.flat_map_iter(pins_of).collect()
+    bodies.filter_map(if_free).collect()
 }
 
 /// `shapes^T A shapes`, for shapes on the ascending nodes of one body.
