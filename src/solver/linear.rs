@@ -9,7 +9,7 @@ use super::interface::Preconditioner;
 use super::jacobi::Diagonal;
 use super::krylov::{Method, Preconditioners};
 use super::motions::{Balance, FreeMotions, free_motions};
-use super::multigrid::{self, Cycle, Design, Hierarchy, Smoothing};
+use super::multigrid::{self, Cycle, Design, Hierarchy, Proportions, Smoothing};
 use super::passes::Passes;
 use super::problem::{Outcome, Problem};
 use super::rehearsal::rehearse;
@@ -48,8 +48,6 @@ pub struct Solver {
     bodies: Option<Arc<Bodies>>,
     pub(super) prepared: Option<Prepared>,
     hierarchy: Hierarchy,
-    /// Found with the first cycle.
-    is_slender: Option<bool>,
 }
 
 pub(super) struct Prepared {
@@ -83,7 +81,6 @@ impl Solver {
             bodies: None,
             prepared: None,
             hierarchy: Hierarchy::new(Design::QUICKEST),
-            is_slender: None,
             options,
         };
         locked.expect_diagonal()?;
@@ -188,11 +185,10 @@ impl Solver {
         }
         let ignores_shape =
             kind == Preconditioning::Chebyshev || definition.form.is_on_reference_cell();
-        let is_slender = self.is_slender.or(ignores_shape.then_some(false));
         let (mut cycle, sizes, survey) = std::thread::scope(|scope| {
             let cycle = Aside::start(scope, || build(&mut hierarchy));
-            let is_slender = Aside::start(scope, || {
-                is_slender.map_or_else(|| multigrid::is_slender(setup, algebra), Ok)
+            let proportions = Aside::start(scope, || {
+                if ignores_shape { Ok(None) } else { Proportions::of(setup, algebra) }
             });
             let sizes = self.row_sizes(operator, algebra)?;
             // Newton's method surveys only the states that it starts and ends at.
@@ -201,7 +197,9 @@ impl Solver {
             } else {
                 self.survey_with(operator, &sizes, algebra)?
             };
-            design.is_slender = *self.is_slender.insert(is_slender.finish()?);
+            let n_bodies = self.bodies(operator)?.count();
+            design.is_slender =
+                proportions.finish()?.is_some_and(|found| found.are_slender(n_bodies));
             Ok::<_, Error>((cycle.finish(), sizes, survey))
         })?;
         design = design.revised(&sizes, survey.rows, &cycle, algebra)?;
@@ -217,6 +215,13 @@ impl Solver {
         // What a failure leaves half built is not kept.
         self.hierarchy = if cycle.is_ok() { hierarchy } else { Hierarchy::new(design) };
         Ok((cycle, survey))
+    }
+
+    fn bodies(&mut self, operator: &BoundOperator) -> Result<&Arc<Bodies>> {
+        Ok(match &mut self.bodies {
+            Some(bodies) => bodies,
+            unknown => unknown.insert(Bodies::of(&operator.operator.setup().space)?.into()),
+        })
     }
 
     fn row_sizes(&self, operator: &BoundOperator, algebra: &Algebra) -> Result<Buffer> {
@@ -243,10 +248,7 @@ impl Solver {
         sizes: &Buffer,
         algebra: &Algebra,
     ) -> Result<Survey> {
-        let bodies = match &mut self.bodies {
-            Some(bodies) => bodies,
-            unknown => unknown.insert(Bodies::of(&operator.operator.setup().space)?.into()),
-        };
+        let bodies = self.bodies(operator)?;
         let rows = Extent::of(algebra, sizes)?;
         let mut motions = free_motions(operator, bodies, sizes, algebra)?;
         // A contrast asks for a residual below the rounding errors that lie along a null motion.
@@ -276,6 +278,7 @@ impl Solver {
         r: &Buffer,
     ) -> Result<Buffer> {
         let preconditioner = &self.prepare(operator, algebra)?.preconditioners[0];
+        preconditioner.work_harder(false);
         let (setup, queue) = (operator.operator.setup(), &algebra.queue);
         let (free, z) = (queue.duplicate(r)?, queue.zeros(r.length(), ElementType::F64)?);
         setup.constrain(ConstraintAction::Zero, &free)?;

@@ -62,6 +62,7 @@ impl Passes<'_> {
         }
         motions.remove_null_from_solution(algebra, x)?;
         let (ending, last, residuals) = self.repeat(b, x, start == 0.0)?;
+        motions.remove_null_from_solution(algebra, x)?;
         algebra.combine(&[(size, x)], 0.0, x)?;
         let ending =
             if (size * last.solution_norm).is_finite() { ending } else { Ending::Breakdown };

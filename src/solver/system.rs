@@ -41,7 +41,7 @@ impl<'a> System<'a> {
             self.motions.remove_from_solution(algebra, x)?;
         }
         self.update(x, y, update)?;
-        self.purge(algebra, y)
+        if self.motions.disturb_iterations() { self.purge(algebra, y) } else { Ok(()) }
     }
 }
 
@@ -55,9 +55,9 @@ impl LinearOperator for System<'_> {
     }
 
     fn purge(&self, algebra: &Algebra, r: &Buffer) -> Result<()> {
-        if !self.motions.disturb_iterations() {
-            return Ok(());
+        if self.motions.disturb_iterations() {
+            return self.motions.remove_from_load(algebra, r);
         }
-        self.motions.remove_from_load(algebra, r)
+        self.motions.remove_null_from_load(algebra, r)
     }
 }

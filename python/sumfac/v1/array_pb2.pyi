@@ -177,7 +177,7 @@ class CellQuality(_message.Message):
     def __init__(self, cell: _Optional[int] = ..., shape: _Optional[float] = ..., det_jacobian_bound: _Optional[float] = ..., position: _Optional[_Iterable[float]] = ...) -> None: ...
 
 class SolveSummary(_message.Message):
-    __slots__ = ("converged", "ending", "iterations", "residual", "residuals", "fine_applies", "null_dimension", "imbalance")
+    __slots__ = ("converged", "ending", "iterations", "residual", "residuals", "fine_applies", "null_dimension", "imbalance", "choices")
     CONVERGED_FIELD_NUMBER: _ClassVar[int]
     ENDING_FIELD_NUMBER: _ClassVar[int]
     ITERATIONS_FIELD_NUMBER: _ClassVar[int]
@@ -186,6 +186,7 @@ class SolveSummary(_message.Message):
     FINE_APPLIES_FIELD_NUMBER: _ClassVar[int]
     NULL_DIMENSION_FIELD_NUMBER: _ClassVar[int]
     IMBALANCE_FIELD_NUMBER: _ClassVar[int]
+    CHOICES_FIELD_NUMBER: _ClassVar[int]
     converged: bool
     ending: Ending
     iterations: int
@@ -194,7 +195,22 @@ class SolveSummary(_message.Message):
     fine_applies: int
     null_dimension: int
     imbalance: float
-    def __init__(self, converged: bool = ..., ending: _Optional[_Union[Ending, str]] = ..., iterations: _Optional[int] = ..., residual: _Optional[float] = ..., residuals: _Optional[_Iterable[float]] = ..., fine_applies: _Optional[int] = ..., null_dimension: _Optional[int] = ..., imbalance: _Optional[float] = ...) -> None: ...
+    choices: SolverChoices
+    def __init__(self, converged: bool = ..., ending: _Optional[_Union[Ending, str]] = ..., iterations: _Optional[int] = ..., residual: _Optional[float] = ..., residuals: _Optional[_Iterable[float]] = ..., fine_applies: _Optional[int] = ..., null_dimension: _Optional[int] = ..., imbalance: _Optional[float] = ..., choices: _Optional[_Union[SolverChoices, _Mapping]] = ...) -> None: ...
+
+class SolverChoices(_message.Message):
+    __slots__ = ("description", "level_sizes", "factorised", "double_precision", "slender")
+    DESCRIPTION_FIELD_NUMBER: _ClassVar[int]
+    LEVEL_SIZES_FIELD_NUMBER: _ClassVar[int]
+    FACTORISED_FIELD_NUMBER: _ClassVar[int]
+    DOUBLE_PRECISION_FIELD_NUMBER: _ClassVar[int]
+    SLENDER_FIELD_NUMBER: _ClassVar[int]
+    description: str
+    level_sizes: _containers.RepeatedScalarFieldContainer[int]
+    factorised: bool
+    double_precision: bool
+    slender: bool
+    def __init__(self, description: _Optional[str] = ..., level_sizes: _Optional[_Iterable[int]] = ..., factorised: bool = ..., double_precision: bool = ..., slender: bool = ...) -> None: ...
 
 class Timing(_message.Message):
     __slots__ = ("queue_seconds", "transfer_seconds", "kernel_seconds")

@@ -3,8 +3,8 @@
 
 use super::algebraic::Algebraic;
 use super::loops::{
-    ClaimNeighbours, CompareNeighbours, CountAggregates, DecideRoots, FindReach, FindStiffness, FlagEntries,
-    JoinNearest, Neighbours, NumberAggregates, Search, SpreadStates, StartSearch,
+    ClaimNeighbours, CompareNeighbours, CountAggregates, DecideRoots, FindReach, FindStiffness,
+    FlagEntries, JoinNearest, Neighbours, NumberAggregates, Search, SpreadStates, StartSearch,
 };
 use crate::backend::{Buffer, ElementType, Queue, Sparsity};
 use crate::error::Result;
@@ -94,7 +94,8 @@ impl Couplings {
         };
         let graph = couplings.graph(problem);
         let longest_row = HUB_RATIO * pattern.n_entries().div_ceil(n_nodes);
-        let find = FindStiffness { matrix: problem.blocks(), stiffness: graph.stiffness, longest_row };
+        let find =
+            FindStiffness { matrix: problem.blocks(), stiffness: graph.stiffness, longest_row };
         queue.for_each(n_nodes, &find)?;
         let reach = queue.zeros(n_nodes, ElementType::F64)?;
         let factor = if is_slender { SLENDER_REACH } else { REACH };

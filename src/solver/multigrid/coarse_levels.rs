@@ -111,7 +111,9 @@ impl CoarseLevels {
         let found =
             algebra.run_now(&DRIFT, MapArgs::new(&[&problem.diagonal, &kept.diagonal], &[]))?;
         let [n_changed, growth, fall] = found[..] else { unreachable!() };
-        let suits = n_changed == 0.0 && growth * fall <= MOST_DRIFT && kept.aggregation.aggregates.suit(problem, algebra)?;
+        let suits = n_changed == 0.0
+            && growth * fall <= MOST_DRIFT
+            && kept.aggregation.aggregates.suit(problem, algebra)?;
         if !suits {
             self.aggregations.truncate(depth);
         }

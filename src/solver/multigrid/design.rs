@@ -36,7 +36,7 @@ pub struct Design {
     pub precision: ElementType,
     /// The finest level keeps the set-up's rule, rather than taking as many points as it has nodes.
     pub keeps_rule: bool,
-    /// Aggregates start from degree two or three, and a far larger level is factorised.
+    /// Aggregates start from a degree above one, and a far larger level is factorised.
     pub is_slender: bool,
     /// The cycle is of the operator's positive part.
     pub is_partial: bool,
@@ -82,30 +82,50 @@ impl Design {
     }
 }
 
-/// Whether the set-up is of a solid, and of a slender one. Its thickness is twice its volume over
-/// its surface, and its length that of a bar with the same moment of inertia.
-pub fn is_slender(setup: &Arc<Setup>, algebra: &Algebra) -> Result<bool> {
-    let (dim, queue) = (setup.dim(), &algebra.queue);
-    if dim == 1 || setup.layout.components != dim {
-        return Ok(false);
+/// The proportions of a solid.
+pub struct Proportions {
+    dim: usize,
+    volume: f64,
+    /// Twice the volume over the surface.
+    thickness: f64,
+    /// That of a bar with the same moment of inertia.
+    length: f64,
+}
+
+impl Proportions {
+    pub fn are_slender(&self, n_bodies: usize) -> bool {
+        // The gaps between bodies do not count: each is at most as long as a square bar of its volume.
+        let side = (self.dim - 1) as f64 * self.thickness;
+        let longest = self.volume / n_bodies as f64 / side.powi(self.dim as i32 - 1);
+        self.length.min(longest) > SLENDER * self.thickness
     }
-    let corner = ("corner".into(), Coefficient::parameter(&setup.some_corner()));
-    let coefficients = Coefficients([corner].into());
-    let integrand = || Integrand { setup, coefficients: coefficients.clone(), u: None, rule: None };
-    // The integral of a shape function's gradient is that of its values on the surface.
-    let normals = queue.zeros(setup.layout.n_entries(), ElementType::F64)?;
-    integrand()
-        .load(&TestedTerms { value: String::new(), flux: "I".into() })?
-        .run(algebra, &normals)?;
-    setup.constrain(ConstraintAction::Condense, &normals)?;
-    let norms = queue.zeros(3, ElementType::F64)?;
-    algebra.norms(&normals, &norms)?;
-    let moments = queue.zeros(2 + dim, ElementType::F64)?;
-    let integrands = ["1", "dot(position - corner, position - corner)", "position - corner"];
-    integrand().integrals(&integrands.map(String::from), &[])?.run(algebra, &moments)?;
-    let moments = queue.download::<f64>(&moments)?;
-    let volume = moments[0];
-    let off_centre: f64 = moments[2..].iter().map(|first| (first / volume).powi(2)).sum();
-    let length = (12.0 * (moments[1] / volume - off_centre)).sqrt();
-    Ok(length * queue.download::<f64>(&norms)?[0] > SLENDER * 2.0 * volume)
+
+    /// `None` unless the set-up is of a solid.
+    pub fn of(setup: &Arc<Setup>, algebra: &Algebra) -> Result<Option<Self>> {
+        let (dim, queue) = (setup.dim(), &algebra.queue);
+        if dim == 1 || setup.layout.components != dim {
+            return Ok(None);
+        }
+        let corner = ("corner".into(), Coefficient::parameter(&setup.some_corner()));
+        let coefficients = Coefficients([corner].into());
+        let integrand =
+            || Integrand { setup, coefficients: coefficients.clone(), u: None, rule: None };
+        // The integral of a shape function's gradient is that of its values on the surface.
+        let normals = queue.zeros(setup.layout.n_entries(), ElementType::F64)?;
+        integrand()
+            .load(&TestedTerms { value: String::new(), flux: "I".into() })?
+            .run(algebra, &normals)?;
+        setup.constrain(ConstraintAction::Condense, &normals)?;
+        let norms = queue.zeros(3, ElementType::F64)?;
+        algebra.norms(&normals, &norms)?;
+        let moments = queue.zeros(2 + dim, ElementType::F64)?;
+        let integrands = ["1", "dot(position - corner, position - corner)", "position - corner"];
+        integrand().integrals(&integrands.map(String::from), &[])?.run(algebra, &moments)?;
+        let moments = queue.download::<f64>(&moments)?;
+        let volume = moments[0];
+        let off_centre: f64 = moments[2..].iter().map(|first| (first / volume).powi(2)).sum();
+        let length = (12.0 * (moments[1] / volume - off_centre)).sqrt();
+        let thickness = 2.0 * volume / queue.download::<f64>(&norms)?[0];
+        Ok(Some(Self { dim, volume, thickness, length }))
+    }
 }

@@ -12,6 +12,9 @@ use crate::operator::{Definition, MatrixAssembler, Setup};
 use crate::solver::aside::Aside;
 use crate::space::{Algebra, can_coarsen};
 
+/// A slender body whose matrix is smaller than this is assembled at any degree.
+const SMALL_MATRIX_BYTES: u64 = 1 << 30;
+
 fn has_room_for_matrix(setup: &Setup) -> bool {
     3 * setup.assembled_bytes() < setup.queue.device_bytes.free()
 }
@@ -107,8 +110,9 @@ impl Hierarchy {
         setup.queue.check_wanted()?;
         if depth + 1 == self.degrees.len() {
             let degree = setup.element.degree();
+            let is_affordable = degree <= 4 || setup.assembled_bytes() <= SMALL_MATRIX_BYTES;
             let keeps_bending =
-                self.design.is_slender && degree <= 3 && has_room_for_matrix(&setup);
+                self.design.is_slender && is_affordable && has_room_for_matrix(&setup);
             if self.assembler.is_some() || degree == 1 || keeps_bending {
                 return Ok(None);
             }

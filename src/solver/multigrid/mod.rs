@@ -14,7 +14,7 @@ mod smoothing;
 mod spectrum;
 
 pub use self::cycle::Cycle;
-pub use self::design::{Design, is_slender};
+pub use self::design::{Design, Proportions};
 pub use self::hierarchy::Hierarchy;
 pub use self::smoothing::Smoothing;
 use crate::backend::{BlockMatrix, Buffer, ElementType, LoopSource, MapArgs};

@@ -2,7 +2,9 @@
 //! side. It keeps each front's inverse factor, so that a solve needs only products.
 
 use faer::dyn_stack::{MemBuffer, MemStack};
-use faer::linalg::cholesky::llt::factor::{LltRegularization, cholesky_in_place, cholesky_in_place_scratch};
+use faer::linalg::cholesky::llt::factor::{
+    LltRegularization, cholesky_in_place, cholesky_in_place_scratch,
+};
 use faer::linalg::matmul::triangular::{BlockStructure, matmul};
 use faer::linalg::triangular_inverse::invert_lower_triangular;
 use faer::linalg::triangular_solve::solve_lower_triangular_in_place;
@@ -92,7 +94,11 @@ impl Factorisation<'_> {
                 }
             }
             for (c, &scale) in graph.scales_at(node).iter().enumerate() {
-                let shift = if scale > 0.0 { self.shift + self.held[node as usize * size + c] } else { 1.0 };
+                let shift = if scale > 0.0 {
+                    self.shift + self.held[node as usize * size + c]
+                } else {
+                    1.0
+                };
                 dense[(k * size + c, k * size + c)] += shift;
             }
         }

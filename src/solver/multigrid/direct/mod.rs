@@ -88,7 +88,8 @@ impl Elimination {
             offsets.push(offsets[offsets.len() - 1] + length as u32);
         }
         let columns = fronts.par_iter().flat_map_iter(|front| {
-            let own = |first: usize| (first..front.pivots.end).map(|place| (order.len() + place) as u32);
+            let own =
+                |first: usize| (first..front.pivots.end).map(|place| (order.len() + place) as u32);
             let row = move |first| front.boundary.iter().copied().chain(own(first));
             front.pivots.clone().flat_map(row)
         });
@@ -108,7 +109,8 @@ impl Elimination {
         pins.for_each(|pin| held[pin] = 1.0);
         let mut values = vec![0.0; self.n_blocks() * graph.size.pow(2)];
         let mut succeeds = |shift, small_pivots| {
-            Factorisation { matrix, dissection, held: &held, shift, small_pivots }.run(queue, &mut values)
+            Factorisation { matrix, dissection, held: &held, shift, small_pivots }
+                .run(queue, &mut values)
         };
         let least = if precision == ElementType::F32 { LEAST_SINGLE_PIVOT } else { LEAST_PIVOT };
         if !succeeds(0.0, SmallPivots::FailBelow(least))? {

@@ -27,7 +27,9 @@ impl Projection {
         precision: ElementType,
         algebra: &Algebra,
     ) -> Result<Option<Self>> {
-        let Some(height) = bodies.iter().map(|body| body.modes.ncols()).max() else { return Ok(None) };
+        let Some(height) = bodies.iter().map(|body| body.modes.ncols()).max() else {
+            return Ok(None);
+        };
         let (mut offsets, mut columns, mut values) = (vec![0], Vec::new(), Vec::new());
         for FreeBody { nodes, modes, .. } in bodies {
             let mut places: Vec<_> =
@@ -35,7 +37,11 @@ impl Projection {
             places.sort_unstable();
             for (place, index) in places {
                 columns.push(place);
-                values.extend(modes.col_iter().flat_map(|mode| (0..size).map(move |c| mode[index * size + c])));
+                values.extend(
+                    modes
+                        .col_iter()
+                        .flat_map(|mode| (0..size).map(move |c| mode[index * size + c])),
+                );
                 values.resize(columns.len() * height * size, 0.0);
             }
             offsets.push(columns.len() as u32);
@@ -58,7 +64,9 @@ impl Projection {
     pub fn take_from_load(&self, queue: &Queue, load: &Buffer) -> Result<()> {
         let measure = product(&self.measure, load, &self.amounts);
         queue.sparse().multiply(&MatrixArgs { scale: -1.0, ..measure })?;
-        queue.sparse().multiply(&MatrixArgs { keep: true, ..product(&self.modes, &self.amounts, load) })
+        queue
+            .sparse()
+            .multiply(&MatrixArgs { keep: true, ..product(&self.modes, &self.amounts, load) })
     }
 
     /// Leaves the solution, with which the vector starts, as much of each mode as the load had.

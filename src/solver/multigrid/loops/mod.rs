@@ -6,8 +6,8 @@ mod permutation;
 mod prolongation;
 
 pub use aggregates::{
-    ClaimNeighbours, CompareNeighbours, CountAggregates, DecideRoots, FindReach, FindStiffness, FlagEntries,
-    JoinNearest, Neighbours, NumberAggregates, Search, SpreadStates, StartSearch,
+    ClaimNeighbours, CompareNeighbours, CountAggregates, DecideRoots, FindReach, FindStiffness,
+    FlagEntries, JoinNearest, Neighbours, NumberAggregates, Search, SpreadStates, StartSearch,
 };
 pub use matrix::{Blocks, DropRounding, FindDiagonal, NO_ENERGY, PlaceEntries, PlaceNodes};
 pub use permutation::{Permutation, PermuteIn, PermuteOut};
