@@ -119,6 +119,7 @@ def _summary(report: study_pb2.StudyReport) -> dict[str, Any]:
         "ending": array_pb2.Ending.Name(solve.ending).removeprefix("ENDING_").lower(),
         "iterations": solve.iterations,
         "residual": solve.residual,
+        "solver": solve.choices.description,
         "null_dimension": solve.null_dimension,
         "integral": _numbers(report.integral),
         "l2_norm": report.l2_norm,
