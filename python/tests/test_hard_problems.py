@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import scipy.sparse
-from support import assert_close
+from support import assert_close, random
 
 import sumfac
 
@@ -15,7 +15,7 @@ def sag(session, cells, upper, degree):
     mesh = session.mesh(sumfac.Box(cells, upper=upper))
     space = session.setup(mesh, degree, components=len(cells), dirichlet={"xmin": 0})
     solver = space.elasticity(youngs_modulus=STEEL, poisson_ratio=0).solver()
-    u = solver.solve([0] * (len(cells) - 1) + [-1])
+    u = solver.solve(sumfac.Load([0] * (len(cells) - 1) + [-1]))
     tip = space.probe(u, [1, *(side / 2 for side in upper[1:])])[-1]
     return -tip * 8 * STEEL * upper[-1] ** 2 / 12, solver.summary
 
@@ -72,9 +72,12 @@ def test_a_coefficient_that_jumps_within_cells_is_smoothed_with_the_full_rule(se
     space = session.setup(session.mesh(sumfac.Box([6, 6])), 3, dirichlet={"all": 0})
     # Of the five points across a cell only the middle one sees it, and of four none would.
     layers = "if(abs(6 * x - floor(6 * x) - 0.5) < 0.05, 100, 1)"
-    solver = space.helmholtz(diffusion=layers).solver()
-    solver.solve(1)
-    assert solver.summary.iterations < 40
+    r = random(space.size)
+    smoothed = [
+        space.helmholtz(diffusion=given).solver("cg", "chebyshev").preconditioner @ r
+        for given in (layers, sumfac.PerPoint(space.evaluate(layers)))
+    ]
+    assert_close(*smoothed, 1e-4)
 
 
 @pytest.mark.parametrize("contrast", [2, 1e3])
@@ -97,7 +100,7 @@ def test_a_solver_follows_moved_nodes_on_every_level(session):
     solver = space.helmholtz(diffusion=1).solver()
     before = solver.solve(1).numpy()
     iterations = solver.summary.iterations
-    space.update(positions=3 * space.nodes())
+    space.update(positions=3 * space.nodes().T.ravel())
     assert_close(solver.solve(1).numpy(), 9 * before, 1e-8)
     assert solver.summary.iterations <= iterations + 1
 
@@ -106,7 +109,7 @@ def test_aggregates_follow_cells_that_are_squashed(session):
     space = session.setup(session.mesh(sumfac.Box([100, 100])), 1, dirichlet={"all": 0})
     operator = space.helmholtz(diffusion=1)
     kept = operator.solver()
-    space.update(positions=space.nodes() * [1, 0.05])
+    space.update(positions=(space.nodes() * [1, 0.05]).T.ravel())
     fresh = operator.solver()
     assert_close(kept.solve(1).numpy(), fresh.solve(1).numpy(), 1e-7)
     assert kept.summary.iterations <= fresh.summary.iterations + 1
@@ -124,3 +127,21 @@ def test_a_free_body_stays_put_when_rounding_stops_the_residual(
     u = solver.solve("pi^2 * cos(pi * x)").numpy()
     assert_close(u, np.cos(np.pi * space.nodes()[:, 0]), 1e-7)
     assert solver.summary.iterations < 40
+
+
+@pytest.mark.parametrize("n", [4, 16])
+def test_a_hinge_that_bears_no_load(session, n):
+    """Two squares meet at a corner, and both expand alike."""
+    square = np.indices((n + 1, n + 1))[::-1].reshape(2, -1).T / n
+    firsts = np.flatnonzero(square.max(axis=1) < 1)
+    cells = firsts[:, None] + [0, 1, n + 1, n + 2]
+    vertices = np.vstack([square, square[1:] + 1])
+    mesh = sumfac.Vertices(vertices, np.vstack([cells, cells + len(square) - 1]))
+    clamped = np.flatnonzero(session.setup(session.mesh(mesh), 1).nodes()[:, 0] == 0)
+    held = sumfac.Constraints(np.concatenate([clamped, clamped + len(vertices)]))
+    space = session.setup(session.mesh(mesh), 1, components=2, constraints=held)
+    solver = space.elasticity(lambda_=0, mu=0.5).solver()
+    u = solver.solve(sumfac.Load(flux="I"))
+    expansion = space.integral("if(x > 1, div(u), 0)", u)
+    assert_close(expansion, 2, 0.01)
+    assert solver.summary.iterations < 10

@@ -29,7 +29,7 @@ pub use self::fixed::FixedKernel;
 use self::fixed::FixedModules;
 pub use self::nvrtc::{CompiledKernel, CudaVersion};
 pub use self::shape::Gpu;
-use self::stream::{CudaStream, PinnedPool};
+use self::stream::{CudaStream, PinnedPool, Staging};
 pub use self::toolkit::Toolkit;
 use super::{BackendChoice, BackendOptions, Counters, Device, Profile, Stream, usable_devices};
 use crate::error::{Error, Result};
@@ -63,6 +63,7 @@ pub struct CudaDevice {
     cache: KernelCache<Module>,
     fixed: FixedModules,
     pinned: PinnedPool,
+    large_pinned: Staging,
     counters: Counters,
     max_local_bytes: usize,
 }
@@ -86,6 +87,7 @@ impl CudaDevice {
             cache: KernelCache::new(cache_dir, options.max_cache_bytes),
             fixed: FixedModules::default(),
             pinned: PinnedPool::default(),
+            large_pinned: Staging::default(),
             counters: Counters::default(),
             max_local_bytes: options.max_local_bytes as usize,
             context,

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use cudarc::driver::{result as driver, sys};
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 
 use super::CudaDevice;
 use super::context::{Event, Handle, Module};
@@ -18,7 +18,10 @@ use crate::backend::{
 };
 use crate::error::Result;
 
-const PINNED_BYTES: usize = 4 << 20;
+const PINNED_BYTES: usize = 1 << 20;
+
+/// Of the buffers that a device lends to one long transfer at a time, which several cores fill.
+const LARGE_PINNED_BYTES: usize = 4 << 20;
 /// The queue's work is cut into stretches of about this many seconds, and two may wait.
 const STRETCH_SECONDS: f64 = 1e-3;
 const LAUNCH_SECONDS: f64 = 4e-6;
@@ -26,6 +29,7 @@ const LAUNCH_SECONDS: f64 = 4e-6;
 /// Page-locked host memory, and the last transfer that used it.
 pub struct Pinned {
     memory: Handle<u8>,
+    bytes: usize,
     idle: Event,
 }
 
@@ -33,7 +37,7 @@ pub struct Pinned {
 pub type PinnedPool = Mutex<Vec<Pinned>>;
 
 /// Two pinned buffers, so that one is filled while the other is on the bus.
-type Staging = Mutex<Vec<Pinned>>;
+pub type Staging = Mutex<Vec<Pinned>>;
 
 #[derive(Default)]
 struct Pace {
@@ -57,8 +61,7 @@ impl Grid {
 
 /// On several cores, since one is far slower than the bus.
 fn copy_on_host(from: &[u8], to: &mut [u8]) {
-    const WORTH_SHARING: usize = 2 << 20;
-    if from.len() < WORTH_SHARING {
+    if from.len() <= PINNED_BYTES {
         return to.copy_from_slice(from);
     }
     let target = to[..from.len()].as_mut_ptr() as usize;
@@ -188,23 +191,34 @@ impl CudaStream {
         self.keep_pace(self.device.gpu.seconds_to_move(bytes))
     }
 
-    fn fill(&self, staging: &mut Vec<Pinned>) -> Result<()> {
+    /// Two buffers for a transfer of so many bytes: the stream's `own`, or the device's large ones.
+    fn staging<'a>(
+        &'a self,
+        own: &'a Staging,
+        total: usize,
+    ) -> Result<MutexGuard<'a, Vec<Pinned>>> {
         graph::spoil_notes();
+        let large = (total >= LARGE_PINNED_BYTES).then(|| self.device.large_pinned.try_lock());
+        let (mut staging, bytes) = match large.flatten() {
+            Some(large) => (large, LARGE_PINNED_BYTES),
+            None => (own.lock(), PINNED_BYTES),
+        };
         let context = &self.device.context;
         while staging.len() < 2 {
-            let spare = self.device.pinned.lock().pop();
-            staging.push(match spare {
+            let spare = (bytes == PINNED_BYTES).then(|| self.device.pinned.lock().pop());
+            staging.push(match spare.flatten() {
                 Some(pinned) => pinned,
                 None => Pinned {
                     idle: Event::new(context, false)?,
                     // SAFETY: no flags, so the memory is cached and quick to read back.
                     memory: Handle(
-                        context.call(|| unsafe { driver::malloc_host(PINNED_BYTES, 0) })?.cast(),
+                        context.call(|| unsafe { driver::malloc_host(bytes, 0) })?.cast(),
                     ),
+                    bytes,
                 },
             });
         }
-        Ok(())
+        Ok(staging)
     }
 }
 
@@ -241,9 +255,9 @@ impl Stream for CudaStream {
     }
 
     unsafe fn write(&self, address: u64, bytes: &[u8]) -> Result<()> {
-        let mut staging = self.uploads.lock();
-        self.fill(&mut staging)?;
-        for (index, piece) in bytes.chunks(PINNED_BYTES).enumerate() {
+        let mut staging = self.staging(&self.uploads, bytes.len())?;
+        let each = staging[0].bytes;
+        for (index, piece) in bytes.chunks(each).enumerate() {
             staging.swap(0, 1);
             let pinned = &staging[0];
             pinned.idle.wait()?;
@@ -251,11 +265,7 @@ impl Stream for CudaStream {
             self.device.context.call(|| unsafe {
                 let staged = std::slice::from_raw_parts_mut(pinned.memory.0, piece.len());
                 copy_on_host(piece, staged);
-                driver::memcpy_htod_async(
-                    address + (index * PINNED_BYTES) as u64,
-                    staged,
-                    self.handle.0,
-                )
+                driver::memcpy_htod_async(address + (index * each) as u64, staged, self.handle.0)
             })?;
             pinned.idle.record(self.handle)?;
         }
@@ -263,27 +273,29 @@ impl Stream for CudaStream {
     }
 
     unsafe fn read(&self, address: u64, bytes: &mut [u8]) -> Result<()> {
-        let mut staging = self.downloads.lock();
-        self.fill(&mut staging)?;
+        let staging = self.staging(&self.downloads, bytes.len())?;
+        let each = staging[0].bytes;
+        // Another stream's upload may still be reading the large ones.
+        if each == LARGE_PINNED_BYTES {
+            staging.iter().try_for_each(|pinned| pinned.idle.wait())?;
+        }
         let total = bytes.len();
         let request = |index: usize| {
-            let (pinned, offset) = (&staging[index % 2], index * PINNED_BYTES);
+            let (pinned, offset) = (&staging[index % 2], index * each);
             if offset >= total {
                 return Ok(());
             }
             // SAFETY: the piece last in this buffer has been copied out; the address is the
             // caller's promise.
             self.device.context.call(|| unsafe {
-                let staged = std::slice::from_raw_parts_mut(
-                    pinned.memory.0,
-                    PINNED_BYTES.min(total - offset),
-                );
+                let staged =
+                    std::slice::from_raw_parts_mut(pinned.memory.0, each.min(total - offset));
                 driver::memcpy_dtoh_async(staged, address + offset as u64, self.handle.0)
             })?;
             pinned.idle.record(self.handle)
         };
         request(0)?;
-        for (index, piece) in bytes.chunks_mut(PINNED_BYTES).enumerate() {
+        for (index, piece) in bytes.chunks_mut(each).enumerate() {
             request(index + 1)?;
             let pinned = &staging[index % 2];
             pinned.idle.wait()?;

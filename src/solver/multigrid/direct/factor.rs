@@ -2,9 +2,7 @@
 //! side. It keeps each front's inverse factor, so that a solve needs only products.
 
 use faer::dyn_stack::{MemBuffer, MemStack};
-use faer::linalg::cholesky::llt::factor::{
-    LltRegularization, cholesky_in_place, cholesky_in_place_scratch,
-};
+use faer::linalg::cholesky::llt::factor::{cholesky_in_place, cholesky_in_place_scratch};
 use faer::linalg::matmul::triangular::{BlockStructure, matmul};
 use faer::linalg::triangular_inverse::invert_lower_triangular;
 use faer::linalg::triangular_solve::solve_lower_triangular_in_place;
@@ -27,14 +25,6 @@ pub struct Factorisation<'a> {
     pub held: &'a [f64],
     /// And what all get.
     pub shift: f64,
-    pub small_pivots: SmallPivots,
-}
-
-#[derive(Clone, Copy)]
-pub enum SmallPivots {
-    FailBelow(f64),
-    /// Such a pivot becomes one.
-    HoldBelow(f64),
 }
 
 impl Front {
@@ -52,12 +42,14 @@ impl Front {
 }
 
 impl Factorisation<'_> {
-    /// Fills in the blocks of each front's rows, and tells whether all pivots were large enough.
+    /// Fills in the blocks of each front's rows, and returns the pivots in the order of
+    /// elimination, if all were positive.
     ///
     /// With the front's factors `L11` and `L21`, its rows are the transpose of `[I; -L21] L11^-1`.
-    pub fn run(&self, queue: &Queue, mut values: &mut [f64]) -> Result<bool> {
+    pub fn run(&self, queue: &Queue, mut values: &mut [f64]) -> Result<Option<Vec<f64>>> {
         let (fronts, size) = (&self.dissection.fronts, self.matrix.graph.size);
         let mut updates: Vec<Mat<f64>> = Vec::new();
+        let mut pivots = Vec::new();
         for stage in &self.dissection.stages {
             queue.check_wanted()?;
             let mut task = |front: &Front| {
@@ -72,10 +64,13 @@ impl Factorisation<'_> {
                     self.eliminate(front, self.assemble(front, inherited), values)
                 },
             );
-            let Some(results) = results.collect::<Option<Vec<_>>>() else { return Ok(false) };
+            let Some(results) = results.collect::<Option<Vec<_>>>() else { return Ok(None) };
+            for (dense, front) in results.iter().zip(&fronts[stage.clone()]) {
+                pivots.extend((0..front.pivots.len() * size).map(|j| dense[(j, j)].powi(2)));
+            }
             updates.extend(results);
         }
-        Ok(true)
+        Ok(Some(pivots))
     }
 
     /// The lower triangle of the front's matrix. Each child's is the end of its own front's.
@@ -115,7 +110,7 @@ impl Factorisation<'_> {
         dense
     }
 
-    /// Returns the matrix with the boundary's update at its end.
+    /// Returns the matrix with the factor at its start, and the boundary's update at its end.
     fn eliminate(
         &self,
         front: &Front,
@@ -130,16 +125,7 @@ impl Factorisation<'_> {
         let mut scratch =
             MemBuffer::new(cholesky_in_place_scratch::<f64>(m, par, Default::default()));
         let stack = MemStack::new(&mut scratch);
-        let (least, held_below) = match self.small_pivots {
-            SmallPivots::FailBelow(least) => (least, 0.0),
-            SmallPivots::HoldBelow(bound) => (0.0, bound),
-        };
-        let holding = LltRegularization {
-            dynamic_regularization_delta: 1.0,
-            dynamic_regularization_epsilon: held_below,
-        };
-        cholesky_in_place(own.rb_mut(), holding, par, stack, Default::default()).ok()?;
-        (0..m).all(|j| own[(j, j)].powi(2) > least).then_some(())?;
+        cholesky_in_place(own.rb_mut(), Default::default(), par, stack, Default::default()).ok()?;
         solve_lower_triangular_in_place(own.rb(), below.rb_mut().transpose_mut(), par);
         let below = below.rb();
         matmul(

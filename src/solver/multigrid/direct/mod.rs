@@ -12,7 +12,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use self::dissection::Dissection;
-use self::factor::{Factorisation, SmallPivots};
+use self::factor::Factorisation;
 use self::graph::{HostGraph, ScaledMatrix};
 use self::projection::Projection;
 use super::algebraic::Algebraic;
@@ -25,7 +25,7 @@ use crate::error::Result;
 use crate::space::{Algebra, Transpose};
 
 /// A smaller pivot belongs to a free motion that is no rigid one, as of a hinge, and its unknown is
-/// held. First a shift of the whole diagonal tells such a motion from a truly negative energy.
+/// held. It grows with a shift of the whole diagonal, under which a truly negative energy still shows.
 const LEAST_PIVOT: f64 = 1e-13;
 const LEAST_SINGLE_PIVOT: f64 = 1e-11;
 const SHIFT: f64 = 1e-10;
@@ -108,16 +108,17 @@ impl Elimination {
         let mut held = vec![0.0; graph.scales.len()];
         pins.for_each(|pin| held[pin] = 1.0);
         let mut values = vec![0.0; self.n_blocks() * graph.size.pow(2)];
-        let mut succeeds = |shift, small_pivots| {
-            Factorisation { matrix, dissection, held: &held, shift, small_pivots }
-                .run(queue, &mut values)
+        let mut pivots = |held: &[f64], shift| {
+            Factorisation { matrix, dissection, held, shift }.run(queue, &mut values)
         };
         let least = if precision == ElementType::F32 { LEAST_SINGLE_PIVOT } else { LEAST_PIVOT };
-        if !succeeds(0.0, SmallPivots::FailBelow(least))? {
-            let is_positive = succeeds(SHIFT, SmallPivots::FailBelow(0.0))?;
-            if !is_positive || !succeeds(0.0, SmallPivots::HoldBelow(LEAST_SINGLE_PIVOT))? {
-                return Err(not_positive());
+        if pivots(&held, 0.0)?.is_none_or(|found| found.iter().any(|&pivot| pivot <= least)) {
+            let slight = pivots(&held, SHIFT)?.ok_or_else(not_positive)?;
+            let strong = pivots(&held, 100.0 * SHIFT)?.ok_or_else(not_positive)?;
+            for k in (0..slight.len()).filter(|&k| strong[k] > 10.0 * slight[k]) {
+                held[dissection.order[k / graph.size] as usize * graph.size + k % graph.size] = 1.0;
             }
+            pivots(&held, SHIFT)?.ok_or_else(not_positive)?;
         }
         let (offsets, columns) = self.pattern();
         let pattern = Sparsity {
