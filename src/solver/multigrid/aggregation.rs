@@ -10,6 +10,10 @@ use crate::backend::{BlockMatrix, Buffer, ElementType, Factors, Queue, Sparsity,
 use crate::error::Result;
 use crate::space::{Algebra, Galerkin, Transpose, product_pattern, zero_matrix};
 
+/// Over the bound on the largest eigenvalue. Aggregates around random roots are large, and do
+/// better with more than the usual 4/3.
+const DAMPING: f64 = 1.7;
+
 /// The aggregates and the patterns that follow from them, which serve new values too.
 pub struct Aggregation {
     pub aggregates: Aggregates,
@@ -60,7 +64,7 @@ impl Aggregation {
             aggregates: self.aggregates.of_nodes.rows(),
             modes: fine.nodes.modes.reals(),
             q: tentative.reals(),
-            damping: 4.0 / (3.0 * largest_eigenvalue),
+            damping: DAMPING / largest_eigenvalue,
             prolongation: self.prolongation.rows(),
             values: prolongation.values.reals(),
             n_modes,

@@ -20,6 +20,9 @@ use crate::space::{Algebra, ConstraintAction, Expected, Recipe};
 /// The estimate of the largest eigenvalue is from below, and the smoother diverges above its bound.
 const EIGENVALUE_MARGIN: f64 = 1.09;
 
+/// Large aggregates are too stiff, so their correction falls short by about this factor.
+const OVERCORRECTION: f64 = 1.15;
+
 const SMOOTH: Recipe = Recipe {
     name: "smooth",
     vectors: "x d r w",
@@ -299,12 +302,16 @@ impl Cycle {
         let Level { unknowns: fine, d, weights, .. } = &self.levels[depth];
         let (coarse, sparse) = (self.unknowns(depth + 1), algebra.queue.sparse());
         match transfer {
-            Transfer::Aggregates { prolongation, restriction, .. } => {
+            Transfer::Aggregates { prolongation, restriction, is_cheap } => {
                 let (r, coarse_r) = (fine.vector(&fine.r), coarse.vector(&coarse.r));
                 sparse.multiply(&MatrixArgs::new(restriction, r, coarse_r))?;
                 self.solve(algebra, depth + 1)?;
                 let (coarse_x, step) = (coarse.vector(&coarse.x), fine.vector(d));
-                sparse.multiply(&MatrixArgs::new(prolongation, coarse_x, step))?;
+                let scale = if *is_cheap { OVERCORRECTION } else { 1.0 };
+                sparse.multiply(&MatrixArgs {
+                    scale,
+                    ..MatrixArgs::new(prolongation, coarse_x, step)
+                })?;
             }
             Transfer::Degree { interpolation, shares } => {
                 let tied = coarse.setup.as_ref().filter(|setup| setup.has_ties());
