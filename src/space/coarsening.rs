@@ -30,7 +30,11 @@ pub fn can_coarsen(element: &Element) -> bool {
 
 /// About half of `degree`; odd if that is, since a coarse middle node needs a fine one.
 fn coarser(degree: usize) -> usize {
-    if degree.is_multiple_of(2) { degree / 2 } else { (degree.div_ceil(2) - 1) | 1 }
+    match degree {
+        3 => 1,
+        _ if degree.is_multiple_of(2) => degree / 2,
+        _ => degree.div_ceil(2) | 1,
+    }
 }
 
 /// The fine nodes nearest to the coarse Gauss-Lobatto nodes.
