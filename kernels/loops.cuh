@@ -92,6 +92,22 @@ struct EntryStrides {
   INLINE usize entry(usize n, usize c) const { return n * node + c * component; }
 };
 
+struct Teams {
+  usize size_bits;
+
+  INLINE usize job(usize item) const { return item >> size_bits; }
+
+  INLINE Range share(usize item, usize n_parts) const {
+    const usize member = item - (job(item) << size_bits);
+    return {member * n_parts >> size_bits, (member + 1) * n_parts >> size_bits};
+  }
+
+  INLINE void meet(usize item) const {
+    const u32 size = 1 << size_bits;
+    __syncwarp(~0u >> (32 - size) << (item % 32 & -size));
+  }
+};
+
 // The translated text, which follows, defines this.
 INLINE void run_loop(u64 number, const void* fields, u64 item);
 

@@ -1,101 +1,141 @@
-// The pattern of a product of sparse matrices. A group of threads within a warp puts one row's
-// columns into a hash table, and then counts them, or sorts and lists them.
-// A row that does not fit is left for a launch with larger tables.
+// The pattern of a product of sparse matrices: each row's columns are counted, or listed in order.
+// A short row is one thread's, which keeps them sorted. A longer one is a warp's, which puts them
+// into a hash table. A row that does not fit is left for a launch with larger tables.
 
 constexpr u32 EMPTY = ~0u;
+constexpr u32 WARP = 32;
 
-struct Group {
-  u32 size, lane, mask;
-  u32* table;
-
-  INLINE void sync() const { __syncwarp(mask); }
-
-  INLINE u32 sum(u32 value) const {
-    for (u32 distance = size / 2; distance > 0; distance /= 2) {
-      value += __shfl_xor_sync(mask, value, distance);
+// Calls `visit` with the right factor's columns for one of the left's entries, until it says no.
+template <class Visit>
+INLINE bool visit_columns(const Launch& launch, u64 entry, Visit visit) {
+  if (launch.mask && !(__ldg(launch.mask + entry) & 1)) return true;
+  const u32* ends = launch.right_offsets + __ldg(launch.left_columns + entry);
+  constexpr int AT_ONCE = 4;
+  for (u64 first = __ldg(ends), end = __ldg(ends + 1); first < end; first += AT_ONCE) {
+    u32 columns[AT_ONCE];
+    FOR_UNROLLED(k, AT_ONCE) {
+      columns[k] = first + k < end ? __ldg(launch.right_columns + first + k) : EMPTY;
     }
-    return value;
+    FOR_UNROLLED(k, AT_ONCE) {
+      if (columns[k] != EMPTY && !visit(columns[k])) return false;
+    }
+  }
+  return true;
+}
+
+// Its slots lie a block apart, so that no two threads of a warp meet in a bank.
+struct SortedList {
+  u32* first;
+
+  INLINE bool is_leader() const { return true; }
+  INLINE u32& operator[](u32 slot) const { return first[slot * THREADS]; }
+
+  // Returns how many distinct columns there are, or the number of slots if they do not fit.
+  INLINE u32 collect(const Launch& launch, u64 row, u32) const {
+    FOR_UNROLLED(slot, LIST_SLOTS) (*this)[slot] = EMPTY;
+    u32 count = 0;
+    const auto insert = [&](u32 column) {
+      u32 place = 0;
+      PRAGMA(unroll) for (u32 step = LIST_SLOTS / 2; step > 0; step /= 2) {
+        if ((*this)[place + step - 1] < column) place += step;
+      }
+      if ((*this)[place] == column) return true;
+      PRAGMA(unroll 1) for (u32 slot = count; slot > place; slot--) (*this)[slot] = (*this)[slot - 1];
+      (*this)[place] = column;
+      return ++count < LIST_SLOTS;
+    };
+    const u32 end = launch.left_offsets[row + 1];
+    for (u32 entry = launch.left_offsets[row]; entry < end; entry++) {
+      if (!visit_columns(launch, entry, insert)) break;
+    }
+    return count;
+  }
+
+  INLINE void write_sorted(u32* columns, u32 count, u32) const {
+    for (u32 k = 0; k < count; k++) columns[k] = (*this)[k];
   }
 };
 
-// Returns how many distinct columns there are, or `slots` if the table became full.
-INLINE u32 insert_row(const Launch& launch, const Group& group, u64 row, u32 slots) {
-  for (u32 slot = group.lane; slot < slots; slot += group.size) group.table[slot] = EMPTY;
-  group.sync();
-  const u32 end = launch.left_offsets[row + 1], shift = __clz(slots) + 1;
-  u32 count = 0;
-  bool is_full = false;
-  for (u64 entry = u64(launch.left_offsets[row]) + group.lane; entry < end; entry += group.size) {
-    if (launch.mask && !(launch.mask[entry] & 1)) continue;
-    const u32* ends = launch.right_offsets + launch.left_columns[entry];
-    for (u32 other = ends[0], last = ends[1]; other < last && !is_full; other++) {
-      const u32 column = __ldg(launch.right_columns + other);
-      u32 slot = column * 0x9E3779B1u >> shift, tries = 0;
-      for (; tries < slots; tries++, slot = (slot + 1) & (slots - 1)) {
-        u32 found = static_cast<volatile u32*>(group.table)[slot];
-        if (found == EMPTY) found = atomicCAS(group.table + slot, EMPTY, column);
+struct HashTable {
+  volatile u32* table;
+  u32 lane;
+
+  INLINE bool is_leader() const { return lane == 0; }
+
+  // As for a list.
+  INLINE u32 collect(const Launch& launch, u64 row, u32 slots) const {
+    __syncwarp();
+    for (u32 slot = lane; slot < slots; slot += WARP) table[slot] = EMPTY;
+    __syncwarp();
+    const u32 end = launch.left_offsets[row + 1], shift = __clz(slots) + 1;
+    u32 count = 0;
+    const auto insert = [&](u32 column) {
+      u32 slot = column * 0x9E3779B1u >> shift;
+      for (u32 tries = 0; tries < slots; tries++, slot = (slot + 1) & (slots - 1)) {
+        u32 found = table[slot];
+        if (found == EMPTY) found = atomicCAS(const_cast<u32*>(table) + slot, EMPTY, column);
         count += found == EMPTY;
-        if (found == EMPTY || found == column) break;
+        if (found == EMPTY || found == column) return true;
       }
-      is_full = tries == slots;
+      return false;
+    };
+    for (u64 entry = u64(launch.left_offsets[row]) + lane; entry < end; entry += WARP) {
+      if (!visit_columns(launch, entry, insert)) break;
     }
+    __syncwarp();
+    for (u32 distance = WARP / 2; distance > 0; distance /= 2) {
+      count += __shfl_xor_sync(~0u, count, distance);
+    }
+    return count;
   }
-  group.sync();
-  return group.sum(count);
-}
 
-// A bitonic sort, which leaves the empty slots last.
-INLINE void sort_table(const Group& group, u32 slots) {
-  volatile u32* table = group.table;
-  for (u32 run = 2; run <= slots; run *= 2) {
-    for (u32 distance = run / 2; distance > 0; distance /= 2) {
-      for (u32 pair = group.lane; pair < slots / 2; pair += group.size) {
-        const u32 low = 2 * pair - (pair & (distance - 1));
-        const u32 a = table[low], b = table[low + distance];
-        if ((a > b) == !(low & run)) table[low] = b, table[low + distance] = a;
+  // A bitonic sort, which leaves the empty slots last.
+  INLINE void write_sorted(u32* columns, u32 count, u32 slots) const {
+    for (u32 run = 2; run <= slots; run *= 2) {
+      for (u32 distance = run / 2; distance > 0; distance /= 2) {
+        for (u32 pair = lane; pair < slots / 2; pair += WARP) {
+          const u32 low = 2 * pair - (pair & (distance - 1));
+          const u32 a = table[low], b = table[low + distance];
+          if ((a > b) == !(low & run)) table[low] = b, table[low + distance] = a;
+        }
+        __syncwarp();
       }
-      group.sync();
     }
+    for (u32 k = lane; k < count; k += WARP) columns[k] = table[k];
   }
-}
+};
 
-INLINE void count_row(const Launch& launch, const Group& group, u64 row) {
-  if (launch.shortest_row > 0 && launch.offsets[row] != EMPTY) return;
-  const u32 count = insert_row(launch, group, row, launch.slots);
+template <class Set>
+INLINE void work_on_row(const Launch& launch, const Set& set, u64 row) {
+  u32 slots = launch.slots;
+  if (launch.columns) {
+    const u32 length = launch.offsets[row + 1] - launch.offsets[row];
+    if (length > launch.longest_row) *launch.is_unfinished = 1;
+    if (length > launch.longest_row || length < launch.shortest_row) return;
+    for (slots = 2; slots < length + length / 8;) slots *= 2;
+  } else if (launch.shortest_row > 0 && launch.offsets[row] != EMPTY) {
+    return;
+  }
+  const u32 count = set.collect(launch, row, slots);
+  if (launch.columns) return set.write_sorted(launch.columns + launch.offsets[row], count, slots);
+  if (!set.is_leader()) return;
   const bool fits = count <= launch.longest_row;
-  if (group.lane > 0) return;
   launch.offsets[row] = fits ? count : EMPTY;
   if (!fits) *launch.is_unfinished = 1;
 }
 
-INLINE void list_row(const Launch& launch, const Group& group, u64 row) {
-  const u32 first = launch.offsets[row], count = launch.offsets[row + 1] - first;
-  if (count > launch.longest_row) *launch.is_unfinished = 1;
-  if (count > launch.longest_row || count < launch.shortest_row) return;
-  u32 slots = 2;
-  while (slots < count + count / 8) slots *= 2;
-  insert_row(launch, group, row, slots);
-  sort_table(group, slots);
-  for (u32 k = group.lane; k < count; k += group.size) {
-    launch.columns[u64(first) + k] = static_cast<volatile u32*>(group.table)[k];
-  }
-}
-
 extern "C" __global__ void run(const __grid_constant__ Launch launch) {
   extern __shared__ u32 shared_tables[];
-  const u32 size = launch.threads_per_row, lane = threadIdx.x & (size - 1);
-  const u32 in_block = threadIdx.x / size, per_block = blockDim.x / size;
+  if (launch.slots == LIST_SLOTS) {
+    const u64 row = launch.first_row + blockIdx.x * THREADS + threadIdx.x;
+    if (row < launch.end_of_rows) work_on_row(launch, SortedList{shared_tables + threadIdx.x}, row);
+    return;
+  }
+  const u32 in_block = threadIdx.x / WARP, per_block = blockDim.x / WARP;
   const u64 number = u64(blockIdx.x) * per_block + in_block;
-  const u32 mask = ~0u >> (32 - size) << (threadIdx.x % 32 - lane);
   u32* table = launch.tables ? launch.tables + number * launch.slots
                              : shared_tables + in_block * launch.slots;
-  const Group group = {size, lane, mask, table};
   for (u64 row = launch.first_row + number; row < launch.end_of_rows; row += gridDim.x * per_block) {
-    if (launch.columns) {
-      list_row(launch, group, row);
-    } else {
-      count_row(launch, group, row);
-    }
-    group.sync();
+    work_on_row(launch, HashTable{table, threadIdx.x % WARP}, row);
   }
 }

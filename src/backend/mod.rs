@@ -31,7 +31,7 @@ pub use kernel::{
     Indices, Kept, Layout, Loop, LoopArgs, LoopSource, MAX_ACROSS_VALUES, MAX_BLOCK,
     MAX_LOOP_BYTES, MapArgs, MapKernel, MapSpec, Mapping, MatrixArgs, Needs, NodeSource, Reach,
     Reals, Reduction, RowAction, RowArgs, RowKernel, RowMatrix, Rows, Scatter, SparseKernels,
-    SparseRows, Sparsity, VectorLayout, Vertices, slot_pairs,
+    SparseRows, Sparsity, Teams, VectorLayout, Vertices, slot_pairs,
 };
 pub use queue::{Mark, Queue, Recording, Stream};
 

@@ -1,6 +1,6 @@
 //! Parallel loops over cells: their maps, and the sum of their matrices in blocks of two nodes.
 
-use crate::backend::{EntryStrides, Indices, Reals, Rows};
+use crate::backend::{EntryStrides, Indices, Reals, Rows, Teams};
 
 include!(concat!(env!("OUT_DIR"), "/operator_loops.rs"));
 
@@ -55,9 +55,10 @@ impl SetEvery<'_> {
     }
 }
 
-/// Adds up a node's row in the order of its cells.
+/// Adds up a node's row in the order of its cells. A team shares out each cell's columns.
 #[repr(C)]
 pub struct AddCellMatrices<'a> {
+    pub teams: Teams,
     pub matrix: Rows<'a>,
     pub values: Reals<'a>,
     pub components: usize,
@@ -67,27 +68,28 @@ pub struct AddCellMatrices<'a> {
     /// For each node its cells, and its places in their table.
     pub cells: Rows<'a>,
     pub places: Indices<'a>,
-    /// `[row's component][column's node][column's component][cell][row's node]`, for these cells.
+    /// `[column's component][row's node][row's component][cell][column's node]`, for these cells.
     pub cell_matrices: Reals<'a>,
     pub first_cell: usize,
     pub n_cells: usize,
 }
 
 impl AddCellMatrices<'_> {
-    /// `place` is the row's node among those of these cells, and `local` the column's in its cell.
-    fn add_block(&self, entry: usize, place: usize, local: usize) {
+    /// `own` is the row's node in its cell, and `place` the column's among those of these cells.
+    fn add_block(&self, entry: usize, own: usize, place: usize) {
         let size = self.components;
         let slice_length = self.n_cells * self.nodes_per_cell;
         for row in 0..size {
             for column in 0..size {
-                let slice = (row * self.nodes_per_cell + local) * size + column;
+                let slice = (column * self.nodes_per_cell + own) * size + row;
                 let value = self.cell_matrices.get(slice * slice_length + place);
                 self.values.add((entry * size + row) * size + column, value);
             }
         }
     }
 
-    fn at(&self, node: usize) {
+    fn at(&self, item: usize) {
+        let node = self.teams.job(item);
         let first = self.cells.offsets.get(node);
         let end = self.cells.offsets.get(node + 1);
         if first == end
@@ -97,14 +99,15 @@ impl AddCellMatrices<'_> {
             return;
         }
         let per_cell = self.nodes_per_cell;
-        for own in first..end {
-            let cell = self.cells.column(own);
+        for link in first..end {
+            let cell = self.cells.column(link);
             if cell >= self.first_cell && cell < self.first_cell + self.n_cells {
-                let place = self.places.get(own) - self.first_cell * per_cell;
-                for local in 0..per_cell {
+                let own = self.places.get(link) - cell * per_cell;
+                for local in self.teams.share(item, per_cell) {
                     let entry = self.matrix.find(node, self.table.get(cell * per_cell + local));
-                    self.add_block(entry, place, local);
+                    self.add_block(entry, own, (cell - self.first_cell) * per_cell + local);
                 }
+                self.teams.meet(item);
             }
         }
     }

@@ -84,9 +84,16 @@ fn galerkin_products_are_exact_for_every_size_of_block() {
 fn rows_of_any_length_fit() {
     let (queue, n) = (&queue(), 12_000);
     let mut lengths = vec![1; n];
-    lengths[..7].copy_from_slice(&[0, 47, 50, 380, 500, 3000, 20_000]);
+    lengths[..8].copy_from_slice(&[0, 31, 32, 33, 380, 500, 3000, 20_000]);
     let a = random(queue, &lengths, n, [1, 1]);
     check_galerkin(queue, a, &random(queue, &vec![1; n], 100_000, [1, 1]));
+}
+
+#[test]
+fn a_product_of_only_long_rows_is_exact() {
+    let queue = &queue();
+    let a = random(queue, &[60; 90], 90, [1, 1]);
+    check_galerkin(queue, a, &random(queue, &[3; 90], 70, [1, 1]));
 }
 
 #[test]

@@ -174,11 +174,10 @@ arguments! {
     PatternLaunch as "Launch" {
         first_row: u64 as "u64",
         end_of_rows: u64 as "u64",
-        threads_per_row: u64 as "u64",
         /// The lengths of the rows that this launch takes.
         shortest_row: u64 as "u64",
         longest_row: u64 as "u64",
-        /// Of each group's table: a power of two.
+        /// Of each row's list or table: a power of two.
         slots: u64 as "u64",
         /// Null where they are in shared memory.
         tables: u64 as "u32*",

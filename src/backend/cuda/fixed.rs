@@ -12,7 +12,11 @@ use super::source::{constants, kernel_file, preamble};
 use crate::backend::{ElementType, LoopSource, MAX_BLOCK, MAX_LOOP_BYTES};
 use crate::error::Result;
 
-pub const LOOP_THREADS: usize = 128;
+/// In a block.
+pub const THREADS: usize = 128;
+
+/// The pattern kernel gives a thread of its own to each row with fewer columns than this.
+pub const LIST_SLOTS: usize = 32;
 
 /// The most that a block of the pattern kernel has for its tables.
 pub const TABLE_BYTES: usize = 32 << 10;
@@ -50,14 +54,16 @@ impl FixedKernel {
             preamble(if let Self::Matrix(precision) = self { precision } else { ElementType::F64 });
         match self {
             Self::Matrix(_) => start + MatrixLaunch::DECLARATION + kernel_file!("matrix.cu"),
-            Self::Pattern => start + PatternLaunch::DECLARATION + kernel_file!("pattern.cu"),
+            Self::Pattern => {
+                let sizes = constants(&[("THREADS", THREADS), ("LIST_SLOTS", LIST_SLOTS)]);
+                start + &sizes + PatternLaunch::DECLARATION + kernel_file!("pattern.cu")
+            }
             Self::Product => {
                 let sizes = constants(&[("MAX_BLOCK", MAX_BLOCK)]);
                 start + &sizes + EntryLaunch::DECLARATION + kernel_file!("product.cu")
             }
             Self::Loops(source) => {
-                let sizes =
-                    constants(&[("THREADS", LOOP_THREADS), ("N_WORDS", MAX_LOOP_BYTES / 8)]);
+                let sizes = constants(&[("THREADS", THREADS), ("N_WORDS", MAX_LOOP_BYTES / 8)]);
                 start + &sizes + LoopLaunch::DECLARATION + kernel_file!("loops.cuh") + source.cuda
             }
         }

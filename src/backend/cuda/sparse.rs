@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::arguments::{EntryLaunch, LoopLaunch, MatrixLaunch, PatternLaunch};
-use super::fixed::{FixedKernel, LOOP_THREADS, TABLE_BYTES};
+use super::fixed::{FixedKernel, LIST_SLOTS, TABLE_BYTES, THREADS};
 use super::launch::address;
 use super::shape::WARP;
 use super::stream::{CudaStream, Grid};
@@ -14,8 +14,6 @@ use crate::backend::{
 };
 use crate::error::Result;
 
-const THREADS: usize = 128;
-
 /// Long work is cut into launches of this many threads, between which other sessions get a turn.
 const THREADS_PER_LAUNCH: usize = 1 << 21;
 
@@ -24,6 +22,9 @@ const CACHED_THREADS: usize = 256;
 
 /// A rough figure, for pacing only.
 const BYTES_PER_THREAD: usize = 512;
+
+/// Of the first hash tables. Each later launch has eight times as many.
+const TABLE_SLOTS: u64 = 512;
 
 /// The memory for the tables of the rows that are too long for shared memory.
 const LONG_TABLE_BYTES: usize = 32 << 20;
@@ -56,7 +57,7 @@ impl CudaStream {
                 end_of_items: items.end as u64,
                 number: args.number as u64,
             };
-            let grid = Grid::of(items.len().min(most_threads), LOOP_THREADS);
+            let grid = Grid::of(items.len().min(most_threads), THREADS);
             let words = launch.with_arrays(fields);
             // SAFETY: the kernel declares these arguments, and checks every index.
             unsafe {
@@ -87,8 +88,9 @@ impl CudaStream {
     ) -> Result<()> {
         factors.check(offsets);
         let Factors { left, mask, right } = factors;
+        let has_short_rows = left.n_entries() <= LIST_SLOTS * left.n_rows();
         let mut launch = PatternLaunch {
-            slots: 64,
+            slots: if has_short_rows { LIST_SLOTS as u64 } else { TABLE_SLOTS },
             left_offsets: left.offsets.address,
             left_columns: left.columns.address,
             mask: address(mask),
@@ -99,7 +101,8 @@ impl CudaStream {
             ..PatternLaunch::default()
         };
         loop {
-            launch.longest_row = launch.slots / 4 * 3;
+            let is_list = launch.slots == LIST_SLOTS as u64;
+            launch.longest_row = if is_list { launch.slots - 1 } else { launch.slots / 4 * 3 };
             let is_unfinished = self.with_scratch(4, |is_unfinished| {
                 self.pattern_pass(PatternLaunch { is_unfinished, ..launch }, left.n_rows())?;
                 let mut flag = [0; 4];
@@ -110,34 +113,37 @@ impl CudaStream {
                 return Ok(());
             }
             launch.shortest_row = launch.longest_row + 1;
-            launch.slots *= 8;
+            launch.slots = TABLE_SLOTS.max(8 * launch.slots);
         }
     }
 
     fn pattern_pass(&self, launch: PatternLaunch, n_rows: usize) -> Result<()> {
         let table_bytes = 4 * launch.slots as usize;
-        let sharing = if launch.shortest_row == 0 { 8 } else { WARP };
         let run = |rows: Range<usize>, grid, tables| {
             let launch = PatternLaunch {
                 first_row: rows.start as u64,
                 end_of_rows: rows.end as u64,
-                threads_per_row: sharing as u64,
                 tables,
                 ..launch
             };
             // SAFETY: the kernel declares these arguments, and `check` has passed.
             unsafe { self.launch_fixed(FixedKernel::Pattern, grid, bytemuck::bytes_of(&launch)) }
         };
+        if launch.slots == LIST_SLOTS as u64 {
+            return pieces(n_rows, THREADS_PER_LAUNCH).try_for_each(|rows| {
+                let grid = Grid::of(rows.len(), THREADS);
+                run(rows, Grid { shared_bytes: THREADS * table_bytes, ..grid }, 0)
+            });
+        }
         if table_bytes > TABLE_BYTES {
             let blocks = LONG_TABLE_BYTES.div_ceil(table_bytes);
             let grid = Grid { blocks, threads: WARP, shared_bytes: 0 };
             return self.with_scratch(blocks * table_bytes, |tables| run(0..n_rows, grid, tables));
         }
-        let groups = (THREADS / sharing).min(TABLE_BYTES / table_bytes);
-        pieces(n_rows, 4 * THREADS_PER_LAUNCH / sharing).try_for_each(|rows| {
+        let groups = (THREADS / WARP).min(TABLE_BYTES / table_bytes);
+        pieces(n_rows, 16 * THREADS_PER_LAUNCH / WARP).try_for_each(|rows| {
             let blocks = rows.len().div_ceil(groups).min(64 * self.device.gpu.multiprocessors);
-            let grid =
-                Grid { blocks, threads: groups * sharing, shared_bytes: groups * table_bytes };
+            let grid = Grid { blocks, threads: groups * WARP, shared_bytes: groups * table_bytes };
             run(rows, grid, 0)
         })
     }

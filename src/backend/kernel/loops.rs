@@ -9,7 +9,7 @@ use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU8, AtomicU32, AtomicU64};
 
-use crate::backend::{Buffer, ElementType, VectorLayout};
+use crate::backend::{Buffer, ElementType, Profile, VectorLayout};
 
 /// The most that a loop's struct may take.
 pub const MAX_LOOP_BYTES: usize = 768;
@@ -104,6 +104,44 @@ pub struct Rows<'a> {
 pub struct EntryStrides {
     node: usize,
     component: usize,
+}
+
+/// Neighbouring items that share one job. On a GPU they run in step, and so read memory together.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Teams {
+    /// A team has two to this power of items.
+    size_bits: usize,
+}
+
+impl Teams {
+    pub const OF_ONE: Self = Self { size_bits: 0 };
+
+    /// With an item for each of a job's parts, as far as the device can.
+    pub fn new(profile: Profile, n_parts: usize) -> Self {
+        let size = if profile.shares_cells { n_parts.min(profile.lanes) } else { 1 };
+        Self { size_bits: size.next_power_of_two().ilog2() as usize }
+    }
+
+    pub fn n_items(&self, n_jobs: usize) -> usize {
+        n_jobs << self.size_bits
+    }
+
+    #[inline(always)]
+    pub fn job(&self, item: usize) -> usize {
+        item >> self.size_bits
+    }
+
+    /// An item's own among so many parts.
+    #[inline(always)]
+    pub fn share(&self, item: usize, n_parts: usize) -> Range<usize> {
+        let member = item - (self.job(item) << self.size_bits);
+        (member * n_parts) >> self.size_bits..((member + 1) * n_parts) >> self.size_bits
+    }
+
+    /// Waits for the others in the item's team, which must all come here.
+    #[inline(always)]
+    pub fn meet(&self, _item: usize) {}
 }
 
 impl Buffer {

@@ -15,7 +15,7 @@ pub use cells::{
 };
 pub use contraction::{Contraction, ContractionKernel, ContractionSpec};
 pub use loops::{
-    EntryStrides, Flags, Indices, Loop, LoopArgs, LoopSource, MAX_LOOP_BYTES, Reals, Rows,
+    EntryStrides, Flags, Indices, Loop, LoopArgs, LoopSource, MAX_LOOP_BYTES, Reals, Rows, Teams,
 };
 pub use map::{MapArgs, MapKernel, MapSpec, Reduction};
 pub use rows::{Kept, RowAction, RowArgs, RowKernel, RowMatrix};

@@ -9,7 +9,9 @@ use super::job::Run;
 use super::loops::{AddCellMatrices, KeepFree, SetEvery};
 use super::term::BoundTerm;
 use super::{BoundOperator, Setup};
-use crate::backend::{BlockMatrix, Buffer, ElementType, Factors, FieldArgs, Queue, Sparsity};
+use crate::backend::{
+    BlockMatrix, Buffer, ElementType, Factors, FieldArgs, Queue, Sparsity, Teams,
+};
 use crate::error::{Error, Result};
 use crate::space::{
     Algebra, ConstraintAction, Count, Galerkin, Items, Transpose, product_pattern, zero_matrix,
@@ -101,6 +103,10 @@ fn add_term(bound: &BoundTerm, items: &Transpose, matrix: &BlockMatrix) -> Resul
     let room = queue.device_bytes.free() as usize / 2;
     let bytes = (place.n_items() * bytes_each / 4).clamp(least, most).min(room);
     let at_once = (bytes / bytes_each).max(1);
+    // Two columns of one cell may then be the same entry.
+    let is_repeated = place.domain.items.repeated_nodes;
+    let teams =
+        if is_repeated { Teams::OF_ONE } else { Teams::new(queue.profile(), nodes_per_cell) };
     for first_cell in (0..place.n_items()).step_by(at_once) {
         queue.check_wanted()?;
         let cells = first_cell..place.n_items().min(first_cell + at_once);
@@ -116,13 +122,14 @@ fn add_term(bound: &BoundTerm, items: &Transpose, matrix: &BlockMatrix) -> Resul
             n_cells: cells.len(),
             nodes_per_cell,
             first_cell,
+            teams,
         };
-        queue.for_each_row(layout.n_nodes, &add)?;
+        queue.for_each(teams.n_items(layout.n_nodes), &add)?;
     }
     Ok(())
 }
 
-/// As [`AddCellMatrices`] takes them, found by applying the term to unit vectors.
+/// As [`AddCellMatrices`] takes them, found by applying the transpose to unit vectors.
 fn cell_matrices(bound: &BoundTerm, cells: Range<usize>) -> Result<Buffer> {
     let place = bound.term.place();
     let (queue, components) = (&place.setup.queue, place.setup.layout.components);
@@ -146,7 +153,7 @@ fn cell_matrices(bound: &BoundTerm, cells: Range<usize>) -> Result<Buffer> {
                 ..FieldArgs::cellwise(&matrices, components)
             };
             let run = Run { cell_list: Some(&list), ..Run::new(Some(source), target) };
-            bound.run(bound.term.apply.as_ref(), run)?;
+            bound.run(bound.term.kernel(true)?, run)?;
         }
         queue.for_each(cells.len() + 1, &SetEvery { value: 0.0, ..ones })?;
     }
