@@ -70,17 +70,14 @@ impl Interpolation {
                 job.kernel(&graph, source.cloned(), &place.as_summands(outputs), output)
             };
         let count = kernel(None, &vec![Node::ONE; components], &on_fine, false)?;
+        let forward = kernel(Some(&on_coarse), &values, &on_fine, true)?;
+        let transposed = kernel(Some(&on_fine), &values, &on_coarse, false)?;
         job.run(
             count.as_ref(),
             &none.bind(),
             Run::new(None, fine.field(multiplicity, components)),
         )?;
-        Ok(Self {
-            forward: kernel(Some(&on_coarse), &values, &on_fine, true)?,
-            transposed: kernel(Some(&on_fine), &values, &on_coarse, false)?,
-            coarse: coarse.clone(),
-            job,
-        })
+        Ok(Self { forward, transposed, coarse: coarse.clone(), job })
     }
 
     /// Overwrites the entries of `fine` that belong to a cell.

@@ -44,8 +44,10 @@ pub struct PointWork {
     job: Job,
     bindings: Bindings,
     u: Option<Arc<Buffer>>,
-    /// Built by the first run, which also fills the job's stored arrays.
+    /// Built for the types of the first `u` and result.
     kernel: Option<Box<dyn CellKernel>>,
+    /// Whether the job's stored arrays have been filled.
+    is_fresh: bool,
 }
 
 fn parse_all(scope: &Scope, expressions: &[String], most: usize) -> Result<Vec<Node>> {
@@ -175,7 +177,8 @@ impl PointWork {
         }
         let plan = place.planner(&graph, coefficients).once(&outputs, goal == Goal::Load);
         let job = Job::new(place, &graph, coefficients, plan)?;
-        Ok(Self { goal, graph, job, bindings: coefficients.bind(), u: None, kernel: None })
+        let bindings = coefficients.bind();
+        Ok(Self { goal, graph, job, bindings, u: None, kernel: None, is_fresh: false })
     }
 
     /// The length of the result.
@@ -202,9 +205,41 @@ impl PointWork {
     }
 
     /// Takes up new values of the same coefficients.
-    pub(super) fn rebind(&mut self, coefficients: &Coefficients) -> Result<()> {
-        self.bindings = coefficients.bind();
-        self.job.refresh(&self.bindings)
+    pub(super) fn rebind(&mut self, coefficients: &Coefficients) {
+        (self.bindings, self.is_fresh) = (coefficients.bind(), false);
+    }
+
+    /// Starts to compile its kernel, for a `u` and a result in double precision.
+    pub fn compiling(mut self) -> Result<Self> {
+        self.build_kernel(Some(ElementType::F64), ElementType::F64).map(|()| self)
+    }
+
+    fn reads_u(&self) -> bool {
+        self.job.plan.outputs.iter().any(|&output| self.graph.rate(output) == Rate::Field)
+    }
+
+    fn build_kernel(&mut self, u: Option<ElementType>, element: ElementType) -> Result<()> {
+        let (place, values) = (&self.job.place, &self.job.plan.outputs);
+        let (width, components) = (values.len(), place.setup.layout.components);
+        let integrate = |width, overwrite| {
+            CellOutput::Integrate(
+                place.field(width, element),
+                place.domain.items.scatter(overwrite),
+            )
+        };
+        let (outputs, output) = match self.goal {
+            Goal::Points => {
+                let array = ArraySpec { layout: Layout::ClientPoint, width, element };
+                (values.clone(), CellOutput::Array(array))
+            }
+            Goal::Integrals => (place.as_summands(values), place.cell_sums(width)),
+            Goal::Load => (values.clone(), integrate(components, false)),
+            // The points are the nodes, so integrating is copying.
+            Goal::NodalValues => (place.as_summands(values), integrate(width, true)),
+        };
+        let source = u.filter(|_| self.reads_u()).map(|u| place.field(components, u));
+        self.kernel = Some(self.job.kernel(&self.graph, source, &outputs, output)?);
+        Ok(())
     }
 
     /// May run again, for another `u` and `result` of the same types.
@@ -215,52 +250,27 @@ impl PointWork {
         result: &Buffer,
         overwrite: bool,
     ) -> Result<()> {
-        let (place, values) = (self.job.place.clone(), self.job.plan.outputs.clone());
-        let (setup, width, element) = (&place.setup, values.len(), result.element());
-        let components = setup.layout.components;
+        if self.kernel.is_none() {
+            self.build_kernel(u.map(Buffer::element), result.element())?;
+        }
+        if !self.is_fresh {
+            self.job.refresh(&self.bindings)?;
+            self.is_fresh = true;
+        }
+        let (place, width) = (&self.job.place, self.job.plan.outputs.len());
         let cell_sums;
-        let (outputs, output, target) = match self.goal {
-            Goal::Points => {
-                let array = ArraySpec { layout: Layout::ClientPoint, width, element };
-                (values, CellOutput::Array(array), FieldArgs::cellwise(result, 1))
-            }
+        let target = match self.goal {
+            Goal::Points => FieldArgs::cellwise(result, 1),
             Goal::Integrals => {
-                cell_sums = setup.queue.zeros(width * place.n_items(), ElementType::F64)?;
-                (
-                    place.as_summands(&values),
-                    place.cell_sums(width),
-                    FieldArgs::cellwise(&cell_sums, width),
-                )
+                cell_sums = place.setup.queue.zeros(width * place.n_items(), ElementType::F64)?;
+                FieldArgs::cellwise(&cell_sums, width)
             }
-            Goal::Load => {
-                let output = CellOutput::Integrate(
-                    place.field(components, element),
-                    place.domain.items.scatter(false),
-                );
-                (values, output, place.vector(result))
-            }
-            // The points are the nodes, so integrating is copying.
-            Goal::NodalValues => {
-                let output = CellOutput::Integrate(
-                    place.field(width, element),
-                    place.domain.items.scatter(true),
-                );
-                (place.as_summands(&values), output, setup.field(result, width))
-            }
+            Goal::Load => place.vector(result),
+            Goal::NodalValues => place.setup.field(result, width),
         };
-        let u = u.filter(|_| outputs.iter().any(|&output| self.graph.rate(output) == Rate::Field));
-        let kernel = match &mut self.kernel {
-            Some(kernel) => kernel,
-            unbuilt => {
-                let source = u.map(|u| place.field(components, u.element()));
-                let kernel = self.job.kernel(&self.graph, source, &outputs, output)?;
-                self.job.refresh(&self.bindings)?;
-                unbuilt.insert(kernel)
-            }
-        };
-        let run = Run::new(u.map(|u| place.vector(u)), target);
+        let run = Run::new(u.filter(|_| self.reads_u()).map(|u| place.vector(u)), target);
         let run = Run { clear: overwrite && target.shares_nodes(), ..run };
-        self.job.run(kernel.as_ref(), &self.bindings, run)?;
+        self.job.run(self.kernel.as_deref().expect("it has been built"), &self.bindings, run)?;
         match self.goal {
             Goal::Integrals => algebra.sum_blocks(target.values, result),
             _ => Ok(()),

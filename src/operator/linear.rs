@@ -192,7 +192,7 @@ impl Operator {
         let (setup, place) = (self.setup(), self.place());
         let most_values = setup.queue.profile().values_at_once;
         let values = setup.n_cells() * place.domain.points_per_item() * setup.layout.components;
-        matches!(&self.terms[..], [term] if term.is_fresh())
+        matches!(&self.terms[..], [term] if term.is_fresh() && term.apply.is_compiled())
             && values.max(setup.layout.n_entries()) <= most_values
             && !self.sources[0].has_news()
             && Arc::ptr_eq(&setup.geometry(), &place.domain.geometry)
@@ -237,6 +237,11 @@ impl Operator {
     /// Whether the form is symmetric at every point, as of the last `bind`.
     pub fn is_symmetric(&self) -> bool {
         self.terms.iter().all(Term::is_symmetric)
+    }
+
+    /// Whether the form has a mass or a reaction on the cells.
+    pub fn has_mass(&self) -> bool {
+        self.terms.iter().any(|term| term.has_mass && term.place().domain.faces().is_none())
     }
 
     /// The numbers stored for each cell, and for each point.

@@ -73,6 +73,18 @@ impl Operator {
         Ok(())
     }
 
+    /// Starts to compile the kernels of the residual, and of any energy.
+    pub fn expect_evaluations(&mut self) -> Result<()> {
+        let has_energy = self.has_energy();
+        for term in &mut self.terms {
+            term.evaluation(Goal::Load)?;
+            if has_energy {
+                term.evaluation(Goal::Integrals)?;
+            }
+        }
+        Ok(())
+    }
+
     fn prepare_to_evaluate(&mut self, u: &Buffer) -> Result<()> {
         self.follow_nodes()?;
         self.setup().check_vector("the input", u, Some(ElementType::F64))
@@ -86,10 +98,7 @@ impl Term {
         let coefficients = self.coefficients.without_state();
         let Evaluations { version, energy, residual } = &mut self.evaluations;
         if version.take() != Some(coefficients.version()) {
-            energy
-                .iter_mut()
-                .chain(&mut *residual)
-                .try_for_each(|work| work.rebind(&coefficients))?;
+            energy.iter_mut().chain(&mut *residual).for_each(|work| work.rebind(&coefficients));
         }
         *version = Some(coefficients.version());
         let unbuilt = match if goal == Goal::Load { residual } else { energy } {
@@ -105,6 +114,6 @@ impl Term {
             let measure = scope.graph.leaf(crate::form::Leaf::Measure);
             Ok(vec![scope.graph.mul(form.density(scope, components)?, measure)])
         })?;
-        Ok(unbuilt.insert(work))
+        Ok(unbuilt.insert(work.compiling()?))
     }
 }

@@ -24,6 +24,8 @@ pub(super) struct Term {
     pub graph: Graph,
     pub job: Job,
     pub storage: Storage,
+    /// Some component's value is tested against that component's own.
+    pub has_mass: bool,
     /// By its expressions, and by the values of its present coefficients.
     symmetric: bool,
     values_are_symmetric: bool,
@@ -123,6 +125,7 @@ impl Term {
             evaluations: Evaluations::default(),
             transpose: OnceCell::new(),
             diagonal: OnceCell::new(),
+            has_mass: (0..tensor.len()).step_by(dim + 1).any(|k| tensor[k][k] != Node::ZERO),
             symmetric: symmetries.all,
             values_are_symmetric: false,
             refreshed_at: None,
@@ -136,8 +139,7 @@ impl Term {
         if definition.expects_diagonal {
             term.diagonal_kernel()?;
         }
-        term.refresh()?;
-        term.apply.wait_for_compiler().map(|()| term)
+        term.refresh().map(|()| term)
     }
 
     pub fn place(&self) -> &Workplace {

@@ -234,9 +234,10 @@ impl Pipeline<'_> {
         let listener = self.pieces.downgrade();
         let are_quick =
             |objects: &Objects| tasks.iter().all(|(received, _)| received.task.is_quick(objects));
-        let turn = self.visit.turn_now().filter(|objects| are_quick(objects));
+        let turn = self.visit.turn_now();
+        let are_light = tasks.iter().all(|(received, _)| received.task.is_light(turn.as_deref()));
+        let turn = turn.filter(|objects| are_quick(objects));
         let is_here = turn.is_some();
-        let are_light = is_here || tasks.iter().all(|(received, _)| received.task.is_light());
         let run = move |session: &Session, objects: &mut Objects| {
             let (queue, waited) = (&session.queue, arrival.elapsed());
             let end_of_turn = arrival + waited + LONGEST_TURN;

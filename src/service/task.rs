@@ -9,7 +9,7 @@ use tokio::sync::mpsc::WeakSender;
 use super::batch::Batch;
 use super::enqueued::Enqueued;
 use super::proto::compute_request::Step;
-use super::proto::{ApplyStep, Piece};
+use super::proto::{ApplyStep, Piece, SolveStep};
 use super::steps::{Given, Order};
 use super::whole_results::run_whole;
 use crate::backend::Mark;
@@ -41,9 +41,15 @@ impl Task {
         objects.operator(operator).is_ok_and(|(operator, _)| operator.lock().applies_at_once())
     }
 
-    /// Whether it is mostly kernels, and so needs no threads on the host.
-    pub fn is_light(&self) -> bool {
+    /// Whether it is mostly kernels, and so needs no threads on the host. The objects are known if
+    /// no other work has the turn.
+    pub fn is_light(&self, objects: Option<&Objects>) -> bool {
         let Self::Step(step) = self else { return true };
+        if let Step::Solve(SolveStep { solver, load, .. }) = &step.order.step {
+            let solver = objects.and_then(|objects| objects.solver(solver).ok());
+            return load.as_ref().is_none_or(|load| load.boundary.is_empty())
+                && solver.is_some_and(|solver| solver.lock().is_ready());
+        }
         matches!(
             step.order.step,
             Step::Apply(_)

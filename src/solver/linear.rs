@@ -5,10 +5,11 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use super::aside::Aside;
+use super::dominance::mass_dominates;
 use super::interface::Preconditioner;
 use super::jacobi::Diagonal;
 use super::krylov::{Method, Preconditioners};
-use super::motions::{Balance, FreeMotions, free_motions};
+use super::motions::{Balance, FreeMotions, expect_motions, free_motions};
 use super::multigrid::{self, Cycle, Design, Hierarchy, Proportions, Smoothing};
 use super::passes::Passes;
 use super::problem::{Outcome, Problem};
@@ -86,6 +87,7 @@ impl Solver {
         locked.expect_diagonal()?;
         // Newton's method prepares for the states that it meets.
         if locked.is_nonlinear() {
+            locked.expect_evaluations()?;
             solver.choose(&locked);
         } else {
             solver.prepare(&locked.bind()?, algebra)?;
@@ -124,6 +126,11 @@ impl Solver {
         self.choose(operator.operator);
         let (setup, is_nonlinear) = (operator.operator.setup(), operator.operator.is_nonlinear());
         let is_positive = self.method == Method::Cg && operator.operator.is_symmetric();
+        let is_default = self.options.preconditioning.is_none();
+        let _compiling = self.bodies.is_none().then(|| expect_motions(setup)).transpose()?;
+        if is_default && is_positive && !is_nonlinear && mass_dominates(operator, algebra)? {
+            self.preconditioning = Preconditioning::Jacobi;
+        }
         let kind = self.preconditioning;
         let (cycle, survey) = match kind {
             Preconditioning::Chebyshev | Preconditioning::Multigrid => {
@@ -135,7 +142,6 @@ impl Solver {
                 (None, self.survey(operator, algebra)?)
             }
         };
-        let is_default = self.options.preconditioning.is_none();
         // A derivative need not be positive at every state on the way.
         let may_give_way = is_nonlinear || is_default && !is_positive;
         let mut preconditioners: Vec<Box<dyn Preconditioner>> = match cycle {
@@ -255,6 +261,13 @@ impl Solver {
         motions.disturbing |= rows.is_some_and(Extent::has_contrast);
         let softness = rows.map(|rows| Softness::of(operator, sizes, rows, algebra)).transpose()?;
         Ok(Survey { rows, softness, motions })
+    }
+
+    /// Whether a solve has nothing to build, as far as the operator has been brought up to date.
+    pub fn is_ready(&self) -> bool {
+        let operator = self.operator.lock();
+        !operator.is_nonlinear()
+            && self.prepared.as_ref().is_some_and(|old| old.generation == operator.generation())
     }
 
     /// The length of a vector on each level of the preconditioner, finest first.

@@ -3,6 +3,7 @@
 mod aside;
 mod choices;
 mod damping;
+mod dominance;
 mod guard;
 mod interface;
 mod jacobi;

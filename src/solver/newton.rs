@@ -151,7 +151,8 @@ impl<'a> Newton<'a> {
 
     /// Those of the present `u`, under a load.
     pub fn scales(&mut self, softness: &Softness, load: &Buffer) -> Result<Scales> {
-        softness.scales(&self.operator.bind()?, self.algebra, load, &self.point.u)
+        let size = self.algebra.norm_now(&self.point.u)?;
+        softness.scales(&self.operator.bind()?, self.algebra, load, (&self.point.u, size))
     }
 
     pub fn hold(&mut self, motions: FreeMotions) -> Result<()> {

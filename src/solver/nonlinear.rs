@@ -58,6 +58,10 @@ impl Solver {
         let Problem { load, start, stopping, progress, .. } = problem;
         let state = Array::new(start);
         let outcome = operator.with_state(&state, |operator| {
+            // The first step needs this anyway, and its kernels compile beside the form's own.
+            if self.prepared.is_none() && algebra.queue.profile().compiles_kernels {
+                self.prepare(&operator.bind()?, algebra)?;
+            }
             let mut newton = Newton::new(self, (operator, &state), algebra, Some(forces))?;
             require!(newton.point.is_finite(), "the form is not finite at the start; give another");
             let rest = algebra.queue.zeros(forces.length(), ElementType::F64)?;

@@ -25,10 +25,17 @@ const DIVIDE: Recipe = Recipe {
     writes: &["x / divisor"],
     ..Recipe::EMPTY
 };
+const ADD_FINITE: Recipe = Recipe {
+    name: "add finite",
+    vectors: "x step",
+    writes: &["x + if(isfinite(step), step, 0)"],
+    ..Recipe::EMPTY
+};
 
 pub const EXPECTED: &[Expected] = &[
     Expected::Recipe(&SIGNIFICANT, "dd>d"),
     Expected::Recipe(&DIVIDE, "d>d"),
+    Expected::Recipe(&ADD_FINITE, "dd>d"),
     Expected::Combination("d>d"),
     Expected::Combination("dd>d"),
 ];
@@ -49,7 +56,7 @@ impl Passes<'_> {
     pub fn solve(&self, b: &Buffer, x: &Buffer) -> Result<Outcome> {
         let (System { motions, operator, .. }, algebra) = (&self.system, self.algebra);
         operator.operator.setup().constrain(ConstraintAction::Zero, x)?;
-        let (size, start) = (algebra.norm_now(b)?, algebra.norm_now(x)?);
+        let [size, start] = algebra.lengths_now([b, x])?;
         require!(size.is_finite(), "the right-hand side is not finite");
         require!(start.is_finite(), "the starting vector is not finite");
         if size == 0.0 {
@@ -82,9 +89,11 @@ impl Passes<'_> {
         let r = algebra.queue.zeros(b.length(), ElementType::F64)?;
         let mut judge = Judge::new(self.stopping, self.most_excused());
         let mut now = if is_zero {
-            Standing::at_start(self.true_residual(b, None, &r)?, 0.0, 0.0)
+            self.true_residual(b, None, &r)?;
+            Standing::at_start(algebra.dot_now(&r, &r)?.sqrt(), 0.0, 0.0)
         } else {
-            self.standing(b, x, &r)?
+            self.true_residual(b, Some(x), &r)?;
+            self.standing(b, x, algebra.lengths_now([&r, x])?)?
         };
         let mut monitor =
             Monitor::new(&algebra.queue, self.progress, x.length(), self.stopping.max_iterations);
@@ -103,13 +112,13 @@ impl Passes<'_> {
             }
             monitor.begin_pass(judge.target());
             let correction = self.correction(&r, &mut monitor)?;
-            let change = algebra.norm_now(&correction)?;
-            if change.is_finite() {
-                algebra.combine(&[(1.0, x), (1.0, &correction)], 0.0, x)?;
-            } else {
+            algebra.run(&ADD_FINITE, MapArgs::new(&[x, &correction], &[x]))?;
+            self.true_residual(b, Some(x), &r)?;
+            let [residual, size, change] = algebra.lengths_now([&r, x, &correction])?;
+            if !change.is_finite() {
                 monitor.fail(Ending::Breakdown);
             }
-            let state = self.standing(b, x, &r)?;
+            let state = self.standing(b, x, [residual, size])?;
             now = Standing {
                 change: change / state.solution_norm,
                 believed: monitor.has_arrived(),
@@ -120,14 +129,13 @@ impl Passes<'_> {
         }
     }
 
-    /// As far as x alone tells it. Fills r.
-    fn standing(&self, b: &Buffer, x: &Buffer, r: &Buffer) -> Result<Standing> {
-        let residual = self.true_residual(b, Some(x), r)?;
+    /// As far as x alone tells it, with its residual's norm and its own.
+    fn standing(&self, b: &Buffer, x: &Buffer, [residual, size]: [f64; 2]) -> Result<Standing> {
         let Some(softness) = self.softness else {
-            return Ok(Standing::at_start(residual, self.algebra.norm_now(x)?, f64::INFINITY));
+            return Ok(Standing::at_start(residual, size, f64::INFINITY));
         };
-        let scales = softness.scales(&self.system.operator, self.algebra, b, x)?;
-        Ok(Standing::at_start(residual, scales.size, scales.least_force))
+        let scales = softness.scales(&self.system.operator, self.algebra, b, (x, size))?;
+        Ok(Standing::at_start(residual, size, scales.least_force))
     }
 
     /// Parts of a solid that meet at a hinge have a motion that is not looked for. A load on it
@@ -138,16 +146,15 @@ impl Passes<'_> {
         if is_solid && !self.system.motions.has_soft() { 1.0 } else { f64::INFINITY }
     }
 
-    /// Fills r, and returns its norm. No x stands for zero.
-    fn true_residual(&self, b: &Buffer, x: Option<&Buffer>, r: &Buffer) -> Result<f64> {
+    /// Fills r. No x stands for zero.
+    fn true_residual(&self, b: &Buffer, x: Option<&Buffer>, r: &Buffer) -> Result<()> {
         let (algebra, motions) = (self.algebra, self.system.motions);
         algebra.queue.copy(b, r)?;
         if let Some(x) = x {
             self.system.subtract_product(x, r)?;
             algebra.run(&SIGNIFICANT, MapArgs::new(&[r, b], &[r]))?;
         }
-        motions.remove_null_from_load(algebra, r)?;
-        Ok(algebra.dot_now(r, r)?.sqrt())
+        motions.remove_null_from_load(algebra, r)
     }
 
     /// Solves for the residual r, which it uses up.

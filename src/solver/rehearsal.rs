@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use super::aside::Aside;
 use super::multigrid::{self, MULTIGRID_LOOPS};
-use super::{krylov, motions, passes, row_sizes, scales};
+use super::{dominance, krylov, motions, passes, row_sizes, scales};
 use crate::backend::ElementType;
 use crate::error::Result;
 use crate::space::{Algebra, Expected};
@@ -19,6 +19,7 @@ pub fn rehearse(algebra: &Algebra, cycle: ElementType) -> Result<()> {
         return Ok(());
     }
     let all = [
+        dominance::EXPECTED,
         row_sizes::EXPECTED,
         &[Expected::Norms],
         motions::EXPECTED,

@@ -110,15 +110,14 @@ impl Softness {
         Ok(Self { overall, components: Some((softs, labels)) })
     }
 
-    /// For the solution x of a problem with the load b.
+    /// For the solution x, whose norm is `size`, of a problem with the load b.
     pub fn scales(
         &self,
         operator: &BoundOperator,
         algebra: &Algebra,
         b: &Buffer,
-        x: &Buffer,
+        (x, size): (&Buffer, f64),
     ) -> Result<Scales> {
-        let size = algebra.norm_now(x)?;
         let force = self.overall * size;
         let mut scales = Scales { least_force: force, size, slight: Vec::new() };
         let Some((softs, labels)) = &self.components else { return Ok(scales) };

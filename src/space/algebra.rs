@@ -132,8 +132,24 @@ impl Algebra {
 
     /// The 2-norm, on the host.
     pub fn norm_now(&self, x: &Buffer) -> Result<f64> {
-        // Where the plain sum of squares is far from overflow and underflow, one pass will do.
-        let squares = self.dot_now(x, x)?;
+        Ok(self.lengths_now([x])?[0])
+    }
+
+    /// The 2-norms of several vectors, for one wait.
+    pub fn lengths_now<const N: usize>(&self, vectors: [&Buffer; N]) -> Result<[f64; N]> {
+        let squares = self.queue.zeros(N, ElementType::F64)?;
+        for (k, x) in vectors.into_iter().enumerate() {
+            self.run(&DOT, MapArgs::new(&[x, x], &[]).with_results(&squares, k))?;
+        }
+        let mut lengths = [0.0; N];
+        for (k, squares) in self.queue.download(&squares)?.into_iter().enumerate() {
+            lengths[k] = self.length_from(squares, vectors[k])?;
+        }
+        Ok(lengths)
+    }
+
+    /// The plain sum of squares will do where it is far from overflow and underflow.
+    fn length_from(&self, squares: f64, x: &Buffer) -> Result<f64> {
         if (1e-200..1e200).contains(&squares) {
             return Ok(squares.sqrt());
         }

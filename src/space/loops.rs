@@ -46,6 +46,20 @@ impl ComponentLabels<'_> {
     }
 }
 
+/// Writes a one in one component of each node.
+#[repr(C)]
+pub struct OneComponent<'a> {
+    pub values: Reals<'a>,
+    pub strides: EntryStrides,
+    pub component: usize,
+}
+
+impl OneComponent<'_> {
+    fn at(&self, node: usize) {
+        self.values.set(self.strides.entry(node, self.component), 1.0);
+    }
+}
+
 /// Notes which blocks of a vector have a positive entry.
 #[repr(C)]
 pub struct FindPositive<'a> {

@@ -32,7 +32,7 @@ pub use device_constraints::{ConstraintAction, DeviceConstraints, resolve_chains
 pub use dirichlet::Dirichlet;
 pub(crate) use items::Items;
 pub use lineage::Lineage;
-pub use loops::{ComponentLabels, Count, FindPositive, Noise, SOURCE as SPACE_LOOPS};
+pub use loops::{ComponentLabels, Count, FindPositive, Noise, OneComponent, SOURCE as SPACE_LOOPS};
 pub use lowering::lowered;
 pub use mobility::{Mobility, unshared_faces};
 pub use nodes::ContinuousNodes;

@@ -182,3 +182,26 @@ async fn a_client_can_apply_the_cycle_alone() {
     assert_eq!(estimate[0], x[0]);
     assert_close(&[dot(&estimate, &c)], &[dot(&b, &cycle(&c).await)], 1e-4, "symmetric");
 }
+
+#[tokio::test]
+async fn the_default_is_jacobi_only_while_the_mass_dominates_every_row() {
+    let rig = Rig::new().await;
+    let scalar = rig.setup(fixed_box(rough_box(&[12, 12]), 3)).await;
+    let pair = CreateSetupRequest { components: 2, ..fixed_box(plain_box(&[12, 12]), 3) };
+    let pair = rig.setup(pair).await;
+    let cases = [
+        (&scalar, "u", "1e-5 * grad(u)", Preconditioner::Jacobi),
+        (&scalar, "u", "1e-2 * grad(u)", Preconditioner::Multigrid),
+        (&scalar, "if(x < 0.9, u, 0)", "1e-5 * grad(u)", Preconditioner::Multigrid),
+        (&pair, "u", "1e-5 * grad(u)", Preconditioner::Jacobi),
+        // Nothing but the diffusion resists opposite constants.
+        (&pair, "[u[0] + u[1], u[0] + u[1]]", "1e-5 * grad(u)", Preconditioner::Multigrid),
+    ];
+    for (setup, value, flux, expected) in cases {
+        let operator = rig.operator(setup, terms(value, flux)).await;
+        assert_eq!(default_solver(&rig, &operator).await.preconditioner(), expected, "{value}");
+        let load = if setup.id == pair.id { "[x, y]" } else { "x" };
+        let (_, summary) = solve_once(&rig, &operator, load).await;
+        assert!(summary.iterations <= 30, "{value}, {flux}: {summary:?}");
+    }
+}

@@ -1,6 +1,5 @@
 //! Compiles kernels, with a limit on how many compilations run at once.
 
-use std::num::NonZeroUsize;
 use std::sync::Arc;
 
 use parking_lot::{Condvar, Mutex};
@@ -10,31 +9,38 @@ use super::Gpu;
 use super::nvrtc::{CompiledKernel, CudaVersion, Nvrtc};
 use crate::error::{Error, Result};
 
-/// The compilations that may still start, for all cards together.
+/// The compilations that may still start.
 pub struct Slots {
     free: Mutex<usize>,
     freed: Condvar,
 }
 
+pub struct TakenSlot(Arc<Slots>);
+
 impl Slots {
-    pub fn new(count: NonZeroUsize) -> Self {
-        Self { free: Mutex::new(count.get()), freed: Condvar::new() }
+    pub fn new(count: usize) -> Arc<Self> {
+        Arc::new(Self { free: Mutex::new(count), freed: Condvar::new() })
     }
 
-    fn run<T>(&self, work: impl FnOnce() -> T) -> T {
+    /// Waits until one is free.
+    pub fn take(self: &Arc<Self>) -> TakenSlot {
         let mut free = self.free.lock();
         self.freed.wait_while(&mut free, |free| *free == 0);
         *free -= 1;
-        drop(free);
-        let outcome = work();
-        *self.free.lock() += 1;
-        self.freed.notify_one();
-        outcome
+        TakenSlot(self.clone())
+    }
+}
+
+impl Drop for TakenSlot {
+    fn drop(&mut self) {
+        *self.0.free.lock() += 1;
+        self.0.freed.notify_one();
     }
 }
 
 pub struct Compiler {
     nvrtc: Nvrtc,
+    /// For all cards together.
     slots: Arc<Slots>,
 }
 
@@ -54,17 +60,16 @@ impl Compiler {
     }
 
     pub fn compile(&self, source: &str, gpu: &Gpu) -> Result<CompiledKernel> {
-        self.slots.run(|| {
-            let started = std::time::Instant::now();
-            let kernel = self.nvrtc.compile(source, &options(gpu))?;
-            if kernel.cubin.is_empty() {
-                let head: String = kernel.log.chars().take(2000).collect();
-                return Err(Error::Internal(format!("a kernel did not compile: {head}")));
-            }
-            let seconds = started.elapsed().as_secs_f64();
-            tracing::debug!(seconds, kernel.log, "compiled a kernel");
-            Ok(kernel)
-        })
+        let _slot = self.slots.take();
+        let started = std::time::Instant::now();
+        let kernel = self.nvrtc.compile(source, &options(gpu))?;
+        if kernel.cubin.is_empty() {
+            let head: String = kernel.log.chars().take(2000).collect();
+            return Err(Error::Internal(format!("a kernel did not compile: {head}")));
+        }
+        let seconds = started.elapsed().as_secs_f64();
+        tracing::debug!(seconds, kernel.log, "compiled a kernel");
+        Ok(kernel)
     }
 }
 

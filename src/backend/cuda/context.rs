@@ -218,6 +218,18 @@ impl Event {
         // SAFETY: the event is live, and callers own the stream.
         self.context.call(|| unsafe { driver::event::record(self.handle.0, stream.0) })
     }
+
+    /// Sleeps only once `spin` has passed.
+    pub fn wait_spinning(&self, spin: Duration) -> Result<()> {
+        let start = Instant::now();
+        while start.elapsed() < spin {
+            if self.is_reached()? {
+                return Ok(());
+            }
+        }
+        // SAFETY: the event is live.
+        self.context.call(|| unsafe { driver::event::synchronize(self.handle.0) })
+    }
 }
 
 impl Mark for Event {
@@ -230,14 +242,7 @@ impl Mark for Event {
     }
 
     fn wait(&self) -> Result<()> {
-        let start = Instant::now();
-        while start.elapsed() < Self::SPIN {
-            if self.is_reached()? {
-                return Ok(());
-            }
-        }
-        // SAFETY: the event is live.
-        self.context.call(|| unsafe { driver::event::synchronize(self.handle.0) })
+        self.wait_spinning(Self::SPIN)
     }
 
     fn since(&self, earlier: &dyn Mark) -> Result<Duration> {

@@ -81,7 +81,7 @@ impl CudaCellKernel {
         let per_point = spec.program.cost(Rate::Point..=Rate::Field) + contractions as f64;
         Ok(Self {
             module: PendingModule::start(
-                &stream.device,
+                &stream,
                 source::cell_source(spec, &shape),
                 shape.shared_bytes,
             ),
@@ -163,6 +163,10 @@ pub fn as_bytes(numbers: &[f64], precision: ElementType) -> Vec<u8> {
 impl CellKernel for CudaCellKernel {
     fn needs_polynomials(&self) -> bool {
         self.spec.program.reads_array(0) && !self.shape.from_vertices
+    }
+
+    fn is_compiled(&self) -> bool {
+        self.module.has_been_waited_for()
     }
 
     fn wait_for_compiler(&self) -> Result<()> {

@@ -5,8 +5,8 @@ use std::thread::JoinHandle;
 
 use parking_lot::Mutex;
 
-use super::CudaDevice;
 use super::context::Module;
+use super::stream::CudaStream;
 use crate::error::{Error, Result};
 
 pub struct PendingModule {
@@ -15,15 +15,24 @@ pub struct PendingModule {
 }
 
 impl PendingModule {
-    pub fn start(device: &Arc<CudaDevice>, source: String, shared_bytes: usize) -> Self {
+    pub fn start(stream: &CudaStream, source: String, shared_bytes: usize) -> Self {
+        let device = &stream.device;
         let key = device.compiler.fingerprint(&source, &device.gpu);
         if device.cache.has_loaded(&key) {
             let outcome = device.module_with_key(&key, &source, shared_bytes).into();
             return Self { outcome, thread: Mutex::default() };
         }
         let (device, span) = (device.clone(), tracing::Span::current());
-        let load = move || span.in_scope(|| device.module_with_key(&key, &source, shared_bytes));
+        let slot = stream.pending.take();
+        let load = move || {
+            let _slot = slot;
+            span.in_scope(|| device.module_with_key(&key, &source, shared_bytes))
+        };
         Self { outcome: OnceLock::new(), thread: Some(std::thread::spawn(load)).into() }
+    }
+
+    pub fn has_been_waited_for(&self) -> bool {
+        self.outcome.get().is_some()
     }
 
     pub fn wait(&self) -> Result<&Arc<Module>> {

@@ -178,6 +178,8 @@ impl Shape {
         let shared_bytes = shared_bytes(cells, tiles_in_shared);
 
         let point_operations = spec.program.cost(Rate::Point..=Rate::Field) as usize;
+        // A diagonal has a copy of the point function for each component.
+        let copies = if is_diagonal { components } else { 1 };
         let registers = wanted_registers(spec, components, across_cells, from_vertices);
         let tiling = tiling(cells);
         let strides = if tiles_in_shared { tiling.strides() } else { tiling.padded(0, 0, 0) };
@@ -193,7 +195,7 @@ impl Shape {
             across_cells,
             from_vertices,
             unroll_cell: cell_values <= 100
-                && cube(points, dim) * point_operations <= MAX_UNROLLED_OPERATIONS,
+                && copies * cube(points, dim) * point_operations <= MAX_UNROLLED_OPERATIONS,
             unroll_points: points * point_operations <= MAX_UNROLLED_OPERATIONS,
             cells_per_block: cells,
             threads,

@@ -2,11 +2,13 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
+use std::time::Duration;
 
 use cudarc::driver::{result as driver, sys};
 use parking_lot::{Mutex, MutexGuard};
 
 use super::CudaDevice;
+use super::compiler::Slots;
 use super::context::{Event, Handle, Module};
 use super::fixed::FixedKernel;
 use super::graph::{self, GraphNode};
@@ -25,6 +27,10 @@ const LARGE_PINNED_BYTES: usize = 4 << 20;
 /// The queue's work is cut into stretches of about this many seconds, and two may wait.
 const STRETCH_SECONDS: f64 = 1e-3;
 const LAUNCH_SECONDS: f64 = 4e-6;
+/// The cell kernels that one stream may have compiling, which leaves slots for other sessions.
+const MOST_PENDING: usize = 12;
+/// A solver's next launches wait for what it reads, and a thread that sleeps takes long to wake.
+const READ_SPIN: Duration = Duration::from_millis(1);
 
 /// Page-locked host memory, and the last transfer that used it.
 pub struct Pinned {
@@ -86,6 +92,7 @@ pub struct CudaStream {
     uploads: Staging,
     downloads: Staging,
     pace: Mutex<Pace>,
+    pub(super) pending: Arc<Slots>,
 }
 
 impl CudaStream {
@@ -99,6 +106,7 @@ impl CudaStream {
             uploads: Staging::default(),
             downloads: Staging::default(),
             pace: Mutex::default(),
+            pending: Slots::new(MOST_PENDING),
         })
     }
 
@@ -298,7 +306,7 @@ impl Stream for CudaStream {
         for (index, piece) in bytes.chunks_mut(each).enumerate() {
             request(index + 1)?;
             let pinned = &staging[index % 2];
-            pinned.idle.wait()?;
+            pinned.idle.wait_spinning(READ_SPIN)?;
             // SAFETY: the transfer of this many bytes into the buffer is done.
             copy_on_host(
                 unsafe { std::slice::from_raw_parts(pinned.memory.0, piece.len()) },

@@ -32,7 +32,7 @@ impl Toolkit {
                  upgrade the driver"
             )));
         }
-        let slots = Arc::new(Slots::new(options.max_compilations));
+        let slots = Slots::new(options.max_compilations.get());
         let named = options.nvrtc_path.iter().filter(|folder| !folder.is_empty());
         Ok(Self { driver, named_folders: named.map(PathBuf::from).collect(), slots })
     }

@@ -301,7 +301,12 @@ pub trait CellKernel: Send + Sync {
         true
     }
 
-    /// A kernel may be handed out while it compiles. This gives any error from that.
+    /// A kernel may be handed out while it compiles.
+    fn is_compiled(&self) -> bool {
+        true
+    }
+
+    /// Gives any error from that.
     fn wait_for_compiler(&self) -> Result<()> {
         Ok(())
     }

@@ -81,6 +81,7 @@ pub fn iterate(parts: &Parts, x: &Buffer, r: &Buffer, monitor: &mut Monitor) -> 
     let preconditioner = parts.preconditioners.chosen();
     let weights = preconditioner.as_diagonal();
     if let Some(w) = weights {
+        monitor.expect_light_iterations(x.length());
         step(&DIAGONAL_RESIDUAL, &[r, ap, w], &[r], 0)?;
     }
     while let batch @ 1.. = monitor.next_batch(Ledger::LONGEST_BATCH)? {

@@ -8,6 +8,10 @@ use crate::solver::stopping::Ending;
 /// as a solve would then not repeat to the bit.
 const WORK_PER_BATCH: usize = 1 << 28;
 
+/// A look from the host takes about as long as an iteration with a diagonal preconditioner does on
+/// this many unknowns.
+const UNKNOWNS_PER_LOOK: usize = 1 << 19;
+
 /// Is told an iteration's number and its residual, now and then.
 pub type Progress<'a> = &'a dyn Fn(usize, f64);
 
@@ -15,6 +19,7 @@ pub struct Monitor<'a> {
     queue: &'a Queue,
     progress: Progress<'a>,
     max_iterations: usize,
+    least_batch: usize,
     longest_batch: usize,
     /// At the start, and after each iteration.
     residuals: Vec<f64>,
@@ -36,6 +41,7 @@ impl<'a> Monitor<'a> {
             } else {
                 1
             },
+            least_batch: 1,
             residuals: vec![1.0],
             target: 0.0,
             failure: None,
@@ -43,6 +49,11 @@ impl<'a> Monitor<'a> {
             progress,
             max_iterations,
         }
+    }
+
+    /// Where iterations are so cheap, a few spare ones cost less than the looks that they save.
+    pub fn expect_light_iterations(&mut self, n_unknowns: usize) {
+        self.least_batch = (UNKNOWNS_PER_LOOK / n_unknowns).clamp(1, 4);
     }
 
     pub fn begin_pass(&mut self, target: f64) {
@@ -81,7 +92,7 @@ impl<'a> Monitor<'a> {
             return Ok(0);
         }
         let batch = ((0.8 * self.iterations_to_go()) as usize)
-            .clamp(1, 2 * done + 1)
+            .clamp(self.least_batch, 2 * done + self.least_batch)
             .min(self.longest_batch);
         Ok(batch.min(most).min(self.max_iterations - done))
     }

@@ -6,4 +6,4 @@ mod search;
 
 pub use self::balance::Balance;
 pub use self::free::FreeMotions;
-pub use self::search::{EXPECTED, free_motions};
+pub use self::search::{EXPECTED, expect_motions, free_motions};

@@ -13,7 +13,8 @@ use crate::backend::{Buffer, ElementType, MapArgs};
 use crate::error::Result;
 use crate::form::TestedTerms;
 use crate::operator::{
-    BoundOperator, Coefficient, CoefficientValues, Coefficients, Integrand, Setup, Update,
+    BoundOperator, Coefficient, CoefficientValues, Coefficients, Integrand, PointWork, Setup,
+    Update,
 };
 use crate::solver::modes::{Motion, echelon_form, rigid_motions, weightless_combinations};
 use crate::space::{Algebra, Bodies, ConstraintAction, Expected, Recipe};
@@ -69,7 +70,10 @@ impl<'a> MotionSearch<'a> {
         let (corner, components) = (setup.some_corner(), setup.layout.components);
         let candidates = rigid_motions(setup.dim(), components)
             .iter()
-            .map(|motion| sample(setup, algebra, motion, &corner))
+            .map(|motion| {
+                let values = algebra.queue.zeros(row_sizes.length(), ElementType::F64)?;
+                sampling(setup, motion)?.run(algebra, &values).map(|()| values)
+            })
             .collect::<Result<Vec<_>>>()?;
         let (constants, rotations) = candidates.split_at(components);
         for constant in constants.iter().filter(|_| !rotations.is_empty()) {
@@ -253,13 +257,13 @@ impl<'a> MotionSearch<'a> {
     }
 }
 
-/// A motion about `corner`, at the nodes.
-fn sample(
-    setup: &Arc<Setup>,
-    algebra: &Algebra,
-    motion: &Motion,
-    corner: &[f64],
-) -> Result<Buffer> {
+/// Has the kernel that [`free_motions`] needs compile while the result lives.
+pub fn expect_motions(setup: &Arc<Setup>) -> Result<PointWork> {
+    sampling(setup, &rigid_motions(setup.dim(), setup.layout.components)[0])?.compiling()
+}
+
+/// Gives a motion about a corner of the mesh, at the nodes.
+fn sampling(setup: &Arc<Setup>, motion: &Motion) -> Result<PointWork> {
     let (dim, components) = (setup.dim(), setup.layout.components);
     let parameter = |shape, values: &[f64]| Coefficient {
         shape,
@@ -268,15 +272,14 @@ fn sample(
     let coefficients = [
         ("offset".into(), parameter(vec![components], &motion.offset)),
         ("slope".into(), parameter(vec![components, dim], &motion.slope)),
-        ("corner".into(), parameter(vec![dim], corner)),
+        ("corner".into(), parameter(vec![dim], &setup.some_corner())),
     ];
     let integrand =
         Integrand { setup, coefficients: Coefficients(coefficients.into()), u: None, rule: None };
-    let values = algebra.queue.zeros(setup.layout.n_entries(), ElementType::F64)?;
     let expression = if components == dim && dim > 1 {
         "offset + slope * (position - corner)"
     } else {
         "offset"
     };
-    integrand.nodal_values(expression)?.run(algebra, &values).map(|()| values)
+    integrand.nodal_values(expression)
 }

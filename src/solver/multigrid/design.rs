@@ -112,6 +112,8 @@ impl Proportions {
             || Integrand { setup, coefficients: coefficients.clone(), u: None, rule: None };
         // The integral of a shape function's gradient is that of its values on the surface.
         let normals = queue.zeros(setup.layout.n_entries(), ElementType::F64)?;
+        let integrands = ["1", "dot(position - corner, position - corner)", "position - corner"];
+        let integrals = integrand().integrals(&integrands.map(String::from), &[])?.compiling()?;
         integrand()
             .load(&TestedTerms { value: String::new(), flux: "I".into() })?
             .run(algebra, &normals)?;
@@ -119,8 +121,7 @@ impl Proportions {
         let norms = queue.zeros(3, ElementType::F64)?;
         algebra.norms(&normals, &norms)?;
         let moments = queue.zeros(2 + dim, ElementType::F64)?;
-        let integrands = ["1", "dot(position - corner, position - corner)", "position - corner"];
-        integrand().integrals(&integrands.map(String::from), &[])?.run(algebra, &moments)?;
+        integrals.run(algebra, &moments)?;
         let moments = queue.download::<f64>(&moments)?;
         let volume = moments[0];
         let off_centre: f64 = moments[2..].iter().map(|first| (first / volume).powi(2)).sum();
