@@ -58,10 +58,10 @@ pub enum Reason {
 
 /// What is wrong with a request, and where.
 #[derive(Clone, Debug, Default)]
-pub struct Fault(Box<Parts>);
+pub struct Fault(Box<FaultDetails>);
 
 #[derive(Clone, Debug, Default)]
-struct Parts {
+struct FaultDetails {
     reason: Reason,
     /// The request's fields, outermost first.
     path: Vec<String>,
@@ -85,7 +85,7 @@ impl Fault {
 
     /// The message, without the line.
     pub fn description(&self) -> String {
-        let Parts { path, is_about_field, complaint, .. } = &*self.0;
+        let FaultDetails { path, is_about_field, complaint, .. } = &*self.0;
         let separator = match (path.is_empty(), is_about_field) {
             (true, _) => "",
             (false, true) => " ",
@@ -101,7 +101,7 @@ impl Fault {
 
 impl From<String> for Fault {
     fn from(complaint: String) -> Self {
-        Self(Box::new(Parts { complaint, ..Parts::default() }))
+        Self(Box::new(FaultDetails { complaint, ..FaultDetails::default() }))
     }
 }
 
@@ -122,8 +122,9 @@ impl Error {
     /// A complaint about a field's value, to follow the field's name: "is 0.7; allowed is ...".
     pub fn about(field: &str, complaint: String) -> Self {
         let path = vec![field.to_owned()];
-        let parts = Parts { path, is_about_field: true, complaint, ..Parts::default() };
-        Self::Invalid(Fault(Box::new(parts)))
+        let details =
+            FaultDetails { path, is_about_field: true, complaint, ..FaultDetails::default() };
+        Self::Invalid(Fault(Box::new(details)))
     }
 
     pub fn out_of_range(field: &str, value: impl Display, allowed: impl Display) -> Self {
@@ -133,7 +134,7 @@ impl Error {
             .with_fact("allowed", allowed)
     }
 
-    fn changed(mut self, change: impl FnOnce(&mut Parts)) -> Self {
+    fn changed(mut self, change: impl FnOnce(&mut FaultDetails)) -> Self {
         if let Self::Invalid(fault) | Self::NotFound(fault) = &mut self {
             change(&mut fault.0);
         }

@@ -34,11 +34,11 @@ const MESH_DATA: [&str; 6] = ["NODE", "ELEMENT", "NSET", "ELSET", "SURFACE", "IM
 pub struct MeshFile {
     bytes: Bytes,
     paths: Vec<PathBuf>,
-    runs: Vec<Run>,
+    runs: Vec<LineSpan>,
 }
 
 /// Lines that follow each other in one file.
-struct Run {
+struct LineSpan {
     /// Where it starts in the joined text, in bytes.
     offset: usize,
     /// An index into the paths.
@@ -55,7 +55,7 @@ impl MeshFile {
             return Ok(Self { bytes: bytes.into(), paths, runs: Vec::new() });
         }
         let open = Vec::from_iter(path.canonicalize());
-        let mut deck = Deck { text: Vec::new(), paths, runs: Vec::new(), open };
+        let mut deck = JoinedDeck { text: Vec::new(), paths, runs: Vec::new(), open };
         deck.append(0, &bytes).map_err(Status::invalid_argument)?;
         Ok(Self { bytes: deck.text.into(), paths: deck.paths, runs: deck.runs })
     }
@@ -109,19 +109,19 @@ fn count_lines(text: &[u8]) -> usize {
 }
 
 /// A deck while its files are joined.
-struct Deck {
+struct JoinedDeck {
     text: Vec<u8>,
     paths: Vec<PathBuf>,
-    runs: Vec<Run>,
+    runs: Vec<LineSpan>,
     /// The canonical paths of the files that are being read.
     open: Vec<PathBuf>,
 }
 
-impl Deck {
+impl JoinedDeck {
     fn append(&mut self, file: usize, bytes: &[u8]) -> Reading<()> {
         let mut rest = without_mark(bytes);
         let mut line = 1;
-        self.runs.push(Run { offset: self.text.len(), file, first_line: line });
+        self.runs.push(LineSpan { offset: self.text.len(), file, first_line: line });
         while !rest.is_empty() {
             let (statement, after) = rest.split_at(statement_length(rest));
             let next_line = line + count_lines(statement);
@@ -136,7 +136,7 @@ impl Deck {
                 if self.text.last().is_some_and(|&last| last != b'\n') {
                     self.text.push(b'\n');
                 }
-                self.runs.push(Run { offset: self.text.len(), file, first_line: next_line });
+                self.runs.push(LineSpan { offset: self.text.len(), file, first_line: next_line });
             } else {
                 self.text.extend_from_slice(statement);
             }

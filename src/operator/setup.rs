@@ -16,7 +16,7 @@ use crate::form::Vocabulary;
 use crate::mesh::parallel::{PIECE_BYTES, timed};
 use crate::mesh::{CellMaps, CellNames, Geometry, GeometryClass, Mesh, Numbering};
 use crate::space::{
-    Assembly, CoarseSpace, ConstraintRows, DeviceConstraints, Identity, Items, Schedule, Space,
+    Assembly, CoarseSpace, ConstraintRows, DeviceConstraints, Digests, Items, Schedule, Space,
     resolve_chains,
 };
 
@@ -224,7 +224,7 @@ impl Setup {
         if sharing == Sharing::Checked {
             numbering.check_against(&maps, &element)?;
         }
-        let identity = timed("identity", || Identity::new(mesh, &maps));
+        let digests = timed("digests", || Digests::new(mesh, &maps));
         drop(maps);
         let items = Arc::new(timed("table", || {
             Items::new(queue, schedule, numbering, sharing != Sharing::Known)
@@ -239,7 +239,7 @@ impl Setup {
             items: items.clone(),
             element,
             layout,
-            identity,
+            digests,
             is_connected,
         };
         let cells = Domain {

@@ -19,7 +19,7 @@ pub const MAX_QUEUED_STEPS: usize = 1024;
 /// A batch writes at most twice this many entries ahead of the device, so that it can be stopped.
 const STRIDE_ENTRIES: u64 = 1 << 26;
 
-pub struct Batch {
+pub struct StepBatch {
     steps: VecDeque<QueuedStep>,
     done: u32,
     start: Option<Arc<dyn Mark>>,
@@ -28,7 +28,7 @@ pub struct Batch {
     entries: u64,
 }
 
-impl Batch {
+impl StepBatch {
     pub fn new(steps: Vec<QueuedStep>) -> Result<Self> {
         require!(
             steps.len() <= MAX_QUEUED_STEPS,

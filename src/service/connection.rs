@@ -16,7 +16,7 @@ pub const INTRODUCTION_TIME: Duration = Duration::from_secs(10);
 const MAX_PUBLIC_CALLS: u64 = 16;
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Standing {
+pub enum Reception {
     Welcome,
     /// It should leave, but may finish its calls.
     Tolerated,
@@ -62,7 +62,7 @@ impl Peer {
 
     /// `is_crowded` says that the port would turn another connection away. Finding that the
     /// certificate is no longer trusted also ends the calls that rest on it.
-    pub fn standing(&self, access: &Access, is_crowded: bool) -> Standing {
+    pub fn reception(&self, access: &Access, is_crowded: bool) -> Reception {
         let certificate = access.tls.as_ref().zip(self.certificate.as_ref());
         if certificate.is_some_and(|(tls, certificate)| !tls.still_trusts(certificate)) {
             self.distrusted.cancel();
@@ -73,13 +73,13 @@ impl Peer {
             self.opened.elapsed() >= self.in_use.duration.min(INTRODUCTION_TIME)
         };
         if self.distrusted.is_cancelled() {
-            Standing::Unwelcome
+            Reception::Unwelcome
         } else if !has_overstayed {
-            Standing::Welcome
+            Reception::Welcome
         } else if self.public_calls.used() > 0 && !is_crowded {
-            Standing::Tolerated
+            Reception::Tolerated
         } else {
-            Standing::Unwelcome
+            Reception::Unwelcome
         }
     }
 }

@@ -17,7 +17,7 @@ use super::connection::Peer;
 use super::handlers::Handlers;
 use super::proto::sumfac_service_server::SumfacServiceServer;
 use super::server::Shared;
-use super::transit::{Cargo, Inbound, Method, Outbound};
+use super::transit::{Cargo, Inbound, Outbound, Rpc};
 
 type Answer = BoxFuture<'static, Response<Body>>;
 
@@ -45,7 +45,7 @@ impl Gate {
     }
 
     pub fn answer(&self, peer: &Arc<Peer>, request: Request<Incoming>) -> Answer {
-        let answer = match self.service.as_ref().zip(Method::at(request.uri().path())) {
+        let answer = match self.service.as_ref().zip(Rpc::at(request.uri().path())) {
             Some((service, method)) => self.answer_call(service.clone(), method, peer, request),
             None => self.answer_anyone(peer, request),
         };
@@ -55,7 +55,7 @@ impl Gate {
     fn answer_call(
         &self,
         mut service: SumfacServiceServer<Handlers>,
-        method: &'static Method,
+        method: &'static Rpc,
         peer: &Arc<Peer>,
         mut request: Request<Incoming>,
     ) -> Result<Answer, Status> {

@@ -12,7 +12,7 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use super::connection::{INTRODUCTION_TIME, Peer, Standing};
+use super::connection::{INTRODUCTION_TIME, Peer, Reception};
 use super::gate::{Gate, Purpose};
 use super::server::Shared;
 use super::{CONNECTION_WINDOW, FRAME_BYTES, KEEPALIVE, STREAM_WINDOW};
@@ -94,11 +94,11 @@ impl Port {
                 () = stop.cancelled(), if !was_asked => true,
                 () = tokio::time::sleep(CHECK_PERIOD) => false,
             };
-            let standing = peer.standing(&self.shared.access, self.places.free() == 0);
-            if was_asked && standing == Standing::Unwelcome {
+            let reception = peer.reception(&self.shared.access, self.places.free() == 0);
+            if was_asked && reception == Reception::Unwelcome {
                 return tracing::debug!("a connection was cut off");
             }
-            if !was_asked && (is_stopping || standing != Standing::Welcome) {
+            if !was_asked && (is_stopping || reception != Reception::Welcome) {
                 // Calls under way go on, and a gRPC client dials again for its next.
                 connection.as_mut().graceful_shutdown();
                 was_asked = true;

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use tokio::sync::mpsc::WeakSender;
 
-use super::batch::Batch;
+use super::batch::StepBatch;
 use super::enqueued::Enqueued;
 use super::proto::compute_request::Step;
 use super::proto::{ApplyStep, Piece, SolveStep};
@@ -18,7 +18,7 @@ use crate::session::{Objects, Session};
 
 pub enum Task {
     Step(Box<OneStep>),
-    Batch(Batch),
+    StepBatch(StepBatch),
 }
 
 pub struct OneStep {

@@ -25,10 +25,10 @@ pub struct Bodies {
     /// Each body's first cell in the client's order.
     first_cells: Vec<u32>,
     /// Absent for a single body.
-    parts: Option<Parts>,
+    matrices: Option<BodyMatrices>,
 }
 
-struct Parts {
+struct BodyMatrices {
     /// Rows that sum some entries of one body, and the body of each.
     sums: RowMatrix,
     body_of_sum: Vec<u32>,
@@ -39,7 +39,7 @@ struct Parts {
 
 impl Bodies {
     pub fn of(space: &Arc<Space>) -> Result<Self> {
-        let single = || Self { space: space.clone(), first_cells: vec![0], parts: None };
+        let single = || Self { space: space.clone(), first_cells: vec![0], matrices: None };
         if space.is_connected {
             return Ok(single());
         }
@@ -68,8 +68,8 @@ impl Bodies {
             let cell = least_cell(sets.root(layout.node(entry))).load(Relaxed);
             first_cells.binary_search(&cell).ok().map(|body| body as u32)
         };
-        let parts = Parts::new(space, body_of_entry)?;
-        Ok(Self { space: space.clone(), first_cells, parts: Some(parts) })
+        let matrices = BodyMatrices::new(space, body_of_entry)?;
+        Ok(Self { space: space.clone(), first_cells, matrices: Some(matrices) })
     }
 
     pub fn space(&self) -> &Arc<Space> {
@@ -86,13 +86,13 @@ impl Bodies {
 
     /// The dot product over each body.
     pub fn dots(&self, algebra: &Algebra, x: &Buffer, y: &Buffer) -> Result<Vec<f64>> {
-        let Some(parts) = &self.parts else { return Ok(vec![algebra.dot_now(x, y)?]) };
+        let Some(matrices) = &self.matrices else { return Ok(vec![algebra.dot_now(x, y)?]) };
         let products = algebra.queue.zeros(x.length(), ElementType::F64)?;
         algebra.run(&PRODUCT, MapArgs::new(&[x, y], &[&products]))?;
-        let sums = algebra.queue.zeros(parts.body_of_sum.len(), ElementType::F64)?;
-        self.space.constraints.run(&parts.sums, RowAction::Add, &products, &sums, 1.0)?;
+        let sums = algebra.queue.zeros(matrices.body_of_sum.len(), ElementType::F64)?;
+        self.space.constraints.run(&matrices.sums, RowAction::Add, &products, &sums, 1.0)?;
         let mut dots = vec![0.0; self.count()];
-        for (&body, sum) in parts.body_of_sum.iter().zip(algebra.queue.download::<f64>(&sums)?) {
+        for (&body, sum) in matrices.body_of_sum.iter().zip(algebra.queue.download::<f64>(&sums)?) {
             dots[body as usize] += sum;
         }
         Ok(dots)
@@ -100,12 +100,12 @@ impl Bodies {
 
     /// `y += factor x`, with a factor for each body.
     pub fn add(&self, algebra: &Algebra, factors: &[f64], x: &Buffer, y: &Buffer) -> Result<()> {
-        let Some(parts) = &self.parts else {
+        let Some(matrices) = &self.matrices else {
             return algebra.combine(&[(1.0, y), (factors[0], x)], 0.0, y);
         };
         let factors = algebra.queue.upload(factors)?;
         let spread = algebra.queue.zeros(x.length(), ElementType::F64)?;
-        self.space.constraints.run(&parts.spread, RowAction::Add, &factors, &spread, 1.0)?;
+        self.space.constraints.run(&matrices.spread, RowAction::Add, &factors, &spread, 1.0)?;
         algebra.run(&ADD_PRODUCT, MapArgs::new(&[y, &spread, x], &[y]))
     }
 
@@ -122,7 +122,7 @@ impl Bodies {
     }
 }
 
-impl Parts {
+impl BodyMatrices {
     fn new(space: &Space, body_of_entry: impl Fn(u32) -> Option<u32> + Sync) -> Result<Self> {
         let (queue, length) = (&space.queue, space.layout.n_entries());
         let _building = queue.host_bytes.reserve(80 * length as u128)?;

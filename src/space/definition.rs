@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::Constraints;
 use super::device_constraints::{ConstraintAction, DeviceConstraints};
 use super::items::Items;
-use super::vector::Identity;
+use super::vector::Digests;
 use crate::backend::{Buffer, ElementType, FieldArgs, Queue, Reservation, VectorLayout};
 use crate::element::Element;
 use crate::error::{Result, require, require_length};
@@ -19,7 +19,7 @@ pub struct Space {
     pub(crate) items: Arc<Items>,
     pub(crate) constraints: Arc<DeviceConstraints>,
     pub(crate) max_constraint_weights: usize,
-    pub(crate) identity: Identity,
+    pub(crate) digests: Digests,
     /// Its cells are known to form one body.
     pub(crate) is_connected: bool,
     pub(crate) _host_bytes: Reservation,
@@ -38,7 +38,7 @@ impl Space {
             element: self.element.clone(),
             layout: VectorLayout { components, ..self.layout },
             items: self.items.clone(),
-            identity: self.identity.on_same_mesh(),
+            digests: self.digests.on_same_mesh(),
             constraints,
             ..*self
         })

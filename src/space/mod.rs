@@ -39,4 +39,4 @@ pub use nodes::ContinuousNodes;
 pub use probes::{Probe, find_probes};
 pub use schedule::{Assembly, Schedule, Tasks, tasks};
 pub use sparse::{Galerkin, Transpose, product_pattern, scan, zero_matrix};
-pub(crate) use vector::Identity;
+pub(crate) use vector::Digests;

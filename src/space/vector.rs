@@ -13,7 +13,7 @@ use crate::error::{Result, require};
 use crate::mesh::{CellMaps, Mesh, parallel};
 
 /// Digests by which spaces are compared, whichever set-ups they were made for.
-pub(crate) struct Identity {
+pub(crate) struct Digests {
     corners: Arc<CornerDigest>,
     /// Of the cells' nodes, found when two spaces first meet.
     numbering: OnceLock<u64>,
@@ -63,7 +63,7 @@ fn cached(digest: &OnceLock<u64>, find: impl FnOnce() -> u64) -> u64 {
     *digest.get_or_init(|| found)
 }
 
-impl Identity {
+impl Digests {
     /// `maps` count only for cells that come from no mesh.
     pub fn new(mesh: Option<Arc<Charged<Mesh>>>, maps: &CellMaps) -> Self {
         let corners = match mesh {
@@ -81,7 +81,7 @@ impl Identity {
 impl Space {
     /// The same in any order of the cells.
     fn numbering_digest(&self) -> u64 {
-        cached(&self.identity.numbering, || {
+        cached(&self.digests.numbering, || {
             let numbering = self.numbering();
             let cells = numbering.table.par_chunks(numbering.nodes_per_cell);
             cells.map(|nodes| FixedState::default().hash_one(nodes)).reduce(|| 0, u64::wrapping_add)
@@ -102,7 +102,7 @@ impl Space {
     }
 
     pub fn is_on_mesh_of(&self, other: &Self) -> bool {
-        self.n_cells() == other.n_cells() && self.identity.corners.matches(&other.identity.corners)
+        self.n_cells() == other.n_cells() && self.digests.corners.matches(&other.digests.corners)
     }
 
     fn describe(&self) -> String {

@@ -17,7 +17,7 @@ pub struct Batch<'a> {
 }
 
 /// What is done with an entry of a vector and its place in a tile.
-trait Transfer: Copy {
+trait Movement: Copy {
     /// # Safety
     /// The entry must be in a live buffer, and no other task may write it or, if this does, read it.
     unsafe fn transfer<T: Real>(self, entry: *mut T, lane: &mut f64);
@@ -32,7 +32,7 @@ struct Write;
 #[derive(Clone, Copy)]
 struct AddTimes(f64);
 
-impl Transfer for Read {
+impl Movement for Read {
     #[inline(always)]
     unsafe fn transfer<T: Real>(self, entry: *mut T, lane: &mut f64) {
         // SAFETY: the caller's promise.
@@ -40,7 +40,7 @@ impl Transfer for Read {
     }
 }
 
-impl Transfer for Write {
+impl Movement for Write {
     #[inline(always)]
     unsafe fn transfer<T: Real>(self, entry: *mut T, lane: &mut f64) {
         // SAFETY: the caller's promise.
@@ -48,7 +48,7 @@ impl Transfer for Write {
     }
 }
 
-impl Transfer for AddTimes {
+impl Movement for AddTimes {
     #[inline(always)]
     unsafe fn transfer<T: Real>(self, entry: *mut T, lane: &mut f64) {
         // SAFETY: the caller's promise.
@@ -111,7 +111,7 @@ impl<'a> Batch<'a> {
     fn transfer<S: Simd>(
         &self,
         simd: S,
-        action: impl Transfer,
+        action: impl Movement,
         field: &FieldArgs,
         component: usize,
         tile: &mut [Lanes],
@@ -131,7 +131,7 @@ impl<'a> Batch<'a> {
     #[inline(never)]
     fn visit<T: Real>(
         &self,
-        action: impl Transfer,
+        action: impl Movement,
         field: &FieldArgs,
         component: usize,
         (table, highest): (&[u32], u32),

@@ -1,6 +1,6 @@
 //! A program as instructions for the CPU, each to run over a block of points that stays in cache.
 
-use super::fuse::{Kind, Work, fuse, varies};
+use super::fuse::{FusedOp, Kind, fuse, varies};
 use super::{LANES, Lanes};
 use crate::form::{Leaf, Op, Program, Rate};
 
@@ -36,7 +36,7 @@ pub struct Instruction {
 
 /// The work of one rate. The caller fills in the leaves, then runs the instructions.
 #[derive(Default)]
-pub struct Phase {
+pub struct Routine {
     pub leaves: Vec<(Leaf, Place)>,
     pub instructions: Vec<Instruction>,
 }
@@ -44,9 +44,9 @@ pub struct Phase {
 pub struct Bytecode {
     /// Constants and values of the parameters, each with its operation; `None` is the number one.
     uniforms: Vec<(Option<usize>, Place)>,
-    pub cell: Phase,
-    pub line: Phase,
-    pub point: Phase,
+    pub cell: Routine,
+    pub line: Routine,
+    pub point: Routine,
     pub outputs: Vec<Place>,
     /// The length that the arena must have.
     pub arena_size: usize,
@@ -77,9 +77,9 @@ impl Bytecode {
 
         let mut code = Self {
             uniforms: Vec::new(),
-            cell: Phase::default(),
-            line: Phase::default(),
-            point: Phase::default(),
+            cell: Routine::default(),
+            line: Routine::default(),
+            point: Routine::default(),
             outputs: Vec::new(),
             arena_size: first_free,
         };
@@ -87,7 +87,7 @@ impl Bytecode {
         places[one] = code.allocate(0);
         code.uniforms.push((None, places[one]));
         let mut spare = Vec::new();
-        for (step, Work { kind, operands, results }) in works.into_iter().enumerate() {
+        for (step, FusedOp { kind, operands, results }) in works.into_iter().enumerate() {
             let (op, rate) = (results[0], program.rates[results[0]]);
             if rate <= Rate::Uniform {
                 places[op] = code.allocate(0);
@@ -96,10 +96,10 @@ impl Bytecode {
                 places[op] = leaf_tile(leaf)
                     .map_or_else(|| code.allocate(varies(program, op).into()), Place::tile);
                 if leaf_tile(leaf).is_none() {
-                    code.phase(rate).leaves.push((leaf, places[op]));
+                    code.routine(rate).leaves.push((leaf, places[op]));
                 }
             } else {
-                // Blocks are reused only within the point phase: the others' results must last.
+                // Blocks are reused only within the point routine: the others' results must last.
                 let mut ended = operands.clone();
                 ended.retain(|&a| {
                     last_read[a] == step && a != one && program.rates[a] >= Rate::Point
@@ -118,7 +118,7 @@ impl Bytecode {
                 }
                 let [operands, results] =
                     [operands, results].map(|ops| ops.iter().map(|&op| places[op]).collect());
-                code.phase(rate).instructions.push(Instruction { kind, operands, results });
+                code.routine(rate).instructions.push(Instruction { kind, operands, results });
             }
         }
         code.outputs = program.outputs.iter().map(|&output| places[output]).collect();
@@ -156,7 +156,7 @@ impl Bytecode {
         Place { start, step, tiled: 0 }
     }
 
-    fn phase(&mut self, rate: Rate) -> &mut Phase {
+    fn routine(&mut self, rate: Rate) -> &mut Routine {
         match rate {
             Rate::Cell => &mut self.cell,
             Rate::Line => &mut self.line,

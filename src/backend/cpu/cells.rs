@@ -8,7 +8,7 @@ use fearless_simd::{Level, Simd, dispatch};
 
 use super::arrays::BatchArray;
 use super::batch::{Batch, Lookahead};
-use super::bytecode::{BLOCK, Bytecode, Phase, Place};
+use super::bytecode::{BLOCK, Bytecode, Place, Routine};
 use super::sweep::Sweep;
 use super::threads::run_waiting_tasks;
 use super::tiles::Tiles;
@@ -38,7 +38,7 @@ pub struct CpuCellKernel {
     /// The lines in a block.
     block: usize,
     points_per_cell: usize,
-    /// The leaves of the cell phase: for each array, the indices that are read and their places.
+    /// The leaves of the cell routine: for each array, the indices that are read and their places.
     cell_reads: Vec<(usize, Vec<(usize, Place)>)>,
 }
 
@@ -154,7 +154,7 @@ impl CpuCellKernel {
                 self.array(next, *array).prefetch_cells();
             }
         }
-        // SAFETY: the arena is the bytecode's own, and the cell phase uses no tile.
+        // SAFETY: the arena is the bytecode's own, and the cell routine uses no tile.
         unsafe { self.code.cell.run(simd, arena, 0, 1) };
         let mut lookaheads = self.lookaheads(batch, next);
         for first in (0..n_lines).step_by(self.block) {
@@ -173,12 +173,12 @@ impl CpuCellKernel {
         }
     }
 
-    /// Fills in a phase's leaves and runs it, for the `k`th point of some lines.
+    /// Fills in a routine's leaves and runs it, for the `k`th point of some lines.
     #[inline(always)]
     fn run_phase<S: Simd>(
         &self,
         simd: S,
-        phase: &Phase,
+        routine: &Routine,
         batch: &Batch,
         lines: Range<usize>,
         k: usize,
@@ -186,7 +186,7 @@ impl CpuCellKernel {
     ) {
         let position = k * self.lines.len() + lines.start;
         let rule = &self.spec.rule;
-        for &(leaf, place) in &phase.leaves {
+        for &(leaf, place) in &routine.leaves {
             let block = &mut arena[place.start..][..1 + place.step * (lines.len() - 1)];
             let per_line = match leaf {
                 Leaf::Array { array, index, .. } => {
@@ -208,7 +208,7 @@ impl CpuCellKernel {
             }
         }
         // SAFETY: the arena is the bytecode's own, and every tile holds all of a cell's points.
-        unsafe { phase.run(simd, arena, position, lines.len()) }
+        unsafe { routine.run(simd, arena, position, lines.len()) }
     }
 
     #[inline(always)]

@@ -2,7 +2,7 @@
 
 use fearless_simd::{Simd, f64x8, prelude::*};
 
-use super::bytecode::{Instruction, Phase, Place};
+use super::bytecode::{Instruction, Place, Routine};
 use super::fuse::Kind;
 use super::native::{Native, Part};
 use super::{LANES, Lanes};
@@ -17,10 +17,10 @@ struct Block<S> {
     count: usize,
 }
 
-impl Phase {
+impl Routine {
     /// # Safety
     /// The arena must have the bytecode's size, `count` be from one to [`super::bytecode::BLOCK`]
-    /// (one for the cell phase), and every tile that the bytecode was told of hold
+    /// (one for the cell routine), and every tile that the bytecode was told of hold
     /// `position + count` entries.
     #[inline(never)]
     pub unsafe fn run<S: Simd>(&self, simd: S, arena: &mut [Lanes], position: usize, count: usize) {
@@ -39,7 +39,7 @@ impl Phase {
 
 impl<S: Simd> Block<S> {
     /// # Safety
-    /// As for [`Phase::run`]; likewise the methods below. A result may have the place of an
+    /// As for [`Routine::run`]; likewise the methods below. A result may have the place of an
     /// operand, so each reads all of a point's operands before it writes.
     #[inline(always)]
     unsafe fn execute(self, Instruction { kind, operands, results }: &Instruction) {

@@ -26,7 +26,7 @@ pub enum Kind {
 
 /// An instruction on the program's operations. The one past the last is the number one.
 #[derive(Clone)]
-pub struct Work {
+pub struct FusedOp {
     pub kind: Kind,
     pub operands: Vec<usize>,
     pub results: Vec<usize>,
@@ -35,7 +35,7 @@ pub struct Work {
 /// The work for each operation; `None` for one that became part of another's.
 pub struct Fusion<'a> {
     pub program: &'a Program,
-    pub works: Vec<Option<Work>>,
+    pub works: Vec<Option<FusedOp>>,
     pub uses: Vec<usize>,
 }
 
@@ -47,7 +47,7 @@ pub fn varies(program: &Program, op: usize) -> bool {
 }
 
 /// The program's work, each after that of its operands.
-pub fn fuse(program: &Program) -> Vec<Work> {
+pub fn fuse(program: &Program) -> Vec<FusedOp> {
     let mut uses = vec![0; program.ops.len() + 1];
     let operands = program.ops.iter().flat_map(|op| op.operands());
     operands.chain(program.outputs.iter().copied()).for_each(|operand| uses[operand] += 1);
@@ -98,7 +98,7 @@ impl Fusion<'_> {
             let kind = Kind::Products { terms: terms.len(), added, scaled: false };
             (kind, terms.into_iter().flat_map(|(pair, _)| pair).collect())
         };
-        self.works.push(Some(Work { kind, operands, results: vec![index] }));
+        self.works.push(Some(FusedOp { kind, operands, results: vec![index] }));
     }
 
     /// The signed products that make up a sum, with those of its operands where they fit.
@@ -120,7 +120,7 @@ impl Fusion<'_> {
 
     /// Runs once all sums are known, as a product gains more by joining one of those.
     fn simplify_products(&mut self, op: usize) {
-        let Some(Work { kind, operands, .. }) = &self.works[op] else { return };
+        let Some(FusedOp { kind, operands, .. }) = &self.works[op] else { return };
         let (kind, operands) = match (*kind, &operands[..]) {
             (Kind::Products { terms: 1, added: 1, .. }, &[a, b]) => {
                 let [sum, factor] =
@@ -137,11 +137,11 @@ impl Fusion<'_> {
             }
             _ => return,
         };
-        self.works[op] = Some(Work { kind, operands, results: vec![op] });
+        self.works[op] = Some(FusedOp { kind, operands, results: vec![op] });
     }
 
     /// Depth first from the outputs, which keeps few values alive and drops what is not needed.
-    fn in_order(mut self) -> Vec<Work> {
+    fn in_order(mut self) -> Vec<FusedOp> {
         let mut homes = vec![self.one(); self.works.len()];
         for (home, work) in self.works.iter().enumerate() {
             work.iter().flat_map(|work| &work.results).for_each(|&result| homes[result] = home);

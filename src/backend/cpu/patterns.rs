@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::fuse::{Fusion, Kind, Work, varies};
+use super::fuse::{FusedOp, Fusion, Kind, varies};
 use crate::form::{Op, Rate, Unary};
 
 type Pair = [usize; 2];
@@ -10,7 +10,7 @@ type Operands = [usize; 3];
 
 const DIFFERENCE: Kind = Kind::Products { terms: 2, added: 1, scaled: false };
 
-struct Search<'a, 'p> {
+struct PatternSearch<'a, 'p> {
     fusion: &'a mut Fusion<'p>,
     /// The longest chain of operations below each.
     depths: Vec<usize>,
@@ -22,7 +22,7 @@ pub fn join_matrix_work(fusion: &mut Fusion) {
         depths.push(op.operands().map(|operand| depths[operand] + 1).max().unwrap_or(0));
     }
     depths.push(0);
-    let mut search = Search { fusion, depths };
+    let mut search = PatternSearch { fusion, depths };
     search.join_adjugates();
     search.join_matrix_vector_products();
 }
@@ -40,7 +40,7 @@ fn partner(pair: Pair, factor: usize) -> Option<usize> {
     both_ways(pair).into_iter().find(|pair| pair[0] == factor).map(|pair| pair[1])
 }
 
-impl Search<'_, '_> {
+impl PatternSearch<'_, '_> {
     fn ops(&self) -> std::ops::Range<usize> {
         0..self.fusion.program.ops.len()
     }
@@ -50,7 +50,7 @@ impl Search<'_, '_> {
     }
 
     /// The work for an operation at the points.
-    fn work(&self, op: usize) -> Option<&Work> {
+    fn work(&self, op: usize) -> Option<&FusedOp> {
         self.fusion.works[op].as_ref().filter(|_| self.fusion.program.rates[op] >= Rate::Point)
     }
 
@@ -70,7 +70,7 @@ impl Search<'_, '_> {
 
     /// Replaces the work for each of the results. Every operand must be less deep than every
     /// result, so that no two instructions can wait for each other.
-    fn join(&mut self, work: Work) -> bool {
+    fn join(&mut self, work: FusedOp) -> bool {
         let depth = |op: &usize| self.depths[*op];
         let is_alone = |&op: &usize| self.work(op).is_some_and(|work| work.results == [op]);
         let mut distinct = work.results.clone();
@@ -128,7 +128,7 @@ impl Search<'_, '_> {
         columns: [Operands; 3],
         rows: [Operands; 3],
         determinant: usize,
-    ) -> Option<Work> {
+    ) -> Option<FusedOp> {
         let entries = columns.as_flattened();
         if !entries.iter().all(|&entry| self.varies(entry)) {
             return None;
@@ -143,7 +143,7 @@ impl Search<'_, '_> {
         let reciprocal = Op::Unary(Unary::Reciprocal, determinant);
         let inverse = self.fusion.program.ops.iter().position(|&op| op == reciprocal);
         let inverse = inverse.filter(|_| self.fusion.uses[determinant] == 1);
-        Some(Work {
+        Some(FusedOp {
             kind: Kind::Adjugate { linear, inverted: inverse.is_some() },
             operands,
             results: [rows.as_flattened(), &[inverse.unwrap_or(determinant)]].concat(),
@@ -175,7 +175,7 @@ impl Search<'_, '_> {
                 dots.push((op, row));
                 let Some(dots) = dots.last_chunk::<3>() else { continue };
                 let matrix = dots.iter().flat_map(|(_, row)| *row);
-                if self.join(Work {
+                if self.join(FusedOp {
                     kind: Kind::MatrixVector { fixed, scaled: factor.is_some() },
                     operands: matrix.chain(vector).chain(factor).collect(),
                     results: dots.iter().map(|&(op, _)| op).collect(),

@@ -30,12 +30,12 @@ pub struct Tokens {
 
 impl Tokens {
     pub fn new(path: &Path) -> Result<Self> {
-        let (file, listing) = Watched::open(&[path], |files| {
-            let listing = Listing::parse(&files[0]);
-            listing.faults.first().cloned().map_or(Ok(listing), Err)
+        let (file, table) = Watched::open(&[path], |files| {
+            let table = TokenTable::parse(&files[0]);
+            table.faults.first().cloned().map_or(Ok(table), Err)
         })?;
         let tokens = Self { file, grants: RwLock::default(), locked_out: RwLock::default() };
-        tokens.replace(listing.names);
+        tokens.replace(table.names);
         Ok(tokens)
     }
 
@@ -48,9 +48,11 @@ impl Tokens {
     }
 
     pub fn reload(&self) {
-        let Some(listing) = self.file.change(|files| Ok(Listing::parse(&files[0]))) else { return };
-        let Listing { names, faults } =
-            listing.unwrap_or_else(|error| Listing { names: HashMap::new(), faults: vec![error] });
+        let Some(table) = self.file.change(|files| Ok(TokenTable::parse(&files[0]))) else {
+            return;
+        };
+        let TokenTable { names, faults } =
+            table.unwrap_or_else(|error| TokenTable { names: HashMap::new(), faults: vec![error] });
         let n_tokens = names.len();
         self.replace(names);
         for error in faults {
@@ -75,36 +77,36 @@ impl Tokens {
 }
 
 #[derive(Default)]
-struct Listing {
+struct TokenTable {
     names: HashMap<Hash, String>,
     /// They name a line by its number, and never show what is on it.
     faults: Vec<Error>,
 }
 
-impl Listing {
+impl TokenTable {
     fn parse(file: &[u8]) -> Self {
         let text = String::from_utf8_lossy(file);
-        let mut listing = Self::default();
+        let mut table = Self::default();
         let mut contested = Vec::new();
         for (line, number) in text.trim_start_matches('\u{feff}').lines().zip(1..) {
             match parse_line(line, number) {
                 Ok(None) => (),
                 Ok(Some((name, token))) => {
-                    if listing.names.entry(token).or_insert_with(|| name.into()) != name {
+                    if table.names.entry(token).or_insert_with(|| name.into()) != name {
                         contested.push(token);
-                        listing
+                        table
                             .faults
                             .push(invalid!("the token on line {number} is another identity's too"));
                     }
                 }
-                Err(error) => listing.faults.push(error),
+                Err(error) => table.faults.push(error),
             }
         }
-        contested.iter().for_each(|token| drop(listing.names.remove(token)));
-        if listing.names.is_empty() {
-            listing.faults.push(invalid!("the file has no token"));
+        contested.iter().for_each(|token| drop(table.names.remove(token)));
+        if table.names.is_empty() {
+            table.faults.push(invalid!("the file has no token"));
         }
-        listing
+        table
     }
 }
 
@@ -129,8 +131,8 @@ mod tests {
 
     #[test]
     fn a_tokens_file_may_come_from_any_editor() {
-        let clean = Listing::parse(b"ada 0123456789abcdef\nbo fedcba987654321#\n");
-        let saved = Listing::parse(
+        let clean = TokenTable::parse(b"ada 0123456789abcdef\nbo fedcba987654321#\n");
+        let saved = TokenTable::parse(
             b"\xef\xbb\xbfada\t0123456789abcdef  \r\n\r\n# caf\xe9\r\n  bo  fedcba987654321# #new one",
         );
         assert_eq!((clean.names.len(), saved.faults.len()), (2, 0));
@@ -146,10 +148,10 @@ mod tests {
             "\nada 0123456789abcdef more",
             "a 0123456789abcdef\nb 0123456789abcdef",
         ] {
-            let listing = Listing::parse(format!("{lines}\ngood fedcba9876543210").as_bytes());
-            let text = listing.faults[0].to_string();
+            let table = TokenTable::parse(format!("{lines}\ngood fedcba9876543210").as_bytes());
+            let text = table.faults[0].to_string();
             assert!(text.contains("line 2") && !text.contains("0123"), "{text}");
-            assert_eq!(Vec::from_iter(listing.names.into_values()), ["good"]);
+            assert_eq!(Vec::from_iter(table.names.into_values()), ["good"]);
         }
     }
 }

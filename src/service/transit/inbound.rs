@@ -15,7 +15,7 @@ use tokio::time::{Instant, Sleep, sleep};
 use tonic::Status;
 
 use super::scale::Scale;
-use super::{Cargo, Method, RETRY_PERIOD, UNCOUNTED_BYTES};
+use super::{Cargo, RETRY_PERIOD, Rpc, UNCOUNTED_BYTES};
 use crate::backend::{Budgets, Reservation};
 use crate::error::{Error, Result};
 use crate::service::MAX_MESSAGE_BYTES;
@@ -33,17 +33,17 @@ const PATIENCE: Duration = Duration::from_secs(5);
 
 /// What passes from one decoder to the next.
 #[derive(Default)]
-pub struct Source {
+pub struct Inlet {
     body: tonic::body::Body,
     /// What is left of the last frame.
     rest: Bytes,
     /// Absent for the messages that anyone may send.
-    method: Option<&'static Method>,
+    method: Option<&'static Rpc>,
     stall: Duration,
 }
 
 pub struct Inbound {
-    source: Source,
+    source: Inlet,
     /// Whether the peer may take its time between messages.
     may_rest: bool,
     header: [u8; HEADER_BYTES],
@@ -70,15 +70,15 @@ struct Wait {
 impl Inbound {
     pub fn new(
         body: Incoming,
-        method: Option<&'static Method>,
+        method: Option<&'static Rpc>,
         cargo: Arc<Cargo>,
         stall: Duration,
     ) -> Self {
         let body = tonic::body::Body::new(body);
-        Self::resume(Source { body, rest: Bytes::new(), method, stall }, cargo)
+        Self::resume(Inlet { body, rest: Bytes::new(), method, stall }, cargo)
     }
 
-    pub(super) fn resume(source: Source, cargo: Arc<Cargo>) -> Self {
+    pub(super) fn resume(source: Inlet, cargo: Arc<Cargo>) -> Self {
         Self {
             may_rest: source.method.is_some_and(|method| method.takes_stream),
             header: [0; HEADER_BYTES],

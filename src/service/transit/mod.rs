@@ -14,10 +14,10 @@ use dashmap::DashMap;
 use parking_lot::Mutex;
 
 pub use self::inbound::Inbound;
-use self::inbound::Source;
+use self::inbound::Inlet;
 pub use self::outbound::Outbound;
 pub use self::requests::requests;
-pub use self::schema::Method;
+pub use self::schema::Rpc;
 use super::MAX_MESSAGE_BYTES;
 use super::access::Access;
 use crate::backend::{Budget, Budgets, Reservation};
@@ -110,7 +110,7 @@ pub struct Cargo {
     /// For the replies that are not yet encoded, in order.
     replies: Mutex<VecDeque<Reservation>>,
     /// Between one decoder and the next.
-    parked: Mutex<Option<Source>>,
+    parked: Mutex<Option<Inlet>>,
     _place: Reservation,
 }
 

@@ -4,25 +4,25 @@
 //! and lengths are read: a chunk or a list of numbers is stepped over at once.
 
 use super::MAX_DECODED_BYTES;
-use super::schema::{Field, Layout};
+use super::schema::{Field, MessageKind};
 use crate::error::{Error, Result, invalid};
 
 /// What the next varint is.
 #[derive(Clone, Copy)]
-enum Expected {
+enum NextVarint {
     Key,
     Value,
     Length(Field),
 }
 
 pub struct Scale {
-    request: &'static Layout,
+    request: &'static MessageKind,
     /// The messages that the next byte is in, outermost first, and where each ends.
-    open: Vec<(&'static Layout, usize)>,
+    open: Vec<(&'static MessageKind, usize)>,
     position: usize,
     /// The bytes before this position are stepped over.
     resume_at: usize,
-    expected: Expected,
+    expected: NextVarint,
     varint: u64,
     shift: u32,
     weight: usize,
@@ -33,13 +33,13 @@ fn malformed() -> Error {
 }
 
 impl Scale {
-    pub(super) fn new(request: &'static Layout) -> Self {
+    pub(super) fn new(request: &'static MessageKind) -> Self {
         Self {
             request,
             open: Vec::new(),
             position: 0,
             resume_at: 0,
-            expected: Expected::Key,
+            expected: NextVarint::Key,
             varint: 0,
             shift: 0,
             weight: 0,
@@ -77,35 +77,35 @@ impl Scale {
         Ok(self.weight)
     }
 
-    fn take(&mut self, varint: u64) -> Result<Expected> {
+    fn take(&mut self, varint: u64) -> Result<NextVarint> {
         match self.expected {
-            Expected::Value => (),
-            Expected::Key => {
+            NextVarint::Value => (),
+            NextVarint::Key => {
                 while self.open.pop_if(|&mut (_, end)| end < self.position).is_some() {}
                 let field = self.open.last().ok_or_else(malformed)?.0.field(varint >> 3);
                 self.weight += field.bytes_each;
                 // The wire types. A group's fields are weighed as its message's, which is too much.
                 match varint & 7 {
-                    0 => return Ok(Expected::Value),
+                    0 => return Ok(NextVarint::Value),
                     1 => self.position += 8,
-                    2 => return Ok(Expected::Length(field)),
+                    2 => return Ok(NextVarint::Length(field)),
                     3 | 4 => (),
                     5 => self.position += 4,
                     _ => return Err(malformed()),
                 }
             }
-            Expected::Length(field) => {
+            NextVarint::Length(field) => {
                 let length = u32::try_from(varint).map_err(|_| malformed())? as usize;
                 self.require_within(self.position + length)?;
                 self.weight += field.bytes_per_byte * length;
                 match field.message {
-                    Some(layout) => self.open.push((layout, self.position + length)),
+                    Some(kind) => self.open.push((kind, self.position + length)),
                     None => self.position += length,
                 }
             }
         }
         self.require_within(self.position)?;
-        Ok(Expected::Key)
+        Ok(NextVarint::Key)
     }
 
     /// The decoder would read a field that runs past its message before it complained.
@@ -120,11 +120,11 @@ mod tests {
 
     use super::*;
     use crate::service::proto::{self, compute_request::Step};
-    use crate::service::transit::Method;
+    use crate::service::transit::Rpc;
 
     /// The weight, which does not depend on where the frames end.
     fn weigh(method: &str, bytes: &[u8]) -> Result<usize> {
-        let method = Method::at(&format!("/sumfac.v1.SumfacService/{method}")).unwrap();
+        let method = Rpc::at(&format!("/sumfac.v1.SumfacService/{method}")).unwrap();
         let mut scale = Scale::new(method.request);
         let weights = [bytes.len(), 1, 7].map(|frame| {
             scale.begin(bytes.len());

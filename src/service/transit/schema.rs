@@ -9,28 +9,28 @@ use prost_types::{DescriptorProto, FieldDescriptorProto, FileDescriptorSet};
 
 use crate::service::proto::DESCRIPTORS;
 
-pub struct Method {
+pub struct Rpc {
     pub name: String,
     pub takes_stream: bool,
-    pub(super) request: &'static Layout,
+    pub(super) request: &'static MessageKind,
 }
 
-impl Method {
+impl Rpc {
     pub fn at(path: &str) -> Option<&'static Self> {
-        static METHODS: LazyLock<HashMap<String, Method>> = LazyLock::new(methods);
+        static METHODS: LazyLock<HashMap<String, Rpc>> = LazyLock::new(methods);
         METHODS.get(path)
     }
 }
 
 /// A kind of message.
-pub(super) struct Layout {
+pub(super) struct MessageKind {
     /// By their numbers.
     fields: Vec<Field>,
     /// Of its struct, or more.
     bytes: usize,
 }
 
-impl Layout {
+impl MessageKind {
     /// An unknown field is skipped, and takes nothing.
     pub fn field(&self, number: u64) -> Field {
         self.fields.get(number as usize).copied().unwrap_or_default()
@@ -44,14 +44,14 @@ pub(super) struct Field {
     pub bytes_each: usize,
     /// For each byte of a packed list, which may be a whole number.
     pub bytes_per_byte: usize,
-    pub message: Option<&'static Layout>,
+    pub message: Option<&'static MessageKind>,
 }
 
-/// The messages by their full names, and the layouts that are done.
+/// The messages by their full names, and the kinds that are done.
 #[derive(Default)]
 struct Messages<'a> {
     described: HashMap<String, &'a DescriptorProto>,
-    layouts: HashMap<&'a str, &'static Layout>,
+    kinds: HashMap<&'a str, &'static MessageKind>,
 }
 
 impl<'a> Messages<'a> {
@@ -64,27 +64,27 @@ impl<'a> Messages<'a> {
     }
 
     /// No message contains itself.
-    fn layout(&mut self, name: &'a str) -> &'static Layout {
-        if let Some(layout) = self.layouts.get(name) {
-            return layout;
+    fn kind(&mut self, name: &'a str) -> &'static MessageKind {
+        if let Some(kind) = self.kinds.get(name) {
+            return kind;
         }
-        let mut layout = Layout { fields: Vec::new(), bytes: 0 };
+        let mut kind = MessageKind { fields: Vec::new(), bytes: 0 };
         for described in &self.described[name].field {
             let (field, bytes) = self.field(described);
             let number = described.number() as usize;
-            layout.fields.resize(layout.fields.len().max(number + 1), Field::default());
-            layout.fields[number] = field;
-            layout.bytes += bytes;
+            kind.fields.resize(kind.fields.len().max(number + 1), Field::default());
+            kind.fields[number] = field;
+            kind.bytes += bytes;
         }
-        self.layouts.entry(name).or_insert(Box::leak(Box::new(layout)))
+        self.kinds.entry(name).or_insert(Box::leak(Box::new(kind)))
     }
 
     /// With the bytes that it takes in its message's struct.
     fn field(&mut self, field: &'a FieldDescriptorProto) -> (Field, usize) {
         const HANDLE_BYTES: usize = size_of::<bytes::Bytes>();
-        let message = (field.r#type() == Type::Message).then(|| self.layout(field.type_name()));
+        let message = (field.r#type() == Type::Message).then(|| self.kind(field.type_name()));
         let (bytes, bytes_per_byte) = match field.r#type() {
-            Type::Message => (message.map_or(0, |layout| layout.bytes), 0),
+            Type::Message => (message.map_or(0, |kind| kind.bytes), 0),
             Type::String | Type::Bytes => (HANDLE_BYTES, 0),
             Type::Int64 | Type::Uint64 | Type::Sint64 => (8, 7),
             Type::Int32 | Type::Uint32 | Type::Sint32 | Type::Enum => (4, 3),
@@ -99,7 +99,7 @@ impl<'a> Messages<'a> {
     }
 }
 
-fn methods() -> HashMap<String, Method> {
+fn methods() -> HashMap<String, Rpc> {
     let files = FileDescriptorSet::decode(DESCRIPTORS).expect("the descriptors are valid").file;
     let mut messages = Messages::default();
     for file in &files {
@@ -110,9 +110,9 @@ fn methods() -> HashMap<String, Method> {
         for service in &file.service {
             for method in &service.method {
                 let path = format!("/{}.{}/{}", file.package(), service.name(), method.name());
-                let request = messages.layout(method.input_type());
+                let request = messages.kind(method.input_type());
                 let takes_stream = method.client_streaming();
-                methods.insert(path, Method { name: method.name().into(), takes_stream, request });
+                methods.insert(path, Rpc { name: method.name().into(), takes_stream, request });
             }
         }
     }

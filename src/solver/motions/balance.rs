@@ -40,7 +40,7 @@ pub struct Balance<'a> {
 
 /// What a vector does in one null motion of one body.
 #[derive(Clone, Copy, Default)]
-struct Work {
+struct VirtualWork {
     net: f64,
     /// With every entry's work counted as positive.
     gross: f64,
@@ -50,7 +50,7 @@ struct Work {
 
 /// What the parts of a load do in one null motion of one body.
 #[derive(Clone)]
-struct Account {
+struct Tally {
     gross: f64,
     smallest_part: f64,
     /// By the mesh and the input's digits.
@@ -69,10 +69,10 @@ impl Balance<'_> {
         if suspects.is_empty() {
             return Ok(0.0);
         }
-        let accounts = self.accounts(&noise)?;
+        let tallies = self.tallies(&noise)?;
         let mut largest = 0.0;
         for k in suspects {
-            let Account { gross, smallest_part, explained, quadrature_error } = accounts[k];
+            let Tally { gross, smallest_part, explained, quadrature_error } = tallies[k];
             let explained = explained.min(DISCRETISATION * smallest_part)
                 + QUADRATURE_MARGIN * quadrature_error;
             let share = left[k] / gross.max(left[k]);
@@ -85,7 +85,7 @@ impl Balance<'_> {
     }
 
     /// `[mode][body]`, and zero where the mode is not null.
-    fn works(&self, forces: &Buffer) -> Result<Vec<Work>> {
+    fn works(&self, forces: &Buffer) -> Result<Vec<VirtualWork>> {
         let algebra = self.algebra;
         let magnitude = |x: &Buffer| {
             let result = algebra.queue.zeros(x.length(), ElementType::F64)?;
@@ -100,7 +100,7 @@ impl Balance<'_> {
             let (net, gross) = (dots(&mode.shape, forces)?, dots(&reach, &sizes)?);
             let (total, squares, lengths) =
                 (dots(&sizes, &ones)?, dots(&reach, &reach)?, dots(&reach, &ones)?);
-            works.extend((0..bodies.count()).map(|body| Work {
+            works.extend((0..bodies.count()).map(|body| VirtualWork {
                 net: net[body],
                 gross: gross[body],
                 potential: total[body] * squares[body] / lengths[body].max(f64::MIN_POSITIVE),
@@ -109,22 +109,22 @@ impl Balance<'_> {
         Ok(works)
     }
 
-    fn accounts(&self, noise: &[f64]) -> Result<Vec<Account>> {
+    fn tallies(&self, noise: &[f64]) -> Result<Vec<Tally>> {
         let (load, setup) = (self.load, &self.load.setup);
-        let empty = Account {
+        let empty = Tally {
             gross: 0.0,
             smallest_part: f64::INFINITY,
             explained: 0.0,
             quadrature_error: 0.0,
         };
-        let mut accounts = vec![empty; noise.len()];
-        let mut enter = |works: &[Work], finer: &[Work], uncertainty: f64| {
-            for (k, account) in accounts.iter_mut().enumerate() {
-                account.gross += works[k].gross;
-                account.explained += uncertainty * works[k].gross;
-                account.quadrature_error += (works[k].net - finer[k].net).abs();
+        let mut tallies = vec![empty; noise.len()];
+        let mut enter = |works: &[VirtualWork], finer: &[VirtualWork], uncertainty: f64| {
+            for (k, tally) in tallies.iter_mut().enumerate() {
+                tally.gross += works[k].gross;
+                tally.explained += uncertainty * works[k].gross;
+                tally.quadrature_error += (works[k].net - finer[k].net).abs();
                 if works[k].gross > noise[k] {
-                    account.smallest_part = account.smallest_part.min(works[k].gross);
+                    tally.smallest_part = tally.smallest_part.min(works[k].gross);
                 }
             }
         };
@@ -155,7 +155,7 @@ impl Balance<'_> {
             let works = self.works(own_load)?;
             enter(&works, &works, of_mesh);
         }
-        Ok(accounts)
+        Ok(tallies)
     }
 
     fn refusal(&self, index: usize, share: f64) -> Result<Error> {

@@ -35,10 +35,10 @@ pub const EXPECTED: &[Expected] = &[Expected::Recipe(&DRIFT, "dd")];
 
 pub struct CoarseLevels {
     design: Design,
-    aggregations: Vec<Kept>,
+    aggregations: Vec<KeptLevel>,
 }
 
-struct Kept {
+struct KeptLevel {
     /// Of the finer level, when it was aggregated.
     diagonal: Arc<Buffer>,
     aggregation: Aggregation,
@@ -79,13 +79,14 @@ impl CoarseLevels {
                 && let Some(aggregation) =
                     Aggregation::new(queue, &problem, self.design.is_slender)?
             {
-                self.aggregations.push(Kept { diagonal: problem.diagonal.clone(), aggregation });
+                self.aggregations
+                    .push(KeptLevel { diagonal: problem.diagonal.clone(), aggregation });
             }
             cycle.levels.push(match first.take() {
                 Some(level) => level.finish()?,
                 None => assembled_level(&problem, unknowns()?, precision, algebra)?,
             });
-            let Some(Kept { aggregation, .. }) = self.aggregations.get(depth) else {
+            let Some(KeptLevel { aggregation, .. }) = self.aggregations.get(depth) else {
                 return Ok(cycle);
             };
             let fine_values = problem.matrix.values.length();

@@ -29,9 +29,9 @@ pub struct Dissection {
     pub stages: Vec<Range<usize>>,
 }
 
-struct Part {
+struct Subgraph {
     separator: Vec<u32>,
-    halves: Vec<Part>,
+    halves: Vec<Subgraph>,
     height: usize,
 }
 
@@ -78,9 +78,9 @@ impl Cutter<'_> {
     }
 
     /// The nodes' neighbours are among them, or in separators.
-    fn cut(&self, mut nodes: Vec<u32>) -> Part {
+    fn cut(&self, mut nodes: Vec<u32>) -> Subgraph {
         if nodes.len() * self.graph.size <= LEAF_UNKNOWNS {
-            return Part { separator: nodes, halves: Vec::new(), height: 0 };
+            return Subgraph { separator: nodes, halves: Vec::new(), height: 0 };
         }
         self.sort_along_longest_side(&mut nodes);
         let set_rank = |node: u32, rank| self.ranks[node as usize].store(rank, Relaxed);
@@ -108,12 +108,16 @@ impl Cutter<'_> {
             }
         }
         let (first, second) = rayon::join(|| self.cut(first), || self.cut(second));
-        Part { separator, height: 1 + first.height.max(second.height), halves: vec![first, second] }
+        Subgraph {
+            separator,
+            height: 1 + first.height.max(second.height),
+            halves: vec![first, second],
+        }
     }
 }
 
 /// Lists the parts by their height, each with the heights and indices of its halves.
-fn by_height(part: Part, lists: &mut [Vec<Listed>]) -> (usize, usize) {
+fn by_height(part: Subgraph, lists: &mut [Vec<Listed>]) -> (usize, usize) {
     let halves = part.halves.into_iter().map(|half| by_height(half, lists)).collect();
     lists[part.height].push(Listed { nodes: part.separator, halves });
     (part.height, lists[part.height].len() - 1)
