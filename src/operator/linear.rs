@@ -187,15 +187,21 @@ impl Operator {
         Ok(self.bound())
     }
 
+    /// Whether `bind` would have nothing to do.
+    pub fn is_up_to_date(&self) -> bool {
+        self.terms.iter().all(Term::is_fresh)
+            && !self.sources.iter().any(Source::has_news)
+            && Arc::ptr_eq(&self.setup().geometry(), &self.place().domain.geometry)
+    }
+
     /// Whether an apply is sure to take only microseconds, with nothing to compile or refresh.
     pub fn applies_at_once(&self) -> bool {
         let (setup, place) = (self.setup(), self.place());
         let most_values = setup.queue.profile().values_at_once;
         let values = setup.n_cells() * place.domain.points_per_item() * setup.layout.components;
-        matches!(&self.terms[..], [term] if term.is_fresh() && term.apply.is_compiled())
+        matches!(&self.terms[..], [term] if term.apply.is_ready())
             && values.max(setup.layout.n_entries()) <= most_values
-            && !self.sources[0].has_news()
-            && Arc::ptr_eq(&setup.geometry(), &place.domain.geometry)
+            && self.is_up_to_date()
             && setup.constraints.is_ready(place.precision)
     }
 

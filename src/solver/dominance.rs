@@ -22,7 +22,7 @@ const SHORTFALLS: Recipe = Recipe {
     name: "mass shortfalls",
     vectors: "margin d",
     parameters: "share",
-    sums: &["margin < share * d"],
+    sums: &["(margin < share * d) + (d < 0)"],
     ..Recipe::EMPTY
 };
 
@@ -31,10 +31,12 @@ pub const EXPECTED: &[Expected] = &[Expected::Recipe(&MARGIN, "ddd>d")];
 /// Only the mass resists a constant. In every row, that of the row's own component must meet a
 /// force well above those of the others.
 pub fn mass_dominates(operator: &BoundOperator, algebra: &Algebra) -> Result<bool> {
-    if !operator.operator.has_mass() {
+    let (setup, queue) = (operator.operator.setup(), &algebra.queue);
+    // With fewer points than nodes, the mass does not resist some rough modes either.
+    let is_reduced = setup.rule.n_points() <= setup.element.degree();
+    if is_reduced || !operator.operator.has_mass() {
         return Ok(false);
     }
-    let (setup, queue) = (operator.operator.setup(), &algebra.queue);
     let vector = || queue.zeros(setup.layout.n_entries(), ElementType::F64);
     let margin = vector()?;
     for component in 0..setup.layout.components {

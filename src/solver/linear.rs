@@ -122,13 +122,19 @@ impl Solver {
         Ok(self.prepared.insert(prepared))
     }
 
+    /// So that nothing which was learnt from a bad state lasts.
+    pub(super) fn forget_cycle(&mut self) {
+        (self.prepared, self.hierarchy) = (None, Hierarchy::new(Design::QUICKEST));
+    }
+
     fn build(&mut self, operator: &BoundOperator, algebra: &Algebra) -> Result<Prepared> {
         self.choose(operator.operator);
         let (setup, is_nonlinear) = (operator.operator.setup(), operator.operator.is_nonlinear());
         let is_positive = self.method == Method::Cg && operator.operator.is_symmetric();
         let is_default = self.options.preconditioning.is_none();
+        let is_open = is_default && self.options.smoothing_degree.is_none();
         let _compiling = self.bodies.is_none().then(|| expect_motions(setup)).transpose()?;
-        if is_default && is_positive && !is_nonlinear && mass_dominates(operator, algebra)? {
+        if is_open && is_positive && !is_nonlinear && mass_dominates(operator, algebra)? {
             self.preconditioning = Preconditioning::Jacobi;
         }
         let kind = self.preconditioning;
@@ -263,10 +269,11 @@ impl Solver {
         Ok(Survey { rows, softness, motions })
     }
 
-    /// Whether a solve has nothing to build, as far as the operator has been brought up to date.
+    /// Whether a solve has nothing to build.
     pub fn is_ready(&self) -> bool {
         let operator = self.operator.lock();
         !operator.is_nonlinear()
+            && operator.is_up_to_date()
             && self.prepared.as_ref().is_some_and(|old| old.generation == operator.generation())
     }
 

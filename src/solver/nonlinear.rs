@@ -13,7 +13,7 @@ use super::problem::{Outcome, Problem};
 use super::scales::{Scales, Softness};
 use super::stopping::{Ending, ROUNDING_FLOOR, Stopping, USUAL_TOLERANCE, hides_soft_rows};
 use crate::backend::{Buffer, ElementType, MapArgs};
-use crate::error::{Error, Result, require};
+use crate::error::{Error, Result, invalid, require};
 use crate::operator::{Load, Operator};
 use crate::space::{Algebra, Array, ConstraintAction, Recipe};
 
@@ -58,12 +58,15 @@ impl Solver {
         let Problem { load, start, stopping, progress, .. } = problem;
         let state = Array::new(start);
         let outcome = operator.with_state(&state, |operator| {
-            // The first step needs this anyway, and its kernels compile beside the form's own.
-            if self.prepared.is_none() && algebra.queue.profile().compiles_kernels {
-                self.prepare(&operator.bind()?, algebra)?;
+            // Here its kernels compile beside the form's own. The first step meets any error again.
+            if self.prepared.is_none() {
+                drop(self.prepare(&operator.bind()?, algebra));
             }
             let mut newton = Newton::new(self, (operator, &state), algebra, Some(forces))?;
-            require!(newton.point.is_finite(), "the form is not finite at the start; give another");
+            if !newton.point.is_finite() {
+                self.forget_cycle();
+                return Err(invalid!("the form is not finite at the start; give another"));
+            }
             let rest = algebra.queue.zeros(forces.length(), ElementType::F64)?;
             load.setup.constrain(distribution, &rest)?;
             let load_at_rest = newton.imbalance_at(&rest)?;

@@ -25,16 +25,20 @@ const DIVIDE: Recipe = Recipe {
     writes: &["x / divisor"],
     ..Recipe::EMPTY
 };
+const NOT_FINITE: Recipe =
+    Recipe { name: "count not finite", vectors: "x", sums: &["1 - isfinite(x)"], ..Recipe::EMPTY };
 const ADD_FINITE: Recipe = Recipe {
     name: "add finite",
     vectors: "x step",
-    writes: &["x + if(isfinite(step), step, 0)"],
+    scalars: "faults",
+    writes: &["x + if(faults, 0, step)"],
     ..Recipe::EMPTY
 };
 
 pub const EXPECTED: &[Expected] = &[
     Expected::Recipe(&SIGNIFICANT, "dd>d"),
     Expected::Recipe(&DIVIDE, "d>d"),
+    Expected::Recipe(&NOT_FINITE, "d"),
     Expected::Recipe(&ADD_FINITE, "dd>d"),
     Expected::Combination("d>d"),
     Expected::Combination("dd>d"),
@@ -112,7 +116,7 @@ impl Passes<'_> {
             }
             monitor.begin_pass(judge.target());
             let correction = self.correction(&r, &mut monitor)?;
-            algebra.run(&ADD_FINITE, MapArgs::new(&[x, &correction], &[x]))?;
+            self.add_if_finite(&correction, x)?;
             self.true_residual(b, Some(x), &r)?;
             let [residual, size, change] = algebra.lengths_now([&r, x, &correction])?;
             if !change.is_finite() {
@@ -127,6 +131,13 @@ impl Passes<'_> {
                 ..state
             };
         }
+    }
+
+    /// The device decides, which spares the host a wait.
+    fn add_if_finite(&self, step: &Buffer, x: &Buffer) -> Result<()> {
+        let faults = self.algebra.queue.zeros(1, ElementType::F64)?;
+        self.algebra.run(&NOT_FINITE, MapArgs::new(&[step], &[]).with_results(&faults, 0))?;
+        self.algebra.run(&ADD_FINITE, MapArgs::new(&[x, step], &[x]).with_scalars(&faults, 0))
     }
 
     /// As far as x alone tells it, with its residual's norm and its own.

@@ -204,4 +204,17 @@ async fn the_default_is_jacobi_only_while_the_mass_dominates_every_row() {
         let (_, summary) = solve_once(&rig, &operator, load).await;
         assert!(summary.iterations <= 30, "{value}, {flux}: {summary:?}");
     }
+
+    let chosen = async |setup, flux, smoothing_degree| {
+        let operator = rig.operator(setup, terms("u", flux)).await;
+        let request =
+            CreateSolverRequest { smoothing_degree, ..CreateSolverRequest::new(&operator.id) };
+        rig.create_solver(request).await.map(|solver| solver.preconditioner())
+    };
+    let quadrature = Some(Quadrature { gauss: 3, ..Default::default() });
+    let reduced = CreateSetupRequest { quadrature, ..fixed_box(plain_box(&[12, 12]), 3) };
+    let reduced = rig.setup(reduced).await;
+    assert_eq!(chosen(&reduced, "1e-5 * grad(u)", 0).await.unwrap(), Preconditioner::Multigrid);
+    assert_eq!(chosen(&scalar, "1e-5 * grad(u)", 4).await.unwrap(), Preconditioner::Multigrid);
+    assert_refused(chosen(&scalar, "-grad(u)", 0).await, Code::InvalidArgument, &["positive"]);
 }

@@ -35,7 +35,7 @@ thread_local! {
     static NOTES: RefCell<Option<NotedLaunches>> = const { RefCell::new(None) };
 }
 
-/// NotedLaunches a node if this thread is recording, and tells whether it is.
+/// Notes a node if this thread is recording, and tells whether it is.
 pub fn noted(seconds: f64, node: impl FnOnce() -> GraphNode) -> bool {
     NOTES.with_borrow_mut(|notes| {
         let Some(notes) = notes else { return false };

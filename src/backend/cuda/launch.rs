@@ -165,7 +165,7 @@ impl CellKernel for CudaCellKernel {
         self.spec.program.reads_array(0) && !self.shape.from_vertices
     }
 
-    fn is_compiled(&self) -> bool {
+    fn is_ready(&self) -> bool {
         self.module.has_been_waited_for()
     }
 

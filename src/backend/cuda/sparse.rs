@@ -88,6 +88,7 @@ impl CudaStream {
     ) -> Result<()> {
         factors.check(offsets);
         let Factors { left, mask, right } = factors;
+        // A guess from the left factor, which only saves a pass.
         let has_short_rows = left.n_entries() <= LIST_SLOTS * left.n_rows();
         let mut launch = PatternLaunch {
             slots: if has_short_rows { LIST_SLOTS as u64 } else { TABLE_SLOTS },

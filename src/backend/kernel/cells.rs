@@ -301,12 +301,12 @@ pub trait CellKernel: Send + Sync {
         true
     }
 
-    /// A kernel may be handed out while it compiles.
-    fn is_compiled(&self) -> bool {
+    /// Whether a run is known to start at once. A kernel may be handed out while it compiles.
+    fn is_ready(&self) -> bool {
         true
     }
 
-    /// Gives any error from that.
+    /// Gives any error from its compilation.
     fn wait_for_compiler(&self) -> Result<()> {
         Ok(())
     }

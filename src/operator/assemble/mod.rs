@@ -153,7 +153,7 @@ fn cell_matrices(bound: &BoundTerm, cells: Range<usize>) -> Result<Buffer> {
                 ..FieldArgs::cellwise(&matrices, components)
             };
             let run = Run { cell_list: Some(&list), ..Run::new(Some(source), target) };
-            bound.run(bound.term.kernel(true)?, run)?;
+            bound.run(bound.term.kernel(!bound.term.is_symmetric())?, run)?;
         }
         queue.for_each(cells.len() + 1, &SetEvery { value: 0.0, ..ones })?;
     }
