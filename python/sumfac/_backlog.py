@@ -24,6 +24,8 @@ _AHEAD_SECONDS = 0.05
 _LEAST_AHEAD, _MOST_AHEAD = 32, 1024
 # So many messages are under way, so that the server never waits for the next.
 _MESSAGES_AHEAD = 4
+# The sender gets its turn after so many steps: soon if the server has nothing to do.
+_FIRST_MESSAGE, _LATER_MESSAGES = 32, 128
 
 
 @dataclass(slots=True)
@@ -102,6 +104,13 @@ class Backlog:
         count = len(self.steps)
         is_light = self._entries < self._most_entries
         return count < (_MOST_AHEAD if is_light else _LEAST_AHEAD)
+
+    @property
+    def n_unsent(self) -> int:
+        return len(self.steps) - self.n_sent
+
+    def has_filled_a_message(self) -> bool:
+        return self.n_unsent % (_LATER_MESSAGES if self.n_sent else _FIRST_MESSAGE) == 0
 
     def has_passed(self, number: int) -> bool:
         return not self.steps or self.steps[0].number > number

@@ -29,6 +29,8 @@ from .v1.compute_pb2 import ComputeRequest, QueuedStep
 IDLE_SECONDS = 1.0
 # Gateways cut a call whose requests are still coming after a minute, however busy it is.
 RENEWAL_SECONDS = 30.0
+# A sender that takes longer than this is held up by something else.
+_HAND_OVER_SECONDS = 1e-3
 
 
 @dataclass
@@ -63,6 +65,10 @@ class StepStream:
             if backlog.late:
                 backlog.raise_own_error()
             self._add(step)
+            is_due = backlog.has_filled_a_message()
+        if is_due:
+            # A busy loop would keep Python's lock from the sender for milliseconds.
+            self._wait_until(lambda: not backlog.n_unsent, _HAND_OVER_SECONDS)
 
     def queue_deletes(self, ids: Iterable[str]) -> None:
         self._channel.owner.require_here()
@@ -151,7 +157,7 @@ class StepStream:
         last = self.backlog.last_queued
         self._wait_until(lambda: self.backlog.has_passed(last))
 
-    def _wait_until(self, holds: Callable[[], bool]) -> None:
+    def _wait_until(self, holds: Callable[[], bool], seconds: float = -1) -> None:
         """An interrupt could leave a `threading.Condition` broken."""
         with self._lock:
             if holds():
@@ -160,7 +166,9 @@ class StepStream:
             gate.acquire()
             self._waiters[gate] = holds
         self._ring_if_unsent()
-        gate.acquire()
+        if not gate.acquire(timeout=seconds):
+            with self._lock:
+                self._waiters.pop(gate, None)
 
     def _wake_waiters(self) -> None:
         for gate, holds in list(self._waiters.items()):
@@ -173,7 +181,7 @@ class StepStream:
             self._bell.put(None)
 
     def _ring_if_unsent(self) -> None:
-        if len(self.backlog.steps) > self.backlog.n_sent:
+        if self.backlog.n_unsent:
             self._ring()
 
     def _serve(self) -> None:
@@ -251,6 +259,7 @@ class StepStream:
     def _next_messages(self, call: _Call) -> Iterable[ComputeRequest] | None:
         with self._lock:
             steps = self.backlog.take_unsent() if call.takes_steps else []
+            self._wake_waiters()
         if not steps:
             return None
         request, payload = ComputeRequest(session=self._session), None
