@@ -1,6 +1,9 @@
 //! Finds the edges and faces that are pieces of larger ones.
 
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
 use foldhash::HashSet;
+use rayon::prelude::*;
 
 use super::entities::Entities;
 use super::topology::Topology;
@@ -30,13 +33,12 @@ pub(super) struct Hanging {
 
 /// The hanging entities, with those of one coarse entity adjacent.
 pub(super) fn find(topology: &Topology, entities: &Entities) -> Result<Vec<Hanging>> {
-    let mut hanging = Vec::new();
     if topology.midpoints.is_empty() || entities.parts[0].dim() == 0 {
-        return Ok(hanging);
+        return Ok(Vec::new());
     }
     let are_faces = entities.parts[0].dim() + 1 == topology.dim();
-    let mut descent = Descent::new(topology);
-    for slots in entities.groups().filter(|slots| !are_faces || slots.len() == 1) {
+    let (descent, n_found) = (Descent::new(topology), AtomicUsize::new(0));
+    let add_pieces = |mut hanging: Vec<Hanging>, slots: &[u32]| {
         let (coarse, before) = (slots[0], hanging.len());
         descent.visit_pieces(topology, entities.written(coarse), |piece, window| {
             let Some(&fine) = entities.find(piece).first() else { return true };
@@ -50,22 +52,30 @@ pub(super) fn find(topology: &Topology, entities: &Entities) -> Result<Vec<Hangi
             });
             false
         })?;
-        let areas =
-            hanging[before..].iter().map(|piece| piece.window.size[0] * piece.window.size[1]);
+        let own = &hanging[before..];
+        if own.is_empty() {
+            return Ok(hanging);
+        }
+        let areas = own.iter().map(|piece| piece.window.size[0] * piece.window.size[1]);
         require!(
-            !are_faces || before == hanging.len() || (areas.sum::<f64>() - 1.0).abs() < 1e-9,
+            !are_faces || (areas.sum::<f64>() - 1.0).abs() < 1e-9,
             "finer cells cover only a part of a face of cell {}",
             entities.face(coarse).cell
         );
-        require!(hanging.len() <= entities.owners().len(), "{TANGLED}");
-    }
-    Ok(hanging)
+        let total = n_found.fetch_add(own.len(), Relaxed) + own.len();
+        require!(total <= entities.owners().len(), "{TANGLED}");
+        Ok(hanging)
+    };
+    let wholes = entities.par_groups().filter(|slots| !are_faces || slots.len() == 1);
+    // All are collected, so that the error is the first, whichever core comes to one sooner.
+    let parts: Vec<Result<_>> = wholes.try_fold(Vec::new, add_pieces).collect();
+    Ok(parts.into_iter().collect::<Result<Vec<_>>>()?.concat())
 }
 
 /// Lists the centres inside each quadrilateral under both of the lines that cross there.
 /// Refinement in one direction at a time knows each under one only.
 pub(super) fn complete_centres(topology: &mut Topology, quadrilaterals: &[Patch]) -> Result<()> {
-    let mut descent = Descent::new(topology);
+    let descent = Descent::new(topology);
     for &whole in quadrilaterals {
         loop {
             let mut missing = Vec::new();
@@ -93,24 +103,25 @@ const TANGLED: &str =
 /// stop a file whose midpoints refer to each other.
 struct Descent {
     most_pieces: usize,
-    steps_left: usize,
+    /// Of all walks that have ended.
+    steps: AtomicUsize,
 }
 
 impl Descent {
     fn new(topology: &Topology) -> Self {
         let most_pieces = 16 * topology.midpoints.len();
-        Self { most_pieces, steps_left: 64 * most_pieces }
+        Self { most_pieces, steps: AtomicUsize::new(0) }
     }
 
     /// Visits each piece once, and goes on into those for which `visit` returns true.
     fn visit_pieces(
-        &mut self,
+        &self,
         topology: &Topology,
         whole: Patch,
         mut visit: impl FnMut(Patch, Window) -> bool,
     ) -> Result<()> {
         let mut seen = HashSet::default();
-        let mut open = Vec::new();
+        let (mut open, mut steps) = (Vec::new(), 0);
         let mut next = Some((whole, Window { from: [0.0; 2], size: [1.0; 2] }));
         while let Some((patch, window)) = next {
             for direction in 0..patch.dim() {
@@ -119,9 +130,9 @@ impl Descent {
                     let mut window = window;
                     window.size[direction] /= 2.0;
                     window.from[direction] += end as f64 * window.size[direction];
-                    let in_bounds = self.steps_left > 0 && seen.len() < self.most_pieces;
+                    let in_bounds = seen.len() < self.most_pieces;
                     require!(in_bounds && window.size[direction] >= SMALLEST_PIECE, "{TANGLED}");
-                    self.steps_left -= 1;
+                    steps += 1;
                     if seen.insert(half) && visit(half, window) {
                         open.push((half, window));
                     }
@@ -129,6 +140,10 @@ impl Descent {
             }
             next = open.pop();
         }
+        require!(
+            steps == 0 || self.steps.fetch_add(steps, Relaxed) + steps <= 64 * self.most_pieces,
+            "{TANGLED}"
+        );
         Ok(())
     }
 }

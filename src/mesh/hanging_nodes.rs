@@ -1,12 +1,14 @@
 //! The nodes on hanging edges and faces, and the weights by which they follow a coarser cell.
 
-use foldhash::HashMap;
+use std::sync::atomic::Ordering::Relaxed;
 
-use super::hanging::Hanging;
-use super::{Mesh, Numbering};
+use foldhash::HashMap;
+use rayon::prelude::*;
+
+use super::hanging::{Hanging, Window};
+use super::{Mesh, Numbering, parallel};
 use crate::element::hypercube::digit;
-use crate::element::{Element, Matrix};
-use crate::error::Result;
+use crate::element::{Element, Matrix, Patch};
 
 /// A node that follows those of a coarser cell.
 pub struct HangingNode<'a> {
@@ -16,56 +18,92 @@ pub struct HangingNode<'a> {
     pub weights: &'a [(usize, f64)],
 }
 
+/// The hanging edges, or the hanging faces.
+struct Pieces<'a> {
+    dim: usize,
+    /// For each edge or face of a cell, its nodes there.
+    columns: Vec<Vec<usize>>,
+    locals: HashMap<Patch, Vec<usize>>,
+    element: &'a Element,
+    numbering: &'a Numbering,
+}
+
+impl<'a> Pieces<'a> {
+    fn new(dim: usize, list: &[Hanging], element: &'a Element, numbering: &'a Numbering) -> Self {
+        let parts = element.reference().parts(dim);
+        let columns = parts.iter().map(|&part| element.nodes_on(part)).collect();
+        let mut locals = HashMap::default();
+        for &Hanging { fine_corners, .. } in list {
+            locals.entry(fine_corners).or_insert_with(|| element.nodes_between(fine_corners));
+        }
+        Self { dim, columns, locals, element, numbering }
+    }
+
+    /// A node on the rim of a coarse face hangs on that edge, if at all, so a piece constrains only
+    /// what is strictly inside the whole. These are those nodes, after their places in the piece.
+    fn inner_nodes(&self, piece: &'a Hanging) -> impl Iterator<Item = (usize, u32)> {
+        let (n, Window { from, size }) = (self.element.line().len(), piece.window);
+        let is_on_rim = move |i| {
+            (0..self.dim).any(|d| match digit(i, n, d) {
+                0 => from[d] == 0.0,
+                at => at == n - 1 && from[d] + size[d] == 1.0,
+            })
+        };
+        let nodes = self.numbering.cell(piece.fine as usize / self.columns.len());
+        let locals = self.locals[&piece.fine_corners].iter();
+        locals.map(|&local| nodes[local]).enumerate().filter(move |&(i, _)| !is_on_rim(i))
+    }
+
+    fn visit(
+        &self,
+        piece: &Hanging,
+        nodes: impl Iterator<Item = (usize, u32)>,
+        mut visit: impl FnMut(HangingNode),
+    ) {
+        let (line, Window { from, size }) = (self.element.line(), piece.window);
+        let along = |d: usize| Vec::from_iter(line.iter().map(|x| from[d] + size[d] * x));
+        let weights = [0, 1].map(|d| Matrix::interpolation(line, &along(d)));
+        let (n, coarse, mut row) = (line.len(), piece.coarse as usize, Vec::new());
+        let (cell, columns) =
+            (coarse / self.columns.len(), &self.columns[coarse % self.columns.len()]);
+        for (i, node) in nodes {
+            let [along, across] = [0, 1].map(|d| &weights[d].entries[digit(i, n, d) * n..][..n]);
+            let across = if self.dim == 2 { across } else { &[1.0] };
+            let products = across.iter().flat_map(|b| along.iter().map(move |a| a * b));
+            row.clear();
+            row.extend(columns.iter().copied().zip(products).filter(|entry| entry.1 != 0.0));
+            visit(HangingNode { node, cell, weights: &row });
+        }
+    }
+}
+
 impl Mesh {
-    /// A node on the rim of a coarse face hangs on that edge, if at all, so each piece constrains
-    /// only what is strictly inside the whole.
-    pub fn visit_hanging_nodes(
+    /// What `add` gathers from each hanging node once, in parts that are filled on all cores.
+    pub fn gather_hanging_nodes<T: Default + Send>(
         &self,
         element: &Element,
         numbering: &Numbering,
-        mut visit: impl FnMut(HangingNode) -> Result<()>,
-    ) -> Result<()> {
-        let (degree, line) = (element.degree(), element.line());
-        let n = line.len();
-        let mut has_row = vec![false; numbering.n_nodes];
-        let mut row = Vec::new();
-        let mut known = HashMap::default();
-        for (part_dim, hanging) in (1..self.dim()).zip(&self.hanging) {
-            let parts = self.reference().parts(part_dim);
-            let columns: Vec<_> = parts.iter().map(|&part| element.nodes_on(part)).collect();
-            for &Hanging { coarse, fine, fine_corners, window } in hanging {
-                let columns = &columns[coarse as usize % parts.len()];
-                let locals = known
-                    .entry(fine_corners)
-                    .or_insert_with(|| element.nodes_between(fine_corners));
-                let along = |d: usize| -> Vec<_> {
-                    line.iter().map(|x| window.from[d] + window.size[d] * x).collect()
-                };
-                let weights = [0, 1].map(|d| Matrix::interpolation(line, &along(d)));
-                for (i, &local) in locals.iter().enumerate() {
-                    let node = numbering.cell(fine as usize / parts.len())[local];
-                    let on_rim = (0..part_dim).any(|d| match digit(i, n, d) {
-                        0 => window.from[d] == 0.0,
-                        at => at == degree && window.from[d] + window.size[d] == 1.0,
-                    });
-                    if on_rim || std::mem::replace(&mut has_row[node as usize], true) {
-                        continue;
-                    }
-                    let [along, across] =
-                        [0, 1].map(|d| &weights[d].entries[digit(i, n, d) * n..][..n]);
-                    let across = if part_dim == 2 { across } else { &[1.0] };
-                    let products = across.iter().flat_map(|b| along.iter().map(move |a| a * b));
-                    let entries = columns.iter().copied().zip(products);
-                    row.clear();
-                    row.extend(entries.filter(|entry| entry.1 != 0.0));
-                    visit(HangingNode {
-                        node,
-                        cell: coarse as usize / parts.len(),
-                        weights: &row,
-                    })?;
+        add: impl Fn(&mut T, HangingNode) + Sync,
+    ) -> Vec<T> {
+        // A node belongs to the first piece that has it.
+        let owners = parallel::atomics(u32::MAX, numbering.n_nodes);
+        let (mut parts, mut n_before) = (Vec::new(), 0);
+        for (dim, list) in (1..self.dim()).zip(&self.hanging) {
+            let pieces = Pieces::new(dim, list, element, numbering);
+            let number = |k: usize| (n_before + k) as u32;
+            parallel::indices(list.len()).for_each(|k| {
+                for (_, node) in pieces.inner_nodes(&list[k]) {
+                    parallel::lower(&owners[node as usize], number(k));
                 }
-            }
+            });
+            parts.extend(parallel::gathered(list.len(), |part, k| {
+                let is_own =
+                    |&(_, node): &(_, u32)| owners[node as usize].load(Relaxed) == number(k);
+                let own = pieces.inner_nodes(&list[k]).filter(is_own);
+                pieces.visit(&list[k], own, |node| add(part, node));
+            }));
+            n_before += list.len();
         }
-        Ok(())
+        parts
     }
 }

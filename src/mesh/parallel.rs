@@ -79,9 +79,20 @@ pub fn stream_rows<T: Copy + Default + Send + Sync, B: Default>(
     take(&ready)
 }
 
+/// What `add` gathers from each stretch of `0..count`, in order.
+pub fn gathered<T: Default + Send>(count: usize, add: impl Fn(&mut T, usize) + Sync) -> Vec<T> {
+    let gather = |first: usize| {
+        let mut part = T::default();
+        (first..count.min(first + GRAIN)).for_each(|item| add(&mut part, item));
+        part
+    };
+    (0..count).into_par_iter().step_by(GRAIN).map(gather).collect()
+}
+
 /// Some lists one after another.
-pub fn joined<T: Copy + Default + Send + Sync>(lists: &[Vec<T>]) -> Vec<T> {
-    let mut all = filled(T::default(), lists.iter().map(Vec::len).sum());
+pub fn joined<T: Copy + Default + Send + Sync>(lists: &[impl AsRef<[T]>]) -> Vec<T> {
+    let lists: Vec<_> = lists.iter().map(AsRef::as_ref).collect();
+    let mut all = filled(T::default(), lists.iter().map(|list| list.len()).sum());
     let mut rest = &mut all[..];
     let places: Vec<_> = lists.iter().filter_map(|list| rest.split_off_mut(..list.len())).collect();
     places.into_par_iter().zip(lists).for_each(|(place, list)| place.copy_from_slice(list));

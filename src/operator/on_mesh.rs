@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use super::moving::check_lowered;
 use super::{Cells, Setup, SetupOptions, Sharing};
-use crate::backend::{Charged, Queue, Reservation, VectorLayout};
+use crate::backend::{Charged, Queue, Reservation, SparseRows, VectorLayout};
 use crate::element::Element;
 use crate::error::{Result, invalid, require};
 use crate::mesh::parallel::{self, timed};
@@ -58,32 +58,31 @@ fn hanging_rows(
     dim: usize,
     held: &mut Vec<Held>,
 ) -> Result<ConstraintRows> {
-    let (mut rows, hanging) = (ConstraintRows::default(), &nodes.constraints);
-    if hanging.dofs.is_empty() {
-        return Ok(rows);
-    }
+    let (hanging, n_hanging) = (&nodes.constraints, nodes.constraints.dofs.len());
+    let rows = SparseRows::gather(layout.components * n_hanging, |rows, k| {
+        let (component, i) = (k / n_hanging, k % n_hanging);
+        let entry = |(node, weight)| (layout.entry(node, component), weight);
+        rows.push(layout.entry(hanging.dofs[i], component), hanging.row(i).into_iter().map(entry));
+    });
     let place = |entry| held.binary_search_by_key(&entry, |held| held.entry).ok();
+    let held_row = |k: usize| Some((k, place(rows.rows[k])?));
+    let held_rows: Vec<_> = parallel::indices(rows.rows.len()).filter_map(held_row).collect();
     let mut hangs = vec![false; held.len()];
-    for component in 0..layout.components {
-        for (i, &node) in hanging.dofs.iter().enumerate() {
-            let (entry, mut row) = (layout.entry(node, component), hanging.row(i));
-            row.iter_mut().for_each(|(column, _)| *column = layout.entry(*column, component));
-            if let Some(own) = place(entry) {
-                hangs[own] = true;
-                if row.iter().any(|&(column, _)| place(column).is_none()) {
-                    return Err(held[own].blame(invalid!(
-                        "the node at {:?} cannot be held, since it hangs on a larger cell whose \
-                         side is free. Refine that cell",
-                        &held[own].at.position[..dim]
-                    )));
-                }
-            }
-            rows.push(entry, row, 0.0);
+    for &(k, own) in &held_rows {
+        hangs[own] = true;
+        if rows.entries(k).any(|(column, _)| place(column).is_none()) {
+            return Err(held[own].blame(invalid!(
+                "the node at {:?} cannot be held, since it hangs on a larger cell whose side is \
+                 free. Refine that cell",
+                &held[own].at.position[..dim]
+            )));
         }
     }
-    let mut hangs = hangs.into_iter();
-    held.retain(|_| hangs.next() == Some(false));
-    Ok(rows)
+    if !held_rows.is_empty() {
+        let mut hangs = hangs.into_iter();
+        held.retain(|_| hangs.next() == Some(false));
+    }
+    Ok(rows.into())
 }
 
 /// For each cell, the number of the last region that has it.

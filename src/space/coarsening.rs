@@ -4,13 +4,14 @@
 //! the cell is turned. So cells that share an edge or a face share its coarse nodes too, and no
 //! topology is needed.
 
-use std::collections::HashMap;
+use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 
+use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
-use super::{ConstraintRows, Constraints};
-use crate::backend::VectorLayout;
+use super::Constraints;
+use crate::backend::{SparseRows, VectorLayout};
 use crate::element::Element;
 use crate::error::{Error, Result};
 use crate::mesh::{Numbering, parallel};
@@ -84,17 +85,16 @@ pub fn coarsen(
     };
     let kept_row = |i: usize| Some((i, coarse_entry(matrix.rows[i])?));
     let kept: Vec<_> = parallel::indices(matrix.rows.len()).filter_map(kept_row).collect();
-    let kept_rows = || kept.iter().copied();
-    let between = kept_rows()
-        .flat_map(|(i, _)| matrix.entries(i))
-        .filter(|entry| coarse_entry(entry.0).is_none());
-    let places = find_places(fine, between.map(|entry| layout.node(entry.0)));
+    let columns = kept.par_iter().flat_map_iter(|&(i, _)| matrix.entries(i).map(|entry| entry.0));
+    let between = columns.filter(|&column| coarse_entry(column).is_none());
+    let places = find_places(fine, &between.map(|column| layout.node(column)).collect::<Vec<_>>());
     if !places.is_empty() {
         // The rows are exact only if the coarse nodes lie where the fine ones do.
         let line: Vec<_> = picks.iter().map(|&pick| fine_element.line()[pick]).collect();
         element = Element::new(element.reference(), &line);
     }
     let fine_nodes = fine_element.nodes();
+    let tables: Vec<OnceLock<_>> = (0..fine.nodes_per_cell).map(|_| OnceLock::new()).collect();
     let expand = |entry: u32, weight: f64, row: &mut Vec<(u32, f64)>| match (
         coarse_entry(entry),
         places.get(&layout.node(entry)),
@@ -102,7 +102,7 @@ pub fn coarsen(
         (Some(column), _) => row.push((column, weight)),
         (None, None) => (),
         (None, Some(&(cell, place))) => {
-            let weights = element.at(fine_nodes.get(place));
+            let weights = tables[place].get_or_init(|| element.at(fine_nodes.get(place)));
             let shares = numbering.cell(cell).iter().copied().zip(weights.values());
             let column = |(node, share)| {
                 (coarse_layout.entry(node, layout.component(entry)), weight * share)
@@ -110,20 +110,18 @@ pub fn coarsen(
             row.extend(shares.filter(|(_, share)| *share != 0.0).map(column));
         }
     };
-    let build = |keep: &dyn Fn(u32) -> bool| {
-        let mut rows = ConstraintRows::default();
-        for (i, entry) in kept_rows() {
-            let mut row = Vec::new();
+    let build = |keep: &(dyn Fn(u32) -> bool + Sync)| {
+        let rows = SparseRows::gather(kept.len(), |rows, k| {
+            let ((i, entry), mut row) = (kept[k], Vec::new());
             matrix.entries(i).for_each(|(column, weight)| expand(column, weight, &mut row));
-            rows.push(entry, row.into_iter().filter(|entry| keep(entry.0)), 0.0);
-        }
-        Constraints::new(&rows, coarse_layout.n_entries(), max_weights)
+            rows.push(entry, row.into_iter().filter(|entry| keep(entry.0)));
+        });
+        Constraints::new(&rows.into(), coarse_layout.n_entries(), max_weights)
     };
     let constraints = match build(&|_| true) {
         // Interpolation has closed a cycle. Any coarse space will do for a preconditioner.
         Err(Error::Invalid(_)) => {
-            let constrained: std::collections::HashSet<_> =
-                kept_rows().map(|(_, entry)| entry).collect();
+            let constrained: HashSet<_> = kept.iter().map(|&(_, entry)| entry).collect();
             build(&|column| !constrained.contains(&column))?
         }
         outcome => outcome?,
@@ -132,16 +130,12 @@ pub fn coarsen(
 }
 
 /// For each of some nodes, a cell that has it and its place there.
-fn find_places(
-    numbering: &Numbering,
-    nodes: impl Iterator<Item = u32>,
-) -> HashMap<u32, (usize, usize)> {
-    let mut nodes = nodes.peekable();
-    if nodes.peek().is_none() {
-        return HashMap::new();
+fn find_places(numbering: &Numbering, nodes: &[u32]) -> HashMap<u32, (usize, usize)> {
+    if nodes.is_empty() {
+        return HashMap::default();
     }
     let mut is_wanted = parallel::filled(false, numbering.n_nodes);
-    nodes.for_each(|node| is_wanted[node as usize] = true);
+    nodes.iter().for_each(|&node| is_wanted[node as usize] = true);
     let uses =
         numbering.table.par_iter().enumerate().filter(|&(_, &node)| is_wanted[node as usize]);
     let place = |index| (index / numbering.nodes_per_cell, index % numbering.nodes_per_cell);

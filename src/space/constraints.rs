@@ -2,12 +2,10 @@
 
 use rayon::prelude::*;
 
+use super::chains::{self, Link, merged};
 use crate::backend::{SparseRows, VectorLayout};
 use crate::error::{Error, Result, invalid, require, require_finite, require_length};
 use crate::mesh::parallel;
-
-/// The weights that are read between two reports to the caller.
-const WEIGHTS_PER_REPORT: usize = 1 << 14;
 
 /// Constraints as a client gives them: in any order, with chains. Empty `offsets` mean that no
 /// row has columns, and empty `inhomogeneities` that all are zero.
@@ -20,8 +18,14 @@ pub struct ConstraintRows {
     pub inhomogeneities: Vec<f64>,
 }
 
+impl From<SparseRows> for ConstraintRows {
+    fn from(SparseRows { rows: dofs, offsets, columns, weights }: SparseRows) -> Self {
+        Self { inhomogeneities: vec![0.0; dofs.len()], dofs, offsets, columns, weights }
+    }
+}
+
 impl ConstraintRows {
-    /// Adds a row to a list that was built by `push` alone.
+    /// Adds a row to a list that has all its offsets and inhomogeneities.
     pub fn push(&mut self, entry: u32, columns: impl IntoIterator<Item = (u32, f64)>, value: f64) {
         self.offsets.resize(self.dofs.len() + 1, 0);
         self.dofs.push(entry);
@@ -58,11 +62,12 @@ impl ConstraintRows {
 
     fn check(&self, n_entries: usize) -> Result<()> {
         for (field, entries) in [("dofs", &self.dofs), ("columns", &self.columns)] {
-            for (i, &entry) in entries.iter().enumerate() {
-                require!(
-                    (entry as usize) < n_entries,
+            let is_outside = |&i: &usize| entries[i] as usize >= n_entries;
+            if let Some(i) = parallel::indices(entries.len()).find_first(is_outside) {
+                let entry = entries[i];
+                return Err(invalid!(
                     "{field}[{i}] is {entry}; it must be below the vector length {n_entries}"
-                );
+                ));
             }
         }
         require_length("weights", self.weights.len(), self.columns.len(), "one per column")?;
@@ -91,14 +96,31 @@ impl ConstraintRows {
         let range = self.offsets.get(i..i + 2).map_or(0..0, |ends| ends[0]..ends[1]);
         merged(range.map(|k| (self.columns[k as usize], self.weights[k as usize])).collect())
     }
-}
 
-/// Sorts a row's entries by column and adds up those that share one.
-fn merged(mut entries: Vec<(u32, f64)>) -> Vec<(u32, f64)> {
-    entries.sort_by_key(|entry| entry.0);
-    let columns = entries.chunk_by(|a, b| a.0 == b.0);
-    let sums = columns.map(|same| (same[0].0, same.iter().map(|entry| entry.1).sum()));
-    sums.filter(|entry| entry.1 != 0.0).collect()
+    /// One row for each constrained entry, ascending, and where each of these rows lies there.
+    fn distinct(&self) -> Result<(SparseRows, Vec<u32>)> {
+        let mut order: Vec<_> =
+            parallel::indices(self.dofs.len()).map(|i| (self.dofs[i], i as u32)).collect();
+        order.par_sort_unstable();
+        let find_conflict = |same: &[(u32, u32)]| {
+            let (&(entry, first), others) = same.split_first().filter(|_| same.len() > 1)?;
+            let row = self.row(first as usize);
+            let &(_, other) = others.iter().find(|other| self.row(other.1 as usize) != row)?;
+            Some(conflict(entry, first as usize, other as usize))
+        };
+        if let Some(error) = order.par_chunk_by(|a, b| a.0 == b.0).find_map_first(find_conflict) {
+            return Err(error);
+        }
+        let mut places = vec![0; order.len()];
+        for (same, place) in order.chunk_by(|a, b| a.0 == b.0).zip(0..) {
+            same.iter().for_each(|&(_, i)| places[i as usize] = place);
+        }
+        order.dedup_by_key(|row| row.0);
+        let add = |rows: &mut SparseRows, k: usize| {
+            rows.push(order[k].0, self.row(order[k].1 as usize));
+        };
+        Ok((SparseRows::gather(order.len(), add), places))
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -107,8 +129,7 @@ pub struct Constraints {
     pub matrix: SparseRows,
     /// For each row that the client gave, its index in `matrix`.
     given_rows: Vec<u32>,
-    /// `g[to] += weight * g[from]`, in an order that resolves every chain.
-    links: Vec<(u32, u32, f64)>,
+    links: Vec<Link>,
 }
 
 impl Constraints {
@@ -122,60 +143,14 @@ impl Constraints {
         given: &ConstraintRows,
         n_entries: usize,
         max_entries: usize,
-        mut admit: impl FnMut(usize) -> Result<()>,
+        admit: impl FnMut(usize) -> Result<()>,
     ) -> Result<Self> {
         given.check(n_entries)?;
         if given.columns.is_empty() && given.dofs.is_sorted_by(|a, b| a < b) {
             return Ok(Self::held(&given.dofs));
         }
-        let mut order: Vec<usize> = (0..given.dofs.len()).collect();
-        order.par_sort_by_key(|&i| given.dofs[i]);
-        let mut open = SparseRows::default();
-        let mut given_rows = vec![0; order.len()];
-        for same in order.chunk_by(|&a, &b| given.dofs[a] == given.dofs[b]) {
-            let row = given.row(same[0]);
-            if let Some(&other) = same[1..].iter().find(|&&other| given.row(other) != row) {
-                return Err(conflict(given.dofs[other], same[0], other));
-            }
-            same.iter().for_each(|&i| given_rows[i] = open.rows.len() as u32);
-            open.push(given.dofs[same[0]], row);
-        }
-
-        let mut closed = vec![Vec::new(); open.rows.len()];
-        let (mut links, mut expanded) = (Vec::new(), 0);
-        let (mut stored, mut reported) = (0, 0);
-        for index in dependency_order(&open)? {
-            let mut row = Vec::new();
-            for (column, weight) in open.entries(index) {
-                let link = open.rows.binary_search(&column).ok();
-                let more = link.map_or(1, |from| closed[from].len());
-                expanded += more;
-                if expanded > max_entries {
-                    return Err(Error::TooLarge(format!(
-                        "constraints: resolving them takes more than the {max_entries} weights allowed"
-                    )));
-                }
-                if expanded - reported > WEIGHTS_PER_REPORT {
-                    admit(stored + row.len() + more)?;
-                    reported = expanded;
-                }
-                let Some(from) = link else {
-                    row.push((column, weight));
-                    continue;
-                };
-                links.push((index as u32, from as u32, weight));
-                row.extend(closed[from].iter().map(|&(column, w)| (column, weight * w)));
-            }
-            closed[index] = merged(row);
-            stored += closed[index].len();
-            require!(
-                closed[index].iter().all(|entry| entry.1.is_finite()),
-                "the weights of entry {} overflow when its chain is resolved",
-                open.rows[index]
-            );
-        }
-        let mut matrix = SparseRows::default();
-        open.rows.iter().zip(closed).for_each(|(&row, entries)| matrix.push(row, entries));
+        let (open, given_rows) = given.distinct()?;
+        let (matrix, links) = chains::resolve(open, max_entries, admit)?;
         Ok(Self { matrix, given_rows, links })
     }
 
@@ -214,7 +189,7 @@ impl Constraints {
             }
             values[row as usize] = given[first];
         }
-        for &(to, from, weight) in &self.links {
+        for &Link { to, from, weight } in &self.links {
             values[to as usize] += weight * values[from as usize];
         }
         require!(
@@ -245,42 +220,4 @@ impl Constraints {
 
 fn conflict(entry: u32, first: usize, second: usize) -> Error {
     invalid!("entry {entry} is constrained twice in different ways, by rows {first} and {second}")
-}
-
-/// The indices of the rows, each after all those that it refers to.
-fn dependency_order(open: &SparseRows) -> Result<Vec<usize>> {
-    #[derive(Clone, PartialEq)]
-    enum State {
-        New,
-        OnPath,
-        Done,
-    }
-    let mut states = vec![State::New; open.rows.len()];
-    let mut order = Vec::with_capacity(states.len());
-    let mut path = Vec::new();
-    for start in 0..states.len() {
-        if states[start] == State::New {
-            path.push((start, open.entries(start)));
-        }
-        while let Some((index, columns)) = path.last_mut() {
-            let index = *index;
-            states[index] = State::OnPath;
-            let constrained =
-                columns.filter_map(|(column, _)| open.rows.binary_search(&column).ok());
-            let Some(next) = { constrained }.find(|&next| states[next] != State::Done) else {
-                states[index] = State::Done;
-                order.push(index);
-                path.pop();
-                continue;
-            };
-            require!(
-                states[next] == State::New,
-                "entry {} depends on itself through entry {}; constraints may form chains, but no cycle",
-                open.rows[next],
-                open.rows[index]
-            );
-            path.push((next, open.entries(next)));
-        }
-    }
-    Ok(order)
 }

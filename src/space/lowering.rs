@@ -2,7 +2,8 @@
 
 use rayon::prelude::*;
 
-use super::{ConstraintRows, Constraints};
+use super::Constraints;
+use crate::backend::SparseRows;
 use crate::element::{Point, difference};
 use crate::error::Result;
 use crate::mesh::{CellMaps, HangingNode, Mesh, Numbering};
@@ -19,21 +20,19 @@ pub fn lowered(
         return Ok(lowered);
     }
     let (element, nodes) = (lowered.element().clone(), lowered.element().nodes());
-    let (mut rows, mut places) = (ConstraintRows::default(), Vec::new());
-    mesh.visit_hanging_nodes(&element, numbering, |HangingNode { node, cell, weights }| {
+    let add = |(rows, shifts): &mut (SparseRows, Vec<Point>), hanging: HangingNode| {
+        let HangingNode { node, cell, weights } = hanging;
         let column = |&(local, weight): &(usize, f64)| (numbering.cell(cell)[local], weight);
-        rows.push(node, weights.iter().map(column), 0.0);
-        let along = |d: usize| weights.iter().map(|&(k, w)| w * nodes.get(k)[d]).sum();
-        places.push((cell, [0, 1, 2].map(along)));
-        Ok(())
-    })?;
-    // A node moves as the coarse cell does there, which is right across a periodic seam too.
-    let shift = |&(cell, place): &(usize, Point)| {
+        rows.push(node, weights.iter().map(column));
+        // A node moves as the coarse cell does there, which is right across a periodic seam too.
+        let place = [0, 1, 2].map(|d| weights.iter().map(|&(k, w)| w * nodes.get(k)[d]).sum());
         let [new, old] =
             [&lowered, cells].map(|maps| maps.evaluate(cell, &maps.element().at(place)).0);
-        difference(new, old)
+        shifts.push(difference(new, old));
     };
-    let shifts: Vec<_> = places.par_iter().map(shift).collect();
+    let (rows, shifts): (Vec<_>, Vec<_>) =
+        mesh.gather_hanging_nodes(&element, numbering, add).into_iter().unzip();
+    let (rows, shifts) = (SparseRows::joined(rows).into(), shifts.concat());
     let chains = Constraints::new(&rows, numbering.n_nodes, u32::MAX as usize)?;
     let mut positions = lowered.into_nodes();
     for axis in 0..dim {

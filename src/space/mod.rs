@@ -3,6 +3,7 @@
 mod algebra;
 mod array;
 mod bodies;
+mod chains;
 mod coarsening;
 mod colouring;
 mod constraints;

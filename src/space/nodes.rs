@@ -30,13 +30,13 @@ fn hanging_rows(mesh: &Mesh, degree: usize, numbering: &Numbering) -> Result<Con
     if !mesh.has_hanging_nodes() {
         return Ok(ConstraintRows::default());
     }
-    let mut rows = SparseRows::default();
     let element = Element::lobatto(mesh.reference(), degree);
-    mesh.visit_hanging_nodes(&element, numbering, |HangingNode { node, cell, weights }| {
+    let add = |rows: &mut SparseRows, HangingNode { node, cell, weights }: HangingNode| {
         let nodes = numbering.cell(cell);
         rows.push(node, weights.iter().map(|&(local, weight)| (nodes[local], weight)));
-        require_32_bits(rows.columns.len(), "hanging-node weights", degree)
-    })?;
-    let SparseRows { rows: dofs, offsets, columns, weights } = rows;
-    Ok(ConstraintRows { dofs, offsets, columns, weights, inhomogeneities: Vec::new() })
+    };
+    let parts = mesh.gather_hanging_nodes(&element, numbering, add);
+    let n_weights = parts.iter().map(|part| part.columns.len()).sum();
+    require_32_bits(n_weights, "hanging-node weights", degree)?;
+    Ok(SparseRows::joined(parts).into())
 }

@@ -44,7 +44,7 @@ impl TaskGraph {
                 task: task as u32,
                 nodes: std::mem::take(&mut bits[block as usize]),
             };
-            touched.into_iter().map(touch).collect()
+            touched.into_iter().map(touch).collect::<Vec<_>>()
         };
         // Each run of tasks takes its own bits.
         let run = tasks.len().div_ceil(4 * rayon::current_num_threads());

@@ -114,3 +114,29 @@ fn thirty_levels_hang_on_one_edge() {
     // Each level frees its centre and one vertex on the bottom; the first, also the top and right.
     assert_eq!(ContinuousNodes::new(&mesh, 1).unwrap().true_dofs, 6 + 2 + 2 * 30);
 }
+
+#[test]
+fn tens_of_thousands_of_hanging_nodes_follow_a_quadratic_through_their_chains() {
+    let mut mesh = Mesh::from_box(&BoxMesh::unit(vec![12, 12, 12])).unwrap();
+    for stride in [5, 9] {
+        let cells: Vec<_> = (0..mesh.n_cells() as u32).step_by(stride).collect();
+        mesh = mesh.refined(Some(&cells)).unwrap();
+    }
+    let ContinuousNodes { numbering, constraints, .. } = ContinuousNodes::new(&mesh, 2).unwrap();
+    let positions = mesh.maps().interpolated(2).into_nodes();
+    let mut values = vec![0.0; numbering.n_nodes];
+    for (&node, at) in numbering.table.iter().zip(positions.chunks(3)) {
+        values[node as usize] = 1.0 + at[0] * at[0] - 2.0 * at[1] * at[2];
+    }
+    let resolved = Constraints::new(&constraints, numbering.n_nodes, usize::MAX).unwrap();
+    let is_constrained = |&column: &u32| resolved.find(column).is_some();
+    let matrix = &resolved.matrix;
+    assert!(matrix.rows.len() > 40_000 && matrix.rows.len() == constraints.dofs.len());
+    assert!(constraints.columns.iter().any(is_constrained));
+    assert!(!matrix.columns.iter().any(is_constrained));
+    for (index, &node) in matrix.rows.iter().enumerate() {
+        let followed = matrix.entries(index).map(|(column, w)| w * values[column as usize]);
+        assert!((followed.sum::<f64>() - values[node as usize]).abs() < 1e-12, "node {node}");
+    }
+    assert!(matrix.transposed().transposed() == *matrix);
+}

@@ -1,10 +1,15 @@
 //! The kernel that works on some rows of a vector.
 
+use std::hash::BuildHasher;
+use std::sync::atomic::Ordering::Relaxed;
+
 use bytemuck::Pod;
-use foldhash::HashMap;
+use foldhash::fast::FixedState;
+use rayon::prelude::*;
 
 use crate::backend::{Buffer, ElementType, Queue, SparseRows};
 use crate::error::Result;
+use crate::mesh::parallel;
 
 /// [`SparseRows`] on a device. The rows are distinct.
 ///
@@ -24,16 +29,28 @@ pub struct RowMatrix {
 }
 
 /// The rows' distinct lists one after another, and where each row's starts.
-fn share_lists<T: Pod>(offsets: &[u32], all: &[T]) -> (Vec<T>, Vec<u32>) {
-    let (mut kept, mut known) = (Vec::new(), HashMap::<&[u8], u32>::default());
-    let start = |ends: &[u32]| {
-        let list = &all[ends[0] as usize..ends[1] as usize];
-        *known.entry(bytemuck::cast_slice(list)).or_insert_with(|| {
-            kept.extend_from_slice(list);
-            (kept.len() - list.len()) as u32
-        })
-    };
-    let starts = offsets.windows(2).map(start).collect();
+fn share_lists<T: Pod + Sync>(offsets: &[u32], all: &[T]) -> (Vec<T>, Vec<u32>) {
+    let list = |row: usize| &all[offsets[row] as usize..offsets[row + 1] as usize];
+    let bytes = |row: usize| bytemuck::cast_slice::<T, u8>(list(row));
+    let (n_rows, hasher) = (offsets.len().saturating_sub(1), FixedState::default());
+    let mut by_hash: Vec<_> =
+        parallel::indices(n_rows).map(|row| (hasher.hash_one(bytes(row)), row)).collect();
+    by_hash.par_sort_unstable();
+    let firsts = parallel::atomics(0, n_rows);
+    by_hash.par_chunk_by(|a, b| a.0 == b.0).for_each(|alike| {
+        let first = alike[0].1;
+        alike.par_iter().with_min_len(parallel::GRAIN).for_each(|&(_, row)| {
+            firsts[row].store(if bytes(row) == bytes(first) { first } else { row } as u32, Relaxed);
+        });
+    });
+    let (mut kept, mut starts) = (Vec::new(), parallel::into_plain(firsts));
+    for row in 0..n_rows {
+        let first = starts[row] as usize;
+        starts[row] = if first < row { starts[first] } else { kept.len() as u32 };
+        if first == row {
+            kept.extend_from_slice(list(row));
+        }
+    }
     (kept, starts)
 }
 

@@ -1,5 +1,9 @@
 //! Some rows of a sparse matrix on the host, as row kernels are given them.
 
+use rayon::prelude::*;
+
+use crate::mesh::parallel;
+
 /// The other rows are absent.
 #[derive(Clone, Debug, PartialEq)]
 pub struct SparseRows {
@@ -17,14 +21,38 @@ impl Default for SparseRows {
 }
 
 impl SparseRows {
+    /// Built on all cores: `add` pushes any rows for each of `0..count`.
+    pub fn gather(count: usize, add: impl Fn(&mut Self, usize) + Sync) -> Self {
+        Self::joined(parallel::gathered(count, add))
+    }
+
+    pub fn joined(mut parts: Vec<Self>) -> Self {
+        if parts.len() <= 1 {
+            return parts.pop().unwrap_or_default();
+        }
+        let mut offsets = vec![0];
+        for part in &parts {
+            let before: u32 = offsets[offsets.len() - 1];
+            offsets.extend(part.offsets[1..].iter().map(|&end| before.wrapping_add(end)));
+        }
+        Self {
+            rows: parallel::joined(&Vec::from_iter(parts.iter().map(|part| &part.rows))),
+            columns: parallel::joined(&Vec::from_iter(parts.iter().map(|part| &part.columns))),
+            weights: parallel::joined(&Vec::from_iter(parts.iter().map(|part| &part.weights))),
+            offsets,
+        }
+    }
+
     /// Gathers `(row, column, weight)` entries by row, keeping their order within each.
     pub fn from_entries(mut entries: Vec<(u32, u32, f64)>) -> Self {
-        entries.sort_by_key(|entry| entry.0);
-        let mut matrix = Self::default();
-        for row in entries.chunk_by(|a, b| a.0 == b.0) {
-            matrix.push(row[0].0, row.iter().map(|&(_, column, weight)| (column, weight)));
-        }
-        matrix
+        entries.par_sort_by_key(|entry| entry.0);
+        Self::gather(entries.len(), |matrix, k| {
+            let row = entries[k].0;
+            if k == 0 || entries[k - 1].0 != row {
+                let own = entries[k..].iter().take_while(|entry| entry.0 == row);
+                matrix.push(row, own.map(|&(_, column, weight)| (column, weight)));
+            }
+        })
     }
 
     pub fn push(&mut self, row: u32, entries: impl IntoIterator<Item = (u32, f64)>) {
@@ -45,7 +73,7 @@ impl SparseRows {
 
     pub fn transposed(&self) -> Self {
         let flipped = |i| self.entries(i).map(move |(column, w)| (column, self.rows[i], w));
-        Self::from_entries((0..self.rows.len()).flat_map(flipped).collect())
+        Self::from_entries(parallel::indices(self.rows.len()).flat_map_iter(flipped).collect())
     }
 
     pub fn bytes(&self) -> usize {
