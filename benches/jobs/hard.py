@@ -38,7 +38,8 @@ def _clamped_steel(
 
 
 def _plate(run: Run, degree: int, layers: int) -> sumfac.Box:
-    cells = run.cells(UNKNOWNS / 3 / (layers * degree + 1), degree, dim=2)
+    # Fewer cells than this cannot bend within a percent of the theory.
+    cells = max(8, run.cells(UNKNOWNS / 3 / (layers * degree + 1), degree, dim=2))
     return sumfac.Box([cells, cells, layers], upper=[1, 1, THICKNESS])
 
 
