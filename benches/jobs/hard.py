@@ -67,7 +67,7 @@ def framed_plate(run: Run) -> None:
 
 def beam(run: Run) -> None:
     across = max(1, round(4 * run.scale ** (1 / 3)))
-    along = run.cells(UNKNOWNS / 3 / (2 * across + 1) ** 2, 2, dim=1)
+    along = max(32, run.cells(UNKNOWNS / 3 / (2 * across + 1) ** 2, 2, dim=1))
     box = sumfac.Box([along, across, across], upper=[1, THICKNESS, THICKNESS])
     _require_cantilever(run, *_clamped_steel(run, box, 2, ["xmin"], 0.3))
 
