@@ -18,6 +18,8 @@ import meshio
 import numpy as np
 import pytest
 import pyvista
+from scipy.io import netcdf_file
+from vtkmodules.vtkIOExodus import vtkExodusIIReader, vtkExodusIIWriter
 
 import sumfac
 
@@ -173,6 +175,81 @@ def test_decks_from_gmsh(session, tmp_path, dim, order, incomplete):
     assert mesh.boundaries[f"group{dim - 1}"] == 2 ** (dim - 1)
     assert "group0" in [group.name for group in mesh.info.points]
     assert not mesh.info.warnings
+
+
+RING_KINDS = [(1, 0, True), (2, 0, True), (2, 1, True), (1, 0, False), (2, 0, False)]
+
+
+@pytest.mark.parametrize(("order", "incomplete", "recombine"), RING_KINDS)
+@pytest.mark.parametrize("dim", [2, 3])
+def test_med_from_gmsh(session, tmp_path, dim, order, incomplete, recombine):
+    gmsh.option.setNumber("Mesh.SecondOrderIncomplete", incomplete)
+    make_ring(dim, order, recombine=recombine)
+    mesh, expected = (
+        session.mesh(save(tmp_path / name), split_simplices=True)
+        for name in ("ring.med", "ring.msh")
+    )
+    assert_same_body(session, mesh, gmsh_moment(dim))
+    for groups in ("regions", "boundaries", "edges", "points"):
+        found, wanted = (
+            [(group.name, group.size) for group in getattr(each.info, groups)]
+            for each in (mesh, expected)
+        )
+        assert found == wanted
+    assert not mesh.info.warnings
+
+
+def add_side_sets(path: Path, n_sides: int) -> None:
+    """Each has one side of the first element, and that side's number."""
+    with netcdf_file(path, "a") as file:
+        file.createDimension("num_side_sets", n_sides)
+        for name in ("ss_prop1", "ss_status"):
+            file.createVariable(name, "i", ["num_side_sets"])[:] = range(1, n_sides + 1)
+        for side in range(1, n_sides + 1):
+            count = f"num_side_ss{side}"
+            file.createDimension(count, 1)
+            file.createVariable(f"elem_ss{side}", "i", [count])[:] = 1
+            file.createVariable(f"side_ss{side}", "i", [count])[:] = side
+
+
+def save_as_exodus(folder: Path, dim: int) -> Path:
+    """VTK puts the nodes of Gmsh's cells in Exodus's order."""
+    gmsh.model.removePhysicalGroups([(d, 10 + d) for d in range(dim)])
+    writer = vtkExodusIIWriter()
+    writer.SetInputData(pyvista.read(save(folder / "ring.vtk")))
+    writer.SetFileName(str(folder / "ring.exo"))
+    writer.SetStoreDoubles(1)
+    writer.Write()
+    return folder / "ring.exo"
+
+
+@pytest.mark.parametrize(("order", "incomplete", "recombine"), RING_KINDS)
+@pytest.mark.parametrize("dim", [2, 3])
+def test_exodus_from_vtk(session, tmp_path, dim, order, incomplete, recombine):
+    gmsh.option.setNumber("Mesh.SecondOrderIncomplete", incomplete)
+    make_ring(dim, order, recombine=recombine)
+    mesh = session.mesh(save_as_exodus(tmp_path, dim), split_simplices=True)
+    assert_same_body(session, mesh, gmsh_moment(dim))
+    assert not mesh.info.warnings
+
+
+@pytest.mark.parametrize(("recombine", "n_sides"), [(True, 6), (False, 4)])
+def test_exodus_sides_are_those_that_vtk_reads(session, tmp_path, recombine, n_sides):
+    make_ring(3, 1, recombine=recombine)
+    path = save_as_exodus(tmp_path, 3)
+    add_side_sets(path, n_sides)
+    reader = vtkExodusIIReader()
+    reader.SetFileName(str(path))
+    reader.UpdateInformation()
+    reader.SetAllArrayStatus(reader.SIDE_SET, 1)
+    reader.Update()
+    faces = pyvista.wrap(reader.GetOutput())["Side Sets"]
+    assert len(faces) == n_sides
+    space = session.setup(session.mesh(path, split_simplices=True), 1)
+    for side, face in enumerate(faces, 1):
+        moment = space.integral("position", on=str(side))
+        centre = moment / space.integral(1, on=str(side))
+        assert centre == pytest.approx(face.points.mean(axis=0), abs=0.02)
 
 
 def make_periodic_square() -> None:

@@ -17,7 +17,7 @@ use crate::client::{MeshFile, Outcome, Session, Task};
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// A Gmsh, MFEM, Abaqus, VTK or VTU file.
+    /// A Gmsh, MFEM, Abaqus, VTK, VTU, Exodus or MED file.
     #[arg(value_name = "MESH")]
     mesh: PathBuf,
     /// Write the result: FILE.msh for Gmsh, FILE.mesh for MFEM, or FILE.vtu. May be given more

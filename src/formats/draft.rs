@@ -7,7 +7,7 @@ use std::ops::Range;
 use foldhash::HashMap;
 
 use super::budget::ReadBudget;
-use super::element::ElementKind;
+use super::element::{ElementKind, Figure, Spacing};
 use super::notes::Notes;
 use crate::error::{Error, Result, invalid, require};
 
@@ -95,6 +95,36 @@ impl<'r> Draft<'r> {
         index(self.points.len() - 1)
     }
 
+    /// From all of the `count` points' x, and then any y and z. They must have been paid for.
+    pub fn add_points_by_axis(&mut self, coordinates: &[f64], count: usize) -> Result<()> {
+        for node in 0..count {
+            let along = |axis: usize| coordinates.get(axis * count + node).copied().unwrap_or(0.0);
+            self.add_point(std::array::from_fn(along))?;
+        }
+        Ok(())
+    }
+
+    /// The point of a node in a file that counts them from one.
+    pub fn point_from_one(&self, node: i64) -> Option<u32> {
+        (1..=self.points.len() as i64).contains(&node).then(|| (node - 1) as u32)
+    }
+
+    /// As [`Self::add_element`], for such a file. No element has more than 27 nodes there.
+    pub fn add_numbered_from_one(
+        &mut self,
+        label: u64,
+        kind: u32,
+        nodes: impl Iterator<Item = i64>,
+    ) -> Result<u32> {
+        let mut points = [0; 27];
+        for (point, node) in points.iter_mut().zip(nodes) {
+            *point = self.point_from_one(node).ok_or_else(|| {
+                invalid!("element {label} has node {node}, which is not among the nodes")
+            })?;
+        }
+        self.add_element(label, kind, &points[..self.n_nodes(kind)])
+    }
+
     pub fn add_kind(&mut self, kind: ElementKind) -> Result<u32> {
         if let Some(&number) = self.kind_numbers.get(&kind) {
             return Ok(number);
@@ -135,6 +165,22 @@ impl<'r> Draft<'r> {
         self.elements.push(FileElement { label, kind, first: index(self.indices.len())? });
         self.indices.extend(vertices.iter().chain(nodes));
         index(self.elements.len() - 1)
+    }
+
+    /// Adds the face of an element that has these of its corners, under the same label.
+    pub fn add_face(&mut self, element: u32, corners: &[usize]) -> Result<u32> {
+        let whole = self.elements[element as usize];
+        let vertices: Vec<_> = corners.iter().map(|&corner| self.vertices(whole)[corner]).collect();
+        let figure = Figure::of_part(corners.len());
+        let kind = self.add_kind(ElementKind::in_rows(figure, 1, Spacing::Equal))?;
+        self.add_element(whole.label, kind, &vertices)
+    }
+
+    /// Its members must have been paid for.
+    pub fn add_named_group(&mut self, group: Group) -> Result<()> {
+        self.budget.take(1, GROUP_BYTES, "groups")?;
+        self.named_groups.push(group);
+        Ok(())
     }
 
     pub fn numbered_group(&mut self, dim: usize, id: u32) -> Result<&mut Group> {

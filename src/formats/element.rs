@@ -50,6 +50,25 @@ impl Figure {
         std::array::from_fn(|d| if is_far(d) { orders[d] } else { 0 })
     }
 
+    /// The corners of each face, in Abaqus's order of faces. Corners count with x fastest in the
+    /// figure and in the face, whose normal points out.
+    pub fn faces(self) -> &'static [&'static [usize]] {
+        match self {
+            Self::Point | Self::Line => &[&[0], &[1]],
+            Self::Triangle => &[&[0, 1], &[1, 2], &[2, 0]],
+            Self::Quadrilateral => &[&[0, 1], &[1, 3], &[3, 2], &[2, 0]],
+            Self::Tetrahedron => &[&[0, 2, 1], &[0, 1, 3], &[1, 2, 3], &[0, 3, 2]],
+            Self::Hexahedron => &[
+                &[0, 2, 1, 3],
+                &[4, 5, 6, 7],
+                &[0, 1, 4, 5],
+                &[1, 3, 5, 7],
+                &[3, 2, 7, 6],
+                &[2, 0, 6, 4],
+            ],
+        }
+    }
+
     /// The same order along each of the figure's directions.
     pub fn orders(self, order: u8) -> Site {
         std::array::from_fn(|d| if d < self.dim() { order } else { 0 })
@@ -216,6 +235,14 @@ pub(super) struct ElementKind {
 impl ElementKind {
     pub fn new(convention: Convention, figure: Figure, orders: Site) -> Self {
         Self { figure, orders, spacing: Spacing::Equal, sites: convention.sites(figure, orders) }
+    }
+
+    /// The linear, the quadratic or the incomplete quadratic one, whichever has so many nodes.
+    pub fn with_nodes(convention: Convention, figure: Figure, n_nodes: usize) -> Option<Self> {
+        let of_order = |order| Self::new(convention, figure, figure.orders(order));
+        let kinds = [of_order(1), of_order(2), of_order(2).edges_only()];
+        let n_kinds = if figure.is_simplex() { 2 } else { 3 };
+        kinds.into_iter().take(n_kinds).find(|kind| kind.sites.len() == n_nodes)
     }
 
     /// With its nodes x fastest.

@@ -8,12 +8,16 @@ mod budget;
 mod draft;
 mod element;
 mod entities;
+mod exodus;
 mod flatten;
 mod gmsh;
+mod hdf5;
 mod labels;
 mod layer;
 mod loose;
+mod med;
 mod mfem;
+mod node_sets;
 mod notes;
 mod npy;
 mod resample;
@@ -33,6 +37,10 @@ use crate::error::{Error, Result, invalid, quoted};
 use crate::mesh::Mesh;
 use crate::mesh::parallel::timed;
 
+/// Ends the refusal of another format.
+const CONVERSION: &str =
+    "convert it with `gmsh FILE -save -o mesh.msh` or `meshio convert FILE mesh.vtu`";
+
 #[derive(Clone, Copy, Debug)]
 pub struct ReadOptions {
     /// Cuts triangles and tetrahedra into quadrilaterals and hexahedra, instead of refusing them.
@@ -47,7 +55,7 @@ impl Default for ReadOptions {
     }
 }
 
-/// Reads a Gmsh, MFEM, Abaqus, VTK or VTU file, whichever its content shows it to be.
+/// Reads a Gmsh, MFEM, Abaqus, VTK, VTU, Exodus or MED file, whichever its content shows it to be.
 pub fn read_mesh(bytes: &[u8], options: &ReadOptions) -> Result<Mesh> {
     let allowed = options.max_bytes;
     read_mesh_reserving(bytes, options.split_simplices, move |needed| {
@@ -96,6 +104,8 @@ enum Format {
     Abaqus,
     Vtk,
     Vtu,
+    Netcdf,
+    Hdf5,
 }
 
 impl Format {
@@ -106,6 +116,8 @@ impl Format {
             Self::Abaqus => abaqus::read,
             Self::Vtk => vtk::legacy::read,
             Self::Vtu => vtk::xml::read,
+            Self::Netcdf => exodus::read,
+            Self::Hdf5 => hdf5::read,
         }
     }
 }
@@ -120,6 +132,11 @@ fn format_of(start: &[u8]) -> Option<Format> {
         ("*NODE", Format::Abaqus),
         ("*INCLUDE", Format::Abaqus),
     ];
+    if exodus::is_netcdf(start) {
+        return Some(Format::Netcdf);
+    } else if start.starts_with(hdf5::SIGNATURE) {
+        return Some(Format::Hdf5);
+    }
     let among = |marks: &[(&str, Format)], text: &[u8]| {
         let starts_with = |mark: &str| {
             text.get(..mark.len()).is_some_and(|start| start.eq_ignore_ascii_case(mark.as_bytes()))
@@ -140,9 +157,12 @@ fn unrecognised(start: &[u8]) -> Error {
         _ if start.starts_with(b"MeshVersionFormatted") => {
             invalid!("this .mesh file is Medit's and not MFEM's; save the mesh as Gmsh's .msh")
         }
+        _ if start.starts_with(b"ISO-10303-21") => {
+            invalid!("this is a STEP model, and no mesh; `gmsh -3 FILE -o mesh.msh` meshes it")
+        }
         _ => invalid!(
             "the file starts with {}, which is none of Gmsh (.msh), MFEM (.mesh), Abaqus (.inp), \
-             VTK and VTU",
+             VTK, VTU, Exodus and MED; {CONVERSION}",
             quoted(&scanner::text(start))
         ),
     }

@@ -213,6 +213,11 @@ fn unexpected(expected: &str, found: &[u8]) -> Error {
     }
 }
 
+/// A name in a field of fixed width, which a NUL or spaces fill up.
+pub(super) fn padded_text(field: &[u8]) -> String {
+    text(field.split(|&byte| byte == 0).next().unwrap_or_default().trim_ascii())
+}
+
 /// A name or a keyword, without its quotation marks. What no name would need is cut off.
 pub(super) fn text(bytes: &[u8]) -> String {
     const MAX_NAME: usize = 256;

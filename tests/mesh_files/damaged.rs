@@ -6,7 +6,7 @@ use sumfac::formats::{ReadOptions, read_mesh};
 use sumfac::mesh::locate;
 use sumfac::space::ContinuousNodes;
 
-use crate::checks::small_files;
+use crate::checks::{fixture, small_files};
 
 const NUMBERS: [&str; 12] = [
     "0",
@@ -66,7 +66,10 @@ fn read_and_use(bytes: &[u8]) -> bool {
 #[test]
 fn damaged_files_are_read_or_refused() {
     let tries = std::env::var("SUMFAC_MUTATIONS").map_or(300, |tries| tries.parse().unwrap());
-    for (name, original) in small_files() {
+    let containers =
+        ["bar_old.exo", "bar_data64.exo", "bar_netcdf4.exo", "bar_v3.med", "bar_v4.med"]
+            .map(|name| (name.into(), fixture(&format!("containers/{name}"))));
+    for (name, original) in small_files().into_iter().chain(containers) {
         let mut n_read = 0;
         for seed in 0..tries {
             let (mut bytes, mut random) = (original.clone(), Rng::with_seed(seed));

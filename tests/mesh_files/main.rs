@@ -1,6 +1,7 @@
 //! Mesh files, meshes and result writers, without a server.
 
 mod checks;
+mod containers;
 mod damaged;
 mod decks;
 mod dialects;

@@ -1,12 +1,13 @@
 //! The groups that a deck's sets become.
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 
 use super::sets::{Set, SetKind};
 use super::types::Family;
 use super::{DeckReader, Label};
 use crate::error::quoted;
-use crate::formats::draft::{Draft, Group};
+use crate::formats::draft::Group;
+use crate::formats::node_sets::warn_of_hidden_nodes;
 
 impl DeckReader<'_, '_> {
     /// Where a name would give two boundaries, a surface counts before an element set, and that
@@ -68,30 +69,5 @@ impl DeckReader<'_, '_> {
             self.draft.warn(&format!("the set {name} has {what} {number}, which the deck lacks"));
         }
         Group { name: Some(name), ..group }
-    }
-}
-
-/// `hidden` has node sets, each with the place of the group that took its name.
-fn warn_of_hidden_nodes(draft: &mut Draft, hidden: &[(usize, Vec<u32>)]) {
-    if hidden.is_empty() {
-        return;
-    }
-    let mut is_corner = vec![false; draft.points.len()];
-    for &vertex in draft.elements.iter().flat_map(|&element| draft.vertices(element)) {
-        is_corner[vertex as usize] = true;
-    }
-    for (place, nodes) in hidden {
-        let Group { name, elements, vertices, skin_of, .. } = &draft.named_groups[*place];
-        let elements = elements.iter().chain(skin_of).map(|&e| draft.elements[e as usize]);
-        let covered: HashSet<_> =
-            elements.flat_map(|e| draft.vertices(e)).chain(vertices).collect();
-        if nodes.iter().any(|node| is_corner[*node as usize] && !covered.contains(node)) {
-            let what = format!("the node set {}", quoted(name.as_deref().unwrap_or_default()));
-            draft.warn(&format!(
-                "{what} is left out: its name chooses a surface or an element set, which lacks \
-                 some of its nodes"
-            ));
-            draft.unread.add(what);
-        }
     }
 }

@@ -7,7 +7,6 @@ use super::listing::Listed;
 use super::{DeckReader, Label, types};
 use crate::error::{Result, invalid, quoted, require};
 use crate::formats::draft::{GROUP_BYTES, Group};
-use crate::formats::element::{ElementKind, Figure, Spacing};
 use crate::formats::scanner::{parse, text};
 
 /// Each has names of its own.
@@ -208,14 +207,7 @@ impl DeckReader<'_, '_> {
             group.elements.push(listed.element);
             return Ok(());
         };
-        let vertices: Vec<_> =
-            corners.iter().map(|&corner| draft.vertices(whole)[corner]).collect();
-        let kind = draft.add_kind(ElementKind::in_rows(
-            Figure::of_part(corners.len()),
-            1,
-            Spacing::Equal,
-        ))?;
-        group.elements.push(draft.add_element(whole.label, kind, &vertices)?);
+        group.elements.push(draft.add_face(listed.element, corners)?);
         Ok(())
     }
 }

@@ -91,23 +91,10 @@ fn dimension_and_nodes(name: &str) -> Option<(usize, u8)> {
     families.find_map(|(dim, start)| Some((dim, digits(name.strip_prefix(start)?)?)))
 }
 
-/// The corners of a face such as S3 among the element's. Both lists have x fastest, and the face's
-/// normal points out. `None` for a side of a shell or a beam, which is the whole element here.
+/// The one of [`Figure::faces`] that has a name such as S3. `None` for a side of a shell or a beam,
+/// which is the whole element here.
 pub(super) fn face(figure: Figure, family: Family, name: &str) -> Result<Option<&'static [usize]>> {
-    let faces: &[&[usize]] = match figure {
-        Figure::Point | Figure::Line => &[&[0], &[1]],
-        Figure::Triangle => &[&[0, 1], &[1, 2], &[2, 0]],
-        Figure::Quadrilateral => &[&[0, 1], &[1, 3], &[3, 2], &[2, 0]],
-        Figure::Tetrahedron => &[&[0, 2, 1], &[0, 1, 3], &[1, 2, 3], &[0, 3, 2]],
-        Figure::Hexahedron => &[
-            &[0, 2, 1, 3],
-            &[4, 5, 6, 7],
-            &[0, 1, 4, 5],
-            &[1, 3, 5, 7],
-            &[3, 2, 7, 6],
-            &[2, 0, 6, 4],
-        ],
-    };
+    let faces = figure.faces();
     // CalculiX counts a shell's two sides before its edges, which Abaqus calls E1 to E4.
     let n_sides = match family {
         Family::Shell => 2,

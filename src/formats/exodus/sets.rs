@@ -1,0 +1,159 @@
+//! Side sets, element sets and node sets.
+
+use super::ExodusReader;
+use super::types::{self, Side};
+use crate::error::{Result, invalid, require_length};
+use crate::formats::draft::{GROUP_BYTES, Group};
+use crate::formats::element::Figure;
+use crate::formats::node_sets::add_node_sets;
+
+/// The blocks, or the sets of one kind. Each family has numbers of its own.
+#[derive(Clone, Copy)]
+pub(super) struct Family {
+    count: &'static str,
+    /// Of the arrays of their numbers and their names.
+    prefix: &'static str,
+    word: &'static str,
+}
+
+impl Family {
+    pub const BLOCKS: Self = Self { count: "num_el_blk", prefix: "eb", word: "block" };
+    const SIDES: Self = Self { count: "num_side_sets", prefix: "ss", word: "sideset" };
+    const ELEMENTS: Self = Self { count: "num_elem_sets", prefix: "els", word: "elemset" };
+    const NODES: Self = Self { count: "num_node_sets", prefix: "ns", word: "nodeset" };
+}
+
+pub(super) struct SetTitle {
+    /// From one, as in the names of its arrays.
+    pub place: usize,
+    pub id: i64,
+    name: Option<String>,
+    word: &'static str,
+}
+
+impl SetTitle {
+    fn name(&self) -> String {
+        self.name.clone().unwrap_or_else(|| format!("{}_{}", self.word, self.id))
+    }
+
+    /// An empty group that is known by a name alone.
+    pub fn named(&self) -> Group {
+        Group { name: Some(self.name()), ..Group::default() }
+    }
+
+    /// One that is known by its number, and by any name.
+    pub fn numbered(&self) -> Group {
+        match u32::try_from(self.id) {
+            Ok(id) => Group { id: Some(id), name: self.name.clone(), ..Group::default() },
+            Err(_) => self.named(),
+        }
+    }
+
+    fn lacks(&self, what: &str, number: i64) -> crate::Error {
+        invalid!("{} {} has {what} {number}, which the file lacks", self.word, self.id)
+    }
+}
+
+/// Elements, each with the number of one of its sides.
+type Sides = Vec<(u32, i64)>;
+
+impl ExodusReader<'_, '_> {
+    pub(super) fn titles(&mut self, family: Family) -> Result<Vec<SetTitle>> {
+        let (arrays, budget) = (&self.arrays, &mut self.draft.budget);
+        let count = arrays.dimension(family.count);
+        budget.take(count, GROUP_BYTES, "groups")?;
+        let ids = arrays.optional_integers(&format!("{}_prop1", family.prefix), budget)?;
+        let names = arrays.names(&format!("{}_names", family.prefix), budget)?;
+        let title = |k: usize| SetTitle {
+            place: k + 1,
+            id: ids.get(k).copied().unwrap_or(k as i64 + 1),
+            name: names.get(k).filter(|name| !name.is_empty()).cloned(),
+            word: family.word,
+        };
+        Ok((0..count).map(title).collect())
+    }
+
+    /// An empty set has no arrays.
+    fn members(&mut self, array: &str, title: &SetTitle) -> Result<Vec<i64>> {
+        self.arrays.optional_integers(&format!("{array}{}", title.place), &mut self.draft.budget)
+    }
+
+    /// For before any face is added to the elements.
+    fn elements_of(&mut self, array: &str, title: &SetTitle) -> Result<Vec<u32>> {
+        let n_elements = self.draft.elements.len() as i64;
+        let element = |number: i64| match (1..=n_elements).contains(&number) {
+            true => Ok((number - 1) as u32),
+            false => Err(title.lacks("element", number)),
+        };
+        self.members(array, title)?.into_iter().map(element).collect()
+    }
+
+    pub(super) fn read_sets(&mut self) -> Result<()> {
+        for title in self.titles(Family::ELEMENTS)? {
+            let elements = self.elements_of("elem_els", &title)?;
+            self.draft.add_named_group(Group { elements, ..title.named() })?;
+        }
+        self.read_side_sets()?;
+        let mut node_sets = Vec::new();
+        for title in self.titles(Family::NODES)? {
+            let nodes = self.members("node_ns", &title)?.into_iter();
+            let point =
+                |node| self.draft.point_from_one(node).ok_or_else(|| title.lacks("node", node));
+            node_sets.push((title.name(), nodes.map(point).collect::<Result<_>>()?));
+        }
+        add_node_sets(self.draft, node_sets)
+    }
+
+    fn read_side_sets(&mut self) -> Result<()> {
+        let mut sets = Vec::new();
+        for title in self.titles(Family::SIDES)? {
+            let elements = self.elements_of("elem_ss", &title)?;
+            let sides = self.members("side_ss", &title)?;
+            require_length("the sides of a set", sides.len(), elements.len(), "one per element")?;
+            sets.push((title, Sides::from_iter(elements.into_iter().zip(sides))));
+        }
+        let dim = self.draft.dim();
+        let triangles_are_shells = self.triangles_are_shells(&sets, dim);
+        for (title, sides) in sets {
+            let (mut faces, mut cells) = (Vec::new(), Vec::new());
+            for (element, number) in sides {
+                let (figure, is_shell) = self.describe(element);
+                let is_shell = is_shell || figure == Figure::Triangle && triangles_are_shells;
+                match types::side(figure, is_shell, number) {
+                    Some(Side::Face(corners)) => faces.push(self.draft.add_face(element, corners)?),
+                    Some(Side::Whole) if figure.dim() < dim => faces.push(element),
+                    Some(Side::Whole) => cells.push(element),
+                    None => {
+                        let label = self.draft.elements[element as usize].label;
+                        return Err(title.lacks(&format!("element {label}'s side"), number));
+                    }
+                }
+            }
+            self.draft.add_named_group(Group { elements: faces, ..title.numbered() })?;
+            // The numbers of regions are those of the blocks.
+            self.draft.add_named_group(Group { elements: cells, ..title.named() })?;
+        }
+        Ok(())
+    }
+
+    /// An element's figure, and whether its type is called a shell.
+    fn describe(&self, element: u32) -> (Figure, bool) {
+        let block = &self.blocks[self.blocks.partition_point(|block| block.first <= element) - 1];
+        (self.draft.kind(self.draft.elements[element as usize]).figure, block.is_shell)
+    }
+
+    /// The format makes shells of triangles with three coordinates. libMesh, and so MOOSE, writes
+    /// a plane mesh with three too, but numbers the edges from one.
+    fn triangles_are_shells(&mut self, sets: &[(SetTitle, Sides)], dim: usize) -> bool {
+        let sides = sets.iter().flat_map(|(_, sides)| sides);
+        let sides =
+            sides.filter(|(element, _)| self.describe(*element) == (Figure::Triangle, false));
+        let numbers = sides.map(|&(_, number)| number);
+        let (least, most) = (numbers.clone().min(), numbers.max());
+        let are_edges = dim == 2 && matches!((least, most), (Some(1 | 2), Some(..=3)));
+        if self.n_coordinates == 3 && are_edges {
+            self.draft.warn("the sides 1 to 3 of triangles are taken as their edges, as in MOOSE");
+        }
+        self.n_coordinates == 3 && !are_edges
+    }
+}
