@@ -19,7 +19,7 @@ import numpy as np
 import pytest
 import pyvista
 from scipy.io import netcdf_file
-from vtkmodules.vtkIOExodus import vtkExodusIIReader, vtkExodusIIWriter
+from vtkmodules.vtkIOIOSS import vtkIOSSReader, vtkIOSSWriter
 
 import sumfac
 
@@ -215,10 +215,9 @@ def add_side_sets(path: Path, n_sides: int) -> None:
 def save_as_exodus(folder: Path, dim: int) -> Path:
     """VTK puts the nodes of Gmsh's cells in Exodus's order."""
     gmsh.model.removePhysicalGroups([(d, 10 + d) for d in range(dim)])
-    writer = vtkExodusIIWriter()
+    writer = vtkIOSSWriter()
     writer.SetInputData(pyvista.read(save(folder / "ring.vtk")))
     writer.SetFileName(str(folder / "ring.exo"))
-    writer.SetStoreDoubles(1)
     writer.Write()
     return folder / "ring.exo"
 
@@ -238,12 +237,15 @@ def test_exodus_sides_are_those_that_vtk_reads(session, tmp_path, recombine, n_s
     make_ring(3, 1, recombine=recombine)
     path = save_as_exodus(tmp_path, 3)
     add_side_sets(path, n_sides)
-    reader = vtkExodusIIReader()
+    reader = vtkIOSSReader()
     reader.SetFileName(str(path))
     reader.UpdateInformation()
-    reader.SetAllArrayStatus(reader.SIDE_SET, 1)
+    reader.GetSideSetSelection().EnableAllArrays()
     reader.Update()
-    faces = pyvista.wrap(reader.GetOutput())["Side Sets"]
+    sets = reader.GetOutputDataObject(0)
+    # The block of cells comes first.
+    places = range(1, sets.GetNumberOfPartitionedDataSets())
+    faces = [pyvista.wrap(sets.GetPartition(place, 0)) for place in places]
     assert len(faces) == n_sides
     space = session.setup(session.mesh(path, split_simplices=True), 1)
     for side, face in enumerate(faces, 1):

@@ -23,6 +23,21 @@ fn widened<T: H5Type + Into<U>, U>(array: &Dataset) -> Result<Vec<U>> {
     Ok(values.into_iter().map(T::into).collect())
 }
 
+/// Newer versions may store a table by rows, and then say so.
+fn by_columns<T: Copy>(array: &Dataset, values: Vec<T>, width: usize) -> Result<Vec<T>> {
+    let name = quoted(array.name());
+    require!(values.len().is_multiple_of(width), "the array {name} ends within a row");
+    let order = array.attributes().into_iter().find(|attribute| attribute.name == "ILC");
+    match order.map(|order| order.read_as_f64()).transpose().map_err(damaged)? {
+        None | Some(1.0) => Ok(values),
+        Some(0.0) => {
+            let column = |first| values.iter().copied().skip(first).step_by(width);
+            Ok((0..width).flat_map(column).collect())
+        }
+        Some(_) => Err(invalid!("the array {name} is stored in an unknown order")),
+    }
+}
+
 impl Folder {
     pub fn new(group: Group) -> Result<Self> {
         let (mut folders, arrays) = group.member_names().map_err(damaged)?;
@@ -57,25 +72,28 @@ impl Folder {
 
     fn array(&self, name: &str, budget: &mut ReadBudget) -> Result<Dataset> {
         let array = self.group.dataset(name).map_err(damaged)?;
-        // As stored, decoded, and twice as wide.
-        budget.take(array.raw_byte_len().map_err(damaged)?, 4, "arrays")?;
+        // As stored and as decoded, and then twice as wide in two orders.
+        budget.take(array.raw_byte_len().map_err(damaged)?, 6, "arrays")?;
         Ok(array)
     }
 
-    pub fn reals(&self, name: &str, budget: &mut ReadBudget) -> Result<Vec<f64>> {
+    /// A table of `width` columns, one after another. Likewise `integers`.
+    pub fn reals(&self, name: &str, width: usize, budget: &mut ReadBudget) -> Result<Vec<f64>> {
         let array = self.array(name, budget)?;
-        match array.dtype() {
+        let values = match array.dtype() {
             Datatype::FloatingPoint { size: 4, .. } => widened::<f32, _>(&array),
             _ => widened::<f64, _>(&array),
-        }
+        };
+        by_columns(&array, values?, width)
     }
 
-    pub fn integers(&self, name: &str, budget: &mut ReadBudget) -> Result<Vec<i64>> {
+    pub fn integers(&self, name: &str, width: usize, budget: &mut ReadBudget) -> Result<Vec<i64>> {
         let array = self.array(name, budget)?;
-        match array.dtype() {
+        let values = match array.dtype() {
             Datatype::FixedPoint { size: 4, .. } => widened::<i32, _>(&array),
             _ => widened::<i64, _>(&array),
-        }
+        };
+        by_columns(&array, values?, width)
     }
 
     /// A number for each of `count` nodes or elements, or none if the array is absent.
@@ -88,7 +106,7 @@ impl Folder {
         if !self.has_array(name) {
             return Ok(Vec::new());
         }
-        let numbers = self.integers(name, budget)?;
+        let numbers = self.integers(name, 1, budget)?;
         require_length(name, numbers.len(), count, "one per node or element").map(|()| numbers)
     }
 

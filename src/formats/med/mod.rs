@@ -1,4 +1,4 @@
-//! MED, as Salome writes it, from version 3 on.
+//! MED, as Salome writes it, in versions 3 to 6.
 
 mod families;
 mod folder;
@@ -8,12 +8,15 @@ use self::families::Families;
 use self::folder::Folder;
 use super::draft::{Draft, Group};
 use super::node_sets::add_node_sets;
-use crate::error::{Result, invalid, quoted, require, require_length};
+use crate::error::{Result, invalid, quoted, require};
 
 pub(super) fn read(root: hdf5_reader::group::Group, draft: &mut Draft) -> Result<()> {
     let root = Folder::new(root)?;
     let version = root.folder("INFOS_GENERALES")?.number("MAJ")?;
-    require!(version >= 3, "MED version {version} is not supported; Salome's medimport updates it");
+    require!(
+        (3..=6).contains(&version),
+        "MED version {version} is not supported; open it in Salome, and export it as 3 to 6"
+    );
     let no_mesh = || invalid!("the MED file holds no mesh");
     let meshes = root.optional_folder("ENS_MAA")?.ok_or_else(no_mesh)?;
     let name = match &meshes.folders[..] {
@@ -58,9 +61,8 @@ fn first_step(mesh: &Folder, draft: &mut Draft) -> Result<Folder> {
 
 fn read_nodes(nodes: &Folder, dim: i64, sets: &mut Families, draft: &mut Draft) -> Result<()> {
     require!((1..=3).contains(&dim), "the nodes have {dim} coordinates");
-    let coordinates = nodes.reals("COO", &mut draft.budget)?;
+    let coordinates = nodes.reals("COO", dim as usize, &mut draft.budget)?;
     let count = coordinates.len() / dim as usize;
-    require_length("the coordinates", coordinates.len(), count * dim as usize, "for whole nodes")?;
     draft.expect_points(count)?;
     draft.add_points_by_axis(&coordinates, count)?;
     sets.add(0, &nodes.one_for_each("FAM", count, &mut draft.budget)?, &mut draft.budget)
@@ -73,11 +75,9 @@ fn read_elements(cells: &Folder, groups: &mut Families, draft: &mut Draft) -> Re
             block.has_array("NOD"),
             "the cells are given by their faces; export them with nodal connectivity"
         );
-        // The first nodes of all elements come first.
-        let nodes = block.integers("NOD", &mut draft.budget)?;
         let (first, width) = (draft.elements.len(), draft.n_nodes(kind));
+        let nodes = block.integers("NOD", width, &mut draft.budget)?;
         let count = nodes.len() / width;
-        require_length("the elements' nodes", nodes.len(), count * width, "for whole elements")?;
         let labels = block.one_for_each("NUM", count, &mut draft.budget)?;
         for k in 0..count {
             let label = labels.get(k).map_or((first + k + 1) as u64, |&label| label as u64);
