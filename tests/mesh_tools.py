@@ -232,6 +232,15 @@ def test_exodus_from_vtk(session, tmp_path, dim, order, incomplete, recombine):
     assert not mesh.info.warnings
 
 
+def test_quadratic_hexahedra_in_meshios_exodus_are_refused(session, tmp_path):
+    make_ring(3, 2)
+    path = save_as_exodus(tmp_path, 3)
+    with netcdf_file(path, "a") as file:
+        file.title = "Created by meshio v5.3.5"
+    with pytest.raises(sumfac.InvalidArgumentError, match="have it write .vtu"):
+        session.mesh(path)
+
+
 @pytest.mark.parametrize(("recombine", "n_sides"), [(True, 6), (False, 4)])
 def test_exodus_sides_are_those_that_vtk_reads(session, tmp_path, recombine, n_sides):
     make_ring(3, 1, recombine=recombine)

@@ -19,6 +19,14 @@ pub(super) fn unsupported(what: &str) -> Error {
     invalid!("the mesh has {what}; {SUPPORTED}")
 }
 
+/// For formats whose elements are at most quadratic.
+pub(super) fn unknown_type(name: &str) -> Error {
+    invalid!(
+        "the mesh has elements of type {name}; save it with linear ones, or with quadratic ones of \
+         6, 8, 9, 10, 20 or 27 nodes"
+    )
+}
+
 #[derive(Clone, Copy)]
 pub(super) struct FileElement {
     /// The file's number for it.

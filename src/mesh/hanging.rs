@@ -67,7 +67,7 @@ pub(super) fn find(topology: &Topology, entities: &Entities) -> Result<Vec<Hangi
         Ok(hanging)
     };
     let wholes = entities.par_groups().filter(|slots| !are_faces || slots.len() == 1);
-    // All are collected, so that the error is the first, whichever core comes to one sooner.
+    // All are collected, so that a partly covered face is the first such in the mesh.
     let parts: Vec<Result<_>> = wholes.try_fold(Vec::new, add_pieces).collect();
     Ok(parts.into_iter().collect::<Result<Vec<_>>>()?.concat())
 }

@@ -121,9 +121,11 @@ impl Mesh {
     /// Likewise for a numbering that follows no lattice, as that of a file.
     pub fn bytes_to_number_nodes(&self, degree: usize) -> u64 {
         let (reference, n) = (self.reference(), degree.min(MAX_DEGREE) + 1);
-        // Each weight has a column, in vectors that double as they grow.
+        // A piece shares its last nodes with the next. A weight and its column pass through several
+        // copies on their way to the device.
         let rows = (1..self.dim()).zip(&self.hanging).map(|(part_dim, all)| {
-            36 * all.len() * reference.patches(part_dim)[0].reference().n_points(n).pow(2)
+            let piece = reference.patches(part_dim)[0].reference();
+            96 * all.len() * piece.n_points(n - 1) * piece.n_points(n)
         });
         let slots = if degree == 1 { 0 } else { reference.all_parts().count() };
         let per_cell = 32 + 8 * slots + 5 * reference.n_points(n);

@@ -19,6 +19,10 @@ fn support_names(mesh: &Mesh) -> Vec<&str> {
     mesh.supports().iter().filter_map(|support| support.name.as_deref()).collect()
 }
 
+fn words(numbers: &[i32]) -> Vec<u8> {
+    numbers.iter().flat_map(|number| number.to_be_bytes()).collect()
+}
+
 fn replaced(bytes: &[u8], old: &[u8], new: &[u8]) -> Vec<u8> {
     let at = bytes.windows(old.len()).position(|window| window == old).unwrap();
     [&bytes[..at], new, &bytes[at + old.len()..]].concat()
@@ -48,18 +52,26 @@ fn the_edges_of_plates_count_as_their_types_have_it() {
         }
         assert_eq!(mesh.warnings().len(), usize::from(name == "tri_plane"), "{name}");
     }
+    // Alone, side 3 of the second triangle is the left edge, since a shell's would be the diagonal.
+    let plate = container("plate_tri_plane.exo");
+    let alone = replaced(&plate, &words(&[1, 1, 2, 3]), &words(&[2, 3, 2, 3]));
+    let mesh = read_mesh(&alone, &SPLIT).unwrap();
+    assert_close(measure(mesh.maps(), &faces(&mesh, "1")), 1.0, 1e-12);
+    assert_warns(&mesh, &["MOOSE"]);
+    let mesh = read_mesh(&replaced(&plate, &words(&[1, 1, 2, 3]), &words(&[1, 3, 1, 3])), &SPLIT);
+    assert_warns(&mesh.unwrap(), &["Cubit"]);
     assert_eq!(cells(&read(container("plate_shell.exo")), "sideset_7"), [0]);
 }
 
 #[test]
 fn a_wrong_number_in_an_exodus_file_is_named() {
     let (bar, plate) = (container("bar_offset64.exo"), container("plate_quad.exo"));
-    let words = |numbers: &[i32]| Vec::from_iter(numbers.iter().flat_map(|n| n.to_be_bytes()));
     let cases = [
         (replaced(&bar, &words(&[9, 12, 11]), &words(&[9, 13, 11])), "element 12 has node 13"),
         (replaced(&bar, &words(&[1, 4, 7, 10]), &words(&[1, 4, 7, 0])), "nodeset 1 has node 0"),
         (replaced(&plate, &words(&[1, 1, 1, 4]), &words(&[1, 1, 1, 5])), "element 1's side 5"),
         (replaced(&plate, &words(&[1, 1, 1, 4]), &words(&[1, 1, 2, 4])), "set 2 has element 2"),
+        (replaced(&bar, b"connect3", b"connect9"), "2 of the file's 3 elements"),
         (replaced(&plate, b"QUAD4", b"WEDGE"), "prisms"),
         (replaced(&plate, b"QUAD4", b"HEX27"), "\"HEX27\" with 4 nodes"),
         (replaced(&plate, b"num_dim", b"num_day"), "holds no Exodus mesh"),
@@ -84,6 +96,12 @@ fn med_families_become_groups() {
         assert_eq!(mesh.unread(), unread);
         assert_eq!(mesh.warnings(), [""; 0]);
     }
+}
+
+#[test]
+fn med_families_with_no_groups_are_known_by_number() {
+    let mesh = read(container("families.med"));
+    assert_eq!([cells(&mesh, "3"), cells(&mesh, "7")], [[0], [1]]);
 }
 
 #[test]

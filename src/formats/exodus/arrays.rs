@@ -36,6 +36,11 @@ impl Arrays {
         self.file.dimension(name).map_or(0, |dimension| dimension.size as usize)
     }
 
+    pub fn title(&self) -> String {
+        let title = self.file.global_attribute("title").ok();
+        title.and_then(|title| title.value.as_string()).unwrap_or_default()
+    }
+
     pub fn has(&self, name: &str) -> bool {
         self.variables.contains_key(name)
     }

@@ -73,6 +73,11 @@ impl ExodusReader<'_, '_> {
             self.draft.budget.grow::<u32>(elements.len(), "groups")?;
             groups.push((title, elements));
         }
+        let (n_read, n_declared) = (self.draft.elements.len(), self.arrays.dimension("num_elem"));
+        require!(
+            n_read == n_declared,
+            "the blocks have {n_read} of the file's {n_declared} elements"
+        );
         let dim = self.draft.dim();
         for (title, elements) in groups.into_iter().filter(|(_, elements)| !elements.is_empty()) {
             // The numbers of boundaries are those of the side sets.
@@ -94,7 +99,13 @@ impl ExodusReader<'_, '_> {
             return Ok(());
         };
         let type_name = type_name.to_ascii_uppercase();
-        let kind = draft.add_kind(types::kind(&type_name, arrays.row_length(array))?)?;
+        let n_nodes = arrays.row_length(array);
+        require!(
+            !(n_nodes >= 20 && arrays.title().starts_with("Created by meshio")),
+            "meshio lists the nodes of quadratic hexahedra in an order that is not Exodus's; have \
+             it write .vtu"
+        );
+        let kind = draft.add_kind(types::kind(&type_name, n_nodes, self.n_coordinates)?)?;
         let first = draft.elements.len();
         self.blocks.push(Block { first: first as u32, is_shell: type_name.contains("SHELL") });
         let numbers = arrays.integers(array, &mut draft.budget)?;

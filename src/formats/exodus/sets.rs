@@ -1,9 +1,11 @@
 //! Side sets, element sets and node sets.
 
+use foldhash::HashMap;
+
 use super::ExodusReader;
 use super::types::{self, Side};
-use crate::error::{Result, invalid, require_length};
-use crate::formats::draft::{GROUP_BYTES, Group};
+use crate::error::{Result, invalid, require, require_length};
+use crate::formats::draft::{Draft, GROUP_BYTES, Group};
 use crate::formats::element::Figure;
 use crate::formats::node_sets::add_node_sets;
 
@@ -113,7 +115,7 @@ impl ExodusReader<'_, '_> {
             sets.push((title, Sides::from_iter(elements.into_iter().zip(sides))));
         }
         let dim = self.draft.dim();
-        let triangles_are_shells = self.triangles_are_shells(&sets, dim);
+        let triangles_are_shells = self.triangles_are_shells(&sets, dim)?;
         for (title, sides) in sets {
             let (mut faces, mut cells) = (Vec::new(), Vec::new());
             for (element, number) in sides {
@@ -143,17 +145,54 @@ impl ExodusReader<'_, '_> {
     }
 
     /// The format makes shells of triangles with three coordinates. libMesh, and so MOOSE, writes
-    /// a plane mesh with three too, but numbers the edges from one.
-    fn triangles_are_shells(&mut self, sets: &[(SetTitle, Sides)], dim: usize) -> bool {
-        let sides = sets.iter().flat_map(|(_, sides)| sides);
-        let sides =
-            sides.filter(|(element, _)| self.describe(*element) == (Figure::Triangle, false));
-        let numbers = sides.map(|&(_, number)| number);
-        let (least, most) = (numbers.clone().min(), numbers.max());
-        let are_edges = dim == 2 && matches!((least, most), (Some(1 | 2), Some(..=3)));
-        if self.n_coordinates == 3 && are_edges {
-            self.draft.warn("the sides 1 to 3 of triangles are taken as their edges, as in MOOSE");
+    /// a plane mesh with three too, but numbers the edges from one. Where the numbers allow both,
+    /// the reading counts that puts more of the edges on the outside.
+    fn triangles_are_shells(&mut self, sets: &[(SetTitle, Sides)], dim: usize) -> Result<bool> {
+        let mut sides: Sides = sets.iter().flat_map(|(_, sides)| sides).copied().collect();
+        sides.retain(|&(element, _)| self.describe(element) == (Figure::Triangle, false));
+        let is_in_doubt = !sides.is_empty() && dim == 2 && sides.iter().all(|side| side.1 <= 3);
+        if self.n_coordinates < 3 || !is_in_doubt {
+            return Ok(self.n_coordinates == 3);
         }
-        self.n_coordinates == 3 && !are_edges
+        // With no edges, the shells win unless most of the others' are outside.
+        let as_shells = share_outside(self.draft, &sides, true)?.unwrap_or(0.5);
+        let as_plane = share_outside(self.draft, &sides, false)?.unwrap_or(0.0);
+        require!(
+            as_shells != as_plane,
+            "the side sets may count the edges of triangles from 1 or from 3; save the mesh with \
+             two coordinates"
+        );
+        let are_shells = as_shells > as_plane;
+        self.draft.warn(if are_shells {
+            "the edges of triangles are taken to be their sides 3 to 5, as in Cubit"
+        } else {
+            "the edges of triangles are taken to be their sides 1 to 3, as in MOOSE"
+        });
+        Ok(are_shells)
     }
+}
+
+/// Among those sides of triangles that are edges, the share that only one cell has.
+fn share_outside(draft: &mut Draft, sides: &Sides, are_shells: bool) -> Result<Option<f64>> {
+    draft.budget.grow::<[u32; 8]>(sides.len(), "groups")?;
+    let ends = |cell, corners: &[usize]| {
+        let [a, b] = [corners[0], corners[1]].map(|corner| draft.vertices(cell)[corner]);
+        [a.min(b), a.max(b)]
+    };
+    let edge = |&(element, number): &(u32, i64)| match types::side(
+        Figure::Triangle,
+        are_shells,
+        number,
+    )? {
+        Side::Face(corners) => Some((ends(draft.elements[element as usize], corners), 0)),
+        Side::Whole => None,
+    };
+    let mut n_cells: HashMap<_, usize> = sides.iter().filter_map(edge).collect();
+    for cell in draft.elements_of_dim(2) {
+        for corners in draft.kind(cell).figure.faces() {
+            n_cells.entry(ends(cell, corners)).and_modify(|count| *count += 1);
+        }
+    }
+    let n_outside = n_cells.values().filter(|&&count| count == 1).count();
+    Ok((!n_cells.is_empty()).then(|| n_outside as f64 / n_cells.len() as f64))
 }

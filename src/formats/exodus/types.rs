@@ -1,19 +1,18 @@
 //! Exodus's element types and the numbers of their sides.
 
 use crate::error::{Result, quoted};
-use crate::formats::draft::unsupported;
+use crate::formats::draft::{unknown_type, unsupported};
 use crate::formats::element::{ElementKind, Figure};
 use crate::formats::vtk::CONVENTION;
 
 /// Only the first three letters of a name count. `name` is in upper case.
-pub(super) fn kind(name: &str, n_nodes: usize) -> Result<ElementKind> {
+pub(super) fn kind(name: &str, n_nodes: usize, n_coordinates: usize) -> Result<ElementKind> {
     use Figure::{Hexahedron, Line, Point, Quadrilateral, Tetrahedron, Triangle};
-    let unknown =
-        || unsupported(&format!("elements of type {} with {n_nodes} nodes", quoted(name)));
+    let unknown = || unknown_type(&format!("{} with {n_nodes} nodes", quoted(name)));
     let figure = match name.get(..3).unwrap_or_default() {
         "SPH" | "CIR" => Point,
         "BAR" | "BEA" | "TRU" | "EDG" | "ROD" => Line,
-        "SHE" if n_nodes == 2 => Line,
+        "SHE" if n_nodes == 2 || n_nodes == 3 && n_coordinates == 2 => Line,
         "SHE" if matches!(n_nodes, 3 | 6) => Triangle,
         "TRI" => Triangle,
         "QUA" | "SHE" => Quadrilateral,

@@ -42,6 +42,10 @@ impl Families {
         Ok(families)
     }
 
+    pub fn has_names(&self) -> bool {
+        !self.groups.is_empty()
+    }
+
     /// `numbers` are the families of the members from `first` on.
     pub fn add(&mut self, first: u32, numbers: &[i64], budget: &mut ReadBudget) -> Result<()> {
         for (number, member) in numbers.iter().zip(first..) {

@@ -84,7 +84,21 @@ fn read_elements(cells: &Folder, groups: &mut Families, draft: &mut Draft) -> Re
             draft.add_numbered_from_one(label, kind, nodes[k..].iter().copied().step_by(count))?;
         }
         let families = block.one_for_each("FAM", count, &mut draft.budget)?;
-        groups.add(first as u32, &families, &mut draft.budget)?;
+        if groups.has_names() {
+            groups.add(first as u32, &families, &mut draft.budget)?;
+        } else {
+            number_by_family(first as u32, &families, draft)?;
+        }
+    }
+    Ok(())
+}
+
+/// For a file that names no groups. The families of elements are negative.
+fn number_by_family(first: u32, families: &[i64], draft: &mut Draft) -> Result<()> {
+    for (family, element) in families.iter().zip(first..) {
+        if let Ok(number @ 1..) = u32::try_from(family.unsigned_abs()) {
+            draft.add_to_group(element, number)?;
+        }
     }
     Ok(())
 }

@@ -1,7 +1,7 @@
 //! MED's element types.
 
 use crate::error::{Result, quoted};
-use crate::formats::draft::unsupported;
+use crate::formats::draft::{unknown_type, unsupported};
 use crate::formats::element::{Convention, ElementKind, Figure, HEXAHEDRON_EDGES, Outline};
 use crate::formats::vtk;
 
@@ -44,7 +44,7 @@ pub(super) fn in_order(names: &[String]) -> Result<Vec<(&'static str, ElementKin
             "PE6" | "P15" | "P18" => unsupported("prisms"),
             "PY5" | "P13" => unsupported("pyramids"),
             "POG" | "PO2" | "POE" | "O12" => unsupported("polygons or polyhedra"),
-            _ => unsupported(&format!("elements of type {}", quoted(name))),
+            _ => unknown_type(&quoted(name)),
         });
     }
     let present = TYPES.into_iter().filter(|known| names.iter().any(|name| name == known.0));
