@@ -5,12 +5,12 @@ mod sets;
 mod types;
 
 use self::arrays::Arrays;
-use self::sets::Family;
+use self::sets::SetClass;
 use super::draft::{Draft, Group, unsupported};
 use crate::error::{Result, quoted, require, require_length};
 
 /// The elements from `first` up to the next block's.
-struct Block {
+struct ElementBlock {
     first: u32,
     is_shell: bool,
 }
@@ -19,7 +19,7 @@ struct ExodusReader<'a, 'r> {
     arrays: Arrays,
     draft: &'a mut Draft<'r>,
     n_coordinates: usize,
-    blocks: Vec<Block>,
+    blocks: Vec<ElementBlock>,
 }
 
 pub(super) fn is_netcdf(bytes: &[u8]) -> bool {
@@ -65,7 +65,7 @@ impl ExodusReader<'_, '_> {
     fn read_blocks(&mut self) -> Result<()> {
         let labels = self.arrays.optional_integers("elem_num_map", &mut self.draft.budget)?;
         let mut groups = Vec::new();
-        for title in self.titles(Family::BLOCKS)? {
+        for title in self.titles(SetClass::BLOCKS)? {
             let first = self.draft.elements.len() as u32;
             self.read_block(&format!("connect{}", title.place), &labels)
                 .map_err(|error| error.in_field(&format!("block {}", title.id)))?;
@@ -107,7 +107,8 @@ impl ExodusReader<'_, '_> {
         );
         let kind = draft.add_kind(types::kind(&type_name, n_nodes, self.n_coordinates)?)?;
         let first = draft.elements.len();
-        self.blocks.push(Block { first: first as u32, is_shell: type_name.contains("SHELL") });
+        self.blocks
+            .push(ElementBlock { first: first as u32, is_shell: type_name.contains("SHELL") });
         let numbers = arrays.integers(array, &mut draft.budget)?;
         for (place, numbers) in (first..).zip(numbers.chunks_exact(draft.n_nodes(kind))) {
             let label = labels.get(place).map_or(place as u64 + 1, |&label| label as u64);

@@ -3,22 +3,22 @@
 use foldhash::HashMap;
 
 use super::ExodusReader;
-use super::types::{self, Side};
+use super::types::{self, NumberedSide};
 use crate::error::{Result, invalid, require, require_length};
 use crate::formats::draft::{Draft, GROUP_BYTES, Group};
 use crate::formats::element::Figure;
 use crate::formats::node_sets::add_node_sets;
 
-/// The blocks, or the sets of one kind. Each family has numbers of its own.
+/// The blocks, or the sets of one kind. Each class has numbers of its own.
 #[derive(Clone, Copy)]
-pub(super) struct Family {
+pub(super) struct SetClass {
     count: &'static str,
     /// Of the arrays of their numbers and their names.
     prefix: &'static str,
     word: &'static str,
 }
 
-impl Family {
+impl SetClass {
     pub const BLOCKS: Self = Self { count: "num_el_blk", prefix: "eb", word: "block" };
     const SIDES: Self = Self { count: "num_side_sets", prefix: "ss", word: "sideset" };
     const ELEMENTS: Self = Self { count: "num_elem_sets", prefix: "els", word: "elemset" };
@@ -57,20 +57,20 @@ impl SetTitle {
 }
 
 /// Elements, each with the number of one of its sides.
-type Sides = Vec<(u32, i64)>;
+type SideList = Vec<(u32, i64)>;
 
 impl ExodusReader<'_, '_> {
-    pub(super) fn titles(&mut self, family: Family) -> Result<Vec<SetTitle>> {
+    pub(super) fn titles(&mut self, class: SetClass) -> Result<Vec<SetTitle>> {
         let (arrays, budget) = (&self.arrays, &mut self.draft.budget);
-        let count = arrays.dimension(family.count);
+        let count = arrays.dimension(class.count);
         budget.take(count, GROUP_BYTES, "groups")?;
-        let ids = arrays.optional_integers(&format!("{}_prop1", family.prefix), budget)?;
-        let names = arrays.names(&format!("{}_names", family.prefix), budget)?;
+        let ids = arrays.optional_integers(&format!("{}_prop1", class.prefix), budget)?;
+        let names = arrays.names(&format!("{}_names", class.prefix), budget)?;
         let title = |k: usize| SetTitle {
             place: k + 1,
             id: ids.get(k).copied().unwrap_or(k as i64 + 1),
             name: names.get(k).filter(|name| !name.is_empty()).cloned(),
-            word: family.word,
+            word: class.word,
         };
         Ok((0..count).map(title).collect())
     }
@@ -91,13 +91,13 @@ impl ExodusReader<'_, '_> {
     }
 
     pub(super) fn read_sets(&mut self) -> Result<()> {
-        for title in self.titles(Family::ELEMENTS)? {
+        for title in self.titles(SetClass::ELEMENTS)? {
             let elements = self.elements_of("elem_els", &title)?;
             self.draft.add_named_group(Group { elements, ..title.named() })?;
         }
         self.read_side_sets()?;
         let mut node_sets = Vec::new();
-        for title in self.titles(Family::NODES)? {
+        for title in self.titles(SetClass::NODES)? {
             let nodes = self.members("node_ns", &title)?.into_iter();
             let point =
                 |node| self.draft.point_from_one(node).ok_or_else(|| title.lacks("node", node));
@@ -108,11 +108,11 @@ impl ExodusReader<'_, '_> {
 
     fn read_side_sets(&mut self) -> Result<()> {
         let mut sets = Vec::new();
-        for title in self.titles(Family::SIDES)? {
+        for title in self.titles(SetClass::SIDES)? {
             let elements = self.elements_of("elem_ss", &title)?;
             let sides = self.members("side_ss", &title)?;
             require_length("the sides of a set", sides.len(), elements.len(), "one per element")?;
-            sets.push((title, Sides::from_iter(elements.into_iter().zip(sides))));
+            sets.push((title, SideList::from_iter(elements.into_iter().zip(sides))));
         }
         let dim = self.draft.dim();
         let triangles_are_shells = self.triangles_are_shells(&sets, dim)?;
@@ -122,9 +122,11 @@ impl ExodusReader<'_, '_> {
                 let (figure, is_shell) = self.describe(element);
                 let is_shell = is_shell || figure == Figure::Triangle && triangles_are_shells;
                 match types::side(figure, is_shell, number) {
-                    Some(Side::Face(corners)) => faces.push(self.draft.add_face(element, corners)?),
-                    Some(Side::Whole) if figure.dim() < dim => faces.push(element),
-                    Some(Side::Whole) => cells.push(element),
+                    Some(NumberedSide::Face(corners)) => {
+                        faces.push(self.draft.add_face(element, corners)?)
+                    }
+                    Some(NumberedSide::Whole) if figure.dim() < dim => faces.push(element),
+                    Some(NumberedSide::Whole) => cells.push(element),
                     None => {
                         let label = self.draft.elements[element as usize].label;
                         return Err(title.lacks(&format!("element {label}'s side"), number));
@@ -147,8 +149,8 @@ impl ExodusReader<'_, '_> {
     /// The format makes shells of triangles with three coordinates. libMesh, and so MOOSE, writes
     /// a plane mesh with three too, but numbers the edges from one. Where the numbers allow both,
     /// the reading counts that puts more of the edges on the outside.
-    fn triangles_are_shells(&mut self, sets: &[(SetTitle, Sides)], dim: usize) -> Result<bool> {
-        let mut sides: Sides = sets.iter().flat_map(|(_, sides)| sides).copied().collect();
+    fn triangles_are_shells(&mut self, sets: &[(SetTitle, SideList)], dim: usize) -> Result<bool> {
+        let mut sides: SideList = sets.iter().flat_map(|(_, sides)| sides).copied().collect();
         sides.retain(|&(element, _)| self.describe(element) == (Figure::Triangle, false));
         let is_in_doubt = !sides.is_empty() && dim == 2 && sides.iter().all(|side| side.1 <= 3);
         if self.n_coordinates < 3 || !is_in_doubt {
@@ -173,7 +175,7 @@ impl ExodusReader<'_, '_> {
 }
 
 /// Among those sides of triangles that are edges, the share that only one cell has.
-fn share_outside(draft: &mut Draft, sides: &Sides, are_shells: bool) -> Result<Option<f64>> {
+fn share_outside(draft: &mut Draft, sides: &SideList, are_shells: bool) -> Result<Option<f64>> {
     draft.budget.grow::<[u32; 8]>(sides.len(), "groups")?;
     let ends = |cell, corners: &[usize]| {
         let [a, b] = [corners[0], corners[1]].map(|corner| draft.vertices(cell)[corner]);
@@ -184,8 +186,8 @@ fn share_outside(draft: &mut Draft, sides: &Sides, are_shells: bool) -> Result<O
         are_shells,
         number,
     )? {
-        Side::Face(corners) => Some((ends(draft.elements[element as usize], corners), 0)),
-        Side::Whole => None,
+        NumberedSide::Face(corners) => Some((ends(draft.elements[element as usize], corners), 0)),
+        NumberedSide::Whole => None,
     };
     let mut n_cells: HashMap<_, usize> = sides.iter().filter_map(edge).collect();
     for cell in draft.elements_of_dim(2) {

@@ -43,17 +43,17 @@ pub(super) fn kind(name: &str, n_nodes: usize, n_coordinates: usize) -> Result<E
     Ok(kind)
 }
 
-pub(super) enum Side {
+pub(super) enum NumberedSide {
     /// The top or the bottom of a shell.
     Whole,
     Face(&'static [usize]),
 }
 
 /// A shell counts its top and its bottom before its edges.
-pub(super) fn side(figure: Figure, is_shell: bool, number: i64) -> Option<Side> {
+pub(super) fn side(figure: Figure, is_shell: bool, number: i64) -> Option<NumberedSide> {
     let place = usize::try_from(number).ok()?.checked_sub(1)?;
     let Some(place) = place.checked_sub(if is_shell { 2 } else { 0 }) else {
-        return Some(Side::Whole);
+        return Some(NumberedSide::Whole);
     };
     let faces = figure.faces();
     // The bottom and any top, which Abaqus has first, come last.
@@ -63,5 +63,5 @@ pub(super) fn side(figure: Figure, is_shell: bool, number: i64) -> Option<Side> 
         Figure::Hexahedron => 2,
         Figure::Line | Figure::Triangle | Figure::Quadrilateral => 0,
     };
-    (place < faces.len()).then(|| Side::Face(faces[(place + n_moved) % faces.len()]))
+    (place < faces.len()).then(|| NumberedSide::Face(faces[(place + n_moved) % faces.len()]))
 }
