@@ -41,7 +41,7 @@ make_stand_ins() {
     echo 'include /etc/ld.so.conf.d/*.conf' >"$work/base/etc/ld.so.conf"
 
     install -D "$sumfac" "$work/rust/stock/sumfac"
-    find Cargo.toml Cargo.lock build.rs src kernels proto -type f >"$work/rust/stock/sources"
+    find Cargo.toml Cargo.lock build src kernels proto -type f >"$work/rust/stock/sources"
     stand_in localhost/rust "$work/rust"
     install -D "$(command -v grpcurl)" "$work/grpcurl/bin/grpcurl"
     stand_in localhost/grpcurl "$work/grpcurl"
