@@ -114,7 +114,7 @@ impl<'r> Draft<'r> {
 
     /// The point of a node in a file that counts them from one.
     pub fn point_from_one(&self, node: i64) -> Option<u32> {
-        (1..=self.points.len() as i64).contains(&node).then(|| (node - 1) as u32)
+        counted_from_one(node, self.points.len())
     }
 
     /// As [`Self::add_element`], for such a file. No element has more than 27 nodes there.
@@ -291,6 +291,11 @@ impl Distinct {
             Entry::Vacant(entry) => *entry.insert(draft.add_element(label, kind, nodes)?),
         })
     }
+}
+
+/// The place of a number among `count` that are counted from one.
+pub(super) fn counted_from_one(number: i64, count: usize) -> Option<u32> {
+    (1..=count as i64).contains(&number).then(|| (number - 1) as u32)
 }
 
 pub(super) fn finite(point: [f64; 3]) -> Result<[f64; 3]> {

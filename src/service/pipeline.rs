@@ -216,7 +216,7 @@ impl Pipeline<'_> {
                     (next, _) => held = Some(next),
                 }
             }
-            let are_batches = |(received, _): &Ready| matches!(received.task, Task::StepBatch(_));
+            let are_batches = |(received, _): &Ready| matches!(received.task, Task::Batch(_));
             let is_alone = tasks.iter().rev().skip(1).all(are_batches)
                 && held.is_none()
                 && to_reply.capacity() + tasks.len() == to_reply.max_capacity();
@@ -253,13 +253,10 @@ impl Pipeline<'_> {
                         }
                         room.send(Ok(Enqueued { waited, ..step }));
                     }
-                    Task::StepBatch(mut batch) => {
+                    Task::Batch(mut batch) => {
                         let outcome = batch.advance(session, objects, end_of_turn);
                         if outcome.is_ok() && !batch.is_finished() {
-                            tasks.push_front((
-                                Received { task: Task::StepBatch(batch), charge },
-                                room,
-                            ));
+                            tasks.push_front((Received { task: Task::Batch(batch), charge }, room));
                             break;
                         }
                         let reply = batch.reply(queue)?;

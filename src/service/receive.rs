@@ -91,7 +91,7 @@ impl<'a> Receiver<'a> {
 
     /// The request's own step, if it has one, is done with last and so carries the charge.
     async fn queued_steps(&self, mut request: ComputeRequest) -> Result<Received> {
-        let task = Task::StepBatch(StepBatch::new(std::mem::take(&mut request.queued))?);
+        let task = Task::Batch(StepBatch::new(std::mem::take(&mut request.queued))?);
         if request.step.is_none() {
             return Ok(Received { task, charge: self.charge().await });
         }

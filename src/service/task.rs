@@ -18,7 +18,7 @@ use crate::session::{Objects, Session};
 
 pub enum Task {
     Step(Box<OneStep>),
-    StepBatch(StepBatch),
+    Batch(StepBatch),
 }
 
 pub struct OneStep {

@@ -94,7 +94,7 @@ impl Passes<'_> {
         let mut judge = Judge::new(self.stopping, self.most_excused());
         let mut now = if is_zero {
             self.true_residual(b, None, &r)?;
-            Standing::at_start(algebra.dot_now(&r, &r)?.sqrt(), 0.0, 0.0)
+            Standing::at_start(algebra.norm_now(&r)?, 0.0, 0.0)
         } else {
             self.true_residual(b, Some(x), &r)?;
             self.standing(b, x, algebra.lengths_now([&r, x])?)?

@@ -1,5 +1,6 @@
 //! Resolves the constraints that refer to other constrained entries.
 
+use rayon::iter::Either;
 use rayon::prelude::*;
 
 use crate::backend::SparseRows;
@@ -38,11 +39,13 @@ pub(super) fn resolve(
     max_entries: usize,
     mut admit: impl FnMut(usize) -> Result<()>,
 ) -> Result<(SparseRows, Vec<Link>)> {
-    let require_allowed = |n_read: usize| match n_read > max_entries {
-        true => Err(Error::TooLarge(format!(
-            "constraints: resolving them takes more than the {max_entries} weights allowed"
-        ))),
-        false => Ok(()),
+    let require_allowed = |n_read: usize| {
+        if n_read > max_entries {
+            return Err(Error::TooLarge(format!(
+                "constraints: resolving them takes more than the {max_entries} weights allowed"
+            )));
+        }
+        Ok(())
     };
     // Most rows are in no chain, so only this search reads them all.
     let chained = chained_rows(&open);
@@ -55,10 +58,6 @@ pub(super) fn resolve(
     }
 
     let (mut closed, mut links) = (vec![Vec::new(); chained.len()], Vec::new());
-    let closed_row = |closed: &[Vec<(u32, f64)>], index| match chained.binary_search(&index) {
-        Ok(place) => closed[place].clone(),
-        Err(_) => open.entries(index).collect(),
-    };
     for place in dependency_order(&open, &chained)? {
         let (index, mut row) = (chained[place], Vec::new());
         for (column, weight) in open.entries(index) {
@@ -66,7 +65,7 @@ pub(super) fn resolve(
             match open.rows.binary_search(&column) {
                 Ok(from) => {
                     links.push(Link { to: index as u32, from: from as u32, weight });
-                    let followed = closed_row(&closed, from).into_iter();
+                    let followed = closed_row(&open, &chained, &closed, from);
                     row.extend(followed.map(|(column, share)| (column, weight * share)));
                 }
                 Err(_) => row.push((column, weight)),
@@ -87,9 +86,22 @@ pub(super) fn resolve(
         );
     }
     let matrix = SparseRows::gather(open.rows.len(), |matrix, index| {
-        matrix.push(open.rows[index], closed_row(&closed, index));
+        matrix.push(open.rows[index], closed_row(&open, &chained, &closed, index));
     });
     Ok((matrix, links))
+}
+
+/// A row that is in no chain is closed as it stands. `closed` has those that are in `chained`.
+fn closed_row(
+    open: &SparseRows,
+    chained: &[usize],
+    closed: &[Vec<(u32, f64)>],
+    index: usize,
+) -> impl Iterator<Item = (u32, f64)> {
+    match chained.binary_search(&index) {
+        Ok(place) => Either::Left(closed[place].iter().copied()),
+        Err(_) => Either::Right(open.entries(index)),
+    }
 }
 
 /// The indices of the rows with a column that is itself a row, ascending.

@@ -159,12 +159,12 @@ impl CpuCellKernel {
         let mut lookaheads = self.lookaheads(batch, next);
         for first in (0..n_lines).step_by(self.block) {
             let lines = first..n_lines.min(first + self.block);
-            self.run_phase(simd, &self.code.line, batch, lines.clone(), 0, arena);
+            self.run_routine(simd, &self.code.line, batch, lines.clone(), 0, arena);
             for k in 0..self.spec.rule.n_points() {
                 for lookahead in lookaheads.iter_mut().flatten() {
                     lookahead.step();
                 }
-                self.run_phase(simd, &self.code.point, batch, lines.clone(), k, arena);
+                self.run_routine(simd, &self.code.point, batch, lines.clone(), k, arena);
                 if let CellOutput::Array(array) = self.spec.output {
                     BatchArray::new(batch, batch.args.target.values, array, self.points_per_cell)
                         .write(&self.code.outputs, k * n_lines + first, lines.len(), arena);
@@ -175,7 +175,7 @@ impl CpuCellKernel {
 
     /// Fills in a routine's leaves and runs it, for the `k`th point of some lines.
     #[inline(always)]
-    fn run_phase<S: Simd>(
+    fn run_routine<S: Simd>(
         &self,
         simd: S,
         routine: &Routine,

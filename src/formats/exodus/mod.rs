@@ -54,9 +54,8 @@ impl ExodusReader<'_, '_> {
         };
         let mut coordinates = Vec::new();
         for name in names {
-            coordinates.push(arrays.reals(name, &mut draft.budget)?);
+            coordinates.extend(arrays.reals(name, &mut draft.budget)?);
         }
-        let coordinates = coordinates.concat();
         let expected = count * self.n_coordinates;
         require_length("the coordinates", coordinates.len(), expected, "by the number of nodes")?;
         draft.add_points_by_axis(&coordinates, count)

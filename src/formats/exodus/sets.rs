@@ -5,7 +5,7 @@ use foldhash::HashMap;
 use super::ExodusReader;
 use super::types::{self, NumberedSide};
 use crate::error::{Result, invalid, require, require_length};
-use crate::formats::draft::{Draft, GROUP_BYTES, Group};
+use crate::formats::draft::{Draft, GROUP_BYTES, Group, counted_from_one};
 use crate::formats::element::Figure;
 use crate::formats::node_sets::add_node_sets;
 
@@ -82,11 +82,9 @@ impl ExodusReader<'_, '_> {
 
     /// For before any face is added to the elements.
     fn elements_of(&mut self, array: &str, title: &SetTitle) -> Result<Vec<u32>> {
-        let n_elements = self.draft.elements.len() as i64;
-        let element = |number: i64| match (1..=n_elements).contains(&number) {
-            true => Ok((number - 1) as u32),
-            false => Err(title.lacks("element", number)),
-        };
+        let count = self.draft.elements.len();
+        let element =
+            |number| counted_from_one(number, count).ok_or_else(|| title.lacks("element", number));
         self.members(array, title)?.into_iter().map(element).collect()
     }
 
@@ -181,13 +179,10 @@ fn share_outside(draft: &mut Draft, sides: &SideList, are_shells: bool) -> Resul
         let [a, b] = [corners[0], corners[1]].map(|corner| draft.vertices(cell)[corner]);
         [a.min(b), a.max(b)]
     };
-    let edge = |&(element, number): &(u32, i64)| match types::side(
-        Figure::Triangle,
-        are_shells,
-        number,
-    )? {
-        NumberedSide::Face(corners) => Some((ends(draft.elements[element as usize], corners), 0)),
-        NumberedSide::Whole => None,
+    let edge = |&(element, number): &(u32, i64)| {
+        let side = types::side(Figure::Triangle, are_shells, number)?;
+        let NumberedSide::Face(corners) = side else { return None };
+        Some((ends(draft.elements[element as usize], corners), 0))
     };
     let mut n_cells: HashMap<_, usize> = sides.iter().filter_map(edge).collect();
     for cell in draft.elements_of_dim(2) {

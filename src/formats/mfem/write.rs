@@ -19,17 +19,14 @@ pub(in crate::formats) fn write(
     let [regions, boundaries] = [0, 1].map(|depth| &layers[depth].labels);
     let faces = layers[1].faces();
     let (maps, hangs) = (mesh.maps(), mesh.has_hanging_nodes());
-    let table = mesh.vertex_table().ok_or_else(|| if hangs {
-invalid!(
-            "the mesh has hanging nodes on faces that were halved in crossing ways, which no \
-             format can be written with"
-        )
-} else {
-invalid!(
-            "the mesh is periodic with fewer than three cells across a period, which MFEM files \
-             cannot hold; write a Gmsh file"
-        )
-})?;
+    let why_not = if hangs {
+        "the mesh has hanging nodes on faces that were halved in crossing ways, which no format can \
+         be written with"
+    } else {
+        "the mesh is periodic with fewer than three cells across a period, which MFEM files cannot \
+         hold; write a Gmsh file"
+    };
+    let table = mesh.vertex_table().ok_or_else(|| invalid!("{why_not}"))?;
     let table = renumbered(table, maps.dim());
     // Cells that disagree on where a node lies each get their own.
     let shared = (!mesh.is_periodic()).then(|| mesh.shared_nodes(maps.element().line()).ok());
