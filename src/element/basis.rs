@@ -1,8 +1,8 @@
-//! A 1D Lagrange basis tabulated at a rule's points, and the short cuts that the pair allows.
+//! A basis tabulated at one factor of a rule's points, and the short cuts that the pair allows.
 
 use super::hypercube::bernstein_from_samples;
 use super::quadrature::require_unit_interval;
-use super::{Matrix, Symmetry};
+use super::{Matrix, Rule, Symmetry};
 use crate::error::{Result, require};
 
 /// Collocation may magnify rounding errors this many times more than direct differentiation does.
@@ -12,8 +12,8 @@ const MAX_AMPLIFICATION: f64 = 64.0;
 pub struct Basis {
     /// The shape functions (columns) at the points (rows).
     pub values: Matrix,
-    /// Their derivatives.
-    pub derivatives: Matrix,
+    /// Their derivatives along each direction that the factor has.
+pub derivatives: Vec<Matrix>,
     /// Differentiation of values that are already at the points, where it is as good.
     pub collocation: Option<Matrix>,
     /// The points are the nodes, so that interpolation does nothing.
@@ -22,6 +22,7 @@ pub struct Basis {
 }
 
 impl Basis {
+    /// Along a line.
     pub fn new(nodes: &[f64], points: &[f64]) -> Self {
         let values = Matrix::interpolation(nodes, points);
         let derivatives = Matrix::derivative(nodes, points);
@@ -39,13 +40,47 @@ impl Basis {
             symmetric: nodes.len() > 1 && points.len() > 1 && mirrored(nodes) && mirrored(points),
             collocation: collocates.then_some(at_points),
             values,
-            derivatives,
+            derivatives: vec![derivatives],
         }
     }
 
+    /// On a whole cell.
+    pub(super) fn dense(values: Matrix, derivatives: Vec<Matrix>) -> Self {
+        let is_unit = |(k, &entry): (usize, &f64)| entry == f64::from(k % (values.rows + 1) == 0);
+        let identity = values.rows == values.columns && values.entries.iter().enumerate().all(is_unit);
+        Self { values, derivatives, collocation: None, identity, symmetric: false }
+    }
+
+    /// Its values for slot 0, and its derivatives along d for slot `1 + d`.
+    pub fn slot(&self, slot: usize) -> &Matrix {
+        slot.checked_sub(1).map_or(&self.values, |d| &self.derivatives[d])
+    }
+
+    /// For a basis on a whole cell, and integrals of products of some slots with constant factors.
+    /// Those come out the same if an orthonormal basis of the slots' functions takes the place of
+    /// the points, and that has far fewer members. The other slots become zero.
+    pub fn on_modes(&self, rule: &Rule, slots: &[usize]) -> (Rule, Self) {
+        const ROUNDING: f64 = 1e-11;
+        let n = self.n_nodes();
+        let weighted = Matrix::from_fn(rule.count(), slots.len() * n, |point, k| {
+            rule.weights[point].sqrt() * self.slot(slots[k / n])[(point, k % n)]
+        });
+        let modes = weighted.reduced_rows(ROUNDING);
+        let of_slot = |slot: usize| {
+            let place = slots.iter().position(|&used| used == slot);
+            Matrix::from_fn(modes.rows, n, |mode, k| place.map_or(0.0, |s| modes[(mode, s * n + k)]))
+        };
+        let basis = Self::dense(of_slot(0), (1..=self.derivatives.len()).map(of_slot).collect());
+        (Rule::listed(rule.reference, vec![([0.0; 3], 1.0); modes.rows]), basis)
+    }
+
     /// The one function that is constant on a cell: integrating against it sums over the points.
-    pub fn constant(points: &[f64]) -> Self {
-        Self::new(&[0.5], points)
+    pub fn constant(rule: &Rule) -> Self {
+        if rule.is_product() {
+            return Self::new(&[0.5], &rule.points);
+        }
+        let all = |value: f64| Matrix::from_fn(rule.count(), 1, |_, _| value);
+        Self::dense(all(1.0), vec![all(0.0); rule.reference.dim()])
     }
 
     /// Functions on symmetric points, against which integrating gives Bernstein coefficients.
@@ -54,6 +89,7 @@ impl Basis {
         Self { values, identity: false, ..Self::new(points, points) }
     }
 
+    /// Those of one factor.
     pub fn n_nodes(&self) -> usize {
         self.values.columns
     }
@@ -70,7 +106,7 @@ impl Basis {
     /// Each shape function times itself at the points (columns), with zero, one or two of the
     /// factors differentiated. The diagonal of an operator is a contraction with these.
     pub fn squares(&self, derivatives: usize) -> Matrix {
-        let factor = |k| if k < derivatives { &self.derivatives } else { &self.values };
+        let factor = |k| if k < derivatives { &self.derivatives[0] } else { &self.values };
         factor(0).entrywise(factor(1), |a, b| a * b).transposed()
     }
 }

@@ -42,9 +42,58 @@ impl Matrix {
     }
 
     pub fn times(&self, right: &Self) -> Self {
-        Self::from_fn(self.rows, right.columns, |row, column| {
-            (0..self.columns).map(|k| self[(row, k)] * right[(k, column)]).sum()
-        })
+        let mut entries = vec![0.0; self.rows * right.columns];
+        for (sums, row) in entries.chunks_mut(right.columns).zip(self.entries.chunks(self.columns)) {
+            for (factor, terms) in row.iter().zip(right.entries.chunks(right.columns)) {
+                sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += factor * term);
+            }
+        }
+        Self { rows: self.rows, columns: right.columns, entries }
+    }
+
+    /// By Gauss-Jordan elimination with row pivoting.
+    pub fn inverse(&self) -> Self {
+        let n = self.rows;
+        let augmented = |r: usize| {
+            (0..n).map(|c| self[(r, c)]).chain((0..n).map(|c| f64::from(r == c))).collect()
+        };
+        let mut rows: Vec<Vec<f64>> = (0..n).map(augmented).collect();
+        for k in 0..n {
+            let best = (k..n).max_by(|&a, &b| rows[a][k].abs().total_cmp(&rows[b][k].abs()));
+            rows.swap(k, best.unwrap_or(k));
+            let pivot: Vec<_> = rows[k].iter().map(|entry| entry / rows[k][k]).collect();
+            for row in &mut rows {
+                let factor = row[k];
+                row.iter_mut().zip(&pivot).for_each(|(entry, pivot)| *entry -= factor * pivot);
+            }
+            rows[k] = pivot;
+        }
+        Self::from_fn(n, n, |r, c| rows[r][n + c])
+    }
+
+    /// The matrix with the fewest rows whose columns have the same inner products as this one's:
+    /// its R, by Gram-Schmidt. What is left of a column below `tolerance` times the longest counts
+    /// as rounding, and the longest of those left goes first. With no tolerance they keep their order.
+    pub fn reduced_rows(&self, tolerance: f64) -> Self {
+        let mut columns = self.transposed().entries;
+        let dot = |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f64>();
+        let (mut entries, mut least) = (Vec::new(), None);
+        for step in 0..self.rows.min(self.columns) {
+            let lengths = columns.chunks(self.rows).map(|column| dot(column, column).sqrt());
+            let candidates = lengths.enumerate().filter(|&(k, _)| tolerance > 0.0 || k == step);
+            let (pivot, length) = candidates.max_by(|a, b| a.1.total_cmp(&b.1)).expect("a column");
+            if length <= *least.get_or_insert(tolerance * length) {
+                break;
+            }
+            let unit: Vec<_> =
+                columns[pivot * self.rows..][..self.rows].iter().map(|x| x / length).collect();
+            for column in columns.chunks_mut(self.rows) {
+                let share = dot(&unit, column);
+                column.iter_mut().zip(&unit).for_each(|(x, unit)| *x -= share * unit);
+                entries.push(share);
+            }
+        }
+        Self { rows: entries.len() / self.columns, columns: self.columns, entries }
     }
 
     pub fn entrywise(&self, other: &Self, combine: impl Fn(f64, f64) -> f64) -> Self {

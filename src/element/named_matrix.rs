@@ -27,13 +27,13 @@ pub struct NodeSet {
 impl NodeSet {
     pub fn gauss(n: usize) -> Result<Self> {
         require_in("gauss", n, 1..=MAX_NODES)?;
-        let Quadrature { points, weights } = Quadrature::gauss(n);
+        let Quadrature { points, weights, .. } = Quadrature::gauss(n);
         Ok(Self { points, weights })
     }
 
     pub fn lobatto(n: usize) -> Result<Self> {
         require_in("lobatto", n, 2..=MAX_NODES)?;
-        let Quadrature { points, weights } = Quadrature::lobatto(n);
+        let Quadrature { points, weights, .. } = Quadrature::lobatto(n);
         Ok(Self { points, weights })
     }
 

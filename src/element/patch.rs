@@ -1,10 +1,10 @@
-//! Vertices, edges and quadrilaterals, known by their corners.
+//! Vertices, edges, triangles and quadrilaterals, known by their corners.
 
-use super::ReferenceCell;
+use super::{Figure, ReferenceCell};
 
 const NONE: u32 = u32::MAX;
 
-/// One, two or four corners, with the first direction fastest.
+/// One to four corners, with the first direction fastest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Patch([u32; 4]);
 
@@ -16,7 +16,7 @@ impl Patch {
     }
 
     pub fn reference(self) -> ReferenceCell {
-        ReferenceCell::hypercube(self.dim())
+        Figure::of_part(self.corners().len()).reference()
     }
 
     #[inline]
@@ -26,7 +26,13 @@ impl Patch {
 
     #[inline]
     pub fn corners(&self) -> &[u32] {
-        &self.0[..1 << self.dim()]
+        &self.0[..1 + self.dim() + usize::from(self.0[3] != NONE)]
+    }
+
+    /// A number that sorts as the patch does, and faster.
+    #[inline]
+    pub fn packed(self) -> u128 {
+        self.0.iter().fold(0, |packed, &corner| packed << 32 | u128::from(corner))
     }
 
     /// Takes the corners as places in `vertices`.
@@ -53,6 +59,14 @@ impl Patch {
                 [u32::from(b < a), u32::from(a <= b), NONE, NONE]
             });
         }
+        if d == NONE {
+            let mut order = [0, 1, 2, NONE];
+            let ranks = [(a > b, a > c), (b >= a, b > c), (c >= a, c >= b)];
+            for (corner, (first, second)) in (0..).zip(ranks) {
+                order[usize::from(first) + usize::from(second)] = corner;
+            }
+            return Self(order);
+        }
         let first = if a.min(b) <= c.min(d) { usize::from(b < a) } else { 2 + usize::from(d < c) };
         let step = if self.0[first ^ 1] <= self.0[first ^ 2] { 1 } else { 2 };
         let first = first as u32;
@@ -78,7 +92,10 @@ impl Patch {
 
     /// Whether the standard order is a mirror image of this one.
     pub fn is_mirrored(self) -> bool {
-        let [first, second, ..] = self.standard_order().0;
+        let [first, second, third, fourth] = self.standard_order().0;
+        if third != NONE && fourth == NONE {
+            return second != (first + 1) % 3;
+        }
         (first.count_ones() % 2 == 1) != (first ^ second == 2)
     }
 

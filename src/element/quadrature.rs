@@ -1,4 +1,4 @@
-//! One-dimensional quadrature rules on `[0,1]`.
+//! One-dimensional quadrature rules on `[0,1]`. From one of them each shape makes its [`super::Rule`].
 
 use std::f64::consts::PI;
 
@@ -9,6 +9,20 @@ use crate::error::{Result, require, require_finite, require_in, require_length};
 pub struct Quadrature {
     pub points: Vec<f64>,
     pub weights: Vec<f64>,
+    pub kind: RuleKind,
+}
+
+/// What a quadrature becomes on shapes other than hypercubes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RuleKind {
+    /// A Gauss rule that is exact to the same degree.
+    Gauss,
+    /// Likewise, but two degrees less on tetrahedra, where det J is seldom of any degree.
+    Usual,
+    /// The points that the line spans, with equal weights.
+    Weighted,
+    /// Those points with weights of one.
+    Samples,
 }
 
 impl Quadrature {
@@ -20,12 +34,17 @@ impl Quadrature {
         require_unit_interval("points", &points)?;
         let sum: f64 = weights.iter().sum();
         require!((sum - 1.0).abs() < 1e-6, "the weights sum to {sum}; on [0,1] they must sum to 1");
-        Ok(Self { points, weights })
+        Ok(Self { points, weights, kind: RuleKind::Weighted })
+    }
+
+    /// The default for a basis of some degree.
+    pub fn usual(degree: usize) -> Self {
+        Self { kind: RuleKind::Usual, ..Self::gauss(degree + 2) }
     }
 
     /// The Gauss-Legendre rule, exact to degree `2n - 1`.
     pub fn gauss(n: usize) -> Self {
-        Self::mirrored(n, |i| {
+        Self::mirrored(n, RuleKind::Gauss, |i| {
             let guess = -(PI * (i as f64 + 0.75) / (n as f64 + 0.5)).cos();
             let x = newton(guess, |x| legendre(n, x));
             let slope = legendre(n, x).1;
@@ -36,7 +55,7 @@ impl Quadrature {
     /// The Gauss-Lobatto rule, which has both ends among its `n >= 2` points.
     pub fn lobatto(n: usize) -> Self {
         let scale = (n * (n - 1)) as f64;
-        Self::mirrored(n, |i| {
+        Self::mirrored(n, RuleKind::Weighted, |i| {
             if i == 0 {
                 return (-1.0, 2.0 / scale);
             }
@@ -51,7 +70,7 @@ impl Quadrature {
     /// Points to sample at, for work that takes no integral.
     pub fn samples(points: Vec<f64>) -> Self {
         let weights = vec![1.0; points.len()];
-        Self { points, weights }
+        Self { points, weights, kind: RuleKind::Samples }
     }
 
     pub fn n_points(&self) -> usize {
@@ -59,7 +78,7 @@ impl Quadrature {
     }
 
     /// Builds a rule from the left half of one on `[-1,1]`, so that it is symmetric to rounding.
-    fn mirrored(n: usize, left_half: impl Fn(usize) -> (f64, f64)) -> Self {
+    fn mirrored(n: usize, kind: RuleKind, left_half: impl Fn(usize) -> (f64, f64)) -> Self {
         let (mut points, mut weights) = (vec![0.0; n], vec![0.0; n]);
         for i in 0..n.div_ceil(2) {
             let (x, weight) = left_half(i);
@@ -67,7 +86,7 @@ impl Quadrature {
             (points[i], points[n - 1 - i]) = (point, 1.0 - point);
             (weights[i], weights[n - 1 - i]) = (weight / 2.0, weight / 2.0);
         }
-        Self { points, weights }
+        Self { points, weights, kind }
     }
 }
 

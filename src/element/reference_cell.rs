@@ -2,8 +2,9 @@
 
 use std::fmt;
 
-use super::shape::CellShape;
-use super::{Patch, Point, PointSet, cross, difference, dot, length, point::axis};
+use super::shape::{CellShape, Steps};
+use super::{Figure, Patch, Point, PointSet, Quadrature, Rule, cross, difference, dot, point::axis};
+use super::Matrix;
 
 /// The most that a cell of any shape has.
 pub const MAX_CORNERS: usize = 8;
@@ -19,6 +20,10 @@ pub struct SubEntity {
 impl SubEntity {
     pub(super) fn new(dim: usize, corners: impl Iterator<Item = u32>) -> Self {
         Self { corners: corners.map(|corner| 1 << corner).sum(), dim: dim as u8 }
+    }
+
+    pub(super) fn of_bits(dim: usize, corners: u8) -> Self {
+        Self { corners, dim: dim as u8 }
     }
 
     pub fn dim(self) -> usize {
@@ -49,15 +54,33 @@ impl SubEntity {
     }
 }
 
+/// One of the pieces that a cell is cut into.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct ChildCell {
+    pub figure: Figure,
+    /// For each of its corners, the part of the cell whose centre that is.
+    pub corners: Vec<SubEntity>,
+}
+
+impl ChildCell {
+    /// Its own parts that are pieces of one of the cell's.
+    pub fn pieces_of(&self, part: SubEntity) -> impl Iterator<Item = SubEntity> {
+        let lies_on = move |own: &SubEntity| {
+            own.corners().all(|corner| part.contains(self.corners[corner as usize]))
+        };
+        self.figure.reference().parts(part.dim()).iter().copied().filter(lies_on)
+    }
+}
+
 /// A shape's answers, kept so that loops over cells need not ask it.
 pub(super) struct ShapeTables {
     shape: &'static dyn CellShape,
-    dim: usize,
+    figure: Figure,
     corners: Vec<Point>,
     /// By dimension.
     parts: Vec<Vec<SubEntity>>,
     patches: Vec<Vec<Patch>>,
-    children: Vec<Vec<SubEntity>>,
+    cuts: Vec<Vec<ChildCell>>,
     axis_corners: Vec<u32>,
     /// For each side.
     points_inwards: Vec<bool>,
@@ -65,8 +88,8 @@ pub(super) struct ShapeTables {
 }
 
 impl ShapeTables {
-    pub fn new(shape: &'static dyn CellShape) -> Self {
-        let dim = shape.dim();
+    pub fn new(figure: Figure, shape: &'static dyn CellShape) -> Self {
+let dim = figure.dim();
         let corners = shape.corners();
         let parts: Vec<_> = (0..=dim).map(|part_dim| shape.parts(part_dim)).collect();
         let patches = |parts: &Vec<SubEntity>| parts.iter().map(|part| part.patch()).collect();
@@ -75,17 +98,26 @@ impl ShapeTables {
             let (origin, [a, b]) = frame(&corners, side.patch());
             let normal = [axis(0), [a[1], -a[0], 0.0], cross(a, b)][dim - 1];
             let inwards = dot(normal, difference(mean(&corners), origin)) > 0.0;
-            let scale = if inwards { -1.0 } else { 1.0 } / length(normal);
+            let scale = if inwards { -1.0 } else { 1.0 };
             (inwards, normal.map(|x| scale * x))
         };
         let sides = dim.checked_sub(1).map_or(&[][..], |side_dim| &parts[side_dim]);
         let (points_inwards, normals) = sides.iter().map(orient).unzip();
+        let child = |sets: Vec<u8>| {
+            let part = |set| parts.iter().flatten().find(|part| part.corners == set).copied();
+            let mut figures = Figure::ALL.into_iter().filter(|figure| figure.dim() == dim);
+            ChildCell {
+                figure: figures.find(|figure| figure.n_corners() == sets.len()).expect("a figure"),
+                corners: sets.into_iter().map(|set| part(set).expect("a part")).collect(),
+            }
+        };
+        let cuts = shape.cuts().into_iter().map(|cut| cut.into_iter().map(child).collect());
         Self {
             patches: parts.iter().take(3).map(patches).collect(),
-            children: shape.children(),
+            cuts: cuts.collect(),
             axis_corners: (0..dim).filter_map(ends_axis).map(|corner| corner as u32).collect(),
             shape,
-            dim,
+            figure,
             corners,
             parts,
             points_inwards,
@@ -113,8 +145,18 @@ impl ReferenceCell {
     }
 
     #[inline]
+    pub fn figure(self) -> Figure {
+        self.0.figure
+    }
+
+    #[inline]
     pub fn dim(self) -> usize {
-        self.0.dim
+        self.0.figure.dim()
+    }
+
+    #[inline]
+    pub fn is_hypercube(self) -> bool {
+        self.0.figure.is_hypercube()
     }
 
     #[inline]
@@ -135,7 +177,21 @@ impl ReferenceCell {
         mean(&self.0.corners)
     }
 
-    /// The nearest point of the cell.
+    pub fn centre_of(self, part: SubEntity) -> Point {
+        mean(&part.corners().map(|corner| self.corner(corner)).collect::<Vec<_>>())
+    }
+
+    pub fn volume(self) -> f64 {
+        self.rule(&Quadrature::gauss(1)).weights[0]
+    }
+
+    /// `[direction][axis]`: the inverse Jacobian of the most regular cell of this shape and volume.
+    pub fn inverse_of_regular(self) -> Matrix {
+        let tangents = self.shape().regular_tangents();
+        Matrix::from_fn(self.dim(), self.dim(), |axis, direction| tangents[direction][axis]).inverse()
+    }
+
+    /// The point itself, or one near it on the cell.
     pub fn clamp(self, point: Point) -> Point {
         self.shape().clamp(point)
     }
@@ -166,7 +222,7 @@ impl ReferenceCell {
     }
 
     pub fn reference_of(self, part: SubEntity) -> Self {
-        self.shape().reference_of(part)
+        if part.dim() == self.dim() { self } else { part.patch().reference() }
     }
 
     /// The origin of a vertex, edge or face with these corners, and its axes.
@@ -198,7 +254,7 @@ impl ReferenceCell {
         self.sides().iter().position(|&side| side == part).map(|side| side as u8)
     }
 
-    /// Of unit length.
+    /// Its length is the side's measure over that of the side's own reference cell.
     pub fn outward_normal(self, side: u8) -> Point {
         self.0.normals[usize::from(side)]
     }
@@ -209,18 +265,12 @@ impl ReferenceCell {
         self.0.points_inwards[usize::from(side)]
     }
 
-    /// For each corner of each child, the part whose centre it is.
-    pub fn children(self) -> &'static [Vec<SubEntity>] {
-        &self.0.children
+    /// The ways to halve it along every direction. Only a tetrahedron has more than one.
+    pub fn cuts(self) -> &'static [Vec<ChildCell>] {
+        &self.0.cuts
     }
 
-    /// The children that have a piece of a part, as the same part of their own.
-    pub fn children_on(self, part: SubEntity) -> impl Iterator<Item = u32> {
-        let has_piece = move |child: &Vec<SubEntity>| {
-            part.corners().all(|corner| part.contains(child[corner as usize]))
-        };
-        (0..).zip(self.children()).filter(move |(_, child)| has_piece(child)).map(|(k, _)| k)
-    }
+
 
     /// How many points a line of `n` spans.
     pub fn n_points(self, n: usize) -> usize {
@@ -241,8 +291,26 @@ impl ReferenceCell {
         self.shape().points(part, line)
     }
 
-    /// The exponents of the monomials that span the basis of a degree, the constant first.
-    pub fn monomials(self, degree: usize) -> Vec<[usize; 3]> {
+    pub fn rule(self, quadrature: &Quadrature) -> Rule {
+        self.shape().rule(quadrature)
+    }
+
+    /// The points of a side's own rule.
+    pub fn points_on_side(self, side: u8, quadrature: &Quadrature) -> PointSet {
+        if self.is_hypercube() {
+            return self.points_on(self.side(side), &quadrature.points);
+        }
+        Rule::on_side(self, side, quadrature).point_set()
+    }
+
+    /// Those of the nodes that a line of `n` spans, in their order.
+    pub fn steps(self, n: usize) -> Vec<Steps> {
+        self.shape().steps(n)
+    }
+
+    /// The exponents of the monomials that span the basis of a degree, the constant first. Empty
+    /// if no polynomials do.
+    pub fn monomials(self, degree: usize) -> Vec<Steps> {
         self.shape().monomials(degree)
     }
 
@@ -252,7 +320,7 @@ impl ReferenceCell {
         self.shape().corners_to_monomials(corners);
     }
 
-    /// That of det J, for a map of some degree.
+    /// That of det J along each direction of a collapsed cube, for a map of some degree.
     pub fn determinant_degree(self, degree: usize) -> usize {
         self.shape().determinant_degree(degree)
     }
@@ -270,8 +338,10 @@ impl PartialEq for ReferenceCell {
     }
 }
 
+impl Eq for ReferenceCell {}
+
 impl fmt::Debug for ReferenceCell {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        write!(out, "a {}D cell with {} corners", self.dim(), self.n_corners())
+        self.figure().fmt(out)
     }
 }

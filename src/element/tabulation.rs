@@ -9,6 +9,11 @@ use super::{Matrix, Point, difference, padded, point::axis};
 pub struct PointSet(pub(super) Vec<Vec<Point>>);
 
 impl PointSet {
+    /// With one factor, as shapes other than hypercubes take them.
+    pub fn listed(points: impl IntoIterator<Item = Point>) -> Self {
+        Self(vec![points.into_iter().collect()])
+    }
+
     pub fn count(&self) -> usize {
         self.0.iter().map(Vec::len).product()
     }
@@ -48,6 +53,12 @@ impl Tabulation {
         self.0.iter().map(|factor| factor.rows).product()
     }
 
+    /// For a shape that has only one.
+    pub fn into_factor(mut self) -> Matrix {
+        assert_eq!(self.0.len(), 1);
+        self.0.remove(0)
+    }
+
     /// This map, and then `next`.
     pub fn then(&self, next: &Self) -> Self {
         Self::of_factors(next.0.iter().zip(&self.0).map(|(next, own)| next.times(own)))
@@ -73,6 +84,7 @@ impl Tabulation {
             let sweep = match matrix.columns {
                 2 => sweep_for::<2>(inner),
                 3 => sweep_for::<3>(inner),
+4 => sweep_for::<4>(inner),
                 _ => sweep_for::<ANY>(inner),
             };
             sweep(matrix, from, result, inner);

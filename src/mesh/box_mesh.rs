@@ -5,15 +5,19 @@ use std::sync::Arc;
 
 use super::topology::Topology;
 use super::{Boundary, CellMaps, Face, Mesh, Numbering, ascending, parallel};
-use crate::element::hypercube::{cube, digit};
-use crate::element::{Element, ReferenceCell, Scratch};
+use super::box_cells::{corner_steps, filling, node_steps, sides_at};
+use crate::element::{ReferenceCell, Scratch};
 use crate::error::{Result, require, require_finite, require_length};
+use super::{CellShapes, Elements};
+use crate::element::{Figure, Steps, mix, noise};
 
 /// Cells and nodes are numbered with x fastest.
 #[derive(Clone, Debug)]
 pub struct BoxMesh {
     /// The number of cells along each direction; its length is the dimension.
     pub cells: Vec<usize>,
+    /// That of the cells which fill each of those; `None` for one hypercube.
+    pub figure: Option<Figure>,
     pub lower: Vec<f64>,
     pub upper: Vec<f64>,
     /// Moves inner vertices at random by up to this share of a cell, along each direction.
@@ -33,6 +37,7 @@ impl BoxMesh {
             lower: vec![0.0; cells.len()],
             upper: vec![1.0; cells.len()],
             cells,
+            figure: None,
             distortion: 0.0,
             seed: 0,
             kershaw: 1.0,
@@ -44,6 +49,12 @@ impl BoxMesh {
     pub fn check(&self) -> Result<()> {
         let dim = self.dim();
         require!((1..=3).contains(&dim), "cells has {dim} entries; give 1 to 3, one per direction");
+        let figure = self.reference().figure();
+        require!(
+            figure.dim() == dim && !filling(figure).is_empty(),
+            "shape: a box in {dim}D cannot be made of {}",
+            figure.plural()
+        );
         self.geometry()?;
         for (field, corner) in [("lower", &self.lower), ("upper", &self.upper)] {
             require_length(field, corner.len(), dim, "one per direction")?;
@@ -72,7 +83,8 @@ impl BoxMesh {
 
     /// Wide enough for any request, so that an absurd one can be refused with its size.
     pub fn n_cells(&self) -> u128 {
-        self.cells.iter().map(|&n| n as u128).product()
+        let each = filling(self.reference().figure()).len() as u128;
+self.cells.iter().fold(each, |count, &n| count.saturating_mul(n as u128))
     }
 
     pub fn n_nodes(&self, degree: usize) -> u128 {
@@ -84,47 +96,56 @@ impl BoxMesh {
     }
 
     pub fn reference(&self) -> ReferenceCell {
-        ReferenceCell::hypercube(self.dim())
+        self.figure.unwrap_or(Figure::cube(self.dim())).reference()
     }
 
-    /// The element of the cells' maps.
-    pub fn geometry(&self) -> Result<Element> {
-        CellMaps::element_of(self.dim(), self.geometry_degree)
+    pub fn shapes(&self) -> CellShapes {
+        CellShapes::uniform(self.reference(), self.n_cells() as usize)
+    }
+
+    /// The elements of the cells' maps.
+pub fn geometry(&self) -> Result<Elements> {
+CellMaps::elements_of(&self.shapes(), self.geometry_degree)
     }
 
     pub fn maps(&self) -> Result<CellMaps> {
-        let (dim, element) = (self.dim(), self.geometry()?);
+        let (dim, elements) = (self.dim(), self.geometry()?);
+let (element, in_box) = (elements.largest(), filling(self.reference().figure()));
         if element.degree() == 1 {
             let corners = self.numbering(1).table;
-            return CellMaps::of_vertices(self.reference(), self.vertices(), corners).finite();
+            return CellMaps::of_vertices(&self.shapes(), self.vertices(), corners).finite();
         }
         let from_vertices = element.of_degree(1).values_at(&element.nodes());
-        let fill = |(scratch, vertices): &mut (Scratch, Vec<f64>), cell, nodes: &mut [f64]| {
-            let first = place_in(&self.cells, cell);
+        let fill = |(scratch, vertices): &mut (Scratch, Vec<f64>), cell: usize, nodes: &mut [f64]| {
+            let first = place_in(&self.cells, cell / in_box.len());
             vertices.clear();
-            for corner in 0..1 << dim {
-                let vertex = std::array::from_fn(|d| first[d] + digit(corner, 2, d));
+            for &corner in in_box[cell % in_box.len()] {
+                let vertex = std::array::from_fn(|d| first[d] + corner_steps(corner)[d]);
                 vertices.extend(&self.unit_vertex(vertex)[..dim]);
             }
             nodes.copy_from_slice(from_vertices.apply(scratch, vertices, dim));
             nodes.chunks_exact_mut(dim).for_each(|node| self.bend_and_scale(node));
         };
-        CellMaps::from_fn(element, self.n_cells() as usize, fill).finite()
+        CellMaps::from_fn(elements.clone(), fill).finite()
     }
 
     /// The host memory that [`Self::maps`] takes.
     pub fn map_bytes(&self) -> u128 {
         let dim = self.dim();
         match self.geometry_degree {
-            1 => self.n_cells() * (4 << dim) + self.n_nodes(1) * 8 * dim as u128,
-            degree => self.n_cells() * (8 * dim * cube(degree + 1, dim)) as u128,
+            1 => self.corner_bytes() + self.n_nodes(1) * 8 * dim as u128,
+            degree => self.n_cells() * (8 * dim * self.reference().n_points(degree + 1)) as u128,
         }
     }
+
+    fn corner_bytes(&self) -> u128 {
+self.n_cells() * 4 * self.reference().n_corners() as u128
+}
 
     /// The most host memory that [`Mesh::from_box`] takes.
     pub fn mesh_bytes(&self) -> u128 {
         let corners =
-            if self.geometry_degree == 1 { 0 } else { self.n_cells() * (4 << self.dim()) };
+            if self.geometry_degree == 1 { 0 } else { self.corner_bytes() };
         let n_faces: u128 = self.cells.iter().map(|&n| 2 * self.n_cells() / n as u128).sum();
         self.map_bytes() + corners + 3 * n_faces * size_of::<Face>() as u128
     }
@@ -134,16 +155,14 @@ impl BoxMesh {
         let Some(table) = corners.filter(|_| degree == 1).cloned() else {
             return self.numbering(degree);
         };
-        Numbering { n_nodes: self.n_nodes(1) as usize, nodes_per_cell: 1 << self.dim(), table }
+        let spans = self.shapes().spans(ReferenceCell::n_corners);
+Numbering { n_nodes: self.n_nodes(1) as usize, spans, table }
     }
 
     pub fn numbering(&self, degree: usize) -> Numbering {
-        let (dim, n) = (self.dim(), degree + 1);
         let along: Vec<_> = self.nodes_along(degree).collect();
-        let node = |at: &dyn Fn(usize) -> usize| {
-            (0..dim).rev().fold(0, |node, d| node * along[d] + at(d)) as u32
-        };
-        let pattern: Vec<_> = (0..cube(n, dim)).map(|i| node(&|d| digit(i, n, d))).collect();
+        let node = |at: Steps| (0..self.dim()).rev().fold(0, |node, d| node * along[d] + at[d]) as u32;
+        let pattern: Vec<_> = node_steps(self.reference(), degree).into_iter().map(node).collect();
         let steps: [usize; 3] =
             std::array::from_fn(|d| degree * along.iter().take(d).product::<usize>());
         let table = for_each_place(&self.cells, pattern.len(), |place, nodes| {
@@ -152,7 +171,7 @@ impl BoxMesh {
         });
         Numbering {
             n_nodes: along.iter().product(),
-            nodes_per_cell: pattern.len(),
+            spans: self.shapes().spans(|shape| shape.n_points(degree + 1)),
             table: table.into(),
         }
     }
@@ -249,27 +268,28 @@ impl Mesh {
     /// The sides are the boundaries 1 to `2 * dim`: xmin, xmax, ymin and so on.
     pub fn from_box(shape: &BoxMesh) -> Result<Self> {
         shape.check()?;
-        super::require_countable(
-            shape.cells.iter().fold(1, |n: u128, &m| n.saturating_mul(m as u128)),
-        )?;
+        super::require_countable(shape.n_cells())?;
         let maps = shape.maps()?;
         let numbering = shape.numbering_beside(maps.corner_table(), 1);
-        let topology = Topology::new(shape.reference(), numbering.n_nodes, numbering.table);
+        let topology = Topology::new(&shape.shapes(), numbering.n_nodes, numbering.table);
         let mut mesh = Self {
             lattice: Some(shape.clone()),
             is_connected: true,
             ..Self::unconnected(maps, topology)
         };
-        let (n_cells, mut stride) = (mesh.n_cells(), 1);
+        let per_box = filling(shape.reference().figure()).len();
+let (n_boxes, mut stride) = (mesh.n_cells() / per_box, 1);
         for (d, &n) in shape.cells.iter().enumerate() {
             for (end, layer, suffix) in [(0, 0, "min"), (1, n - 1, "max")] {
-                let side = 2 * d as u8 + end;
-                let rows = (layer * stride..n_cells).step_by(stride * n);
-                let cells = rows.flat_map(|first| first as u32..(first + stride) as u32);
+                let rows = (layer * stride..n_boxes).step_by(stride * n);
+                let firsts = rows.flat_map(|first| first..first + stride).map(|k| (k * per_box) as u32);
+                let sides = &sides_at(shape.reference(), d, end);
+                let faces_of =
+                    |first| sides.iter().map(move |&(cell, side)| Face { cell: first + cell, side });
                 mesh.boundaries.push(Boundary {
-                    id: Some(u32::from(side) + 1),
+                    id: Some((2 * d + end + 1) as u32),
                     name: Some(format!("{}{suffix}", ["x", "y", "z"][d])),
-                    faces: cells.map(|cell| Face { cell, side }).collect(),
+                    faces: firsts.flat_map(faces_of).collect(),
                 });
             }
             stride *= n;
@@ -280,18 +300,9 @@ impl Mesh {
     }
 }
 
-/// A number in `[-1,1)` that looks random.
-pub fn noise(key: u64) -> f64 {
-    (mix(key) >> 11) as f64 / (1u64 << 52) as f64 - 1.0
-}
 
-/// One step of the SplitMix64 generator, as a hash.
-fn mix(key: u64) -> u64 {
-    let key = key.wrapping_add(0x9E37_79B9_7F4A_7C15);
-    let key = (key ^ (key >> 30)).wrapping_mul(0xBF58_476D_1CE4_E5B9);
-    let key = (key ^ (key >> 27)).wrapping_mul(0x94D0_49BB_1331_11EB);
-    key ^ (key >> 31)
-}
+
+
 
 /// The Kershaw map of the CEED benchmarks: six layers along x that squeeze `t` to either side.
 fn kershaw(epsilon: f64, x: f64, t: f64) -> f64 {

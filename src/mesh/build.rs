@@ -18,6 +18,8 @@ use super::{
 };
 use crate::element::Patch;
 use crate::error::{Result, invalid, require, require_finite, require_length};
+use super::{CellShapes, parallel};
+use crate::element::ReferenceCell;
 
 /// A mesh as a file gives it: cells, and groups that know faces only by their vertices.
 #[derive(Debug, Default)]
@@ -60,33 +62,30 @@ impl Mesh {
     /// Straight cells. `vertices` is `[vertex][coordinate]`, `cells` is `[cell][corner]` with x
     /// fastest, and `regions` is empty or has each cell's group number.
     pub fn from_arrays(
-        dim: usize,
+        shapes: &CellShapes,
         vertices: &[f64],
         cells: &[u32],
         regions: &[u32],
     ) -> Result<Self> {
-        let reference = CellMaps::element_of(dim, 1)?.reference();
-        let n_corners = reference.n_corners();
-        for (field, length, each) in
-            [("vertices", vertices.len(), dim), ("cells", cells.len(), n_corners)]
-        {
-            require!(
-                length > 0 && length.is_multiple_of(each),
-                "{field} has {length} entries; expected a positive multiple of {each}"
-            );
-        }
+        let (dim, spans) = (shapes.dim(), shapes.spans(ReferenceCell::n_corners));
+        require!(
+            !vertices.is_empty() && vertices.len().is_multiple_of(dim),
+            "vertices has {} entries; expected a positive multiple of {dim}",
+            vertices.len()
+        );
+        require_length("cells", cells.len(), spans.total(), "one for each corner of each cell")?;
         require_finite("vertices", vertices)?;
         let n_vertices = vertices.len() / dim;
         if let Some(index) =
             cells.par_iter().position_first(|&vertex| vertex as usize >= n_vertices)
         {
-            let (cell, vertex) = (index / n_corners, cells[index]);
+            let (cell, vertex) = (spans.locate(index).0, cells[index]);
             return Err(invalid!(
                 "cells[{index}] (in cell {cell}) is {vertex}; there are only {n_vertices} vertices"
             ));
         }
         if !regions.is_empty() {
-            require_length("regions", regions.len(), cells.len() / n_corners, "one per cell")?;
+            require_length("regions", regions.len(), shapes.n_cells(), "one per cell")?;
         }
         let mut members: Vec<_> =
             regions.par_iter().copied().zip(0..regions.len() as u32).collect();
@@ -97,8 +96,7 @@ impl Mesh {
             cells: same.par_iter().map(|&(_, cell)| cell).collect(),
         });
         let corners = Arc::new(cells.par_iter().copied().collect::<Vec<_>>());
-        let maps = CellMaps::of_vertices(
-            reference,
+        let maps = CellMaps::of_vertices(shapes,
             vertices.par_iter().copied().collect(),
             corners.clone(),
         );
@@ -111,22 +109,22 @@ impl Mesh {
     /// Vertex numbers may have gaps, but memory is taken for all up to the highest.
     pub fn from_parts(mut maps: CellMaps, parts: MeshParts) -> Result<Self> {
         let MeshParts { corners, labels, midpoints, links, facets, face_groups, .. } = parts;
-        let reference = maps.reference();
-        let n_corners = reference.n_corners();
+        let shapes = maps.shapes().clone();
         super::require_countable(maps.n_cells() as u128)?;
-        require_length("corners", corners.len(), maps.n_cells() * n_corners, "one per corner")?;
+        require_length("corners", corners.len(), shapes.sum(ReferenceCell::n_corners), "one per corner")?;
         let names = CellNames::new(labels);
         let name = |cell: u32| names.of(cell as usize);
-        if let Some(cell) = corners.par_chunks(n_corners).position_first(repeats_a_vertex) {
+        let highest = corners.par_iter().chain(midpoints.as_flattened()).max();
+        let n_vertices = highest.map_or(0, |&vertex| vertex as usize + 1);
+        let mut topology = Topology::new(&shapes, n_vertices, corners);
+        let cells = parallel::indices(maps.n_cells());
+        if let Some(cell) = cells.position_first(|cell| topology.repeats_a_vertex(cell)) {
             return Err(invalid!(
-                "{} has one vertex at two corners; cells collapsed to triangles, prisms or \
-                 pyramids are not supported",
+                "{} has one vertex at two corners; give a collapsed cell as the triangle, prism, \
+                 pyramid or tetrahedron that it is",
                 name(cell as u32)
             ));
         }
-        let highest = corners.par_iter().chain(midpoints.as_flattened()).max();
-        let n_vertices = highest.map_or(0, |&vertex| vertex as usize + 1);
-        let mut topology = Topology::new(reference, n_vertices, corners);
         midpoints.into_iter().for_each(|[vertex, a, b]| topology.set_midpoint([a, b], vertex));
         timed("orientation", || orientation::turn_mirrored_cells(&mut maps, &mut topology));
         if !links.entries().is_empty() {
@@ -191,9 +189,7 @@ impl Mesh {
     }
 }
 
-pub(super) fn repeats_a_vertex(cell: &[u32]) -> bool {
-    (1..cell.len()).any(|i| cell[..i].contains(&cell[i]))
-}
+
 
 /// Finds what hangs, and the exterior faces.
 pub(super) fn connect(
@@ -211,7 +207,7 @@ pub(super) fn connect(
     Ok(([hanging::find(topology, &Entities::new(topology, 1))?, on_faces], exterior))
 }
 
-fn check_faces(
+pub(super) fn check_faces(
     maps: &CellMaps,
     faces: &Entities,
     name: impl Fn(u32) -> String + Sync,

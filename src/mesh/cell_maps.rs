@@ -6,16 +6,20 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::parallel;
 use crate::element::{
-    Element, MAX_CORNERS, MAX_DEGREE, Point, ReferenceCell, ShapeValues, difference, length, padded,
+    Element, MAX_CORNERS, Point, ReferenceCell, ShapeValues, difference, length, padded,
 };
-use crate::error::{Result, invalid, require, require_in};
+use crate::error::{Result, invalid, require};
+use super::{CellShapes, Elements, Spans};
+use crate::element::Figure;
+use crate::error::require_length;
 
-/// Each cell's map interpolates its nodes with one Gauss-Lobatto element. Clones share the nodes.
+/// Each cell's map interpolates its nodes with a Gauss-Lobatto element. Clones share the nodes.
 #[derive(Clone, Debug)]
 pub struct CellMaps {
-    element: Element,
+    elements: Elements,
+    /// Of each cell's nodes.
+    spans: Spans,
     /// `[vertex][coordinate]` if there are `corners`, and otherwise `[cell][node][coordinate]`.
     positions: Arc<Vec<f64>>,
     /// `[cell][corner]`, for straight cells that share their vertices.
@@ -39,11 +43,10 @@ impl Deref for CellNodes<'_> {
 }
 
 impl CellMaps {
-    /// The element of a client's cells.
-    pub fn element_of(dim: usize, degree: usize) -> Result<Element> {
-        require_in("dim", dim, 1..=3)?;
-        require_in("geometry_degree", degree, 1..=MAX_DEGREE)?;
-        Ok(Element::lobatto(ReferenceCell::hypercube(dim), degree))
+    /// The elements of a client's cells.
+    pub fn elements_of(shapes: &CellShapes, degree: usize) -> Result<Elements> {
+        shapes.check_degree("geometry_degree", degree, Figure::max_geometry_degree)?;
+        Ok(Elements::lobatto(shapes, degree))
     }
 
     /// How many numbers describe one cell.
@@ -53,53 +56,58 @@ impl CellMaps {
     }
 
     pub fn count_cells(element: &Element, numbers: usize) -> Result<usize> {
-        let per_cell = Self::numbers_per_cell(element);
+        let (per_cell, n_nodes) = (Self::numbers_per_cell(element), element.n_nodes());
         require!(
             numbers > 0 && numbers.is_multiple_of(per_cell),
             "cell_nodes has {numbers} entries; expected a positive multiple of {per_cell} \
-             (dim coordinates for each of a cell's (geometry_degree + 1)^dim nodes)"
+             (dim coordinates for each of the {n_nodes} nodes that {} have at this geometry_degree)",
+            element.reference().figure().plural()
         );
         Ok(numbers / per_cell)
     }
 
     /// `nodes` is `[cell][node][coordinate]`.
-    pub fn new(element: Element, nodes: Vec<f64>) -> Result<Self> {
-        Self::count_cells(&element, nodes.len())?;
-        Self::unchecked(element, nodes).finite()
+    pub fn new(elements: Elements, nodes: Vec<f64>) -> Result<Self> {
+        let spans = elements.spans(1);
+        let each = "dim coordinates for each node of each cell";
+        require_length("cell_nodes", nodes.len(), spans.total() * elements.dim(), each)?;
+        Self { elements, spans, positions: nodes.into(), corners: None }.finite()
     }
 
-    fn unchecked(element: Element, nodes: Vec<f64>) -> Self {
-        Self { element, positions: nodes.into(), corners: None }
+    /// Likewise for cells of one shape, with the nodes of a Gauss-Lobatto element.
+    pub fn uniform(element: &Element, nodes: Vec<f64>) -> Result<Self> {
+        let shapes = CellShapes::uniform(element.reference(), Self::count_cells(element, nodes.len())?);
+        Self::new(Elements::lobatto(&shapes, element.degree()), nodes)
     }
 
     /// Straight cells. `vertices` is `[vertex][coordinate]`, and `corners` is `[cell][corner]`.
-    pub fn of_vertices(
-        reference: ReferenceCell,
-        vertices: Vec<f64>,
-        corners: Arc<Vec<u32>>,
-    ) -> Self {
-        let element = Element::lobatto(reference, 1);
-        Self { element, positions: vertices.into(), corners: Some(corners) }
+    pub fn of_vertices(shapes: &CellShapes, vertices: Vec<f64>, corners: Arc<Vec<u32>>) -> Self {
+        let elements = Elements::lobatto(shapes, 1);
+        Self { spans: elements.spans(1), elements, positions: vertices.into(), corners: Some(corners) }
     }
 
-    /// Copies of the reference cell, for items whose own maps play no part.
-    pub fn of_reference_cells(reference: ReferenceCell, count: usize) -> Self {
-        let corners: Vec<_> = (0..reference.n_corners() as u32).collect();
-        let position = |&corner: &u32| reference.corner(corner).into_iter().take(reference.dim());
-        let vertices = corners.iter().flat_map(position).collect();
-        Self::of_vertices(reference, vertices, corners.repeat(count).into())
+    /// Copies of the reference cells, for items whose own maps play no part.
+    pub fn of_reference_cells(shapes: &CellShapes) -> Self {
+        let mut vertices = Vec::new();
+        let firsts = shapes.map(|reference| {
+            let (first, dim) = (vertices.len() / reference.dim(), reference.dim());
+            let corners = reference.whole().corners();
+            vertices.extend(corners.flat_map(|corner| reference.corner(corner).into_iter().take(dim)));
+            first as u32
+        });
+        let corners = shapes.spans(ReferenceCell::n_corners).table(|(), cell, corners| {
+            corners.iter_mut().zip(firsts[cell]..).for_each(|(corner, vertex)| *corner = vertex);
+        });
+        Self::of_vertices(shapes, vertices, corners.into())
     }
 
     /// Fills in each cell's nodes, with buffers that are reused.
     pub fn from_fn<B: Default>(
-        element: Element,
-        n_cells: usize,
+        elements: Elements,
         fill: impl Fn(&mut B, usize, &mut [f64]) + Sync,
     ) -> Self {
-        let per_cell = Self::numbers_per_cell(&element);
-        let mut nodes = parallel::filled(0.0, n_cells * per_cell);
-        parallel::fill_rows(&mut nodes, per_cell, &fill);
-        Self::unchecked(element, nodes)
+        let positions = elements.spans(elements.dim()).table(fill).into();
+        Self { spans: elements.spans(1), elements, positions, corners: None }
     }
 
     pub fn finite(self) -> Result<Self> {
@@ -108,42 +116,37 @@ impl CellMaps {
             return Ok(self);
         }
         let (nodes, dim) = (self.nodes(), self.dim());
-        let per_cell = Self::numbers_per_cell(&self.element);
         let Some(index) = nodes.iter().position(|x| !x.is_finite()) else { return Ok(self) };
+        let (cell, node) = self.spans.locate(index / dim);
         Err(invalid!(
-            "cell_nodes[{index}] is {}: node {} of cell {} is at {:?}; coordinates must be finite",
+            "cell_nodes[{index}] is {}: node {node} of cell {cell} is at {:?}; coordinates must be finite",
             nodes[index],
-            index % per_cell / dim,
-            index / per_cell,
             &nodes[index / dim * dim..][..dim],
         ))
     }
 
     #[inline]
-    pub fn element(&self) -> &Element {
-        &self.element
+    pub fn elements(&self) -> &Elements {
+        &self.elements
     }
 
     #[inline]
-    pub fn reference(&self) -> ReferenceCell {
-        self.element.reference()
+    pub fn shapes(&self) -> &CellShapes {
+        self.elements.shapes()
     }
 
     #[inline]
     pub fn dim(&self) -> usize {
-        self.element.dim()
+        self.elements.dim()
     }
 
     #[inline]
     pub fn degree(&self) -> usize {
-        self.element.degree()
+        self.elements.degree()
     }
 
     pub fn n_cells(&self) -> usize {
-        match &self.corners {
-            Some(corners) => corners.len() / self.element.n_nodes(),
-            None => self.positions.len() / Self::numbers_per_cell(&self.element),
-        }
+        self.spans.count()
     }
 
     /// `[cell][corner]`, if the cells share their vertices.
@@ -163,7 +166,7 @@ impl CellMaps {
 
     /// Those of the positions. Any table of corners is also the topology's.
     pub fn bytes(&self) -> usize {
-        size_of_val(&self.positions[..])
+        size_of_val(&self.positions[..]) + self.spans.bytes() + self.shapes().bytes()
     }
 
     /// `[cell][node][coordinate]`
@@ -184,21 +187,23 @@ impl CellMaps {
 
     /// Copies of `count` cells.
     pub fn picked(&self, count: usize, cell_of: impl Fn(usize) -> usize + Sync) -> Self {
-        Self::from_fn(self.element.clone(), count, |(), k, nodes| {
+        let shapes = self.shapes().picked(count, &cell_of);
+Self::from_fn(Elements::lobatto(&shapes, self.degree()), |(), k, nodes| {
             nodes.copy_from_slice(&self.cell(cell_of(k)));
         })
     }
 
     #[inline]
     pub fn cell(&self, cell: usize) -> CellNodes<'_> {
-        let (n, length) = (self.element.n_nodes(), Self::numbers_per_cell(&self.element));
+        let (nodes, dim) = (self.spans.of(cell), self.dim());
+let length = nodes.len() * dim;
         let mut gathered = [0.0; 3 * MAX_CORNERS];
         let Some(corners) = &self.corners else {
-            let stored = Some(&self.positions[cell * length..][..length]);
+            let stored = Some(&self.positions[nodes.start * dim..][..length]);
             return CellNodes { stored, gathered, length };
         };
-        let corners = &corners[cell * n..][..n];
-        match self.dim() {
+        let corners = &corners[nodes];
+match dim {
             1 => gather::<1>(&self.positions, corners, &mut gathered),
             2 => gather::<2>(&self.positions, corners, &mut gathered),
             _ => gather::<3>(&self.positions, corners, &mut gathered),
@@ -208,14 +213,14 @@ impl CellMaps {
 
     #[inline]
     pub fn corner(&self, cell: usize, corner: u32) -> Point {
-        let index = cell * self.element.n_nodes() + self.element.corner_nodes()[corner as usize];
+        let index = self.spans.start(cell) + self.elements[cell].corner_nodes()[corner as usize];
         let index = self.corners.as_ref().map_or(index, |corners| corners[index] as usize);
         padded(&self.positions[index * self.dim()..][..self.dim()])
     }
 
     /// The mean of a cell's corners.
     pub fn middle(&self, cell: usize) -> Point {
-        let n_corners = self.reference().n_corners() as u32;
+        let n_corners = self.shapes().of(cell).n_corners() as u32;
         let sum = |d: usize| (0..n_corners).map(|k| self.corner(cell, k)[d]).sum::<f64>();
         std::array::from_fn(|d| sum(d) / f64::from(n_corners))
     }
@@ -234,7 +239,7 @@ impl CellMaps {
     /// The lengths of the chords from a cell's first vertex to its neighbours.
     pub fn edge_lengths(&self, cell: usize) -> impl Iterator<Item = f64> {
         let origin = self.corner(cell, 0);
-        let ends = self.reference().axis_corners().iter();
+        let ends = self.shapes().of(cell).axis_corners().iter();
         ends.map(move |&end| length(difference(self.corner(cell, end), origin)))
     }
 
@@ -251,16 +256,15 @@ impl CellMaps {
     /// Where a cell has a point of the reference cell.
     pub fn position(&self, cell: usize, point: Point) -> Vec<f64> {
         let (origin, offset) =
-            (self.corner(cell, 0), self.evaluate(cell, &self.element.at(point)).0);
+            (self.corner(cell, 0), self.evaluate(cell, &self.elements[cell].at(point)).0);
         (0..self.dim()).map(|d| origin[d] + offset[d]).collect()
     }
 
     /// The cells of `degree` that have their nodes on these.
     pub fn interpolated(&self, degree: usize) -> Self {
-        let element = self.element.of_degree(degree);
-        let to_nodes = self.element.values_at(&element.nodes());
-        Self::from_fn(element, self.n_cells(), |scratch, cell, nodes| {
-            nodes.copy_from_slice(to_nodes.apply(scratch, &self.cell(cell), self.dim()));
+        let to_nodes = self.elements.map(|own| own.values_at(&own.of_degree(degree).nodes()));
+        Self::from_fn(self.elements.of_degree(degree), |scratch, cell, nodes| {
+            nodes.copy_from_slice(to_nodes[cell].apply(scratch, &self.cell(cell), self.dim()));
         })
     }
 

@@ -1,7 +1,8 @@
 //! The vertices, edges and faces of a cell, and the cell itself, as one kind of thing.
 
 use super::Face;
-use crate::element::{ReferenceCell, SubEntity};
+use crate::element::SubEntity;
+use super::CellShapes;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct CellPart {
@@ -10,13 +11,15 @@ pub struct CellPart {
 }
 
 impl CellPart {
-    pub fn of_face(face: Face, reference: ReferenceCell) -> Self {
-        Self { cell: face.cell, local: reference.side(face.side) }
+    pub fn of_face(face: Face, shapes: &CellShapes) -> Self {
+Self { cell: face.cell, local: shapes.of(face.cell as usize).side(face.side) }
     }
 
-    /// A slot is `cell * parts.len() + part`.
-    pub(super) fn from_slot(slot: u32, parts: &[SubEntity]) -> Self {
-        Self { cell: slot / parts.len() as u32, local: parts[slot as usize % parts.len()] }
+    /// A slot is the cell times the most parts of dimension `dim` that a cell has, plus the part.
+    pub(super) fn from_slot(slot: u32, shapes: &CellShapes, dim: usize) -> Self {
+        let stride = shapes.most(|shape| shape.parts(dim).len()) as u32;
+        let cell = slot / stride;
+        Self { cell, local: shapes.of(cell as usize).parts(dim)[(slot % stride) as usize] }
     }
 
     pub fn dim(self) -> usize {
@@ -24,13 +27,14 @@ impl CellPart {
     }
 
     /// Itself, and its faces, edges and vertices.
-    pub(super) fn closure(self, reference: ReferenceCell) -> impl Iterator<Item = Self> {
+    pub(super) fn closure(self, shapes: &CellShapes) -> impl Iterator<Item = Self> + use<> {
+let reference = shapes.of(self.cell as usize);
         let within = reference.all_parts().filter(move |&other| self.local.contains(other));
         within.map(move |local| Self { local, ..self })
     }
 
     /// The face that it is, if it is one.
-    pub fn as_face(self, reference: ReferenceCell) -> Option<Face> {
-        reference.side_number(self.local).map(|side| Face { cell: self.cell, side })
+    pub fn as_face(self, shapes: &CellShapes) -> Option<Face> {
+shapes.of(self.cell as usize).side_number(self.local).map(|side| Face { cell: self.cell, side })
     }
 }

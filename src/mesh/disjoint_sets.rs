@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use rayon::prelude::*;
 
 use super::parallel::{GRAIN, indices};
+use super::Spans;
 
 /// A set's root is its least member, in any order of joins.
 pub struct DisjointSets(Vec<AtomicU32>);
@@ -15,9 +16,10 @@ impl DisjointSets {
     }
 
     /// Joins the members in each row of a table.
-    pub fn of_rows(count: usize, table: &[u32], width: usize) -> Self {
+    pub fn of_rows(count: usize, table: &[u32], spans: &Spans) -> Self {
         let sets = Self::new(count);
-        table.par_chunks(width).with_min_len(GRAIN.div_ceil(width)).for_each(|row| {
+        let rows = (0..spans.count()).into_par_iter().with_min_len(GRAIN.div_ceil(spans.widest()));
+rows.map(|row| &table[spans.of(row)]).for_each(|row| {
             row[1..].iter().fold(row[0], |root, &member| sets.unite(root, member));
         });
         sets

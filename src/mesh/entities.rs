@@ -6,10 +6,12 @@ use super::topology::Topology;
 use super::{CellPart, Face, Matches, parallel};
 use crate::element::Patch;
 
-/// The parts of one dimension of all cells. A slot is `cell * parts.len() + part`.
+/// The parts of one dimension of all cells. A slot is `cell * stride + part`, so that a cell with
+/// fewer parts than another leaves some empty.
 pub(super) struct Entities<'a> {
     topology: &'a Topology,
-    pub parts: &'static [Patch],
+    pub dim: usize,
+    pub stride: usize,
     matches: Matches,
 }
 
@@ -19,18 +21,20 @@ impl<'a> Entities<'a> {
     }
 
     pub fn new(topology: &'a Topology, part_dim: usize) -> Self {
-        let parts = topology.reference.patches(part_dim);
+        let parts = topology.shapes.map(|shape| shape.patches(part_dim));
+        let stride = topology.shapes.most(|shape| shape.parts(part_dim).len());
         let patch =
             |cell: usize, part: Patch| topology.seams.original(part.pick(topology.cell(cell)));
-        let least = parallel::rows(topology.n_cells(), parts.len(), |cell, least| {
-            least
-                .iter_mut()
-                .zip(parts)
-                .for_each(|(least, &part)| *least = patch(cell, part).least());
+        let least = parallel::rows(topology.n_cells(), stride, |cell, least| {
+            let own = least.iter_mut().zip(parts[cell]);
+            own.for_each(|(least, &part)| *least = patch(cell, part).least());
+            least[parts[cell].len()..].fill(Matches::ABSENT);
         });
-        let n = parts.len() as u32;
-        let key = |slot: u32| packed(patch((slot / n) as usize, parts[(slot % n) as usize]).key());
-        Self { topology, parts, matches: Matches::new(least, topology.n_vertices, key) }
+        let key = |slot: u32| {
+            let (cell, part) = ((slot / stride as u32) as usize, slot % stride as u32);
+            patch(cell, parts[cell][part as usize]).key().packed()
+        };
+        Self { topology, dim: part_dim, stride, matches: Matches::new(least, topology.n_vertices, key) }
     }
 
     /// For each slot, the first with the same vertices.
@@ -45,8 +49,14 @@ impl<'a> Entities<'a> {
     /// A slot's vertices as its cell lists them.
     #[inline]
     pub fn written(&self, slot: u32) -> Patch {
-        let n = self.parts.len() as u32;
-        self.parts[(slot % n) as usize].pick(self.topology.cell((slot / n) as usize))
+        self.local(slot).pick(self.topology.cell((slot / self.stride as u32) as usize))
+    }
+
+    /// The corners of the reference cell at a slot.
+    #[inline]
+    pub fn local(&self, slot: u32) -> Patch {
+        let n = self.stride as u32;
+        self.topology.shapes.of((slot / n) as usize).patches(self.dim)[(slot % n) as usize]
     }
 
     /// A slot's vertices, or those of its original if it is a periodic copy.
@@ -56,22 +66,22 @@ impl<'a> Entities<'a> {
     }
 
     pub fn face(&self, slot: u32) -> Face {
-        Face::from_slot(slot, self.topology.reference)
+        self.topology.shapes.face(slot)
     }
 
     pub fn part(&self, slot: u32) -> CellPart {
-        CellPart::from_slot(slot, self.topology.reference.parts(self.parts[0].dim()))
+        CellPart::from_slot(slot, &self.topology.shapes, self.dim)
     }
 
     /// The corners of the reference cell at a slot, in the order on which its cells agree.
     pub fn standard_corners(&self, slot: u32) -> Patch {
-        let part = self.parts[slot as usize % self.parts.len()];
-        self.patch(slot).standard_order().pick(part.corners())
+        self.patch(slot).standard_order().pick(self.local(slot).corners())
     }
 
     /// Which of a face's two sides its cell lies on. Neighbours must differ in this.
     pub fn side_of_cell(&self, slot: u32) -> bool {
-        self.topology.reference.points_inwards(self.face(slot).side)
+        let Face { cell, side } = self.face(slot);
+self.topology.shapes.of(cell as usize).points_inwards(side)
             != self.written(slot).is_mirrored()
     }
 
@@ -93,8 +103,4 @@ impl<'a> Entities<'a> {
     }
 }
 
-/// A number that sorts as the patch does, and faster.
-#[inline]
-fn packed(patch: Patch) -> u128 {
-    patch.corners().iter().fold(0, |packed, &corner| packed << 32 | u128::from(corner))
-}
+

@@ -29,8 +29,7 @@ impl<'a> FaceFinder<'a> {
                 (is_copy, faces.side_of_cell(slot) != facet.is_mirrored())
             })
         };
-        let n_sides = faces.parts.len() as u32;
-        let exterior = mesh.exterior.iter().map(|face| face.cell * n_sides + u32::from(face.side));
+        let exterior = mesh.exterior.iter().map(|&face| mesh.shapes().slot(face));
         let mut uses = vec![0u32; mesh.topology.n_vertices];
         for face in exterior.clone().map(|slot| faces.written(slot)) {
             face.corners().iter().for_each(|&vertex| uses[vertex as usize] += 1);
@@ -86,11 +85,10 @@ impl<'a> FaceFinder<'a> {
                 set.iter().flat_map(starting_at).map(|entry| entry.1).filter(is_covered).collect()
             }
             FaceMembers::Cells(cells) => {
-                let n_sides = self.faces.parts.len() as u32;
-                let slots = cells.into_iter().flat_map(|cell| cell * n_sides..(cell + 1) * n_sides);
-                let is_exterior =
-                    |&slot: &u32| self.mesh.exterior.binary_search(&self.faces.face(slot)).is_ok();
-                slots.filter(is_exterior).collect()
+                let shapes = self.mesh.shapes();
+                let faces = cells.into_iter().flat_map(|cell| shapes.faces_of(cell as usize));
+                let is_exterior = |face: &_| self.mesh.exterior.binary_search(face).is_ok();
+                faces.filter(is_exterior).map(|face| shapes.slot(face)).collect()
             }
         }
     }

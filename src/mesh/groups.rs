@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use crate::element::ReferenceCell;
+
 
 /// One side of a cell.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -12,14 +12,7 @@ pub struct Face {
     pub side: u8,
 }
 
-impl Face {
-    /// A slot is `cell * n_sides + side`.
-    #[inline]
-    pub fn from_slot(slot: u32, reference: ReferenceCell) -> Self {
-        let n_sides = reference.n_sides() as u32;
-        Self { cell: slot / n_sides, side: (slot % n_sides) as u8 }
-    }
-}
+
 
 /// A group of cells, ascending. Groups may overlap.
 #[derive(Clone, Debug, PartialEq, Eq)]

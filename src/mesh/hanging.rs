@@ -33,17 +33,21 @@ pub(super) struct Hanging {
 
 /// The hanging entities, with those of one coarse entity adjacent.
 pub(super) fn find(topology: &Topology, entities: &Entities) -> Result<Vec<Hanging>> {
-    if topology.midpoints.is_empty() || entities.parts[0].dim() == 0 {
+    if topology.midpoints.is_empty() || entities.dim == 0 {
         return Ok(Vec::new());
     }
-    let are_faces = entities.parts[0].dim() + 1 == topology.dim();
+    require!(
+        topology.dim() < 3 || topology.shapes.are_hypercubes(),
+        "the mesh has hanging nodes, which in 3D only a mesh of hexahedra may have"
+    );
+    let are_faces = entities.dim + 1 == topology.dim();
     let (descent, n_found) = (Descent::new(topology), AtomicUsize::new(0));
     let add_pieces = |mut hanging: Vec<Hanging>, slots: &[u32]| {
         let (coarse, before) = (slots[0], hanging.len());
         descent.visit_pieces(topology, entities.written(coarse), |piece, window| {
             let Some(&fine) = entities.find(piece).first() else { return true };
             let order = topology.seams.original(piece).places_in(entities.patch(fine));
-            let part = entities.parts[fine as usize % entities.parts.len()];
+            let part = entities.local(fine);
             hanging.push(Hanging {
                 coarse,
                 fine,

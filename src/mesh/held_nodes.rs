@@ -5,6 +5,7 @@ use rayon::prelude::*;
 use super::inspect::are_apart;
 use super::{CellMaps, HeldPart, Numbering, parallel};
 use crate::element::{Element, Point, Scratch, padded};
+use super::Elements;
 
 const NODES_PER_TASK: usize = 1 << 13;
 const MOST_RANGES: usize = 256;
@@ -30,22 +31,23 @@ impl HeldNode {
 pub fn held_nodes(
     maps: &CellMaps,
     numbering: &Numbering,
-    element: &Element,
+    elements: &Elements,
     parts: &[HeldPart],
 ) -> Vec<HeldNode> {
-    let (reference, dim) = (maps.reference(), maps.dim());
-    let tabulate = |part| {
-        (
-            element.nodes_on(part),
-            maps.element().values_at(&reference.points_on(part, element.line())),
-        )
+    let dim = maps.dim();
+    let tabulate = |element: &Element| {
+        let (reference, geometry) = (element.reference(), maps.elements().on(element.reference()));
+        let on_part = |part| {
+            (element.nodes_on(part), geometry.values_at(&reference.points_on(part, element.line())))
+        };
+        reference.all_parts().map(on_part).collect::<Vec<_>>()
     };
-    let tables: Vec<_> = reference.all_parts().map(tabulate).collect();
+    let tables = elements.map(tabulate);
     let add = |(scratch, relative): &mut (Scratch, Vec<f64>), held: &HeldPart, all: &mut Vec<_>| {
         let HeldPart { part, is_across_seam, shift } = *held;
         let cell = part.cell as usize;
         maps.relative_cell(cell, relative);
-        let (locals, to_nodes) = &tables[reference.index_of(part.local)];
+        let (locals, to_nodes) = &tables[cell][maps.shapes().of(cell).index_of(part.local)];
         let offsets = to_nodes.apply(scratch, relative, dim).chunks(dim);
         let origin = maps.corner(cell, 0);
         let held = |(local, offset): (usize, &[f64])| HeldNode {
@@ -70,7 +72,8 @@ pub fn held_nodes(
         parts.iter().for_each(|part| add(buffers, part, &mut held));
         distinct(held)
     };
-    let per_task = NODES_PER_TASK.div_ceil(reference.n_points_on_side(element.degree() + 1));
+    let per_side = maps.shapes().largest().n_points_on_side(elements.degree() + 1);
+let per_task = NODES_PER_TASK.div_ceil(per_side);
     let lists: Vec<_> = parts.par_chunks(per_task).map_init(Default::default, of_some).collect();
     // Each list is ascending, so the lists are merged one range of nodes at a time.
     let n_ranges = lists.len().clamp(1, MOST_RANGES);

@@ -28,16 +28,16 @@ impl Mesh {
         if !self.has_hanging_nodes() {
             return parts;
         }
-        let (reference, dim) = (self.reference(), self.dim());
+        let (shapes, dim) = (self.shapes(), self.dim());
         let key = |part: CellPart| self.topology.seams.original(self.topology.patch(part)).key();
         let entries = |whole: HeldPart| {
-            let sides = whole.part.closure(reference).filter(|side| (1..dim).contains(&side.dim()));
+            let sides = whole.part.closure(shapes).filter(|side| (1..dim).contains(&side.dim()));
             sides.map(move |part| ((key(part), whole.is_across_seam), HeldPart { part, ..whole }))
         };
         let mut held: HashMap<_, _> = parts.iter().copied().flat_map(entries).collect();
         let mut open = Vec::new();
         for (part_dim, hanging) in (1..dim).zip(&self.hanging) {
-            let part = |slot| CellPart::from_slot(slot, reference.parts(part_dim));
+            let part = |slot| CellPart::from_slot(slot, shapes, part_dim);
             open.extend(hanging.iter().map(|h| (key(part(h.fine)), part(h.coarse), h.window)));
         }
         loop {
@@ -67,8 +67,9 @@ impl Mesh {
         let maps = &self.maps;
         let centre = |part: CellPart, Window { from, size }| -> Point {
             let middle = padded(&[0, 1].map(|d| from[d] + size[d] / 2.0));
-            let place = self.reference().place_on(part.local.patch(), middle);
-            let offset = maps.evaluate(part.cell as usize, &maps.element().at(place)).0;
+            let element = &maps.elements()[part.cell as usize];
+let place = element.reference().place_on(part.local.patch(), middle);
+            let offset = maps.evaluate(part.cell as usize, &element.at(place)).0;
             let origin = maps.corner(part.cell as usize, 0);
             std::array::from_fn(|d| origin[d] + offset[d])
         };

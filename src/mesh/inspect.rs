@@ -15,7 +15,7 @@ const APART: f64 = 1e-4;
 
 /// Whether two cells put one vertex in different places.
 pub(super) fn vertices_wrap(mesh: &Mesh) -> bool {
-    let (maps, n) = (&mesh.maps, mesh.reference().n_corners());
+    let (maps, spans) = (&mesh.maps, &mesh.topology.spans);
     let corners = &mesh.topology.corners;
     if maps.vertices_under(corners).is_some() {
         return false;
@@ -24,16 +24,17 @@ pub(super) fn vertices_wrap(mesh: &Mesh) -> bool {
     let first_use = |index: usize| &first_uses[corners[index] as usize];
     parallel::indices(corners.len())
         .for_each(|index| parallel::lower(first_use(index), index as u32));
-    let position = |index: u32| maps.corner((index / n as u32) as usize, index % n as u32);
+    let position = |(cell, corner): (usize, usize)| maps.corner(cell, corner as u32);
     parallel::indices(corners.len()).any(|index| {
-        let (own, first) = (index as u32, first_use(index).load(Relaxed));
-        own != first && are_apart(maps, (own / n as u32) as usize, position(own), position(first))
+        let own = spans.locate(index);
+        let first = spans.locate(first_use(index).load(Relaxed) as usize);
+        own != first && are_apart(maps, own.0, position(own), position(first))
     })
 }
 
 /// Whether some face is more than a shifted copy of the one across from it.
 pub(super) fn seams_rotate(mesh: &Mesh, faces: &Entities) -> bool {
-    let (maps, reference) = (&mesh.maps, mesh.reference());
+    let maps = &mesh.maps;
     let corners = |slot: u32, corners: Patch| -> Vec<Point> {
         let cell = faces.face(slot).cell as usize;
         corners.corners().iter().map(|&corner| maps.corner(cell, corner)).collect()
@@ -50,12 +51,14 @@ pub(super) fn seams_rotate(mesh: &Mesh, faces: &Entities) -> bool {
     shared.any(|slots| turns(slots[0], standard(slots[0]), standard(slots[1])))
         || hanging.any(|piece| {
             let face = faces.face(piece.coarse);
-            let side = reference.side(face.side).patch();
+            let element = &maps.elements()[face.cell as usize];
+let reference = element.reference();
+let side = reference.side(face.side).patch();
             let on_coarse = (0..side.corners().len() as u32).map(|corner| {
                 let (from, size) = (piece.window.from, piece.window.size);
                 let along = |d: usize| from[d] + side.reference().corner(corner)[d] * size[d];
                 let place = reference.place_on(side, [along(0), along(1), 0.0]);
-                maps.evaluate(face.cell as usize, &maps.element().at(place)).0
+                maps.evaluate(face.cell as usize, &element.at(place)).0
             });
             turns(piece.coarse, corners(piece.fine, piece.fine_corners), on_coarse.collect())
         })
@@ -82,12 +85,12 @@ pub(super) fn are_apart(maps: &CellMaps, cell: usize, a: Point, b: Point) -> boo
 /// A warning if different vertices of the exterior lie in one place.
 pub(super) fn unmerged_vertices(mesh: &Mesh) -> Option<String> {
     let maps = &mesh.maps;
-    let sides = mesh.reference().patches(mesh.dim() - 1);
+    
     let mut seen = vec![false; mesh.topology.n_vertices];
     let mut corners = Vec::new();
     for face in &mesh.exterior {
         let cell = face.cell as usize;
-        for &corner in sides[face.side as usize].corners() {
+        for corner in mesh.shapes().of(cell).side(face.side).corners() {
             let vertex = mesh.topology.cell(cell)[corner as usize];
             if !std::mem::replace(&mut seen[vertex as usize], true) {
                 corners.push((cell, corner));

@@ -8,6 +8,8 @@ use super::CellMaps;
 use super::box_tree::BoxTree;
 use super::points::Bounds;
 use crate::element::{Point, PointSet, Scratch, determinant, difference, length, padded};
+use super::ByShape;
+use crate::element::Element;
 
 /// A point may lie outside a cell by this share of the cell's size.
 const TOLERANCE: f64 = 1e-6;
@@ -44,7 +46,7 @@ pub fn try_locate<E: Send>(
 
 pub(super) struct Locator<'a> {
     maps: &'a CellMaps,
-    nodes: PointSet,
+    nodes: ByShape<PointSet>,
     /// The cells that are searched, and their boxes.
     cells: Vec<u32>,
     tree: BoxTree,
@@ -52,23 +54,25 @@ pub(super) struct Locator<'a> {
 
 impl<'a> Locator<'a> {
     pub fn new(maps: &'a CellMaps, cells: Vec<u32>) -> Self {
-        let (element, reference) = (maps.element(), maps.reference());
-        let (nodes, linear) = (element.nodes(), element.of_degree(1));
-        let overshoot = element.values_at(&element.dense_points()).norm();
-        let straighten = element.values_at(&linear.nodes()).then(&linear.values_at(&nodes));
+        let nodes = maps.elements().map(Element::nodes);
+        let overshoot = maps.elements().map(Element::largest_value);
+        let straighten = maps.elements().map(|element| {
+            let linear = element.of_degree(1);
+            element.values_at(&linear.nodes()).then(&linear.values_at(&element.nodes()))
+        });
         // A cell strays from the box of its corners no further than its nodes stray from a
         // straight cell's, times the Lebesgue constant.
         let enclose = |scratch: &mut Scratch, &cell: &u32| {
             let (cell, dim) = (cell as usize, maps.dim());
             let own = maps.cell(cell);
-            let straight = straighten.apply(scratch, &own, dim);
+            let straight = straighten[cell].apply(scratch, &own, dim);
             let mut bulge = [0.0; 3];
             for (i, (x, straight)) in own.iter().zip(straight).enumerate() {
                 bulge[i % dim] = (x - straight).abs().max(bulge[i % dim]);
             }
-            let corners = (0..reference.n_corners() as u32).map(|corner| maps.corner(cell, corner));
+            let corners = maps.shapes().of(cell).whole().corners().map(|corner| maps.corner(cell, corner));
             let slack = allowed_miss(maps, cell, TOLERANCE);
-            Bounds::around(corners).widened(bulge.map(|bulge| 1.01 * overshoot * bulge + slack))
+            Bounds::around(corners).widened(bulge.map(|bulge| overshoot[cell] * bulge + slack))
         };
         let boxes: Vec<_> = cells.par_iter().map_init(Scratch::default, enclose).collect();
         Self { maps, nodes, cells, tree: BoxTree::new(&boxes) }
@@ -80,7 +84,7 @@ impl<'a> Locator<'a> {
     }
 
     pub fn holds(&self, cell: u32, point: Point) -> bool {
-        let miss = self.invert(cell as usize, point, self.maps.reference().centre()).0;
+        let miss = self.invert(cell as usize, point, self.centre(cell)).0;
         miss <= allowed_miss(self.maps, cell as usize, TOLERANCE)
     }
 
@@ -89,7 +93,7 @@ impl<'a> Locator<'a> {
         for cell in self.candidates(point) {
             let [exact, tolerance] =
                 [EXACT, TOLERANCE].map(|share| allowed_miss(self.maps, cell as usize, share));
-            for start in [self.maps.reference().centre(), self.nearest_node(cell as usize, point)] {
+            for start in [self.centre(cell), self.nearest_node(cell as usize, point)] {
                 let (miss, reference) = self.invert(cell as usize, point, start);
                 if miss <= exact {
                     return Some((cell, reference));
@@ -102,6 +106,10 @@ impl<'a> Locator<'a> {
         nearest.map(|(_, cell, reference)| (cell, reference))
     }
 
+    fn centre(&self, cell: u32) -> Point {
+self.maps.shapes().of(cell as usize).centre()
+}
+
     /// A second start, for cells so bent that the way from the centre leaves them.
     fn nearest_node(&self, cell: usize, point: Point) -> Point {
         let nodes = self.maps.cell(cell);
@@ -110,21 +118,21 @@ impl<'a> Locator<'a> {
             .map(|node| length(difference(padded(node), point)))
             .enumerate();
         let nearest = distances.min_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |(node, _)| node);
-        self.nodes.get(nearest)
+        self.nodes[cell].get(nearest)
     }
 
     /// Newton's method, kept inside the cell. Returns the distance that is left, and the place.
     fn invert(&self, cell: usize, point: Point, start: Point) -> (f64, Point) {
         let target = difference(point, self.maps.corner(cell, 0));
-        let mut at = start;
+        let (element, mut at) = (&self.maps.elements()[cell], start);
         let mut best = (f64::INFINITY, at);
         for _ in 0..NEWTON_STEPS {
-            let (position, tangents) = self.maps.evaluate(cell, &self.maps.element().at(at));
+            let (position, tangents) = self.maps.evaluate(cell, &element.at(at));
             let residual = difference(target, position);
             if length(residual) < best.0 {
                 best = (length(residual), at);
             }
-            let next = self.maps.reference().clamp(std::array::from_fn(|d| {
+            let next = element.reference().clamp(std::array::from_fn(|d| {
                 let mut replaced = tangents;
                 replaced[d] = residual;
                 at[d] + determinant(replaced) / determinant(tangents)

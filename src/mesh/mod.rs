@@ -1,5 +1,7 @@
 //! Meshes that know how their cells meet: groups, refinement, and node numbers at any degree.
 
+mod bisection;
+mod box_cells;
 mod box_mesh;
 mod box_tree;
 mod build;
@@ -32,21 +34,25 @@ mod refine;
 mod rim;
 mod seams;
 mod selection;
+mod shapes;
 mod shared_nodes;
+mod spans;
 mod supports;
 mod topology;
 mod unjoined;
 mod validity;
 mod vertex_table;
 
-pub use box_mesh::{BoxMesh, noise};
+pub use box_mesh::BoxMesh;
+pub use shapes::{ByShape, CellShapes, Elements};
+pub use spans::Spans;
 pub use build::{FaceGroup, FaceMembers, MeshParts};
 pub use cell_maps::{CellMaps, CellNodes};
 pub use cell_names::CellNames;
 pub use cell_part::CellPart;
 pub use disjoint_sets::DisjointSets;
 pub use faces::{face_sample_width, sample_faces};
-pub use geometry::{Geometry, GeometryClass, Polynomials};
+pub use geometry::{CellBlock, Geometry, GeometryClass, Polynomials};
 pub use groups::{Boundary, Face, Region, ascending};
 pub use hanging_nodes::HangingNode;
 pub use held_nodes::{HeldNode, held_nodes};
@@ -59,7 +65,7 @@ pub use numbering::Numbering;
 pub use point_cloud::PointCloud;
 pub use points::{cell_positions, morton_order};
 pub use quality::{
-    CellQuality, MAX_DETERMINANT_SAMPLES, determinant_element, judge_cells, least_determinants,
+    CellQuality, MAX_DETERMINANT_SAMPLES, determinant_bounds, invalid_cells, judge_cells, least_determinants,
 };
 pub use rim::Rim;
 pub use seams::PeriodicLinks;
@@ -71,13 +77,13 @@ pub use vertex_table::VertexTable;
 
 use self::hanging::Hanging;
 use self::topology::Topology;
-use crate::element::ReferenceCell;
+
 use crate::error::{Error, Result, require};
 
 /// The twelve edges of every cell are counted in 32 bits.
 const MAX_CELLS: usize = u32::MAX as usize / 12;
 
-/// A mesh of segments, quadrilaterals or hexahedra, with its connections and its groups.
+/// Cells of any shapes, with its connections and its groups.
 #[derive(Clone, Debug)]
 pub struct Mesh {
     maps: CellMaps,
@@ -104,8 +110,8 @@ impl Mesh {
         &self.maps
     }
 
-    pub fn reference(&self) -> ReferenceCell {
-        self.maps.reference()
+    pub fn shapes(&self) -> &CellShapes {
+self.maps.shapes()
     }
 
     pub fn dim(&self) -> usize {
@@ -125,6 +131,7 @@ impl Mesh {
             maps.n_cells(),
             maps.dim()
         );
+        require!(maps.shapes() == self.shapes(), "the moved mesh's cells have other shapes");
         Ok(Self {
             maps,
             topology: self.topology.clone(),

@@ -30,9 +30,11 @@ pub(super) fn find(mesh: &Mesh, numbering: &Numbering, positions: &[Point]) -> V
     let (maps, faces) = (&mesh.maps, Entities::faces(&mesh.topology));
     let mut known = HashMap::default();
     let mut list_nodes = |slot: u32, nodes: &mut Vec<u32>| {
-        let cell = numbering.cell(faces.face(slot).cell as usize);
+        let cell = faces.face(slot).cell as usize;
+        let (element, cell) = (&maps.elements()[cell], numbering.cell(cell));
         let corners = faces.standard_corners(slot);
-        let locals = known.entry(corners).or_insert_with(|| maps.element().nodes_between(corners));
+        let key = (element.reference().figure(), corners);
+        let locals = known.entry(key).or_insert_with(|| element.nodes_between(corners));
         nodes.clear();
         nodes.extend(locals.iter().map(|&local| cell[local]));
     };

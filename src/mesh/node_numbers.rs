@@ -12,7 +12,9 @@ use super::points::morton_order;
 use super::topology::Topology;
 use super::{Mesh, Numbering, parallel};
 use crate::element::{Element, MAX_DEGREE, Patch, SubEntity};
-use crate::error::{Error, Result, require_in};
+use crate::error::{Error, Result};
+use super::{ByShape, Elements};
+use crate::element::Figure;
 
 /// One vertex, edge or face of the reference cell that has nodes inside it.
 struct NodeSlot {
@@ -37,7 +39,7 @@ impl NodeSlot {
 
     #[inline]
     fn nodes_in(&self, topology: &Topology, cell: usize) -> &[usize] {
-        if self.n_nodes() == 1 {
+        if self.n_nodes() <= 1 {
             return &self.nodes[0].1;
         }
         let order =
@@ -49,7 +51,9 @@ impl NodeSlot {
 /// The parts of one dimension of all cells.
 struct Stratum<'a> {
     topology: &'a Topology,
-    slots: Vec<NodeSlot>,
+    slots: ByShape<Vec<NodeSlot>>,
+/// The most slots of a cell.
+stride: usize,
     /// For each cell and slot, the entity there. Vertices need none, as they have numbers.
     entities: Option<Vec<u32>>,
     /// For each entity, at first when it is first touched, and in the end its first node.
@@ -57,13 +61,16 @@ struct Stratum<'a> {
 }
 
 impl<'a> Stratum<'a> {
-    fn new(topology: &'a Topology, element: &Element, dim: usize) -> Self {
-        let slots = topology.reference.parts(dim).iter().map(|&part| NodeSlot::new(element, part));
+    fn new(topology: &'a Topology, elements: &Elements, dim: usize) -> Self {
+        let slots = elements.map(|element| {
+            element.reference().parts(dim).iter().map(|&part| NodeSlot::new(element, part)).collect()
+        });
         let entities = (dim > 0).then(|| Entities::new(topology, dim).into_owners());
         let count = entities.as_ref().map_or(topology.n_vertices, Vec::len);
         Self {
             topology,
-            slots: slots.collect(),
+            slots,
+stride: topology.shapes.most(|shape| shape.parts(dim).len()),
             entities,
             marks: parallel::atomics(u32::MAX, count),
         }
@@ -72,10 +79,13 @@ impl<'a> Stratum<'a> {
     /// Visits a cell's slots, each with its number and the mark of its entity.
     #[inline]
     fn visit(&self, cell: usize, mut visit: impl FnMut(usize, &NodeSlot, &AtomicU32)) {
-        let (n, seams) = (self.slots.len(), &self.topology.seams);
-        let own = &self.entities.as_ref().unwrap_or(&self.topology.corners)[cell * n..][..n];
+        let seams = &self.topology.seams;
+        let own = match &self.entities {
+            Some(entities) => &entities[cell * self.stride..],
+            None => self.topology.cell(cell),
+        };
         let has_copies = self.entities.is_none() && !seams.is_empty();
-        for (k, (slot, &entity)) in self.slots.iter().zip(own).enumerate() {
+        for (k, (slot, &entity)) in self.slots[cell].iter().zip(own).enumerate() {
             let entity =
                 if has_copies { seams.original(Patch::new([entity])).least() } else { entity };
             visit(k, slot, &self.marks[entity as usize]);
@@ -84,7 +94,7 @@ impl<'a> Stratum<'a> {
 
     /// For each cell in `order`, a bit for each slot at which it is the first to touch an entity.
     fn first_touches(&self, order: &[u32]) -> Vec<u16> {
-        let time = |rank: usize, k: usize| (rank * self.slots.len() + k) as u32;
+        let time = |rank: usize, k: usize| (rank * self.stride + k) as u32;
         parallel::indices(order.len()).for_each(|rank| {
             self.visit(order[rank] as usize, |k, _, mark| parallel::lower(mark, time(rank, k)));
         });
@@ -98,8 +108,8 @@ impl<'a> Stratum<'a> {
         parallel::indices(order.len()).map(touches).collect()
     }
 
-    fn n_nodes_at(&self, bits: u16) -> usize {
-        self.slots
+    fn n_nodes_at(&self, cell: usize, bits: u16) -> usize {
+self.slots[cell]
             .iter()
             .enumerate()
             .map(|(k, slot)| usize::from(bits >> k & 1) * slot.n_nodes())
@@ -112,7 +122,7 @@ impl Mesh {
     pub fn bytes_for_space(&self, degree: usize) -> u64 {
         match self.lattice {
             Some(_) => {
-                (4 * self.n_cells() * self.reference().n_points(degree.min(MAX_DEGREE) + 1)) as u64
+                4 * self.shapes().sum(|shape| shape.n_points(degree.min(MAX_DEGREE) + 1)) as u64
             }
             None => self.bytes_to_number_nodes(degree),
         }
@@ -120,7 +130,7 @@ impl Mesh {
 
     /// Likewise for a numbering that follows no lattice, as that of a file.
     pub fn bytes_to_number_nodes(&self, degree: usize) -> u64 {
-        let (reference, n) = (self.reference(), degree.min(MAX_DEGREE) + 1);
+        let (reference, n) = (self.shapes().largest(), degree.min(MAX_DEGREE) + 1);
         // A piece shares its last nodes with the next. A weight and its column pass through several
         // copies on their way to the device.
         let rows = (1..self.dim()).zip(&self.hanging).map(|(part_dim, all)| {
@@ -128,28 +138,35 @@ impl Mesh {
             96 * all.len() * piece.n_points(n - 1) * piece.n_points(n)
         });
         let slots = if degree == 1 { 0 } else { reference.all_parts().count() };
-        let per_cell = 32 + 8 * slots + 5 * reference.n_points(n);
-        (self.n_cells() * per_cell + 8 * self.topology.n_vertices + rows.sum::<usize>()) as u64
+        let of_cells = self.shapes().sum(|shape| 32 + 8 * slots + 5 * shape.n_points(n));
+(of_cells + 8 * self.topology.n_vertices + rows.sum::<usize>()) as u64
     }
 
     /// The continuous functions of one degree, in the Gauss-Lobatto basis.
     pub fn numbering(&self, degree: usize) -> Result<Numbering> {
-        require_in("degree", degree, 1..=MAX_DEGREE)?;
+        self.shapes().check_degree("degree", degree, Figure::max_degree)?;
         let Some(lattice) = &self.lattice else { return self.number_nodes(&self.topology, degree) };
         require_32_bits(lattice.n_nodes(degree) as usize, "nodes", degree)?;
         Ok(lattice.numbering_beside(Some(&self.topology.corners), degree))
     }
 
     pub(super) fn number_nodes(&self, topology: &Topology, degree: usize) -> Result<Numbering> {
-        let element = self.maps.element().of_degree(degree);
-        let (inner, order) = (element.inner_nodes(), morton_order(&self.maps));
-        let dims = 0..if degree == 1 { 1 } else { self.dim() };
-        let strata: Vec<_> = dims.map(|dim| Stratum::new(topology, &element, dim)).collect();
+        let elements = self.maps.elements().of_degree(degree);
+        let (inner, order) = (elements.map(Element::inner_nodes), morton_order(&self.maps));
+        let has_nodes = |&dim: &usize| {
+            let on = |element: &Element| {
+                element.reference().parts(dim).iter().any(|&part| !element.nodes_inside(part).is_empty())
+            };
+            elements.values().iter().any(on)
+        };
+        let dims = (0..self.dim()).filter(has_nodes);
+        let strata: Vec<_> = dims.map(|dim| Stratum::new(topology, &elements, dim)).collect();
         let touches: Vec<_> = strata.iter().map(|stratum| stratum.first_touches(&order)).collect();
 
         let n_new = |rank: usize| {
-            let shared = strata.iter().zip(&touches).map(|(own, bits)| own.n_nodes_at(bits[rank]));
-            (shared.sum::<usize>() + inner.len()) as u32
+            let cell = order[rank] as usize;
+let shared = strata.iter().zip(&touches).map(|(own, bits)| own.n_nodes_at(cell, bits[rank]));
+            (shared.sum::<usize>() + inner[cell].len()) as u32
         };
         let mut firsts: Vec<_> = parallel::indices(order.len()).map(n_new).collect();
         let n_nodes = parallel::sum_up(&mut firsts);
@@ -169,16 +186,17 @@ impl Mesh {
             inner_firsts[cell].store(next, Relaxed);
         });
 
-        let table = parallel::rows(order.len(), element.n_nodes(), |cell, nodes| {
+        let spans = elements.spans(1);
+let table = spans.table(|(), cell, nodes| {
             let mut number = |locals: &[usize], first: &AtomicU32| {
                 locals.iter().zip(first.load(Relaxed)..).for_each(|(&local, k)| nodes[local] = k);
             };
             for stratum in &strata {
                 stratum.visit(cell, |_, slot, mark| number(slot.nodes_in(topology, cell), mark));
             }
-            number(&inner, &inner_firsts[cell]);
+            number(&inner[cell], &inner_firsts[cell]);
         });
-        Ok(Numbering { n_nodes, nodes_per_cell: element.n_nodes(), table: table.into() })
+        Ok(Numbering { n_nodes, spans, table: table.into() })
     }
 }
 

@@ -8,6 +8,7 @@ use rayon::prelude::*;
 use super::{CellMaps, parallel};
 use crate::element::{Element, Scratch};
 use crate::error::{Result, invalid};
+use super::{Elements, Spans};
 
 /// Cells may disagree on a shared node's position by this share of their size.
 const POSITION_TOLERANCE: f64 = 1e-4;
@@ -16,31 +17,37 @@ const POSITION_TOLERANCE: f64 = 1e-4;
 #[derive(Clone, Debug)]
 pub struct Numbering {
     pub n_nodes: usize,
-    pub nodes_per_cell: usize,
+    /// Of each cell's nodes.
+pub spans: Spans,
     /// `[cell][node]`
     pub table: Arc<Vec<u32>>,
 }
 
 impl Numbering {
-    pub fn new(n_nodes: usize, nodes_per_cell: usize, table: Vec<u32>) -> Result<Self> {
+    pub fn new(n_nodes: usize, spans: Spans, table: Vec<u32>) -> Result<Self> {
+assert_eq!(table.len(), spans.total());
         match table.par_iter().position_first(|&node| node as usize >= n_nodes) {
-            None => Ok(Self { n_nodes, nodes_per_cell, table: table.into() }),
+            None => Ok(Self { n_nodes, spans, table: table.into() }),
             Some(index) => Err(invalid!(
                 "cell_dofs[{index}] (node {} of cell {}) is {}; it must be below n_dofs = {n_nodes}",
-                index % nodes_per_cell,
-                index / nodes_per_cell,
+                spans.locate(index).1, spans.locate(index).0,
                 table[index],
             )),
         }
     }
 
     pub fn n_cells(&self) -> usize {
-        self.table.len() / self.nodes_per_cell
+        self.spans.count()
     }
 
     #[inline]
     pub fn cell(&self, cell: usize) -> &[u32] {
-        &self.table[cell * self.nodes_per_cell..][..self.nodes_per_cell]
+        &self.table[self.spans.of(cell)]
+    }
+
+    pub fn cells(&self) -> impl IndexedParallelIterator<Item = &[u32]> {
+        let per_task = parallel::GRAIN.div_ceil(self.spans.widest());
+        (0..self.n_cells()).into_par_iter().with_min_len(per_task).map(|cell| self.cell(cell))
     }
 
     /// The cells in an order that walks through a vector from front to back, so that cells which
@@ -60,10 +67,10 @@ impl Numbering {
         order
     }
 
-    /// The table of all cells in another order.
+    /// The table of distinct cells, in some order.
     pub fn reordered(&self, order: &[u32]) -> Self {
-        if parallel::is_sorted(order) {
-            self.clone()
+        if order.len() == self.n_cells() && parallel::is_sorted(order) {
+self.clone()
         } else {
             self.picked(order.len(), |k| order[k])
         }
@@ -71,9 +78,9 @@ impl Numbering {
 
     /// The table of `count` cells.
     pub fn picked(&self, count: usize, cell_of: impl Fn(usize) -> u32 + Sync) -> Self {
-        let copy =
-            |k: usize, nodes: &mut [u32]| nodes.copy_from_slice(self.cell(cell_of(k) as usize));
-        Self { table: parallel::rows(count, self.nodes_per_cell, copy).into(), ..*self }
+        let spans = self.spans.picked(count, |k| cell_of(k) as usize);
+        let table = spans.table(|(), k, nodes| nodes.copy_from_slice(self.cell(cell_of(k) as usize)));
+        Self { n_nodes: self.n_nodes, spans, table: table.into() }
     }
 
     /// Whether any cell lists a node twice, as one that is periodic with itself does.
@@ -83,21 +90,21 @@ impl Numbering {
             sorted.sort_unstable();
             sorted.windows(2).any(|pair| pair[0] == pair[1])
         };
-        self.table.par_chunks(self.nodes_per_cell).map_init(Vec::new, repeats).any(|found| found)
+        self.cells().map_init(Vec::new, repeats).any(|found| found)
     }
 
     /// Refuses a table under which two cells put one node in different places.
-    pub fn check_against(&self, maps: &CellMaps, element: &Element) -> Result<()> {
+    pub fn check_against(&self, maps: &CellMaps, elements: &Elements) -> Result<()> {
         // One number per node stands for its position: the distance along a skew direction.
         const SKEW: [f64; 3] = [0.731_618_9, 0.572_357_1, 0.370_300_7];
-        let to_nodes = maps.element().values_at(&element.nodes());
+        let to_nodes = maps.elements().map(|own| own.values_at(&elements.on(own.reference()).nodes()));
         let buffers = || (Scratch::default(), Vec::new());
-        let distances = |(scratch, skewed): &mut (Scratch, Vec<f64>), cell, visit: Visit| {
+        let distances = |(scratch, skewed): &mut (Scratch, Vec<f64>), cell: usize, visit: Visit| {
             skewed.clear();
             let nodes = maps.cell(cell);
             let nodes = nodes.chunks_exact(maps.dim());
             skewed.extend(nodes.map(|x| x.iter().zip(SKEW).map(|(x, s)| x * s).sum::<f64>()));
-            let at_nodes = to_nodes.apply(scratch, skewed, 1);
+            let at_nodes = to_nodes[cell].apply(scratch, skewed, 1);
             self.cell(cell)
                 .iter()
                 .zip(at_nodes)
@@ -123,24 +130,24 @@ impl Numbering {
         };
         match cells().map_init(buffers, disagreement).find_map_first(|found| found) {
             None => Ok(()),
-            Some((cell, local)) => Err(self.describe_disagreement(maps, element, cell, local)),
+            Some((cell, local)) => Err(self.describe_disagreement(maps, elements, cell, local)),
         }
     }
 
     fn describe_disagreement(
         &self,
         maps: &CellMaps,
-        element: &Element,
-        cell: usize,
+        elements: &Elements,
+cell: usize,
         local: usize,
     ) -> crate::Error {
-        let (node, places) = (self.cell(cell)[local], element.nodes());
-        let here = maps.position(cell, places.get(local));
+        let (node, places) = (self.cell(cell)[local], elements.map(Element::nodes));
+let here = maps.position(cell, places[cell].get(local));
         let gap = |there: &[f64]| there.iter().zip(&here).map(|(a, b)| (a - b).abs()).sum::<f64>();
         let (other, there) = (0..self.table.len())
             .filter(|&index| self.table[index] == node)
-            .map(|index| (index / self.nodes_per_cell, index % self.nodes_per_cell))
-            .map(|(cell, local)| (cell, maps.position(cell, places.get(local))))
+            .map(|index| self.spans.locate(index))
+            .map(|(cell, local)| (cell, maps.position(cell, places[cell].get(local))))
             .find(|(_, there)| {
                 gap(there) > POSITION_TOLERANCE * maps.edge_lengths(cell).sum::<f64>() / 8.0
             })

@@ -8,30 +8,34 @@ use super::CellMaps;
 use super::entities::Entities;
 use super::topology::Topology;
 use crate::element::determinant;
+use crate::element::Element;
 
 /// Makes neighbours agree in handedness, and each connected body right-handed as a whole. A cell
 /// that is inside out because the mesh is tangled stays so: turning it would hide the fold.
 pub(super) fn turn_mirrored_cells(maps: &mut CellMaps, topology: &mut Topology) {
-    let at_centre = maps.element().at(maps.reference().centre());
-    let volume = |cell| determinant(maps.evaluate(cell, &at_centre).1);
+    let at_centre = maps.elements().map(|element| element.at(element.reference().centre()));
+    let volume = |cell| determinant(maps.evaluate(cell, &at_centre[cell]).1);
     let volumes: Vec<_> = (0..maps.n_cells()).into_par_iter().map(volume).collect();
     if !volumes.par_iter().any(|&volume| volume < 0.0) {
         return;
     }
     let mirrored = find_mirrored(topology, &volumes);
     let shares_vertices = maps.vertices_under(&topology.corners).is_some();
-    let images = maps.element().of_degree(1).mirrored_nodes();
-    let cells = Arc::make_mut(&mut topology.corners).par_chunks_mut(images.len()).zip(&mirrored);
-    cells.filter(|(_, mirrored)| **mirrored).for_each(|(corners, _)| reflect(corners, &images, 1));
+    let images = maps.elements().of_degree(1).map(Element::mirrored_nodes);
+    topology.spans.for_each_row(&mut Arc::make_mut(&mut topology.corners)[..], |(), cell, corners| {
+        if mirrored[cell] {
+            reflect(corners, &images[cell], 1);
+        }
+    });
     if shares_vertices {
         *maps = maps.with_corners(topology.corners.clone());
         return;
     }
-    let images = maps.element().mirrored_nodes();
-    *maps = CellMaps::from_fn(maps.element().clone(), mirrored.len(), |(), cell, nodes| {
+    let images = maps.elements().map(Element::mirrored_nodes);
+*maps = CellMaps::from_fn(maps.elements().clone(), |(), cell, nodes| {
         nodes.copy_from_slice(&maps.cell(cell));
         if mirrored[cell] {
-            reflect(nodes, &images, maps.dim());
+            reflect(nodes, &images[cell], maps.dim());
         }
     });
 }
@@ -45,7 +49,7 @@ fn reflect<T>(values: &mut [T], images: &[usize], width: usize) {
 
 fn find_mirrored(topology: &Topology, volumes: &[f64]) -> Vec<bool> {
     let faces = Entities::faces(topology);
-    let n_sides = faces.parts.len();
+    let n_sides = faces.stride;
     let mut opposite: Vec<_> = (0..faces.owners().len() as u32).collect();
     for slots in faces.groups() {
         if let [a, b] = *slots {
@@ -64,7 +68,7 @@ fn find_mirrored(topology: &Topology, volumes: &[f64]) -> Vec<bool> {
         while let Some(&cell) = body.get(next) {
             next += 1;
             volume += if mirrored[cell] { -volumes[cell] } else { volumes[cell] };
-            for slot in (cell * n_sides..(cell + 1) * n_sides).map(|slot| slot as u32) {
+            for slot in topology.shapes.faces_of(cell).map(|face| topology.shapes.slot(face)) {
                 let other = opposite[slot as usize];
                 let neighbour = other as usize / n_sides;
                 if !std::mem::replace(&mut seen[neighbour], true) {

@@ -13,27 +13,27 @@ pub fn cell_positions(
     line: &[f64],
 ) -> impl Iterator<Item = (Range<usize>, Vec<Point>)> {
     const POINTS_PER_BATCH: usize = 1 << 16;
-    let to_points = maps.element().values_at(&maps.reference().points(line));
-    let (dim, per_cell) = (maps.dim(), to_points.n_results());
-    let batch = POINTS_PER_BATCH.div_ceil(per_cell);
+    let to_points = maps.elements().map(|element| element.values_at(&element.reference().points(line)));
+    let spans = maps.shapes().spans(|reference| reference.n_points(line.len()));
+    let (dim, batch) = (maps.dim(), POINTS_PER_BATCH.div_ceil(spans.widest()));
     (0..maps.n_cells()).step_by(batch).map(move |first| {
         let cells = first..maps.n_cells().min(first + batch);
-        let mut positions = vec![[0.0; 3]; cells.len() * per_cell];
-        let fill = |scratch: &mut Scratch, (positions, cell): (&mut [Point], usize)| {
-            let points = to_points.apply(scratch, &maps.cell(cell), dim).chunks(dim);
+        let fill = |scratch: &mut Scratch, k: usize, positions: &mut [Point]| {
+            let points = to_points[first + k].apply(scratch, &maps.cell(first + k), dim).chunks(dim);
             positions.iter_mut().zip(points).for_each(|(to, point)| *to = padded(point));
         };
-        let of_cells = positions.par_chunks_mut(per_cell).zip(cells.clone());
-        of_cells.for_each_init(Scratch::default, fill);
-        (cells, positions)
+        (cells.clone(), spans.picked(cells.len(), |k| first + k).table(fill))
     })
 }
 
 /// The cells along a Morton curve through their centres, so that near cells come together.
 pub fn morton_order(maps: &CellMaps) -> Vec<u32> {
     let centre = |cell| -> Point {
-        let [a, b] =
-            [0, maps.reference().n_corners() as u32 - 1].map(|corner| maps.corner(cell, corner));
+        let reference = maps.shapes().of(cell);
+        if !reference.is_hypercube() {
+            return maps.middle(cell);
+        }
+        let [a, b] = [0, reference.n_corners() as u32 - 1].map(|corner| maps.corner(cell, corner));
         std::array::from_fn(|d| a[d] / 2.0 + b[d] / 2.0)
     };
     morton_order_of(maps.n_cells(), maps.dim(), centre)

@@ -4,8 +4,10 @@ use rayon::prelude::*;
 
 use super::CellMaps;
 use super::validity::{Sampler, Samples};
-use crate::element::Element;
 use crate::error::{Result, require};
+use super::{ByShape, Elements};
+use super::validity::Screen;
+use crate::element::{DeterminantBounds, Quadrature};
 
 /// With more, rounding swamps the Bernstein coefficients.
 pub const MAX_DETERMINANT_SAMPLES: usize = 24;
@@ -14,7 +16,8 @@ pub const MAX_DETERMINANT_SAMPLES: usize = 24;
 pub struct CellQuality {
     /// det J is nowhere in the cell below this.
     pub bound: f64,
-    /// The least `dim det^(2/dim) / |J|^2` at the samples, with the sign of det J.
+    /// The least `dim det^(2/dim) / |J|^2` at the samples, with the sign of det J. Here J starts
+/// from the most regular cell of the shape.
     pub shape: f64,
 }
 
@@ -24,15 +27,15 @@ impl CellQuality {
     }
 }
 
-/// The element whose nodal values fix det J of a map with the given one.
-pub fn determinant_element(map: &Element) -> Result<Element> {
-    let (dim, degree) = (map.dim(), map.degree());
+/// For cells whose maps have these elements.
+pub fn determinant_bounds(maps: &Elements) -> Result<ByShape<DeterminantBounds>> {
+    let (dim, degree) = (maps.dim(), maps.degree());
     let most = MAX_DETERMINANT_SAMPLES / dim;
     require!(
         degree <= most,
         "cells of degree {degree} cannot be judged; in {dim}D the most is {most}"
     );
-    Ok(map.of_degree(map.reference().determinant_degree(degree).max(1)))
+    Ok(maps.shapes().map(|reference| DeterminantBounds::new(reference, degree)))
 }
 
 /// Stops with the first error of `go_on`.
@@ -40,53 +43,63 @@ pub fn judge_cells(
     maps: &CellMaps,
     go_on: impl Fn() -> Result<()> + Sync,
 ) -> Result<Vec<CellQuality>> {
-    let element = determinant_element(maps.element())?;
-    let to_bernstein = element.to_bernstein();
-    for_each_shape(maps, element.line(), go_on, |shape, samples| {
-        let coefficients = to_bernstein.apply(&mut samples.scratch[0], &samples.determinants, 1);
-        CellQuality { bound: element.lower_bound(coefficients.to_vec()), shape }
+    let bounds = determinant_bounds(maps.elements())?;
+    for_each_shape(maps, &bounds, go_on, |cell, shape, samples| {
+        let bound = bounds[cell].lower_bound(&mut samples.scratch[0], &samples.determinants);
+        CellQuality { bound, shape }
     })
+}
+
+/// The cells that [`judge_cells`] finds invalid, ascending. Most are cleared far more quickly.
+pub fn invalid_cells(maps: &CellMaps, go_on: impl Fn() -> Result<()> + Sync) -> Result<Vec<u32>> {
+    let screen = Screen::new(maps);
+    let doubt = |samples: &mut Samples, cell| (!screen.passes(samples, cell)).then_some(cell as u32);
+    let cells = (0..maps.n_cells()).into_par_iter();
+    let doubtful: Vec<_> = cells.map_init(Samples::default, doubt).flatten().collect();
+    let judged = judge_cells(&maps.picked(doubtful.len(), |k| doubtful[k] as usize), go_on)?;
+    let invalid = doubtful.into_iter().zip(judged).filter(|(_, quality)| !quality.is_valid());
+    Ok(invalid.map(|(cell, _)| cell).collect())
 }
 
 impl CellMaps {
     /// Those that [`judge_cells`] gives, without the cost of the bounds.
-    pub fn shapes(&self, go_on: impl Fn() -> Result<()> + Sync) -> Result<Vec<f64>> {
-        for_each_shape(self, determinant_element(self.element())?.line(), go_on, |shape, _| shape)
+    pub fn shape_measures(&self, go_on: impl Fn() -> Result<()> + Sync) -> Result<Vec<f64>> {
+        for_each_shape(self, &determinant_bounds(self.elements())?, go_on, |_, shape, _| shape)
     }
 }
 
-/// `finish` gets each cell's shape and its samples.
+/// `finish` gets each cell with its shape and its samples.
 fn for_each_shape<T: Send>(
     maps: &CellMaps,
-    line: &[f64],
-    go_on: impl Fn() -> Result<()> + Sync,
-    finish: impl Fn(f64, &mut Samples) -> T + Sync,
+bounds: &ByShape<DeterminantBounds>,
+go_on: impl Fn() -> Result<()> + Sync,
+    finish: impl Fn(usize, f64, &mut Samples) -> T + Sync,
 ) -> Result<Vec<T>> {
     let dim = maps.dim();
-    let mut sampler = Sampler::new(maps, line);
+    let mut sampler = Sampler::new(maps, bounds.map(|own| own.points.clone()));
     sampler.with_norms = true;
     let judge = |samples: &mut Samples, cell: usize| {
         if maps.degree() > 2 || cell.is_multiple_of(64) {
             go_on()?;
         }
         maps.relative_cell(cell, &mut samples.relative);
-        sampler.sample(samples);
+        sampler.sample(samples, cell);
         // A power of the shape that needs no root, so that one root serves the whole cell.
         let power = |(det, norm): (&f64, &f64)| {
             det * det.abs() / (norm / dim as f64).powi(dim as i32).max(f64::MIN_POSITIVE)
         };
         let least = samples.determinants.iter().zip(&samples.norms).map(power).fold(1.0, f64::min);
-        Ok(finish(least.abs().powf(1.0 / dim as f64).copysign(least), samples))
+        Ok(finish(cell, least.abs().powf(1.0 / dim as f64).copysign(least), samples))
     };
     (0..maps.n_cells()).into_par_iter().map_init(Samples::default, judge).collect()
 }
 
-/// For each cell, the least det J at the points that `line` spans.
-pub fn least_determinants(maps: &CellMaps, line: &[f64]) -> Vec<f64> {
-    let sampler = Sampler::new(maps, line);
+/// For each cell, the least det J at the points of a rule.
+pub fn least_determinants(maps: &CellMaps, rule: &Quadrature) -> Vec<f64> {
+let sampler = Sampler::at_rule(maps, rule);
     let least = |samples: &mut Samples, cell| {
         maps.relative_cell(cell, &mut samples.relative);
-        sampler.sample(samples);
+        sampler.sample(samples, cell);
         samples.determinants.iter().copied().fold(f64::INFINITY, f64::min)
     };
     (0..maps.n_cells()).into_par_iter().map_init(Samples::default, least).collect()

@@ -12,6 +12,9 @@ use super::faces::scaled_normal;
 use super::points::Bounds;
 use super::{CellMaps, CellNames, CellPlace, Face, face_sample_width, sample_faces};
 use crate::element::{Element, Point, Scratch, Tabulation, cross, difference, dot, length, padded};
+use super::Spans;
+use foldhash::HashMap;
+use crate::element::{Figure, Quadrature};
 
 /// Flat faces whose normals have a lesser cosine meet at a true corner.
 const LEAST_COSINE_IF_FLAT: f64 = 0.75;
@@ -38,12 +41,12 @@ pub struct Rim<'a> {
     faces: Vec<Face>,
     /// For each face, the first cell of the element that its cell was cut from.
     elements: Vec<u32>,
-    /// Has its nodes where a face has its samples.
-    sampled: Element,
-    /// From a face's corners to the samples that it would have with straight edges.
-    straight: Tabulation,
+    /// For each shape of face, the element that has its nodes at the samples, and what takes its
+    /// corners to the samples that it would have with straight edges.
+    sampled: HashMap<Figure, (Element, Tabulation)>,
     /// `[face][point]`
     samples: Vec<Sample>,
+    spans: Spans,
     boxes: Vec<Bounds>,
     tree: BoxTree,
 }
@@ -59,31 +62,36 @@ struct Foot {
 impl<'a> Rim<'a> {
     /// About the host memory that each face takes.
     pub fn bytes_per_face(maps: &CellMaps) -> usize {
-        200 + 112 * maps.reference().n_points_on_side(maps.degree() + 2)
+        200 + 112 * maps.shapes().largest().n_points_on_side(maps.degree() + 2)
     }
 
     /// `faces` are the exterior ones, ascending.
     pub fn new(maps: &'a CellMaps, faces: Vec<Face>, names: &CellNames) -> Self {
         let dim = maps.dim();
-        let sampled = maps.element().of_degree(maps.degree() + 1).trace(maps.reference().side(0));
-        let straight = sampled.of_degree(1).values_at(&sampled.nodes());
+        let line = Quadrature::lobatto(maps.degree() + 2);
+        let of_figure = |figure: Figure| {
+            let element = Element::lobatto(figure.reference(), maps.degree() + 1);
+            let straight = element.of_degree(1).values_at(&element.nodes());
+            (figure, (element, straight))
+        };
+        let figures = Figure::ALL.into_iter().filter(|figure| figure.dim() + 1 == dim);
+        let sampled = figures.map(of_figure).collect();
         let sample = |numbers: &[f64]| Sample {
             position: padded(&numbers[..dim]),
             normal: padded(&numbers[dim..2 * dim]),
         };
-        let samples: Vec<_> = sample_faces(maps, &faces, sampled.line())
-            .par_chunks(face_sample_width(dim))
-            .map(sample)
-            .collect();
+        let ((numbers, spans), width) = (sample_faces(maps, &faces, &line), face_sample_width(dim));
+        let samples: Vec<_> = numbers.par_chunks(width).map(sample).collect();
+        let spans = Spans::from_widths(faces.len(), |face| spans.of(face).len() / width);
         let enclose = |samples: &[Sample]| {
             let bounds = Bounds::around(samples.iter().map(|sample| sample.position));
             bounds.widened([0.1 * bounds.diagonal(); 3])
         };
-        let boxes: Vec<_> = samples.par_chunks(sampled.n_nodes()).map(enclose).collect();
+        let boxes: Vec<_> = (0..faces.len()).into_par_iter().map(|face| enclose(&samples[spans.of(face)])).collect();
         let firsts = names.first_cells(maps.n_cells());
         let elements = faces.iter().map(|face| firsts[face.cell as usize]).collect();
         let tree = BoxTree::new(&boxes);
-        Self { maps, faces, elements, sampled, straight, samples, boxes, tree }
+        Self { maps, faces, elements, sampled, samples, spans, boxes, tree }
     }
 
     /// The cell and reference coordinates of the nearest point of the boundary, if the curve that
@@ -109,7 +117,8 @@ impl<'a> Rim<'a> {
 
     /// Gauss-Newton steps, kept on the face.
     fn project(&self, face: usize, point: Point) -> Foot {
-        let (Face { cell, side }, element) = (self.faces[face], self.maps.element());
+        let Face { cell, side } = self.faces[face];
+let element = &self.maps.elements()[cell as usize];
         let corners = element.reference().side(side).patch();
         let axes = element.reference().frame(corners).1;
         let origin = self.maps.corner(cell as usize, 0);
@@ -202,7 +211,7 @@ impl<'a> Rim<'a> {
 
     fn corners_of(&self, face: usize) -> impl Iterator<Item = Sample> {
         let samples = self.samples_of(face);
-        self.sampled.corner_nodes().iter().map(|&node| samples[node])
+        self.sampled(face).0.corner_nodes().iter().map(|&node| samples[node])
     }
 
     /// Whether the face strays from the one with straight edges between its corners.
@@ -211,7 +220,7 @@ impl<'a> Rim<'a> {
         let offset = |sample: Sample| difference(sample.position, samples[0].position);
         let corners: Vec<_> = self.corners_of(face).flat_map(offset).collect();
         let mut scratch = Scratch::default();
-        let straight = self.straight.apply(&mut scratch, &corners, 3).as_chunks().0;
+        let straight = self.sampled(face).1.apply(&mut scratch, &corners, 3).as_chunks().0;
         let stray = |(&sample, &straight)| length(difference(offset(sample), straight));
         samples.iter().zip(straight).map(stray).any(|gap| gap > NOISE * self.boxes[face].diagonal())
     }
@@ -222,7 +231,11 @@ impl<'a> Rim<'a> {
     }
 
     fn samples_of(&self, face: usize) -> &[Sample] {
-        let count = self.sampled.n_nodes();
-        &self.samples[face * count..][..count]
+        &self.samples[self.spans.of(face)]
+    }
+
+    fn sampled(&self, face: usize) -> &(Element, Tabulation) {
+        let Face { cell, side } = self.faces[face];
+        &self.sampled[&self.maps.shapes().of(cell as usize).side(side).patch().reference().figure()]
     }
 }

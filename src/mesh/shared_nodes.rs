@@ -25,7 +25,9 @@ impl Mesh {
         let mut positions = vec![[f64::NAN; 3]; numbering.n_nodes];
         let mut widest_gap = 0.0;
         for (cells, batch) in cell_positions(&self.maps, points) {
-            for (cell, own) in cells.zip(batch.chunks(numbering.nodes_per_cell)) {
+            let first = numbering.spans.start(cells.start);
+for cell in cells {
+let own = &batch[numbering.spans.start(cell) - first..];
                 let mut rounding = None;
                 for (&node, &position) in numbering.cell(cell).iter().zip(own) {
                     let shared = &mut positions[node as usize];
@@ -55,26 +57,26 @@ impl Mesh {
     /// No fewer than [`Self::shared_nodes`] finds.
     pub fn most_shared_nodes(&self) -> usize {
         let Self { maps, topology, exterior, .. } = self;
-        let (element, n_cells) = (maps.element(), maps.n_cells());
+        let (elements, shapes) = (maps.elements(), maps.shapes());
         if self.wraps {
-            return n_cells * element.n_nodes();
+            return shapes.sum(|shape| elements.on(shape).n_nodes());
         }
         // A node on a face has a second cell, unless that face has no equal across from it.
-        let inside = element.inner_nodes().len();
+        let inside = |shape| elements.on(shape).inner_nodes().len();
+        let on_faces = |shape| elements.on(shape).n_nodes() - inside(shape) - shape.n_corners();
         let lone_faces = exterior.len() + 2 * self.hanging_faces().len();
-        let on_faces = n_cells * (element.n_nodes() - inside - maps.reference().n_corners()) / 2;
-        let per_face = maps.reference().n_points_on_side(maps.degree() + 1);
-        topology.n_vertices + n_cells * inside + on_faces + lone_faces * per_face
+        let per_face = shapes.largest().n_points_on_side(maps.degree() + 1);
+        topology.n_vertices + shapes.sum(inside) + shapes.sum(on_faces) / 2 + lone_faces * per_face
     }
 
     /// The topology without its seams: each place of a vertex is a vertex of its own.
     fn cut_open(&self) -> Topology {
-        let n = self.reference().n_corners();
+        
         let mut places = vec![Vec::<(Point, u32)>::new(); self.topology.n_vertices];
         let (mut corners, mut n_vertices) = (Vec::new(), 0);
         for (index, &vertex) in self.topology.corners.iter().enumerate() {
-            let (cell, places) = (index / n, &mut places[vertex as usize]);
-            let position = self.maps.corner(cell, (index % n) as u32);
+            let ((cell, corner), places) = (self.topology.spans.locate(index), &mut places[vertex as usize]);
+            let position = self.maps.corner(cell, corner as u32);
             let known = places.iter().find(|place| !are_apart(&self.maps, cell, place.0, position));
             let number = known.map(|place| place.1).unwrap_or_else(|| {
                 places.push((position, n_vertices));
@@ -83,6 +85,6 @@ impl Mesh {
             });
             corners.push(number);
         }
-        Topology::new(self.reference(), n_vertices as usize, corners.into())
+        Topology::new(self.shapes(), n_vertices as usize, corners.into())
     }
 }

@@ -7,6 +7,7 @@ use foldhash::{HashMap, HashSet};
 use super::entities::Entities;
 use super::{CellPart, Face, Mesh, ascending};
 use crate::element::{Patch, ReferenceCell, SubEntity};
+use super::CellShapes;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum SupportKind {
@@ -29,8 +30,8 @@ pub struct Support {
 
 impl Support {
     /// Only a node set has any.
-    pub fn inner_faces(&self, reference: ReferenceCell) -> impl Iterator<Item = Face> {
-        self.parts.iter().filter_map(move |part| part.as_face(reference))
+    pub fn inner_faces(&self, shapes: &CellShapes) -> impl Iterator<Item = Face> {
+        self.parts.iter().filter_map(move |part| part.as_face(shapes))
     }
 }
 
@@ -93,29 +94,29 @@ fn matching<const N: usize>(
 
 /// The largest parts that have only these vertices, less the exterior faces.
 fn covered_beside_faces(mesh: &Mesh, points: &Entities, vertices: Vec<u32>) -> Vec<CellPart> {
-    let (topology, reference) = (&mesh.topology, mesh.reference());
+    let (topology, shapes) = (&mesh.topology, mesh.shapes());
     let set: HashSet<_> = vertices.into_iter().collect();
     let slots = set.iter().flat_map(|&vertex| points.find(Patch::new([vertex])));
     let mut largest = Vec::new();
     for cell in ascending(slots.map(|&slot| points.part(slot).cell).collect()) {
         let corners = topology.cell(cell as usize).iter().enumerate();
         let in_set: usize = corners.map(|(k, vertex)| usize::from(set.contains(vertex)) << k).sum();
-        let parts = largest_within(reference, in_set).into_iter();
+        let parts = largest_within(shapes.of(cell as usize), in_set).into_iter();
         largest.extend(parts.map(|local| CellPart { cell, local }));
     }
     let key = |part| topology.patch(part).key();
-    let is_cell = |part: &CellPart| part.dim() == reference.dim();
+    let is_cell = |part: &CellPart| part.dim() == shapes.dim();
     let shared = largest.iter().rev().filter(|part| !is_cell(part));
     let mut shared: HashMap<_, _> = shared.map(|&part| (key(part), part)).collect();
     if !shared.is_empty() {
         for &part in &largest {
-            for inner in part.closure(reference).filter(|&inner| inner != part) {
+            for inner in part.closure(shapes).filter(|&inner| inner != part) {
                 shared.remove(&key(inner));
             }
         }
     }
     let is_exterior = |part: &CellPart| {
-        part.as_face(reference).is_some_and(|face| mesh.exterior.binary_search(&face).is_ok())
+        part.as_face(shapes).is_some_and(|face| mesh.exterior.binary_search(&face).is_ok())
     };
     largest.retain(is_cell);
     largest.extend(shared.into_values().filter(|part| !is_exterior(part)));

@@ -7,10 +7,13 @@ use foldhash::HashMap;
 use super::CellPart;
 use super::seams::Seams;
 use crate::element::{MAX_CORNERS, Patch, ReferenceCell};
+use super::{CellShapes, Spans};
 
 #[derive(Clone, Debug)]
 pub(super) struct Topology {
-    pub reference: ReferenceCell,
+    pub shapes: CellShapes,
+/// Of each cell's corners.
+pub spans: Spans,
     pub n_vertices: usize,
     /// `[cell][corner]`
     pub corners: Arc<Vec<u32>>,
@@ -21,9 +24,10 @@ pub(super) struct Topology {
 }
 
 impl Topology {
-    pub fn new(reference: ReferenceCell, n_vertices: usize, corners: Arc<Vec<u32>>) -> Self {
-        Self {
-            reference,
+    pub fn new(shapes: &CellShapes, n_vertices: usize, corners: Arc<Vec<u32>>) -> Self {
+Self {
+shapes: shapes.clone(),
+spans: shapes.spans(ReferenceCell::n_corners),
             n_vertices,
             corners,
             midpoints: HashMap::default(),
@@ -32,17 +36,21 @@ impl Topology {
     }
 
     pub fn dim(&self) -> usize {
-        self.reference.dim()
+        self.shapes.dim()
     }
 
     pub fn n_cells(&self) -> usize {
-        self.corners.len() / self.reference.n_corners()
+        self.shapes.n_cells()
     }
 
     #[inline]
     pub fn cell(&self, cell: usize) -> &[u32] {
-        let n_corners = self.reference.n_corners();
-        &self.corners[cell * n_corners..][..n_corners]
+        &self.corners[self.spans.of(cell)]
+    }
+
+    pub fn repeats_a_vertex(&self, cell: usize) -> bool {
+        let corners = self.cell(cell);
+        (1..corners.len()).any(|i| corners[..i].contains(&corners[i]))
     }
 
     /// The vertices of a part that is no solid.
@@ -58,7 +66,7 @@ impl Topology {
     }
 
     pub fn bytes(&self) -> usize {
-        4 * self.corners.len() + 16 * self.midpoints.capacity() + self.seams.bytes()
+        4 * self.corners.len() + self.spans.bytes() + 16 * self.midpoints.capacity() + self.seams.bytes()
     }
 
     pub fn midpoint(&self, [a, b]: [u32; 2]) -> Option<u32> {
@@ -83,7 +91,7 @@ impl Topology {
         }
     }
 
-    /// The corners of the children of a cell, or of a part of one.
+    /// The corners of the children of a cell or of a part of one, with no triangular faces.
     pub fn split(&mut self, reference: ReferenceCell, corners: &[u32]) -> Vec<u32> {
         let mut centres = [0; 1 << MAX_CORNERS];
         for part in reference.all_parts() {
@@ -93,7 +101,8 @@ impl Topology {
                 self.make_centre(part.patch().pick(corners))
             };
         }
-        reference.children().iter().flatten().map(|&part| centres[part.corner_bits()]).collect()
+        let parts = reference.cuts()[0].iter().flat_map(|child| &child.corners);
+parts.map(|part| centres[part.corner_bits()]).collect()
     }
 
     fn make_centre(&mut self, patch: Patch) -> u32 {

@@ -8,6 +8,8 @@ use super::{
     DisjointSets, Face, GeometryClass, Mesh, face_sample_width, find_inverted, sample_faces,
 };
 use crate::element::{Point, dot, padded};
+use super::parallel;
+use crate::element::Quadrature;
 
 /// A gap below this share of a cell's shortest edge is none.
 const NO_GAP: f64 = 1e-4;
@@ -28,7 +30,8 @@ pub(super) fn warning(mesh: &Mesh, bodies: &[u32]) -> Option<String> {
     };
     cells.dedup();
     let locator = Locator::new(maps, cells);
-    let centres = sample_faces(maps, faces, &[0.5]);
+    let middle = Quadrature::gauss(1);
+let (centres, _) = sample_faces(maps, faces, &middle);
     let centre = |face: usize| padded(&centres[face * face_sample_width(dim)..][..dim]);
     let normal = |face: usize| padded(&centres[face * face_sample_width(dim) + dim..][..dim]);
 
@@ -48,7 +51,7 @@ pub(super) fn warning(mesh: &Mesh, bodies: &[u32]) -> Option<String> {
         let gap = NO_GAP * maps.edge_lengths(own).fold(f64::INFINITY, f64::min);
         let in_front = std::array::from_fn(|d| centre(index)[d] + gap * normal(index)[d]);
         // On a curved joint the centres lie in the gaps between the chords, and the corners do not.
-        let corners = mesh.reference().side(face.side).corners().filter(|_| !is_one_body);
+        let corners = mesh.shapes().of(own).side(face.side).corners().filter(|_| !is_one_body);
         let mut corners = corners.map(|corner| maps.corner(own, corner));
         holder(in_front, &|cell| is_foreign(cell) || looks_back(cell))
             .or_else(|| corners.find_map(|corner| holder(corner, &is_foreign)))
@@ -56,7 +59,7 @@ pub(super) fn warning(mesh: &Mesh, bodies: &[u32]) -> Option<String> {
     let (cell, other, point) = faces.par_iter().enumerate().find_map_first(contact)?;
     let (fault, remedy) = if bodies[cell] == bodies[other] {
         // A fold overlaps too, and a set-up tells of that.
-        if find_inverted(maps, GeometryClass::of(maps), &[0.5]).is_some() {
+        if find_inverted(maps, GeometryClass::of(maps), &middle).is_some() {
             return None;
         }
         ("has faces that do not conform", "mesh both sides with the same nodes")
@@ -74,7 +77,6 @@ pub(super) fn warning(mesh: &Mesh, bodies: &[u32]) -> Option<String> {
 
 /// For each cell, a number that it shares with those that vertices connect it to.
 pub(super) fn bodies(topology: &Topology) -> Vec<u32> {
-    let n_corners = topology.reference.n_corners();
-    let sets = DisjointSets::of_rows(topology.n_vertices, &topology.corners, n_corners);
-    topology.corners.par_chunks(n_corners).map(|corners| sets.root(corners[0])).collect()
+    let sets = DisjointSets::of_rows(topology.n_vertices, &topology.corners, &topology.spans);
+parallel::indices(topology.n_cells()).map(|cell| sets.root(topology.cell(cell)[0])).collect()
 }

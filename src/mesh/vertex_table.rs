@@ -19,10 +19,10 @@ pub struct VertexTable {
 impl Mesh {
     /// `None` if such a table would connect the cells otherwise, as with a period of two cells.
     pub fn vertex_table(&self) -> Option<VertexTable> {
-        let Topology { reference, n_vertices, ref corners, ref seams, .. } = self.topology;
+        let Topology { ref shapes, n_vertices, ref corners, ref seams, .. } = self.topology;
         let original = |&vertex: &u32| seams.original(Patch::new([vertex])).least();
         let corners: Vec<_> = corners.iter().map(original).collect();
-        let mut told = Topology::new(reference, n_vertices, corners.into());
+        let mut told = Topology::new(shapes, n_vertices, corners.into());
         let midpoints = if self.has_hanging_nodes() { self.midpoints_once() } else { Vec::new() };
         midpoints.iter().for_each(|&[vertex, a, b]| told.set_midpoint([a, b], vertex));
         let is_faithful = (seams.is_empty() || self.has_the_parts_of(&told))
@@ -49,7 +49,7 @@ impl Mesh {
 
     fn has_the_parts_of(&self, other: &Topology) -> bool {
         let owners = |topology, part_dim| Entities::new(topology, part_dim).into_owners();
-        !other.corners.chunks(other.reference.n_corners()).any(build::repeats_a_vertex)
+        !(0..other.n_cells()).any(|cell| other.repeats_a_vertex(cell))
             && (1..other.dim()).all(|dim| owners(other, dim) == owners(&self.topology, dim))
     }
 

@@ -54,7 +54,7 @@ impl Fragment {
     }
 }
 
-pub(super) fn lower_bound(coefficients: Vec<f64>, n: usize, dim: usize) -> f64 {
+pub fn lower_bound(coefficients: Vec<f64>, n: usize, dim: usize) -> f64 {
     let whole = Fragment::new(coefficients);
     let (mut seen, mut pieces) = (whole.least_corner(n, dim), vec![whole]);
     for _ in 0..MAX_HALVINGS {

@@ -6,14 +6,14 @@
 mod bernstein;
 mod straight;
 
-use std::sync::LazyLock;
 
-pub(super) use self::bernstein::bernstein_from_samples;
+
+pub(super) use self::bernstein::{bernstein_from_samples, lower_bound};
 use super::point::axis;
-use super::reference_cell::ShapeTables;
-use super::shape::CellShape;
+
+use super::shape::{CellShape, Steps};
 use super::{
-    Matrix, Patch, Point, PointSet, Quadrature, ReferenceCell, ShapeValues, SubEntity, Tabulation,
+    Element, Figure, Matrix, Patch, Point, PointSet, Quadrature, ReferenceCell, Rule, ShapeValues, SubEntity, Tabulation,
 };
 
 /// The number of entries in a cube of `dim` dimensions with `n` along each.
@@ -38,14 +38,11 @@ fn corner_node(corner: u32, n: usize) -> usize {
 impl ReferenceCell {
     /// Of up to three dimensions.
     pub fn hypercube(dim: usize) -> Self {
-        static SHAPES: [Hypercube; 4] = [Hypercube(0), Hypercube(1), Hypercube(2), Hypercube(3)];
-        static TABLES: LazyLock<[ShapeTables; 4]> =
-            LazyLock::new(|| SHAPES.each_ref().map(|shape| ShapeTables::new(shape)));
-        Self(&TABLES[dim])
+        Figure::cube(dim).reference()
     }
 }
 
-struct Hypercube(usize);
+pub(super) struct Hypercube(pub usize);
 
 impl Hypercube {
     fn corner_numbers(&self) -> std::ops::Range<u32> {
@@ -94,9 +91,7 @@ fn take_differences<const DIM: usize>(corners: &mut [f64]) {
 }
 
 impl CellShape for Hypercube {
-    fn dim(&self) -> usize {
-        self.0
-    }
+    
 
     fn corners(&self) -> Vec<Point> {
         self.product(|_| vec![0.0, 1.0]).iter().collect()
@@ -112,13 +107,16 @@ impl CellShape for Hypercube {
         parts.collect()
     }
 
-    fn reference_of(&self, part: SubEntity) -> ReferenceCell {
-        ReferenceCell::hypercube(part.dim())
+
+
+    fn cuts(&self) -> Vec<Vec<Vec<u8>>> {
+        let between = |a: u32, b: u32| self.part(a, a ^ b).corner_bits() as u8;
+        let corners = |child| self.corner_numbers().map(|k| between(child, k)).collect();
+        vec![self.corner_numbers().map(corners).collect()]
     }
 
-    fn children(&self) -> Vec<Vec<SubEntity>> {
-        let corners = |child| self.corner_numbers().map(|k| self.part(child, child ^ k)).collect();
-        self.corner_numbers().map(corners).collect()
+    fn regular_tangents(&self) -> [Point; 3] {
+        [0, 1, 2].map(axis)
     }
 
     fn clamp(&self, point: Point) -> Point {
@@ -133,11 +131,25 @@ impl CellShape for Hypercube {
         self.product(|d| end_of(part, d).map_or_else(|| line.to_vec(), |end| vec![end as f64]))
     }
 
-    fn points_in_child(&self, child: usize, line: &[f64]) -> PointSet {
-        self.product(|d| line.iter().map(|x| (digit(child, 2, d) as f64 + x) / 2.0).collect())
+    fn steps(&self, n: usize) -> Vec<Steps> {
+        (0..cube(n, self.0)).map(|index| std::array::from_fn(|d| digit(index, n, d))).collect()
     }
 
-    fn shape_values(&self, line: &[f64], point: Point) -> ShapeValues {
+    fn collapsed_points(&self, line: &[f64]) -> PointSet {
+        self.product(|_| line.to_vec())
+    }
+
+    fn rule(&self, quadrature: &Quadrature) -> Rule {
+        let Quadrature { points, weights, .. } = quadrature.clone();
+        Rule { reference: ReferenceCell::hypercube(self.0), points, weights }
+    }
+
+    fn points_in_child(&self, corners: &[Point], child: &Element) -> PointSet {
+        self.product(|d| child.line().iter().map(|x| corners[0][d] + x / 2.0).collect())
+    }
+
+    fn shape_values(&self, element: &Element, point: Point) -> ShapeValues {
+let line = element.line();
         let values = Matrix::interpolation(line, &point[..self.0]);
         let slopes = Matrix::derivative(line, &point[..self.0]);
         let mut weights = Vec::with_capacity(cube(line.len(), self.0));
@@ -153,11 +165,11 @@ impl CellShape for Hypercube {
         ShapeValues { weights }
     }
 
-    fn tabulate(&self, line: &[f64], points: &PointSet, along: Option<usize>) -> Tabulation {
+    fn tabulate(&self, element: &Element, points: &PointSet, along: Option<usize>) -> Tabulation {
         Tabulation::of_factors(points.0.iter().enumerate().map(|(d, factor)| {
             let places: Vec<_> = factor.iter().map(|point| point[d]).collect();
             let matrix = if along == Some(d) { Matrix::derivative } else { Matrix::interpolation };
-            matrix(line, &places)
+            matrix(element.line(), &places)
         }))
     }
 
@@ -177,22 +189,19 @@ impl CellShape for Hypercube {
         self.nodes(n, |d| (0..n).map(|k| if d == 0 { n - 1 - k } else { k }).collect())
     }
 
-    fn picked_nodes(&self, n: usize, picks: &[usize]) -> Vec<usize> {
-        self.nodes(n, |_| picks.to_vec())
+
+
+    fn monomials(&self, degree: usize) -> Vec<Steps> {
+self.steps(degree + 1)
     }
 
-    fn monomials(&self, degree: usize) -> Vec<[usize; 3]> {
-        let exponents = |index| std::array::from_fn(|d| digit(index, degree + 1, d));
-        (0..cube(degree + 1, self.0)).map(exponents).collect()
-    }
-
-    fn to_monomials(&self, line: &[f64], degree: usize) -> Tabulation {
+    fn to_monomials(&self, element: &Element, degree: usize) -> Tabulation {
         let n = degree + 1;
         let entries = match degree {
             1 => vec![1.0, 0.0, -1.0, 1.0],
             _ => vec![1.0, 0.0, 0.0, -3.0, 4.0, -1.0, 2.0, -4.0, 2.0],
         };
-        let samples = Matrix::interpolation(line, &Quadrature::lobatto(n).points);
+        let samples = Matrix::interpolation(element.line(), &Quadrature::lobatto(n).points);
         self.in_each_direction(Matrix { rows: n, columns: n, entries }.times(&samples))
     }
 
@@ -208,13 +217,9 @@ impl CellShape for Hypercube {
         self.0 * degree - 1
     }
 
-    fn to_bernstein(&self, line: &[f64]) -> Tabulation {
-        self.in_each_direction(bernstein_from_samples(line))
-    }
 
-    fn lower_bound(&self, coefficients: Vec<f64>, n: usize) -> f64 {
-        bernstein::lower_bound(coefficients, n, self.0)
-    }
+
+
 
     fn determinant_range(&self, corners: &[f64]) -> [f64; 2] {
         match self.0 {
