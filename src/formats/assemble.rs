@@ -1,4 +1,4 @@
-//! Turns a draft into a mesh: picks the cells, refuses or cuts simplices, and sorts the groups.
+//! Turns a draft into a mesh: picks the cells, cuts simplices on request, and sorts the groups.
 
 use std::mem::take;
 use std::ops::Range;
@@ -6,19 +6,18 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::draft::{Draft, FileElement, Group, index, unsupported};
-use super::element::{Figure, Spacing};
+use super::draft::{Draft, FileElement, Group, index};
+use super::element::{ElementKind, Spacing};
 use super::flatten::flatten;
 use super::resample::{Resampler, ResamplingBuffers};
 use super::split::{Middles, NewVertices};
 use super::{entities, loose};
-use crate::element::Patch;
-use crate::element::hypercube::cube;
-use crate::error::{Result, quoted, require};
+use crate::element::{Figure, Patch, ReferenceCell};
+use crate::error::{Result, invalid, quoted, require};
 use crate::mesh::parallel::{self, timed};
 use crate::mesh::{
-    CellMaps, FaceGroup, FaceMembers, Mesh, MeshParts, PeriodicLinks, Region, SupportGroup,
-    SupportMembers,
+    CellMaps, CellShapes, FaceGroup, FaceMembers, Mesh, MeshParts, PeriodicLinks, Region,
+    SupportGroup, SupportMembers,
 };
 
 /// The most that finding the neighbours takes for each corner of a cell, and for each vertex.
@@ -35,16 +34,11 @@ const JOINT_BYTES: usize = 2048;
 pub(super) fn assemble(mut draft: Draft, split_simplices: bool) -> Result<Mesh> {
     let dim = draft.dim();
     require!(dim > 0, "the file has no cells");
-    let mut assembler = Assembler {
-        split: false,
-        dim,
-        ranges: Vec::new(),
-        pieces: Default::default(),
-        edges: Vec::new(),
-    };
-    assembler.split = assembler.must_split(&draft, split_simplices)?;
-    let degree =
-        draft.elements_of_dim(dim).map(|element| draft.kind(element).degree()).max().unwrap_or(1);
+    let split = split_simplices && must_split(&draft, dim)?;
+    let mut assembler =
+        Assembler { split, dim, ranges: Vec::new(), pieces: Default::default(), edges: Vec::new() };
+    let of_cells = draft.used_kinds().filter(|(kind, _)| kind.figure.dim() == dim);
+    let degree = of_cells.map(|(kind, _)| kind.degree()).max().unwrap_or(1);
     assembler.pay(&mut draft, degree)?;
     flatten(&mut draft, dim)?;
     assembler.list_pieces(&draft);
@@ -54,9 +48,10 @@ pub(super) fn assemble(mut draft: Draft, split_simplices: bool) -> Result<Mesh> 
     }
     entities::note_merged(&mut draft, dim);
     let loose_nodes = loose::nodes_of_sets(&mut draft, dim)?;
-    let mut parts = timed("connections", || assembler.connections(&mut draft))?;
+    let shapes = assembler.shapes(&draft);
+    let mut parts = timed("connections", || assembler.connections(&mut draft, &shapes))?;
     draft.budget.renew()?;
-    let maps = timed("cell maps", || assembler.maps(&draft, degree, &parts.corners))?;
+    let maps = timed("cell maps", || assembler.maps(&draft, &shapes, degree, &parts.corners))?;
     let numbered = take(&mut draft.numbered_groups).into_values().map(|group| (group, 0));
     let named = take(&mut draft.named_groups).into_iter().zip(loose_nodes);
     for (group, n_loose) in numbered.chain(named) {
@@ -77,6 +72,21 @@ pub(super) fn assemble(mut draft: Draft, split_simplices: bool) -> Result<Mesh> 
     draft.budget.renew()?;
     drop(draft);
     Mesh::from_parts(maps, parts)
+}
+
+/// Whether there are simplices to cut, in a mesh whose other cells can be cut to match.
+fn must_split(draft: &Draft, dim: usize) -> Result<bool> {
+    let figure = |element: FileElement| draft.kind(element).figure;
+    let is_uncut = |&cell: &FileElement| matches!(figure(cell), Figure::Prism | Figure::Pyramid);
+    if let Some(cell) = draft.elements_of_dim(dim).find(is_uncut) {
+        return Err(invalid!(
+            "the mesh has {}, such as element {}, which split_simplices cannot cut; read it \
+             without that option",
+            figure(cell).plural(),
+            cell.label
+        ));
+    }
+    Ok(draft.elements_of_dim(dim).any(|cell| figure(cell).is_simplex()))
 }
 
 /// An element, or one of the pieces that it is cut into.
@@ -104,37 +114,33 @@ impl Assembler {
         if self.split { figure.n_corners() } else { 1 }
     }
 
-    fn must_split(&self, draft: &Draft, allowed: bool) -> Result<bool> {
-        let is_simplex = |&element: &FileElement| draft.kind(element).figure.is_simplex();
-        let of_cells = draft.elements_of_dim(self.dim).find(is_simplex);
-        match of_cells.or_else(|| draft.elements.iter().copied().find(is_simplex)) {
-            Some(element) if !allowed => {
-                let name =
-                    if draft.kind(element).figure.dim() == 2 { "triangles" } else { "tetrahedra" };
-                Err(unsupported(&format!("{name}, such as element {}", element.label)))
-            }
-            _ => Ok(of_cells.is_some()),
-        }
+    /// That of the cells which an element becomes.
+    fn cell_figure(&self, figure: Figure) -> Figure {
+        if self.split { Figure::cube(self.dim) } else { figure }
     }
 
     /// Takes from the budget all that the rest of the reading needs, but for the groups.
     fn pay(&self, draft: &mut Draft, degree: usize) -> Result<()> {
-        let pieces = |element: FileElement| self.n_pieces(draft.kind(element).figure);
-        let n_cells: usize = draft.elements_of_dim(self.dim).map(pieces).sum();
-        let n_pieces: usize = draft.elements.iter().copied().map(pieces).sum();
+        let (mut n_pieces, mut cell_bytes, mut kind_bytes) = (0, 0, 0);
+        for (kind, count) in draft.used_kinds() {
+            let count = count * self.n_pieces(kind.figure);
+            n_pieces += count;
+            if kind.figure.dim() == self.dim {
+                let shape = self.cell_figure(kind.figure).reference();
+                let n_nodes = shape.n_points(degree + 1);
+                cell_bytes += count * (8 * n_nodes * self.dim + CORNER_BYTES * shape.n_corners());
+                let width = if kind.figure.is_hypercube() { 48 } else { 6 * kind.sites.len() + 48 };
+                kind_bytes += (n_nodes + kind.sites.len()) * 8 * width;
+            }
+        }
         index(n_pieces)?;
-        let per_cell = cube(degree + 1, self.dim);
-        let Draft { budget, kinds, points, midpoints, periodic, n_vertices, .. } = draft;
+        let Draft { budget, points, midpoints, periodic, n_vertices, .. } = draft;
         *n_vertices = points.len().max(*n_vertices);
-        budget.take(n_cells, 8 * per_cell * self.dim + (CORNER_BYTES << self.dim), "cells")?;
+        budget.take(cell_bytes, 1, "cells")?;
         budget.take(n_pieces, 64 + usize::from(self.split) * 2 * NEW_VERTEX_BYTES, "cells")?;
         budget.take(*n_vertices, VERTEX_BYTES, "vertices")?;
         budget.take(midpoints.len() + periodic.len(), JOINT_BYTES, "periodic and hanging nodes")?;
-        for kind in kinds.iter().filter(|kind| kind.figure.dim() == self.dim) {
-            let width = if kind.figure.is_simplex() { 6 * kind.sites.len() } else { 16 };
-            budget.take(per_cell + kind.sites.len(), 8 * width, "element types")?;
-        }
-        Ok(())
+        budget.take(kind_bytes, 1, "element types")
     }
 
     fn list_pieces(&mut self, draft: &Draft) {
@@ -149,9 +155,22 @@ impl Assembler {
         }
     }
 
-    fn maps(&self, draft: &Draft, degree: usize, corners: &Arc<Vec<u32>>) -> Result<CellMaps> {
+    fn shapes(&self, draft: &Draft) -> CellShapes {
+        let cells = &self.pieces[0];
+        CellShapes::from_fn(cells.len(), |cell| {
+            self.cell_figure(draft.kind(draft.elements[cells[cell].element as usize]).figure)
+        })
+    }
+
+    fn maps(
+        &self,
+        draft: &Draft,
+        shapes: &CellShapes,
+        degree: usize,
+        corners: &Arc<Vec<u32>>,
+    ) -> Result<CellMaps> {
         let (dim, cells) = (self.dim, &self.pieces[0]);
-        let geometry = CellMaps::element_of(dim, degree)?;
+        let elements = CellMaps::elements_of(shapes, degree)?;
         let has_only_its_vertices = |cell: &Child| {
             let element = draft.elements[cell.element as usize];
             let at_corners = draft.corners_among(element.kind, draft.nodes(element));
@@ -162,30 +181,24 @@ impl Assembler {
             let copy =
                 |k: usize, vertex: &mut [f64]| vertex.copy_from_slice(&draft.points[k][..dim]);
             let vertices = parallel::rows(draft.points.len(), dim, copy);
-            return Ok(CellMaps::of_vertices(geometry.reference(), vertices, corners.clone()));
+            return Ok(CellMaps::of_vertices(shapes, vertices, corners.clone()));
         }
-        let resamplers: Vec<_> = (draft.kinds.iter())
-            .map(|kind| {
-                (kind.figure.dim() == dim && (self.split || !kind.figure.is_simplex()))
-                    .then(|| Resampler::new(kind, degree, self.split))
-            })
-            .collect();
+        let resampler = |(kind, number): (&ElementKind, u32)| {
+            let is_needed = kind.figure.dim() == dim && draft.count(number) > 0;
+            is_needed.then(|| Resampler::new(kind, degree, self.split))
+        };
+        let resamplers: Vec<_> = draft.kinds.iter().zip(0..).map(resampler).collect();
         let resample = |buffers: &mut ResamplingBuffers, cell: usize, nodes: &mut [f64]| {
             let element = draft.elements[cells[cell].element as usize];
-            let positions =
-                draft.nodes(element).iter().map(|&node| &draft.points[node as usize][..dim]);
+            let positions = draft.nodes(element).iter().map(|&node| &draft.points[node as usize]);
             if let Some(resampler) = &resamplers[element.kind as usize] {
-                nodes.copy_from_slice(resampler.cell(
-                    cells[cell].number.into(),
-                    positions,
-                    buffers,
-                ));
+                resampler.cell(cells[cell].number.into(), positions, buffers, nodes);
             }
         };
-        CellMaps::from_fn(geometry, cells.len(), resample).finite()
+        CellMaps::from_fn(elements, resample).finite()
     }
 
-    fn connections(&mut self, draft: &mut Draft) -> Result<MeshParts> {
+    fn connections(&mut self, draft: &mut Draft, shapes: &CellShapes) -> Result<MeshParts> {
         let links = PeriodicLinks::new(take(&mut draft.periodic))?;
         let new = self.split.then(|| NewVertices::new(draft)).transpose()?;
         let element = |child: &Child| draft.elements[child.element as usize];
@@ -194,28 +207,23 @@ impl Assembler {
                 let own = new.child(child.element, child.number.into());
                 corners.iter_mut().zip(own).for_each(|(corner, vertex)| *corner = vertex);
             }
-            // An uncut triangle gets a fourth corner that matches no face.
-            None => {
-                let own = draft.vertices(element(child)).iter().cycle();
-                corners.iter_mut().zip(own).for_each(|(corner, &vertex)| *corner = vertex);
-            }
+            None => corners.copy_from_slice(draft.vertices(element(child))),
         };
-        let corners_of = |pieces: &[Child], dim: usize| {
-            parallel::rows(pieces.len(), 1 << dim, |k, corners| fill(&pieces[k], corners))
+        let facet = |child: &Child| match &new {
+            Some(new) => Patch::new(new.child(child.element, child.number.into())),
+            None => Patch::new(draft.vertices(element(child)).iter().copied()),
         };
         let [cells, facets, edges] = &self.pieces;
-        let facets = corners_of(facets, self.dim - 1);
+        let spans = shapes.spans(ReferenceCell::n_corners);
         let mut parts = MeshParts {
-            corners: corners_of(cells, self.dim).into(),
+            corners: spans.table(|(), cell, corners| fill(&cells[cell], corners)).into(),
             labels: cells.par_iter().map(|cell| element(cell).label).collect(),
-            facets: facets
-                .par_chunks(1 << (self.dim - 1))
-                .map(|own| Patch::new(own.iter().copied()))
-                .collect(),
+            facets: facets.par_iter().map(facet).collect(),
             links,
             ..Default::default()
         };
-        self.edges = corners_of(edges, 1).as_chunks().0.to_vec();
+        self.edges =
+            parallel::rows(edges.len(), 2, |k, ends| fill(&edges[k], ends)).as_chunks().0.to_vec();
         let needs_middles = !parts.links.entries().is_empty()
             || !draft.midpoints.is_empty()
             || draft.named_groups.iter().any(|group| !group.vertices.is_empty());

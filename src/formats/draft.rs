@@ -5,15 +5,18 @@ use std::collections::hash_map::Entry;
 use std::ops::Range;
 
 use foldhash::HashMap;
+use rayon::prelude::*;
 
 use super::budget::ReadBudget;
-use super::element::{ElementKind, Figure, Spacing};
+use super::element::{ElementKind, Spacing};
 use super::notes::Notes;
+use crate::element::Figure;
 use crate::error::{Error, Result, invalid, require};
+use crate::mesh::parallel;
 
 /// Ends each refusal of a type of cell.
-pub(super) const SUPPORTED: &str = "only quadrilaterals and hexahedra are supported, and \
-    split_simplices = true (or --split-simplices) cuts triangles and tetrahedra into those";
+const SUPPORTED: &str = "cells must be segments, triangles, quadrilaterals, tetrahedra, pyramids, \
+    prisms or hexahedra";
 
 pub(super) fn unsupported(what: &str) -> Error {
     invalid!("the mesh has {what}; {SUPPORTED}")
@@ -23,7 +26,7 @@ pub(super) fn unsupported(what: &str) -> Error {
 pub(super) fn unknown_type(name: &str) -> Error {
     invalid!(
         "the mesh has elements of type {name}; save it with linear ones, or with quadratic ones of \
-         6, 8, 9, 10, 20 or 27 nodes"
+         6, 8, 9, 10, 13, 15, 18, 20 or 27 nodes"
     )
 }
 
@@ -55,6 +58,8 @@ pub(super) struct Draft<'r> {
     pub n_vertices: usize,
     pub kinds: Vec<ElementKind>,
     corner_nodes: Vec<Vec<usize>>,
+    /// How many elements each kind has.
+    counts: Vec<usize>,
     kind_numbers: HashMap<ElementKind, u32>,
     pub elements: Vec<FileElement>,
     indices: Vec<u32>,
@@ -80,6 +85,7 @@ impl<'r> Draft<'r> {
             n_vertices: 0,
             kinds: Vec::new(),
             corner_nodes: Vec::new(),
+            counts: Vec::new(),
             kind_numbers: HashMap::default(),
             elements: Vec::new(),
             indices: Vec::new(),
@@ -101,6 +107,13 @@ impl<'r> Draft<'r> {
     pub fn add_point(&mut self, point: [f64; 3]) -> Result<u32> {
         self.points.push(finite(point)?);
         index(self.points.len() - 1)
+    }
+
+    /// Adds finite points that have been paid for, and returns their numbers.
+    pub fn add_finite_points(&mut self, points: &[[f64; 3]]) -> Result<Range<u32>> {
+        let first = self.points.len() as u32;
+        self.points.par_extend(points.par_iter().with_min_len(parallel::GRAIN));
+        Ok(first..index(self.points.len())?)
     }
 
     /// From all of the `count` points' x, and then any y and z. They must have been paid for.
@@ -140,12 +153,18 @@ impl<'r> Draft<'r> {
         self.budget.take(kind.sites.len() + 64, 16, "element types")?;
         self.kind_numbers.insert(kind.clone(), self.kinds.len() as u32);
         self.corner_nodes.push(kind.corner_nodes());
+        self.counts.push(0);
         self.kinds.push(kind);
         index(self.kinds.len() - 1)
     }
 
     pub fn n_nodes(&self, kind: u32) -> usize {
         self.kinds[kind as usize].sites.len()
+    }
+
+    /// How many elements have a kind.
+    pub fn count(&self, kind: u32) -> usize {
+        self.counts[kind as usize]
     }
 
     /// The nodes at the corners, x fastest.
@@ -171,8 +190,39 @@ impl<'r> Draft<'r> {
         self.budget.grow::<FileElement>(1, "elements")?;
         self.budget.grow::<u32>(vertices.len() + nodes.len(), "elements")?;
         self.elements.push(FileElement { label, kind, first: index(self.indices.len())? });
-        self.indices.extend(vertices.iter().chain(nodes));
+        self.indices.extend_from_slice(vertices);
+        self.indices.extend_from_slice(nodes);
+        self.counts[kind as usize] += 1;
         index(self.elements.len() - 1)
+    }
+
+    /// As [`Self::add_element`], on all cores. Each row has a label, and then the nodes.
+    pub fn add_rows(&mut self, kind: u32, rows: &[u64]) -> Result<()> {
+        let (corners, n_nodes) = (&self.corner_nodes[kind as usize], self.n_nodes(kind));
+        let (count, width) = (rows.len() / (1 + n_nodes), corners.len() + n_nodes);
+        self.budget.grow::<FileElement>(count, "elements")?;
+        self.budget.grow::<u32>(count * width, "elements")?;
+        let start = self.indices.len();
+        index(start + count * width)?;
+        let row = |k: usize| &rows[k * (1 + n_nodes)..][..1 + n_nodes];
+        let element = |k| FileElement { label: row(k)[0], kind, first: (start + k * width) as u32 };
+        self.elements.par_extend(parallel::indices(count).map(element));
+        self.indices.par_extend(parallel::indices(count * width).map(|_| 0));
+        parallel::fill_rows(&mut self.indices[start..], width, &|(), k, indices| {
+            let (vertices, nodes) = indices.split_at_mut(corners.len());
+            nodes.iter_mut().zip(&row(k)[1..]).for_each(|(node, &point)| *node = point as u32);
+            vertices.iter_mut().zip(corners).for_each(|(vertex, &node)| *vertex = nodes[node]);
+        });
+        self.counts[kind as usize] += count;
+        Ok(())
+    }
+
+    /// Gives the element at a place another kind and other nodes.
+    pub fn replace_element(&mut self, place: usize, kind: u32, nodes: &[u32]) -> Result<()> {
+        self.add_element(self.elements[place].label, kind, nodes)?;
+        let old = self.elements.swap_remove(place);
+        self.counts[old.kind as usize] -= 1;
+        Ok(())
     }
 
     /// Adds the face of an element that has these of its corners, under the same label.
@@ -238,7 +288,12 @@ impl<'r> Draft<'r> {
 
     /// The highest dimension of any element, which is that of the cells.
     pub fn dim(&self) -> usize {
-        self.elements.iter().map(|&element| self.kind(element).figure.dim()).max().unwrap_or(0)
+        self.used_kinds().map(|(kind, _)| kind.figure.dim()).max().unwrap_or(0)
+    }
+
+    /// Those that any element has, each with the number of its elements.
+    pub fn used_kinds(&self) -> impl Iterator<Item = (&ElementKind, usize)> {
+        self.kinds.iter().zip(self.counts.iter().copied()).filter(|&(_, count)| count > 0)
     }
 
     pub fn kind(&self, element: FileElement) -> &ElementKind {

@@ -62,7 +62,7 @@ impl<'a> Labels<'a> {
         let places: BTreeMap<_, usize> = groups.iter().map(|group| group.0).zip(0..).collect();
         for support in mesh.supports() {
             let group = GroupTitle { id: support.id, name: support.name.as_deref() };
-            let inner = support.inner_faces(mesh.reference());
+            let inner = support.inner_faces(mesh.shapes());
             match places.get(&group) {
                 Some(&place) => groups[place].1.extend(inner),
                 None => groups.push((group, inner.collect())),

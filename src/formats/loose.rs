@@ -4,15 +4,15 @@ use foldhash::HashSet;
 use rayon::prelude::*;
 
 use super::draft::{Draft, FileElement};
-use super::element::Figure;
+use super::figures::FileFigure;
 use crate::error::Result;
 
 /// Warns of the lines in a 3D mesh that are no edge of a cell, such as beams.
 pub(super) fn warn_of_lines(draft: &mut Draft) -> Result<()> {
-    let lines: Vec<_> = draft.elements_of_dim(1).collect();
-    if lines.is_empty() {
+    if draft.used_kinds().all(|(kind, _)| kind.figure.dim() != 1) {
         return Ok(());
     }
+    let lines: Vec<_> = draft.elements_of_dim(1).collect();
     draft.budget.grow::<[u64; 6]>(lines.len(), "lines")?;
     let key = |a: u32, b: u32| [a.min(b), a.max(b)];
     let mut is_end = vec![false; draft.n_vertices];
@@ -22,7 +22,8 @@ pub(super) fn warn_of_lines(draft: &mut Draft) -> Result<()> {
     let cells = draft.elements.par_iter().filter(|&&cell| draft.kind(cell).figure.dim() == 3);
     let edges = cells.flat_map_iter(|&cell| {
         let vertices = draft.vertices(cell);
-        edges_of(draft.kind(cell).figure).map(|[a, b]| key(vertices[a], vertices[b]))
+        let edges = draft.kind(cell).figure.reference().patches(1).iter();
+        edges.map(|edge| edge.pick(vertices)).map(|edge| key(edge.corners()[0], edge.corners()[1]))
     });
     let found: HashSet<_> =
         edges.filter(|edge| is_end[edge[0] as usize] && wanted.contains(edge)).collect();
@@ -36,12 +37,6 @@ pub(super) fn warn_of_lines(draft: &mut Draft) -> Result<()> {
         draft.unread.add(format!("{count} loose lines"));
     }
     Ok(())
-}
-
-/// The pairs of corners that an edge joins.
-fn edges_of(figure: Figure) -> impl Iterator<Item = [usize; 2]> {
-    let pairs = (0..figure.n_corners()).flat_map(|b| (0..b).map(move |a| [a, b]));
-    pairs.filter(move |[a, b]| figure.is_simplex() || (a ^ b).is_power_of_two())
 }
 
 /// For each named group, how many of its nodes lie within an edge, a face or a cell of which it
@@ -61,7 +56,8 @@ pub(super) fn nodes_of_sets(draft: &mut Draft, dim: usize) -> Result<Vec<usize>>
     let count = |points: &[u32]| {
         let set: HashSet<_> = points.iter().copied().collect();
         let lacks_a_corner = |&(cell, node): &(FileElement, usize)| {
-            let mut corners = draft.kind(cell).corners_around(node);
+            let kind = draft.kind(cell);
+            let mut corners = kind.figure.corners_around(kind.sites[node], kind.orders);
             corners.any(|corner| !set.contains(&draft.vertices(cell)[corner]))
         };
         set.iter().filter_map(|&point| homes[point as usize]).filter(lacks_a_corner).count()

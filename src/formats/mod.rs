@@ -5,10 +5,12 @@
 mod abaqus;
 mod assemble;
 mod budget;
+mod collapsed;
 mod draft;
 mod element;
 mod entities;
 mod exodus;
+mod figures;
 mod flatten;
 mod gmsh;
 mod hdf5;
@@ -22,6 +24,7 @@ mod notes;
 mod npy;
 mod resample;
 mod scanner;
+mod serendipity;
 mod split;
 mod text_file;
 mod vtk;
@@ -43,7 +46,7 @@ const CONVERSION: &str =
 
 #[derive(Clone, Copy, Debug)]
 pub struct ReadOptions {
-    /// Cuts triangles and tetrahedra into quadrilaterals and hexahedra, instead of refusing them.
+    /// Cuts triangles and tetrahedra into quadrilaterals and hexahedra.
     pub split_simplices: bool,
     /// The host memory that reading may take, beside the file itself.
     pub max_bytes: u64,
@@ -170,6 +173,9 @@ fn unrecognised(start: &[u8]) -> Error {
 
 /// An integer of up to eight bytes.
 fn unsigned(bytes: &[u8], is_big_endian: bool) -> u64 {
+    if let Ok(word) = bytes.try_into() {
+        return if is_big_endian { u64::from_be_bytes(word) } else { u64::from_le_bytes(word) };
+    }
     let append = |value: u64, &byte: &u8| value << 8 | u64::from(byte);
     if is_big_endian { bytes.iter().fold(0, append) } else { bytes.iter().rfold(0, append) }
 }

@@ -1,79 +1,115 @@
 //! Takes a file's element to cells with nodes at the Gauss-Lobatto points, keeping its shape.
 
-use super::element::{ElementKind, Site, Spacing, children, row_index};
+use super::element::{ElementKind, Spacing};
+use super::figures::{FileFigure, Site};
+use super::serendipity::MissingNode;
+use super::split::children;
 use crate::element::hypercube::digit;
-use crate::element::{Element, Matrix, Quadrature, ReferenceCell, Scratch, Tabulation};
+use crate::element::{Element, Figure, Matrix, Point, PointSet, Quadrature, Scratch, Tabulation};
 
-pub(super) struct Resampler<'a> {
-    kind: &'a ElementKind,
-    /// From the element's nodes to those of each of its cells.
+pub(super) struct Resampler {
+    dim: usize,
+    /// Of each of the element's nodes in its lattice.
+    places: Vec<usize>,
+    missing: Vec<MissingNode>,
+    /// From the lattice to the nodes of each of its cells. Empty if those are the lattice.
     cells: Vec<Tabulation>,
-    /// The sites that an incomplete element lacks.
-    missing: Vec<Site>,
 }
 
 #[derive(Default)]
 pub(super) struct ResamplingBuffers {
     scratch: Scratch,
-    nodes: Vec<f64>,
+    lattice: Vec<f64>,
 }
 
-impl<'a> Resampler<'a> {
-    pub fn new(kind: &'a ElementKind, degree: usize, split: bool) -> Self {
-        let (dim, points) = (kind.figure.dim(), Quadrature::lobatto(degree + 1).points);
-        if kind.figure.is_simplex() {
-            return Self { kind, cells: simplex_matrices(kind, &points), missing: Vec::new() };
-        }
-        let along = |child: usize, d: usize| {
-            let place = |&x: &f64| if split { (digit(child, 2, d) as f64 + x) / 2.0 } else { x };
-            line_matrix(kind.spacing, kind.orders[d], &points.iter().map(place).collect::<Vec<_>>())
+impl Resampler {
+    pub fn new(kind: &ElementKind, degree: usize, split: bool) -> Self {
+        let ElementKind { figure, orders, spacing, .. } = *kind;
+        let is_lobatto = spacing == Spacing::Lobatto || spacing == Spacing::Equal && degree <= 2;
+        let line = Quadrature::lobatto(degree + 1).points;
+        let cells = if !split && is_lobatto && orders == figure.orders(degree as u8) {
+            Vec::new()
+        } else if figure.is_hypercube() {
+            products(kind, &line, split)
+        } else {
+            let points = if split {
+                in_children(figure, &line)
+            } else {
+                vec![figure.reference().points(&line)]
+            };
+            let matrix =
+                |points| Tabulation::of_factors([basis_at(figure, orders, spacing, points)]);
+            points.iter().map(matrix).collect()
         };
-        let n_cells = if split { 1 << dim } else { 1 };
-        let mut missing = kind.figure.lattice(kind.orders);
-        let is_complete = missing.len() == kind.sites.len();
-        missing.retain(|site| !is_complete && !kind.sites.contains(site));
-        let cells =
-            (0..n_cells).map(|child| Tabulation::of_factors((0..dim).map(|d| along(child, d))));
-        Self { kind, cells: cells.collect(), missing }
+        let places = figure.places(&kind.sites, orders);
+        Self { dim: figure.dim(), places, missing: MissingNode::all(kind), cells }
     }
 
-    /// The nodes of one of the element's cells.
-    pub fn cell<'w>(
+    /// Fills in the nodes of one of the element's cells.
+    pub fn cell<'p>(
         &self,
         child: usize,
-        positions: impl Iterator<Item = &'w [f64]>,
-        work: &'w mut ResamplingBuffers,
-    ) -> &'w [f64] {
-        let (kind, dim) = (self.kind, self.kind.figure.dim());
-        work.nodes.resize((kind.sites.len() + self.missing.len()) * dim, 0.0);
-        for (node, (&site, position)) in kind.sites.iter().zip(positions).enumerate() {
-            let index = if kind.figure.is_simplex() { node } else { row_index(site, kind.orders) };
-            work.nodes[index * dim..][..dim].copy_from_slice(position);
+        positions: impl Iterator<Item = &'p Point>,
+        work: &mut ResamplingBuffers,
+        nodes: &mut [f64],
+    ) {
+        let Some(to_nodes) = self.cells.get(child) else { return self.arrange(positions, nodes) };
+        work.lattice.resize((self.places.len() + self.missing.len()) * self.dim, 0.0);
+        self.arrange(positions, &mut work.lattice);
+        nodes.copy_from_slice(to_nodes.apply(&mut work.scratch, &work.lattice, self.dim));
+    }
+
+    fn arrange<'p>(&self, positions: impl Iterator<Item = &'p Point>, lattice: &mut [f64]) {
+        for (&place, position) in self.places.iter().zip(positions) {
+            let node = &mut lattice[place * self.dim..][..self.dim];
+            node.iter_mut().zip(position).for_each(|(to, &x)| *to = x);
         }
-        for &site in &self.missing {
-            for d in 0..dim {
-                let known = |site| work.nodes[row_index(site, kind.orders) * dim + d];
-                work.nodes[row_index(site, kind.orders) * dim + d] = blend_edges(site, kind, known);
-            }
-        }
-        self.cells[child].apply(&mut work.scratch, &work.nodes, dim)
+        self.missing.iter().for_each(|node| node.fill(lattice, self.dim));
     }
 }
 
-/// Transfinite interpolation from the edges, which is what the serendipity shape functions do.
-fn blend_edges(site: Site, kind: &ElementKind, known: impl Fn(Site) -> f64) -> f64 {
+/// For a hypercube, or for each of its children.
+fn products(kind: &ElementKind, line: &[f64], split: bool) -> Vec<Tabulation> {
     let dim = kind.figure.dim();
-    let mut sum = 0.0;
-    for corner in 0..1 << dim {
-        let at = kind.figure.corner_site(corner, kind.orders);
-        let nearness =
-            |d: usize| 1.0 - f64::from(site[d].abs_diff(at[d])) / f64::from(kind.orders[d]);
-        let on_edge =
-            |along| known(std::array::from_fn(|d| if d == along { site[d] } else { at[d] }));
-        let estimate = known(at) + (0..dim).map(|along| on_edge(along) - known(at)).sum::<f64>();
-        sum += (0..dim).map(nearness).product::<f64>() * estimate;
+    let along = |child: usize, d: usize| {
+        let place = |&x: &f64| if split { (digit(child, 2, d) as f64 + x) / 2.0 } else { x };
+        line_matrix(kind.spacing, kind.orders[d], &line.iter().map(place).collect::<Vec<_>>())
+    };
+    let n_cells = if split { 1 << dim } else { 1 };
+    (0..n_cells).map(|child| Tabulation::of_factors((0..dim).map(|d| along(child, d)))).collect()
+}
+
+/// A child is a multilinear image of the cube, so a simplex of one degree gives cells of the same.
+fn in_children(simplex: Figure, line: &[f64]) -> Vec<PointSet> {
+    let cube = Figure::cube(simplex.dim()).reference();
+    let from_corners = Element::lobatto(cube, 1).values_at(&cube.points(line));
+    let mean = |set: u8| [1, 2, 3].map(|c| f64::from(set >> c & 1) / f64::from(set.count_ones()));
+    let points = |corners: Vec<u8>| {
+        let corners: Vec<_> = corners.into_iter().flat_map(mean).collect();
+        let mut scratch = Scratch::default();
+        PointSet::listed(from_corners.apply(&mut scratch, &corners, 3).as_chunks().0.to_vec())
+    };
+    children(simplex).into_iter().map(points).collect()
+}
+
+/// `[point][site]`, for a figure that is no hypercube.
+fn basis_at(figure: Figure, orders: Site, spacing: Spacing, points: &PointSet) -> Matrix {
+    if figure == Figure::Prism {
+        let below = PointSet::listed(points.iter().map(|[x, y, _]| [x, y, 0.0]));
+        let across = basis_at(Figure::Triangle, [orders[0], orders[0], 0], spacing, &below);
+        let heights: Vec<_> = points.iter().map(|point| point[2]).collect();
+        let along = line_matrix(spacing, orders[2], &heights);
+        let n = across.columns;
+        let product = |q, i| across[(q, i % n)] * along[(q, i / n)];
+        return Matrix::from_fn(points.count(), n * along.columns, product);
     }
-    sum
+    if spacing == Spacing::Bernstein {
+        let sites = figure.lattice(orders);
+        let value = |q, i: usize| bernstein(sites[i], orders[0], points.get(q));
+        return Matrix::from_fn(points.count(), sites.len(), value);
+    }
+    let element = Element::new(figure.reference(), &line_nodes(spacing, orders[0]));
+    element.values_at(points).into_factor()
 }
 
 pub(super) fn line_nodes(spacing: Spacing, order: u8) -> Vec<f64> {
@@ -105,57 +141,4 @@ fn bernstein(site: Site, order: u8, point: [f64; 3]) -> f64 {
     let term = |x: f64, power: u8| x.powi(power.into()) / factorial(power);
     let last = term(1.0 - point.iter().sum::<f64>(), order - site.iter().sum::<u8>());
     factorial(order) * last * (0..3).map(|d| term(point[d], site[d])).product::<f64>()
-}
-
-/// A child is a multilinear image of the cube, so a simplex of one degree gives cells of the same.
-fn simplex_matrices(kind: &ElementKind, points: &[f64]) -> Vec<Tabulation> {
-    let (dim, order) = (kind.figure.dim(), kind.orders[0]);
-    let basis_at = |places: &[[f64; 3]]| {
-        Matrix::from_fn(places.len(), kind.sites.len(), |q, i| {
-            bernstein(kind.sites[i], order, places[q])
-        })
-    };
-    let line = line_nodes(kind.spacing, order);
-    let node = |site: &Site| -> [f64; 3] {
-        let at = |steps: u8| line[usize::from(steps)];
-        let total =
-            at(order - site.iter().sum::<u8>()) + site[..dim].iter().map(|&i| at(i)).sum::<f64>();
-        std::array::from_fn(|d| if d < dim { at(site[d]) / total } else { 0.0 })
-    };
-    let to_control_points = (kind.spacing != Spacing::Bernstein)
-        .then(|| inverse(basis_at(&kind.sites.iter().map(node).collect::<Vec<_>>())));
-    let cell = ReferenceCell::hypercube(dim);
-    let from_corners = Element::lobatto(cell, 1).values_at(&cell.points(points));
-    let matrix = |corners: Vec<u8>| {
-        let mean =
-            |set: u8| [1, 2, 3].map(|c| f64::from(set >> c & 1) / f64::from(set.count_ones()));
-        let corners: Vec<_> = corners.into_iter().flat_map(mean).collect();
-        let mut scratch = Scratch::default();
-        let places = from_corners.apply(&mut scratch, &corners, 3).as_chunks().0;
-        let values = basis_at(places);
-        Tabulation::of_factors([to_control_points
-            .as_ref()
-            .map_or(values.clone(), |inverse| values.times(inverse))])
-    };
-    children(kind.figure).into_iter().map(matrix).collect()
-}
-
-/// Gauss-Jordan elimination with row pivoting.
-fn inverse(matrix: Matrix) -> Matrix {
-    let n = matrix.rows;
-    let augmented = |r: usize| {
-        (0..n).map(|c| matrix[(r, c)]).chain((0..n).map(|c| f64::from(r == c))).collect()
-    };
-    let mut rows: Vec<Vec<f64>> = (0..n).map(augmented).collect();
-    for k in 0..n {
-        let best = (k..n).max_by(|&a, &b| rows[a][k].abs().total_cmp(&rows[b][k].abs()));
-        rows.swap(k, best.unwrap_or(k));
-        let pivot: Vec<_> = rows[k].iter().map(|entry| entry / rows[k][k]).collect();
-        for row in &mut rows {
-            let factor = row[k];
-            row.iter_mut().zip(&pivot).for_each(|(entry, pivot)| *entry -= factor * pivot);
-        }
-        rows[k] = pivot;
-    }
-    Matrix::from_fn(n, n, |r, c| rows[r][n + c])
 }

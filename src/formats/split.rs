@@ -5,8 +5,8 @@ use rayon::prelude::*;
 
 use super::budget::ReadBudget;
 use super::draft::{Draft, Group, index};
-use super::element::children;
-use crate::element::MAX_CORNERS;
+use crate::element::hypercube::digit;
+use crate::element::{Figure, MAX_CORNERS};
 use crate::error::Result;
 use crate::mesh::{Matches, PeriodicLinks, ascending, parallel};
 
@@ -167,4 +167,20 @@ impl Middles {
             })
         })
     }
+}
+
+/// The children of a simplex or a hypercube that is cut at the middles of its edges and faces: for each corner of
+/// each child, the set of the parent's corners whose mean it is.
+pub(super) fn children(figure: Figure) -> Vec<Vec<u8>> {
+    let (dim, n) = (figure.dim(), figure.n_corners());
+    let parents = |child: usize, corner: usize| -> u8 {
+        if !figure.is_simplex() {
+            let directions_between = child ^ corner;
+            return (0..n).filter(|c| (c ^ child) & !directions_between == 0).map(|c| 1 << c).sum();
+        }
+        // Both orders of the other corners are even permutations, and so keep the handedness.
+        let other = |d: usize| if dim == 2 { (child + d + 1) % 3 } else { child ^ (d + 1) };
+        (0..dim).map(|d| (digit(corner, 2, d) as u8) << other(d)).sum::<u8>() | 1 << child
+    };
+    (0..n).map(|child| (0..1 << dim).map(|corner| parents(child, corner)).collect()).collect()
 }

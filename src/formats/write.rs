@@ -71,7 +71,7 @@ fn lost_supports(mesh: &Mesh, format: MeshFormat) -> Vec<String> {
     let dim = mesh.dim();
     let boundaries: HashSet<_> = mesh.boundaries().iter().map(|side| &side.name).collect();
     let widens_boundary = |support: &Support| {
-        boundaries.contains(&support.name) && support.inner_faces(mesh.reference()).next().is_some()
+        boundaries.contains(&support.name) && support.inner_faces(mesh.shapes()).next().is_some()
     };
     let warnings = [
         warning(
@@ -114,27 +114,27 @@ pub fn bytes_to_write_mesh(mesh: &Mesh, format: MeshFormat) -> u64 {
     /// Batches of positions and lines, and tables of node orders.
     const FIXED_BYTES: usize = 1 << 23;
     let maps = mesh.maps();
-    let (element, reference, n_cells) = (maps.element(), maps.reference(), maps.n_cells());
+    let (shapes, n_cells) = (maps.shapes(), maps.n_cells());
+    let in_cells = shapes.sum(|shape| shape.n_points(maps.degree() + 1));
+    let reference = shapes.largest();
     let in_regions: usize = mesh.regions().iter().map(|region| region.cells.len()).sum();
     let n_faces: usize = mesh.boundaries().iter().map(|boundary| boundary.faces.len()).sum();
     // An edge or a point takes no more than a face.
     let n_faces = n_faces + mesh.supports().iter().map(|group| group.parts.len()).sum::<usize>();
     let n_sides = mesh.boundaries().len() + mesh.supports().len();
     let n_nodes = mesh.most_shared_nodes();
-    let n_listed =
-        n_cells * element.n_nodes() + n_faces * reference.n_points_on_side(element.degree() + 1);
+    let n_listed = in_cells + n_faces * reference.n_points_on_side(maps.degree() + 1);
     let n_elements = n_cells + n_faces;
 
     // Numbers as text, with the space after them.
     let (real, index) = (25, n_nodes.max(n_elements).ilog10() as usize + 2);
     let file = match format {
         MeshFormat::Gmsh => {
-            n_nodes * (index + 3 * real) + n_listed * index + n_elements * (3 * index + 5)
+            n_nodes * (index + 3 * real) + n_listed * index + n_elements * (3 * index + 6)
         }
         // Cells with gaps between them each have their own nodes.
         MeshFormat::Mfem => {
-            n_cells * element.n_nodes() * maps.dim() * real
-                + n_elements * (17 + index * reference.n_corners())
+            in_cells * maps.dim() * real + n_elements * (17 + index * reference.n_corners())
         }
         MeshFormat::Vtu => 24 * n_nodes + 8 * n_listed + 17 * n_elements,
     };

@@ -38,7 +38,8 @@ pub(super) fn read(bytes: &[u8], draft: &mut Draft) -> Result<()> {
     reader.read_model().map_err(|error| reader.deck.scanner.locate(error))?;
     reader.add_groups();
     reader.ignored.warn(reader.draft);
-    Ok(())
+    // This comes last, since surfaces number the faces of the elements as they are listed.
+    super::collapsed::reduce_all(draft)
 }
 
 /// The number of an instance, or zero outside them, and a node's or element's number there.

@@ -1,8 +1,10 @@
 //! Abaqus's element types and the numbers of their faces.
 
+use crate::element::Figure;
 use crate::error::{Result, invalid, quoted};
 use crate::formats::draft::unsupported;
-use crate::formats::element::{ElementKind, Figure, Spacing};
+use crate::formats::element::{ElementKind, Spacing};
+use crate::formats::figures::FileFigure;
 use crate::formats::vtk::CONVENTION;
 
 /// The starts of type names that go on with the number of nodes, by dimension.
@@ -44,7 +46,7 @@ impl Family {
 
 /// `None` for a spring, a point mass or the like.
 pub(super) fn kind(name: &str) -> Result<Option<ElementKind>> {
-    use Figure::{Hexahedron, Line, Quadrilateral, Tetrahedron, Triangle};
+    use Figure::{Hexahedron, Line, Prism, Pyramid, Quadrilateral, Tetrahedron, Triangle};
     if FITTINGS.iter().any(|fitting| name.starts_with(fitting)) {
         return Ok(None);
     }
@@ -59,6 +61,10 @@ pub(super) fn kind(name: &str) -> Result<Option<ElementKind>> {
         Some((2, 9)) => of_order(Quadrilateral, 2),
         Some((3, 4)) => of_order(Tetrahedron, 1),
         Some((3, 10)) => of_order(Tetrahedron, 2),
+        Some((3, 5)) => of_order(Pyramid, 1),
+        Some((3, 13)) => of_order(Pyramid, 2).edges_only(),
+        Some((3, 6)) => of_order(Prism, 1),
+        Some((3, 15)) => of_order(Prism, 2).edges_only(),
         Some((3, 8)) => of_order(Hexahedron, 1),
         Some((3, 20)) => of_order(Hexahedron, 2).edges_only(),
         Some((3, 27)) => {
@@ -74,8 +80,7 @@ pub(super) fn kind(name: &str) -> Result<Option<ElementKind>> {
             ]);
             kind
         }
-        Some((3, 6 | 15)) => return Err(unsupported("prisms")),
-        Some((3, 5 | 13)) => return Err(unsupported("pyramids")),
+
         _ => return Err(unsupported(&format!("elements of type {}", quoted(name)))),
     }))
 }
@@ -91,7 +96,7 @@ fn dimension_and_nodes(name: &str) -> Option<(usize, u8)> {
     families.find_map(|(dim, start)| Some((dim, digits(name.strip_prefix(start)?)?)))
 }
 
-/// The one of [`Figure::faces`] that has a name such as S3. `None` for a side of a shell or a beam,
+/// The one of [`FileFigure::faces`] that has a name such as S3. `None` for a side of a shell or a beam,
 /// which is the whole element here.
 pub(super) fn face(figure: Figure, family: Family, name: &str) -> Result<Option<&'static [usize]>> {
     let faces = figure.faces();

@@ -100,9 +100,9 @@ impl ExodusReader<'_, '_> {
         let type_name = type_name.to_ascii_uppercase();
         let n_nodes = arrays.row_length(array);
         require!(
-            !(n_nodes >= 20 && arrays.title().starts_with("Created by meshio")),
-            "meshio lists the nodes of quadratic hexahedra in an order that is not Exodus's; have \
-             it write .vtu"
+            !(n_nodes >= 15 && arrays.title().starts_with("Created by meshio")),
+            "meshio lists the nodes of quadratic prisms and hexahedra in an order that is not \
+             Exodus's; have it write .vtu"
         );
         let kind = draft.add_kind(types::kind(&type_name, n_nodes, self.n_coordinates)?)?;
         let first = draft.elements.len();

@@ -4,9 +4,10 @@ use foldhash::HashMap;
 
 use super::ExodusReader;
 use super::types::{self, NumberedSide};
+use crate::element::Figure;
 use crate::error::{Result, invalid, require, require_length};
 use crate::formats::draft::{Draft, GROUP_BYTES, Group, counted_from_one};
-use crate::formats::element::Figure;
+use crate::formats::figures::FileFigure;
 use crate::formats::node_sets::add_node_sets;
 
 /// The blocks, or the sets of one kind. Each class has numbers of its own.

@@ -1,13 +1,15 @@
 //! Exodus's element types and the numbers of their sides.
 
+use crate::element::Figure;
 use crate::error::{Result, quoted};
 use crate::formats::draft::{unknown_type, unsupported};
-use crate::formats::element::{ElementKind, Figure};
+use crate::formats::element::ElementKind;
+use crate::formats::figures::FileFigure;
 use crate::formats::vtk::CONVENTION;
 
 /// Only the first three letters of a name count. `name` is in upper case.
 pub(super) fn kind(name: &str, n_nodes: usize, n_coordinates: usize) -> Result<ElementKind> {
-    use Figure::{Hexahedron, Line, Point, Quadrilateral, Tetrahedron, Triangle};
+    use Figure::{Hexahedron, Line, Point, Prism, Pyramid, Quadrilateral, Tetrahedron, Triangle};
     let unknown = || unknown_type(&format!("{} with {n_nodes} nodes", quoted(name)));
     let figure = match name.get(..3).unwrap_or_default() {
         "SPH" | "CIR" => Point,
@@ -18,15 +20,17 @@ pub(super) fn kind(name: &str, n_nodes: usize, n_coordinates: usize) -> Result<E
         "QUA" | "SHE" => Quadrilateral,
         "TET" => Tetrahedron,
         "HEX" => Hexahedron,
-        "WED" => return Err(unsupported("prisms")),
-        "PYR" => return Err(unsupported("pyramids")),
+        "WED" => Prism,
+        "PYR" => Pyramid,
         "NSI" | "NFA" => return Err(unsupported("polygons or polyhedra")),
         _ => return Err(unknown()),
     };
     let mut kind = ElementKind::with_nodes(CONVENTION, figure, n_nodes).ok_or_else(unknown)?;
-    if figure == Hexahedron && n_nodes > 8 {
-        // The upright edges come before the upper ones.
-        kind.sites[12..20].rotate_left(4);
+    // The upright edges come before the upper ones.
+    match (figure, n_nodes) {
+        (Hexahedron, 20..) => kind.sites[12..20].rotate_left(4),
+        (Prism, 15..) => kind.sites[9..15].rotate_left(3),
+        _ => {}
     }
     if n_nodes == 27 {
         // The centre comes first, and then the faces across z.
@@ -59,8 +63,8 @@ pub(super) fn side(figure: Figure, is_shell: bool, number: i64) -> Option<Number
     // The bottom and any top, which Abaqus has first, come last.
     let n_moved = match figure {
         Figure::Point => return None,
-        Figure::Tetrahedron => 1,
-        Figure::Hexahedron => 2,
+        Figure::Tetrahedron | Figure::Pyramid => 1,
+        Figure::Prism | Figure::Hexahedron => 2,
         Figure::Line | Figure::Triangle | Figure::Quadrilateral => 0,
     };
     (place < faces.len()).then(|| NumberedSide::Face(faces[(place + n_moved) % faces.len()]))

@@ -4,6 +4,7 @@ use rayon::prelude::*;
 
 use super::GmshReader;
 use crate::error::Result;
+use crate::mesh::parallel::GRAIN;
 
 /// Elements are read in batches, whose few megabytes need no budget.
 const NUMBERS_PER_BATCH: usize = 1 << 19;
@@ -88,10 +89,9 @@ impl GmshReader<'_, '_> {
             };
             let start = self.scanner.clone();
             if let Some(positions) = (!is_parametric).then(|| self.new_positions(&tags)).flatten() {
-                let mut points = Vec::with_capacity(count);
-                for (&tag, &position) in tags.iter().zip(positions.as_chunks().0) {
-                    points.push(self.points.insert(tag, self.draft.add_point(position)?));
-                }
+                let added = self.draft.add_finite_points(positions.as_chunks().0)?;
+                let insert = |(&tag, point)| self.points.insert(tag, point);
+                let points: Vec<_> = tags.iter().zip(added).map(insert).collect();
                 self.add_to_entity(entity, &points)?;
                 continue;
             }
@@ -111,10 +111,10 @@ impl GmshReader<'_, '_> {
     /// The coordinates of a block's nodes, if each is new and has nothing wrong.
     fn new_positions(&mut self, tags: &[u64]) -> Option<Vec<f64>> {
         let are_new = tags.is_sorted_by(|a, b| a < b)
-            && tags.par_iter().all(|&tag| self.points.get(tag).is_none());
+            && tags.par_iter().with_min_len(GRAIN).all(|&tag| self.points.get(tag).is_none());
         let positions =
             are_new.then(|| self.plain_numbers(3 * tags.len(), 8, f64::from_bits)).flatten()?;
-        positions.par_iter().all(|x| x.is_finite()).then_some(positions)
+        positions.par_iter().with_min_len(GRAIN).all(|x| x.is_finite()).then_some(positions)
     }
 
     /// For each of some elements, its number and then the points of its nodes.
@@ -123,7 +123,12 @@ impl GmshReader<'_, '_> {
         if let Some(mut rows) = self.plain_numbers(count * width, self.size_bytes, |tag| tag) {
             let to_point = |tag: &mut u64| self.points.get(*tag).map(|point| *tag = point.into());
             let to_points = |row: &mut [u64]| row[1..].iter_mut().try_for_each(to_point);
-            if rows.par_chunks_mut(width).try_for_each(to_points).is_some() {
+            if rows
+                .par_chunks_mut(width)
+                .with_min_len(GRAIN / width + 1)
+                .try_for_each(to_points)
+                .is_some()
+            {
                 return Ok(rows);
             }
         }
@@ -139,7 +144,6 @@ impl GmshReader<'_, '_> {
     }
 
     pub(super) fn elements_4(&mut self) -> Result<()> {
-        let mut nodes = Vec::new();
         for _ in 0..self.n_blocks()? {
             let entity = self.block_entity()?;
             let number = self.integer("an element type")?;
@@ -151,11 +155,8 @@ impl GmshReader<'_, '_> {
             let batch = NUMBERS_PER_BATCH.div_ceil(width);
             for first in (0..count).step_by(batch) {
                 let before = self.draft.elements.len() as u32;
-                for row in self.element_rows(batch.min(count - first), kind)?.chunks(width) {
-                    nodes.clear();
-                    nodes.extend(row[1..].iter().map(|&point| point as u32));
-                    self.draft.add_element(row[0], kind, &nodes)?;
-                }
+                let rows = self.element_rows(batch.min(count - first), kind)?;
+                self.draft.add_rows(kind, &rows)?;
                 self.draft.note_entity(before, entity[1])?;
                 let added = before..self.draft.elements.len() as u32;
                 for &group in self.entities.get(&entity).iter().flat_map(|entity| &entity.groups) {

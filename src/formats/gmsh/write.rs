@@ -3,11 +3,10 @@
 use std::fmt::{self, Write};
 
 use super::types::{CONVENTION, complete};
-use crate::element::Element;
 use crate::error::{Result, require};
-use crate::formats::element::{Figure, Spacing};
+use crate::formats::element::Spacing;
 use crate::formats::labels::Labels;
-use crate::formats::layer::Layer;
+use crate::formats::layer::{Layer, Listing};
 use crate::formats::resample::line_nodes;
 use crate::formats::text_file::{TextFile, spaced};
 use crate::mesh::{Mesh, SharedNodes};
@@ -17,18 +16,21 @@ pub(in crate::formats) fn write(
     mut layers: Vec<Layer>,
     warnings: &mut Vec<String>,
 ) -> Result<Vec<u8>> {
-    let (dim, degree) = (mesh.dim(), mesh.maps().degree());
-    let most = complete(Figure::cube(dim)).len();
-    require!(
-        degree <= most,
-        "the geometry degree is {degree}, and Gmsh files hold at most {most} in {dim}D; write an \
-         MFEM file"
-    );
+    let degree = mesh.maps().degree();
+    for figure in mesh.shapes().present().iter().map(|shape| shape.figure()) {
+        let most = complete(figure).len();
+        require!(
+            degree <= most,
+            "the geometry degree is {degree}, and Gmsh files hold at most {most} for {}; write an \
+             MFEM file",
+            figure.plural()
+        );
+    }
     let mut nodes = mesh.shared_nodes(&line_nodes(Spacing::Equal, degree as u8))?;
     warnings.extend(nodes.warning.take());
     layers[0].labels.group_the_rest(warnings);
     let groups = layers.iter().map(|layer| layer.labels.numbered_groups(warnings)).collect();
-    let writer = GmshWriter { element: mesh.maps().element().clone(), nodes, layers, groups };
+    let writer = GmshWriter { degree, nodes, layers, groups };
     TextFile::print(|out| {
         writeln!(out, "$MeshFormat\n4.1 0 8\n$EndMeshFormat")?;
         writer.names(out)?;
@@ -40,7 +42,7 @@ pub(in crate::formats) fn write(
 }
 
 struct GmshWriter<'a> {
-    element: Element,
+    degree: usize,
     nodes: SharedNodes,
     /// The cells, the faces and then the rest.
     layers: Vec<Layer<'a>>,
@@ -49,6 +51,10 @@ struct GmshWriter<'a> {
 }
 
 impl GmshWriter<'_> {
+    fn listing(&self, layer: &Layer) -> Listing {
+        layer.listing(self.degree, |figure| CONVENTION.cell_order(figure, self.degree))
+    }
+
     fn names(&self, out: &mut TextFile) -> fmt::Result {
         let named = self.layers.iter().zip(&self.groups).rev().flat_map(|(layer, groups)| {
             groups.iter().filter_map(|(id, name)| Some((layer.dim, id, name.as_ref()?)))
@@ -96,9 +102,9 @@ impl GmshWriter<'_> {
             Some(end) => self.nodes.links[end / 2].pairs[0][end % 2],
             None => {
                 let first = class_of.partition_point(|&c| (c as usize) < class);
-                let listing = layer.listing(CONVENTION, &self.element);
-                let (cell, mut places) = layer.element(first, &listing);
-                self.nodes.numbering.cell(cell)[places.next().expect("a point has a node")]
+                let listing = self.listing(layer);
+                let (cell, places) = layer.element(first, &listing);
+                self.nodes.numbering.cell(cell)[places[0]]
             }
         };
         self.nodes.positions[node as usize]
@@ -114,7 +120,7 @@ impl GmshWriter<'_> {
 
     /// The cells have the first numbers, though they come last.
     fn elements(&self, out: &mut TextFile) -> fmt::Result {
-        let runs = |layer: &Layer| layer.labels.class_of.chunk_by(|a, b| a == b).count();
+        let runs = |layer: &Layer| (0..layer.len()).filter(|&k| starts_block(layer, k)).count();
         let n_blocks: usize = self.layers.iter().map(runs).sum();
         let count: usize = self.layers.iter().map(Layer::len).sum();
         writeln!(out, "$Elements\n{n_blocks} {count} 1 {count}")?;
@@ -126,22 +132,22 @@ impl GmshWriter<'_> {
         writeln!(out, "$EndElements")
     }
 
-    /// Each run of one class is a block, which keeps the order.
+    /// Each run of one class and figure is a block, which keeps the order.
     fn blocks(&self, out: &mut TextFile, layer: &Layer, first_tag: usize) -> fmt::Result {
         let (dim, class_of) = (layer.dim, &layer.labels.class_of);
-        let order = if dim == 0 { 1 } else { self.element.degree() };
-        let kind = complete(Figure::cube(dim))[order - 1];
-        let listing = layer.listing(CONVENTION, &self.element);
+        let order = if dim == 0 { 1 } else { self.degree };
+
+        let listing = self.listing(layer);
         out.lines(class_of.len(), |line, index| {
-            let class = class_of[index];
-            if index == 0 || class_of[index - 1] != class {
-                let length = class_of[index..].iter().take_while(|&&next| next == class).count();
-                writeln!(line, "{dim} {} {kind} {length}", class + 1)?;
+            if starts_block(layer, index) {
+                let rest = (index + 1..layer.len()).take_while(|&next| !starts_block(layer, next));
+                let kind = complete(layer.figure(index))[order - 1];
+                writeln!(line, "{dim} {} {kind} {}", class_of[index] + 1, 1 + rest.count())?;
             }
             let (cell, places) = layer.element(index, &listing);
             let nodes = self.nodes.numbering.cell(cell);
             write!(line, "{} ", first_tag + index)?;
-            spaced(line, places.map(|place| nodes[place] + 1))
+            spaced(line, places.iter().map(|&place| nodes[place] + 1))
         })
     }
 
@@ -168,4 +174,9 @@ impl GmshWriter<'_> {
         }
         writeln!(out, "$EndPeriodic")
     }
+}
+
+fn starts_block(layer: &Layer, index: usize) -> bool {
+    let key = |index: usize| (layer.labels.class_of[index], layer.figure(index));
+    index == 0 || key(index - 1) != key(index)
 }

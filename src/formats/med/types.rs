@@ -1,8 +1,9 @@
 //! MED's element types.
 
+use crate::element::Figure;
 use crate::error::{Result, quoted};
 use crate::formats::draft::{unknown_type, unsupported};
-use crate::formats::element::{Convention, ElementKind, Figure, HEXAHEDRON_EDGES, Outline};
+use crate::formats::element::{Convention, ElementKind, HEXAHEDRON_EDGES, Outline};
 use crate::formats::vtk;
 
 const CONVENTION: Convention = Convention {
@@ -21,7 +22,7 @@ const CONVENTION: Convention = Convention {
 };
 
 /// With their numbers of nodes, in the order in which MED counts elements.
-const TYPES: [(&str, Figure, usize); 13] = [
+const TYPES: [(&str, Figure, usize); 18] = [
     ("PO1", Figure::Point, 1),
     ("SE2", Figure::Line, 2),
     ("SE3", Figure::Line, 3),
@@ -31,8 +32,13 @@ const TYPES: [(&str, Figure, usize); 13] = [
     ("QU8", Figure::Quadrilateral, 8),
     ("QU9", Figure::Quadrilateral, 9),
     ("TE4", Figure::Tetrahedron, 4),
+    ("PY5", Figure::Pyramid, 5),
+    ("PE6", Figure::Prism, 6),
     ("HE8", Figure::Hexahedron, 8),
     ("T10", Figure::Tetrahedron, 10),
+    ("P13", Figure::Pyramid, 13),
+    ("P15", Figure::Prism, 15),
+    ("P18", Figure::Prism, 18),
     ("H20", Figure::Hexahedron, 20),
     ("H27", Figure::Hexahedron, 27),
 ];
@@ -41,8 +47,6 @@ const TYPES: [(&str, Figure, usize); 13] = [
 pub(super) fn in_order(names: &[String]) -> Result<Vec<(&'static str, ElementKind)>> {
     if let Some(name) = names.iter().find(|&name| TYPES.iter().all(|known| known.0 != name)) {
         return Err(match name.as_str() {
-            "PE6" | "P15" | "P18" => unsupported("prisms"),
-            "PY5" | "P13" => unsupported("pyramids"),
             "POG" | "PO2" | "POE" | "O12" => unsupported("polygons or polyhedra"),
             _ => unknown_type(&quoted(name)),
         });

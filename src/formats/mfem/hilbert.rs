@@ -1,7 +1,8 @@
 //! The Hilbert curve along which MFEM orders the children of a refined element. A curved file
 //! lists its nodes in that order, and not in the order of its elements.
 
-use crate::formats::element::Figure;
+use crate::element::Figure;
+use crate::formats::figures::FileFigure;
 
 /// A curve through the corners of a square or a cube, which are counted with x fastest.
 #[derive(Clone, Copy)]

@@ -1,9 +1,10 @@
 //! Inline files, which give only the size of a box and its number of cells.
 
 use super::ListedElement;
+use crate::element::Figure;
 use crate::error::{Error, Result, invalid, quoted, require};
-use crate::formats::draft::{Draft, index, unsupported};
-use crate::formats::element::Figure;
+use crate::formats::draft::{Draft, index};
+use crate::formats::figures::FileFigure;
 use crate::formats::scanner::{Scanner, parse, text};
 
 /// The elements that fill one cell of a box, by its corners as files list them.
@@ -15,6 +16,16 @@ const TRIANGLES: Filling = &[&[0, 2, 3], &[0, 1, 2]];
 const CUBE: Filling = &[&[0, 1, 2, 3, 4, 5, 6, 7]];
 const TETRAHEDRA: Filling =
     &[&[0, 1, 2, 6], &[0, 5, 1, 6], &[0, 4, 5, 6], &[0, 2, 3, 6], &[0, 3, 7, 6], &[0, 7, 4, 6]];
+const PRISMS: Filling = &[&[0, 1, 2, 4, 5, 6], &[0, 2, 3, 4, 6, 7]];
+const PYRAMIDS: Filling = &[
+    &[0, 1, 2, 3, CENTRE],
+    &[0, 4, 5, 1, CENTRE],
+    &[1, 5, 6, 2, CENTRE],
+    &[2, 6, 7, 3, CENTRE],
+    &[3, 7, 4, 0, CENTRE],
+    &[7, 6, 5, 4, CENTRE],
+];
+const CENTRE: u8 = 8;
 /// The attribute of each side, in each dimension.
 const SIDES: [&[u32]; 3] = [&[1, 2], &[4, 2, 1, 3], &[5, 3, 2, 4, 1, 6]];
 
@@ -73,10 +84,10 @@ impl Settings {
             b"tri" => Ok((Figure::Triangle, TRIANGLES)),
             b"hex" => Ok((Figure::Hexahedron, CUBE)),
             b"tet" => Ok((Figure::Tetrahedron, TETRAHEDRA)),
-            b"wedge" => Err(unsupported("prisms")),
-            b"pyramid" => Err(unsupported("pyramids")),
+            b"wedge" => Ok((Figure::Prism, PRISMS)),
+            b"pyramid" => Ok((Figure::Pyramid, PYRAMIDS)),
             _ => Err(invalid!(
-                "the type {} is none of segment, quad, tri, hex and tet",
+                "the type {} is none of segment, quad, tri, hex, tet, wedge and pyramid",
                 quoted(&text(name))
             )),
         }
@@ -93,12 +104,25 @@ impl Settings {
         let strides = [1, along[0], along[0] * along[1]];
         let step = |vertex: u32, d: usize| vertex as usize / strides[d] % along[d];
         let (dim, mut elements, mut facets) = (figure.dim(), Vec::new(), Vec::new());
-        for first in 0..index(n_vertices)? {
-            draft.add_point(std::array::from_fn(|d| {
-                size[d] * step(first, d) as f64 / cells[d].max(1) as f64
-            }))?;
-            for corners in filling.iter().filter(|_| (0..dim).all(|d| step(first, d) < cells[d])) {
+        let position = |vertex: u32, shift: f64| {
+            std::array::from_fn(|d| {
+                size[d] * (step(vertex, d) as f64 + shift) / cells[d].max(1) as f64
+            })
+        };
+        for vertex in 0..index(n_vertices)? {
+            draft.add_point(position(vertex, 0.0))?;
+        }
+        for first in (0..n_vertices as u32).filter(|&v| (0..dim).all(|d| step(v, d) < cells[d])) {
+            let mut centre = None;
+            if figure == Figure::Pyramid {
+                draft.expect_points(1)?;
+                centre = Some(draft.add_point(position(first, 0.5))?);
+            }
+            for corners in filling {
                 let vertex = |&listed: &u8| {
+                    if let Some(centre) = centre.filter(|_| listed == CENTRE) {
+                        return centre;
+                    }
                     let corner = Figure::Hexahedron.listed_corner(listed.into());
                     first + (0..3).map(|d| (corner >> d & 1) * strides[d]).sum::<usize>() as u32
                 };
@@ -106,8 +130,10 @@ impl Settings {
                 let element =
                     ListedElement { label: elements.len() as u32, attribute: 1, figure, vertices };
                 for (side, &attribute) in SIDES[dim - 1].iter().enumerate() {
-                    let on_side =
-                        |&vertex: &u32| step(vertex, side / 2) == side % 2 * cells[side / 2];
+                    let on_side = |&vertex: &u32| {
+                        Some(vertex) != centre
+                            && step(vertex, side / 2) == side % 2 * cells[side / 2]
+                    };
                     facets.extend(
                         facet(&element, on_side).map(|facet| ListedElement { attribute, ..facet }),
                     );

@@ -7,9 +7,10 @@ mod tree;
 pub(super) mod write;
 
 use super::draft::{Draft, GROUP_BYTES, index, unsupported};
-use super::element::{ElementKind, Figure, Spacing};
+use super::element::{ElementKind, Spacing};
+use super::figures::FileFigure;
 use super::scanner::{Scanner, parse, text};
-use crate::element::padded;
+use crate::element::{Figure, padded};
 use crate::error::{Result, invalid, quoted, require};
 
 const PARALLEL: &str =
@@ -18,13 +19,15 @@ const PARALLEL: &str =
 const COARSE_CELLS: &str = "the coarse cells that were refined";
 
 /// The figures in the order of their type numbers.
-const GEOMETRIES: [Figure; 6] = [
+const GEOMETRIES: [Figure; 8] = [
     Figure::Point,
     Figure::Line,
     Figure::Triangle,
     Figure::Quadrilateral,
     Figure::Tetrahedron,
     Figure::Hexahedron,
+    Figure::Prism,
+    Figure::Pyramid,
 ];
 
 pub(super) fn read(bytes: &[u8], draft: &mut Draft) -> Result<()> {
@@ -153,13 +156,11 @@ impl MfemReader<'_, '_> {
 
     fn figure(&mut self, dim: usize) -> Result<Figure> {
         let figure = match self.scanner.number::<usize>("a geometry type")? {
-            known @ 0..=5 => GEOMETRIES[known],
-            6 => return Err(self.scanner.locate(unsupported("prisms"))),
-            7 => return Err(self.scanner.locate(unsupported("pyramids"))),
+            known @ 0..=7 => GEOMETRIES[known],
             other => {
                 return Err(self
                     .scanner
-                    .error(format!("the geometry type is {other}; allowed are 0 to 5")));
+                    .error(format!("the geometry type is {other}; allowed are 0 to 7")));
             }
         };
         if figure.dim() != dim {
@@ -264,11 +265,15 @@ impl MfemReader<'_, '_> {
             "vertex_parents has a vertex beyond the {n_vertices} there are"
         );
         require!(!self.cells.is_empty(), "the file has no cells");
-        let has_tetrahedra = self.cells.iter().any(|cell| cell.figure == Figure::Tetrahedron);
-        require!(
-            !has_tetrahedra || self.draft.midpoints.is_empty(),
-            "the mesh has tetrahedra with hanging nodes, which split_simplices = true cannot cut"
-        );
+        let mut figures = self.cells.iter().map(|cell| cell.figure);
+        if !self.draft.midpoints.is_empty()
+            && let Some(figure) = figures.find(|figure| figure.dim() == 3 && !figure.is_hypercube())
+        {
+            return Err(invalid!(
+                "the mesh has {} with hanging nodes; in 3D, only hexahedra may have those",
+                figure.plural()
+            ));
+        }
         self.draft.n_vertices = index(n_vertices)? as usize;
         if is_curved {
             self.add_curved_cells()?;

@@ -5,14 +5,15 @@ use std::collections::hash_map::Entry;
 use foldhash::HashMap;
 
 use super::{ListedElement, MfemReader};
-use crate::element::MAX_DEGREE;
-use crate::error::{Result, invalid, quoted, require_in};
+use crate::element::{Figure, MAX_DEGREE};
+use crate::error::{Result, invalid, quoted, require, require_in};
 use crate::formats::budget::ReadBudget;
 use crate::formats::draft::{index, unsupported};
 use crate::formats::element::{
-    Convention, EDGES_IN_TURN, ElementKind, Figure, HEXAHEDRON_EDGES, MAX_SIMPLEX_ORDER, Outline,
-    Site, Spacing,
+    Convention, EDGES_IN_TURN, ElementKind, HEXAHEDRON_EDGES, Outline, PRISM_EDGES, PYRAMID,
+    Spacing,
 };
+use crate::formats::figures::{FileFigure, Site, place_in};
 use crate::formats::scanner::text;
 
 pub(super) const CONVENTION: Convention = Convention {
@@ -20,6 +21,11 @@ pub(super) const CONVENTION: Convention = Convention {
     tetrahedron: Outline {
         edges: &[&[0, 1], &[0, 2], &[0, 3], &[1, 2], &[1, 3], &[2, 3]],
         faces: &[&[1, 2, 3], &[0, 3, 2], &[0, 1, 3], &[0, 2, 1]],
+    },
+    pyramid: PYRAMID,
+    prism: Outline {
+        edges: PRISM_EDGES,
+        faces: &[&[0, 2, 1], &[3, 4, 5], &[0, 1, 4, 3], &[1, 2, 5, 4], &[2, 0, 3, 5]],
     },
     hexahedron: Outline {
         edges: HEXAHEDRON_EDGES,
@@ -74,6 +80,18 @@ impl Collection {
             is_continuous: !name.starts_with("L2"),
             goes_round: name == "Cubic",
         })
+    }
+
+    fn check(self, figure: Figure) -> Result<()> {
+        // MFEM's pyramids have more functions than ours, and the file does not say which.
+        let is_plain = self.order == 1 && self.is_continuous && self.spacing != Spacing::Bernstein;
+        require!(
+            figure != Figure::Pyramid || is_plain,
+            "MFEM's pyramids are read only if they are straight and not periodic, with nodes in H1 \
+             of order 1 or none; use a Gmsh file for others"
+        );
+        let what = format!("the order of {}", figure.plural());
+        require_in(&what, self.order.into(), 1..=figure.max_geometry_degree())
     }
 
     /// The sites that a cell has to itself.
@@ -147,7 +165,7 @@ impl SharedParts {
             let (first, vertices) = self.parts[&Self::key(Self::vertices(cell, part))];
             let corners: Vec<_> = vertices[..part.len()].iter().map(site_of).collect();
             CONVENTION
-                .inside_part(&corners)
+                .inside_part(figure, &corners)
                 .into_iter()
                 .zip(first..)
                 .for_each(|(site, node)| visit(site, node));
@@ -165,13 +183,7 @@ impl MfemReader<'_, '_> {
         let mut figures = HashMap::default();
         for cell in &self.cells {
             if let Entry::Vacant(entry) = figures.entry(cell.figure) {
-                if cell.figure.is_simplex() {
-                    require_in(
-                        "the order of triangles and tetrahedra",
-                        order.into(),
-                        1..=MAX_SIMPLEX_ORDER.into(),
-                    )?;
-                }
+                collection.check(cell.figure)?;
                 let kind =
                     self.draft.add_kind(ElementKind::in_rows(cell.figure, order, spacing))?;
                 entry.insert((kind, collection.own_sites(cell.figure)));
@@ -190,9 +202,7 @@ impl MfemReader<'_, '_> {
             let sites = &self.draft.kinds[*kind as usize].sites;
             let mut nodes = vec![u32::MAX; sites.len()];
             let mut set = |site: Site, node: usize| {
-                if let Ok(place) =
-                    sites.binary_search_by_key(&[site[2], site[1], site[0]], |s| [s[2], s[1], s[0]])
-                {
+                if let Some(place) = place_in(sites, site) {
                     nodes[place] = node as u32;
                 }
             };

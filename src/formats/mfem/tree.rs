@@ -4,9 +4,9 @@ use foldhash::HashMap;
 
 use super::hilbert::Curve;
 use super::{ListedElement, MfemReader, PARALLEL};
+use crate::element::Figure;
 use crate::error::{Result, invalid, require};
 use crate::formats::draft::index;
-use crate::formats::element::Figure;
 
 #[derive(Default)]
 pub(super) struct Tree {
@@ -97,6 +97,9 @@ impl MfemReader<'_, '_> {
                     figure,
                     vertices,
                 }))
+            }
+            _ if figure == Figure::Pyramid => {
+                Err(self.scanner.error("refined pyramids are not supported in an NC file"))
             }
             _ if directions >= all => {
                 Err(self.scanner.error(format!("the refinement type {directions} is unknown")))

@@ -4,12 +4,14 @@ use std::fmt::{self, Write};
 
 use super::GEOMETRIES;
 use super::nodes::CONVENTION;
-use crate::error::{Result, invalid};
-use crate::formats::element::{Figure, Outline, Site, row_index};
+use crate::element::{Figure, ReferenceCell};
+use crate::error::{Result, invalid, require};
+use crate::formats::element::Outline;
+use crate::formats::figures::FileFigure;
 use crate::formats::labels::{Attributes, POSITIVE};
-use crate::formats::layer::Layer;
+use crate::formats::layer::{Layer, Listing};
 use crate::formats::text_file::{TextFile, spaced};
-use crate::mesh::{CellMaps, Mesh, SharedNodes, VertexTable};
+use crate::mesh::{CellMaps, Mesh, SharedNodes, Spans, VertexTable};
 
 pub(in crate::formats) fn write(
     mesh: &Mesh,
@@ -17,7 +19,7 @@ pub(in crate::formats) fn write(
     warnings: &mut Vec<String>,
 ) -> Result<Vec<u8>> {
     let [regions, boundaries] = [0, 1].map(|depth| &layers[depth].labels);
-    let faces = layers[1].faces();
+    let (cells, faces) = (&layers[0], &layers[1]);
     let (maps, hangs) = (mesh.maps(), mesh.has_hanging_nodes());
     let why_not = if hangs {
         "the mesh has hanging nodes on faces that were halved in crossing ways, which no format can \
@@ -27,10 +29,23 @@ pub(in crate::formats) fn write(
          hold; write a Gmsh file"
     };
     let table = mesh.vertex_table().ok_or_else(|| invalid!("{why_not}"))?;
-    let table = renumbered(table, maps.dim());
+    let [in_cells, in_faces] =
+        [cells, faces].map(|layer| layer.listing(1, |figure| CONVENTION.cell_order(figure, 1)));
+    let spans = maps.shapes().spans(ReferenceCell::n_corners);
+    let listed = (0..cells.len()).flat_map(|cell| {
+        let first = spans.start(cell);
+        cells.element(cell, &in_cells).1.iter().map(move |corner| first + corner)
+    });
+    let table = renumbered(table, listed);
     // Cells that disagree on where a node lies each get their own.
-    let shared = (!mesh.is_periodic()).then(|| mesh.shared_nodes(maps.element().line()).ok());
+    let shared = (!mesh.is_periodic()).then(|| mesh.shared_nodes(maps.elements().line()).ok());
     let shared = shared.flatten().filter(|nodes| nodes.warning.is_none());
+    require!(
+        maps.shapes().count(Figure::Pyramid.reference()) == 0
+            || maps.degree() == 1 && shared.is_some(),
+        "the mesh has pyramids, and is curved or periodic, which MFEM files cannot hold; write a \
+         Gmsh file"
+    );
 
     let attributes = [regions, boundaries].map(|labels| labels.attributes(POSITIVE, warnings));
     let has_sets = attributes.iter().any(|attributes| !attributes.sets.is_empty());
@@ -47,12 +62,9 @@ pub(in crate::formats) fn write(
             .push("a boundary point between two cells now belongs to the cell before it".into());
     }
 
-    let writer = MfemWriter { maps, table, shared };
+    let writer = MfemWriter { maps, table, spans, shared };
     let [of_cells, of_faces] = &attributes;
-    let (order, sides) =
-        (CONVENTION.cell_order(maps.dim(), 1), CONVENTION.side_orders(maps.dim(), 1));
-    let [cell_type, face_type] = [maps.dim(), maps.dim() - 1]
-        .map(|dim| GEOMETRIES.iter().take_while(|&&figure| figure != Figure::cube(dim)).count());
+
     let writes_sets = has_sets && !hangs;
     let version = match (hangs, has_sets) {
         (true, _) => "NC mesh v1.0",
@@ -68,22 +80,23 @@ pub(in crate::formats) fn write(
         )?;
         out.lines(maps.n_cells(), |line, cell| {
             let attribute = of_cells.of_class[regions.class_of[cell] as usize];
+            let cell_type = type_number(cells.figure(cell));
             if hangs {
                 // Each cell is a tree of its own, on rank 0 and not refined.
                 write!(line, "0 {attribute} {cell_type} 0 ")?;
             } else {
                 write!(line, "{attribute} {cell_type} ")?;
             }
-            writer.vertices(line, cell, &order)
+            writer.vertices(line, cells, cell, &in_cells)
         })?;
         if writes_sets {
             write_sets(out, "attribute_sets", of_cells)?;
         }
         writeln!(out, "\nboundary\n{}", faces.len())?;
         out.lines(faces.len(), |line, index| {
-            let (face, class) = (faces[index], boundaries.class_of[index]);
-            write!(line, "{} {face_type} ", of_faces.of_class[class as usize])?;
-            writer.vertices(line, face.cell as usize, &sides[usize::from(face.side)])
+            let attribute = of_faces.of_class[boundaries.class_of[index] as usize];
+            write!(line, "{attribute} {} ", type_number(faces.figure(index)))?;
+            writer.vertices(line, faces, index, &in_faces)
         })?;
         if writes_sets {
             write_sets(out, "bdr_attribute_sets", of_faces)?;
@@ -91,6 +104,10 @@ pub(in crate::formats) fn write(
         writer.geometry(out)?;
         out.write_str(if hangs || has_sets { "\nmfem_mesh_end\n" } else { "" })
     })
+}
+
+fn type_number(figure: Figure) -> usize {
+    GEOMETRIES.iter().take_while(|&&other| other != figure).count()
 }
 
 /// A vertex has no orientation to tell its two cells apart.
@@ -125,18 +142,16 @@ fn write_sets(out: &mut TextFile, section: &str, attributes: &Attributes) -> fmt
 
 /// Numbers the vertices as the cells first list them, with those between two others last. MFEM
 /// would renumber those of a non-conforming file so, and expects its nodes in that order.
-fn renumbered(mut table: VertexTable, dim: usize) -> VertexTable {
+/// `listed` has the places in the table, in the order of the file.
+fn renumbered(mut table: VertexTable, listed: impl Iterator<Item = usize> + Clone) -> VertexTable {
     let mut has_parents = vec![false; table.n_vertices];
     table.midpoints.iter().for_each(|entry| has_parents[entry[0] as usize] = true);
     let (mut numbers, mut n_vertices) = (vec![None; table.n_vertices], 0);
-    let order = CONVENTION.cell_order(dim, 1);
     for is_late in [false, true] {
-        for corners in table.corners.chunks(order.len()) {
-            for vertex in order.iter().map(|&corner| corners[corner] as usize) {
-                if has_parents[vertex] == is_late && numbers[vertex].is_none() {
-                    numbers[vertex] = Some(n_vertices as u32);
-                    n_vertices += 1;
-                }
+        for vertex in listed.clone().map(|place| table.corners[place] as usize) {
+            if has_parents[vertex] == is_late && numbers[vertex].is_none() {
+                numbers[vertex] = Some(n_vertices as u32);
+                n_vertices += 1;
             }
         }
     }
@@ -149,15 +164,24 @@ fn renumbered(mut table: VertexTable, dim: usize) -> VertexTable {
 struct MfemWriter<'a> {
     maps: &'a CellMaps,
     table: VertexTable,
+    /// Of the corners in the table.
+    spans: Spans,
     shared: Option<SharedNodes>,
 }
 
 impl MfemWriter<'_> {
     fn corners(&self, cell: usize) -> &[u32] {
-        &self.table.corners[cell << self.maps.dim()..][..1 << self.maps.dim()]
+        &self.table.corners[self.spans.of(cell)]
     }
 
-    fn vertices(&self, line: &mut String, cell: usize, corners: &[usize]) -> fmt::Result {
+    fn vertices(
+        &self,
+        line: &mut String,
+        layer: &Layer,
+        index: usize,
+        listing: &Listing,
+    ) -> fmt::Result {
+        let (cell, corners) = layer.element(index, listing);
         spaced(line, corners.iter().map(|&corner| self.corners(cell)[corner]))
     }
 
@@ -190,18 +214,11 @@ impl MfemWriter<'_> {
     /// The nodes of the vertices, then of the edges and the faces as the cells first list them,
     /// and then of the cells. An edge runs towards its higher vertex.
     fn continuous_order(&self, shared: &SharedNodes) -> Vec<u32> {
-        let (numbering, figure) = (&shared.numbering, Figure::cube(self.maps.dim()));
-        let orders = figure.orders(self.maps.degree() as u8);
-        let places = |sites: Vec<Site>| -> Vec<_> {
-            sites.into_iter().map(|site| row_index(site, orders)).collect()
-        };
-        let cells = || (0..self.maps.n_cells()).map(|c| (self.corners(c), numbering.cell(c)));
-        let corner_sites: Vec<_> =
-            (0..figure.n_corners()).map(|c| figure.corner_site(c, orders)).collect();
-        let corner_places = places(corner_sites.clone());
+        let (numbering, elements) = (&shared.numbering, self.maps.elements());
+        let cells = || (0..self.maps.n_cells()).map(|c| (c, self.corners(c), numbering.cell(c)));
         let mut order = vec![0; self.table.n_vertices];
-        for (vertices, nodes) in cells() {
-            for (&vertex, &place) in vertices.iter().zip(&corner_places) {
+        for (cell, vertices, nodes) in cells() {
+            for (&vertex, &place) in vertices.iter().zip(elements[cell].corner_nodes()) {
                 order[vertex as usize] = nodes[place];
             }
         }
@@ -209,20 +226,14 @@ impl MfemWriter<'_> {
             return order;
         }
         let mut is_listed = vec![false; numbering.n_nodes];
-        let Outline { edges, faces } = CONVENTION.outline(figure);
-        for parts in [edges, faces] {
-            let describe = |part: &&[u8]| {
-                let corners: Vec<_> =
-                    part.iter().map(|&i| figure.listed_corner(i.into())).collect();
-                let sites: Vec<_> = corners.iter().map(|&corner| corner_sites[corner]).collect();
-                (corners, places(CONVENTION.inside_part(&sites)))
-            };
-            let parts: Vec<_> = parts.iter().map(describe).collect();
-            for (vertices, nodes) in cells() {
-                for (corners, inside) in parts.iter() {
-                    if !is_listed[nodes[inside[0]] as usize] {
+        let degree = self.maps.degree() as u8;
+        let parts = self.maps.shapes().map(|shape| InnerNodes::of_parts(shape.figure(), degree));
+        for depth in 0..3 {
+            for (cell, vertices, nodes) in cells() {
+                for InnerNodes { corners, places } in &parts[cell][depth] {
+                    if places.first().is_some_and(|&place| !is_listed[nodes[place] as usize]) {
                         let first = order.len();
-                        order.extend(inside.iter().map(|&place| nodes[place]));
+                        order.extend(places.iter().map(|&place| nodes[place]));
                         order[first..].iter().for_each(|&node| is_listed[node as usize] = true);
                         if matches!(corners[..], [a, b] if vertices[a] > vertices[b]) {
                             order[first..].reverse();
@@ -231,8 +242,29 @@ impl MfemWriter<'_> {
                 }
             }
         }
-        let inside = places(CONVENTION.inside(figure, orders));
-        order.extend(cells().flat_map(|(_, nodes)| inside.iter().map(|&place| nodes[place])));
         order
+    }
+}
+
+/// The nodes strictly inside an edge, a face or a cell.
+struct InnerNodes {
+    /// Those of an edge or a face.
+    corners: Vec<usize>,
+    places: Vec<usize>,
+}
+
+impl InnerNodes {
+    /// For a figure's edges, for its faces, and for itself.
+    fn of_parts(figure: Figure, degree: u8) -> [Vec<Self>; 3] {
+        let orders = figure.orders(degree);
+        let of_part = |part: &&[u8]| {
+            let corners: Vec<_> = part.iter().map(|&i| figure.listed_corner(i.into())).collect();
+            let sites: Vec<_> = corners.iter().map(|&c| figure.corner_site(c, orders)).collect();
+            Self { corners, places: figure.places(&CONVENTION.inside_part(figure, &sites), orders) }
+        };
+        let Outline { edges, faces } = CONVENTION.outline(figure);
+        let places = figure.places(&CONVENTION.inside(figure, orders), orders);
+        let whole = Self { corners: Vec::new(), places };
+        [edges.iter().map(of_part).collect(), faces.iter().map(of_part).collect(), vec![whole]]
     }
 }

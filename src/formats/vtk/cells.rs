@@ -5,18 +5,24 @@ use foldhash::HashMap;
 use super::arrays::{Candidate, Role, group_array, whole};
 use super::edge_order::{self, EdgeOrder};
 use super::groups::GroupNumbers;
-use crate::element::MAX_DEGREE;
+use crate::element::Figure;
 use crate::error::{Result, invalid, require, require_length};
 use crate::formats::draft::{Distinct, Draft, unsupported};
 use crate::formats::element::{
-    Convention, ElementKind, Figure, HEXAHEDRON_EDGES, MAX_SIMPLEX_ORDER, Outline, Site, Spacing,
+    Convention, ElementKind, HEXAHEDRON_EDGES, Outline, PRISM_EDGES, PYRAMID, Spacing,
 };
+use crate::formats::figures::{FileFigure, Site};
 
 pub(in crate::formats) const CONVENTION: Convention = Convention {
     quadrilateral_edges: HEXAHEDRON_EDGES.split_at(4).0,
     tetrahedron: Outline {
         edges: &[&[0, 1], &[1, 2], &[2, 0], &[0, 3], &[1, 3], &[2, 3]],
         faces: &[&[0, 1, 3], &[2, 3, 1], &[0, 3, 2], &[0, 2, 1]],
+    },
+    pyramid: PYRAMID,
+    prism: Outline {
+        edges: PRISM_EDGES,
+        faces: &[&[0, 1, 2], &[3, 4, 5], &[0, 1, 4, 3], &[1, 2, 5, 4], &[2, 0, 3, 5]],
     },
     hexahedron: Outline {
         edges: HEXAHEDRON_EDGES,
@@ -140,17 +146,24 @@ const POLY_VERTEX: u32 = 2;
 const POLY_LINE: u32 = 4;
 pub(super) const LAGRANGE_HEXAHEDRON: u32 = 72;
 
-/// Far more programs read the plain types than the Lagrange ones.
-pub(super) fn written_type(dim: usize, degree: usize) -> u32 {
-    match degree {
-        1 => [VERTEX, 3, 9, 12][dim],
-        2 => [VERTEX, 21, 28, 29][dim],
-        _ => [VERTEX, 68, 70, LAGRANGE_HEXAHEDRON][dim],
-    }
+/// Far more programs read the plain types than the Lagrange ones. The quadratic pyramid is
+/// incomplete, and VTK has none above it.
+pub(super) fn written_type(figure: Figure, degree: usize) -> u32 {
+    let by_degree = match figure {
+        Figure::Point => [VERTEX; 3],
+        Figure::Line => [3, 21, 68],
+        Figure::Triangle => [5, 22, 69],
+        Figure::Quadrilateral => [9, 28, 70],
+        Figure::Tetrahedron => [10, 24, 71],
+        Figure::Pyramid => [14, 27, EMPTY],
+        Figure::Prism => [13, 32, 73],
+        Figure::Hexahedron => [12, 29, LAGRANGE_HEXAHEDRON],
+    };
+    by_degree[degree.min(3) - 1]
 }
 
 fn kind(number: u32, n_nodes: usize, orders: Option<Site>) -> Result<ElementKind> {
-    use Figure::{Hexahedron, Line, Point, Quadrilateral, Tetrahedron, Triangle};
+    use Figure::{Hexahedron, Line, Point, Prism, Pyramid, Quadrilateral, Tetrahedron, Triangle};
     let of_order =
         |figure: Figure, order| ElementKind::new(CONVENTION, figure, figure.orders(order));
     let kind = match (number, n_nodes) {
@@ -160,6 +173,8 @@ fn kind(number: u32, n_nodes: usize, orders: Option<Site>) -> Result<ElementKind
         (9, _) | (7, 4) => of_order(Quadrilateral, 1),
         (10, _) => of_order(Tetrahedron, 1),
         (12, _) => of_order(Hexahedron, 1),
+        (13, _) => of_order(Prism, 1),
+        (14, _) => of_order(Pyramid, 1),
         (8, _) => ElementKind::in_rows(Quadrilateral, 1, Spacing::Equal),
         (11, _) => ElementKind::in_rows(Hexahedron, 1, Spacing::Equal),
         (21, _) => of_order(Line, 2),
@@ -171,14 +186,22 @@ fn kind(number: u32, n_nodes: usize, orders: Option<Site>) -> Result<ElementKind
         (24, _) => of_order(Tetrahedron, 2),
         (25, _) => of_order(Hexahedron, 2).edges_only(),
         (29, _) => of_order(Hexahedron, 2),
-        (68..=72 | 75..=79, _) => {
-            let figure = [Line, Triangle, Quadrilateral, Tetrahedron, Hexahedron]
+        (26, _) => of_order(Prism, 2).edges_only(),
+        (32, _) => of_order(Prism, 2),
+        (31, _) => ElementKind::new(CONVENTION, Prism, [2, 2, 1]),
+        (27, _) => of_order(Pyramid, 2).edges_only(),
+        (68..=73 | 75..=80, _) => {
+            let figure = [Line, Triangle, Quadrilateral, Tetrahedron, Hexahedron, Prism]
                 [(number as usize - 68) % 7];
             let spacing = if number < 75 { Spacing::Equal } else { Spacing::Bernstein };
             ElementKind { spacing, ..of_any_order(figure, n_nodes, orders)? }
         }
-        (13 | 15 | 16 | 26 | 31 | 32 | 73 | 80, _) => return Err(unsupported("prisms (wedges)")),
-        (14 | 27 | 37 | 74 | 81, _) => return Err(unsupported("pyramids")),
+        (15 | 16, _) => return Err(unsupported("prisms on pentagons or hexagons")),
+        (37 | 74 | 81, _) => {
+            return Err(invalid!(
+                "pyramids of VTK type {number} are not supported; save them with 5 or 13 points"
+            ));
+        }
         (6, _) => return Err(unsupported("strips of triangles")),
         (7 | 36, _) => return Err(unsupported("polygons")),
         (34, _) => return Err(unsupported("triangles with 7 nodes")),
@@ -195,15 +218,17 @@ fn kind(number: u32, n_nodes: usize, orders: Option<Site>) -> Result<ElementKind
 }
 
 fn of_any_order(figure: Figure, n_nodes: usize, orders: Option<Site>) -> Result<ElementKind> {
-    let most = if figure.is_simplex() { MAX_SIMPLEX_ORDER } else { MAX_DEGREE as u8 };
+    let most = figure.max_geometry_degree() as u8;
     let used = figure.orders(1);
     let given = orders.filter(|orders| {
         !figure.is_simplex()
+            && (figure != Figure::Prism || orders[0] == orders[1])
             && orders[..figure.dim()].iter().all(|order| (1..=most).contains(order))
     });
     let given = given.map(|orders| std::array::from_fn(|d| orders[d] * used[d]));
     let equal = || {
-        (1..=most).find(|&order| figure.n_nodes(order) == n_nodes).map(|order| figure.orders(order))
+        let fits = |&order: &u8| figure.reference().n_points(usize::from(order) + 1) == n_nodes;
+        (1..=most).find(fits).map(|order| figure.orders(order))
     };
     let orders = given
         .or_else(equal)

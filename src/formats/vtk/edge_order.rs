@@ -1,8 +1,9 @@
 //! VTK 8 had the last two edges of a Lagrange hexahedron the other way round.
 
 use super::cells::{CONVENTION, LAGRANGE_HEXAHEDRON, written_type};
+use crate::element::Figure;
 use crate::formats::draft::Draft;
-use crate::formats::element::Site;
+use crate::formats::figures::Site;
 
 /// An attribute of the files written here, so that even a twisted cell reads back as it was.
 pub(super) const OLD_ORDER_MARK: &str = "has_vtk8_edge_order";
@@ -16,9 +17,9 @@ pub(super) enum EdgeOrder {
 }
 
 /// A cell's nodes as VTK expects them in a file of version 1.0, as places with x fastest.
-pub(super) fn written_order(dim: usize, degree: usize) -> Vec<usize> {
-    let mut order = CONVENTION.cell_order(dim, degree);
-    if written_type(dim, degree) == LAGRANGE_HEXAHEDRON {
+pub(super) fn written_order(figure: Figure, degree: usize) -> Vec<usize> {
+    let mut order = CONVENTION.cell_order(figure, degree);
+    if written_type(figure, degree) == LAGRANGE_HEXAHEDRON {
         swap_last_edges(&mut order, [degree as u8; 3]);
     }
     order

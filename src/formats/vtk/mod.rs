@@ -6,10 +6,12 @@ mod edge_order;
 mod encoded;
 mod groups;
 pub(super) mod legacy;
+mod results;
 mod scalar;
 mod write;
 pub(super) mod write_mesh;
 pub(super) mod xml;
 
 pub(super) use cells::CONVENTION;
-pub use write::{VtuField, VtuResults};
+pub use results::VtuResults;
+pub use write::VtuField;

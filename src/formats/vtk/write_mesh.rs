@@ -1,14 +1,15 @@
 //! Writes a mesh as VTU: cells that share their points, and then the members of its groups.
 
 use super::arrays::{GROUP_ARRAYS, NO_GROUP, set_prefix};
-use super::cells::CONVENTION;
+use super::cells::{CONVENTION, written_type};
 use super::edge_order::written_order;
-use super::write::{CellBlock, VtuField, VtuFile};
-use crate::error::Result;
-use crate::formats::element::Spacing;
+use super::write::{ByteSink, GridArrays, VtuField, VtuFile};
+use crate::element::{Figure, difference, length};
+use crate::error::{Result, require};
+use crate::formats::element::{ElementKind, Spacing};
 use crate::formats::layer::{Layer, Listing};
 use crate::formats::resample::line_nodes;
-
+use crate::formats::serendipity::MissingNode;
 use crate::mesh::{Mesh, SharedNodes};
 
 pub(in crate::formats) fn write(
@@ -17,9 +18,9 @@ pub(in crate::formats) fn write(
     warnings: &mut Vec<String>,
 ) -> Result<Vec<u8>> {
     let degree = mesh.maps().degree();
-    let SharedNodes { numbering, positions, warning, .. } =
-        mesh.shared_nodes(&line_nodes(Spacing::Equal, degree as u8))?;
-    warnings.extend(warning);
+    check_pyramids(mesh)?;
+    let mut nodes = mesh.shared_nodes(&line_nodes(Spacing::Equal, degree as u8))?;
+    warnings.extend(nodes.warning.take());
 
     let (mut numbers, mut sets) = (Vec::new(), Vec::<(String, Vec<f64>)>::new());
     for Layer { dim, labels, .. } in &layers {
@@ -36,38 +37,94 @@ pub(in crate::formats) fn write(
         }
     }
     let field = |name, values| VtuField { name, components: 1, values };
-    let block = |layer: &Layer| CellBlock { dim: layer.dim, degree, n_cells: layer.len() };
+    let order = |figure| {
+        let mut order = written_order(figure, degree);
+        if figure == Figure::Pyramid {
+            order.truncate(PYRAMID_NODES);
+        }
+        order
+    };
+    let listings = layers.iter().map(|layer| layer.listing(degree, order)).collect();
+    let grid = MeshArrays { degree, nodes, layers: &layers, listings };
     let file = VtuFile {
-        n_points: positions.len(),
-        blocks: layers.iter().map(block).collect(),
+        n_points: grid.nodes.positions.len(),
+        n_cells: numbers.len(),
+        n_listed: grid.elements().map(|(_, places)| places.len()).sum(),
         fields: &[],
         cell_fields: &[field(GROUP_ARRAYS[0], &numbers[..])],
         grid_fields: &sets.iter().map(|(name, set)| field(name, set)).collect::<Vec<_>>(),
     };
 
-    let listing = |layer: &Layer| match layer.dim {
-        3 => Listing::in_order(written_order(3, degree), mesh.maps().element()),
-        _ => layer.listing(CONVENTION, mesh.maps().element()),
-    };
-    let listings: Vec<_> = layers.iter().map(listing).collect();
-    let elements = layers
-        .iter()
-        .zip(&listings)
-        .flat_map(|(layer, listing)| (0..layer.len()).map(|index| layer.element(index, listing)));
-    let mut connectivity = elements.flat_map(|(cell, places)| {
-        let nodes = numbering.cell(cell);
-        places.map(|place| i64::from(nodes[place]))
-    });
-    let mut bytes = Vec::new();
-
-    file.write(
-        |out| out(bytemuck::cast_slice(&positions)),
-        |out| connectivity.try_for_each(|point| out(&point.to_ne_bytes())),
-        &mut |piece| {
-            bytes.extend_from_slice(piece);
-            Ok(())
-        },
-    )?;
-    bytes.shrink_to_fit();
+    let mut bytes = Vec::with_capacity(file.bytes()?);
+    file.write(&grid, &mut |piece| {
+        bytes.extend_from_slice(piece);
+        Ok(())
+    })?;
     Ok(bytes)
+}
+
+/// Those of VTK's quadratic pyramid, which lacks the centre of the base.
+const PYRAMID_NODES: usize = 13;
+
+fn check_pyramids(mesh: &Mesh) -> Result<()> {
+    let (maps, pyramid) = (mesh.maps(), Figure::Pyramid.reference());
+    if maps.degree() == 1 || maps.shapes().count(pyramid) == 0 {
+        return Ok(());
+    }
+    let kind = ElementKind::new(CONVENTION, Figure::Pyramid, [2; 3]).edges_only();
+    let centre = &MissingNode::all(&kind)[0];
+    let follows_its_edges = |cell: usize| {
+        let nodes = maps.cell(cell);
+        let blend = std::array::from_fn(|d| centre.blend(|place| nodes[3 * place + d]));
+        let gap = length(difference(nodes.as_chunks().0[centre.place()], blend));
+        gap <= 1e3 * maps.rounding(cell)
+    };
+    let mut pyramids = (0..maps.n_cells()).filter(|&cell| maps.shapes().of(cell) == pyramid);
+    require!(
+        maps.degree() == 2 && pyramids.all(follows_its_edges),
+        "the mesh has curved pyramids that VTK's of {PYRAMID_NODES} nodes cannot hold; write a Gmsh file"
+    );
+    Ok(())
+}
+
+struct MeshArrays<'a> {
+    degree: usize,
+    nodes: SharedNodes,
+    layers: &'a [Layer<'a>],
+    listings: Vec<Listing>,
+}
+
+impl MeshArrays<'_> {
+    /// Each one's cell, and the places of its nodes there.
+    fn elements(&self) -> impl Iterator<Item = (usize, &[usize])> {
+        let layers = self.layers.iter().zip(&self.listings);
+        layers.flat_map(|(layer, listing)| (0..layer.len()).map(|k| layer.element(k, listing)))
+    }
+}
+
+impl GridArrays for MeshArrays<'_> {
+    fn types(&self, out: &mut ByteSink) -> Result<()> {
+        let mut figures =
+            self.layers.iter().flat_map(|layer| (0..layer.len()).map(|k| layer.figure(k)));
+        figures.try_for_each(|figure| out(&[written_type(figure, self.degree) as u8]))
+    }
+
+    fn ends(&self, out: &mut ByteSink) -> Result<()> {
+        let mut end = 0;
+        self.elements().try_for_each(|(_, places)| {
+            end += places.len() as i64;
+            out(&end.to_ne_bytes())
+        })
+    }
+
+    fn connectivity(&self, out: &mut ByteSink) -> Result<()> {
+        self.elements().try_for_each(|(cell, places)| {
+            let nodes = self.nodes.numbering.cell(cell);
+            places.iter().try_for_each(|&place| out(&i64::from(nodes[place]).to_ne_bytes()))
+        })
+    }
+
+    fn positions(&self, out: &mut ByteSink) -> Result<()> {
+        out(bytemuck::cast_slice(&self.nodes.positions))
+    }
 }
