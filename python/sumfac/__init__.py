@@ -7,6 +7,7 @@ with sumfac.local() as client, client.session() as session:
 
 from . import _before_grpc  # noqa: F401
 from .arrays import Array
+from .cell_shapes import CellShape, reference_nodes
 from .client import Client, connect
 from .coefficients import Field, PerCell, PerMaterial, PerPoint, PerRegion
 from .conditions import Constraints, Dirichlet, Faces, Load
@@ -38,6 +39,7 @@ from .studies import ProblemKeys, Result
 __all__ = [
     "Array",
     "Box",
+    "CellShape",
     "Cells",
     "Client",
     "Constraints",
@@ -79,5 +81,6 @@ __all__ = [
     "Vertices",
     "connect",
     "local",
+    "reference_nodes",
     "solve",
 ]

@@ -15,6 +15,7 @@ from ._pyvista import read_grid
 from ._space import Space
 from ._wire import exact_list
 from .arrays import Array, Values, fetch, keep, require_vector
+from .cell_shapes import HYPERCUBES
 from .coefficients import Coefficients, pack_coefficients
 from .conditions import Where, pack_faces
 from .expressions import Expression, Groups, group_names, text
@@ -59,7 +60,10 @@ class Fields(Space):
         quadrature: Rule | None = None,
         out: Array | None = None,
     ) -> Array:
-        """An expression at the quadrature points, as `[cell, point]` or `[cell, point, entry]`."""
+        """An expression at the quadrature points, as `[cell, point]` or `[cell, point, entry]`.
+
+        In a mix of shapes, a cell that has fewer points than others ends in zeros.
+        """
         packer = Packer(self._link)
         step = self._step(
             packer,
@@ -70,9 +74,7 @@ class Fields(Space):
         )
         values = keep(self._link, ComputeRequest(evaluate=step), u, out=out)
         if out is None:
-            points = self.info.points_per_cell
-            if quadrature is not None:
-                points = as_rule(quadrature).count ** self.dim
+            points = self._points_per_cell(quadrature)
             entries = values.size // (self.n_cells * points)
             values.shape = (self.n_cells, points, entries)[: 2 if entries == 1 else 3]
         return values
@@ -168,6 +170,19 @@ class Fields(Space):
     ) -> pyvista.UnstructuredGrid:
         """What `write_vtu` writes, as a grid."""
         return read_grid(self._vtu(u, fields, coefficients))
+
+    def _points_per_cell(self, quadrature: Rule | None) -> int:
+        if quadrature is None:
+            return self.info.points_per_cell
+        if self.shapes.keys() <= HYPERCUBES:
+            return int(as_rule(quadrature).count ** self.dim)
+        # The server chooses the rules of the other shapes, so a scalar's length must tell.
+        step = {
+            "setup": self.id,
+            "expressions": ["0"],
+            "quadrature": pack_rule(quadrature),
+        }
+        return keep(self._link, ComputeRequest(evaluate=step)).size // self.n_cells
 
     def _vtu(
         self,

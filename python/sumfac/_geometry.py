@@ -13,7 +13,7 @@ from .conditions import pack_faces
 from .convergence import not_converged
 from .errors import warn
 from .quality import OptimizeOptions, Quality, pack_metric, require_known
-from .sources import geometry_degree_of
+from .sources import Blocks, pack_cell_nodes
 from .v1 import array_pb2, mesh_pb2, optimize_pb2, setup_pb2
 from .v1.compute_pb2 import ComputeRequest
 
@@ -23,6 +23,11 @@ class Geometry(Space):
 
     # How the last `optimize` went.
     optimization: array_pb2.Optimization | None = None
+
+    @property
+    def n_affine_cells(self) -> int:
+        """The cells that have one Jacobian throughout, and run faster for it."""
+        return self.info.n_affine_cells
 
     def quality(self, positions: Values | None = None, *, worst: int = 10) -> Quality:
         """Judges the cells as they are, or at other positions, and names the `worst` ones."""
@@ -100,7 +105,7 @@ class Geometry(Space):
         self,
         *,
         positions: Values | None = None,
-        cell_nodes: Values | None = None,
+        cell_nodes: Blocks | None = None,
         constraint_values: Values | None = None,
     ) -> None:
         """Moves the nodes, or replaces the value of each constraint row. Operators follow.
@@ -110,12 +115,14 @@ class Geometry(Space):
         """
         self._require_positions(positions)
         packer = Packer(self._link)
+        maps = {}
+        if cell_nodes is not None:
+            maps = pack_cell_nodes(packer, cell_nodes, self.shapes)
         request = setup_pb2.UpdateSetupRequest(
             setup=self.id,
             positions=packer.reals(positions),
-            cell_nodes=packer.reals(cell_nodes),
-            geometry_degree=0 if cell_nodes is None else geometry_degree_of(cell_nodes),
             inhomogeneities=packer.reals(constraint_values),
+            **maps,
         )
         self.info = self._link.call(request).setup
 

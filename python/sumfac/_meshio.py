@@ -36,6 +36,13 @@ _DUPLICATE_OR_HIDDEN = 1 | 32
 _NO_GROUP = -1
 _FEW_GROUPS = 64
 _MOST_NUMBER = 2**31 - 1
+# meshio leaves these cells' nodes as their file had them. This takes VTK's order to Gmsh's.
+_FROM_VTK = {
+    "wedge18": [0, 1, 2, 3, 4, 5, 6, 8, 12, 7, 13, 14, 9, 11, 10, 15, 17, 16],
+    "pyramid14": [0, 1, 2, 3, 4, 5, 8, 9, 6, 10, 7, 11, 12, 13],
+}
+# In Gmsh's order: a node, and the corners at the ends of its edge.
+_TELLING_EDGE = {"wedge18": (8, [0, 3]), "pyramid14": (7, [0, 4])}
 
 # An array for each block of cells.
 ByBlock = list[NDArray[Any]]
@@ -70,12 +77,25 @@ def as_gmsh_file(mesh: meshio.Mesh) -> bytes:
         return path.read_bytes() + sections.encode()
 
 
+def _in_known_order(block: meshio.CellBlock, points: NDArray[Any]) -> meshio.CellBlock:
+    """Of the two orders, the right one has an edge's node nearer to its middle."""
+    if block.type not in _FROM_VTK:
+        return block
+    node, ends = _TELLING_EDGE[block.type]
+    middles = points[block.data[:, ends]].mean(axis=1)
+    cells = min(
+        (block.data, block.data[:, _FROM_VTK[block.type]]),
+        key=lambda cells: np.abs(points[cells[:, node]] - middles).sum(),
+    )
+    return meshio.CellBlock(block.type, cells)
+
+
 class _Groups:
     """Blocks of cells with a tag each. The format lists a cell once more for each further group."""
 
     def __init__(self, mesh: meshio.Mesh) -> None:
         self._mesh = mesh
-        self.blocks = list(mesh.cells)
+        self.blocks = [_in_known_order(block, mesh.points) for block in mesh.cells]
         # The tag of each dimension and name.
         self.named: dict[tuple[int, str], int] = {}
         array = _group_array(mesh)
@@ -124,7 +144,7 @@ class _Groups:
         self.add_set(name, members)
 
     def add_set(self, name: str, members: ByBlock) -> None:
-        for k, (block, chosen) in enumerate(zip(self._mesh.cells, members)):
+        for k, (block, chosen) in enumerate(zip(self.blocks, members)):
             if len(chosen) == 0:
                 continue
             if (block.dim, name) not in self.named:

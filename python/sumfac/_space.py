@@ -23,6 +23,7 @@ from .arrays import (
     transform,
     zeros,
 )
+from .cell_shapes import shape_counts
 from .v1 import compute_pb2, contraction_pb2, setup_pb2
 from .v1.compute_pb2 import ComputeRequest, QueuedStep
 
@@ -49,6 +50,7 @@ class Space(Resident):
         self.degree = self.info.degree
         self.components = self.info.components
         self.n_cells = self.info.n_cells
+        self.shapes = shape_counts(self.info.shapes)
         self.n_dofs = self.info.n_dofs
         self.size = self.info.vector_length
         self.value_shape: Shape = (self.components,) if self.components > 1 else ()
@@ -109,7 +111,10 @@ class Space(Resident):
         return fetch(self._link, ComputeRequest(colours={"setup": self.id}))
 
     def gather(self, x: Either, *, out: Array | None = None) -> Either:
-        """A vector as `[component, cell, z, y, x]`, less the axes that it does not need."""
+        """A vector as `[component, cell, z, y, x]`, less the axes that it does not need.
+
+        This and the next four are for segments, quadrilaterals and hexahedra only.
+        """
         require_vector(x, self.size)
         shape = (*self.value_shape, self.n_cells, *(self.degree + 1,) * self.dim)
         return self._cellwise(contraction_pb2.CELLWISE_OPERATION_GATHER, x, shape, out)

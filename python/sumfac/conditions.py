@@ -23,7 +23,11 @@ from .v1 import operator_pb2, setup_pb2, solver_pb2
 
 @dataclass(frozen=True, eq=False)
 class Faces:
-    """Faces of any set-up, each as `2 * dim * cell + 2 * direction`, plus 1 for the upper end."""
+    """Faces of any set-up, each as `sides * cell + side`, with the most sides of any of its shapes.
+
+    In a hypercube the side is `2 * direction`, plus 1 for the upper end. In a triangle or a
+    tetrahedron it is the number of the opposite corner. docs/conventions.md has the other shapes.
+    """
 
     numbers: Values
 

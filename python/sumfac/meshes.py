@@ -17,6 +17,7 @@ from ._packer import Packer
 from ._pyvista import read_grid
 from ._wire import CHUNK_BYTES
 from .arrays import Values, exchange, upload
+from .cell_shapes import shape_counts
 from .convergence import NotConvergedError
 from .errors import InvalidArgumentError, warn
 from .expressions import Groups, group_names
@@ -43,8 +44,9 @@ MeshSource: TypeAlias = "File | bytes | Box | Vertices | meshio.Mesh"
 class Mesh(Resident):
     """Cells with their connections and groups. `info` has all that the server tells.
 
-    `regions`, `boundaries`, `edges` and `points` give the size of each group. `unread` lists what
-    its file held beside the mesh.
+    `regions`, `boundaries`, `edges` and `points` give the size of each group, and `shapes` the
+    number of cells of each shape. `unread` lists what its file held beside the mesh. `repair` tells
+    what `Session.mesh` mended, if it was asked to.
     """
 
     # How it came about, if by `optimize`.
@@ -56,6 +58,8 @@ class Mesh(Resident):
         self._origin = origin
         self.dim = self.info.dim
         self.n_cells = self.info.n_cells
+        self.shapes = shape_counts(info.shapes)
+        self.repair = info.repair if info.HasField("repair") else None
         self.regions = _sizes(self.info.regions)
         self.boundaries = _sizes(self.info.boundaries)
         self.edges = _sizes(self.info.edges)
@@ -79,7 +83,10 @@ class Mesh(Resident):
     def refined_at(
         self, cells: Values | None = None, regions: Groups | None = None
     ) -> Mesh:
-        """A new mesh with some cells split once, and hanging nodes beside them."""
+        """A new mesh with some cells split once.
+
+        In a mesh of triangles or of tetrahedra the cells around are bisected, and in others nodes hang.
+        """
         packer = Packer(self._link)
         request = mesh_pb2.CreateMeshRequest(
             mesh=self.id,
@@ -184,10 +191,15 @@ def _file_contents(source: Any) -> bytes:
 
 
 def create_mesh(
-    link: Link, source: MeshSource, refinements: int, split_simplices: bool
+    link: Link,
+    source: MeshSource,
+    *,
+    refinements: int,
+    split_simplices: bool,
+    repair: bool,
 ) -> Mesh:
     request = mesh_pb2.CreateMeshRequest(
-        refinements=refinements, split_simplices=split_simplices
+        refinements=refinements, split_simplices=split_simplices, repair=repair
     )
     packer = Packer(link)
     file = MeshFile(source) if isinstance(source, str | os.PathLike) else None

@@ -56,7 +56,7 @@ class OptimizeOptions(MetricOptions, total=False):
 
 @dataclass(frozen=True, eq=False)
 class Quality:
-    """How good a mesh's cells are. A shape is 1 for a cube, and negative for an inverted cell."""
+    """How good a mesh's cells are. A shape is 1 for a regular cell, and negative if inverted."""
 
     # The cells in which det J is not positive throughout.
     n_invalid: int

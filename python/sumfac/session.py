@@ -82,13 +82,25 @@ class Session:
         return solve_problem(self._link, path, keys, timeout, progress)
 
     def mesh(
-        self, source: MeshSource, *, refinements: int = 0, split_simplices: bool = False
+        self,
+        source: MeshSource,
+        *,
+        refinements: int = 0,
+        split_simplices: bool = False,
+        repair: bool = False,
     ) -> Mesh:
         """A mesh from a file's path or bytes, a `Box`, `Vertices` or a `meshio.Mesh`.
 
-        An Abaqus deck that is given by its path may include other files.
+        An Abaqus deck that is given by its path may include other files. `repair` moves the nodes
+        around inverted cells until those are valid, and `Mesh.repair` tells what it did.
         """
-        return create_mesh(self._link, source, refinements, split_simplices)
+        return create_mesh(
+            self._link,
+            source,
+            refinements=refinements,
+            split_simplices=split_simplices,
+            repair=repair,
+        )
 
     def setup(
         self, mesh: Mesh | Box | Cells, degree: int, **options: Unpack[SetupOptions]
@@ -99,7 +111,8 @@ class Session:
         dirichlet: On a `Mesh`, values by group of faces, edges or points, as in {"hole": 100},
             or a list of `Dirichlet`.
         constraints: Any other `Constraints`.
-        quadrature: The rule in each direction; degree + 2 Gauss points by default.
+        quadrature: The rule in each direction; by default degree + 2 Gauss points, or degree + 1
+            on tetrahedra. Shapes other than hypercubes get a Gauss rule that is as exact.
         basis_nodes: The degree + 1 Lagrange nodes in [0,1]; Gauss-Lobatto by default.
         interleaved: A node's components are adjacent in a vector, and not in blocks.
         assembly: "colouring" gives the same bits on every run, and "atomics" is faster.

@@ -67,7 +67,9 @@ def setup_request(
     return setup_pb2.CreateSetupRequest(
         mesh_id=mesh._id_in(packer.link) if isinstance(mesh, Mesh) else None,
         box=pack_box(mesh) if isinstance(mesh, Box) else None,
-        cells=pack_cells(packer, mesh, dry_run) if isinstance(mesh, Cells) else None,
+        cells=pack_cells(packer, mesh, degree, dry_run)
+        if isinstance(mesh, Cells)
+        else None,
         degree=degree,
         components=components,
         dirichlet=pack_dirichlet(dirichlet),

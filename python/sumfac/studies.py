@@ -35,6 +35,7 @@ class ProblemKeys(TypedDict, total=False):
     mesh: Mesh | MeshSource
     degree: int
     quadrature_points: int
+    repair: bool
     split_simplices: bool
     refinements: int
     refine: Sequence[Groups]
@@ -171,7 +172,13 @@ def _read_keys(link: Link, keys: ProblemKeys) -> study_pb2.Problem:
 
 def _mesh(link: Link, source: Mesh | MeshSource, problem: study_pb2.Problem) -> Mesh:
     if not isinstance(source, Mesh):
-        mesh = create_mesh(link, source, problem.refinements, problem.split_simplices)
+        mesh = create_mesh(
+            link,
+            source,
+            refinements=problem.refinements,
+            split_simplices=problem.split_simplices,
+            repair=getattr(problem, "repair", False),
+        )
     else:
         mesh = source.refined(problem.refinements) if problem.refinements else source
     for regions in problem.refine:

@@ -34,8 +34,8 @@ def test_vertices_in_either_order(session):
         sumfac.Vertices(POINTS, QUADS, [1, 2], corner_order="vtk"),
     ):
         assert_close(session.setup(session.mesh(source), 1).integral(1, regions=2), 2)
-    with pytest.raises(ValueError, match=r"\(cells, 2 \*\* dim\)"):
-        session.mesh(sumfac.Vertices(POINTS, [[0, 1, 3]]))
+    with pytest.raises(ValueError, match="5 corners; allowed are 3 for a triangle"):
+        session.mesh(sumfac.Vertices(POINTS, [[0, 1, 2, 4, 3]]))
 
 
 @pytest.mark.parametrize(
@@ -191,9 +191,8 @@ def test_meshio_families_and_sets_of_sets(session):
 
 def test_triangles_are_split_only_on_request(session):
     source = meshio.Mesh(POINTS, [("triangle", [[0, 1, 3]])])
-    with pytest.raises(sumfac.InvalidArgumentError, match="split_simplices"):
-        session.mesh(source)
-    assert session.mesh(source, split_simplices=True).n_cells == 3
+    assert session.mesh(source).shapes == {"triangle": 1}
+    assert session.mesh(source, split_simplices=True).shapes == {"quadrilateral": 3}
 
 
 def test_the_servers_warnings_are_raised(session):

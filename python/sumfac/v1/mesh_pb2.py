@@ -16,7 +16,7 @@ from sumfac.v1 import array_pb2 as sumfac_dot_v1_dot_array__pb2
 from sumfac.v1 import setup_pb2 as sumfac_dot_v1_dot_setup__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x14sumfac/v1/mesh.proto\x12\tsumfac.v1\x1a\x15sumfac/v1/array.proto\x1a\x15sumfac/v1/setup.proto\"\xdd\x02\n\x11\x43reateMeshRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\x12\x0e\n\x04\x66ile\x18\x03 \x01(\x0cH\x00\x12\x14\n\nfile_array\x18\x04 \x01(\tH\x00\x12)\n\x08vertices\x18\x05 \x01(\x0b\x32\x15.sumfac.v1.VertexMeshH\x00\x12!\n\x03\x62ox\x18\x06 \x01(\x0b\x32\x12.sumfac.v1.BoxMeshH\x00\x12\x0e\n\x04mesh\x18\x07 \x01(\tH\x00\x12%\n\x05moved\x18\x0c \x01(\x0b\x32\x14.sumfac.v1.MovedMeshH\x00\x12\x17\n\x0fsplit_simplices\x18\x08 \x01(\x08\x12\x13\n\x0brefinements\x18\t \x01(\r\x12(\n\x0crefine_cells\x18\n \x01(\x0b\x32\x12.sumfac.v1.Indices\x12\x16\n\x0erefine_regions\x18\x0b \x03(\tB\x08\n\x06source\"?\n\tMovedMesh\x12\r\n\x05setup\x18\x01 \x01(\t\x12#\n\tpositions\x18\x02 \x01(\x0b\x32\x10.sumfac.v1.Reals\"D\n\rWriteMeshStep\x12\x0c\n\x04mesh\x18\x01 \x01(\t\x12%\n\x06\x66ormat\x18\x02 \x01(\x0e\x32\x15.sumfac.v1.MeshFormat\"\x85\x01\n\nVertexMesh\x12\x0b\n\x03\x64im\x18\x01 \x01(\r\x12\"\n\x08vertices\x18\x02 \x01(\x0b\x32\x10.sumfac.v1.Reals\x12!\n\x05\x63\x65lls\x18\x03 \x01(\x0b\x32\x12.sumfac.v1.Indices\x12#\n\x07regions\x18\x04 \x01(\x0b\x32\x12.sumfac.v1.Indices\"C\n\x05Group\x12\x13\n\x06number\x18\x01 \x01(\rH\x00\x88\x01\x01\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0c\n\x04size\x18\x03 \x01(\x04\x42\t\n\x07_number\"\x95\x02\n\x08MeshInfo\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0b\n\x03\x64im\x18\x02 \x01(\r\x12\x17\n\x0fgeometry_degree\x18\x03 \x01(\r\x12\x0f\n\x07n_cells\x18\x04 \x01(\x04\x12\x18\n\x10n_exterior_faces\x18\x05 \x01(\x04\x12!\n\x07regions\x18\x06 \x03(\x0b\x32\x10.sumfac.v1.Group\x12$\n\nboundaries\x18\x07 \x03(\x0b\x32\x10.sumfac.v1.Group\x12\x10\n\x08warnings\x18\x08 \x03(\t\x12\x1f\n\x05\x65\x64ges\x18\t \x03(\x0b\x32\x10.sumfac.v1.Group\x12 \n\x06points\x18\n \x03(\x0b\x32\x10.sumfac.v1.Group\x12\x0e\n\x06unread\x18\x0b \x03(\t\"7\n\x12\x43reateMeshResponse\x12!\n\x04mesh\x18\x01 \x01(\x0b\x32\x13.sumfac.v1.MeshInfo*j\n\nMeshFormat\x12\x1b\n\x17MESH_FORMAT_UNSPECIFIED\x10\x00\x12\x14\n\x10MESH_FORMAT_GMSH\x10\x01\x12\x14\n\x10MESH_FORMAT_MFEM\x10\x02\x12\x13\n\x0fMESH_FORMAT_VTU\x10\x03\x42\x14Z\x12sumfac/v1;sumfacv1b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x14sumfac/v1/mesh.proto\x12\tsumfac.v1\x1a\x15sumfac/v1/array.proto\x1a\x15sumfac/v1/setup.proto\"\xed\x02\n\x11\x43reateMeshRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\x12\x0e\n\x04\x66ile\x18\x03 \x01(\x0cH\x00\x12\x14\n\nfile_array\x18\x04 \x01(\tH\x00\x12)\n\x08vertices\x18\x05 \x01(\x0b\x32\x15.sumfac.v1.VertexMeshH\x00\x12!\n\x03\x62ox\x18\x06 \x01(\x0b\x32\x12.sumfac.v1.BoxMeshH\x00\x12\x0e\n\x04mesh\x18\x07 \x01(\tH\x00\x12%\n\x05moved\x18\x0c \x01(\x0b\x32\x14.sumfac.v1.MovedMeshH\x00\x12\x17\n\x0fsplit_simplices\x18\x08 \x01(\x08\x12\x13\n\x0brefinements\x18\t \x01(\r\x12(\n\x0crefine_cells\x18\n \x01(\x0b\x32\x12.sumfac.v1.Indices\x12\x16\n\x0erefine_regions\x18\x0b \x03(\t\x12\x0e\n\x06repair\x18\r \x01(\x08\x42\x08\n\x06source\"?\n\tMovedMesh\x12\r\n\x05setup\x18\x01 \x01(\t\x12#\n\tpositions\x18\x02 \x01(\x0b\x32\x10.sumfac.v1.Reals\"D\n\rWriteMeshStep\x12\x0c\n\x04mesh\x18\x01 \x01(\t\x12%\n\x06\x66ormat\x18\x02 \x01(\x0e\x32\x15.sumfac.v1.MeshFormat\"\xce\x01\n\nVertexMesh\x12\x0b\n\x03\x64im\x18\x01 \x01(\r\x12\"\n\x08vertices\x18\x02 \x01(\x0b\x32\x10.sumfac.v1.Reals\x12!\n\x05\x63\x65lls\x18\x03 \x01(\x0b\x32\x12.sumfac.v1.Indices\x12#\n\x07regions\x18\x04 \x01(\x0b\x32\x12.sumfac.v1.Indices\x12#\n\x05shape\x18\x05 \x01(\x0e\x32\x14.sumfac.v1.CellShape\x12\"\n\x06shapes\x18\x06 \x01(\x0b\x32\x12.sumfac.v1.Indices\"C\n\x05Group\x12\x13\n\x06number\x18\x01 \x01(\rH\x00\x88\x01\x01\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0c\n\x04size\x18\x03 \x01(\x04\x42\t\n\x07_number\"\xdf\x02\n\x08MeshInfo\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0b\n\x03\x64im\x18\x02 \x01(\r\x12\x17\n\x0fgeometry_degree\x18\x03 \x01(\r\x12\x0f\n\x07n_cells\x18\x04 \x01(\x04\x12\x18\n\x10n_exterior_faces\x18\x05 \x01(\x04\x12!\n\x07regions\x18\x06 \x03(\x0b\x32\x10.sumfac.v1.Group\x12$\n\nboundaries\x18\x07 \x03(\x0b\x32\x10.sumfac.v1.Group\x12\x10\n\x08warnings\x18\x08 \x03(\t\x12\x1f\n\x05\x65\x64ges\x18\t \x03(\x0b\x32\x10.sumfac.v1.Group\x12 \n\x06points\x18\n \x03(\x0b\x32\x10.sumfac.v1.Group\x12\x0e\n\x06unread\x18\x0b \x03(\t\x12%\n\x06shapes\x18\x0c \x03(\x0b\x32\x15.sumfac.v1.ShapeCount\x12!\n\x06repair\x18\r \x01(\x0b\x32\x11.sumfac.v1.Repair\"k\n\x06Repair\x12\r\n\x05\x63\x65lls\x18\x01 \x03(\x04\x12\x15\n\rn_moved_nodes\x18\x02 \x01(\x04\x12\x1d\n\x15n_moved_surface_nodes\x18\x03 \x01(\x04\x12\x1c\n\x14largest_surface_move\x18\x04 \x01(\x01\"7\n\x12\x43reateMeshResponse\x12!\n\x04mesh\x18\x01 \x01(\x0b\x32\x13.sumfac.v1.MeshInfo*j\n\nMeshFormat\x12\x1b\n\x17MESH_FORMAT_UNSPECIFIED\x10\x00\x12\x14\n\x10MESH_FORMAT_GMSH\x10\x01\x12\x14\n\x10MESH_FORMAT_MFEM\x10\x02\x12\x13\n\x0fMESH_FORMAT_VTU\x10\x03\x42\x14Z\x12sumfac/v1;sumfacv1b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -24,20 +24,22 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'sumfac.v1.mesh_pb2', _globa
 if _descriptor._USE_C_DESCRIPTORS == False:
   _globals['DESCRIPTOR']._options = None
   _globals['DESCRIPTOR']._serialized_options = b'Z\022sumfac/v1;sumfacv1'
-  _globals['_MESHFORMAT']._serialized_start=1110
-  _globals['_MESHFORMAT']._serialized_end=1216
+  _globals['_MESHFORMAT']._serialized_start=1382
+  _globals['_MESHFORMAT']._serialized_end=1488
   _globals['_CREATEMESHREQUEST']._serialized_start=82
-  _globals['_CREATEMESHREQUEST']._serialized_end=431
-  _globals['_MOVEDMESH']._serialized_start=433
-  _globals['_MOVEDMESH']._serialized_end=496
-  _globals['_WRITEMESHSTEP']._serialized_start=498
-  _globals['_WRITEMESHSTEP']._serialized_end=566
-  _globals['_VERTEXMESH']._serialized_start=569
-  _globals['_VERTEXMESH']._serialized_end=702
-  _globals['_GROUP']._serialized_start=704
-  _globals['_GROUP']._serialized_end=771
-  _globals['_MESHINFO']._serialized_start=774
-  _globals['_MESHINFO']._serialized_end=1051
-  _globals['_CREATEMESHRESPONSE']._serialized_start=1053
-  _globals['_CREATEMESHRESPONSE']._serialized_end=1108
+  _globals['_CREATEMESHREQUEST']._serialized_end=447
+  _globals['_MOVEDMESH']._serialized_start=449
+  _globals['_MOVEDMESH']._serialized_end=512
+  _globals['_WRITEMESHSTEP']._serialized_start=514
+  _globals['_WRITEMESHSTEP']._serialized_end=582
+  _globals['_VERTEXMESH']._serialized_start=585
+  _globals['_VERTEXMESH']._serialized_end=791
+  _globals['_GROUP']._serialized_start=793
+  _globals['_GROUP']._serialized_end=860
+  _globals['_MESHINFO']._serialized_start=863
+  _globals['_MESHINFO']._serialized_end=1214
+  _globals['_REPAIR']._serialized_start=1216
+  _globals['_REPAIR']._serialized_end=1323
+  _globals['_CREATEMESHRESPONSE']._serialized_start=1325
+  _globals['_CREATEMESHRESPONSE']._serialized_end=1380
 # @@protoc_insertion_point(module_scope)

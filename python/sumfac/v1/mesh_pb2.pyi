@@ -20,7 +20,7 @@ MESH_FORMAT_MFEM: MeshFormat
 MESH_FORMAT_VTU: MeshFormat
 
 class CreateMeshRequest(_message.Message):
-    __slots__ = ("session", "request_id", "file", "file_array", "vertices", "box", "mesh", "moved", "split_simplices", "refinements", "refine_cells", "refine_regions")
+    __slots__ = ("session", "request_id", "file", "file_array", "vertices", "box", "mesh", "moved", "split_simplices", "refinements", "refine_cells", "refine_regions", "repair")
     SESSION_FIELD_NUMBER: _ClassVar[int]
     REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
     FILE_FIELD_NUMBER: _ClassVar[int]
@@ -33,6 +33,7 @@ class CreateMeshRequest(_message.Message):
     REFINEMENTS_FIELD_NUMBER: _ClassVar[int]
     REFINE_CELLS_FIELD_NUMBER: _ClassVar[int]
     REFINE_REGIONS_FIELD_NUMBER: _ClassVar[int]
+    REPAIR_FIELD_NUMBER: _ClassVar[int]
     session: str
     request_id: str
     file: bytes
@@ -45,7 +46,8 @@ class CreateMeshRequest(_message.Message):
     refinements: int
     refine_cells: _array_pb2.Indices
     refine_regions: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, session: _Optional[str] = ..., request_id: _Optional[str] = ..., file: _Optional[bytes] = ..., file_array: _Optional[str] = ..., vertices: _Optional[_Union[VertexMesh, _Mapping]] = ..., box: _Optional[_Union[_setup_pb2.BoxMesh, _Mapping]] = ..., mesh: _Optional[str] = ..., moved: _Optional[_Union[MovedMesh, _Mapping]] = ..., split_simplices: bool = ..., refinements: _Optional[int] = ..., refine_cells: _Optional[_Union[_array_pb2.Indices, _Mapping]] = ..., refine_regions: _Optional[_Iterable[str]] = ...) -> None: ...
+    repair: bool
+    def __init__(self, session: _Optional[str] = ..., request_id: _Optional[str] = ..., file: _Optional[bytes] = ..., file_array: _Optional[str] = ..., vertices: _Optional[_Union[VertexMesh, _Mapping]] = ..., box: _Optional[_Union[_setup_pb2.BoxMesh, _Mapping]] = ..., mesh: _Optional[str] = ..., moved: _Optional[_Union[MovedMesh, _Mapping]] = ..., split_simplices: bool = ..., refinements: _Optional[int] = ..., refine_cells: _Optional[_Union[_array_pb2.Indices, _Mapping]] = ..., refine_regions: _Optional[_Iterable[str]] = ..., repair: bool = ...) -> None: ...
 
 class MovedMesh(_message.Message):
     __slots__ = ("setup", "positions")
@@ -64,16 +66,20 @@ class WriteMeshStep(_message.Message):
     def __init__(self, mesh: _Optional[str] = ..., format: _Optional[_Union[MeshFormat, str]] = ...) -> None: ...
 
 class VertexMesh(_message.Message):
-    __slots__ = ("dim", "vertices", "cells", "regions")
+    __slots__ = ("dim", "vertices", "cells", "regions", "shape", "shapes")
     DIM_FIELD_NUMBER: _ClassVar[int]
     VERTICES_FIELD_NUMBER: _ClassVar[int]
     CELLS_FIELD_NUMBER: _ClassVar[int]
     REGIONS_FIELD_NUMBER: _ClassVar[int]
+    SHAPE_FIELD_NUMBER: _ClassVar[int]
+    SHAPES_FIELD_NUMBER: _ClassVar[int]
     dim: int
     vertices: _array_pb2.Reals
     cells: _array_pb2.Indices
     regions: _array_pb2.Indices
-    def __init__(self, dim: _Optional[int] = ..., vertices: _Optional[_Union[_array_pb2.Reals, _Mapping]] = ..., cells: _Optional[_Union[_array_pb2.Indices, _Mapping]] = ..., regions: _Optional[_Union[_array_pb2.Indices, _Mapping]] = ...) -> None: ...
+    shape: _setup_pb2.CellShape
+    shapes: _array_pb2.Indices
+    def __init__(self, dim: _Optional[int] = ..., vertices: _Optional[_Union[_array_pb2.Reals, _Mapping]] = ..., cells: _Optional[_Union[_array_pb2.Indices, _Mapping]] = ..., regions: _Optional[_Union[_array_pb2.Indices, _Mapping]] = ..., shape: _Optional[_Union[_setup_pb2.CellShape, str]] = ..., shapes: _Optional[_Union[_array_pb2.Indices, _Mapping]] = ...) -> None: ...
 
 class Group(_message.Message):
     __slots__ = ("number", "name", "size")
@@ -86,7 +92,7 @@ class Group(_message.Message):
     def __init__(self, number: _Optional[int] = ..., name: _Optional[str] = ..., size: _Optional[int] = ...) -> None: ...
 
 class MeshInfo(_message.Message):
-    __slots__ = ("id", "dim", "geometry_degree", "n_cells", "n_exterior_faces", "regions", "boundaries", "warnings", "edges", "points", "unread")
+    __slots__ = ("id", "dim", "geometry_degree", "n_cells", "n_exterior_faces", "regions", "boundaries", "warnings", "edges", "points", "unread", "shapes", "repair")
     ID_FIELD_NUMBER: _ClassVar[int]
     DIM_FIELD_NUMBER: _ClassVar[int]
     GEOMETRY_DEGREE_FIELD_NUMBER: _ClassVar[int]
@@ -98,6 +104,8 @@ class MeshInfo(_message.Message):
     EDGES_FIELD_NUMBER: _ClassVar[int]
     POINTS_FIELD_NUMBER: _ClassVar[int]
     UNREAD_FIELD_NUMBER: _ClassVar[int]
+    SHAPES_FIELD_NUMBER: _ClassVar[int]
+    REPAIR_FIELD_NUMBER: _ClassVar[int]
     id: str
     dim: int
     geometry_degree: int
@@ -109,7 +117,21 @@ class MeshInfo(_message.Message):
     edges: _containers.RepeatedCompositeFieldContainer[Group]
     points: _containers.RepeatedCompositeFieldContainer[Group]
     unread: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, id: _Optional[str] = ..., dim: _Optional[int] = ..., geometry_degree: _Optional[int] = ..., n_cells: _Optional[int] = ..., n_exterior_faces: _Optional[int] = ..., regions: _Optional[_Iterable[_Union[Group, _Mapping]]] = ..., boundaries: _Optional[_Iterable[_Union[Group, _Mapping]]] = ..., warnings: _Optional[_Iterable[str]] = ..., edges: _Optional[_Iterable[_Union[Group, _Mapping]]] = ..., points: _Optional[_Iterable[_Union[Group, _Mapping]]] = ..., unread: _Optional[_Iterable[str]] = ...) -> None: ...
+    shapes: _containers.RepeatedCompositeFieldContainer[_setup_pb2.ShapeCount]
+    repair: Repair
+    def __init__(self, id: _Optional[str] = ..., dim: _Optional[int] = ..., geometry_degree: _Optional[int] = ..., n_cells: _Optional[int] = ..., n_exterior_faces: _Optional[int] = ..., regions: _Optional[_Iterable[_Union[Group, _Mapping]]] = ..., boundaries: _Optional[_Iterable[_Union[Group, _Mapping]]] = ..., warnings: _Optional[_Iterable[str]] = ..., edges: _Optional[_Iterable[_Union[Group, _Mapping]]] = ..., points: _Optional[_Iterable[_Union[Group, _Mapping]]] = ..., unread: _Optional[_Iterable[str]] = ..., shapes: _Optional[_Iterable[_Union[_setup_pb2.ShapeCount, _Mapping]]] = ..., repair: _Optional[_Union[Repair, _Mapping]] = ...) -> None: ...
+
+class Repair(_message.Message):
+    __slots__ = ("cells", "n_moved_nodes", "n_moved_surface_nodes", "largest_surface_move")
+    CELLS_FIELD_NUMBER: _ClassVar[int]
+    N_MOVED_NODES_FIELD_NUMBER: _ClassVar[int]
+    N_MOVED_SURFACE_NODES_FIELD_NUMBER: _ClassVar[int]
+    LARGEST_SURFACE_MOVE_FIELD_NUMBER: _ClassVar[int]
+    cells: _containers.RepeatedScalarFieldContainer[int]
+    n_moved_nodes: int
+    n_moved_surface_nodes: int
+    largest_surface_move: float
+    def __init__(self, cells: _Optional[_Iterable[int]] = ..., n_moved_nodes: _Optional[int] = ..., n_moved_surface_nodes: _Optional[int] = ..., largest_surface_move: _Optional[float] = ...) -> None: ...
 
 class CreateMeshResponse(_message.Message):
     __slots__ = ("mesh",)

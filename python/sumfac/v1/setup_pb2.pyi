@@ -7,6 +7,17 @@ from typing import ClassVar as _ClassVar, Iterable as _Iterable, Mapping as _Map
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
+class CellShape(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+    __slots__ = ()
+    CELL_SHAPE_UNSPECIFIED: _ClassVar[CellShape]
+    CELL_SHAPE_SEGMENT: _ClassVar[CellShape]
+    CELL_SHAPE_TRIANGLE: _ClassVar[CellShape]
+    CELL_SHAPE_QUADRILATERAL: _ClassVar[CellShape]
+    CELL_SHAPE_TETRAHEDRON: _ClassVar[CellShape]
+    CELL_SHAPE_PYRAMID: _ClassVar[CellShape]
+    CELL_SHAPE_PRISM: _ClassVar[CellShape]
+    CELL_SHAPE_HEXAHEDRON: _ClassVar[CellShape]
+
 class Assembly(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     __slots__ = ()
     ASSEMBLY_UNSPECIFIED: _ClassVar[Assembly]
@@ -26,6 +37,14 @@ class Geometry(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
     GEOMETRY_MULTILINEAR: _ClassVar[Geometry]
     GEOMETRY_QUADRATIC: _ClassVar[Geometry]
     GEOMETRY_CURVED: _ClassVar[Geometry]
+CELL_SHAPE_UNSPECIFIED: CellShape
+CELL_SHAPE_SEGMENT: CellShape
+CELL_SHAPE_TRIANGLE: CellShape
+CELL_SHAPE_QUADRILATERAL: CellShape
+CELL_SHAPE_TETRAHEDRON: CellShape
+CELL_SHAPE_PYRAMID: CellShape
+CELL_SHAPE_PRISM: CellShape
+CELL_SHAPE_HEXAHEDRON: CellShape
 ASSEMBLY_UNSPECIFIED: Assembly
 ASSEMBLY_ATOMICS: Assembly
 ASSEMBLY_COLOURING: Assembly
@@ -85,7 +104,7 @@ class Dirichlet(_message.Message):
     def __init__(self, on: _Optional[_Iterable[str]] = ..., value: _Optional[str] = ..., components: _Optional[_Iterable[int]] = ...) -> None: ...
 
 class BoxMesh(_message.Message):
-    __slots__ = ("cells", "lower", "upper", "distortion", "seed", "kershaw", "geometry_degree", "bend", "dirichlet")
+    __slots__ = ("cells", "lower", "upper", "distortion", "seed", "kershaw", "geometry_degree", "bend", "dirichlet", "shape")
     CELLS_FIELD_NUMBER: _ClassVar[int]
     LOWER_FIELD_NUMBER: _ClassVar[int]
     UPPER_FIELD_NUMBER: _ClassVar[int]
@@ -95,6 +114,7 @@ class BoxMesh(_message.Message):
     GEOMETRY_DEGREE_FIELD_NUMBER: _ClassVar[int]
     BEND_FIELD_NUMBER: _ClassVar[int]
     DIRICHLET_FIELD_NUMBER: _ClassVar[int]
+    SHAPE_FIELD_NUMBER: _ClassVar[int]
     cells: _containers.RepeatedScalarFieldContainer[int]
     lower: _containers.RepeatedScalarFieldContainer[float]
     upper: _containers.RepeatedScalarFieldContainer[float]
@@ -104,10 +124,19 @@ class BoxMesh(_message.Message):
     geometry_degree: int
     bend: float
     dirichlet: bool
-    def __init__(self, cells: _Optional[_Iterable[int]] = ..., lower: _Optional[_Iterable[float]] = ..., upper: _Optional[_Iterable[float]] = ..., distortion: _Optional[float] = ..., seed: _Optional[int] = ..., kershaw: _Optional[float] = ..., geometry_degree: _Optional[int] = ..., bend: _Optional[float] = ..., dirichlet: bool = ...) -> None: ...
+    shape: CellShape
+    def __init__(self, cells: _Optional[_Iterable[int]] = ..., lower: _Optional[_Iterable[float]] = ..., upper: _Optional[_Iterable[float]] = ..., distortion: _Optional[float] = ..., seed: _Optional[int] = ..., kershaw: _Optional[float] = ..., geometry_degree: _Optional[int] = ..., bend: _Optional[float] = ..., dirichlet: bool = ..., shape: _Optional[_Union[CellShape, str]] = ...) -> None: ...
+
+class ShapeCount(_message.Message):
+    __slots__ = ("shape", "n_cells")
+    SHAPE_FIELD_NUMBER: _ClassVar[int]
+    N_CELLS_FIELD_NUMBER: _ClassVar[int]
+    shape: CellShape
+    n_cells: int
+    def __init__(self, shape: _Optional[_Union[CellShape, str]] = ..., n_cells: _Optional[int] = ...) -> None: ...
 
 class CellMesh(_message.Message):
-    __slots__ = ("dim", "geometry_degree", "cell_nodes", "cell_dofs", "n_dofs", "periodic", "materials", "n_cells")
+    __slots__ = ("dim", "geometry_degree", "cell_nodes", "cell_dofs", "n_dofs", "periodic", "materials", "n_cells", "shape", "shapes")
     DIM_FIELD_NUMBER: _ClassVar[int]
     GEOMETRY_DEGREE_FIELD_NUMBER: _ClassVar[int]
     CELL_NODES_FIELD_NUMBER: _ClassVar[int]
@@ -116,6 +145,8 @@ class CellMesh(_message.Message):
     PERIODIC_FIELD_NUMBER: _ClassVar[int]
     MATERIALS_FIELD_NUMBER: _ClassVar[int]
     N_CELLS_FIELD_NUMBER: _ClassVar[int]
+    SHAPE_FIELD_NUMBER: _ClassVar[int]
+    SHAPES_FIELD_NUMBER: _ClassVar[int]
     dim: int
     geometry_degree: int
     cell_nodes: _array_pb2.Reals
@@ -124,7 +155,9 @@ class CellMesh(_message.Message):
     periodic: bool
     materials: _array_pb2.Indices
     n_cells: int
-    def __init__(self, dim: _Optional[int] = ..., geometry_degree: _Optional[int] = ..., cell_nodes: _Optional[_Union[_array_pb2.Reals, _Mapping]] = ..., cell_dofs: _Optional[_Union[_array_pb2.Indices, _Mapping]] = ..., n_dofs: _Optional[int] = ..., periodic: bool = ..., materials: _Optional[_Union[_array_pb2.Indices, _Mapping]] = ..., n_cells: _Optional[int] = ...) -> None: ...
+    shape: CellShape
+    shapes: _array_pb2.Indices
+    def __init__(self, dim: _Optional[int] = ..., geometry_degree: _Optional[int] = ..., cell_nodes: _Optional[_Union[_array_pb2.Reals, _Mapping]] = ..., cell_dofs: _Optional[_Union[_array_pb2.Indices, _Mapping]] = ..., n_dofs: _Optional[int] = ..., periodic: bool = ..., materials: _Optional[_Union[_array_pb2.Indices, _Mapping]] = ..., n_cells: _Optional[int] = ..., shape: _Optional[_Union[CellShape, str]] = ..., shapes: _Optional[_Union[_array_pb2.Indices, _Mapping]] = ...) -> None: ...
 
 class Quadrature(_message.Message):
     __slots__ = ("gauss", "lobatto", "points", "weights")
@@ -153,7 +186,7 @@ class Constraints(_message.Message):
     def __init__(self, dofs: _Optional[_Union[_array_pb2.Indices, _Mapping]] = ..., offsets: _Optional[_Union[_array_pb2.Indices, _Mapping]] = ..., columns: _Optional[_Union[_array_pb2.Indices, _Mapping]] = ..., weights: _Optional[_Union[_array_pb2.Reals, _Mapping]] = ..., inhomogeneities: _Optional[_Union[_array_pb2.Reals, _Mapping]] = ...) -> None: ...
 
 class SetupInfo(_message.Message):
-    __slots__ = ("id", "dim", "degree", "components", "n_cells", "n_dofs", "vector_length", "n_constrained", "points_per_cell", "geometry", "n_colours", "device_bytes", "n_hanging")
+    __slots__ = ("id", "dim", "degree", "components", "n_cells", "n_dofs", "vector_length", "n_constrained", "points_per_cell", "geometry", "n_colours", "device_bytes", "n_hanging", "shapes", "n_affine_cells")
     ID_FIELD_NUMBER: _ClassVar[int]
     DIM_FIELD_NUMBER: _ClassVar[int]
     DEGREE_FIELD_NUMBER: _ClassVar[int]
@@ -167,6 +200,8 @@ class SetupInfo(_message.Message):
     N_COLOURS_FIELD_NUMBER: _ClassVar[int]
     DEVICE_BYTES_FIELD_NUMBER: _ClassVar[int]
     N_HANGING_FIELD_NUMBER: _ClassVar[int]
+    SHAPES_FIELD_NUMBER: _ClassVar[int]
+    N_AFFINE_CELLS_FIELD_NUMBER: _ClassVar[int]
     id: str
     dim: int
     degree: int
@@ -180,7 +215,9 @@ class SetupInfo(_message.Message):
     n_colours: int
     device_bytes: int
     n_hanging: int
-    def __init__(self, id: _Optional[str] = ..., dim: _Optional[int] = ..., degree: _Optional[int] = ..., components: _Optional[int] = ..., n_cells: _Optional[int] = ..., n_dofs: _Optional[int] = ..., vector_length: _Optional[int] = ..., n_constrained: _Optional[int] = ..., points_per_cell: _Optional[int] = ..., geometry: _Optional[_Union[Geometry, str]] = ..., n_colours: _Optional[int] = ..., device_bytes: _Optional[int] = ..., n_hanging: _Optional[int] = ...) -> None: ...
+    shapes: _containers.RepeatedCompositeFieldContainer[ShapeCount]
+    n_affine_cells: int
+    def __init__(self, id: _Optional[str] = ..., dim: _Optional[int] = ..., degree: _Optional[int] = ..., components: _Optional[int] = ..., n_cells: _Optional[int] = ..., n_dofs: _Optional[int] = ..., vector_length: _Optional[int] = ..., n_constrained: _Optional[int] = ..., points_per_cell: _Optional[int] = ..., geometry: _Optional[_Union[Geometry, str]] = ..., n_colours: _Optional[int] = ..., device_bytes: _Optional[int] = ..., n_hanging: _Optional[int] = ..., shapes: _Optional[_Iterable[_Union[ShapeCount, _Mapping]]] = ..., n_affine_cells: _Optional[int] = ...) -> None: ...
 
 class CreateSetupResponse(_message.Message):
     __slots__ = ("setup", "estimate")
