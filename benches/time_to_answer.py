@@ -17,7 +17,16 @@ import sumfac
 from sumfac.server import find_binary
 
 from .checks import WrongAnswerError
-from .jobs import against_pyamg, hard, loops, scaling, standard, untuned
+from .jobs import (
+    against_ngsolve,
+    against_pyamg,
+    hard,
+    loops,
+    scaling,
+    standard,
+    tet_applies,
+    untuned,
+)
 from .jobs.job import Job, Run
 from .jobs.part import mesh_bracket
 from .results import Results, Row
@@ -29,7 +38,9 @@ GROUPS = {
     "hard": hard.JOBS,
     "scaling": scaling.JOBS,
     "loops": loops.JOBS,
+    "tet-applies": tet_applies.JOBS,
     "pyamg": against_pyamg.JOBS,
+    "ngsolve": against_ngsolve.JOBS,
 }
 CHOICES = GROUPS | {job.name: [job] for jobs in GROUPS.values() for job in jobs}
 COLD_GOAL = 0.3
@@ -37,7 +48,7 @@ COLD_GOAL = 0.3
 
 def parse_options() -> argparse.Namespace:
     listing = (
-        f"  {group:9} {' '.join(job.name for job in jobs)}"
+        f"  {group:11} {' '.join(job.name for job in jobs)}"
         for group, jobs in GROUPS.items()
     )
     parser = argparse.ArgumentParser(
@@ -50,7 +61,7 @@ def parse_options() -> argparse.Namespace:
     add("names", nargs="*", metavar="JOB", help="or a group; the default is all")
     add("--binary", type=Path, help="the server; the default is SUMFAC_BINARY")
     add("--scale", type=float, default=1, help="times the unknowns; 1 suits an H100")
-    add("--part", type=Path, help="a mesh with the groups bolts and pin, for bracket-2")
+    add("--part", type=Path, help="the bracket, with the groups bolts and pin")
     add("--cache-dir", type=Path, help="run each job once, with these compiled kernels")
     add("--timeout", type=float, default=300, help="the seconds that one run may take")
     add("--seconds", type=float, default=1, help="how long to time each loop for")
@@ -64,8 +75,9 @@ def parse_options() -> argparse.Namespace:
 def missing_for(job: Job, options: argparse.Namespace) -> str | None:
     if job.needs_part and not options.part and not find_spec("gmsh"):
         return "it needs --part, or the package gmsh"
-    if job in against_pyamg.JOBS and not find_spec("pyamg"):
-        return "it needs the package pyamg"
+    for package in job.needs_packages:
+        if not find_spec(package):
+            return f"it needs the package {package}"
     return None
 
 
@@ -95,8 +107,9 @@ def run_once(job: Job, options: argparse.Namespace, cache: Path) -> Row:
 def measure(job: Job, options: argparse.Namespace, results: Results) -> Row:
     """The row of its last run, which is empty if a run failed."""
     rows: dict[str, Row] = {}
+    caches = ["cold"] if job.runs_once else ["cold", "warm"]
     with tempfile.TemporaryDirectory() as empty:
-        for cache in ["given"] if options.cache_dir else ["cold", "warm"]:
+        for cache in ["given"] if options.cache_dir else caches:
             figures = run_once(job, options, options.cache_dir or Path(empty))
             row: Row = {"job": job.name, "cache": cache, **figures}
             rows[cache] = row
@@ -112,7 +125,7 @@ def measure(job: Job, options: argparse.Namespace, results: Results) -> Row:
             goal=target.goal,
             at_most=target.at_most,
         )
-    if "cold" in rows and "seconds" in row:
+    if "warm" in rows and "seconds" in row:
         results.judge(
             f"{job.name}: what an empty cache adds",
             rows["cold"]["seconds"] - row["seconds"],
@@ -124,6 +137,8 @@ def measure(job: Job, options: argparse.Namespace, results: Results) -> Row:
 
 
 def rounded(value: object) -> object:
+    if isinstance(value, list):
+        return [rounded(each) for each in value]
     return float(f"{value:.4g}") if isinstance(value, float) else value
 
 

@@ -101,6 +101,6 @@ def elasticity(run: Run) -> None:
 _FASTER = (Target("speed_up", 1, 2, at_most=False),)
 
 JOBS = [
-    Job("pyamg-poisson", poisson, _FASTER, server_flags={"backend": "cpu"}),
-    Job("pyamg-elasticity", elasticity, _FASTER, server_flags={"backend": "cpu"}),
+    Job(name, work, _FASTER, needs_packages=("pyamg",), server_flags={"backend": "cpu"})
+    for name, work in [("pyamg-poisson", poisson), ("pyamg-elasticity", elasticity)]
 ]

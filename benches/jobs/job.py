@@ -87,9 +87,12 @@ class Target:
 @dataclass(frozen=True)
 class Job:
     name: str
-    work: Callable[[Run], None]
+    work: Callable[[Run], object]
     targets: tuple[Target, ...] = ()
     # The seconds that an empty kernel cache may add.
     cold_allowance: float = 1
+    # Its figures do not depend on the kernel cache.
+    runs_once: bool = False
     needs_part: bool = False
+    needs_packages: tuple[str, ...] = ()
     server_flags: Mapping[str, object] = field(default_factory=dict)

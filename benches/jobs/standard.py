@@ -11,7 +11,9 @@ from ..grids import DISTORTION
 from .answers import require_balance, require_near, require_unit_poisson, stress
 from .job import Job, Run, Target
 
-STEEL = 210e9
+STEEL, POISSON_RATIO = 210e9, 0.3
+PIN_TRACTION = 4e6
+MOST_BRACKET_ITERATIONS = 30
 HEAT_STEP = 1e-4
 NEO_HOOKE = "F = I + grad(u); v = log(det(F)); (inner(F, F) - 3) / 2 - v + 2 * v^2"
 NEO_HOOKE_STRESS = "F = I + grad(u); F + (4 * log(det(F)) - 1) * transpose(inv(F))"
@@ -37,18 +39,22 @@ def elastic_cube(run: Run) -> None:
     require(100 < force < 105, f"the force is {force}")
 
 
-def bracket(run: Run, degree: int) -> None:
+def bracket(
+    run: Run, degree: int, split: bool = False
+) -> tuple[sumfac.Setup, sumfac.Array]:
     assert run.part
     with run.stage("mesh"):
-        mesh = run.session.mesh(run.part, split_simplices=True)
+        mesh = run.session.mesh(run.part, split_simplices=split)
     with run.stage("space"):
         space = run.session.setup(mesh, degree, components=3, dirichlet={"bolts": 0})
-    load = sumfac.Load(boundary={"pin": [0, 0, -4e6]})
+    load = sumfac.Load(boundary={"pin": [0, 0, -PIN_TRACTION]})
     steel, u = run.solve(
-        lambda: space.elasticity(youngs_modulus=STEEL, poisson_ratio=0.3), load
+        lambda: space.elasticity(youngs_modulus=STEEL, poisson_ratio=POISSON_RATIO),
+        load,
     )
     carried, area = steel.reactions(u, load)[0, 2], space.integral(1, on="pin")
-    require_near(run, "the bolts' force", carried, 4e6 * area, 1e-4)
+    require_near(run, "the bolts' force", carried, PIN_TRACTION * area, 1e-4)
+    return space, u
 
 
 def rubber(run: Run) -> None:
@@ -97,6 +103,12 @@ def _whole(bound: float, goal: float) -> tuple[Target]:
     return (Target("seconds", bound, goal),)
 
 
+def _tets(degree: int, *targets: Target) -> Job:
+    few = Target("iterations", MOST_BRACKET_ITERATIONS)
+    work = partial(bracket, degree=degree)
+    return Job(f"tets-{degree}", work, (*targets, few), needs_part=True)
+
+
 JOBS = [
     Job(
         "poisson-1",
@@ -106,7 +118,16 @@ JOBS = [
     Job("poisson-2", partial(poisson, degree=2), _whole(0.3, 0.15)),
     Job("poisson-4", partial(poisson, degree=4), _whole(0.15, 0.08)),
     Job("elastic-cube", elastic_cube, _whole(0.15, 0.08)),
-    Job("bracket-2", partial(bracket, degree=2), _whole(1.5, 0.8), needs_part=True),
+    Job(
+        "bracket-2",
+        partial(bracket, degree=2, split=True),
+        _whole(1.5, 0.8),
+        needs_part=True,
+    ),
+    _tets(1),
+    _tets(2, *_whole(0.4, 0.2)),
+    _tets(3),
+    _tets(4, *_whole(1, 0.5)),
     Job("rubber", rubber, _whole(0.8, 0.4), cold_allowance=2),
     Job("heat-steps", heat_steps, _whole(0.8, 0.4)),
     Job("bps5", bps5, (Target("solve", 0.05, 0.035),)),
