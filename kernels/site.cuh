@@ -8,7 +8,7 @@ struct Rule {
 enum class Layout {
   Cell,         // cell, index
   ClientCell,   // the client's cell, index
-  ClientPoint,  // the client's cell, point, index
+  ClientPoint,  // the client's cell, its LANES points, index
   Point,        // group of LANES cells, point on a line, index, line, cell in the group
 };
 
@@ -38,7 +38,7 @@ struct Site {
 
   template <Layout LAYOUT, int WIDTH, int LANES>
   INLINE u64 offset(int index, int k) const {
-    constexpr int LINES = power(Q, LAST), ALL = LINES * Q;
+    constexpr int LINES = power(Q, LAST);
     const int line = b * Q + a, point = k * LINES + line;
     if (LAYOUT == Layout::Cell) return cell * WIDTH + index;
     if (LAYOUT == Layout::Point) {
@@ -46,7 +46,7 @@ struct Site {
       return (row * LINES + line) * LANES + cell % LANES;
     }
     const u64 client_cell = __ldg(launch.client_cells + cell);
-    return (LAYOUT == Layout::ClientCell ? client_cell : client_cell * ALL + point) * WIDTH + index;
+    return (LAYOUT == Layout::ClientCell ? client_cell : client_cell * LANES + point) * WIDTH + index;
   }
 
   template <class Stored, Layout LAYOUT, int WIDTH, int LANES>

@@ -95,7 +95,10 @@ def make_ring(dim: int, order: int, *, recombine: bool = True) -> None:
 
 def gmsh_moment(dim: int) -> float:
     """The integral of x + 2y + 3z over the cells of Gmsh's model."""
-    (kind,) = gmsh.model.mesh.getElementTypes(dim)
+    return sum(map(moment_of_type, gmsh.model.mesh.getElementTypes(dim)))
+
+
+def moment_of_type(kind: int) -> float:
     points, weights = gmsh.model.mesh.getIntegrationPoints(kind, "CompositeGauss20")
     _, determinants, places = gmsh.model.mesh.getJacobians(kind, points)
     values = np.abs(determinants) * (places.reshape(-1, 3) @ WEIGHTS)
@@ -147,10 +150,58 @@ def test_every_order(session, tmp_path, dim, order, incomplete):
 
 @pytest.mark.parametrize("suffix", ["msh", "vtk", "vtu", "inp"])
 @pytest.mark.parametrize("dim", [2, 3])
-def test_simplices(session, tmp_path, suffix, dim):
+@pytest.mark.parametrize("split", [False, True])
+def test_simplices(session, tmp_path, suffix, dim, split):
     make_ring(dim, 2, recombine=False)
-    mesh = session.mesh(save(tmp_path / f"ring.{suffix}"), split_simplices=True)
+    mesh = session.mesh(save(tmp_path / f"ring.{suffix}"), split_simplices=split)
     assert_same_body(session, mesh, gmsh_moment(dim))
+
+
+def make_mixed(order: int) -> None:
+    """Hexahedra beside prisms, below tetrahedra that pyramids join to them, all bent."""
+    geo, mesh = gmsh.model.geo, gmsh.model.mesh
+    edge = geo.addLine(geo.addPoint(0, 0, 0), geo.addPoint(0, 1, 0))
+    geo.mesh.setTransfiniteCurve(edge, 2)
+    middle, squares, *_ = geo.extrude([(1, edge)], 1, 0, 0, [1], recombine=True)
+    _, triangles, *_ = geo.extrude([middle], 1, 0, 0, [1])
+    layer = geo.extrude([squares, triangles], 0, 0, 1, [1], recombine=True)
+    geo.extrude([layer[0], layer[6]], 0, 0, 1)
+    geo.synchronize()
+    gmsh.option.setNumber("Mesh.MeshSizeMin", 1)
+    mesh.generate(3)
+    assert len(mesh.getElementTypes(3)) == 4
+    mesh.setOrder(order)
+    tags, places, _ = mesh.getNodes()
+    for tag, place in zip(tags, places.reshape(-1, 3)):
+        mesh.setNode(tag, place + 0.03 * np.roll(place, 1) ** 2 * (order > 1), [])
+
+
+@pytest.mark.parametrize(
+    ("suffix", "order", "incomplete"),
+    [("msh", order, 0) for order in range(1, 7)]
+    + [(suffix, 2, 1) for suffix in ["msh", "vtk", "vtu", "inp", "med"]],
+)
+def test_mixed_shapes_from_gmsh(session, tmp_path, suffix, order, incomplete):
+    gmsh.option.setNumber("Mesh.SecondOrderIncomplete", incomplete)
+    make_mixed(order)
+    mesh = session.mesh(save(tmp_path / f"mixed.{suffix}"))
+    assert_same_body(session, mesh, gmsh_moment(3))
+    assert not mesh.info.warnings
+
+
+@pytest.mark.parametrize("order", [1, 2, 4])
+def test_others_read_mixed_shapes(session, tmp_path, order):
+    make_mixed(order)
+    moment = gmsh_moment(3)
+    mesh = session.mesh(save(tmp_path / "source.msh"))
+    mesh.write(tmp_path / "ours.msh")
+    gmsh.clear()
+    gmsh.open(str(tmp_path / "ours.msh"))
+    assert gmsh_moment(3) == pytest.approx(moment, rel=1e-10)
+    if order == 1:
+        mesh.write(tmp_path / "ours.vtu")
+        sizes = pyvista.read(tmp_path / "ours.vtu").compute_cell_sizes()["Volume"]
+        assert abs(sizes).sum() == pytest.approx(4)
 
 
 @pytest.mark.parametrize("binary", [0, 1])
@@ -215,11 +266,15 @@ def add_side_sets(path: Path, n_sides: int) -> None:
 def save_as_exodus(folder: Path, dim: int) -> Path:
     """VTK puts the nodes of Gmsh's cells in Exodus's order."""
     gmsh.model.removePhysicalGroups([(d, 10 + d) for d in range(dim)])
+    return write_exodus(pyvista.read(save(folder / "ring.vtk")), folder / "ring.exo")
+
+
+def write_exodus(grid: pyvista.UnstructuredGrid, path: Path) -> Path:
     writer = vtkIOSSWriter()
-    writer.SetInputData(pyvista.read(save(folder / "ring.vtk")))
-    writer.SetFileName(str(folder / "ring.exo"))
+    writer.SetInputData(grid)
+    writer.SetFileName(str(path))
     writer.Write()
-    return folder / "ring.exo"
+    return path
 
 
 @pytest.mark.parametrize(("order", "incomplete", "recombine"), RING_KINDS)
@@ -241,10 +296,22 @@ def test_quadratic_hexahedra_in_meshios_exodus_are_refused(session, tmp_path):
         session.mesh(path)
 
 
-@pytest.mark.parametrize(("recombine", "n_sides"), [(True, 6), (False, 4)])
-def test_exodus_sides_are_those_that_vtk_reads(session, tmp_path, recombine, n_sides):
-    make_ring(3, 1, recombine=recombine)
-    path = save_as_exodus(tmp_path, 3)
+@pytest.mark.parametrize(
+    ("kind", "corners", "n_sides"),
+    [
+        (pyvista.CellType.HEXAHEDRON, range(8), 6),
+        (pyvista.CellType.WEDGE, [0, 1, 3, 4, 5, 7], 5),
+        (pyvista.CellType.PYRAMID, range(5), 5),
+        (pyvista.CellType.TETRA, [0, 1, 3, 4], 4),
+    ],
+)
+def test_exodus_sides_are_those_that_vtk_reads(
+    session, tmp_path, kind, corners, n_sides
+):
+    cube = [(x, y, z) for z in (0.0, 3) for x, y in [(0, 0), (1, 0), (1, 2), (0, 2)]]
+    cell = {kind: np.arange(len(corners))[None]}
+    grid = pyvista.UnstructuredGrid(cell, np.array(cube)[corners])
+    path = write_exodus(grid, tmp_path / "cell.exo")
     add_side_sets(path, n_sides)
     reader = vtkIOSSReader()
     reader.SetFileName(str(path))
@@ -256,11 +323,11 @@ def test_exodus_sides_are_those_that_vtk_reads(session, tmp_path, recombine, n_s
     places = range(1, sets.GetNumberOfPartitionedDataSets())
     faces = [pyvista.wrap(sets.GetPartition(place, 0)) for place in places]
     assert len(faces) == n_sides
-    space = session.setup(session.mesh(path, split_simplices=True), 1)
+    space = session.setup(session.mesh(path), 1)
     for side, face in enumerate(faces, 1):
         moment = space.integral("position", on=str(side))
         centre = moment / space.integral(1, on=str(side))
-        assert centre == pytest.approx(face.points.mean(axis=0), abs=0.02)
+        assert centre == pytest.approx(face.points.mean(axis=0), abs=1e-6)
 
 
 def make_periodic_square() -> None:

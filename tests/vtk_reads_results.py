@@ -20,10 +20,11 @@ from vtkmodules.util.numpy_support import vtk_to_numpy
 from vtkmodules.vtkIOXML import vtkXMLUnstructuredGridReader
 
 MESHES = Path(__file__).resolve().parent / "data" / "meshes"
-# By dimension: linear, quadratic and Lagrange.
+MIXED = MESHES / "mixed" / "p1_vtk.vtu"
+# The hypercube of each dimension: linear, quadratic and Lagrange.
 CELL_TYPES = {2: [9, 28, 70], 3: [12, 29, 72]}
-# No symmetry of the cell maps one of these to another, and none is a node.
-PARAMETRIC_POINTS = [(0.13, 0.41, 0.78), (0.91, 0.27, 0.56), (0.62, 0.83, 0.07)]
+# No symmetry of a cell maps one of these to another, and none is a node. All shapes have them.
+PARAMETRIC_POINTS = [(0.13, 0.41, 0.38), (0.61, 0.27, 0.06), (0.08, 0.17, 0.71)]
 LAMBDA, MU = 3.0, 2.0
 
 
@@ -128,7 +129,12 @@ class VtkReadsResults(unittest.TestCase):
             reader.SetFileName(str(output))
             reader.Update()
         grid = reader.GetOutput()
-        self.assertEqual(grid.GetNumberOfCells(), json.loads(run.stdout)["n_cells"])
+        n_cells = json.loads(run.stdout)["n_cells"]
+        if mesh == MIXED:
+            # Above degree 1, its pyramid is two tetrahedra.
+            self.assertEqual(grid.GetNumberOfCells(), n_cells + (degree > 1))
+            return interpolate(grid)
+        self.assertEqual(grid.GetNumberOfCells(), n_cells)
         for number in range(grid.GetNumberOfCells()):
             self.assertEqual(
                 grid.GetCellType(number), CELL_TYPES[dim][min(degree, 3) - 1]
@@ -192,6 +198,11 @@ class VtkReadsResults(unittest.TestCase):
         for (dim, plane), degree in itertools.product(kinds, [1, 3]):
             with self.subTest(dim=dim, plane=plane, degree=degree):
                 self.check_elasticity(dim, degree, plane)
+
+    def test_mixed_shapes(self):
+        for degree in [1, 2, 3, 5]:
+            with self.subTest(degree=degree):
+                self.check_helmholtz(3, degree, Polynomial(3, 1, degree), MIXED)
 
     def test_curved_cells(self):
         # On quadratic cells, elements of degree 4 hold the quadratics in x, y and z.

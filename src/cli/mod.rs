@@ -3,7 +3,9 @@
 mod bench;
 mod connection;
 mod files;
+mod mesh_outputs;
 mod optimize;
+mod repair;
 mod serve;
 mod solve;
 mod telemetry;
@@ -39,6 +41,8 @@ enum Command {
     Solve(solve::Options),
     /// Move a mesh's nodes to improve its cells, untangling them if need be.
     Optimize(optimize::Options),
+    /// Mend a mesh's few inverted cells, moving only the nodes around them.
+    Repair(repair::Options),
     /// Check a server's answers against reference cases.
     Verify(verify::Options),
     /// Time a server's work.
@@ -97,6 +101,7 @@ async fn run(
         Command::Serve(options) => serve::run(options, json).await.map(|()| true),
         Command::Solve(options) => solve::run(options, warnings).await?.print(json),
         Command::Optimize(options) => optimize::run(options, warnings).await?.print(json),
+        Command::Repair(options) => repair::run(options, warnings).await?.print(json),
         Command::Verify(options) => verify::run(options).await?.print(json),
         Command::Bench(command) => command.run(json).await,
     }

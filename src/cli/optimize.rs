@@ -1,19 +1,18 @@
 //! `sumfac optimize`: from a mesh file to a better one.
 
 use std::fmt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Instant;
 
-use anyhow::{Context, bail, ensure};
 use serde::Serialize;
 
 use super::connection::ServerChoice;
-use super::files::{Outputs, cannot_write, extension, is_same_name};
+use super::mesh_outputs::MeshOutputs;
+use crate::client::Task;
 use crate::client::proto::{
-    CellQuality, CreateMeshRequest, CreateSetupRequest, Faces, MeshFormat, MeshInfo, MeshQuality,
-    MovedMesh, Optimization, OptimizeStep, Quadrature, QualityStep, Reals, Target, WriteMeshStep,
+    CellQuality, CreateMeshRequest, CreateSetupRequest, Faces, MeshInfo, MeshQuality, MovedMesh,
+    Optimization, OptimizeStep, Quadrature, QualityStep, Reals, Target,
 };
-use crate::client::{MeshFile, Outcome, Session, Task};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -109,15 +108,6 @@ pub struct Report {
     warnings: Vec<String>,
 }
 
-fn format_of(path: &Path) -> anyhow::Result<MeshFormat> {
-    Ok(match extension(path).as_str() {
-        "msh" => MeshFormat::Gmsh,
-        "mesh" => MeshFormat::Mfem,
-        "vtu" => MeshFormat::Vtu,
-        _ => bail!("{} must end in .msh, .mesh or .vtu", path.display()),
-    })
-}
-
 impl Options {
     fn step(&self, setup: &str) -> OptimizeStep {
         let target = match self.target {
@@ -163,15 +153,7 @@ impl Options {
 
 pub async fn run(options: Options, warnings: &mut Vec<String>) -> anyhow::Result<Report> {
     let start = Instant::now();
-    options.output.iter().try_for_each(|path| format_of(path).map(drop))?;
-    let outputs = Outputs::new(&options.output)?;
-    let file = MeshFile::read(&options.mesh)?;
-    outputs.spare(file.included().iter().chain(options.server.credential_files()))?;
-    // Only the mesh's own name asks for it to be overwritten; a link to it may be an accident.
-    let in_place = options.output.iter().find(|path| is_same_name(path, &options.mesh));
-    if in_place.is_none() {
-        outputs.spare([&options.mesh])?;
-    }
+    let (file, outputs) = MeshOutputs::open(&options.mesh, &options.output, &options.server)?;
 
     let connection = options.server.connect().await?;
     let bar = super::progress_bar()?;
@@ -182,19 +164,7 @@ pub async fn run(options: Options, warnings: &mut Vec<String>) -> anyhow::Result
     drop(file);
     warnings.append(&mut mesh.warnings);
     // A format that cannot hold this mesh should not cost an optimisation.
-    for path in &options.output {
-        let lost = [mesh.unread.clone(), file_for(&session, &mesh, path).await?.warnings].concat();
-        ensure!(
-            lost.is_empty() || in_place != Some(path),
-            "overwriting {} would lose a part of it, so choose another --output: {}",
-            path.display(),
-            lost.join("; ")
-        );
-    }
-    if !mesh.unread.is_empty() && !options.output.is_empty() {
-        let unread = mesh.unread.join(", ");
-        warnings.push(format!("the output lacks what the file held beside the mesh: {unread}"));
-    }
+    outputs.check_losses(&mesh, &outputs.files_of(&session, &mesh).await?, warnings)?;
     let setup = session.create_setup(options.setup(&mesh)).await?;
     let before = session.run(Task::new(QualityStep { setup: setup.id.clone(), worst: 1 })).await?;
     let before = before.quality.unwrap_or_default();
@@ -214,15 +184,10 @@ pub async fn run(options: Options, warnings: &mut Vec<String>) -> anyhow::Result
     let moved = MovedMesh { setup: setup.id, positions: Reals::resident(&outcome.array) };
     let moved = session.create_mesh(CreateMeshRequest::new(moved)).await?;
     // Even short of converging, the result is a valid mesh.
-    let mut contents = Vec::new();
-    for path in &options.output {
-        let file = file_for(&session, &moved, path).await?;
-        contents.push(file.to_vec()?);
-        warnings.extend(file.warnings.iter().map(|text| format!("{}: {text}", path.display())));
-    }
+    let files = outputs.files_of(&session, &moved).await?;
     // The results are here, and a session that stays open expires.
     let _ = session.close().await;
-    outputs.write(&contents)?;
+    outputs.write(&files, warnings)?;
     let worst = |CellQuality { cell, shape, det_jacobian_bound, position }| WorstCell {
         cell,
         shape,
@@ -247,12 +212,6 @@ pub async fn run(options: Options, warnings: &mut Vec<String>) -> anyhow::Result
         seconds: start.elapsed().as_secs_f64(),
         warnings: warnings.clone(),
     })
-}
-
-/// The contents of the file for `path`.
-async fn file_for(session: &Session, mesh: &MeshInfo, path: &Path) -> anyhow::Result<Outcome> {
-    let step = WriteMeshStep { mesh: mesh.id.clone(), format: format_of(path)?.into() };
-    session.run(Task::new(step)).await.with_context(|| cannot_write(path))
 }
 
 impl super::Report for Report {

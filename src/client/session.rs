@@ -133,11 +133,12 @@ impl Session {
     pub async fn create_mesh(&self, mut request: CreateMeshRequest) -> Result<MeshInfo> {
         let mut long = vec![Inline::Indices(&mut request.refine_cells)];
         match &mut request.source {
-            Some(Source::Vertices(VertexMesh { vertices, cells, regions, .. })) => {
+            Some(Source::Vertices(VertexMesh { vertices, cells, regions, shapes, .. })) => {
                 long.extend([
                     Inline::Reals(vertices),
                     Inline::Indices(cells),
                     Inline::Indices(regions),
+Inline::Indices(shapes),
                 ]);
             }
             Some(Source::Moved(moved)) => long.push(Inline::Reals(&mut moved.positions)),
@@ -214,13 +215,14 @@ impl Session {
 
     pub async fn create_setup(&self, mut request: CreateSetupRequest) -> Result<SetupInfo> {
         let mut long = Vec::new();
-        if let Some(Mesh::Cells(CellMesh { cell_nodes, cell_dofs, materials, .. })) =
+        if let Some(Mesh::Cells(CellMesh { cell_nodes, cell_dofs, materials, shapes, .. })) =
             &mut request.mesh
         {
             long.extend([
                 Inline::Reals(cell_nodes),
                 Inline::Indices(cell_dofs),
                 Inline::Indices(materials),
+Inline::Indices(shapes),
             ]);
         }
         if let Some(Constraints { dofs, offsets, columns, weights, inhomogeneities }) =

@@ -23,8 +23,9 @@ impl Session {
         problem: &mut Problem,
         file: &MeshFile,
     ) -> Result<MeshInfo> {
-        let Problem { split_simplices, refinements, .. } = *problem;
-        let request = CreateMeshRequest { split_simplices, refinements, ..Default::default() };
+        let Problem { split_simplices, repair, refinements, .. } = *problem;
+        let request =
+            CreateMeshRequest { split_simplices, repair, refinements, ..Default::default() };
         let mut mesh = file.create_mesh(self, request).await?;
         for (k, regions) in problem.refine.iter().enumerate() {
             let request = CreateMeshRequest {
@@ -36,7 +37,7 @@ impl Session {
                 Status::with_details(status.code(), message, status.details().to_vec().into())
             })?;
             self.delete(&mesh.id).await?;
-            mesh = MeshInfo { warnings: mesh.warnings, ..finer };
+            mesh = MeshInfo { warnings: mesh.warnings, repair: mesh.repair, ..finer };
         }
         problem.model.get_or_insert_default().mesh = mesh.id.clone();
         Ok(mesh)

@@ -294,6 +294,6 @@ mod tests {
         assert_eq!(volumes, [1.0, 2.0, 1.0, 6.0, 3.0, 2.0, 1.0]);
         let tetrahedron = Figure::Tetrahedron.reference();
         let counts = [3, 4, 5, 6].map(|n| tetrahedron.rule(&Quadrature::gauss(n)).count());
-        assert_eq!(counts, [14, 35, 59, 112]);
+        assert_eq!(counts, [14, 35, 61, 216]);
     }
 }

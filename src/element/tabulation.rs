@@ -183,6 +183,10 @@ impl ShapeValues {
         self.weights.iter().map(|weights| weights[0])
     }
 
+    pub fn gradients(&self) -> impl Iterator<Item = Point> {
+        self.weights.iter().map(|&[_, gradient @ ..]| gradient)
+    }
+
     /// For a map whose nodes are `[node][coordinate]`: the position less that of the first node,
     /// and the tangent along each direction.
     pub fn evaluate(&self, nodes: &[f64], dim: usize) -> (Point, [Point; 3]) {

@@ -60,11 +60,23 @@ impl Resampler {
     }
 
     fn arrange<'p>(&self, positions: impl Iterator<Item = &'p Point>, lattice: &mut [f64]) {
-        for (&place, position) in self.places.iter().zip(positions) {
-            let node = &mut lattice[place * self.dim..][..self.dim];
-            node.iter_mut().zip(position).for_each(|(to, &x)| *to = x);
+        match self.dim {
+            1 => scatter::<1>(&self.places, positions, lattice),
+            2 => scatter::<2>(&self.places, positions, lattice),
+            _ => scatter::<3>(&self.places, positions, lattice),
         }
         self.missing.iter().for_each(|node| node.fill(lattice, self.dim));
+    }
+}
+
+fn scatter<'p, const DIM: usize>(
+    places: &[usize],
+    positions: impl Iterator<Item = &'p Point>,
+    lattice: &mut [f64],
+) {
+    let lattice = lattice.as_chunks_mut::<DIM>().0;
+    for (&place, position) in places.iter().zip(positions) {
+        lattice[place].copy_from_slice(&position[..DIM]);
     }
 }
 

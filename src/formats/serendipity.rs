@@ -1,8 +1,10 @@
 //! The nodes that an incomplete element lacks. They are interpolated transfinitely from its edges,
 //! which is what the serendipity shape functions do.
 
-use super::element::ElementKind;
+use super::element::{ElementKind, Spacing};
 use super::figures::{FileFigure, Site, place_in};
+use crate::element::{Figure, length};
+use crate::mesh::CellMaps;
 
 pub(super) struct MissingNode {
     place: usize,
@@ -37,13 +39,8 @@ impl MissingNode {
         missing.map(node).collect()
     }
 
-    /// Its place in the lattice.
-    pub fn place(&self) -> usize {
-        self.place
-    }
-
     /// One coordinate, from those of the other places.
-    pub fn blend(&self, known: impl Fn(usize) -> f64) -> f64 {
+    fn blend(&self, known: impl Fn(usize) -> f64) -> f64 {
         let term = |estimate: &Estimate<usize>| {
             let corner = known(estimate.corner);
             let shift: f64 = estimate.on_edges.iter().map(|&node| known(node) - corner).sum();
@@ -58,6 +55,24 @@ impl MissingNode {
             lattice[self.place * dim + d] = self.blend(|place| lattice[place * dim + d]);
         }
     }
+}
+
+/// The farthest that a node of the quadratic cells of a figure would move if they were made
+/// incomplete. Rounding counts as zero.
+pub(super) fn widest_gap(maps: &CellMaps, figure: Figure) -> f64 {
+    let missing = MissingNode::all(&ElementKind::in_rows(figure, 2, Spacing::Equal).edges_only());
+    let of_cell = |cell: usize| {
+        let (nodes, dim) = (maps.cell(cell), maps.dim());
+        let gap = |node: &MissingNode| {
+            let along =
+                |d| nodes[node.place * dim + d] - node.blend(|place| nodes[place * dim + d]);
+            length(std::array::from_fn(|d| if d < dim { along(d) } else { 0.0 }))
+        };
+        let rounding = 1e3 * maps.rounding(cell);
+        missing.iter().map(gap).filter(|&gap| gap > rounding).fold(0.0, f64::max)
+    };
+    let cells = (0..maps.n_cells()).filter(|&cell| maps.shapes().of(cell).figure() == figure);
+    cells.map(of_cell).fold(0.0, f64::max)
 }
 
 fn in_hypercube(site: Site, kind: &ElementKind) -> Vec<Estimate<Site>> {

@@ -5,7 +5,6 @@ use rayon::prelude::*;
 
 use super::budget::ReadBudget;
 use super::draft::{Draft, Group, index};
-use crate::element::hypercube::digit;
 use crate::element::{Figure, MAX_CORNERS};
 use crate::error::Result;
 use crate::mesh::{Matches, PeriodicLinks, ascending, parallel};
@@ -180,7 +179,7 @@ pub(super) fn children(figure: Figure) -> Vec<Vec<u8>> {
         }
         // Both orders of the other corners are even permutations, and so keep the handedness.
         let other = |d: usize| if dim == 2 { (child + d + 1) % 3 } else { child ^ (d + 1) };
-        (0..dim).map(|d| (digit(corner, 2, d) as u8) << other(d)).sum::<u8>() | 1 << child
+        (0..dim).map(|d| ((corner >> d & 1) as u8) << other(d)).sum::<u8>() | 1 << child
     };
     (0..n).map(|child| (0..1 << dim).map(|corner| parents(child, corner)).collect()).collect()
 }

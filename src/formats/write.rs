@@ -4,15 +4,16 @@ use foldhash::HashSet;
 
 use super::labels::MAX_NAME_BYTES;
 use super::layer::Layer;
-use super::{gmsh, mfem, vtk};
+use super::{abaqus, gmsh, mfem, vtk};
 use crate::error::{Result, quoted, require};
-use crate::mesh::{Mesh, Support};
+use crate::mesh::{Mesh, Support, SupportKind};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum MeshFormat {
     Gmsh,
     Mfem,
     Vtu,
+    Abaqus,
 }
 
 impl MeshFormat {
@@ -21,6 +22,7 @@ impl MeshFormat {
             Self::Gmsh => "Gmsh",
             Self::Mfem => "MFEM",
             Self::Vtu => "VTU",
+            Self::Abaqus => "Abaqus",
         }
     }
 }
@@ -46,6 +48,7 @@ pub fn write_mesh(mesh: &Mesh, format: MeshFormat) -> Result<WrittenMesh> {
         MeshFormat::Gmsh => gmsh::write::write,
         MeshFormat::Mfem => mfem::write::write,
         MeshFormat::Vtu => vtk::write_mesh::write,
+        MeshFormat::Abaqus => abaqus::write::write,
     };
     let mut warnings = lost_supports(mesh, format);
     Ok(WrittenMesh { bytes: write(mesh, layers, &mut warnings)?, warnings })
@@ -73,11 +76,17 @@ fn lost_supports(mesh: &Mesh, format: MeshFormat) -> Vec<String> {
     let widens_boundary = |support: &Support| {
         boundaries.contains(&support.name) && support.inner_faces(mesh.shapes()).next().is_some()
     };
+    let loose = warning(
+        &|support| support.n_loose > 0,
+        "members that are no edge or corner of a cell are left out of these groups",
+    );
+    if format == MeshFormat::Abaqus {
+        let text = "these groups become node sets, which hold all that has only their nodes";
+        let widened = warning(&|support| support.kind != SupportKind::NodeSet, text);
+        return loose.into_iter().chain(widened).collect();
+    }
     let warnings = [
-        warning(
-            &|support| support.n_loose > 0,
-            "members that are no edge or corner of a cell are left out of these groups",
-        ),
+        loose,
         warning(
             &|support| support.parts.iter().any(|part| part.dim() == dim),
             "the nodes of whole cells are left out of these node sets",
@@ -101,7 +110,7 @@ fn check_connections(mesh: &Mesh, format: MeshFormat) -> Result<()> {
         "the mesh has hanging nodes, which {name} files cannot hold; write an MFEM file"
     );
     require!(
-        !wraps || format != MeshFormat::Vtu,
+        !wraps || matches!(format, MeshFormat::Gmsh | MeshFormat::Mfem),
         "the mesh is periodic, which {name} files cannot hold; write a Gmsh or an MFEM file"
     );
     Ok(())
@@ -135,6 +144,12 @@ pub fn bytes_to_write_mesh(mesh: &Mesh, format: MeshFormat) -> u64 {
         // Cells with gaps between them each have their own nodes.
         MeshFormat::Mfem => {
             in_cells * maps.dim() * real + n_elements * (17 + index * reference.n_corners())
+        }
+        // Each cell may start a block, and a face is in a surface and in a node set.
+        MeshFormat::Abaqus => {
+            n_nodes * (index + 3 * real)
+                + (n_listed + 2 * n_elements + in_regions) * (index + 1)
+                + 24 * n_elements
         }
         MeshFormat::Vtu => 24 * n_nodes + 8 * n_listed + 17 * n_elements,
     };

@@ -181,6 +181,7 @@ impl Mesh {
             rotated: false,
             warnings: Vec::new(),
             unread: Vec::new(),
+repair: None,
         }
     }
 

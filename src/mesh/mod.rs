@@ -31,6 +31,7 @@ mod point_cloud;
 mod points;
 mod quality;
 mod refine;
+mod repair;
 mod rim;
 mod seams;
 mod selection;
@@ -67,6 +68,7 @@ pub use points::{cell_positions, morton_order};
 pub use quality::{
     CellQuality, MAX_DETERMINANT_SAMPLES, determinant_bounds, invalid_cells, judge_cells, least_determinants,
 };
+pub use repair::Repair;
 pub use rim::Rim;
 pub use seams::PeriodicLinks;
 pub use selection::{EVERYTHING, RegionIndex};
@@ -103,6 +105,7 @@ pub struct Mesh {
     rotated: bool,
     warnings: Vec<String>,
     unread: Vec<String>,
+    repair: Option<Box<Repair>>,
 }
 
 impl Mesh {
@@ -144,6 +147,7 @@ self.maps.shapes()
             lattice: self.lattice.clone(),
             warnings: self.warnings.clone(),
             unread: self.unread.clone(),
+            repair: None,
             ..*self
         })
     }
@@ -156,6 +160,15 @@ self.maps.shapes()
     /// What the file held beside the mesh.
     pub fn unread(&self) -> &[String] {
         &self.unread
+    }
+
+    /// What was mended as this very mesh was made, if that was asked for.
+    pub fn repair(&self) -> Option<&Repair> {
+        self.repair.as_deref()
+    }
+
+    pub fn with_repair(self, repair: Option<Repair>) -> Self {
+        Self { repair: repair.map(Box::new), ..self }
     }
 
     pub fn cell_names(&self) -> &CellNames {

@@ -108,6 +108,7 @@ let sampler = Sampler::at_rule(maps, rule);
 #[cfg(test)]
 mod tests {
     use super::*;
+use crate::element::{Element, Figure};
     use crate::element::Quadrature;
 
     #[test]
@@ -118,7 +119,7 @@ mod tests {
             let line: Vec<_> = Quadrature::lobatto(4).points;
             let nodes = line.iter().flat_map(|&y| line.iter().flat_map(move |s| [at(s), y]));
             let bound = judge_cells(
-                &CellMaps::new(CellMaps::element_of(2, 3).unwrap(), nodes.collect()).unwrap(),
+                &CellMaps::uniform(&Element::lobatto(Figure::Quadrilateral.reference(), 3), nodes.collect()).unwrap(),
                 || Ok(()),
             )
             .unwrap()[0]

@@ -4,6 +4,8 @@ use crate::element::ReferenceCell;
 use crate::element::hypercube::cube;
 use crate::form::{Binary, Graph, Leaf, Node, Rate, Tensor, Unary};
 use crate::mesh::GeometryClass;
+use crate::element::Rule;
+use crate::element::hypercube::digit;
 
 /// The plan's array that holds [`crate::mesh::Geometry::coefficients`].
 pub const GEOMETRY_ARRAY: usize = 0;
@@ -44,8 +46,9 @@ struct Side {
 
 impl<'g> CellMap<'g> {
     /// `uses_gradients` tells whether the adjugate will be computed in any case.
-    pub fn new(graph: &'g Graph, dim: usize, shape: GeometryClass, uses_gradients: bool) -> Self {
-        let map = PolynomialMap { graph, dim, shape };
+    pub fn new(graph: &'g Graph, rule: &Rule, shape: GeometryClass, uses_gradients: bool) -> Self {
+let (reference, dim) = (rule.reference, rule.reference.dim());
+let map = PolynomialMap { graph, reference, dim, shape };
         let entry = |coordinate, slot| match shape {
             GeometryClass::Curved(_) => graph.leaf(Leaf::CurvedMap { coordinate, slot }),
             _ => map.at_point(&map.along_line(coordinate, slot)),
@@ -59,12 +62,17 @@ impl<'g> CellMap<'g> {
         let jacobian =
             Tensor::matrix(dim, dim, |coordinate, direction| entry(coordinate, 1 + direction));
         let determinant = match shape {
-            GeometryClass::Multilinear if !uses_gradients && dim > 1 => {
+            GeometryClass::Multilinear if !uses_gradients && dim > 1 && rule.is_product() => {
                 map.at_point(&map.determinant_along_line())
             }
             _ => jacobian.determinant(graph),
         };
         let line_weight = if dim > 1 { graph.leaf(Leaf::LineWeight) } else { Node::ONE };
+        let weight = match rule.is_product() {
+            true => graph.mul(line_weight, graph.leaf(Leaf::PointWeight)),
+            false if rule.has_unit_weights() => Node::ONE,
+            false => line_weight,
+        };
         Self {
             graph,
             dim,
@@ -72,32 +80,37 @@ impl<'g> CellMap<'g> {
             adjugate: jacobian.adjugate(graph),
             determinant,
             side: None,
-            weight: graph.mul(line_weight, graph.leaf(Leaf::PointWeight)),
-        }
+            weight,
+}
     }
 
-    /// The map that leaves the reference cell as it is. Forms on it have no position.
-    pub fn identity(graph: &'g Graph, dim: usize) -> Self {
-        let (position, adjugate) = (Vec::new(), Tensor::identity(dim));
+    /// The map onto the most regular cell of the shape and the volume, which leaves a hypercube as
+    /// it is. Forms on it have no position.
+    pub fn regular(graph: &'g Graph, rule: &Rule) -> Self {
+        let (inverse, dim) = (rule.reference.inverse_of_regular(), rule.reference.dim());
+        let position = Vec::new();
+        // Adding zero turns a negative one into the graph's own.
+        let adjugate = Tensor::matrix(dim, dim, |m, axis| graph.constant(inverse[(m, axis)] + 0.0));
         Self {
             position,
             adjugate,
             determinant: Node::ONE,
-            ..Self::new(graph, dim, GeometryClass::Affine, true)
+            ..Self::new(graph, rule, GeometryClass::Affine, true)
         }
     }
 
     /// For the trace of a face of `dim`-dimensional cells, whose data has its geometry.
-    pub fn of_trace(graph: &'g Graph, dim: usize, face_array: usize) -> Self {
+    pub fn of_trace(graph: &'g Graph, rule: &Rule, dim: usize, face_array: usize) -> Self {
         Self {
             position: (0..dim).map(|axis| face_sample(graph, face_array, axis)).collect(),
             determinant: face_sample(graph, face_array, 2 * dim),
-            ..Self::identity(graph, dim.max(2) - 1)
+            ..Self::regular(graph, rule)
         }
     }
 
-    /// Confines the map to the side that the faces' data names, by Nanson's formula.
-    pub fn on_side(self, face_array: usize, added_ends: [bool; 2]) -> Self {
+    /// Confines the map to the side that the faces' data names, by Nanson's formula. `added_ends`
+/// are a hypercube's, whose rule has points off the side too.
+pub fn on_side(self, face_array: usize, added_ends: Option<[bool; 2]>) -> Self {
         let (graph, dim) = (self.graph, self.dim);
         let outward =
             |index| graph.leaf(Leaf::Array { array: face_array, index, rate: Rate::Cell });
@@ -107,7 +120,8 @@ impl<'g> CellMap<'g> {
         let area = graph.unary(Unary::Sqrt, graph.dot(dim, |axis| (across[axis], across[axis])));
         let less = |a, b| graph.binary(Binary::Less, a, b);
         let fits = |direction: usize| {
-            let coordinate = reference_coordinate(graph, dim, direction);
+let Some(added_ends) = added_ends else { return Node::ONE };
+let coordinate = reference_coordinate(graph, ReferenceCell::hypercube(dim), direction);
             let off_ends = [less(Node::ZERO, coordinate), less(coordinate, Node::ONE)];
             let is_own = |end: usize| if added_ends[end] { off_ends[end] } else { Node::ONE };
             let is_high = less(Node::ZERO, outward(direction));
@@ -190,26 +204,29 @@ impl<'g> CellMap<'g> {
     }
 }
 
-fn reference_coordinate(graph: &Graph, dim: usize, direction: usize) -> Node {
-    let rate = if direction + 1 == dim { Rate::Point } else { Rate::Line };
+/// With a dense basis each point is a line of its own.
+fn reference_coordinate(graph: &Graph, reference: ReferenceCell, direction: usize) -> Node {
+let is_along_line = reference.is_hypercube() && direction + 1 == reference.dim();
+let rate = if is_along_line { Rate::Point } else { Rate::Line };
     graph.leaf(Leaf::Reference { direction, rate })
 }
 
 /// A map given by monomial coefficients. All but the last variable are fixed along a line, so
 /// those are evaluated first, once per line.
 struct PolynomialMap<'g> {
-    graph: &'g Graph,
+graph: &'g Graph,
+reference: ReferenceCell,
     dim: usize,
     shape: GeometryClass,
 }
 
 impl PolynomialMap<'_> {
+        /// `monomial` is a place among those of a hypercube.
     fn coefficient(&self, monomial: usize, coordinate: usize) -> Node {
-        let kept = self
-            .shape
-            .monomials(ReferenceCell::hypercube(self.dim))
-            .iter()
-            .position(|&kept| kept == monomial);
+        let exponents = [0, 1, 2].map(|d| digit(monomial, self.shape.degree() + 1, d));
+        let all = self.reference.monomials(self.shape.degree());
+        let is_wanted = |&kept: &usize| all.get(kept).copied().unwrap_or_default() == exponents;
+        let kept = self.shape.monomials(self.reference).iter().position(is_wanted);
         let leaf = |k| Leaf::Array {
             array: GEOMETRY_ARRAY,
             index: k * self.dim + coordinate,
@@ -219,7 +236,7 @@ impl PolynomialMap<'_> {
     }
 
     fn variable(&self, direction: usize) -> Node {
-        reference_coordinate(self.graph, self.dim, direction)
+        reference_coordinate(self.graph, self.reference, direction)
     }
 
     fn evaluate(&self, polynomial: &[Node], variable: Node) -> Node {

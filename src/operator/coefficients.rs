@@ -145,10 +145,10 @@ impl Coefficient {
     }
 
     /// How kernels read the coefficient, if they read it directly.
-    pub(super) fn array_spec(&self) -> Option<ArraySpec> {
+    pub(super) fn array_spec(&self, points: usize) -> Option<ArraySpec> {
         let (layout, array) = match &self.values {
             CoefficientValues::PerCell(array) => (Layout::ClientCell, array),
-            CoefficientValues::PerPoint(array) => (Layout::ClientPoint, array),
+            CoefficientValues::PerPoint(array) => (Layout::ClientPoint { points }, array),
             _ => return None,
         };
         Some(ArraySpec { layout, width: self.width(), element: array.element() })
@@ -251,7 +251,7 @@ impl Coefficients {
             let in_field =
                 |error: crate::Error| error.in_field(&format!("coefficients[{}]", quoted(name)));
             coefficient.check(setup, cell_points).map_err(in_field)?;
-            let leaf = |index| match coefficient.array_spec() {
+            let leaf = |index| match coefficient.array_spec(cell_points.unwrap_or(0)) {
                 Some(spec) => Leaf::Array { array: 1 + id, index, rate: spec.rate() },
                 None if coefficient.is_field() => {
                     Leaf::CoefficientField { id, component: index, slot: 0 }

@@ -12,14 +12,15 @@ use crate::backend::{
 use crate::element::{Basis, Quadrature};
 use crate::error::Result;
 use crate::form::{Binary, Graph, Leaf, Node, Scope};
-use crate::mesh::{CellMaps, Numbering, determinant_element};
+use crate::mesh::{CellMaps, determinant_bounds, invalid_cells};
 use crate::space::{Algebra, Recipe};
 
 /// With more samples along a direction a cell no longer fits a GPU's shared memory.
 const MOST_SAMPLES_ON_DEVICE: [usize; 2] = [20, 12];
 
-fn on_reference_cell(setup: &Arc<Setup>, rule: Option<Quadrature>) -> Workplace {
-    Workplace { on_reference_cell: true, ..Workplace::new(setup, rule, ElementType::F64) }
+fn on_reference_cell(setup: &Arc<Setup>, rule: Option<&Quadrature>) -> Vec<Workplace> {
+    let places = Workplace::on_cells(setup, rule, ElementType::F64).into_iter();
+    places.map(|place| Workplace { on_reference_cell: true, ..place }).collect()
 }
 
 fn determinant(scope: &Scope) -> Result<Vec<Node>> {
@@ -34,11 +35,16 @@ pub struct Determinants {
 }
 
 impl Determinants {
-    /// The set-up's vectors are positions. Its own rule is used, unless another is given.
-    pub fn new(setup: &Arc<Setup>, rule: Option<Quadrature>) -> Result<Self> {
-        let (place, none) = (on_reference_cell(setup, rule), Coefficients::default());
-        let work = PointWork::new(place, &none, Goal::Points, determinant)?;
-        Ok(Self { values: setup.queue.zeros(work.length(), ElementType::F64)?, work })
+    /// The set-up's vectors are positions.
+    pub fn new(setup: &Arc<Setup>, algebra: &Algebra) -> Result<Self> {
+        let (places, none) = (on_reference_cell(setup, None), Coefficients::default());
+        let work = PointWork::new(places, &none, Goal::Points, determinant)?;
+        let values = setup.queue.zeros(work.length(), ElementType::F64)?;
+        // Where a cell has no point, the value is never the least.
+        if setup.shapes().is_mixed() {
+            algebra.combine(&[], f64::MAX.sqrt(), &values)?;
+        }
+        Ok(Self { values, work })
     }
 
     /// Evaluates them, and returns the least.
@@ -88,7 +94,6 @@ fn least(algebra: &Algebra, values: &Buffer) -> Result<f64> {
 /// Bernstein coefficients are all positive, and the host looks closely at the rest.
 pub struct Validity {
     setup: Arc<Setup>,
-    numbering: Numbering,
     filter: Option<Filter>,
 }
 
@@ -103,23 +108,21 @@ struct Filter {
 impl Validity {
     /// The set-up's vectors are positions.
     pub fn new(setup: &Arc<Setup>) -> Result<Self> {
-        let sampled = determinant_element(&setup.element)?;
-        let points = sampled.line();
-        let filter = (points.len() <= MOST_SAMPLES_ON_DEVICE[setup.dim() - 2])
-            .then(|| Filter::new(setup, points, Basis::to_bernstein(points)));
-        Ok(Self {
-            setup: setup.clone(),
-            numbering: setup.client_numbering(),
-            filter: filter.transpose()?,
-        })
+        let bounds = determinant_bounds(&setup.elements)?;
+        let points = &bounds.values()[0].line;
+        let has_filter = setup.shapes().are_hypercubes() && points.len() <= MOST_SAMPLES_ON_DEVICE[setup.dim() - 2];
+        let filter = has_filter.then(|| Filter::new(setup, points, Basis::to_bernstein(points)));
+        Ok(Self { setup: setup.clone(), filter: filter.transpose()? })
     }
 
     /// In the client's numbers, ascending.
     pub fn invalid_cells(&self, positions: &Buffer) -> Result<Vec<u32>> {
-        let mut cells = match &self.filter {
-            Some(filter) => filter.doubtful_cells(positions)?,
-            None => (0..self.setup.n_cells() as u32).collect(),
+        let queue = &self.setup.queue;
+        let Some(filter) = &self.filter else {
+            let maps = self.setup.maps_at(&queue.download(positions)?)?;
+            return invalid_cells(&maps, || queue.check_wanted());
         };
+        let mut cells = filter.doubtful_cells(positions)?;
         if cells.is_empty() {
             return Ok(cells);
         }
@@ -131,16 +134,14 @@ impl Validity {
 
     /// Some of the client's cells, on the host.
     pub fn cells_at(&self, cells: &[u32], positions: &Buffer) -> Result<CellMaps> {
-        let table: Vec<_> =
-            cells.iter().flat_map(|&cell| self.numbering.cell(cell as usize)).copied().collect();
-        self.setup.cells_at(&table, &self.setup.queue.download(positions)?)
+        self.setup.cells_at(cells.len(), |k| cells[k] as usize, &self.setup.queue.download(positions)?)
     }
 }
 
 impl Filter {
     fn new(setup: &Arc<Setup>, points: &[f64], to_bernstein: Basis) -> Result<Self> {
         let (graph, none, dim) = (Graph::default(), Coefficients::default(), setup.dim());
-        let place = on_reference_cell(setup, Some(Quadrature::samples(points.to_vec())));
+        let place = on_reference_cell(setup, Some(&Quadrature::samples(points.to_vec()))).remove(0);
         let plan =
             place.planner(&graph, &none).once(&determinant(&Scope::new(&graph, dim))?, false);
         let job = Job::new(place.clone(), &graph, &none, plan)?;
@@ -165,7 +166,7 @@ impl Filter {
                 &place.as_summands(&[is_doubtful]),
                 place.cell_sums(1),
             )?,
-            coefficients: zeros(setup.element.reference().n_points(points.len()))?,
+            coefficients: zeros(place.domain.points_per_item())?,
             counts: zeros(1)?,
             job,
         })
@@ -175,7 +176,7 @@ impl Filter {
         let (setup, bindings) = (&self.job.place.setup, Coefficients::default().bind());
         let [coefficients, counts] =
             [&self.coefficients, &self.counts].map(|values| FieldArgs::cellwise(values, 1));
-        let nodes = setup.field(positions, setup.dim());
+        let nodes = self.job.place.nodal(positions, setup.dim());
         self.job.run(
             self.find_coefficients.as_ref(),
             &bindings,
@@ -187,7 +188,7 @@ impl Filter {
             Run::new(Some(coefficients), counts),
         )?;
         let counts =
-            setup.items.schedule.order.iter().zip(setup.queue.download::<f64>(&self.counts)?);
+            self.job.place.domain.items.schedule.order.iter().zip(setup.queue.download::<f64>(&self.counts)?);
         Ok(counts.filter(|&(_, count)| count > 0.0).map(|(&cell, _)| cell).collect())
     }
 }

@@ -79,13 +79,13 @@ impl Workplace {
                 .queue
                 .host_bytes
                 .reserve((items.table.bytes() + 16 * constraints.bytes()) as u128)?;
-            let (numbering, allowed) = (items.numbering.clone(), setup.max_constraint_weights);
+            let (numbering, allowed) = (items.numbering.reordered(&items.schedule.order), setup.max_constraint_weights);
             let probes = find_probes(&numbering, setup.layout, constraints, items.repeated_nodes, allowed).ok_or_else(|| {
                 Error::TooLarge(format!("the constraints put more than the {allowed} weights allowed on the cells' nodes"))
             })?;
             let size =
-                (BATCH_ENTRIES / (numbering.nodes_per_cell * setup.layout.components)).max(1);
-            let batch = |probes| ProbeBatch::new(&setup.queue, probes, numbering.nodes_per_cell);
+                (BATCH_ENTRIES / (items.nodes_per_item() * setup.layout.components)).max(1);
+            let batch = |probes| ProbeBatch::new(&setup.queue, probes, items.nodes_per_item());
             batches = probes.chunks(size).map(batch).collect::<Result<_>>()?;
         }
         Ok(self.domain.probes.get_or_init(|| batches))
@@ -128,28 +128,35 @@ impl BoundOperator<'_> {
         require!(y.length() <= 1 << 32, "the cells' diagonals may have 2^32 entries in all");
         self.terms.iter().try_for_each(|term| term.diagonal_kernel().map(drop))?;
         let components = setup.layout.components;
-        let n_nodes = setup.items.nodes_per_item();
-        if operator.cell_diagonal_table.get().is_none() {
-            let _host = setup.queue.host_bytes.reserve(setup.items.table.bytes() as u128)?;
-            let firsts =
-                setup.items.schedule.order.iter().map(|&cell| cell * (components * n_nodes) as u32);
-            let table: Vec<_> = firsts.flat_map(|first| first..first + n_nodes as u32).collect();
-            drop(operator.cell_diagonal_table.set(setup.queue.upload(&table)?));
-        }
-        let target = FieldArgs {
-            nodes: NodeSource::Table(operator.cell_diagonal_table.get().expect("it was just set")),
-            layout: VectorLayout { n_nodes, components, interleaved: false },
-            ..FieldArgs::cellwise(y, components)
-        };
+        let n_nodes = setup.elements.largest().n_nodes();
         assert_eq!(y.length(), setup.n_cell_values());
         setup.queue.zero(y)?;
-        self.terms
-            .iter()
-            .try_for_each(|term| term.run(term.diagonal_kernel()?, Run::new(None, target)))
+        for bound in &self.terms {
+            let target = FieldArgs {
+                nodes: NodeSource::Table(bound.term.cell_diagonal_table()?),
+                layout: VectorLayout { n_nodes, components, interleaved: false },
+                ..FieldArgs::cellwise(y, components)
+            };
+            bound.run(bound.diagonal_kernel()?, Run::new(None, target))?;
+        }
+        Ok(())
     }
 }
 
 impl Term {
+    fn cell_diagonal_table(&self) -> Result<&Buffer> {
+        if let Some(table) = self.cell_diagonal_table.get() {
+            return Ok(table);
+        }
+        let (setup, items) = (&self.place().setup, &self.place().domain.items);
+        let _host = setup.queue.host_bytes.reserve(items.table.bytes() as u128)?;
+        let stride = (setup.n_cell_values() / setup.n_cells()) as u32;
+        let firsts = items.schedule.order.iter().map(|&cell| cell * stride);
+        let table: Vec<_> = firsts.flat_map(|first| first..first + items.nodes_per_item() as u32).collect();
+        let table = setup.queue.upload(&table)?;
+        Ok(self.cell_diagonal_table.get_or_init(|| table))
+    }
+
     pub fn diagonal_kernel(&self) -> Result<&dyn CellKernel> {
         let place = self.place();
         get_or_build(&self.diagonal, || {

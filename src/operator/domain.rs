@@ -1,4 +1,4 @@
-//! What a kernel runs over, with a rule: the cells of a space, some of them, or faces.
+//! What a kernel runs over, with a rule: cells of one shape, or faces.
 
 use std::sync::{Arc, OnceLock};
 
@@ -6,15 +6,19 @@ use super::diagonal::ProbeBatch;
 use super::faces::{FaceReading, Faces, nodes_on_faces};
 use super::geometry::CellGeometry;
 use crate::backend::{Buffer, FieldArgs, Mapping, NodeSource, VectorLayout};
-use crate::element::{Basis, Quadrature, ReferenceCell};
+use crate::element::{Basis, Quadrature};
 use crate::error::Result;
 use crate::form::Node;
 use crate::mesh::{CellMaps, Face, Numbering};
-use crate::space::{Assembly, Items, Schedule, Space};
+use crate::space::{Items, Schedule, Space};
+use crate::element::Rule;
+use crate::mesh::{CellShapes, Elements};
+use crate::space::cell_order;
 
 #[derive(Clone)]
 pub(super) enum Coverage {
-    AllCells,
+/// This one of the set-up's blocks.
+Block(usize),
     /// By the client's numbers.
     SomeCells(Arc<[u32]>),
     Faces(Arc<Faces>),
@@ -23,9 +27,9 @@ pub(super) enum Coverage {
 #[derive(Clone)]
 pub(super) struct Domain {
     pub coverage: Coverage,
-    /// That of the items.
-    pub reference: ReferenceCell,
-    pub rule: Arc<Quadrature>,
+    pub rule: Arc<Rule>,
+/// The points that each of the client's cells has room for in an array.
+pub client_points: usize,
     pub items: Arc<Items>,
     pub geometry: Arc<CellGeometry>,
     /// `None` lets each kernel choose.
@@ -49,41 +53,52 @@ impl FieldNodes {
 }
 
 impl Domain {
-    /// Items that have these `maps`, and some nodes of `space`.
+    /// Items that have some nodes of `space`. `maps` and `numbering` may have others too, and
+    /// the rule's shape picks those of the domain.
     pub fn of_items(
         space: &Space,
         coverage: Coverage,
         maps: &CellMaps,
         numbering: Numbering,
-        rule: Quadrature,
+        rule: Rule,
     ) -> Result<Self> {
         let queue = &space.queue;
-        let assembly =
-            if space.colours().is_some() { Assembly::Colouring } else { Assembly::Atomics };
+        let mut order = cell_order(maps, &numbering);
+        order.retain(|&item| maps.shapes().of(item as usize) == rule.reference);
         let schedule = Schedule::new(
             queue.profile(),
-            assembly,
-            (maps, &numbering),
+            space.assembly(),
+            (order, &numbering),
             (space.layout, &space.constraints.host),
-            maps.reference().n_points(rule.n_points()),
+            rule.count(),
         )?;
         Ok(Self {
             coverage,
-            reference: maps.reference(),
+            client_points: rule.count(),
             rule: rule.into(),
             geometry: CellGeometry::unchecked(queue, maps, &schedule.order)?.into(),
-            items: Items::new(queue, schedule, numbering, space.items.repeated_nodes)?.into(),
+            items: Items::new(queue, schedule, numbering, space.blocks.iter().any(|block| block.repeated_nodes))?.into(),
             mapping: None,
             probes: Arc::default(),
         })
     }
 
+    /// The same cells of a mesh with these `shapes`.
+    pub fn with_rule(self, shapes: &CellShapes, quadrature: &Quadrature) -> Self {
+        let client_points = shapes.most(|shape| shape.rule(quadrature).count());
+        Self { rule: self.rule.reference.rule(quadrature).into(), client_points, ..self }
+    }
+
+    pub fn block(&self) -> Option<usize> {
+        if let Coverage::Block(block) = self.coverage { Some(block) } else { None }
+    }
+
     pub fn dim(&self) -> usize {
-        self.reference.dim()
+        self.rule.reference.dim()
     }
 
     pub fn points_per_item(&self) -> usize {
-        self.reference.n_points(self.rule.n_points())
+        self.rule.count()
     }
 
     pub fn faces(&self) -> Option<&Faces> {
@@ -99,7 +114,7 @@ impl Domain {
     /// The client's cell that a given item is, or is a side of.
     pub fn client_cell(&self, item: u32) -> u32 {
         match &self.coverage {
-            Coverage::AllCells => item,
+            Coverage::Block(_) => item,
             Coverage::SomeCells(cells) => cells[item as usize],
             Coverage::Faces(faces) => faces.list[item as usize].cell,
         }
@@ -108,9 +123,10 @@ impl Domain {
     /// That of a space, at the items' points. The end of a line is a line of one node.
     pub fn basis(&self, space: &Space) -> Basis {
         if space.dim() == 1 && self.traces().is_some() {
-            return Basis::constant(&self.rule.points);
+            return Basis::constant(&self.rule);
         }
-        space.element.basis(&self.rule.points)
+        let shapes = CellShapes::uniform(self.rule.reference, 0);
+Elements::new(&shapes, space.elements.line()).largest().basis(&self.rule)
     }
 
     /// Terms tested against v and its gradient, with a slot for each direction of the items.
@@ -121,19 +137,19 @@ impl Domain {
     /// For a field of any space on the mesh. `own` is the space that the domain was made for.
     pub fn nodes_of(&self, space: &Space, own: &Space) -> Result<FieldNodes> {
         let layout = space.layout;
-        if Arc::ptr_eq(&space.items, &own.items) {
+        if Arc::ptr_eq(&space.blocks, &own.blocks) {
             return Ok(FieldNodes { table: self.items.table.clone(), layout });
         }
-        if Arc::ptr_eq(&space.items.schedule, &self.items.schedule) {
-            return Ok(FieldNodes { table: space.items.table.clone(), layout });
+        let is_alike = |items: &&Arc<Items>| Arc::ptr_eq(&items.schedule, &self.items.schedule);
+        if let Some(items) = space.blocks.iter().find(is_alike) {
+            return Ok(FieldNodes { table: items.table.clone(), layout });
         }
-        let bytes =
-            space.items.order.bytes() + 8 * self.items.count() * space.items.nodes_per_item();
+        let bytes = 8 * self.items.count() * space.elements.largest().n_nodes();
         let _host = space.queue.host_bytes.reserve(bytes as u128)?;
         let order = &self.items.schedule.order;
         let numbering = match self.traces() {
             Some(faces) => nodes_on_faces(space, order.len(), |k| faces[order[k] as usize]),
-            None => space.items.nodes_of(order.len(), |k| self.client_cell(order[k])),
+            None => space.numbering().picked(order.len(), |k| self.client_cell(order[k])),
         };
         Ok(FieldNodes { table: space.queue.upload(&numbering.table)?.into(), layout })
     }

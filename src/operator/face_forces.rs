@@ -28,7 +28,7 @@ fn normal_flux(
     tested: impl Fn(&Scope) -> Result<Vec<Node>>,
 ) -> Result<Option<PointWork>> {
     let setup = &cells.setup;
-    if cells.on_reference_cell || coefficients.has_point_data() || !can_read_cells(&setup.rule) {
+    if cells.on_reference_cell || coefficients.has_point_data() || !can_read_cells(setup, &setup.rule) {
         return Ok(None);
     }
     let parse = |on_faces: &Scope| {
@@ -41,8 +41,8 @@ fn normal_flux(
         }
         Ok(terms)
     };
-    let place = Workplace::on_faces(setup, faces, &setup.rule, coefficients, false, parse)?;
-    PointWork::new(place, coefficients, Goal::Load, parse).map(Some)
+    let places = Workplace::on_faces(setup, faces, &setup.rule, coefficients, false, parse)?;
+    PointWork::new(places, coefficients, Goal::Load, parse).map(Some)
 }
 
 impl Term {
@@ -57,14 +57,18 @@ impl Term {
             Ok(tested.into_iter().map(|node| scope.graph.scale(self.factor, node)).collect())
         };
         let Some(own) = self.place().domain.faces() else {
+// The first block's term speaks for all.
+            if self.place().domain.block() != Some(0) {
+                return Ok(None);
+            }
             return normal_flux(self.place(), faces, &coefficients, tested);
         };
         let faces = common_faces(faces, &own.list);
         if faces.is_empty() {
             return Ok(None);
         }
-        let place = Workplace::on_faces(setup, &faces, &setup.rule, &coefficients, false, tested)?;
-        PointWork::new(place, &coefficients, Goal::Load, tested).map(Some)
+        let places = Workplace::on_faces(setup, &faces, &setup.rule, &coefficients, false, tested)?;
+        PointWork::new(places, &coefficients, Goal::Load, tested).map(Some)
     }
 }
 
@@ -80,7 +84,7 @@ impl Load {
             }
         }
         if let Some(terms) = self.terms.as_ref().filter(|terms| !terms.flux.is_empty()) {
-            let cells = Workplace::new(setup, None, ElementType::F64);
+            let cells = Workplace::on_cells(setup, None, ElementType::F64).remove(0);
             let tested = |scope: &Scope| Ok(terms.parse(scope, setup.layout.components)?.tested);
             if let Some(work) = normal_flux(&cells, faces, &self.coefficients, tested)? {
                 work.add_to(algebra, &force)?;

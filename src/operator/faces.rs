@@ -8,8 +8,11 @@ use crate::backend::{ArraySpec, Buffer, ElementType, Layout};
 use crate::element::hypercube::side_place;
 use crate::element::{MAX_POINTS, Quadrature};
 use crate::error::{Result, require};
-use crate::mesh::{CellMaps, Face, Numbering, face_sample_width, parallel, sample_faces};
+use crate::mesh::{CellMaps, Face, Numbering, face_sample_width, sample_faces};
 use crate::space::Space;
+use std::collections::BTreeMap;
+use crate::element::{Element, Figure, Rule, RuleKind, length};
+use crate::mesh::{CellShapes, Spans};
 
 /// A term over some faces, tested against v there.
 #[derive(Clone)]
@@ -23,11 +26,12 @@ pub(super) enum FaceReading {
     /// Only the nodes on the face, as an item of one dimension less. The data is that of
     /// [`sample_faces`].
     Trace,
-    /// The whole cell, with a rule that has points on its sides; the others count for nothing.
-    /// The data is the side's outward normal on the reference cell, over the weight of that end.
+    /// The whole cell. The data is the side's outward normal on the reference cell. A hypercube's
+    /// rule has points on all its sides, of which the others count for nothing, and its normal is
+    /// over the weight of that end. Any other shape has the rule of one side.
     Cell {
-        /// Whether 0, and 1, have been added to the rule, and so are no points along a face.
-        added_ends: [bool; 2],
+        /// Whether 0, and 1, have been added to a hypercube's rule, and so are no points along a face.
+        added_ends: Option<[bool; 2]>,
     },
 }
 
@@ -51,97 +55,113 @@ fn with_ends(rule: &Quadrature) -> (Quadrature, [bool; 2]) {
         pairs.push((1.0, 1.0));
     }
     let (points, weights) = pairs.into_iter().unzip();
-    (Quadrature { points, weights }, added_ends)
+    (Quadrature { points, weights, kind: RuleKind::Weighted }, added_ends)
 }
 
-pub(super) fn can_read_cells(rule: &Quadrature) -> bool {
+pub(super) fn can_read_cells(space: &Space, rule: &Quadrature) -> bool {
+!space.shapes().largest().is_hypercube() ||
     with_ends(rule).0.n_points() <= MAX_POINTS
 }
 
-/// The nodes of a space on `count` faces.
+/// The nodes of a space on `count` faces of one shape.
 pub(super) fn nodes_on_faces(
     space: &Space,
     count: usize,
     face_of: impl Fn(usize) -> Face + Sync,
 ) -> Numbering {
-    let (side_nodes, positions) = (space.element.side_nodes(), space.items.positions());
-    let table = parallel::rows(count, side_nodes[0].len(), |k, nodes| {
-        let Face { cell, side } = face_of(k);
-        let cell = space.numbering().cell(positions[cell as usize] as usize);
-        nodes.iter_mut().zip(&side_nodes[usize::from(side)]).for_each(|(node, &k)| *node = cell[k]);
+    let side_nodes = space.elements.map(Element::side_nodes);
+    let locals = |Face { cell, side }| &side_nodes[cell as usize][usize::from(side)];
+    let spans = Spans::even(count, locals(face_of(0)).len());
+    let table = spans.table(|(), k, nodes| {
+        let cell = space.numbering().cell(face_of(k).cell as usize);
+        nodes.iter_mut().zip(locals(face_of(k))).for_each(|(node, &k)| *node = cell[k]);
     });
-    Numbering {
-        n_nodes: space.layout.n_nodes,
-        nodes_per_cell: side_nodes[0].len(),
-        table: table.into(),
-    }
+    Numbering { n_nodes: space.layout.n_nodes, spans, table: table.into() }
+}
+
+/// Those that have the same key, each in their order.
+fn grouped<K: Ord>(faces: &[Face], key: impl Fn(Face) -> K) -> impl Iterator<Item = (K, Vec<Face>)> {
+    let mut groups = BTreeMap::<K, Vec<Face>>::new();
+    faces.iter().for_each(|&face| groups.entry(key(face)).or_default().push(face));
+    groups.into_iter()
 }
 
 impl Domain {
-    /// For forms that need only values.
-    pub fn of_traces(setup: &Setup, faces: &[Face], rule: &Quadrature) -> Result<Self> {
-        let (element, dim) = (&setup.element, setup.dim());
+    /// For forms that need only values: one for each shape of face.
+    pub fn of_traces(setup: &Setup, faces: &[Face], rule: &Quadrature) -> Result<Vec<Self>> {
+        let (dim, width) = (setup.dim(), face_sample_width(setup.dim()));
         // The end of a line is a line of one point.
         let rule = if dim == 1 { Quadrature::gauss(1) } else { rule.clone() };
-        let side = element.reference().reference_of(element.reference().side(0));
-        let item = if dim == 1 { element.reference() } else { side };
-        let width = face_sample_width(dim);
-        let per_face = 8 * width * item.n_points(rule.n_points())
-            + 4 * item.n_points(element.degree() + 1)
-            + 256;
-        let _host = setup.reserve_with_cells(faces.len() * per_face)?;
-
-        let data = setup.queue.upload(&sample_faces(&setup.maps()?, faces, &rule.points))?;
-        let data_spec = ArraySpec { layout: Layout::ClientPoint, width, element: ElementType::F64 };
-        let table = nodes_on_faces(setup, faces.len(), |k| faces[k]);
-        let maps = CellMaps::of_reference_cells(item, faces.len());
-        let faces = Faces { list: faces.into(), reading: FaceReading::Trace, data, data_spec };
-        Self::of_items(setup, Coverage::Faces(faces.into()), &maps, table, rule)
+        let figure = |Face { cell, side }| match dim {
+            1 => Figure::Line,
+            _ => setup.shapes().of(cell as usize).side(side).patch().reference().figure(),
+        };
+        let domain = |(figure, list): (Figure, Vec<Face>)| {
+            let (item, own_rule) = (figure.reference(), figure.reference().rule(&rule));
+            let per_face = 8 * width * own_rule.count() + 4 * item.n_points(setup.degree() + 1) + 256;
+            let _host = setup.reserve_with_cells(list.len() * per_face)?;
+            let data = setup.queue.upload(&sample_faces(&setup.maps()?, &list, &rule).0)?;
+            let layout = Layout::ClientPoint { points: own_rule.count() };
+            let data_spec = ArraySpec { layout, width, element: ElementType::F64 };
+            let table = nodes_on_faces(setup, list.len(), |k| list[k]);
+            let maps = CellMaps::of_reference_cells(&CellShapes::uniform(item, list.len()));
+            let faces = Faces { list, reading: FaceReading::Trace, data, data_spec };
+            Self::of_items(setup, Coverage::Faces(faces.into()), &maps, table, own_rule)
+        };
+        grouped(faces, figure).map(domain).collect()
     }
 
-    /// For forms that need gradients too.
-    pub fn of_sides(setup: &Setup, faces: &[Face], rule: &Quadrature) -> Result<Self> {
-        let dim = setup.dim();
+    /// For forms that need gradients too: one for all hypercubes, and one for each side of any
+    /// other shape.
+    pub fn of_sides(setup: &Setup, faces: &[Face], rule: &Quadrature) -> Result<Vec<Self>> {
         require!(
-            can_read_cells(rule),
+            can_read_cells(setup, rule),
             "gradients on faces need a rule of at most {MAX_POINTS} points, counting 0 and 1"
         );
-        let (rule, added_ends) = with_ends(rule);
-        let per_face = 24
-            * CellMaps::numbers_per_cell(&setup.element.of_degree(setup.shape().degree()))
-            + 8 * setup.items.nodes_per_item()
-            + 256;
-        let _host = setup.reserve_with_cells(faces.len() * per_face)?;
+        let key = |Face { cell, side }| {
+            let figure = setup.shapes().of(cell as usize).figure();
+            (figure, (!figure.is_hypercube()).then_some(side))
+        };
+        let domain = |((figure, side), list): ((Figure, Option<u8>), Vec<Face>)| {
+            let reference = figure.reference();
+            let Some(side) = side else {
+                let (rule, added_ends) = with_ends(rule);
+                return Self::beside(setup, list, reference.rule(&rule), Some(added_ends));
+            };
+            Self::beside(setup, list, Rule::on_side(reference, side, rule), None)
+        };
+        grouped(faces, key).map(domain).collect()
+    }
 
-        let end_weights = [0.0, 1.0].map(|end| {
-            let at_end = rule.points.iter().zip(&rule.weights).filter(|(point, _)| **point == end);
-            at_end.map(|(_, weight)| weight).sum::<f64>()
-        });
-        let mut normals = vec![0.0; dim * faces.len()];
-        for (normal, face) in normals.chunks_mut(dim).zip(faces) {
-            let (direction, end) = side_place(face.side);
-            normal[direction] = [-1.0, 1.0][end] / end_weights[end];
-        }
-        let cells: Vec<_> = faces.iter().map(|face| face.cell).collect();
-        let maps = setup.maps()?.picked(cells.len(), |k| cells[k] as usize);
+    /// The cells beside some faces.
+    fn beside(setup: &Setup, list: Vec<Face>, rule: Rule, added_ends: Option<[bool; 2]>) -> Result<Self> {
+        let (dim, element) = (setup.dim(), setup.elements.on(rule.reference));
+        let per_face = 24 * CellMaps::numbers_per_cell(&element.of_degree(setup.shape().degree()))
+            + 8 * element.n_nodes()
+            + 256;
+        let _host = setup.reserve_with_cells(list.len() * per_face)?;
+        let normal = |side: u8| {
+            let outward = rule.reference.outward_normal(side);
+            let divisor = match added_ends {
+                Some(_) => {
+                    let end = side_place(side).1 as f64;
+                    let at_end = rule.points.iter().zip(&rule.weights).filter(|(x, _)| **x == end);
+                    at_end.map(|(_, weight)| weight).sum()
+                }
+                None => length(outward),
+            };
+            outward.into_iter().take(dim).map(move |x| x / divisor)
+        };
+        let normals: Vec<_> = list.iter().flat_map(|face| normal(face.side)).collect();
+        let maps = setup.maps()?.picked(list.len(), |k| list[k].cell as usize);
+        let numbering = setup.numbering().picked(list.len(), |k| list[k].cell);
         let faces = Faces {
-            list: faces.into(),
+            list,
             reading: FaceReading::Cell { added_ends },
             data: setup.queue.upload(&normals)?,
-            data_spec: ArraySpec {
-                layout: Layout::ClientCell,
-                width: dim,
-                element: ElementType::F64,
-            },
+            data_spec: ArraySpec { layout: Layout::ClientCell, width: dim, element: ElementType::F64 },
         };
-        let coverage = Coverage::Faces(faces.into());
-        let mut domain = Self::of_items(
-            setup,
-            coverage,
-            &maps,
-            setup.items.nodes_of(cells.len(), |k| cells[k]),
-            rule,
-        )?;
+        let mut domain = Self::of_items(setup, Coverage::Faces(faces.into()), &maps, numbering, rule)?;
         let geometry = Arc::get_mut(&mut domain.geometry).expect("the domain is new");
         geometry.fault = setup.geometry().fault.clone();
         Ok(domain)

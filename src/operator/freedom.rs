@@ -63,11 +63,11 @@ fn those(faces: &[Face], wanted: impl Fn(&Face) -> bool) -> Vec<Face> {
 impl Setup {
     /// What `freedom` allows from `positions`.
     pub fn for_moving(&self, positions: &[f64], freedom: &AllowedMoves) -> Result<Moving> {
-        let numbering = self.client_numbering();
+        let numbering = self.numbering();
         let layout = self.position_layout();
 
         let mut mobility =
-            Mobility::new(&numbering, &self.element, (layout, positions), &self.hanging_rows()?);
+            Mobility::new(numbering, &self.elements, (layout, positions), &self.hanging_rows()?);
         let exterior = self.exterior_faces()?;
         let patches = memberships(self.face_groups().iter().map(|group| &group.faces));
         let sliding = those(&freedom.sliding, |face| has(&exterior, face));
@@ -78,7 +78,7 @@ impl Setup {
             let mut edges = Vec::new();
             for part in support.parts.iter().filter(|part| part.dim() + 1 < self.dim()) {
                 let cell = numbering.cell(part.cell as usize);
-                let nodes = self.element.nodes_on(part.local).into_iter().map(|local| cell[local]);
+                let nodes = self.elements[part.cell as usize].nodes_on(part.local).into_iter().map(|local| cell[local]);
                 if part.dim() == 0 || freedom.interfaces == Interfaces::Fixed {
                     nodes.for_each(|node| mobility.fix_node(node));
                 } else {
@@ -137,7 +137,7 @@ impl Setup {
         let is_inner = |face: &Face| !has(exterior, face);
         let mut sliding = those(&freedom.sliding, is_inner);
         mobility.fix_rim(&sliding);
-        let faces_of = |support: &Support| support.inner_faces(self.element.reference()).collect();
+        let faces_of = |support: &Support| support.inner_faces(self.shapes()).collect();
         let boundaries = self.face_groups().iter().map(|group| those(&group.faces, is_inner));
         let groups: Vec<_> = boundaries.chain(self.supports().iter().map(faces_of)).collect();
         let mut keeps_any = false;

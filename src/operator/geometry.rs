@@ -14,8 +14,9 @@ use crate::mesh::parallel::{self, timed};
 use crate::mesh::{
     CellMaps, CellNames, GeometryClass, Numbering, Polynomials, check_named_orientation,
 };
+use crate::element::Quadrature;
 
-/// In the set-up's own cell order.
+/// Those of one block, in its order of cells.
 pub struct CellGeometry {
     pub shape: GeometryClass,
     /// As [`crate::mesh::Geometry`] describes them. With vertices, made when they are first read.
@@ -32,38 +33,35 @@ pub struct CellGeometry {
 }
 
 impl CellGeometry {
-    pub fn new(
+    /// One for each block, which is given by its class and its order of cells.
+    pub fn of_blocks(
         queue: &Queue,
-        maps: &CellMaps,
-        numbering: &Numbering,
-        points: &[f64],
-        order: &[u32],
-        names: &CellNames,
+        (maps, numbering): (&CellMaps, &Numbering),
+        blocks: &[(GeometryClass, &[u32])],
+        (rule, names): (&Quadrature, &CellNames),
         allow_tangled: bool,
-    ) -> Result<Self> {
+    ) -> Result<Vec<Self>> {
         queue.check_wanted()?;
-        let shape = timed("geometry class", || GeometryClass::of(maps));
-        let fault = match timed("validity", || check_named_orientation(maps, shape, points, names))
-        {
+        let class = blocks.iter().map(|block| block.0).max().expect("there is a block");
+        let fault = match timed("validity", || check_named_orientation(maps, class, rule, names)) {
             Err(fault) if !allow_tangled => return Err(fault),
             outcome => outcome.err(),
         };
-        let Some(vertices) = timed("vertices", || upload_vertices(queue, maps, shape, numbering))?
-        else {
-            return Ok(Self {
+        if let Some(vertices) = timed("vertices", || upload_vertices(queue, maps, class, numbering))? {
+            return Ok(vec![Self {
+                polynomials: OnceLock::new(),
+                offsets: queue.zeros(0, ElementType::F64)?,
+                vertices: Some(vertices),
+                corner: first_corner(maps, blocks[0].1),
+                moved: false,
+                shape: class,
                 fault,
-                ..timed("geometry", || Self::of_shape(queue, maps, shape, order))?
-            });
+            }]);
+        }
+        let of_block = |&(class, order): &(_, &[u32])| {
+            Ok(Self { fault: fault.clone(), ..Self::of_shape(queue, maps, class, order)? })
         };
-        Ok(Self {
-            polynomials: OnceLock::new(),
-            offsets: queue.zeros(0, ElementType::F64)?,
-            vertices: Some(vertices),
-            corner: first_corner(maps, order),
-            moved: false,
-            shape,
-            fault,
-        })
+        timed("geometry", || blocks.iter().map(of_block).collect())
     }
 
     pub fn after_move(self) -> Self {
@@ -76,11 +74,11 @@ impl CellGeometry {
             return Ok(known);
         }
         let vertices = self.vertices.as_ref().expect("cells have polynomials or vertices");
-        let (table, dim) = (&setup.finest().items.table, setup.dim());
+        let (table, dim) = (&setup.finest().blocks[0].table, setup.dim());
         let polynomials = setup.queue.zeros(table.length() * dim, ElementType::F64)?;
         let from_vertices = MapsFromVertices {
             table: table.indices(),
-            n_corners: setup.element.reference().n_corners(),
+            n_corners: setup.shapes().largest().n_corners(),
             vertices: vertices.reals(),
             n_vertices: vertices.length() / dim,
             coefficients: polynomials.reals(),
@@ -97,7 +95,7 @@ impl CellGeometry {
 
     /// For cells whose orientation is known, or plays no part.
     pub fn unchecked(queue: &Queue, maps: &CellMaps, order: &[u32]) -> Result<Self> {
-        Self::of_shape(queue, maps, GeometryClass::of(maps), order)
+        Self::of_shape(queue, maps, GeometryClass::of_cells(maps, order.len(), |k| order[k] as usize), order)
     }
 
     fn of_shape(
@@ -107,8 +105,9 @@ impl CellGeometry {
         order: &[u32],
     ) -> Result<Self> {
         queue.check_wanted()?;
-        let polynomials = Polynomials::new(maps, shape);
-        let (n_cells, n_nodes) = (order.len(), maps.element().n_nodes());
+        let element = &maps.elements()[order[0] as usize];
+let polynomials = Polynomials::new(maps, element.reference(), shape);
+let (n_cells, n_nodes) = (order.len(), element.n_nodes());
         let n_axes = if let GeometryClass::Curved(_) = shape { maps.dim() } else { 0 };
         require!(
             n_axes == 0 || n_cells * n_nodes <= 1 << 32,
@@ -153,7 +152,8 @@ fn upload_vertices(
     let (dim, n_nodes) = (maps.dim(), numbering.n_nodes);
     let applies = shape == GeometryClass::Multilinear
         && maps.degree() == 1
-        && numbering.nodes_per_cell == maps.reference().n_corners();
+        && maps.shapes().are_hypercubes()
+&& numbering.spans.widest() == maps.shapes().largest().n_corners();
     if !applies || !queue.profile().gathers_vertices {
         return Ok(None);
     }

@@ -39,15 +39,20 @@ pub(super) enum Goal {
 
 /// Parsed, planned and holding its inputs, but not yet run.
 pub struct PointWork {
-    goal: Goal,
-    graph: Graph,
-    job: Job,
+        goal: Goal,
+    shares: Vec<Share>,
     bindings: Bindings,
     u: Option<Arc<Buffer>>,
+    /// Whether the jobs' stored arrays have been filled.
+    is_fresh: bool,
+}
+
+/// The work on one domain.
+struct Share {
+    graph: Graph,
+    job: Job,
     /// Built for the types of the first `u` and result.
     kernel: Option<Box<dyn CellKernel>>,
-    /// Whether the job's stored arrays have been filled.
-    is_fresh: bool,
 }
 
 fn parse_all(scope: &Scope, expressions: &[String], most: usize) -> Result<Vec<Node>> {
@@ -126,7 +131,7 @@ impl Integrand<'_> {
             !self.coefficients.has_point_data(),
             "coefficients: one given per point has no values at the nodes"
         );
-        self.rule = Some(Quadrature::samples(self.setup.element.line().to_vec()));
+        self.rule = Some(Quadrature::samples(self.setup.elements.line().to_vec()));
         self.prepare(Goal::NodalValues, None, |scope| {
             let entries =
                 scope.parse(expression).map_err(|error| error.in_field("expression"))?.entries;
@@ -151,25 +156,26 @@ impl Integrand<'_> {
             Some(_) => parse(&scope.with_field(setup.layout.components, false)),
             None => parse(scope),
         };
-        let place = match faces {
+        let places = match faces {
             Some(faces) => {
                 let rule = rule.as_ref().unwrap_or(&setup.rule);
                 Workplace::on_faces(setup, faces, rule, &coefficients, false, parse)?
             }
-            None => Workplace::new(setup, rule, ElementType::F64),
+            None => Workplace::on_cells(setup, rule.as_ref(), ElementType::F64),
         };
-        let work = PointWork::new(place, &coefficients, goal, parse)?;
+        let work = PointWork::new(places, &coefficients, goal, parse)?;
         Ok(PointWork { u, ..work })
     }
 }
 
 impl PointWork {
     pub(super) fn new(
-        place: Workplace,
+places: Vec<Workplace>,
         coefficients: &Coefficients,
         goal: Goal,
-        parse: impl FnOnce(&Scope) -> Result<Vec<Node>>,
-    ) -> Result<Self> {
+        parse: impl Fn(&Scope) -> Result<Vec<Node>>,
+) -> Result<Self> {
+let share = |place: Workplace| {
         let graph = Graph::default();
         let mut outputs = parse(&place.scope(&graph, coefficients, false)?)?;
         if goal == Goal::Load {
@@ -177,15 +183,18 @@ impl PointWork {
         }
         let plan = place.planner(&graph, coefficients).once(&outputs, goal == Goal::Load);
         let job = Job::new(place, &graph, coefficients, plan)?;
-        let bindings = coefficients.bind();
-        Ok(Self { goal, graph, job, bindings, u: None, kernel: None, is_fresh: false })
+        Ok(Share { graph, job, kernel: None })
+};
+let shares = places.into_iter().map(share).collect::<Result<_>>()?;
+Ok(Self { goal, shares, bindings: coefficients.bind(), u: None, is_fresh: false })
     }
 
     /// The length of the result.
     pub fn length(&self) -> usize {
-        let (place, width) = (&self.job.place, self.job.plan.outputs.len());
+        let Job { place, plan, .. } = &self.shares[0].job;
+let width = plan.outputs.len();
         match self.goal {
-            Goal::Points => place.setup.n_cells() * place.domain.points_per_item() * width,
+            Goal::Points => place.setup.n_cells() * place.domain.client_points * width,
             Goal::Integrals => width,
             Goal::Load => place.setup.layout.n_entries(),
             Goal::NodalValues => place.setup.layout.n_nodes * width,
@@ -194,6 +203,9 @@ impl PointWork {
 
     /// `result` has that length, and holds doubles for integrals.
     pub fn run(mut self, algebra: &Algebra, result: &Buffer) -> Result<()> {
+if self.goal == Goal::Points && self.shares[0].job.place.setup.shapes().is_mixed() {
+            algebra.queue.zero(result)?;
+        }
         let u = self.u.take();
         self.run_at(algebra, u.as_deref(), result, true)
     }
@@ -211,14 +223,61 @@ impl PointWork {
 
     /// Starts to compile its kernel, for a `u` and a result in double precision.
     pub fn compiling(mut self) -> Result<Self> {
-        self.build_kernel(Some(ElementType::F64), ElementType::F64).map(|()| self)
+        self.build_kernels(Some(ElementType::F64), ElementType::F64).map(|()| self)
     }
 
+    /// May run again, for another `u` and `result` of the same types. Where a cell has no point,
+    /// `result` stays as it is.
+    pub(super) fn run_at(
+        &mut self,
+        algebra: &Algebra,
+        u: Option<&Buffer>,
+        result: &Buffer,
+        overwrite: bool,
+    ) -> Result<()> {
+        self.build_kernels(u.map(Buffer::element), result.element())?;
+        if !self.is_fresh {
+            self.shares.iter_mut().try_for_each(|share| share.job.refresh(&self.bindings))?;
+            self.is_fresh = true;
+        }
+        for (k, share) in self.shares.iter().enumerate() {
+            let (place, width) = (&share.job.place, share.job.plan.outputs.len());
+            let cell_sums;
+            let target = match self.goal {
+                Goal::Points => FieldArgs::cellwise(result, 1),
+                Goal::Integrals => {
+                    cell_sums = place.setup.queue.zeros(width * place.n_items(), ElementType::F64)?;
+                    FieldArgs::cellwise(&cell_sums, width)
+                }
+                Goal::Load => place.vector(result),
+                Goal::NodalValues => place.nodal(result, width),
+            };
+            let run = Run::new(u.filter(|_| share.reads_u()).map(|u| place.vector(u)), target);
+            let run = Run { clear: overwrite && k == 0 && target.shares_nodes(), ..run };
+            share.job.run(share.kernel.as_deref().expect("it has been built"), &self.bindings, run)?;
+            if self.goal == Goal::Integrals && k == 0 {
+                algebra.sum_blocks(target.values, result)?;
+            } else if self.goal == Goal::Integrals {
+                let sums = algebra.queue.zeros(width, ElementType::F64)?;
+                algebra.sum_blocks(target.values, &sums)?;
+                algebra.combine(&[(1.0, result), (1.0, &sums)], 0.0, result)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn build_kernels(&mut self, u: Option<ElementType>, element: ElementType) -> Result<()> {
+        let mut unbuilt = self.shares.iter_mut().filter(|share| share.kernel.is_none());
+        unbuilt.try_for_each(|share| share.build_kernel(self.goal, u, element))
+    }
+}
+
+impl Share {
     fn reads_u(&self) -> bool {
         self.job.plan.outputs.iter().any(|&output| self.graph.rate(output) == Rate::Field)
     }
 
-    fn build_kernel(&mut self, u: Option<ElementType>, element: ElementType) -> Result<()> {
+    fn build_kernel(&mut self, goal: Goal, u: Option<ElementType>, element: ElementType) -> Result<()> {
         let (place, values) = (&self.job.place, &self.job.plan.outputs);
         let (width, components) = (values.len(), place.setup.layout.components);
         let integrate = |width, overwrite| {
@@ -227,9 +286,10 @@ impl PointWork {
                 place.domain.items.scatter(overwrite),
             )
         };
-        let (outputs, output) = match self.goal {
+        let (outputs, output) = match goal {
             Goal::Points => {
-                let array = ArraySpec { layout: Layout::ClientPoint, width, element };
+                let layout = Layout::ClientPoint { points: place.domain.client_points };
+let array = ArraySpec { layout, width, element };
                 (values.clone(), CellOutput::Array(array))
             }
             Goal::Integrals => (place.as_summands(values), place.cell_sums(width)),
@@ -242,38 +302,4 @@ impl PointWork {
         Ok(())
     }
 
-    /// May run again, for another `u` and `result` of the same types.
-    pub(super) fn run_at(
-        &mut self,
-        algebra: &Algebra,
-        u: Option<&Buffer>,
-        result: &Buffer,
-        overwrite: bool,
-    ) -> Result<()> {
-        if self.kernel.is_none() {
-            self.build_kernel(u.map(Buffer::element), result.element())?;
-        }
-        if !self.is_fresh {
-            self.job.refresh(&self.bindings)?;
-            self.is_fresh = true;
-        }
-        let (place, width) = (&self.job.place, self.job.plan.outputs.len());
-        let cell_sums;
-        let target = match self.goal {
-            Goal::Points => FieldArgs::cellwise(result, 1),
-            Goal::Integrals => {
-                cell_sums = place.setup.queue.zeros(width * place.n_items(), ElementType::F64)?;
-                FieldArgs::cellwise(&cell_sums, width)
-            }
-            Goal::Load => place.vector(result),
-            Goal::NodalValues => place.setup.field(result, width),
-        };
-        let run = Run::new(u.filter(|_| self.reads_u()).map(|u| place.vector(u)), target);
-        let run = Run { clear: overwrite && target.shares_nodes(), ..run };
-        self.job.run(self.kernel.as_deref().expect("it has been built"), &self.bindings, run)?;
-        match self.goal {
-            Goal::Integrals => algebra.sum_blocks(target.values, result),
-            _ => Ok(()),
-        }
-    }
 }

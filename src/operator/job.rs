@@ -12,10 +12,12 @@ use crate::backend::{
     Buffer, CellArgs, CellKernel, CellOutput, CellSpec, ElementType, FieldArgs, FieldSpec, Layout,
     NodeSource, RowAction, RowMatrix, SparseRows,
 };
-use crate::element::{Basis, Quadrature};
+use crate::element::Quadrature;
 use crate::error::{Result, require};
 use crate::form::{Graph, Leaf, Node, Program};
 use crate::space::{Tasks, tasks};
+use crate::element::Element;
+use super::domain::Domain;
 
 /// One run of a kernel.
 pub struct Run<'a> {
@@ -134,8 +136,8 @@ impl Job {
                 Some(FieldSpec { basis, components: field.width(), element: field.element() })
             }
             PassInput::CurvedMap => {
-                let nodes = Quadrature::lobatto(place.domain.geometry.shape.degree() + 1).points;
-                let basis = Arc::new(Basis::new(&nodes, &place.domain.rule.points));
+                let Domain { rule, geometry, .. } = &place.domain;
+let basis = Arc::new(Element::lobatto(rule.reference, geometry.shape.degree()).basis(rule));
                 Some(FieldSpec { basis, components: place.setup.dim(), element: ElementType::F64 })
             }
         };
@@ -143,7 +145,7 @@ impl Job {
         let mut spec = self.spec(graph, source, &pass.outputs, CellOutput::Array(array))?;
         spec.precision = ElementType::F64;
         if array.layout == Layout::Cell {
-            spec.rule = Arc::new(Quadrature::gauss(1));
+            spec.rule = Arc::new(spec.rule.reference.rule(&Quadrature::gauss(1)));
         }
         Ok(CompiledPass { kernel: place.setup.queue.cell_kernel(&spec)?, nodes })
     }
@@ -254,6 +256,7 @@ impl Job {
             arrays: &arrays,
             parameters,
             client_cells: &items.order,
+n_client_cells: items.numbering.n_cells(),
             cell_list,
             waits: match (cell_list, target.shares_nodes()) {
                 (None, true) => &items.schedule.waits,

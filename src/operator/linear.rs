@@ -1,6 +1,5 @@
 //! A sum of terms on a set-up, which may be the derivative of a nonlinear form.
 
-use std::cell::OnceCell;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -29,7 +28,7 @@ impl Update {
 
 pub struct Operator {
     pub(super) definition: Definition,
-    /// The first is on the set-up's cells.
+    /// The first are on the set-up's blocks of cells.
     pub(super) terms: Vec<Term>,
     /// Where each part of the definition has its coefficients from.
     pub(super) sources: Vec<Source>,
@@ -37,8 +36,7 @@ pub struct Operator {
     pub(super) is_sum: bool,
     /// Differs after every refresh, and between any two operators.
     generation: u64,
-    /// Where each cell's nodes lie among the cells' own diagonals.
-    pub(super) cell_diagonal_table: OnceCell<Buffer>,
+    
     /// The constrained entries of x and y during an apply.
     kept: Buffer,
 }
@@ -54,10 +52,10 @@ fn build_terms(setup: &Arc<Setup>, definition: &Definition) -> Result<Vec<Term>>
     for (index, part) in definition.parts().enumerate() {
         let part = Definition { precision, expects_diagonal, ..part.clone() };
         let first = terms.len();
-        terms.push(Term::on_cells(setup, &part)?);
+        terms.extend(Term::on_cells(setup, &part)?);
         for (k, boundary) in part.boundary.iter().enumerate() {
             let term = Term::on_faces(setup, &part, boundary);
-            terms.push(term.map_err(|error| error.in_field(&format!("boundary[{k}]")))?);
+            terms.extend(term.map_err(|error| error.in_field(&format!("boundary[{k}]")))?);
         }
         terms[first..].iter_mut().for_each(|term| term.part = Some(index));
     }
@@ -74,7 +72,7 @@ impl Operator {
                 .collect(),
             is_sum: false,
             generation: next_generation(),
-            cell_diagonal_table: OnceCell::new(),
+            
             kept: setup.queue.zeros(2 * setup.n_constrained(), definition.precision)?,
             definition,
         })
@@ -150,25 +148,28 @@ impl Operator {
             .retain(|term| term.part.is_some() || !term.coefficients.0.contains_key(parameter));
         let mut terms = other.map_or_else(Vec::new, |other| other.terms);
         terms.iter_mut().for_each(|term| term.part = None);
-        self.terms.splice(1..1, terms);
+        let n_blocks = self.setup().blocks.len();
+self.terms.splice(n_blocks..n_blocks, terms);
         self.generation = next_generation();
     }
 
     /// Takes up the set-up's present geometry.
     pub(super) fn follow_nodes(&mut self) -> Result<()> {
-        let geometry = self.setup().geometry();
-        let old = &self.place().domain.geometry;
-        if Arc::ptr_eq(&geometry, old) {
+        let blocks = self.setup().cells();
+        if Arc::ptr_eq(&blocks[0].geometry, &self.place().domain.geometry) {
             return Ok(());
         }
         let kind = |geometry: &CellGeometry| (geometry.shape, geometry.vertices.is_some());
-        let keeps_plans = kind(&geometry) == kind(old)
-            && self.terms.iter().all(|term| Arc::ptr_eq(&term.place().domain.geometry, old));
+        let present = |term: &Term| {
+            let block = term.place().domain.block().filter(|_| term.part.is_some())?;
+            Some(&blocks[block].geometry).filter(|new| kind(new) == kind(&term.place().domain.geometry))
+        };
+        let geometries: Option<Vec<_>> = self.terms.iter().map(present).collect();
         self.terms.iter_mut().for_each(Term::invalidate);
-        if keeps_plans {
-            self.terms
-                .iter_mut()
-                .for_each(|term| term.job.place.domain.geometry = geometry.clone());
+        if let Some(geometries) = geometries {
+            for (term, geometry) in self.terms.iter_mut().zip(geometries) {
+                term.job.place.domain.geometry = geometry.clone();
+            }
             return Ok(());
         }
         // The old plans' data goes first, so that both need not fit at once.
@@ -198,7 +199,8 @@ impl Operator {
     pub fn applies_at_once(&self) -> bool {
         let (setup, place) = (self.setup(), self.place());
         let most_values = setup.queue.profile().values_at_once;
-        let values = setup.n_cells() * place.domain.points_per_item() * setup.layout.components;
+        let per_cell = place.domain.points_per_item().max(place.domain.items.nodes_per_item());
+let values = setup.n_cells() * per_cell * setup.layout.components;
         matches!(&self.terms[..], [term] if term.apply.is_ready())
             && values.max(setup.layout.n_entries()) <= most_values
             && self.is_up_to_date()
@@ -219,6 +221,11 @@ impl Operator {
         self.generation
     }
 
+    /// Those of its own form on the cells.
+    pub(super) fn cell_terms(&self) -> &[Term] {
+        &self.terms[..self.setup().blocks.len()]
+    }
+
     /// That of the first term.
     pub(super) fn place(&self) -> &Workplace {
         self.terms[0].place()
@@ -237,7 +244,7 @@ impl Operator {
     }
 
     pub fn storage(&self) -> Storage {
-        self.terms[0].storage
+        self.cell_terms().last().expect("there is a block").storage
     }
 
     /// Whether the form is symmetric at every point, as of the last `bind`.
@@ -250,10 +257,15 @@ impl Operator {
         self.terms.iter().any(|term| term.has_mass && term.place().domain.faces().is_none())
     }
 
-    /// The numbers stored for each cell, and for each point.
+    /// The most numbers stored for a cell, and for a point.
     pub fn stored_widths(&self) -> (usize, usize) {
         let on_cells = || self.terms.iter().filter(|term| term.place().domain.faces().is_none());
-        let width = |rate| on_cells().map(|term| term.job.stored_width(rate)).sum();
+        let in_block = |block, rate| {
+            let own = on_cells().filter(|term| term.place().domain.block() == Some(block));
+            own.map(|term| term.job.stored_width(rate)).sum()
+        };
+        let blocks = || 0..self.setup().blocks.len();
+        let width = |rate| blocks().map(|block| in_block(block, rate)).max().unwrap_or(0);
         (width(Rate::Cell), width(Rate::Point))
     }
 

@@ -11,6 +11,7 @@ use crate::backend::{Buffer, ElementType, MapArgs};
 use crate::error::{Result, require};
 use crate::form::{LinearForm, MeshQuality, Metric, Node, NonlinearForm, Scope, Target};
 use crate::space::{Algebra, Array, Recipe};
+use super::term::Term;
 
 pub const DAMPING: &str = "_damping";
 
@@ -56,11 +57,11 @@ impl Objective {
             TargetChoice::Size(text) => (Target::Size(text.clone()), None),
             TargetChoice::EqualSize => {
                 let mean =
-                    Determinants::volume(setup, algebra, positions)? / setup.n_cells() as f64;
+                    Determinants::volume(setup, algebra, positions)? / setup.reference_volume();
                 (Target::Volume, Some(Coefficient::parameter(&[mean])))
             }
             TargetChoice::InitialSize => {
-                let mut determinants = Determinants::new(setup, None)?;
+                let mut determinants = Determinants::new(setup, algebra)?;
                 let least = determinants.least(algebra, positions)?;
                 require!(
                     least > 0.0,
@@ -105,13 +106,17 @@ impl Operator {
             return Ok(0.0);
         };
         let positions = self.definition.coefficients.0[STATE].array().map(|array| array.read());
-        let place = Workplace { precision: ElementType::F64, ..self.place().clone() };
-        let (points, coefficients) =
-            (place.domain.points_per_item(), self.definition.coefficients.without_state());
+        let place = |term: &Term| Workplace { precision: ElementType::F64, ..term.place().clone() };
+        let places: Vec<_> = self.cell_terms().iter().map(place).collect();
+        let (points, coefficients) = (self.setup().points_per_cell(), self.definition.coefficients.without_state());
         let check = |value: &dyn Fn(&Scope) -> Result<Node>| {
             let outputs = |scope: &Scope| Ok(vec![value(scope)?]);
-            let mut work = PointWork::new(place.clone(), &coefficients, Goal::Points, outputs)?;
+            let mut work = PointWork::new(places.clone(), &coefficients, Goal::Points, outputs)?;
             let values = algebra.queue.zeros(work.length(), ElementType::F64)?;
+// Where a cell has no point, the value passes and adds nothing.
+            if self.setup().shapes().is_mixed() {
+                algebra.combine(&[], f64::MIN_POSITIVE, &values)?;
+            }
             work.run_at(algebra, positions.as_deref(), &values, true)?;
             algebra.run_now(&CHECK, MapArgs::new(&[&values], &[]))
         };

@@ -7,10 +7,11 @@ use super::{Setup, Sharing};
 use crate::error::{Result, invalid};
 use crate::mesh::{CellMaps, CellNames, GeometryClass, Numbering, find_inverted};
 use crate::space::{DeviceConstraints, lowered};
+use crate::element::Quadrature;
 
 /// Refuses cells that are inverted only because their degree was lowered.
 pub fn check_lowered(given: &CellMaps, lowered: &CellMaps, names: &CellNames) -> Result<()> {
-    let inverted = |maps: &CellMaps| find_inverted(maps, GeometryClass::of(maps), &[0.5]);
+    let inverted = |maps: &CellMaps| find_inverted(maps, GeometryClass::of(maps), &Quadrature::gauss(1));
     match inverted(lowered) {
         Some(fault) if inverted(given).is_none() => Err(invalid!(
             "degree is {}, and a solid's cells take that degree too, which turns {} inside out. \
@@ -30,11 +31,11 @@ impl Setup {
         let (mut geometry, mut followed) = (None, None);
         if let Some(maps) = maps {
             assert_eq!(maps.n_cells(), self.n_cells());
-            let numbering = self.client_numbering();
-            let maps = self.fitted(maps, &numbering)?;
-            geometry = Some(self.moved_geometry(&maps, &numbering)?);
+            let numbering = self.numbering();
+            let maps = self.fitted(maps, numbering)?;
+            geometry = Some(self.moved_geometry(&maps, numbering)?);
             if inhomogeneities.is_none() {
-                followed = self.inhomogeneities_on(&maps, &numbering)?;
+                followed = self.inhomogeneities_on(&maps, numbering)?;
             }
         }
         if let Some(values) = inhomogeneities.or(followed.as_deref()) {
@@ -45,26 +46,23 @@ impl Setup {
             origin.stop_following();
         }
         if let Some(geometry) = geometry {
-            self.cells.lock().geometry = Arc::new(geometry);
+            for (block, geometry) in self.cells.lock().iter_mut().zip(geometry) {
+                block.geometry = Arc::new(geometry.after_move());
+            }
         }
         Ok(())
     }
 
-    fn moved_geometry(&self, maps: &CellMaps, numbering: &Numbering) -> Result<CellGeometry> {
-        let (queue, names) = (&self.queue, self.cell_names());
-        let geometry = CellGeometry::new(
-            queue,
-            maps,
-            numbering,
-            &self.rule.points,
-            &self.items.schedule.order,
-            &names,
-            false,
-        )?;
+    fn moved_geometry(&self, maps: &CellMaps, numbering: &Numbering) -> Result<Vec<CellGeometry>> {
+        let orders = self.blocks.iter().map(|items| &items.schedule.order[..]);
+        let class = |order: &[u32]| GeometryClass::of_cells(maps, order.len(), |k| order[k] as usize);
+        let blocks: Vec<_> = orders.map(|order| (class(order), order)).collect();
+        let checks = (&*self.rule, &self.cell_names());
+        let geometry = CellGeometry::of_blocks(&self.queue, (maps, numbering), &blocks, checks, false)?;
         if self.sharing != Sharing::Periodic {
-            numbering.check_against(maps, &self.element)?;
+            numbering.check_against(maps, &self.elements)?;
         }
-        Ok(geometry.after_move())
+        Ok(geometry)
     }
 
     /// What messages call one of the client's cells.
@@ -78,7 +76,7 @@ impl Setup {
 
     /// Moved cells as this set-up takes them. A client's own cells stay as they are.
     fn fitted(&self, maps: CellMaps, numbering: &Numbering) -> Result<CellMaps> {
-        let degree = self.element.degree();
+        let degree = self.degree();
         if !maps.is_too_curved_for(degree, self.layout.components) {
             return Ok(maps);
         }

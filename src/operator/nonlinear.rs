@@ -45,8 +45,13 @@ impl Operator {
 
     /// Writes the energy of `u` to a buffer of one double.
     pub fn energy(&mut self, algebra: &Algebra, u: &Buffer, result: &Buffer) -> Result<()> {
-        self.first_term_energy(algebra, u, result)?;
-        for term in &mut self.terms[1..] {
+        self.energy_of_terms(self.terms.len(), algebra, u, result)
+    }
+
+    fn energy_of_terms(&mut self, count: usize, algebra: &Algebra, u: &Buffer, result: &Buffer) -> Result<()> {
+        self.prepare_to_evaluate(u)?;
+        self.terms[0].evaluation(Goal::Integrals)?.run_at(algebra, Some(u), result, true)?;
+        for term in self.terms.iter_mut().take(count).skip(1) {
             let share = algebra.queue.zeros(1, ElementType::F64)?;
             term.evaluation(Goal::Integrals)?.run_at(algebra, Some(u), &share, true)?;
             algebra.combine(&[(1.0, result), (1.0, &share)], 0.0, result)?;
@@ -54,14 +59,9 @@ impl Operator {
         Ok(())
     }
 
-    pub fn first_term_energy(
-        &mut self,
-        algebra: &Algebra,
-        u: &Buffer,
-        result: &Buffer,
-    ) -> Result<()> {
-        self.prepare_to_evaluate(u)?;
-        self.terms[0].evaluation(Goal::Integrals)?.run_at(algebra, Some(u), result, true)
+    /// That of its own form on the cells, with no added term.
+    pub fn cell_energy(&mut self, algebra: &Algebra, u: &Buffer, result: &Buffer) -> Result<()> {
+        self.energy_of_terms(self.cell_terms().len(), algebra, u, result)
     }
 
     /// `y = R(u)` in double precision, with no constraints.
@@ -107,7 +107,7 @@ impl Term {
         };
         let place = Workplace { precision: ElementType::F64, ..self.job.place.clone() };
         let components = place.setup.layout.components;
-        let work = PointWork::new(place, &coefficients, goal, |scope| {
+        let work = PointWork::new(vec![place], &coefficients, goal, |scope| {
             if goal == Goal::Load {
                 return form.residual(scope, components);
             }

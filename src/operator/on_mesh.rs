@@ -9,12 +9,12 @@ use rayon::prelude::*;
 use super::moving::check_lowered;
 use super::{Cells, Setup, SetupOptions, Sharing};
 use crate::backend::{Charged, Queue, Reservation, SparseRows, VectorLayout};
-use crate::element::Element;
 use crate::error::{Result, invalid, require};
 use crate::mesh::parallel::{self, timed};
 use crate::mesh::{CellMaps, Mesh, Numbering};
 use crate::space::dirichlet::{self, CompiledDirichlet, Held};
 use crate::space::{ConstraintRows, ContinuousNodes, Dirichlet, lowered};
+use crate::mesh::Elements;
 
 /// Where a set-up came from, for the calls that name its groups or move its nodes.
 pub struct Origin {
@@ -45,9 +45,9 @@ impl Origin {
 fn reserve_to_evaluate(
     queue: &Queue,
     conditions: &[CompiledDirichlet],
-    element: &Element,
+elements: &Elements,
 ) -> Result<Reservation> {
-    queue.host_bytes.reserve(conditions.iter().map(|given| given.bytes_to_evaluate(element)).sum())
+    queue.host_bytes.reserve(conditions.iter().map(|given| given.bytes_to_evaluate(elements)).sum())
 }
 
 /// The rows of the hanging nodes, whose entries it takes out of `held`: they must follow their
@@ -111,6 +111,7 @@ impl Setup {
         );
         let (dim, degree) = (mesh.dim(), options.element.degree());
         let nodes = timed("node numbers", || ContinuousNodes::new(mesh, degree))?;
+let elements = mesh.maps().elements().of_degree(degree);
         let layout = options.layout(nodes.numbering.n_nodes);
         let is_lowered = mesh.maps().is_too_curved_for(degree, layout.components);
         let maps = if is_lowered {
@@ -129,9 +130,9 @@ impl Setup {
         };
         let conditions =
             conditions.into_iter().enumerate().map(compile).collect::<Result<Vec<_>>>()?;
-        let evaluating = reserve_to_evaluate(queue, &conditions, &options.element)?;
+        let evaluating = reserve_to_evaluate(queue, &conditions, &elements)?;
         let mut held = timed("dirichlet", || {
-            dirichlet::evaluate(&conditions, &maps, &nodes.numbering, &options.element, layout)
+            dirichlet::evaluate(&conditions, &maps, &nodes.numbering, &elements, layout)
         })?;
         let mut rows = hanging_rows(&nodes, layout, dim, &mut held)?;
         let first_row = rows.dofs.len();
@@ -182,8 +183,8 @@ impl Setup {
         let Some(origin) = &self.origin else { return Ok(None) };
         let Some(mut values) = origin.inhomogeneities.lock().clone() else { return Ok(None) };
         let Origin { conditions, supports, .. } = origin;
-        let _host = reserve_to_evaluate(&self.queue, conditions, &self.element)?;
-        for held in dirichlet::evaluate(conditions, maps, numbering, &self.element, self.layout)? {
+        let _host = reserve_to_evaluate(&self.queue, conditions, &self.elements)?;
+        for held in dirichlet::evaluate(conditions, maps, numbering, &self.elements, self.layout)? {
             if let Ok(k) = supports.binary_search_by_key(&held.entry, |support| support.entry) {
                 values[supports[k].row as usize] = held.value;
             }

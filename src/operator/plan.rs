@@ -197,23 +197,23 @@ impl Planner<'_> {
 
     fn cell_map(&self, outputs: &[Node], tested: bool) -> CellMap<'_> {
         if self.on_reference_cell {
-            return CellMap::identity(self.graph, self.domain.dim());
+            return CellMap::regular(self.graph, &self.domain.rule);
         }
-        let (graph, dim) = (self.graph, self.setup.dim());
+        let (graph, rule) = (self.graph, &self.domain.rule);
         let shape = self.domain.geometry.shape;
         let face_array = self.coefficients.face_array();
         match self.domain.faces().map(|faces| faces.reading) {
-            None => CellMap::new(graph, dim, shape, self.uses_gradients(outputs, tested)),
-            Some(FaceReading::Trace) => CellMap::of_trace(graph, dim, face_array),
+            None => CellMap::new(graph, rule, shape, self.uses_gradients(outputs, tested)),
+            Some(FaceReading::Trace) => CellMap::of_trace(graph, rule, self.setup.dim(), face_array),
             Some(FaceReading::Cell { added_ends }) => {
-                CellMap::new(graph, dim, shape, true).on_side(face_array, added_ends)
+                CellMap::new(graph, rule, shape, true).on_side(face_array, added_ends)
             }
         }
     }
 
     fn start(&self, outputs: Vec<Node>) -> Plan {
         let width =
-            self.domain.geometry.shape.monomials(self.domain.reference).len() * self.domain.dim();
+            self.domain.geometry.shape.monomials(self.domain.rule.reference).len() * self.domain.dim();
         let mut arrays = vec![ArraySpec { layout: Layout::Cell, width, element: ElementType::F64 }];
         // A coefficient that is no array still takes its number; no program reads that one.
         let unread = arrays[GEOMETRY_ARRAY];
@@ -221,7 +221,7 @@ impl Planner<'_> {
             self.coefficients
                 .0
                 .values()
-                .map(|coefficient| coefficient.array_spec().unwrap_or(unread)),
+                .map(|coefficient| coefficient.array_spec(self.domain.client_points).unwrap_or(unread)),
         );
         arrays.extend(self.domain.faces().map(|faces| faces.data_spec));
         Plan { arrays, passes: Vec::new(), outputs, needs_valid_cells: !self.on_reference_cell }
@@ -230,7 +230,8 @@ impl Planner<'_> {
     /// Adds an array of `width` numbers per cell or point, and returns its number and leaves.
     fn add_array(&self, plan: &mut Plan, width: usize, rate: Rate) -> (usize, Vec<Node>) {
         let profile = self.setup.queue.profile();
-        let lanes = if self.mapping == Mapping::AcrossCells { profile.lanes } else { 1 };
+        let is_across = self.mapping == Mapping::AcrossCells || !self.domain.rule.is_product();
+let lanes = if is_across { profile.lanes } else { 1 };
         let layout = if rate == Rate::Cell { Layout::Cell } else { Layout::Point { lanes } };
         let array = plan.arrays.len();
         plan.arrays.push(ArraySpec { layout, width, element: self.precision });
@@ -348,8 +349,11 @@ impl Planner<'_> {
             ElementType::F32 => profile.single_ops_per_byte,
             _ => profile.double_ops_per_byte,
         };
-        Ok(program.cost(Rate::Point..=Rate::Field)
-            + program.cost(Rate::Cell..=Rate::Line) / self.domain.rule.n_points() as f64
+        // With a dense basis each point is a line.
+        let shared = if self.domain.rule.is_product() { Rate::Line } else { Rate::Cell };
+        let per_factor = program.cost(Rate::Cell..=shared);
+        Ok(program.cost(Rate::Cell..=Rate::Field) - per_factor
+            + per_factor / self.domain.rule.n_points() as f64
             + program.leaves().map(bytes).sum::<f64>() * ops_per_byte)
     }
 }

@@ -4,10 +4,11 @@ use rayon::prelude::*;
 
 use super::{Setup, Sharing};
 use crate::backend::VectorLayout;
-use crate::element::{Element, Scratch};
+use crate::element::Scratch;
 use crate::error::{Result, require, require_finite, require_length};
 use crate::mesh::{CellMaps, CellQuality, Face, judge_cells};
 use crate::space::{ConstraintRows, Constraints, ContinuousNodes, unshared_faces};
+use crate::mesh::Elements;
 
 impl Setup {
     pub fn position_layout(&self) -> VectorLayout {
@@ -16,7 +17,7 @@ impl Setup {
 
     /// About what the work in this file takes on the host.
     pub fn host_bytes_for_positions(&self) -> u128 {
-        self.size(self.element.degree()).bytes().1 + 64 * self.layout.n_nodes as u128
+        self.size(self.degree()).bytes().1 + 64 * self.layout.n_nodes as u128
     }
 
     /// Refuses a set-up whose cells no vector of positions can describe.
@@ -35,17 +36,17 @@ impl Setup {
     /// A node that no cell has is at the first cell's first corner.
     pub fn node_positions(&self) -> Result<Vec<f64>> {
         self.require_positions()?;
-        let (degree, needed) = (self.element.degree(), self.shape().degree());
+        let (degree, needed) = (self.degree(), self.shape().degree());
         require!(
             degree >= needed,
             "the set-up has degree {degree}, so its nodes cannot describe cells of degree {needed}"
         );
         let (maps, numbering, layout) =
-            (self.maps()?, self.client_numbering(), self.position_layout());
+            (self.maps()?, self.numbering(), self.position_layout());
         let origin = maps.corner(0, 0);
         let corner = |entry| origin[layout.component(entry)];
         let mut positions: Vec<_> = (0..layout.n_entries() as u32).map(corner).collect();
-        let at_nodes = resampled(maps.nodes().into_owned(), maps.element(), &self.element);
+        let at_nodes = resampled(maps.nodes().into_owned(), maps.elements(), &self.elements);
         for (&node, position) in numbering.table.iter().zip(at_nodes.chunks(self.dim())) {
             for (axis, &x) in position.iter().enumerate() {
                 positions[layout.entry(node, axis) as usize] = x;
@@ -69,16 +70,25 @@ impl Setup {
 
     /// The cells whose nodes are at `positions`, which have been accepted.
     pub fn maps_at(&self, positions: &[f64]) -> Result<CellMaps> {
-        self.cells_at(&self.client_numbering().table, positions)
+        self.cells_at(self.n_cells(), |cell| cell, positions)
     }
 
-    /// Likewise, for some rows of the cell-to-node table.
-    pub(super) fn cells_at(&self, table: &[u32], positions: &[f64]) -> Result<CellMaps> {
+    /// Likewise, for `count` of the cells.
+    pub(super) fn cells_at(
+        &self,
+        count: usize,
+        cell_of: impl Fn(usize) -> usize + Sync,
+        positions: &[f64],
+    ) -> Result<CellMaps> {
         let (dim, layout) = (self.dim(), self.position_layout());
-        let coordinate = |k: usize| positions[layout.entry(table[k / dim], k % dim) as usize];
-        let nodes: Vec<_> = (0..table.len() * dim).into_par_iter().map(coordinate).collect();
-        let lobatto = self.element.of_degree(self.element.degree());
-        let nodes = resampled(nodes, &self.element, &lobatto);
+        let own = Elements::new(&self.shapes().picked(count, &cell_of), self.elements.line());
+        let nodes = own.spans(dim).table(|(), k, coordinates: &mut [f64]| {
+            for (position, &node) in coordinates.chunks_exact_mut(dim).zip(self.numbering().cell(cell_of(k))) {
+                (0..dim).for_each(|d| position[d] = positions[layout.entry(node, d) as usize]);
+            }
+        });
+        let lobatto = own.of_degree(self.degree());
+        let nodes = resampled(nodes, &own, &lobatto);
         CellMaps::new(lobatto, nodes)
     }
 
@@ -111,7 +121,7 @@ impl Setup {
     /// Over node numbers.
     pub(super) fn hanging_rows(&self) -> Result<ConstraintRows> {
         match self.mesh().ok().filter(|mesh| mesh.has_hanging_nodes()) {
-            Some(mesh) => Ok(ContinuousNodes::new(mesh, self.element.degree())?.constraints),
+            Some(mesh) => Ok(ContinuousNodes::new(mesh, self.degree())?.constraints),
             None => Ok(ConstraintRows::default()),
         }
     }
@@ -122,24 +132,21 @@ impl Setup {
             return Ok(mesh.exterior_faces().to_vec());
         }
         require!(
-            self.dim() > 1 && self.element.has_nodes_on_faces(),
+            self.dim() > 1 && self.elements.have_nodes_on_faces(),
             "finding the boundary needs 2D or 3D cells, and basis nodes that begin with 0 and end with 1"
         );
-        Ok(unshared_faces(&self.client_numbering(), &self.element))
+        Ok(unshared_faces(self.numbering(), &self.elements))
     }
 }
 
-/// Cells' positions at the nodes of one element, from those at another's.
-fn resampled(nodes: Vec<f64>, from: &Element, to: &Element) -> Vec<f64> {
-    if from == to {
+/// Cells' positions at the nodes of some elements, from those at others'.
+fn resampled(nodes: Vec<f64>, from: &Elements, to: &Elements) -> Vec<f64> {
+    if from.line() == to.line() {
         return nodes;
     }
-    let values = from.values_at(&to.nodes());
-    let [old, new] = [from, to].map(CellMaps::numbers_per_cell);
-    let mut result = vec![0.0; nodes.len() / old * new];
-    let cells = result.par_chunks_mut(new).zip(nodes.par_chunks(old));
-    cells.for_each_init(Scratch::default, |scratch, (result, cell)| {
-        result.copy_from_slice(values.apply(scratch, cell, from.dim()));
-    });
-    result
+    let values = from.map(|own| own.values_at(&to.on(own.reference()).nodes()));
+    let (dim, given) = (from.dim(), from.spans(from.dim()));
+    to.spans(dim).table(|scratch: &mut Scratch, cell, result| {
+        result.copy_from_slice(values[cell].apply(scratch, &nodes[given.of(cell)], dim));
+    })
 }

@@ -11,6 +11,7 @@ use crate::backend::{Buffer, ElementType, RowAction};
 use crate::error::{Result, invalid, require};
 use crate::mesh::Face;
 use crate::space::Algebra;
+use crate::element::Element;
 
 /// The Dirichlet conditions of one component.
 struct Supports<'a> {
@@ -37,7 +38,7 @@ impl<'a> Supports<'a> {
                 let held = condition
                     .parts
                     .iter()
-                    .filter_map(|held| held.part.as_face(setup.element.reference()));
+                    .filter_map(|held| held.part.as_face(setup.shapes()));
                 own.extend(held.filter(|face| taken.insert(*face)));
                 n_holding += 1;
             }
@@ -55,14 +56,14 @@ impl<'a> Supports<'a> {
     fn find_meetings(&mut self, component: usize) -> Result<()> {
         let Self { setup, rows, faces, meetings, inner } = self;
         let _host = setup.reserve_with_cells(0)?;
-        let numbering = setup.client_numbering();
-        let side_nodes = setup.element.side_nodes();
+        let numbering = setup.numbering();
+        let side_nodes = setup.elements.map(Element::side_nodes);
         let hanging = setup.hanging_rows()?;
         let row_of_node: HashMap<_, _> = hanging.dofs.iter().copied().zip(0..).collect();
         // A hanging node passes its force on to the nodes that it hangs on.
         let entries_of = |face: &Face| {
             let cell = numbering.cell(face.cell as usize);
-            let on_face = &side_nodes[usize::from(face.side)];
+            let on_face = &side_nodes[face.cell as usize][usize::from(face.side)];
             let mut open: Vec<_> = on_face.iter().map(|&local| cell[local]).collect();
             let mut seen = HashSet::new();
             let mut entries = Vec::new();

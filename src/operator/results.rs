@@ -20,18 +20,18 @@ const BYTES_TO_LOCATE: usize = 144;
 impl Setup {
     /// The matrix that takes a vector to `[point][component]` at some physical points.
     pub fn sampler(&self, points: &[f64]) -> Result<RowMatrix> {
-        let (element, dim, layout) = (&self.element, self.dim(), self.layout);
+        let (elements, dim, layout) = (&self.elements, self.dim(), self.layout);
         require!(
             !points.is_empty() && points.len().is_multiple_of(dim),
             "points has {} entries; expected {dim} for each point",
             points.len()
         );
         require_finite("points", points)?;
-        let weights = points.len() / dim * element.n_nodes() * layout.components;
+        let weights = points.len() / dim * elements.largest().n_nodes() * layout.components;
         require!(weights <= self.max_constraint_weights, "there are too many points for one call");
         let _host = self.reserve_with_cells(BYTES_TO_LOCATE * self.n_cells() + 24 * weights)?;
         let (numbering, mut rows) = (self.numbering(), SparseRows::default());
-        let positions = self.items.positions();
+        
         for (index, place) in self.locate(points)?.into_iter().enumerate() {
             self.queue.check_wanted()?;
             let outside = || {
@@ -41,10 +41,10 @@ impl Setup {
                 )
             };
             let (cell, reference) = place.ok_or_else(outside)?;
-            let weights = element.at(reference);
+            let weights = elements[cell as usize].at(reference);
             for c in 0..layout.components {
                 let nodes =
-                    numbering.cell(positions[cell as usize] as usize).iter().zip(weights.values());
+                    numbering.cell(cell as usize).iter().zip(weights.values());
                 rows.push(
                     rows.rows.len() as u32,
                     nodes.map(|(&node, weight)| (layout.entry(node, c), weight)),
@@ -63,7 +63,7 @@ impl Setup {
             return Ok(places);
         }
         // Cells that were lowered to this degree miss points that the mesh's own have.
-        let degree = self.element.degree();
+        let degree = self.degree();
         let given = self.mesh().ok().map(Mesh::maps).filter(|given| {
             !self.geometry().moved && given.is_too_curved_for(degree, self.layout.components)
         });
@@ -100,9 +100,9 @@ impl Integrand<'_> {
     /// A VTU file with each named expression at the points of its cells.
     pub fn vtu(self, algebra: &Algebra, fields: &[(&str, &str)]) -> Result<Arc<Buffer>> {
         let (setup, queue) = (self.setup, &self.setup.queue);
-        let degree = setup.element.degree().max(setup.shape().degree());
+        let degree = setup.degree().max(setup.shape().degree());
         let rule = Quadrature::samples((0..=degree).map(|i| i as f64 / degree as f64).collect());
-        let n_points = setup.n_cells() * setup.element.reference().n_points(degree + 1);
+        let n_points = setup.n_cells() * setup.shapes().largest().n_points(degree + 1);
         let mut host = vec![setup.reserve_with_cells(8 * setup.n_cells())?];
         let mut evaluated = Vec::new();
         for &(name, expression) in fields {

@@ -19,9 +19,14 @@ use crate::space::{
     Assembly, CoarseSpace, ConstraintRows, DeviceConstraints, Digests, Items, Schedule, Space,
     resolve_chains,
 };
+use rayon::prelude::*;
+use crate::mesh::{CellBlock, Elements};
+use crate::element::ReferenceCell;
+use crate::space::cell_order;
 
 pub struct SetupOptions {
-    pub element: Element,
+/// That of the largest cells. Any others get the same nodes along their edges.
+pub element: Element,
     pub rule: Quadrature,
     pub components: usize,
     pub interleaved: bool,
@@ -83,7 +88,8 @@ pub struct Cells {
 /// The counts that decide a set-up's memory, known before anything is built.
 #[derive(Clone, Debug)]
 pub struct SetupSize {
-    pub element: Element,
+/// That of the largest cells.
+pub element: Element,
     /// That of the cells' maps.
     pub geometry: Element,
     pub components: usize,
@@ -153,8 +159,8 @@ pub struct ModelNames {
 
 pub struct Setup {
     pub space: Arc<Space>,
-    /// With the nodes where they are now.
-    pub(super) cells: Mutex<Domain>,
+    /// One for each block, with the nodes where they are now.
+pub(super) cells: Mutex<Vec<Domain>>,
     /// The rule of its cells, and by default of its faces.
     pub rule: Arc<Quadrature>,
     /// Set where the server made the numbering.
@@ -186,11 +192,13 @@ impl Setup {
         let Cells { maps, numbering, sharing, materials, is_connected, mesh } = cells;
         let layout = options.layout(numbering.n_nodes);
         let SetupOptions { element, rule, components, assembly, mapping, .. } = options;
-        let (reference, n_cells) = (element.reference(), maps.n_cells());
-        assert_eq!(reference, maps.reference());
-        assert_eq!(numbering.table.len(), n_cells * element.n_nodes());
-        let points_per_cell = reference.n_points(rule.n_points());
-        let values = element.n_nodes().max(points_per_cell) * components;
+        let (shapes, n_cells) = (maps.shapes().clone(), maps.n_cells());
+        let elements = Elements::new(&shapes, element.line());
+        assert_eq!(numbering.table.len(), shapes.sum(|shape| elements.on(shape).n_nodes()));
+        let rules = shapes.map(|shape| Arc::new(shape.rule(&rule)));
+        let client_points = shapes.most(|shape| rules.on(shape).count());
+        let held_points = if shapes.largest().is_hypercube() { client_points } else { 0 };
+        let values = element.n_nodes().max(held_points) * components;
         require!(
             mapping != Some(Mapping::AcrossCells) || values <= MAX_ACROSS_VALUES,
             "mapping: a cell has {values} values, and one thread can take {MAX_ACROSS_VALUES}"
@@ -203,32 +211,30 @@ impl Setup {
         .map_err(in_constraints)?;
         queue.check_wanted()?;
 
-        let schedule = timed("schedule", || {
-            Schedule::new(
-                queue.profile(),
-                assembly,
-                (&maps, &numbering),
-                (layout, &constraints),
-                points_per_cell,
-            )
+        let blocks = timed("geometry class", || CellBlock::all(&maps));
+        let schedules = timed("schedule", || {
+            let orders = orders_of(&blocks, cell_order(&maps, &numbering));
+            let schedule = |(block, order): (&CellBlock, _)| {
+                let points = rules.on(block.reference).count();
+                Schedule::new(queue.profile(), assembly, (order, &numbering), (layout, &constraints), points)
+            };
+            blocks.iter().zip(orders).map(schedule).collect::<Result<Vec<_>>>()
         })?;
-        let geometry = CellGeometry::new(
+        let classes = blocks.iter().zip(&schedules).map(|(block, own)| (block.class, &own.order[..]));
+        let geometries = CellGeometry::of_blocks(
             queue,
-            &maps,
-            &numbering,
-            &rule.points,
-            &schedule.order,
-            &options.cell_names,
+            (&maps, &numbering),
+            &classes.collect::<Vec<_>>(),
+            (&rule, &options.cell_names),
             options.allow_tangled,
         )?;
         if sharing == Sharing::Checked {
-            numbering.check_against(&maps, &element)?;
+            numbering.check_against(&maps, &elements)?;
         }
         let digests = timed("digests", || Digests::new(mesh, &maps));
         drop(maps);
-        let items = Arc::new(timed("table", || {
-            Items::new(queue, schedule, numbering, sharing != Sharing::Known)
-        })?);
+        let items = |schedule| Items::new(queue, schedule, numbering.clone(), sharing != Sharing::Known).map(Arc::new);
+        let items: Arc<[_]> = timed("table", || schedules.into_iter().map(items).collect::<Result<_>>())?;
         let space = Space {
             _host_bytes: queue.host_bytes.reserve((12 * n_cells + constraints.bytes()) as u128)?,
             constraints: DeviceConstraints::new(queue, constraints, &rows.inhomogeneities)
@@ -236,28 +242,30 @@ impl Setup {
                 .into(),
             max_constraint_weights: options.max_constraint_weights,
             queue: queue.clone(),
-            items: items.clone(),
-            element,
-            layout,
+blocks: items.clone(),
+elements,
+layout,
             digests,
             is_connected,
         };
-        let cells = Domain {
-            coverage: Coverage::AllCells,
-            rule: rule.into(),
+        let domain = |(k, geometry): (usize, CellGeometry)| Domain {
+            coverage: Coverage::Block(k),
+            rule: rules.on(blocks[k].reference).clone(),
             geometry: geometry.into(),
             probes: Arc::default(),
-            reference,
-            items,
+            items: items[k].clone(),
+            client_points,
             mapping,
         };
-        Ok(Self { materials, ..Self::of(space.into(), cells, sharing) })
+        let cells = geometries.into_iter().enumerate().map(domain);
+        Ok(Self { materials, ..Self::of(space.into(), cells, rule.into(), sharing) })
     }
 
-    fn of(space: Arc<Space>, cells: Domain, sharing: Sharing) -> Self {
+    fn of(space: Arc<Space>, cells: impl IntoIterator<Item = Domain>, rule: Arc<Quadrature>, sharing: Sharing) -> Self {
+        let cells = cells.into_iter().map(|block| Domain { probes: Arc::default(), ..block });
         Self {
-            rule: cells.rule.clone(),
-            cells: Mutex::new(Domain { probes: Arc::default(), ..cells }),
+            rule,
+            cells: Mutex::new(cells.collect()),
             origin: None,
             model: OnceLock::new(),
             finest: None,
@@ -273,18 +281,20 @@ impl Setup {
         coarse: CoarseSpace,
         rule: Arc<Quadrature>,
     ) -> Result<Self> {
-        let CoarseSpace { element, numbering, constraints } = coarse;
+        let CoarseSpace { elements, numbering, constraints } = coarse;
         let layout = VectorLayout { n_nodes: numbering.n_nodes, ..self.layout };
-        let items = Arc::new(self.items.with_nodes(&self.queue, numbering)?);
+        let with_nodes = |items: &Arc<Items>| items.with_nodes(&self.queue, numbering.clone()).map(Arc::new);
+let blocks: Arc<[_]> = self.blocks.iter().map(with_nodes).collect::<Result<_>>()?;
         let space = Space {
             layout,
-            items: items.clone(),
-            element,
+            blocks: blocks.clone(),
+elements,
             ..self.space.with_field(self.layout.components, self.homogeneous(constraints)?)?
         };
-        let cells = Domain { items, rule, mapping: None, ..self.cells() };
+        let cells = self.cells_with(&rule).into_iter().zip(blocks.iter().cloned());
+let cells = cells.map(|(block, items)| Domain { items, mapping: None, ..block });
         let finest = Some(self.finest.clone().unwrap_or_else(|| self.clone()));
-        Ok(Self { finest, ..Self::of(space.into(), cells, self.sharing) })
+        Ok(Self { finest, ..Self::of(space.into(), cells, rule, self.sharing) })
     }
 
     /// The same cells and nodes, for a field with other components and constraints.
@@ -294,49 +304,51 @@ impl Setup {
         constraints: Arc<DeviceConstraints>,
     ) -> Result<Self> {
         let space = self.space.with_field(components, constraints)?;
-        Ok(Self::of(space.into(), self.cells(), self.sharing))
+        Ok(Self::of(space.into(), self.cells(), self.rule.clone(), self.sharing))
     }
 
     /// For a level of multigrid: with no more points than nodes.
     pub fn with_least_rule(self: &Arc<Self>) -> Arc<Self> {
-        let n = self.element.degree() + 1;
+        let n = self.degree() + 1;
         if self.rule.n_points() <= n {
             return self.clone();
         }
-        let cells = Domain { rule: Quadrature::gauss(n).into(), mapping: None, ..self.cells() };
+        let rule = Arc::new(Quadrature::gauss(n));
+let cells = self.cells_with(&rule).into_iter().map(|block| Domain { mapping: None, ..block });
         let finest = Some(self.finest.clone().unwrap_or_else(|| self.clone()));
-        Arc::new(Self { finest, ..Self::of(self.space.clone(), cells, self.sharing) })
+        Arc::new(Self { finest, ..Self::of(self.space.clone(), cells, rule, self.sharing) })
     }
 
     /// For a level of multigrid: takes up the present geometry of the set-up that it was made from.
     pub fn follow_nodes_of(&self, finest: &Self) {
-        let geometry = finest.geometry();
-        self.cells.lock().geometry = geometry;
+        let moved = finest.cells();
+self.cells.lock().iter_mut().zip(moved).for_each(|(own, moved)| own.geometry = moved.geometry);
     }
 
     pub fn with_rule(&self, rule: Quadrature) -> Result<Arc<Self>> {
-        let cells = Domain { rule: rule.into(), ..self.cells() };
-        Ok(Arc::new(Self::of(self.space.clone(), cells, self.sharing)))
+        let (cells, rule) = (self.cells_with(&rule), Arc::new(rule));
+        Ok(Arc::new(Self::of(self.space.clone(), cells, rule, self.sharing)))
     }
 
     /// Some of the client's cells, for forms on the reference cell.
     pub fn on_cells(&self, cells: &[u32], rule: Quadrature) -> Result<Arc<Self>> {
         let _host = self.queue.host_bytes.reserve(self.size(1).bytes().1)?;
         let coverage = Coverage::SomeCells(cells.into());
-        let maps = CellMaps::of_reference_cells(self.element.reference(), cells.len());
-        let cells = Domain::of_items(
-            self,
-            coverage,
-            &maps,
-            self.items.nodes_of(cells.len(), |k| cells[k]),
-            rule,
-        )?;
+        let shapes = self.shapes().picked(cells.len(), |k| cells[k] as usize);
+        let maps = CellMaps::of_reference_cells(&shapes);
+        let numbering = self.numbering().picked(cells.len(), |k| cells[k]);
+        let domain = |shape: &ReferenceCell| {
+            let own = Domain::of_items(self, coverage.clone(), &maps, numbering.clone(), shape.rule(&rule))?;
+            Ok(own.with_rule(&shapes, &rule))
+        };
+        let cells = shapes.present().iter().map(domain).collect::<Result<Vec<_>>>()?;
         let space = Space {
-            items: cells.items.clone(),
+            blocks: cells.iter().map(|block| block.items.clone()).collect(),
+            elements: Elements::new(&shapes, self.elements.line()),
             is_connected: false,
             ..self.space.with_field(self.layout.components, self.constraints.clone())?
         };
-        Ok(Arc::new(Self::of(space.into(), cells, Sharing::Periodic)))
+        Ok(Arc::new(Self::of(space.into(), cells, rule.into(), Sharing::Periodic)))
     }
 
     /// Host memory for [`Self::maps`] and a copy of the cells' nodes, and `bytes` more.
@@ -360,10 +372,10 @@ impl Setup {
 
     pub fn size(&self, geometry_degree: usize) -> SetupSize {
         let (n_cells, n_nodes) = (self.n_cells() as u128, self.layout.n_nodes as u128);
-        let geometry = self.element.of_degree(geometry_degree);
+        let geometry = self.elements.largest().of_degree(geometry_degree);
         SetupSize {
             map_bytes: 2 * SetupSize::bytes_of_maps(&geometry, n_cells),
-            element: self.element.clone(),
+            element: self.elements.largest().clone(),
             components: self.layout.components,
             geometry,
             n_cells,
@@ -374,12 +386,22 @@ impl Setup {
         }
     }
 
+        /// The most that a cell has.
     pub fn points_per_cell(&self) -> usize {
-        self.element.reference().n_points(self.rule.n_points())
+        self.cells.lock()[0].client_points
     }
 
+    /// The simplest that all cells have.
     pub fn shape(&self) -> GeometryClass {
-        self.geometry().shape
+        let blocks = self.cells.lock();
+        blocks.iter().map(|block| block.geometry.shape).max().expect("there is a block")
+    }
+
+    /// The cells that kernels take as affine.
+    pub fn n_affine_cells(&self) -> usize {
+        let blocks = self.cells.lock();
+        let affine = blocks.iter().filter(|block| block.geometry.shape == GeometryClass::Affine);
+        affine.map(|block| block.items.count()).sum()
     }
 
     /// The material of each of the client's cells, or nothing.
@@ -388,20 +410,25 @@ impl Setup {
     }
 
     pub fn device_bytes(&self) -> usize {
-        self.cells().device_bytes() + self.constraints.bytes()
+        self.cells().iter().map(Domain::device_bytes).sum::<usize>() + self.constraints.bytes()
     }
 
-    pub(super) fn cells(&self) -> Domain {
+    pub(super) fn cells(&self) -> Vec<Domain> {
         self.cells.lock().clone()
     }
 
-    pub(super) fn geometry(&self) -> Arc<CellGeometry> {
-        self.cells.lock().geometry.clone()
+    pub(super) fn cells_with(&self, rule: &Quadrature) -> Vec<Domain> {
+        self.cells().into_iter().map(|block| block.with_rule(self.shapes(), rule)).collect()
+    }
+
+    /// That of the first block. All are replaced together.
+pub(super) fn geometry(&self) -> Arc<CellGeometry> {
+self.cells.lock()[0].geometry.clone()
     }
 
     /// Those of its mesh, if they still are its own.
     fn maps_of_mesh(&self) -> Option<&CellMaps> {
-        let CellGeometry { shape, moved, .. } = *self.geometry();
+        let (shape, moved) = (self.shape(), self.geometry().moved);
         self.mesh().ok().map(Mesh::maps).filter(|maps| !moved && maps.degree() == shape.degree())
     }
 
@@ -410,11 +437,36 @@ impl Setup {
         if let Some(maps) = self.maps_of_mesh() {
             return Ok(maps.clone());
         }
-        let own = self.geometry();
-        let geometry = Geometry {
-            coefficients: self.queue.download(own.polynomials(self)?)?,
-            offsets: self.queue.download(&own.offsets)?,
+        let (blocks, elements) = (self.cells(), self.elements.of_degree(self.shape().degree()));
+        let read_back = |Domain { geometry, .. }: &Domain| {
+            let coefficients = self.queue.download(geometry.polynomials(self)?)?;
+            Ok(Geometry { coefficients, offsets: self.queue.download(&geometry.offsets)? })
         };
-        Ok(geometry.to_maps(self.element.reference(), own.shape, &self.items.positions()))
+        let geometries = blocks.iter().map(read_back).collect::<Result<Vec<_>>>()?;
+        let (mut homes, mut fills) = (vec![(0, 0); self.n_cells()], Vec::new());
+        for (Domain { items, rule, geometry, .. }, numbers) in blocks.iter().zip(&geometries) {
+            for (place, &cell) in (0u32..).zip(&items.schedule.order) {
+                homes[cell as usize] = (fills.len() as u32, place);
+            }
+            fills.push(numbers.nodes(elements.on(rule.reference), geometry.shape));
+        }
+        Ok(CellMaps::from_fn(elements.clone(), |(), cell, nodes| {
+            let (block, place) = homes[cell];
+            fills[block as usize](place as usize, nodes)
+        }))
     }
 }
+
+/// Each block's share of an order of all cells.
+fn orders_of(blocks: &[CellBlock], order: Vec<u32>) -> Vec<Vec<u32>> {
+    if blocks.len() == 1 {
+        return vec![order];
+    }
+    let mut homes = vec![0; order.len()];
+    for (home, block) in (0u8..).zip(blocks) {
+        block.cells.iter().flatten().for_each(|&cell| homes[cell as usize] = home);
+    }
+    let share = |home| order.par_iter().copied().filter(|&cell| homes[cell as usize] == home).collect();
+    (0..blocks.len() as u8).map(share).collect()
+}
+

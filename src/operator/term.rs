@@ -36,6 +36,8 @@ pub(super) struct Term {
     transpose: OnceCell<Box<dyn CellKernel>>,
     pub diagonal_terms: Vec<Node>,
     pub diagonal: OnceCell<Box<dyn CellKernel>>,
+/// Where each cell's nodes lie among the cells' own diagonals.
+pub cell_diagonal_table: OnceCell<Buffer>,
 }
 
 /// A term whose stored data is up to date, with its coefficients as they were then.
@@ -46,19 +48,17 @@ pub(super) struct BoundTerm<'a> {
 }
 
 impl Term {
-    pub fn on_cells(setup: &Arc<Setup>, definition: &Definition) -> Result<Self> {
-        let place = Workplace {
-            on_reference_cell: definition.form.is_on_reference_cell(),
-            ..Workplace::new(setup, None, definition.precision)
-        };
-        Self::new(place, definition.form.clone(), definition)
+    /// One for each block.
+    pub fn on_cells(setup: &Arc<Setup>, definition: &Definition) -> Result<Vec<Self>> {
+        let on_reference_cell = definition.form.is_on_reference_cell();
+        let term = |place| Self::new(Workplace { on_reference_cell, ..place }, definition.form.clone(), definition);
+        Workplace::on_cells(setup, None, definition.precision).into_iter().map(term).collect()
     }
 
     pub fn on_faces(
         setup: &Arc<Setup>,
         definition: &Definition,
-        boundary: &BoundaryTerm,
-    ) -> Result<Self> {
+        boundary: &BoundaryTerm) -> Result<Vec<Self>> {
         let form = definition.form.on_faces(boundary.value.clone());
         let components = setup.layout.components;
         // An energy or a residual runs on this domain too, and may need more than its derivative.
@@ -67,7 +67,7 @@ impl Term {
             Some(form) => form.residual(scope, components),
             None => Ok(form.parse(scope, components)?.tested),
         };
-        let place = Workplace::on_faces(
+        let places = Workplace::on_faces(
             setup,
             &boundary.faces,
             &setup.rule,
@@ -75,7 +75,9 @@ impl Term {
             form.nonlinear().is_some(),
             reads,
         )?;
-        Self::new(Workplace { precision: definition.precision, ..place }, form, definition)
+        let precision = definition.precision;
+let term = |place| Self::new(Workplace { precision, ..place }, form.clone(), definition);
+places.into_iter().map(term).collect()
     }
 
     fn new(place: Workplace, form: LinearForm, definition: &Definition) -> Result<Self> {
@@ -108,14 +110,16 @@ impl Term {
             vec![("value", entries(false)), ("flux", entries(true))]
         };
 
-        let (plan, storage) = place.planner(&graph, coefficients).linear(&tested, symmetries)?;
+        let at_points = place.clone();
+let place = if is_nonlinear { place } else { place.for_tensor(&graph, &tensor) };
+let (plan, storage) = place.planner(&graph, coefficients).linear(&tested, symmetries)?;
         let diagonal_terms =
             diagonal::terms(&graph, &symmetries.tensor(&graph, &plan.outputs), dim);
         // Refused now, not when the diagonal is first asked for.
         Program::new(&graph, &diagonal_terms)?;
         // A derivative that is symmetric at one state need not be at the next.
         let doubtful = (!symmetries.all && !is_nonlinear).then_some(&tensor[..]);
-        let check = PointCheck::new(&place, &graph, coefficients, &named, doubtful)?;
+        let check = PointCheck::new(&at_points, &graph, coefficients, &named, doubtful)?;
         let job = Job::new(place, &graph, coefficients, plan)?;
         let mut term = Self {
             apply: cell_kernel(&job, &graph, &job.plan.outputs)?,
@@ -124,7 +128,8 @@ impl Term {
             part: None,
             evaluations: Evaluations::default(),
             transpose: OnceCell::new(),
-            diagonal: OnceCell::new(),
+diagonal: OnceCell::new(),
+cell_diagonal_table: OnceCell::new(),
             has_mass: (0..tensor.len()).step_by(dim + 1).any(|k| tensor[k][k] != Node::ZERO),
             symmetric: symmetries.all,
             values_are_symmetric: false,

@@ -12,6 +12,9 @@ use crate::element::{Basis, Quadrature};
 use crate::error::{Result, invalid, quoted, require};
 use crate::form::{Graph, Leaf, Node, Scope};
 use crate::mesh::Face;
+use crate::backend::VectorLayout;
+use crate::form::Rate;
+use crate::mesh::GeometryClass;
 
 #[derive(Clone)]
 pub(super) struct Workplace {
@@ -25,13 +28,30 @@ pub(super) struct Workplace {
 }
 
 impl Workplace {
-    /// On the cells, with the set-up's own rule unless another is given.
-    pub fn new(setup: &Arc<Setup>, rule: Option<Quadrature>, precision: ElementType) -> Self {
-        let mut domain = setup.cells();
-        if let Some(rule) = rule {
-            domain.rule = rule.into();
+    /// One for each block of cells, with the set-up's own rule unless another is given.
+    pub fn on_cells(setup: &Arc<Setup>, rule: Option<&Quadrature>, precision: ElementType) -> Vec<Self> {
+        let blocks = rule.map_or_else(|| setup.cells(), |rule| setup.cells_with(rule));
+        blocks.into_iter().map(|domain| Self::on(setup, domain, precision)).collect()
+    }
+
+    /// For a linear form with this point tensor. If that is constant on cells that are affine and
+    /// have a dense basis, a few modes take the place of the points.
+    pub fn for_tensor(self, graph: &Graph, tensor: &[Vec<Node>]) -> Self {
+        let Domain { rule, geometry, .. } = &self.domain;
+        let n_slots = self.domain.dim() + 1;
+        let entries = || (0..tensor.len()).flat_map(|i| (0..tensor.len()).map(move |j| (i, j)));
+        let is_used = |is_slope: bool| {
+            let has = |k: usize| k.is_multiple_of(n_slots) != is_slope;
+            entries().any(|(i, j)| (has(i) || has(j)) && tensor[i][j] != Node::ZERO)
+        };
+        let slots: Vec<_> = (0..n_slots).filter(|&slot| is_used(slot > 0)).collect();
+        let is_constant = geometry.shape == GeometryClass::Affine
+            && entries().all(|(i, j)| graph.rate(tensor[i][j]) <= Rate::Cell);
+        if rule.is_product() || self.domain.block().is_none() || !is_constant || slots.is_empty() {
+            return self;
         }
-        Self::on(setup, domain, precision)
+        let (rule, basis) = self.basis.on_modes(rule, &slots);
+        Self { domain: Domain { rule: rule.into(), ..self.domain }, basis: basis.into(), ..self }
     }
 
     fn on(setup: &Arc<Setup>, domain: Domain, precision: ElementType) -> Self {
@@ -47,12 +67,11 @@ impl Workplace {
         rule: &Quadrature,
         coefficients: &Coefficients,
         has_state: bool,
-        parse: impl FnOnce(&Scope) -> Result<Vec<Node>>,
-    ) -> Result<Self> {
+        parse: impl FnOnce(&Scope) -> Result<Vec<Node>>) -> Result<Vec<Self>> {
         require!(!faces.is_empty(), "no faces are selected");
         let graph = Graph::default();
         let nodes = parse(&coefficients.scope(&graph, setup, None, has_state)?)?;
-        let mut reads_cells = !setup.element.has_nodes_on_faces();
+        let mut reads_cells = !setup.elements.have_nodes_on_faces();
         for leaf in graph.leaves(&nodes) {
             let id = match leaf {
                 Leaf::Field { slot: 1.., .. } | Leaf::CoefficientField { slot: 1.., .. } => {
@@ -73,13 +92,14 @@ impl Workplace {
                     ));
                 }
                 CoefficientValues::FieldOf(space, _) => {
-                    reads_cells |= !space.element.has_nodes_on_faces()
+                    reads_cells |= !space.elements.have_nodes_on_faces()
                 }
                 _ => {}
             }
         }
-        let domain = if reads_cells { Domain::of_sides } else { Domain::of_traces };
-        Ok(Self::on(setup, domain(setup, faces, rule)?, ElementType::F64))
+        let domains = if reads_cells { Domain::of_sides } else { Domain::of_traces };
+let place = |domain| Self::on(setup, domain, ElementType::F64);
+Ok(domains(setup, faces, rule)?.into_iter().map(place).collect())
     }
 
     /// Checks the coefficients, and makes the scope in which they have their names here.
@@ -89,7 +109,7 @@ impl Workplace {
         coefficients: &Coefficients,
         has_state: bool,
     ) -> Result<Scope<'g>> {
-        let cell_points = self.domain.faces().is_none().then(|| self.domain.points_per_item());
+        let cell_points = self.domain.faces().is_none().then_some(self.domain.client_points);
         coefficients.scope(graph, &self.setup, cell_points, has_state)
     }
 
@@ -100,9 +120,12 @@ impl Workplace {
     pub fn mapping(&self) -> Mapping {
         let (setup, domain) = (&self.setup, &self.domain);
         let nodes = self.basis.n_nodes();
-        let values =
-            domain.reference.n_points(domain.rule.n_points().max(nodes)) * setup.layout.components;
-        let fits_registers = values <= if nodes == 2 { 27 } else { 16 };
+        let fits_registers = if domain.rule.is_product() {
+            let values = domain.rule.in_all_factors(domain.rule.n_points().max(nodes));
+            values * setup.layout.components <= if nodes == 2 { 27 } else { 16 }
+        } else {
+            nodes <= 15 || self.basis.identity
+        };
         match domain.mapping {
             _ if !setup.queue.profile().shares_cells || domain.dim() == 1 => Mapping::AcrossCells,
             Some(mapping) => mapping,
@@ -113,7 +136,7 @@ impl Workplace {
 
     pub fn vertices(&self) -> Option<Vertices<'_>> {
         let positions = self.domain.geometry.vertices.as_ref()?;
-        Some(Vertices { table: &self.setup.finest().items.table, positions })
+        Some(Vertices { table: &self.setup.finest().blocks[0].table, positions })
     }
 
     pub fn planner<'a>(&'a self, graph: &'a Graph, coefficients: &'a Coefficients) -> Planner<'a> {
@@ -138,9 +161,14 @@ impl Workplace {
         self.domain.items.field(values, self.setup.layout)
     }
 
+    /// Likewise a field on the same nodes with any number of components.
+    pub fn nodal<'a>(&'a self, values: &'a Buffer, components: usize) -> FieldArgs<'a> {
+        self.domain.items.field(values, VectorLayout { components, ..self.setup.layout })
+    }
+
     /// A kernel's output that sums each of `width` values over each item's points.
     pub fn cell_sums(&self, width: usize) -> CellOutput {
-        let basis = Arc::new(Basis::constant(&self.domain.rule.points));
+        let basis = Arc::new(Basis::constant(&self.domain.rule));
         let field = FieldSpec { basis, components: width, element: ElementType::F64 };
         CellOutput::Integrate(field, Scatter { overwrite: true, serial: false })
     }

@@ -11,6 +11,8 @@ use crate::formats::read_mesh_reserving;
 use crate::mesh::parallel::timed;
 use crate::mesh::{CellMaps, Face, Mesh, SupportKind};
 use crate::operator::{BoundaryTerm, Setup};
+use super::shapes;
+use crate::element::Figure;
 
 /// The most terms or conditions on faces that one request may have.
 pub const MAX_BOUNDARY_TERMS: usize = 64;
@@ -72,8 +74,16 @@ fn read(arrays: Resolver, request: &proto::CreateMeshRequest) -> Result<Mesh> {
                 arrays.on_host("vertices", &given.vertices)?,
                 arrays.on_host("cells", &given.cells)?,
             );
+            let count = |figure: Figure| {
+                let (length, each) = (cells.len(), figure.n_corners());
+                require!(
+                    length > 0 && length.is_multiple_of(each),
+                    "cells has {length} entries; expected a positive multiple of {each}"
+                );
+                Ok(length / each)
+            };
             Mesh::from_arrays(
-                given.dim as usize,
+                &shapes::of_cells(arrays, given.dim, (given.shape, &given.shapes), count)?,
                 &vertices,
                 &cells,
                 &arrays.on_host("regions", &given.regions)?,
@@ -110,8 +120,14 @@ pub fn create(arrays: Resolver, request: &proto::CreateMeshRequest) -> Result<Ar
         timed("refinement", || mesh.refined(cells))
     };
     let mut mesh = timed("mesh", || read(arrays, request))?;
+let mut repair = None;
+    if request.repair {
+        let _host = queue.host_bytes.reserve(3 * mesh.bytes() as u128)?;
+        let repaired = timed("repair", || mesh.repaired(|| queue.check_wanted()))?;
+        (mesh, repair) = (repaired.0, Some(repaired.1));
+    }
     // Refused now, and not after the rounds that do fit.
-    let growth = (mesh.reference().children().len() as u128)
+    let growth = (mesh.growth_by_refining() as u128)
         .saturating_pow(request.refinements)
         .min(1 << 64);
     drop(queue.host_bytes.reserve(mesh.bytes() as u128 * growth)?);
@@ -130,7 +146,7 @@ pub fn create(arrays: Resolver, request: &proto::CreateMeshRequest) -> Result<Ar
         chosen.dedup();
         mesh = refine(mesh, Some(&chosen))?;
     }
-    queue.host_bytes.charge(mesh.bytes(), mesh).map(Arc::new)
+    queue.host_bytes.charge(mesh.bytes(), mesh.with_repair(repair)).map(Arc::new)
 }
 
 /// The faces of the named groups, and those listed.
@@ -141,16 +157,19 @@ pub fn faces(
     listed: &Option<proto::Indices>,
 ) -> Result<Vec<Face>> {
     let mut faces = if on.is_empty() { Vec::new() } else { setup.mesh()?.select_faces(on)? };
-    let reference = setup.element.reference();
+    let shapes = setup.shapes();
     let count = arrays.length("faces", listed)?;
-    let all = setup.n_cells() * reference.n_sides();
+    let all = setup.n_cells() * shapes.most_sides();
     require!(count <= all, "faces has {count} entries, and the cells have only {all} sides");
     for (i, face) in arrays.on_host("faces", listed)?.into_iter().enumerate() {
         require!(
             (face as usize) < all,
-            "faces[{i}] is {face}; it must be below 2 * dim * n_cells = {all}"
+            "faces[{i}] is {face}; it must be below n_cells times a cell's sides, {all}"
         );
-        faces.push(Face::from_slot(face, reference));
+        let Face { cell, side } = shapes.face(face);
+        let n_sides = shapes.of(cell as usize).n_sides();
+        require!(usize::from(side) < n_sides, "faces[{i}] is side {side} of cell {cell}, which has {n_sides}");
+        faces.push(Face { cell, side });
     }
     faces.sort_unstable();
     faces.dedup();
@@ -210,5 +229,12 @@ pub fn describe(id: &str, mesh: &Mesh) -> proto::MeshInfo {
         edges: supports(&[SupportKind::Edges]),
         points: supports(&[SupportKind::Points, SupportKind::NodeSet]),
         unread: mesh.unread().to_vec(),
+        shapes: shapes::describe(mesh.shapes()),
+        repair: mesh.repair().map(|repair| proto::Repair {
+            cells: repair.cells.clone(),
+            n_moved_nodes: repair.n_moved_nodes as u64,
+            n_moved_surface_nodes: repair.n_moved_surface_nodes as u64,
+            largest_surface_move: repair.largest_surface_move,
+        }),
     }
 }

@@ -22,6 +22,7 @@ mod repeated;
 mod self_test;
 mod server;
 mod setups;
+mod shapes;
 mod solvers;
 mod status;
 mod steps;

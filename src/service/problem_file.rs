@@ -18,6 +18,8 @@ struct ProblemFile {
     #[serde(default)]
     split_simplices: bool,
     #[serde(default)]
+    repair: bool,
+    #[serde(default)]
     refinements: u32,
     #[serde(default)]
     refine: Vec<Groups>,
@@ -249,6 +251,7 @@ impl ProblemFile {
         Ok(proto::Problem {
             mesh_path: self.mesh,
             split_simplices: self.split_simplices,
+            repair: self.repair,
             refinements: self.refinements,
             refine: self.refine.into_iter().map(|groups| proto::Regions { on: groups.0 }).collect(),
             model: Some(model),

@@ -8,19 +8,26 @@ use super::arrays::{Resolver, known};
 use super::meshes::{self, MAX_BOUNDARY_TERMS};
 use super::proto::{self, create_setup_request::Mesh as MeshKind};
 use crate::backend::Mapping;
-use crate::element::{Element, MAX_COMPONENTS, MAX_DEGREE, MAX_POINTS, Quadrature, check_nodes};
+use crate::element::{Element, MAX_COMPONENTS, MAX_POINTS, Quadrature, check_nodes};
 use crate::error::{Result, invalid, require, require_in, require_length};
 use crate::mesh::parallel::timed;
 use crate::mesh::{BoxMesh, CellMaps, GeometryClass, Numbering};
 use crate::operator::{Cells, Setup, SetupOptions, SetupSize, Sharing};
 use crate::session::Limits;
 use crate::space::{Assembly, ConstraintRows, Dirichlet};
+use super::shapes;
+use crate::element::Figure;
+use crate::mesh::{CellShapes, Elements};
+use crate::space::can_coarsen;
 
-pub fn quadrature(rule: &proto::Quadrature) -> Result<Quadrature> {
+pub fn quadrature(rule: &proto::Quadrature, shapes: &CellShapes) -> Result<Quadrature> {
     let (gauss, lobatto) = (rule.gauss as usize, rule.lobatto as usize);
     let build = || match (gauss, lobatto, rule.points.len() + rule.weights.len()) {
         (1.., 0, 0) => {
             require_in("gauss", gauss, 1..=MAX_POINTS).map(|()| Quadrature::gauss(gauss))
+        }
+        (0, 1.., 0) | (0, 0, 1..) if !shapes.are_hypercubes() => {
+            Err(invalid!("{} take only gauss", shapes.present()[0].figure().plural()))
         }
         (0, 1.., 0) => {
             require_in("lobatto", lobatto, 2..=MAX_POINTS).map(|()| Quadrature::lobatto(lobatto))
@@ -31,38 +38,51 @@ pub fn quadrature(rule: &proto::Quadrature) -> Result<Quadrature> {
     build().map_err(|error| error.in_field("quadrature"))
 }
 
-/// The element of the cells' maps.
-fn geometry(arrays: Resolver, request: &proto::CreateSetupRequest) -> Result<Element> {
+/// The elements of the cells' maps.
+fn geometry(arrays: Resolver, request: &proto::CreateSetupRequest) -> Result<Elements> {
     match &request.mesh {
         None => Err(invalid!("the mesh is missing; give box, cells or mesh_id")),
-        Some(MeshKind::MeshId(id)) => Ok(arrays.objects.mesh(id)?.maps().element().clone()),
+        Some(MeshKind::MeshId(id)) => Ok(arrays.objects.mesh(id)?.maps().elements().clone()),
         Some(MeshKind::Box(given)) => box_mesh(given)?.geometry(),
         Some(MeshKind::Cells(cells)) => {
-            CellMaps::element_of(cells.dim as usize, cells.geometry_degree.max(1) as usize)
+            let degree = cells.geometry_degree.max(1) as usize;
+            let count = |figure: Figure| {
+                let elements = CellMaps::elements_of(&CellShapes::uniform(figure.reference(), 0), degree)?;
+                match arrays.length("cell_nodes", &cells.cell_nodes)? {
+                    0 if request.dry_run && cells.n_cells > 0 => Ok(cells.n_cells as usize),
+                    length => CellMaps::count_cells(elements.largest(), length),
+                }
+            };
+            CellMaps::elements_of(&shapes::of_cells(arrays, cells.dim, (cells.shape, &cells.shapes), count)?, degree)
         }
     }
 }
 
 fn options(
-    arrays: Resolver,
-    request: &proto::CreateSetupRequest,
+shapes: &CellShapes,
+request: &proto::CreateSetupRequest,
     limits: &Limits,
 ) -> Result<SetupOptions> {
     let degree = request.degree as usize;
-    require_in("degree", degree, 1..=MAX_DEGREE)?;
+    shapes.check_degree("degree", degree, Figure::max_degree)?;
     let mut basis_nodes = request.basis_nodes.clone();
     if basis_nodes.is_empty() {
         basis_nodes = Quadrature::lobatto(degree + 1).points;
     }
     require_length("basis_nodes", basis_nodes.len(), degree + 1, "degree + 1")?;
     check_nodes("basis_nodes", &basis_nodes)?;
+    require!(
+        shapes.are_hypercubes() || can_coarsen(&basis_nodes),
+        "basis_nodes must ascend from 0 to 1 and be symmetric on {}",
+        shapes.present()[0].figure().plural()
+    );
     let components = request.components.max(1) as usize;
     require_in("components", components, 1..=MAX_COMPONENTS)?;
     Ok(SetupOptions {
         rule: request
             .quadrature
             .as_ref()
-            .map_or_else(|| Ok(Quadrature::gauss(degree + 2)), quadrature)?,
+            .map_or_else(|| Ok(Quadrature::usual(degree)), |rule| quadrature(rule, shapes))?,
         interleaved: request.interleaved,
         allow_tangled: request.allow_tangled,
         assembly: match known("assembly", request.assembly)? {
@@ -76,7 +96,7 @@ fn options(
         },
         max_constraint_weights: limits.max_constraint_weights as usize,
         cell_names: Default::default(),
-        element: Element::new(geometry(arrays, request)?.reference(), &basis_nodes),
+        element: Element::new(shapes.largest(), &basis_nodes),
         components,
     })
 }
@@ -86,7 +106,10 @@ pub fn box_mesh(given: &proto::BoxMesh) -> Result<BoxMesh> {
     let corner = |given: &Vec<f64>, default: Vec<f64>| {
         if given.is_empty() { default } else { given.clone() }
     };
+let (shape, dim) = (given.shape.into(), unit.dim());
+let figure = (shape != 0).then(|| shapes::figure("shape", shape, dim)).transpose();
     let mesh = BoxMesh {
+figure: figure.map_err(|error| error.in_field("box"))?,
         lower: corner(&given.lower, unit.lower),
         upper: corner(&given.upper, unit.upper),
         cells: unit.cells,
@@ -104,10 +127,10 @@ pub fn box_mesh(given: &proto::BoxMesh) -> Result<BoxMesh> {
 fn size(
     arrays: Resolver,
     request: &proto::CreateSetupRequest,
-    options: &SetupOptions,
-) -> Result<SetupSize> {
+    geometry: &Elements,
+options: &SetupOptions) -> Result<SetupSize> {
     let (degree, components) = (request.degree as usize, options.components);
-    let (element, geometry) = (options.element.clone(), geometry(arrays, request)?);
+    let (element, shapes, geometry) = (options.element.clone(), geometry.shapes(), geometry.largest().clone());
     let (n_cells, n_nodes, mut constraint_rows) =
         match request.mesh.as_ref().expect("it has an element") {
             MeshKind::MeshId(id) => {
@@ -115,8 +138,8 @@ fn size(
                 let (n_cells, faces) =
                     (mesh.n_cells() as u128, mesh.exterior_faces().len() as u128);
                 // Each cell has its own inner nodes and those of its lower sides; the rest are outside.
-                let outside = faces * mesh.reference().n_points_on_side(degree + 1) as u128;
-                let n_nodes = n_cells * mesh.reference().n_points(degree) as u128 + outside;
+                let outside = faces * shapes.largest().n_points_on_side(degree + 1) as u128;
+                let n_nodes = shapes.sum(|shape| shape.n_points(degree)) as u128 + outside;
                 (n_cells, n_nodes, outside * components as u128)
             }
             MeshKind::Box(given) => {
@@ -129,15 +152,10 @@ fn size(
                 (mesh.n_cells(), mesh.n_nodes(degree), on_sides)
             }
             MeshKind::Cells(cells) => {
-                let n_cells = match arrays.length("cell_nodes", &cells.cell_nodes)? {
-                    0 if request.dry_run && cells.n_cells > 0 => cells.n_cells as usize,
-                    length => check_cell_arrays(
-                        arrays,
-                        cells,
-                        CellMaps::count_cells(&geometry, length)?,
-                        &element,
-                    )?,
-                };
+                let n_cells = shapes.n_cells();
+                if !request.dry_run || arrays.length("cell_nodes", &cells.cell_nodes)? > 0 {
+                    check_cell_arrays(arrays, cells, shapes, degree)?;
+                }
                 require!(cells.n_dofs > 0, "n_dofs is 0; give the number of nodes");
                 (n_cells as u128, cells.n_dofs.into(), 0)
             }
@@ -173,28 +191,31 @@ fn size(
     })
 }
 
-/// Passes on `n_cells` if the other arrays agree with it.
-fn check_cell_arrays(
-    arrays: Resolver,
-    cells: &proto::CellMesh,
-    n_cells: usize,
-    element: &Element,
-) -> Result<usize> {
-    let (declared, per_cell) = (cells.n_cells as usize, element.n_nodes());
+/// Refuses arrays that do not agree with the cells' shapes.
+fn check_cell_arrays(arrays: Resolver, cells: &proto::CellMesh, shapes: &CellShapes, degree: usize) -> Result<()> {
+    let (declared, n_cells) = (cells.n_cells as usize, shapes.n_cells());
+    let n_nodes = |degree: usize| shapes.sum(|shape| shape.n_points(degree + 1));
+    require_length(
+        "cell_nodes",
+        arrays.length("cell_nodes", &cells.cell_nodes)?,
+        shapes.dim() * n_nodes(cells.geometry_degree.max(1) as usize),
+        "dim coordinates for each node of each cell",
+    )?;
     require!(
         declared == 0 || declared == n_cells,
         "n_cells is {declared}, but cell_nodes holds {n_cells} cells"
     );
-    let shape = format!("{n_cells} cells of {per_cell} nodes");
+    let counts: Vec<_> = shapes.present().iter().map(|shape| shape.n_points(degree + 1).to_string()).collect();
+let shape = format!("{n_cells} cells of {} nodes", counts.join(" or "));
     require_length(
         "cell_dofs",
         arrays.length("cell_dofs", &cells.cell_dofs)?,
-        n_cells * per_cell,
-        &shape,
+        n_nodes(degree),
+&shape,
     )?;
     match arrays.length("materials", &cells.materials)? {
-        0 => Ok(n_cells),
-        length => require_length("materials", length, n_cells, "one per cell").map(|()| n_cells),
+        0 => Ok(()),
+        length => require_length("materials", length, n_cells, "one per cell"),
     }
 }
 
@@ -203,7 +224,8 @@ pub fn estimate(
     request: &proto::CreateSetupRequest,
     limits: &Limits,
 ) -> Result<proto::SetupEstimate> {
-    let size = size(arrays, request, &options(arrays, request, limits)?)?;
+    let geometry = geometry(arrays, request)?;
+let size = size(arrays, request, &geometry, &options(geometry.shapes(), request, limits)?)?;
     let (device, host) = size.bytes();
     Ok(proto::SetupEstimate {
         device_bytes: device as f64,
@@ -218,8 +240,9 @@ pub fn create(
     request: &proto::CreateSetupRequest,
     limits: &Limits,
 ) -> Result<Arc<Setup>> {
-    let options = options(arrays, request, limits)?;
-    let size = size(arrays, request, &options)?;
+    let geometry = geometry(arrays, request)?;
+let options = options(geometry.shapes(), request, limits)?;
+let size = size(arrays, request, &geometry, &options)?;
     let _host_bytes = size.admit(arrays.queue)?;
     let degree = size.element.degree();
     let given = request.constraints.clone().unwrap_or_default();
@@ -273,12 +296,12 @@ pub fn create(
         }
         MeshKind::Cells(cells) => Cells {
             maps: CellMaps::new(
-                size.geometry.clone(),
+                geometry.clone(),
                 arrays.on_host("cell_nodes", &cells.cell_nodes)?,
             )?,
             numbering: Numbering::new(
                 size.n_nodes as usize,
-                size.element.n_nodes(),
+                geometry.of_degree(degree).spans(1),
                 arrays.on_host("cell_dofs", &cells.cell_dofs)?,
             )?,
             sharing: if cells.periodic { Sharing::Periodic } else { Sharing::Checked },
@@ -337,18 +360,20 @@ pub fn update(arrays: Resolver, setup: &Setup, request: &proto::UpdateSetupReque
         "give only one of cell_nodes and positions"
     );
     let geometry_degree = request.geometry_degree.max(1) as usize;
-    let geometry = || CellMaps::element_of(setup.dim(), geometry_degree);
+    let geometry = || CellMaps::elements_of(setup.shapes(), geometry_degree);
     let mut host_bytes = 24 * arrays.length("inhomogeneities", inhomogeneities)? as u128;
     if cell_nodes.is_some() {
-        let per_cell = CellMaps::numbers_per_cell(&geometry()?);
+        let elements = geometry()?;
+let per_cell = CellMaps::numbers_per_cell(elements.largest());
         let shape = format!(
-            "{} cells of {per_cell} numbers, at geometry_degree {geometry_degree}",
-            setup.n_cells()
+            "{} cells of {}{per_cell} numbers, at geometry_degree {geometry_degree}",
+setup.n_cells(),
+if setup.shapes().is_mixed() { "up to " } else { "" }
         );
         require_length(
             "cell_nodes",
             arrays.length("cell_nodes", cell_nodes)?,
-            setup.n_cells() * per_cell,
+            elements.spans(setup.dim()).total(),
             &shape,
         )?;
         host_bytes += setup.size(geometry_degree).bytes().1;
@@ -370,14 +395,14 @@ pub fn update(arrays: Resolver, setup: &Setup, request: &proto::UpdateSetupReque
 pub fn describe(id: &str, setup: &Setup) -> proto::SetupInfo {
     let geometry = match setup.shape() {
         GeometryClass::Affine => proto::Geometry::Affine,
-        GeometryClass::Multilinear => proto::Geometry::Multilinear,
-        GeometryClass::Quadratic => proto::Geometry::Quadratic,
+        GeometryClass::Multilinear | GeometryClass::Curved(1) => proto::Geometry::Multilinear,
+        GeometryClass::Quadratic | GeometryClass::Curved(2) => proto::Geometry::Quadratic,
         GeometryClass::Curved(_) => proto::Geometry::Curved,
     };
     proto::SetupInfo {
         id: id.to_owned(),
         dim: setup.dim() as u32,
-        degree: setup.element.degree() as u32,
+        degree: setup.degree() as u32,
         components: setup.layout.components as u32,
         n_cells: setup.n_cells() as u64,
         n_dofs: setup.layout.n_nodes as u64,
@@ -387,6 +412,8 @@ pub fn describe(id: &str, setup: &Setup) -> proto::SetupInfo {
         geometry: geometry.into(),
         n_colours: setup.n_colours() as u32,
         device_bytes: setup.device_bytes() as u64,
+shapes: shapes::describe(setup.shapes()),
+n_affine_cells: setup.n_affine_cells() as u64,
         n_hanging: setup.origin.as_ref().map_or(0, |origin| origin.n_hanging as u64),
     }
 }

@@ -33,7 +33,7 @@ pub const EXPECTED: &[Expected] = &[Expected::Recipe(&MARGIN, "ddd>d")];
 pub fn mass_dominates(operator: &BoundOperator, algebra: &Algebra) -> Result<bool> {
     let (setup, queue) = (operator.operator.setup(), &algebra.queue);
     // With fewer points than nodes, the mass does not resist some rough modes either.
-    let is_reduced = setup.rule.n_points() <= setup.element.degree();
+    let is_reduced = setup.rule.n_points() <= setup.degree();
     if is_reduced || !operator.operator.has_mass() {
         return Ok(false);
     }

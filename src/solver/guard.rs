@@ -27,7 +27,7 @@ const STRIKES: usize = 2;
 
 /// Includes the cells' sides, and leaves det J little room to dip.
 pub fn dense_rule(setup: &Setup) -> Quadrature {
-    let degree = setup.element.degree();
+    let degree = setup.degree();
     Quadrature::lobatto(match setup.dim() {
         2 => (4 * degree + 2).min(MAX_POINTS),
         _ => (3 * degree + 2).min(12),
@@ -66,7 +66,7 @@ impl Guard {
         self.stage += 1;
         let cells: Vec<_> = std::mem::take(&mut self.floors).into_keys().collect();
         let maps = validity.cells_at(&cells, &state.read())?;
-        let usual = least_determinants(&maps, &self.setup.rule.points);
+        let usual = least_determinants(&maps, &self.setup.rule);
         for ((cell, quality), usual) in cells.into_iter().zip(self.setup.judge(&maps)?).zip(usual) {
             if quality.bound < 4.0 * MARGIN * usual {
                 self.floors.insert(cell, 0.0);
@@ -106,7 +106,7 @@ impl Guard {
         let maps =
             validity.cells_at(&self.floors.keys().copied().collect::<Vec<_>>(), positions)?;
         let [dense, usual] = [&dense_rule(&self.setup), &self.setup.rule]
-            .map(|rule| least_determinants(&maps, &rule.points));
+            .map(|rule| least_determinants(&maps, rule));
         let mut raised = false;
         for (cell, (floor, quality)) in
             self.floors.values_mut().zip(self.setup.judge(&maps)?).enumerate()

@@ -46,7 +46,7 @@ impl Bodies {
         let (layout, numbering) = (space.layout, space.numbering());
         let _host = space.queue.host_bytes.reserve(8 * layout.n_nodes as u128)?;
         let sets =
-            DisjointSets::of_rows(layout.n_nodes, &numbering.table, numbering.nodes_per_cell);
+            DisjointSets::of_rows(layout.n_nodes, &numbering.table, &numbering.spans);
         let ties = &space.constraints.host.matrix;
         ties.rows.par_iter().enumerate().for_each(|(i, &row)| {
             ties.entries(i).for_each(|(column, _)| sets.join(layout.node(row), layout.node(column)))
@@ -57,13 +57,12 @@ impl Bodies {
         if (0..space.n_cells()).into_par_iter().all(|cell| root_of_cell(cell) == first_root) {
             return Ok(single());
         }
-        let (order, least_cells) =
-            (&space.items.schedule.order, parallel::atomics(NO_CELL, layout.n_nodes));
+        let least_cells = parallel::atomics(NO_CELL, layout.n_nodes);
         let least_cell = |root: u32| &least_cells[root as usize];
-        let cells = || parallel::indices(order.len());
-        cells().for_each(|cell| parallel::lower(least_cell(root_of_cell(cell)), order[cell]));
-        let is_first = |&cell: &usize| least_cell(root_of_cell(cell)).load(Relaxed) == order[cell];
-        let first_cells = ascending(cells().filter(is_first).map(|cell| order[cell]).collect());
+        let cells = || parallel::indices(space.n_cells());
+        cells().for_each(|cell| parallel::lower(least_cell(root_of_cell(cell)), cell as u32));
+        let is_first = |&cell: &usize| least_cell(root_of_cell(cell)).load(Relaxed) == cell as u32;
+        let first_cells = ascending(cells().filter(is_first).map(|cell| cell as u32).collect());
         let body_of_entry = |entry: u32| {
             let cell = least_cell(sets.root(layout.node(entry))).load(Relaxed);
             first_cells.binary_search(&cell).ok().map(|body| body as u32)

@@ -15,16 +15,16 @@ use crate::backend::{SparseRows, VectorLayout};
 use crate::element::Element;
 use crate::error::{Error, Result};
 use crate::mesh::{Numbering, parallel};
+use crate::mesh::{ByShape, Elements};
 
 pub struct CoarseSpace {
-    pub element: Element,
+    pub elements: Elements,
     pub numbering: Numbering,
     pub constraints: Constraints,
 }
 
 /// Whether nodes ascend from end to end and are symmetric, as coarsening needs.
-pub fn can_coarsen(element: &Element) -> bool {
-    let nodes = element.line();
+pub fn can_coarsen(nodes: &[f64]) -> bool {
     let mirrored = nodes.iter().zip(nodes.iter().rev()).all(|(a, b)| (a + b - 1.0).abs() < 1e-9);
     nodes[0].abs() < 1e-9 && nodes.is_sorted() && mirrored
 }
@@ -54,19 +54,68 @@ fn representatives(fine: &[f64], coarse: &[f64]) -> Vec<usize> {
     picks
 }
 
+/// The coarse elements, and the fine nodes that may stand for each of their nodes.
+struct Picks {
+    elements: Elements,
+    /// Of several that are alike by symmetry, the one with the least number is taken.
+    candidates: ByShape<Vec<Vec<usize>>>,
+    /// The places of the picked nodes along an edge, unless there is a choice.
+    line: Option<Vec<f64>>,
+}
+
+impl Picks {
+    fn new(fine: &Elements) -> Self {
+        let degree = fine.degree();
+        let are_hypercubes = fine.shapes().are_hypercubes();
+        // A triangle of odd degree has no node in its middle to stand for that of degree three.
+        let has_choice = !are_hypercubes && degree > 3 && !degree.is_multiple_of(2);
+        let elements = fine.of_degree(if has_choice { 2 } else { coarser(degree) });
+        let steps: Vec<_> = match are_hypercubes {
+            true => representatives(fine.line(), elements.line()),
+            false => (0..=degree).step_by(degree / elements.degree()).collect(),
+        };
+        let in_halves = |step: usize| if has_choice { step * degree } else { 2 * steps[step] };
+        Self {
+            candidates: elements.map(|coarse| nearest_nodes(fine.on(coarse.reference()), coarse, in_halves)),
+            line: (!has_choice).then(|| steps.iter().map(|&step| fine.line()[step]).collect()),
+            elements,
+        }
+    }
+}
+
+/// For each coarse node, the nearest fine ones inside the same vertex, edge, face or cell.
+/// `in_halves` takes a coarse node's steps to halves of the fine ones.
+fn nearest_nodes(fine: &Element, coarse: &Element, in_halves: impl Fn(usize) -> usize) -> Vec<Vec<usize>> {
+    let reference = fine.reference();
+    let [fine_steps, coarse_steps] = [fine, coarse].map(|own| reference.steps(own.degree() + 1));
+    let mut nearest = vec![Vec::new(); coarse.n_nodes()];
+    for part in reference.all_parts() {
+        let inside = fine.nodes_inside(part);
+        for node in coarse.nodes_inside(part) {
+            let distance = |&other: &usize| -> usize {
+                let gap = |d: usize| in_halves(coarse_steps[node][d]).abs_diff(2 * fine_steps[other][d]);
+                (0..3).map(|d| gap(d).pow(2)).sum()
+            };
+            let least = inside.iter().map(distance).min();
+            nearest[node] = inside.iter().copied().filter(|other| Some(distance(other)) == least).collect();
+        }
+    }
+    nearest
+}
+
 pub fn coarsen(
-    fine_element: &Element,
+    fine_elements: &Elements,
     fine: &Numbering,
     (layout, constraints): (VectorLayout, &Constraints),
     max_weights: usize,
 ) -> Result<CoarseSpace> {
-    let mut element = fine_element.of_degree(coarser(fine_element.degree()));
-    let picks = representatives(fine_element.line(), element.line());
-    let locals = fine_element.picked_nodes(&picks);
+    let Picks { mut elements, candidates, line } = Picks::new(fine_elements);
+let spans = elements.spans(1);
     let numbers = parallel::atomics(0, fine.n_nodes + 1);
-    let mut table = parallel::rows(fine.n_cells(), locals.len(), |cell, nodes| {
-        for (node, &local) in nodes.iter_mut().zip(&locals) {
-            *node = fine.cell(cell)[local];
+    let mut table = spans.table(|(), cell, nodes: &mut [u32]| {
+        let own = fine.cell(cell);
+        for (node, locals) in nodes.iter_mut().zip(&candidates[cell]) {
+            *node = locals.iter().fold(u32::MAX, |least, &local| least.min(own[local]));
             numbers[*node as usize].store(1, Relaxed);
         }
     });
@@ -74,7 +123,7 @@ pub fn coarsen(
     let mut numbers = parallel::into_plain(numbers);
     let n_nodes = parallel::sum_up(&mut numbers);
     table.par_iter_mut().for_each(|node| *node = numbers[*node as usize]);
-    let numbering = Numbering { n_nodes, nodes_per_cell: locals.len(), table: table.into() };
+    let numbering = Numbering { n_nodes, spans, table: table.into() };
 
     // A coarse row is its fine node's row, with the columns that are no coarse nodes interpolated.
     let (matrix, coarse_layout) = (&constraints.matrix, VectorLayout { n_nodes, ..layout });
@@ -88,13 +137,12 @@ pub fn coarsen(
     let columns = kept.par_iter().flat_map_iter(|&(i, _)| matrix.entries(i).map(|entry| entry.0));
     let between = columns.filter(|&column| coarse_entry(column).is_none());
     let places = find_places(fine, &between.map(|column| layout.node(column)).collect::<Vec<_>>());
-    if !places.is_empty() {
+    if let Some(line) = line.filter(|_| !places.is_empty()) {
         // The rows are exact only if the coarse nodes lie where the fine ones do.
-        let line: Vec<_> = picks.iter().map(|&pick| fine_element.line()[pick]).collect();
-        element = Element::new(element.reference(), &line);
+        elements = Elements::new(elements.shapes(), &line);
     }
-    let fine_nodes = fine_element.nodes();
-    let tables: Vec<OnceLock<_>> = (0..fine.nodes_per_cell).map(|_| OnceLock::new()).collect();
+    let fine_nodes = fine_elements.map(Element::nodes);
+    let tables = fine_nodes.map(|nodes| Vec::from_iter((0..nodes.count()).map(|_| OnceLock::new())));
     let expand = |entry: u32, weight: f64, row: &mut Vec<(u32, f64)>| match (
         coarse_entry(entry),
         places.get(&layout.node(entry)),
@@ -102,7 +150,7 @@ pub fn coarsen(
         (Some(column), _) => row.push((column, weight)),
         (None, None) => (),
         (None, Some(&(cell, place))) => {
-            let weights = tables[place].get_or_init(|| element.at(fine_nodes.get(place)));
+            let weights = tables[cell][place].get_or_init(|| elements[cell].at(fine_nodes[cell].get(place)));
             let shares = numbering.cell(cell).iter().copied().zip(weights.values());
             let column = |(node, share)| {
                 (coarse_layout.entry(node, layout.component(entry)), weight * share)
@@ -126,7 +174,7 @@ pub fn coarsen(
         }
         outcome => outcome?,
     };
-    Ok(CoarseSpace { element, numbering, constraints })
+    Ok(CoarseSpace { elements, numbering, constraints })
 }
 
 /// For each of some nodes, a cell that has it and its place there.
@@ -138,7 +186,7 @@ fn find_places(numbering: &Numbering, nodes: &[u32]) -> HashMap<u32, (usize, usi
     nodes.iter().for_each(|&node| is_wanted[node as usize] = true);
     let uses =
         numbering.table.par_iter().enumerate().filter(|&(_, &node)| is_wanted[node as usize]);
-    let place = |index| (index / numbering.nodes_per_cell, index % numbering.nodes_per_cell);
+    let place = |index| numbering.spans.locate(index);
     // Backwards, so that the first use of a node is the one that stays.
     uses.collect::<Vec<_>>().into_iter().rev().map(|(index, &node)| (node, place(index))).collect()
 }

@@ -6,17 +6,18 @@ use super::Constraints;
 use super::device_constraints::{ConstraintAction, DeviceConstraints};
 use super::items::Items;
 use super::vector::Digests;
-use crate::backend::{Buffer, ElementType, FieldArgs, Queue, Reservation, VectorLayout};
-use crate::element::Element;
+use crate::backend::{Buffer, ElementType, Queue, Reservation, VectorLayout};
 use crate::error::{Result, require, require_length};
 use crate::mesh::Numbering;
+use super::{Assembly, Schedule};
+use crate::mesh::{CellShapes, Elements};
 
 pub struct Space {
     pub queue: Queue,
-    pub element: Element,
+    pub elements: Elements,
     pub layout: VectorLayout,
-    /// The cells' nodes.
-    pub(crate) items: Arc<Items>,
+    /// The cells and their nodes, in blocks of one shape.
+pub(crate) blocks: Arc<[Arc<Items>]>,
     pub(crate) constraints: Arc<DeviceConstraints>,
     pub(crate) max_constraint_weights: usize,
     pub(crate) digests: Digests,
@@ -35,9 +36,9 @@ impl Space {
         Ok(Self {
             _host_bytes: self.queue.host_bytes.reserve(constraints.host.bytes() as u128)?,
             queue: self.queue.clone(),
-            element: self.element.clone(),
+            elements: self.elements.clone(),
             layout: VectorLayout { components, ..self.layout },
-            items: self.items.clone(),
+            blocks: self.blocks.clone(),
             digests: self.digests.on_same_mesh(),
             constraints,
             ..*self
@@ -58,16 +59,30 @@ impl Space {
     }
 
     pub fn dim(&self) -> usize {
-        self.element.dim()
+        self.elements.dim()
+    }
+
+    pub fn degree(&self) -> usize {
+        self.elements.degree()
+    }
+
+    pub fn shapes(&self) -> &CellShapes {
+        self.elements.shapes()
+    }
+
+    /// The sum of the volumes of the cells' reference cells.
+    pub fn reference_volume(&self) -> f64 {
+        let shapes = self.shapes();
+        shapes.present().iter().map(|&shape| shape.volume() * shapes.count(shape) as f64).sum()
     }
 
     pub fn n_cells(&self) -> usize {
-        self.items.count()
+        self.numbering().n_cells()
     }
 
-    /// The length of a vector that is kept cell by cell.
+    /// The length of a vector that is kept cell by cell, with room in each for the largest.
     pub fn n_cell_values(&self) -> usize {
-        self.items.table.length() * self.layout.components
+        self.n_cells() * self.elements.largest().n_nodes() * self.layout.components
     }
 
     pub fn n_constrained(&self) -> usize {
@@ -75,12 +90,22 @@ impl Space {
     }
 
     pub fn n_colours(&self) -> usize {
-        self.items.schedule.n_colours()
+        self.blocks.iter().map(|block| block.schedule.n_colours()).sum()
     }
 
     /// The colour of each of the client's cells, if the cells are coloured.
-    pub fn colours(&self) -> Option<&[u32]> {
-        self.items.schedule.colours.as_deref()
+    pub fn colours(&self) -> Option<Vec<u32>> {
+        let (mut all, mut first) = (vec![0; self.n_cells()], 0);
+        for Schedule { order, colours, .. } in self.blocks.iter().map(|block| &*block.schedule) {
+            let colours = colours.as_ref()?;
+            order.iter().for_each(|&cell| all[cell as usize] = first + colours[cell as usize]);
+            first += colours.iter().max()? + 1;
+        }
+        Some(all)
+    }
+
+    pub fn assembly(&self) -> Assembly {
+        if self.blocks[0].schedule.colours.is_some() { Assembly::Colouring } else { Assembly::Atomics }
     }
 
     pub fn constrain(&self, action: ConstraintAction, x: &Buffer) -> Result<()> {
@@ -103,16 +128,12 @@ impl Space {
         Ok(())
     }
 
-    /// The table in the schedule's order.
+    /// In the client's order of cells.
     pub(crate) fn numbering(&self) -> &Numbering {
-        &self.items.numbering
+        &self.blocks[0].numbering
     }
 
-    pub(crate) fn client_numbering(&self) -> Numbering {
-        self.numbering().reordered(&self.items.positions())
-    }
 
-    pub(crate) fn field<'a>(&'a self, values: &'a Buffer, components: usize) -> FieldArgs<'a> {
-        self.items.field(values, VectorLayout { components, ..self.layout })
-    }
+
+
 }

@@ -3,10 +3,10 @@
 use rayon::prelude::*;
 
 use crate::backend::VectorLayout;
-use crate::element::Element;
 use crate::error::{Error, Result, invalid, require};
 use crate::form::{Graph, Leaf, Program, Scope};
 use crate::mesh::{CellMaps, CellPart, HeldNode, HeldPart, Mesh, Numbering, held_nodes, parallel};
+use crate::mesh::Elements;
 
 /// A file's nodes may be off by this share of a cell, and so a value by its change over as much.
 const POSITION_NOISE: f64 = 1e-5;
@@ -69,10 +69,10 @@ impl CompiledDirichlet {
     }
 
     /// About the most host memory that [`evaluate`] takes for it.
-    pub fn bytes_to_evaluate(&self, element: &Element) -> u128 {
-        let reference = element.reference();
+    pub fn bytes_to_evaluate(&self, elements: &Elements) -> u128 {
         let count = |held: &HeldPart| {
-            reference.reference_of(held.part.local).n_points(element.degree() + 1)
+            let reference = elements.shapes().of(held.part.cell as usize);
+reference.reference_of(held.part.local).n_points(elements.degree() + 1)
         };
         let n_nodes: usize = self.parts.par_iter().map(count).sum();
         (n_nodes * (3 * size_of::<HeldNode>() + size_of::<Held>() * self.components.len())) as u128
@@ -104,12 +104,12 @@ pub(crate) fn evaluate(
     conditions: &[CompiledDirichlet],
     maps: &CellMaps,
     numbering: &Numbering,
-    element: &Element,
+    elements: &Elements,
     layout: VectorLayout,
 ) -> Result<Vec<Held>> {
     let mut asked = Vec::new();
     for (given, condition) in conditions.iter().zip(0..) {
-        let nodes = held_nodes(maps, numbering, element, &given.parts);
+        let nodes = held_nodes(maps, numbering, elements, &given.parts);
         let (before, width) = (asked.len(), given.components.len());
         asked.par_extend(parallel::indices(nodes.len() * width).map(|_| Held::default()));
         parallel::fill_rows(&mut asked[before..], width, &|(), k, entries: &mut [Held]| {

@@ -1,4 +1,4 @@
-//! Cells or faces on the device: their nodes, in the order in which kernels take them.
+//! Cells or faces of one shape on the device: their nodes, in the order in which kernels take them.
 
 use std::sync::Arc;
 
@@ -7,7 +7,7 @@ use crate::backend::{
     Buffer, FieldArgs, NodeSource, Queue, Reach, Reservation, Scatter, VectorLayout,
 };
 use crate::error::Result;
-use crate::mesh::{Numbering, parallel};
+use crate::mesh::Numbering;
 
 pub(crate) struct Items {
     pub schedule: Arc<Schedule>,
@@ -15,7 +15,7 @@ pub(crate) struct Items {
     pub order: Arc<Buffer>,
     /// `[item][node]`, in that order.
     pub table: Arc<Buffer>,
-    /// The same on the host.
+    /// On the host, in the order in which the items were given. It may have others between them.
     pub numbering: Numbering,
     pub reach: Reach,
     pub repeated_nodes: bool,
@@ -31,30 +31,34 @@ impl Items {
         numbering: Numbering,
         may_repeat: bool,
     ) -> Result<Self> {
-        let numbering = numbering.reordered(&schedule.order);
+        let order = queue.upload(&schedule.order)?.into();
+        let repeats = |own: &Numbering| may_repeat && own.has_repeated_nodes();
+        Self::in_order(queue, schedule.into(), order, numbering, repeats)
+    }
+
+    fn in_order(
+        queue: &Queue,
+        schedule: Arc<Schedule>,
+        order: Arc<Buffer>,
+        numbering: Numbering,
+        has_repeated_nodes: impl FnOnce(&Numbering) -> bool,
+    ) -> Result<Self> {
+        let own = numbering.reordered(&schedule.order);
         queue.check_wanted()?;
         Ok(Self {
-            repeated_nodes: may_repeat && numbering.has_repeated_nodes(),
-            _host_bytes: queue.host_bytes.reserve(size_of_val(&numbering.table[..]) as u128)?,
-            table: queue.upload(&numbering.table)?.into(),
-            reach: Reach::new(&numbering),
-            order: queue.upload(&schedule.order)?.into(),
-            schedule: schedule.into(),
+            repeated_nodes: has_repeated_nodes(&own),
+            _host_bytes: queue.host_bytes.reserve(size_of_val(&own.table[..]) as u128)?,
+            table: queue.upload(&own.table)?.into(),
+            reach: Reach::new(&own),
+            order,
+            schedule,
             numbering,
         })
     }
 
-    /// The same items with some of their nodes, given in the schedule's order.
+    /// The same items with some of their nodes.
     pub fn with_nodes(&self, queue: &Queue, numbering: Numbering) -> Result<Self> {
-        Ok(Self {
-            _host_bytes: queue.host_bytes.reserve(size_of_val(&numbering.table[..]) as u128)?,
-            schedule: self.schedule.clone(),
-            order: self.order.clone(),
-            table: queue.upload(&numbering.table)?.into(),
-            reach: Reach::new(&numbering),
-            repeated_nodes: self.repeated_nodes,
-            numbering,
-        })
+        Self::in_order(queue, self.schedule.clone(), self.order.clone(), numbering, |_| self.repeated_nodes)
     }
 
     pub fn count(&self) -> usize {
@@ -69,16 +73,9 @@ impl Items {
         self.table.bytes() + self.order.bytes()
     }
 
-    /// The nodes of `count` of the given items.
-    pub fn nodes_of(&self, count: usize, item_of: impl Fn(usize) -> u32 + Sync) -> Numbering {
-        let positions = self.positions();
-        self.numbering.picked(count, |k| positions[item_of(k) as usize])
-    }
 
-    /// Each given item's place in the schedule's order.
-    pub fn positions(&self) -> Vec<u32> {
-        parallel::inverse(&self.schedule.order)
-    }
+
+
 
     pub fn field<'a>(&'a self, values: &'a Buffer, layout: VectorLayout) -> FieldArgs<'a> {
         FieldArgs { values, nodes: NodeSource::Table(&self.table), layout, first_node: 0 }

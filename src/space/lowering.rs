@@ -7,6 +7,7 @@ use crate::backend::SparseRows;
 use crate::element::{Point, difference};
 use crate::error::Result;
 use crate::mesh::{CellMaps, HangingNode, Mesh, Numbering};
+use crate::element::Element;
 
 /// `cells` are the mesh's, perhaps moved, and `numbering` is its own at `degree`.
 pub fn lowered(
@@ -19,19 +20,19 @@ pub fn lowered(
     if !mesh.has_hanging_nodes() {
         return Ok(lowered);
     }
-    let (element, nodes) = (lowered.element().clone(), lowered.element().nodes());
+    let (elements, nodes) = (lowered.elements().clone(), lowered.elements().map(Element::nodes));
     let add = |(rows, shifts): &mut (SparseRows, Vec<Point>), hanging: HangingNode| {
         let HangingNode { node, cell, weights } = hanging;
         let column = |&(local, weight): &(usize, f64)| (numbering.cell(cell)[local], weight);
         rows.push(node, weights.iter().map(column));
         // A node moves as the coarse cell does there, which is right across a periodic seam too.
-        let place = [0, 1, 2].map(|d| weights.iter().map(|&(k, w)| w * nodes.get(k)[d]).sum());
+        let place = [0, 1, 2].map(|d| weights.iter().map(|&(k, w)| w * nodes[cell].get(k)[d]).sum());
         let [new, old] =
-            [&lowered, cells].map(|maps| maps.evaluate(cell, &maps.element().at(place)).0);
+            [&lowered, cells].map(|maps| maps.evaluate(cell, &maps.elements()[cell].at(place)).0);
         shifts.push(difference(new, old));
     };
     let (rows, shifts): (Vec<_>, Vec<_>) =
-        mesh.gather_hanging_nodes(&element, numbering, add).into_iter().unzip();
+        mesh.gather_hanging_nodes(&elements, numbering, add).into_iter().unzip();
     let (rows, shifts) = (SparseRows::joined(rows).into(), shifts.concat());
     let chains = Constraints::new(&rows, numbering.n_nodes, u32::MAX as usize)?;
     let mut positions = lowered.into_nodes();
@@ -42,5 +43,5 @@ pub fn lowered(
             position[axis] += chains.find(node).map_or(0.0, |row| totals[row]);
         });
     }
-    CellMaps::new(element, positions)
+    CellMaps::new(elements, positions)
 }

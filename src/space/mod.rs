@@ -38,6 +38,6 @@ pub use lowering::lowered;
 pub use mobility::{Mobility, unshared_faces};
 pub use nodes::ContinuousNodes;
 pub use probes::{Probe, find_probes};
-pub use schedule::{Assembly, Schedule, Tasks, tasks};
+pub use schedule::{Assembly, Schedule, Tasks, cell_order, tasks};
 pub use sparse::{Galerkin, Transpose, product_pattern, scan, zero_matrix};
 pub(crate) use vector::Digests;

@@ -2,7 +2,6 @@
 
 use super::ConstraintRows;
 use crate::backend::SparseRows;
-use crate::element::Element;
 use crate::error::Result;
 use crate::mesh::{HangingNode, Mesh, Numbering, require_32_bits};
 
@@ -30,12 +29,12 @@ fn hanging_rows(mesh: &Mesh, degree: usize, numbering: &Numbering) -> Result<Con
     if !mesh.has_hanging_nodes() {
         return Ok(ConstraintRows::default());
     }
-    let element = Element::lobatto(mesh.reference(), degree);
+    let elements = mesh.maps().elements().of_degree(degree);
     let add = |rows: &mut SparseRows, HangingNode { node, cell, weights }: HangingNode| {
         let nodes = numbering.cell(cell);
         rows.push(node, weights.iter().map(|&(local, weight)| (nodes[local], weight)));
     };
-    let parts = mesh.gather_hanging_nodes(&element, numbering, add);
+    let parts = mesh.gather_hanging_nodes(&elements, numbering, add);
     let n_weights = parts.iter().map(|part| part.columns.len()).sum();
     require_32_bits(n_weights, "hanging-node weights", degree)?;
     Ok(SparseRows::joined(parts).into())

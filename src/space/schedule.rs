@@ -49,18 +49,21 @@ pub fn tasks(profile: Profile, n_items: usize, points_per_item: usize) -> Tasks 
     (0..n_items).step_by(size).map(|first| first..n_items.min(first + size)).collect()
 }
 
+/// All cells, so that those which follow each other share nodes and cache lines.
+pub fn cell_order(maps: &CellMaps, numbering: &Numbering) -> Vec<u32> {
+    let order = numbering.locality_order();
+    if jumps_about(maps, &order) { crate::mesh::morton_order(maps) } else { order }
+}
+
 impl Schedule {
+    /// `order` is [`cell_order`], or those of it that have one shape.
     pub fn new(
         profile: Profile,
         assembly: Assembly,
-        (maps, numbering): (&CellMaps, &Numbering),
+        (mut order, numbering): (Vec<u32>, &Numbering),
         (layout, constraints): (VectorLayout, &Constraints),
         points_per_cell: usize,
     ) -> Result<Self> {
-        let mut order = numbering.locality_order();
-        if jumps_about(maps, &order) {
-            order = crate::mesh::morton_order(maps);
-        }
         let colours = match assembly {
             Assembly::Atomics => None,
             Assembly::Colouring => Some(colour_cells(numbering, layout, constraints, &order)?),
@@ -134,7 +137,7 @@ fn colour_cells(
         crate::space::colour(order.len(), layout.n_nodes, nodes_of).ok_or_else(|| {
             invalid!("the cells need more than the {MAX_COLOURS} colours allowed; use atomics")
         })?;
-    let mut colours = vec![0; order.len()];
+    let mut colours = vec![0; numbering.n_cells()];
     order.iter().zip(in_order).for_each(|(&cell, colour)| colours[cell as usize] = colour);
     Ok(colours)
 }

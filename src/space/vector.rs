@@ -40,7 +40,7 @@ impl CornerDigest {
     }
 
     fn of(maps: &CellMaps) -> u64 {
-        let (dim, corner_nodes) = (maps.dim(), maps.element().corner_nodes());
+        let dim = maps.dim();
         let digest = |cell: usize| {
             let mut bits = [0; 3 * MAX_CORNERS];
             let nodes = maps.cell(cell);
@@ -48,7 +48,7 @@ impl CornerDigest {
             if maps.degree() == 1 {
                 bits.iter_mut().zip(&*nodes).for_each(bits_of);
             } else {
-                let corners = corner_nodes.iter().flat_map(|node| &nodes[node * dim..][..dim]);
+                let corners = maps.elements()[cell].corner_nodes().iter().flat_map(|node| &nodes[node * dim..][..dim]);
                 bits.iter_mut().zip(corners).for_each(bits_of);
             }
             FixedState::default().hash_one((cell, bits))
@@ -82,8 +82,7 @@ impl Space {
     /// The same in any order of the cells.
     fn numbering_digest(&self) -> u64 {
         cached(&self.digests.numbering, || {
-            let numbering = self.numbering();
-            let cells = numbering.table.par_chunks(numbering.nodes_per_cell);
+            let cells = self.numbering().cells();
             cells.map(|nodes| FixedState::default().hash_one(nodes)).reduce(|| 0, u64::wrapping_add)
         })
     }
@@ -95,7 +94,7 @@ impl Space {
             return Ok(true);
         }
         let is_scalar = length == self.layout.n_nodes;
-        Ok(self.element == other.element
+        Ok(self.elements.values() == other.elements.values()
             && self.layout.n_nodes == other.layout.n_nodes
             && (is_scalar || self.layout.interleaved == other.layout.interleaved)
             && self.numbering_digest() == other.numbering_digest())
@@ -107,7 +106,7 @@ impl Space {
 
     fn describe(&self) -> String {
         let order = if self.layout.interleaved { ", interleaved" } else { "" };
-        format!("degree {} on {} cells{order}", self.element.degree(), self.n_cells())
+        format!("degree {} on {} cells{order}", self.degree(), self.n_cells())
     }
 
     /// Refuses a vector of another space. A plain array passes.

@@ -11,6 +11,7 @@ use crate::error::Result;
 use crate::mesh::CellMaps;
 use crate::operator::Integrand;
 use crate::space::Algebra;
+use crate::mesh::{ByShape, Elements};
 
 /// The least sine of a node's angle, as a share of the cell's best: about 165 degrees.
 const LEAST_SINE: f64 = 0.25;
@@ -19,16 +20,16 @@ const LEAST_DETERMINANT: f64 = 1e-6;
 
 pub(super) fn peak(integrand: Integrand, algebra: &Algebra, result: &str) -> Result<f64> {
     let setup = integrand.setup;
-    let element = &setup.element;
-    let rule = Some(Quadrature::lobatto(element.degree() + 1));
+    let elements = &setup.elements;
+    let rule = Some(Quadrature::lobatto(elements.degree() + 1));
     let work = Integrand { rule, ..integrand }.evaluate(&[result.into()])?;
     let _host = setup.reserve_with_cells(8 * work.length())?;
     let values = values_of(work, algebra)?;
 
     let given = setup.mesh()?.maps();
-    let is_lowered = given.is_too_curved_for(element.degree(), setup.layout.components);
+    let is_lowered = given.is_too_curved_for(elements.degree(), setup.layout.components);
     let lowered = is_lowered.then(|| setup.maps()).transpose()?;
-    let corners = Corners::new(lowered.as_ref().unwrap_or(given), element);
+    let corners = Corners::new(lowered.as_ref().unwrap_or(given), elements);
     let raise = |peak: f64, (cell, values): (usize, &[f64])| {
         if !values.iter().any(|&value| value > peak) {
             return peak;
@@ -37,19 +38,20 @@ pub(super) fn peak(integrand: Integrand, algebra: &Algebra, result: &str) -> Res
         let sound = sound.filter(|&(value, is_sound)| is_sound && value.is_finite());
         sound.fold(peak, |peak, (&value, _)| peak.max(value))
     };
-    let cells = values.par_chunks(element.n_nodes()).enumerate();
+    let cells = values.par_chunks(elements.largest().n_nodes()).enumerate();
     Ok(cells.fold(|| 0.0, raise).reduce(|| 0.0, f64::max))
 }
 
 /// The angles between a cell's directions at its nodes.
 struct Corners<'a> {
     maps: &'a CellMaps,
-    gradients: Gradients,
+    gradients: ByShape<Gradients>,
 }
 
 impl<'a> Corners<'a> {
-    fn new(maps: &'a CellMaps, element: &Element) -> Self {
-        Self { maps, gradients: maps.element().gradients_at(&element.nodes()) }
+    fn new(maps: &'a CellMaps, elements: &Elements) -> Self {
+let at_nodes = |own: &Element| own.gradients_at(&elements.on(own.reference()).nodes());
+Self { maps, gradients: maps.elements().map(at_nodes) }
     }
 
     fn are_sound(&self, cell: usize) -> Vec<bool> {
@@ -60,7 +62,7 @@ impl<'a> Corners<'a> {
         let mut positions = Vec::new();
         self.maps.relative_cell(cell, &mut positions);
         let (determinants, sines): (Vec<_>, Vec<_>) = self
-            .gradients
+            .gradients[cell]
             .tangents(&mut Default::default(), &positions)
             .iter()
             .map(measure)

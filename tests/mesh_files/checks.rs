@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use sumfac::element::Quadrature;
+use sumfac::element::{Figure, Quadrature};
 use sumfac::formats::{ReadOptions, read_mesh};
-use sumfac::mesh::{CellMaps, Face, Mesh, locate};
+use sumfac::mesh::{CellMaps, CellShapes, Face, Mesh, locate};
 use sumfac::space::ContinuousNodes;
 
 use crate::poisson::expansions;
@@ -29,6 +29,17 @@ pub fn read(bytes: impl AsRef<[u8]>) -> Mesh {
     read_mesh(bytes.as_ref(), &PLAIN).unwrap()
 }
 
+/// Of segments, quadrilaterals or hexahedra.
+pub fn from_arrays(
+    dim: usize,
+    vertices: &[f64],
+    cells: &[u32],
+    regions: &[u32],
+) -> sumfac::Result<Mesh> {
+    let shapes = CellShapes::uniform(Figure::cube(dim).reference(), cells.len() >> dim);
+    Mesh::from_arrays(&shapes, vertices, cells, regions)
+}
+
 pub fn faces(mesh: &Mesh, group: &str) -> Vec<Face> {
     mesh.select_faces(&[group.to_owned()]).unwrap()
 }
@@ -44,7 +55,7 @@ pub fn assert_close(found: f64, expected: f64, tolerance: f64) {
 
 #[track_caller]
 pub fn assert_same_nodes(found: &CellMaps, expected: &CellMaps) {
-    let shape = |maps: &CellMaps| (maps.dim(), maps.degree(), maps.n_cells());
+    let shape = |maps: &CellMaps| (maps.shapes().clone(), maps.degree());
     assert_eq!(shape(found), shape(expected));
     let size = expected.nodes().iter().fold(0.0, |most, x| x.abs().max(most));
     let gap = found
@@ -143,6 +154,15 @@ pub fn small_files() -> Vec<(String, Vec<u8>)> {
     names.sort();
     names.push("assembly.inp".into());
     names.into_iter().map(|name| (name.clone(), fixture(&name))).collect()
+}
+
+/// The name and content of each file of a body that has cells of every shape.
+pub fn mixed_files() -> Vec<(String, Vec<u8>)> {
+    let entries = std::fs::read_dir(folder().join("mixed")).unwrap();
+    let mut names: Vec<_> = entries.map(|entry| entry.unwrap().file_name()).collect();
+    names.sort();
+    let names = names.into_iter().map(|name| name.into_string().unwrap());
+    names.map(|name| (name.clone(), fixture(&format!("mixed/{name}")))).collect()
 }
 
 /// A text MSH 2.2 file, from the lines of its nodes and elements without their numbers.

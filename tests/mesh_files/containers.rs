@@ -72,7 +72,7 @@ fn a_wrong_number_in_an_exodus_file_is_named() {
         (replaced(&plate, &words(&[1, 1, 1, 4]), &words(&[1, 1, 1, 5])), "element 1's side 5"),
         (replaced(&plate, &words(&[1, 1, 1, 4]), &words(&[1, 1, 2, 4])), "set 2 has element 2"),
         (replaced(&bar, b"connect3", b"connect9"), "2 of the file's 3 elements"),
-        (replaced(&plate, b"QUAD4", b"WEDGE"), "prisms"),
+        (replaced(&plate, b"QUAD4", b"WEDGE"), "\"WEDGE\" with 4 nodes"),
         (replaced(&plate, b"QUAD4", b"HEX27"), "\"HEX27\" with 4 nodes"),
         (replaced(&plate, b"num_dim", b"num_day"), "holds no Exodus mesh"),
         (bar[..bar.len() / 2].to_vec(), "damaged"),

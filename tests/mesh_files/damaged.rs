@@ -6,7 +6,7 @@ use sumfac::formats::{ReadOptions, read_mesh};
 use sumfac::mesh::locate;
 use sumfac::space::ContinuousNodes;
 
-use crate::checks::{fixture, small_files};
+use crate::checks::{fixture, mixed_files, small_files};
 
 const NUMBERS: [&str; 12] = [
     "0",
@@ -45,11 +45,12 @@ fn damage(bytes: &mut Vec<u8>, random: &mut Rng) {
 }
 
 /// Returns whether the file was still a mesh, which must then be safe to use.
-fn read_and_use(bytes: &[u8]) -> bool {
-    let used = read_mesh(bytes, &ReadOptions { split_simplices: true, max_bytes: 1 << 24 })
-        .and_then(|mesh| {
+fn read_and_use(bytes: &[u8], split_simplices: bool) -> bool {
+    let used =
+        read_mesh(bytes, &ReadOptions { split_simplices, max_bytes: 1 << 24 }).and_then(|mesh| {
             assert_eq!(locate(mesh.maps(), &[0.3; 3][..mesh.dim()]).len(), 1);
-            let continuous = ContinuousNodes::new(&mesh.refined(Some(&[0]))?, 3)?;
+            let fine = mesh.refined(Some(&[0])).or_else(|_| mesh.refined(None))?;
+            let continuous = ContinuousNodes::new(&fine, 3)?;
             assert!(
                 continuous
                     .numbering
@@ -69,12 +70,13 @@ fn damaged_files_are_read_or_refused() {
     let containers =
         ["bar_old.exo", "bar_data64.exo", "bar_netcdf4.exo", "bar_v3.med", "bar_v4.med"]
             .map(|name| (name.into(), fixture(&format!("containers/{name}"))));
-    for (name, original) in small_files().into_iter().chain(containers) {
+    let mixed = mixed_files().into_iter().filter(|(name, _)| name.as_str() < "p3");
+    for (name, original) in small_files().into_iter().chain(containers).chain(mixed) {
         let mut n_read = 0;
         for seed in 0..tries {
             let (mut bytes, mut random) = (original.clone(), Rng::with_seed(seed));
             (0..random.u8(1..4)).for_each(|_| damage(&mut bytes, &mut random));
-            let was_read = std::panic::catch_unwind(|| read_and_use(&bytes));
+            let was_read = std::panic::catch_unwind(|| read_and_use(&bytes, seed % 2 == 0));
             n_read += u64::from(was_read.unwrap_or_else(|_| panic!("{name}, seed {seed}")));
         }
         assert!(0 < n_read && n_read < tries, "{name}: {n_read} of {tries} were read");

@@ -13,6 +13,7 @@ use crate::checks::{
 };
 use crate::poisson::solve;
 use crate::sampling::{Vector, measure, volume, volume_by};
+use sumfac::element::Quadrature;
 
 #[test]
 fn the_projects_files_give_their_answers() {
@@ -33,7 +34,11 @@ fn check_folder(folder: &Path) {
         println!("{}", expected["file"]);
         let bytes = std::fs::read(folder.join(expected["file"].as_str().unwrap())).unwrap();
         if let Some(cause) = expected["refuse"].as_str() {
-            assert_refused(read_mesh(&bytes, &PLAIN), &[cause, "split_simplices = true"]);
+            // The list has no answers for simplices.
+            match cause {
+                "tetrahedra" => assert_eq!(read(bytes).shapes().largest().figure().plural(), cause),
+                _ => assert_refused(read_mesh(&bytes, &PLAIN), &[cause]),
+            }
             continue;
         }
         let mesh = read(bytes);
@@ -61,7 +66,7 @@ fn check_geometry(mesh: &Mesh, expected: &Value) {
     assert_eq!(expected["geometry_degree"], maps.degree());
     assert_eq!(expected["exterior_faces"], mesh.exterior_faces().len());
     assert_close(volume(maps), real(&expected["volume"]), 1e-10);
-    check_orientation(maps, GeometryClass::of(maps), &[0.5]).unwrap();
+    check_orientation(maps, GeometryClass::of(maps), &Quadrature::gauss(1)).unwrap();
     let continuous = ContinuousNodes::new(mesh, 4).unwrap();
     let name = expected["file"].as_str().unwrap();
     assert_eq!(continuous.wraps, name.contains("periodic"));

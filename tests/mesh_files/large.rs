@@ -21,7 +21,7 @@ fn the_number_of_threads_changes_nothing() {
     let build = || {
         let mesh = read_mesh(file.as_bytes(), &SPLIT).unwrap();
         let numbering = mesh.numbering(3).unwrap();
-        numbering.check_against(mesh.maps(), &mesh.maps().element().of_degree(3)).unwrap();
+        numbering.check_against(mesh.maps(), &mesh.maps().elements().of_degree(3)).unwrap();
         (numbering.table, write_mesh(&mesh, MeshFormat::Gmsh).unwrap().bytes)
     };
     assert!(on_threads(1, build) == on_threads(3, build));
@@ -36,7 +36,7 @@ fn a_box_has_as_many_nodes_as_its_file_and_its_refinement() {
     for (mesh, n_nodes) in [(&mesh, 47 * 41 * 39), (&copy, 47 * 41 * 39), (&fine, 45 * 41 * 37)] {
         let numbering = mesh.numbering(2).unwrap();
         assert_eq!(numbering.n_nodes, n_nodes);
-        numbering.check_against(mesh.maps(), &mesh.maps().element().of_degree(2)).unwrap();
+        numbering.check_against(mesh.maps(), &mesh.maps().elements().of_degree(2)).unwrap();
     }
 }
 
@@ -68,7 +68,7 @@ fn comments_may_lie_among_the_coordinates_of_an_mfem_file() {
 #[test]
 fn no_curved_cell_passes_that_is_inverted_at_a_point_of_its_rule() {
     let mut random = fastrand::Rng::with_seed(3);
-    let points = Quadrature::gauss(5).points;
+    let points = Quadrature::gauss(5);
     let mut n_valid = 0;
     for case in 0..600 {
         let shape =
@@ -76,7 +76,7 @@ fn no_curved_cell_passes_that_is_inverted_at_a_point_of_its_rule() {
         let straight = shape.maps().unwrap();
         let size = 0.5 * random.f64().powi(3);
         let moved = straight.nodes().iter().map(|x| x + size * (random.f64() - 0.5)).collect();
-        let maps = CellMaps::new(straight.element().clone(), moved).unwrap();
+        let maps = CellMaps::new(straight.elements().clone(), moved).unwrap();
         if check_orientation(&maps, GeometryClass::of(&maps), &points).is_ok() {
             assert!(least_determinants(&maps, &points)[0] > 0.0, "case {case}");
             n_valid += 1;
@@ -89,7 +89,7 @@ fn no_curved_cell_passes_that_is_inverted_at_a_point_of_its_rule() {
 fn the_quick_bounds_on_a_straight_cell_hold() {
     let mut random = fastrand::Rng::with_seed(4);
     let cube = BoxMesh::unit(vec![1; 3]).maps().unwrap();
-    let points = Quadrature::lobatto(5).points;
+    let points = Quadrature::lobatto(5);
     for case in 0..2000 {
         let size = random.f64().powi(2);
         let mut nodes: Vec<_> =
@@ -98,9 +98,9 @@ fn the_quick_bounds_on_a_straight_cell_hold() {
         nodes
             .chunks_mut(3)
             .for_each(|x| x[case % 3] = 5.0 * x[case % 3] + shear * x[(case + 1) % 3]);
-        let [least, most] = cube.reference().determinant_range(&nodes);
+        let [least, most] = cube.shapes().largest().determinant_range(&nodes);
         let found =
-            least_determinants(&CellMaps::new(cube.element().clone(), nodes).unwrap(), &points)[0];
+            least_determinants(&CellMaps::new(cube.elements().clone(), nodes).unwrap(), &points)[0];
         assert!(least <= found + 1e-12 && found <= most + 1e-12, "case {case}");
     }
 }

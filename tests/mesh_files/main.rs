@@ -13,6 +13,7 @@ mod refinement;
 mod refusals;
 mod results;
 mod sampling;
+mod shapes;
 mod supports;
 mod tangled;
 mod unread;

@@ -22,7 +22,7 @@ fn two_hexahedra(axes: [usize; 3], flips: usize) -> Mesh {
     let turned = |corner| (0..3).map(|d| digit(corner, 2, d) << axes[d]).sum::<usize>() ^ flips;
     let cells: Vec<_> =
         (0..8).map(vertex).chain((0..8).map(|corner| 1 + vertex(turned(corner)))).collect();
-    Mesh::from_arrays(3, &vertices, &cells, &[4, 9]).unwrap()
+    from_arrays(3, &vertices, &cells, &[4, 9]).unwrap()
 }
 
 #[test]
@@ -56,7 +56,7 @@ fn every_degree_puts_each_node_in_one_place() {
         let continuous = ContinuousNodes::new(&mesh, degree).unwrap();
         continuous
             .numbering
-            .check_against(mesh.maps(), &mesh.maps().element().of_degree(degree))
+            .check_against(mesh.maps(), &mesh.maps().elements().of_degree(degree))
             .unwrap();
         assert_eq!(
             continuous.true_dofs,
@@ -73,16 +73,16 @@ fn seventy_cells_share_a_vertex() {
         [cos, sin].map(|x| x * f64::from(1 + i % 2))
     });
     let cells: Vec<_> = (0..70).flat_map(|i| [140, 2 * i, (2 * i + 2) % 140, 2 * i + 1]).collect();
-    let mesh = Mesh::from_arrays(2, &rim.chain([0.0; 2]).collect::<Vec<_>>(), &cells, &[]).unwrap();
+    let mesh = from_arrays(2, &rim.chain([0.0; 2]).collect::<Vec<_>>(), &cells, &[]).unwrap();
     assert_eq!(ContinuousNodes::new(&mesh, 2).unwrap().true_dofs, 141 + 210 + 70);
     assert_continuous(&mesh, 3, no_images);
 }
 
 #[test]
 fn a_fold_is_not_mistaken_for_a_mirrored_cell() {
-    let mesh = Mesh::from_arrays(1, &[0.0, 2.0, 1.0, 3.0], &[0, 1, 1, 2, 2, 3], &[]).unwrap();
+    let mesh = from_arrays(1, &[0.0, 2.0, 1.0, 3.0], &[0, 1, 1, 2, 2, 3], &[]).unwrap();
     assert_refused(
-        check_orientation(mesh.maps(), GeometryClass::Affine, &[0.5]),
+        check_orientation(mesh.maps(), GeometryClass::Affine, &Quadrature::gauss(1)),
         &["cell 1 is inverted"],
     );
 }
@@ -117,7 +117,7 @@ fn numbers_follow_space_and_not_the_order_of_cells() {
     fastrand::Rng::with_seed(1).shuffle(&mut firsts);
     let cells: Vec<_> =
         firsts.iter().flat_map(|first| [0, 1, n + 1, n + 2].map(|step| first + step)).collect();
-    let mesh = Mesh::from_arrays(2, &vertices, &cells, &[]).unwrap();
+    let mesh = from_arrays(2, &vertices, &cells, &[]).unwrap();
     assert_eq!(mesh.maps().cell(7)[..2], vertices[2 * firsts[7] as usize..][..2]);
     let numbering = ContinuousNodes::new(&mesh, 2).unwrap().numbering;
     for block in numbering.locality_order().chunks(16) {

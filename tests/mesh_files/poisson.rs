@@ -42,7 +42,7 @@ pub struct Solution {
 /// Solves `-Laplace u + mass u = forcing`, with zero on the exterior.
 pub fn solve(mesh: &Mesh, degree: usize, mass: f64, forcing: impl Fn(Vector) -> f64) -> Solution {
     let (maps, continuous) = (mesh.maps(), ContinuousNodes::new(mesh, degree).unwrap());
-    let (numbering, n) = (&continuous.numbering, continuous.numbering.nodes_per_cell);
+    let (numbering, n) = (&continuous.numbering, continuous.numbering.spans.widest());
     let mut is_free = vec![true; numbering.n_nodes];
     continuous.constraints.dofs.iter().for_each(|&node| is_free[node as usize] = false);
     for face in mesh.exterior_faces() {

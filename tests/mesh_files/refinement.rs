@@ -90,8 +90,7 @@ fn a_seam_may_turn() {
 
 #[test]
 fn children_take_their_parents_place_and_groups() {
-    let mesh =
-        Mesh::from_arrays(1, &[0.0, 1.0, 2.0, 4.0], &[0, 1, 1, 2, 2, 3], &[5, 6, 5]).unwrap();
+    let mesh = from_arrays(1, &[0.0, 1.0, 2.0, 4.0], &[0, 1, 1, 2, 2, 3], &[5, 6, 5]).unwrap();
     let fine = mesh.refined(Some(&[1, 1])).unwrap();
     assert_eq!(fine.maps().nodes().to_vec(), [0.0, 1.0, 1.0, 1.5, 1.5, 2.0, 2.0, 4.0]);
     assert_eq!([cells(&fine, "5"), cells(&fine, "6")], [[0, 3], [1, 2]]);

@@ -20,25 +20,23 @@ fn edited(name: &str, from: &str, to: &str) -> Vec<u8> {
 
 #[test]
 fn other_cells_are_refused_by_name() {
-    const OFFER: &str = "split_simplices = true";
-    let mut files = small_files();
-    files.retain(|(name, _)| name.contains("triangle") || name.contains("tetrahedron"));
-    assert!(files.len() > 8);
-    for (name, bytes) in files {
-        refuse(bytes, &[if name.contains("triangle") { "triangles" } else { "tetrahedra" }, OFFER]);
-    }
-    for (name, msh, mfem, vtk, abaqus) in
-        [("prisms", 6, 6, 13, "C3D6"), ("pyramids", 7, 7, 14, "C3D5")]
+    for (number, name) in
+        [(111, "incomplete prisms"), (125, "incomplete pyramids"), (108, "order 7")]
     {
-        let files = [
-            gmsh(&TWO_SQUARES, &[&format!("{msh} 0 1 2 3 4 5 6")]).into_bytes(),
-            format!("MFEM mesh v1.0\ndimension 3\nelements 1\n1 {mfem} 0 1 2 3 4 5").into_bytes(),
-            edited("bent/voxel_v51.vtk", "CELL_TYPES 1\n11", &format!("CELL_TYPES 1\n{vtk}")),
-            edited("assembly.inp", "C3D8R", abaqus),
-        ];
-        files.iter().for_each(|file| assert_refused(read_mesh(file, &SPLIT), &[name, OFFER]));
+        refuse(gmsh(&TWO_SQUARES, &[&format!("{number} 0 1 2 3")]), &[name, "save it with"]);
     }
+    for (number, name) in [(15, "pentagons"), (37, "5 or 13 points"), (42, "polyhedra")] {
+        let types = format!("CELL_TYPES 1\n{number}");
+        refuse(edited("bent/voxel_v51.vtk", "CELL_TYPES 1\n11", &types), &[name]);
+    }
+    refuse(edited("mixed/p1_mfem_nodes.mesh", "H1_3D_P1", "H1_3D_P2"), &["pyramids", "straight"]);
     refuse("MFEM NURBS mesh v1.0\n", &["NURBS"]);
+}
+
+#[test]
+fn prisms_and_pyramids_are_not_split() {
+    let refusal = read_mesh(&fixture("mixed/p1_mfem_nodes.mesh"), &SPLIT);
+    assert_refused(refusal, &["prisms", "element 0", "split_simplices"]);
 }
 
 #[test]
@@ -153,10 +151,10 @@ fn memory_is_reserved_as_the_read_goes_and_a_refusal_ends_it() {
 
 #[test]
 fn arrays_groups_and_degrees_are_checked() {
-    assert_refused(Mesh::from_arrays(1, &[0.0, 1.0], &[0, 2], &[]), &["cells[1]", "2 vertices"]);
-    assert_refused(Mesh::from_arrays(1, &[0.0, 1.0], &[0, 1, 1], &[]), &["multiple of 2"]);
-    assert_refused(Mesh::from_arrays(1, &[0.0, 1.0], &[0, 1], &[1, 2]), &["regions"]);
-    let fork = Mesh::from_arrays(1, &[0.0, 1.0, 2.0, 3.0], &[0, 1, 1, 2, 1, 3], &[]);
+    assert_refused(from_arrays(1, &[0.0, 1.0], &[0, 2], &[]), &["cells[1]", "2 vertices"]);
+    assert_refused(from_arrays(1, &[0.0, 1.0], &[0, 1, 1], &[]), &["cells has 3"]);
+    assert_refused(from_arrays(1, &[0.0, 1.0], &[0, 1], &[1, 2]), &["regions"]);
+    let fork = from_arrays(1, &[0.0, 1.0, 2.0, 3.0], &[0, 1, 1, 2, 1, 3], &[]);
     assert_refused(fork, &["cell 0, cell 1 and cell 2 share a face"]);
     let mesh = read(fixture("plate_hole_quad4_v22_ascii.msh"));
     assert_refused(mesh.select_faces(&["hoel".into()]), &["hoel", "\"all\"", "\"hole\" (7)"]);

@@ -17,7 +17,7 @@ fn bent_box(dim: usize) -> Mesh {
 fn points_are_found_inside_cells_and_on_their_faces() {
     let elbow = read(fixture("elbow_hex64_v22_binary.msh")).maps().clone();
     let moved = |place: fn(&f64) -> f64| {
-        CellMaps::new(elbow.element().clone(), elbow.nodes().iter().map(place).collect()).unwrap()
+        CellMaps::new(elbow.elements().clone(), elbow.nodes().iter().map(place).collect()).unwrap()
     };
     let meshes = [
         (bent_box(1).maps().clone(), 1e-12),

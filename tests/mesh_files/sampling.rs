@@ -25,7 +25,7 @@ pub struct Sample {
 
 /// A cell's map at the points that one rule per direction spans.
 pub fn sample(maps: &CellMaps, cell: usize, rules: &[Quadrature]) -> Vec<Sample> {
-    let (dim, nodes) = (maps.dim(), maps.element().line());
+    let (dim, nodes) = (maps.dim(), maps.elements().line());
     let derivative = |along: usize| {
         let matrix = |(d, rule): (usize, &Quadrature)| {
             (if d == along { Matrix::derivative } else { Matrix::interpolation })(

@@ -5,6 +5,7 @@ use sumfac::mesh::{BoxMesh, CellMaps, Mesh};
 
 use crate::checks::*;
 use crate::sampling::at;
+use sumfac::element::{Element, Figure};
 
 /// A box of three cells a side, with one inner vertex dragged far past its neighbours.
 fn tangled_box(dim: usize, geometry_degree: usize) -> Mesh {
@@ -14,7 +15,7 @@ fn tangled_box(dim: usize, geometry_degree: usize) -> Mesh {
         let hat: f64 = node.iter().map(|x| (1.0 - (3.0 * x - 1.0).abs()).max(0.0)).product();
         node[0] += 3.0 * hat;
     }
-    let maps = CellMaps::new(mesh.maps().element().clone(), nodes).unwrap();
+    let maps = CellMaps::new(mesh.maps().elements().clone(), nodes).unwrap();
     assert!((0..maps.n_cells()).any(|cell| at(&maps, cell, &[0.5; 3]).determinant < 0.0));
     mesh.with_maps(maps).unwrap()
 }
@@ -43,7 +44,7 @@ fn a_twisted_cell_is_not_taken_for_the_edge_order_of_vtk_8() {
         Mesh::from_box(&BoxMesh { geometry_degree: 2, ..BoxMesh::unit(vec![1; 3]) }).unwrap();
     let mut nodes = cube.maps().nodes().into_owned();
     nodes[3 * 15] = 1.5;
-    let maps = CellMaps::new(cube.maps().element().clone(), nodes).unwrap();
+    let maps = CellMaps::new(cube.maps().elements().clone(), nodes).unwrap();
     let cube = cube.with_maps(maps).unwrap();
     assert_same_nodes(read(write_mesh(&cube, MeshFormat::Vtu).unwrap().bytes).maps(), cube.maps());
 }
@@ -72,7 +73,11 @@ fn the_other_readers_do_not_turn_an_inverted_cell() {
     for file in files {
         assert_same_nodes(
             read(file).maps(),
-            &CellMaps::new(CellMaps::element_of(2, 1).unwrap(), expected.to_vec()).unwrap(),
+            &CellMaps::uniform(
+                &Element::lobatto(Figure::Quadrilateral.reference(), 1),
+                expected.to_vec(),
+            )
+            .unwrap(),
         );
     }
 }

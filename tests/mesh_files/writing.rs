@@ -30,7 +30,7 @@ fn copy_of(mesh: &Mesh, format: MeshFormat) -> (Mesh, Vec<String>) {
 }
 
 /// Every name and number chooses what it did, unless a warning says otherwise.
-fn assert_round_trip(mesh: &Mesh, format: MeshFormat) {
+pub fn assert_round_trip(mesh: &Mesh, format: MeshFormat) {
     let (copy, warnings) = copy_of(mesh, format);
     let warns_of = |words: &str| warnings.iter().any(|text| text.contains(words));
     let keys = |kind: &str, id: Option<u32>, name: &Option<String>| {
@@ -64,8 +64,11 @@ fn assert_written_or_refused(mesh: &Mesh) {
 fn check_folder(folder: &Path) {
     let mut count = 0;
     for path in std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
-        let mesh = std::fs::read(&path).ok().and_then(|bytes| read_mesh(&bytes, &SPLIT).ok());
-        if let Some(mesh) = mesh {
+        let Ok(bytes) = std::fs::read(&path) else { continue };
+        let mut meshes =
+            Vec::from_iter([SPLIT, PLAIN].iter().filter_map(|o| read_mesh(&bytes, o).ok()));
+        meshes.dedup_by_key(|mesh| mesh.n_cells());
+        for mesh in meshes {
             println!("{}", path.display());
             assert_written_or_refused(&mesh);
             count += 1;
@@ -132,7 +135,7 @@ fn straight_cells_keep_every_bit_at_any_scale() {
     for scale in [1e-90, 1.0 / 3.0, 1e90] {
         let nodes = mesh.maps().nodes().iter().map(|x| x * scale).collect();
         let mesh =
-            mesh.with_maps(CellMaps::new(mesh.maps().element().clone(), nodes).unwrap()).unwrap();
+            mesh.with_maps(CellMaps::new(mesh.maps().elements().clone(), nodes).unwrap()).unwrap();
         for format in [Gmsh, Mfem, Vtu] {
             assert_eq!(
                 copy_of(&mesh, format).0.maps().nodes().to_vec(),
@@ -158,7 +161,7 @@ fn a_gap_between_cells_is_not_closed() {
     let mesh = bent_box(&[2, 1], 2);
     let mut nodes = mesh.maps().nodes().into_owned();
     nodes[2 * 5] += 0.01;
-    let maps = CellMaps::new(mesh.maps().element().clone(), nodes).unwrap();
+    let maps = CellMaps::new(mesh.maps().elements().clone(), nodes).unwrap();
     let mesh = mesh.with_maps(maps).unwrap();
     assert_round_trip(&mesh, Mfem);
     assert_refused(write_mesh(&mesh, Gmsh), &["cell 1", "apart", "MFEM"]);
@@ -167,7 +170,7 @@ fn a_gap_between_cells_is_not_closed() {
 #[test]
 fn interleaved_regions_keep_the_order_of_cells() {
     let vertices = [0.0, 1.0, 2.0, 4.0, 8.0];
-    let mesh = Mesh::from_arrays(1, &vertices, &[2, 3, 0, 1, 3, 4, 1, 2], &[5, 0, 5, 0]).unwrap();
+    let mesh = from_arrays(1, &vertices, &[2, 3, 0, 1, 3, 4, 1, 2], &[5, 0, 5, 0]).unwrap();
     assert_eq!(copy_of(&mesh, Vtu).0.regions(), mesh.regions());
     for format in [Gmsh, Mfem] {
         let (copy, warnings) = copy_of(&mesh, format);

@@ -264,6 +264,32 @@ async fn the_benchmark_kernels_compile_and_get_their_plans() {
 
 #[tokio::test]
 #[ignore = "needs NVRTC"]
+async fn dense_kernels_compile_for_every_kind_of_card() {
+    let tetrahedra = |degree, geometry_degree, components| {
+        let mesh = BoxMesh { shape: CellShape::Tetrahedron.into(), ..bent_box(&[2; 3], geometry_degree) };
+        CreateSetupRequest { components, ..CreateSetupRequest::new(mesh, degree) }
+    };
+    let (rig, _) = paper_rig(Gpu::H100).await;
+    for degree in [1, 2, 3, 5] {
+        let name = format!("straight tetrahedra, degree {degree}");
+        let plan = compile(&rig, &name, tetrahedra(degree, 1, 1), form(helmholtz("1", ""))).await;
+        assert_eq!((plan.stored_per_cell, plan.stored_per_point), (6, 0), "{name}");
+    }
+    for degree in [2, 4] {
+        let name = format!("curved tetrahedra, degree {degree}");
+        compile(&rig, &name, tetrahedra(degree, 2, 1), form(helmholtz("1", ""))).await;
+    }
+    let solid = form(Elasticity { lambda: "2".into(), mu: "1".into(), ..Default::default() });
+    for gpu in [Gpu::H100, Gpu { architecture: 80, ..Gpu::H100 }, Gpu::H100.as_small_card()] {
+        compile(&paper_rig(gpu).await.0, "a solid", tetrahedra(4, 1, 3), solid.clone()).await;
+    }
+    let mut largest = tetrahedra(6, 1, 8);
+    largest.mesh = Some(BoxMesh { shape: CellShape::Prism.into(), ..rough_box(&[2; 3]) }.into());
+    compile(&rig, "the largest prisms", largest, form(helmholtz("1", "1"))).await;
+}
+
+#[tokio::test]
+#[ignore = "needs NVRTC"]
 async fn a_hessian_keeps_only_the_gradient_of_its_state() {
     let (rig, _) = paper_rig(Gpu::H100).await;
     let setup = rig

@@ -96,8 +96,9 @@ async fn random_problems_match_their_matrices() {
 }
 
 fn unusual_rules(degree: usize) -> Vec<Rule> {
+    let kind = sumfac::element::RuleKind::Weighted;
     let equal_weights =
-        |points: Vec<f64>| Rule { weights: vec![1.0 / points.len() as f64; points.len()], points };
+        |points: Vec<f64>| Rule { weights: vec![1.0 / points.len() as f64; points.len()], points, kind };
     let (panel, ends) = (Rule::gauss(4), [0.0, 1.0 / 256.0, 1.0 / 64.0, 1.0 / 16.0, 0.25, 1.0]);
     let in_panels = |k: usize| {
         let (left, width) = (ends[k / 4], ends[k / 4 + 1] - ends[k / 4]);
@@ -108,7 +109,7 @@ fn unusual_rules(degree: usize) -> Vec<Rule> {
     rules.extend([
         Rule::lobatto(degree + 1),
         equal_weights(vec![0.05, 0.2, 0.45, 0.7, 0.9]),
-        Rule { points, weights },
+        Rule { points, weights, kind },
         equal_weights(vec![0.1, 0.5, 0.5, 0.7, 0.9]),
     ]);
     rules

@@ -27,7 +27,7 @@ impl<'a> BatchArray<'a> {
         match self.spec.layout {
             Layout::Cell => (cell * width + index, 0),
             Layout::ClientCell => (client_cell() * width + index, 0),
-            Layout::ClientPoint => (client_cell() * points * width + index, width),
+            Layout::ClientPoint { points } => (client_cell() * points * width + index, width),
             Layout::Point { lanes } => {
                 ((cell / lanes * width + index) * points * lanes + cell % lanes, lanes)
             }

@@ -14,9 +14,10 @@ use super::threads::run_waiting_tasks;
 use super::tiles::Tiles;
 use super::{CpuStream, LANES, Lanes};
 use crate::backend::{CellArgs, CellKernel, CellOutput, CellSpec, FieldArgs, FieldSpec};
-use crate::element::hypercube::{cube, digit};
+use crate::element::hypercube::digit;
 use crate::error::Result;
 use crate::form::Leaf;
+use crate::form::Rate;
 
 /// Few enough that a point function's values stay in the first-level cache beside the tiles.
 const LINES_PER_BLOCK: usize = 12;
@@ -33,8 +34,10 @@ pub struct CpuCellKernel {
     /// that take it to the points. Likewise for the target, in reverse.
     evaluation: Vec<(usize, usize, Vec<Sweep>)>,
     integration: Vec<(usize, usize, Vec<Sweep>)>,
-    /// For each line of points: its two reference coordinates, and its weight.
-    lines: Vec<[f64; 3]>,
+    /// For each line of points: its reference coordinates, and its weight. With a dense basis each
+/// point is a line of its own.
+lines: Vec<[f64; 4]>,
+points_per_line: usize,
     /// The lines in a block.
     block: usize,
     points_per_cell: usize,
@@ -45,13 +48,14 @@ pub struct CpuCellKernel {
 impl CpuCellKernel {
     pub fn new(stream: Arc<CpuStream>, spec: &CellSpec) -> Self {
         let tiles = Tiles::new(spec);
-        let (rule, across) = (&spec.rule, spec.dim - 1);
+        let rule = &spec.rule;
+        let points_per_line = if rule.is_product() { rule.n_points() } else { 1 };
+        let (n_lines, places) = (rule.count() / points_per_line, rule.point_set());
         let line = |line| {
-            let [a, b] = [0, 1].map(|d| digit(line, rule.n_points(), d));
-            let weight = [a, b][..across].iter().map(|&i| rule.weights[i]).product();
-            [rule.points[a], rule.points[b], weight]
+            let [x, y, z] = places.get(line);
+            let across = (0..spec.dim - 1).map(|d| rule.weights[digit(line, rule.n_points(), d)]);
+            [x, y, z, if rule.is_product() { across.product() } else { rule.weights[line] }]
         };
-        let n_lines = cube(rule.n_points(), across);
         let code = Bytecode::new(
             &spec.program,
             tiles.end(),
@@ -75,6 +79,7 @@ impl CpuCellKernel {
             evaluation: tiles.evaluation(),
             integration: tiles.integration(),
             lines: (0..n_lines).map(line).collect(),
+points_per_line,
             block: n_lines.div_ceil(n_lines.div_ceil(LINES_PER_BLOCK)),
             spec: spec.clone(),
         }
@@ -115,7 +120,7 @@ impl CpuCellKernel {
     }
 
     fn nodes_per_cell(&self, field: &FieldSpec) -> usize {
-        cube(field.basis.n_nodes(), self.spec.dim)
+        self.spec.nodes_per_cell(field)
     }
 
     /// For the entries that are needed after the points: this batch's target and the next's source.
@@ -125,12 +130,13 @@ impl CpuCellKernel {
         batch: &Batch<'a>,
         next: Option<&Batch<'a>>,
     ) -> [Option<Lookahead<'a>>; 2] {
-        let n_steps = self.lines.len().div_ceil(self.block) * self.spec.rule.n_points();
+        let n_steps = self.lines.len().div_ceil(self.block) * self.points_per_line;
         let ahead =
             |batch: Option<&Batch<'a>>, field: Option<&FieldArgs<'a>>, spec: Option<&FieldSpec>| {
                 let (field, spec) = (field?, spec?);
                 let nodes = batch?.table(field, self.nodes_per_cell(spec));
-                Some(Lookahead::new(field, nodes, spec.basis.n_nodes(), n_steps))
+                let row_length = if self.spec.rule.is_product() { spec.basis.n_nodes() } else { 2 };
+Some(Lookahead::new(field, nodes, row_length, n_steps))
             };
         [
             ahead(Some(batch), Some(&batch.args.target), self.spec.target()),
@@ -160,7 +166,7 @@ impl CpuCellKernel {
         for first in (0..n_lines).step_by(self.block) {
             let lines = first..n_lines.min(first + self.block);
             self.run_routine(simd, &self.code.line, batch, lines.clone(), 0, arena);
-            for k in 0..self.spec.rule.n_points() {
+            for k in 0..self.points_per_line {
                 for lookahead in lookaheads.iter_mut().flatten() {
                     lookahead.step();
                 }
@@ -193,8 +199,8 @@ impl CpuCellKernel {
                     self.array(batch, array).read_points(index, position, block);
                     continue;
                 }
-                Leaf::Reference { direction, .. } if direction + 1 < self.spec.dim => direction,
-                Leaf::LineWeight => 2,
+                Leaf::Reference { direction, rate: Rate::Line } => direction,
+                Leaf::LineWeight => 3,
                 Leaf::Reference { .. } | Leaf::PointWeight => {
                     let values =
                         if leaf == Leaf::PointWeight { &rule.weights } else { &rule.points };

@@ -3,8 +3,9 @@
 use super::sweep::{LineMatrix, Sweep};
 use crate::backend::{CellOutput, CellSpec, FieldSpec, slot_pairs};
 use crate::element::Matrix;
-use crate::element::hypercube::cube;
 use crate::form::Leaf;
+use std::cell::OnceCell;
+use crate::element::Symmetry;
 
 /// The tile of nodal values and two spare ones come first; then one for each slot of each
 /// component, which the point function overwrites with its results.
@@ -23,12 +24,9 @@ impl<'a> Tiles<'a> {
     pub fn new(spec: &'a CellSpec) -> Self {
         let nodes = spec.source.iter().chain(spec.target()).map(|field| field.basis.n_nodes());
         let extent = nodes.fold(spec.rule.n_points(), usize::max);
-        let slots = match spec.output {
-            CellOutput::Diagonal(..) => slot_pairs(spec.dim).count(),
-            _ => spec.dim + 1,
-        };
+        let slots = spec.output_slots();
         // An odd size keeps the tiles out of each other's cache sets.
-        Self { spec, size: cube(extent, spec.dim) | 1, slots }
+        Self { spec, size: spec.rule.in_all_factors(extent) | 1, slots }
     }
 
     fn spare(&self) -> [usize; 2] {
@@ -56,6 +54,13 @@ impl<'a> Tiles<'a> {
         self.written_slots(component).contains(&slot).then(|| self.tile(component, slot))
     }
 
+    fn read_slots(&self, component: usize) -> Vec<usize> {
+        let is_read = |&slot: &usize| {
+            self.spec.program.leaves().any(|leaf| leaf == Leaf::Field { component, slot })
+        };
+        (0..=self.spec.dim).filter(is_read).collect()
+    }
+
     fn written_slots(&self, component: usize) -> Vec<usize> {
         let nonzero = |slot: &usize| !self.spec.program.is_zero(component * self.slots + slot);
         let slots: Vec<_> = (0..self.slots).filter(nonzero).collect();
@@ -64,13 +69,13 @@ impl<'a> Tiles<'a> {
 
     pub fn evaluation(&self) -> Vec<Route> {
         let Some(field) = &self.spec.source else { return Vec::new() };
+        if !self.spec.rule.is_product() {
+            return self.dense_evaluation(field);
+        }
         let ([value, derivative], collocation) = matrices(field, Matrix::clone);
         let dim = self.spec.dim;
         let route = |component| {
-            let is_read = |&slot: &usize| {
-                self.spec.program.leaves().any(|leaf| leaf == Leaf::Field { component, slot })
-            };
-            let slots: Vec<_> = (0..=dim).filter(is_read).collect();
+            let slots = self.read_slots(component);
             let tile = |slot| self.tile(component, slot);
             let chain = |slot| {
                 let along: Vec<_> =
@@ -99,6 +104,11 @@ impl<'a> Tiles<'a> {
     pub fn integration(&self) -> Vec<Route> {
         match &self.spec.output {
             CellOutput::Array(_) => Vec::new(),
+            CellOutput::Integrate(field, _) | CellOutput::Diagonal(field, _)
+                if !self.spec.rule.is_product() =>
+            {
+                self.dense_integration(field)
+            }
             CellOutput::Integrate(field, _) => {
                 (0..field.components).map(|c| self.integrate(field, c)).collect()
             }
@@ -115,6 +125,39 @@ impl<'a> Tiles<'a> {
                     .collect()
             }
         }
+    }
+
+    fn dense_evaluation(&self, field: &FieldSpec) -> Vec<Route> {
+        let matrix = |slot| LineMatrix::new(field.basis.slot(slot), Symmetry::None);
+        let matrices: Vec<_> = (0..=self.spec.dim).map(matrix).collect();
+        let route = |component| {
+            let slots = self.read_slots(component);
+            if field.basis.identity && slots == [0] {
+                return Some((component, self.tile(component, 0), Vec::new()));
+            }
+            let sweep = |&slot: &usize| {
+                Sweep::along(&matrices[slot], 1, 0, NODAL, self.tile(component, slot), false)
+            };
+            (!slots.is_empty()).then(|| (component, NODAL, slots.iter().map(sweep).collect()))
+        };
+        (0..field.components).filter_map(route).collect()
+    }
+
+    fn dense_integration(&self, field: &FieldSpec) -> Vec<Route> {
+        let matrix = |slot| LineMatrix::new(&self.spec.tested_by(slot).transposed(), Symmetry::None);
+        let matrices: Vec<OnceCell<_>> = vec![OnceCell::new(); self.slots];
+        let route = |component| {
+            let slots = self.written_slots(component);
+            if field.basis.identity && slots == [0] {
+                return (component, self.tile(component, 0), Vec::new());
+            }
+            let sweep = |(k, &slot): (usize, &usize)| {
+                let matrix = matrices[slot].get_or_init(|| matrix(slot));
+                Sweep::along(matrix, 1, 0, self.tile(component, slot), NODAL, k > 0)
+            };
+            (component, NODAL, slots.iter().enumerate().map(sweep).collect())
+        };
+        (0..field.components).map(route).collect()
     }
 
     fn integrate(&self, field: &FieldSpec, component: usize) -> Route {
@@ -167,7 +210,7 @@ fn matrices(
     let basis = &field.basis;
     let pack = |matrix, order| LineMatrix::new(&orient(matrix), basis.symmetry(order));
     (
-        [pack(&basis.values, 0), pack(&basis.derivatives, 1)],
+        [pack(&basis.values, 0), pack(basis.slot(1), 1)],
         basis.collocation.as_ref().map(|matrix| pack(matrix, 1)),
     )
 }

@@ -54,7 +54,7 @@ arguments! {
 }
 
 arguments! {
-    /// For apply.cu and diagonal.cu.
+    /// For apply.cu, diagonal.cu and the dense kernels.
     CellLaunch as "Launch" {
         first_item: u64 as "u64",
         n_items: u64 as "u64",
@@ -75,6 +75,8 @@ arguments! {
         source: FieldView as "FieldView",
         target: FieldView as "FieldView",
         scratch: u64 as "Real*",
+        /// The rule and the matrices, for dense_tiles.cu.
+        numbers: u64 as "const Real*",
         scale: f64 as "double",
     } then {
         arrays: "const void*" [N_ARRAYS],

@@ -2,9 +2,11 @@
 
 mod arguments;
 mod cache;
+mod cells;
 mod compiler;
 mod context;
 mod contraction;
+mod dense;
 mod driver;
 mod fixed;
 mod graph;

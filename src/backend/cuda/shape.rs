@@ -8,9 +8,9 @@ use crate::element::hypercube::cube;
 use crate::form::{Leaf, Rate};
 
 pub const WARP: usize = 32;
-const REGISTERS_PER_MULTIPROCESSOR: usize = 64 << 10;
+pub const REGISTERS_PER_MULTIPROCESSOR: usize = 64 << 10;
 /// A point function is unrolled along a line while that stays below this many multiply-adds.
-const MAX_UNROLLED_OPERATIONS: usize = 4_000;
+pub const MAX_UNROLLED_OPERATIONS: usize = 4_000;
 
 /// What matters of a card.
 #[derive(Clone, Copy, Debug)]
@@ -56,6 +56,11 @@ impl Gpu {
             stops_midway: false,
             values_at_once: 1 << 20,
         }
+    }
+
+    /// Whether it has tensor cores that are fast in double precision.
+    pub fn has_double_tensor_cores(&self) -> bool {
+        self.architecture >= 80 && self.double_slowdown <= 2
     }
 
     /// Whether a kernel can start before the one ahead of it has ended.

@@ -24,9 +24,7 @@ pub const MAP_THREADS: usize = 256;
 pub const MAP_ENTRIES_PER_THREAD: usize = 4;
 
 impl Gpu {
-    pub fn cell_source(&self, spec: &CellSpec) -> String {
-        cell_source(spec, &Shape::new(spec, self))
-    }
+    
 
     pub fn map_source(&self, spec: &MapSpec) -> String {
         let program = &spec.program;
@@ -151,7 +149,7 @@ pub fn uniforms(program: &Program) -> Vec<usize> {
     program.exports(Rate::Uniform..=Rate::Uniform)
 }
 
-fn c_type(element: ElementType) -> &'static str {
+pub fn c_type(element: ElementType) -> &'static str {
     match element {
         ElementType::F64 => "double",
         ElementType::F32 => "float",
@@ -207,9 +205,10 @@ fn field(
     )
 }
 
-fn array_parameters(array: ArraySpec) -> String {
+pub fn array_parameters(array: ArraySpec) -> String {
     let (layout, lanes) = match array.layout {
         Layout::Point { lanes } => ("Point".to_owned(), lanes),
+Layout::ClientPoint { points } => ("ClientPoint".to_owned(), points),
         layout => (format!("{layout:?}"), 1),
     };
     format!("<{}, Layout::{layout}, {}, {lanes}>", c_type(array.element), array.width)
@@ -270,7 +269,7 @@ fn form_functions(spec: &CellSpec, shape: &Shape) -> String {
 }
 
 /// Prints a program's operations as statements that define `v0`, `v1` and so on.
-struct Printer<'a, F> {
+pub struct Printer<'a, F> {
     program: &'a Program,
     uniforms: Vec<usize>,
     /// The expression for the kernel's `Launch`.
@@ -279,7 +278,7 @@ struct Printer<'a, F> {
 }
 
 impl<'a, F: Fn(Leaf) -> String> Printer<'a, F> {
-    fn new(program: &'a Program, launch: &'static str, leaf: F) -> Self {
+    pub fn new(program: &'a Program, launch: &'static str, leaf: F) -> Self {
         Self { program, uniforms: uniforms(program), launch, leaf }
     }
 
@@ -317,12 +316,12 @@ impl<'a, F: Fn(Leaf) -> String> Printer<'a, F> {
         }
     }
 
-    fn statements(&self, rates: std::ops::RangeInclusive<Rate>) -> String {
+    pub fn statements(&self, rates: std::ops::RangeInclusive<Rate>) -> String {
         let ops = (0..self.program.ops.len()).filter(|&op| rates.contains(&self.program.rates[op]));
         ops.map(|op| format!("  const Real v{op} = {};\n", self.expression(op))).collect()
     }
 
-    fn outputs(&self) -> String {
+    pub fn outputs(&self) -> String {
         let outputs = self.program.outputs.iter().enumerate();
         outputs.map(|(k, &op)| format!("  out[{k}] = {};\n", self.operand(op))).collect()
     }

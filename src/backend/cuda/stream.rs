@@ -12,7 +12,8 @@ use super::compiler::Slots;
 use super::context::{Event, Handle, Module};
 use super::fixed::FixedKernel;
 use super::graph::{self, GraphNode};
-use super::launch::{CudaCellKernel, CudaMapKernel, CudaRowKernel};
+use super::cells::CudaCellKernel;
+use super::launch::{CudaMapKernel, CudaRowKernel};
 use crate::backend::cpu::run_on_bytes;
 use crate::backend::{
     CellKernel, CellSpec, ContractionKernel, ContractionSpec, ElementType, LoopArgs, LoopSource,

@@ -6,11 +6,11 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use crate::backend::{Buffer, ElementType, VectorLayout};
-use crate::element::hypercube::cube;
-use crate::element::{Basis, Quadrature};
+use crate::element::Basis;
 use crate::error::Result;
 use crate::form::{Leaf, Program, Rate};
 use crate::mesh::Numbering;
+use crate::element::{Matrix, Rule};
 
 /// The most numbers that a cell may have at its points, over all components, for one GPU thread
 /// to take it whole.
@@ -19,7 +19,7 @@ pub const MAX_ACROSS_VALUES: usize = 128;
 /// How a GPU's threads share the cells. The CPU always works across them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mapping {
-    /// A thread for each line of a cell.
+    /// A thread for each line of a cell, or with a dense basis a warp for 16 cells.
     WithinCells,
     /// A thread, or a SIMD lane, for each cell.
     AcrossCells,
@@ -32,8 +32,8 @@ pub enum Layout {
     Cell,
     /// The client's cell, index.
     ClientCell,
-    /// The client's cell, point, index.
-    ClientPoint,
+    /// The client's cell, point, index. Each cell has room for so many `points`.
+ClientPoint { points: usize },
     /// Group of `lanes` cells, then indices and points as the back end likes, then cell in the group.
     Point { lanes: usize },
 }
@@ -50,7 +50,7 @@ impl ArraySpec {
     pub fn rate(self) -> Rate {
         match self.layout {
             Layout::Cell | Layout::ClientCell => Rate::Cell,
-            Layout::ClientPoint | Layout::Point { .. } => Rate::Point,
+            Layout::ClientPoint { .. } | Layout::Point { .. } => Rate::Point,
         }
     }
 
@@ -58,7 +58,7 @@ impl ArraySpec {
         self.width
             * match self.layout {
                 Layout::Cell | Layout::ClientCell => n_cells,
-                Layout::ClientPoint => n_cells * points_per_cell,
+                Layout::ClientPoint { points } => n_cells * points,
                 Layout::Point { lanes } => n_cells.next_multiple_of(lanes) * points_per_cell,
             }
     }
@@ -100,7 +100,7 @@ pub fn slot_pairs(dim: usize) -> impl Iterator<Item = (usize, usize)> {
 #[derive(Clone, Debug)]
 pub struct CellSpec {
     pub dim: usize,
-    pub rule: Arc<Quadrature>,
+    pub rule: Arc<Rule>,
     /// The least precision of the arithmetic.
     pub precision: ElementType,
     /// A wish: cells too large for one thread are shared in any case.
@@ -131,7 +131,30 @@ impl Needs {
 
 impl CellSpec {
     pub fn points_per_cell(&self) -> usize {
-        cube(self.rule.n_points(), self.dim)
+        self.rule.count()
+    }
+
+    pub fn nodes_per_cell(&self, field: &FieldSpec) -> usize {
+        self.rule.in_all_factors(field.basis.n_nodes())
+    }
+
+    /// The program's outputs for each component of the target.
+    pub fn output_slots(&self) -> usize {
+        match self.output {
+            CellOutput::Diagonal(..) => slot_pairs(self.dim).count(),
+            _ => self.dim + 1,
+        }
+    }
+
+    /// For a dense basis: what takes the terms of one of those to the nodes, as `[point][node]`.
+    pub fn tested_by(&self, slot: usize) -> Matrix {
+        let basis = &self.target().expect("there is a target").basis;
+        match (&self.output, slot_pairs(self.dim).nth(slot)) {
+            (CellOutput::Diagonal(..), Some((i, j))) => {
+                basis.slot(i).entrywise(basis.slot(j), |a, b| a * b)
+            }
+            _ => basis.slot(slot).clone(),
+        }
     }
 
     pub fn target(&self) -> Option<&FieldSpec> {
@@ -169,6 +192,9 @@ impl CellSpec {
         assert!(n_items <= args.cell_list.map_or(n_cells, Buffer::length));
         let check_array = |spec: ArraySpec, buffer: &Buffer| {
             assert_eq!(buffer.element(), spec.element);
+            let is_clients = matches!(spec.layout, Layout::ClientCell | Layout::ClientPoint { .. });
+            let n_cells = if is_clients { args.n_client_cells } else { n_cells };
+            assert!(!matches!(spec.layout, Layout::ClientPoint { points } if points < self.points_per_cell()));
             assert!(buffer.length() >= spec.length(n_cells, self.points_per_cell()));
         };
         let check_field = |spec: &FieldSpec, field: &FieldArgs| {
@@ -181,10 +207,10 @@ impl CellSpec {
                     ((field.layout.n_nodes - field.first_node).min(1 << 32), n_items)
                 }
                 NodeSource::ClientBlocks => {
-                    ((field.layout.n_nodes - field.first_node).min(1 << 32), n_cells)
+                    ((field.layout.n_nodes - field.first_node).min(1 << 32), args.n_client_cells)
                 }
             };
-            assert!(listed >= needed * cube(spec.basis.n_nodes(), self.dim));
+            assert!(listed >= needed * self.nodes_per_cell(spec));
             assert!(field.first_node == 0 || !field.shares_nodes());
         };
         for (array, &spec) in self.arrays.iter().enumerate() {
@@ -261,7 +287,7 @@ impl Reach {
     const CELLS_PER_ENTRY: usize = 256;
 
     pub fn new(numbering: &Numbering) -> Self {
-        let groups = numbering.table.par_chunks(Self::CELLS_PER_ENTRY * numbering.nodes_per_cell);
+        let groups = numbering.table.par_chunks(Self::CELLS_PER_ENTRY * numbering.spans.widest());
         let mut ends: Vec<_> =
             groups.map(|nodes| nodes.iter().fold(0, |end, node| end.max(node + 1))).collect();
         (1..ends.len()).for_each(|k| ends[k] = ends[k].max(ends[k - 1]));
@@ -282,6 +308,8 @@ pub struct CellArgs<'a> {
     pub parameters: &'a [f64],
     /// The client's number for each cell.
     pub client_cells: &'a Buffer,
+/// All of those numbers are below this.
+pub n_client_cells: usize,
     /// The cell of each item. Without one the items are the cells.
     pub cell_list: Option<&'a Buffer>,
     /// For the CPU: the earlier ranges that each must wait for. Empty if none shares a node.

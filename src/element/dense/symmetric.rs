@@ -13,16 +13,15 @@ use crate::element::{Matrix, Point};
 
 /// The kinds of orbit: which of its unknowns each barycentric coordinate is.
 const KINDS: [[usize; 4]; 4] = [[0, 0, 0, 0], [0, 0, 0, 1], [0, 0, 1, 1], [0, 0, 1, 2]];
-/// For the degrees 5, 7, 9 and 11: the orbits of each kind, and the first start that succeeds.
-const RECIPES: [([usize; 4], u64); 4] =
-    [([0, 2, 1, 0], 0), ([1, 1, 1, 2], 0), ([1, 4, 1, 3], 0), ([0, 4, 2, 7], 0)];
+/// For the degrees 5, 7 and 9: the orbits of each kind, and the first start that succeeds.
+const RECIPES: [([usize; 4], u64); 3] = [([0, 2, 1, 0], 1), ([1, 1, 1, 2], 0), ([1, 3, 2, 3], 18)];
 const STEPS: usize = 150;
 const STARTS: u64 = 200;
-const TOLERANCE: f64 = 2e-14;
+const TOLERANCE: f64 = 4e-13;
 
 /// One that is exact to degree `2n - 1`, if there is a recipe for it.
 pub(super) fn rule(n: usize) -> Option<Vec<(Point, f64)>> {
-    static RULES: [OnceLock<Option<Vec<(Point, f64)>>>; 4] = [const { OnceLock::new() }; 4];
+    static RULES: [OnceLock<Option<Vec<(Point, f64)>>>; 3] = [const { OnceLock::new() }; 3];
     let &(counts, first) = RECIPES.get(n.checked_sub(3)?)?;
     let find = || {
         let equations = Equations::new(2 * n - 1, counts);
@@ -114,9 +113,7 @@ impl Equations {
         let mut unknowns: Vec<_> = (0..self.orbits.len()).map(draw).collect();
         let (mut errors, mut damping) = (self.errors(&unknowns), 1.0);
         for _ in 0..STEPS {
-            if norm(&errors) < TOLERANCE {
-                return self.points(&unknowns);
-            }
+            
             let slopes = self.slopes(&unknowns);
             let mut normal = slopes.transposed().times(&slopes);
             let diagonal = normal.entries.iter_mut().step_by(errors.len() + 1);
@@ -128,6 +125,8 @@ impl Equations {
             let next_errors = self.errors(&next);
             if norm(&next_errors) < norm(&errors) {
                 (unknowns, errors, damping) = (next, next_errors, damping / 2.0);
+            } else if norm(&errors) < TOLERANCE {
+                return self.points(&unknowns);
             } else {
                 damping *= 4.0;
             }

@@ -7,6 +7,7 @@ mod listing;
 mod placement;
 mod sets;
 mod types;
+pub(super) mod write;
 
 use foldhash::{HashMap, HashSet};
 

@@ -85,6 +85,15 @@ pub(super) fn kind(name: &str) -> Result<Option<ElementKind>> {
     }))
 }
 
+/// The type of a linear or quadratic cell. A quadratic one has nodes only on its edges.
+pub(super) fn written_type(figure: Figure, degree: usize) -> (String, ElementKind) {
+    let n_edges = if degree == 2 { figure.reference().parts(1).len() } else { 0 };
+    let family = ["T2D", "CPS", "C3D"][figure.dim() - 1];
+    let name = format!("{family}{}", figure.n_corners() + n_edges);
+    let kind = kind(&name).ok().flatten().expect("each such type is read");
+    (name, kind)
+}
+
 fn dimension_and_nodes(name: &str) -> Option<(usize, u8)> {
     let digits = |rest: &str| rest.split(|c: char| !c.is_ascii_digit()).next()?.parse::<u8>().ok();
     // The digits of a beam are its dimension and its order.

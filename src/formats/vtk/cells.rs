@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use super::arrays::{Candidate, Role, group_array, whole};
-use super::edge_order::{self, EdgeOrder};
+use super::edge_order::{self, VtkEdgeOrder};
 use super::groups::GroupNumbers;
 use crate::element::Figure;
 use crate::error::{Result, invalid, require, require_length};
@@ -43,7 +43,7 @@ pub(in crate::formats) const CONVENTION: Convention = Convention {
 pub(super) struct Piece {
     pub arrays: HashMap<Role, Vec<f64>>,
     pub candidates: Vec<Candidate>,
-    pub edge_order: EdgeOrder,
+    pub edge_order: VtkEdgeOrder,
 }
 
 impl Piece {

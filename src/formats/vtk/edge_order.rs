@@ -9,7 +9,7 @@ use crate::formats::figures::Site;
 pub(super) const OLD_ORDER_MARK: &str = "has_vtk8_edge_order";
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(super) enum EdgeOrder {
+pub(super) enum VtkEdgeOrder {
     Old,
     New,
     #[default]
@@ -26,8 +26,9 @@ pub(super) fn written_order(figure: Figure, degree: usize) -> Vec<usize> {
 }
 
 /// Gives the hexahedra the new order.
-pub(super) fn restore(draft: &mut Draft, hexahedra: &[u32], order: EdgeOrder) {
-    if order == EdgeOrder::Old || (order == EdgeOrder::Unknown && look_old(draft, hexahedra)) {
+pub(super) fn restore(draft: &mut Draft, hexahedra: &[u32], order: VtkEdgeOrder) {
+    if order == VtkEdgeOrder::Old || (order == VtkEdgeOrder::Unknown && look_old(draft, hexahedra))
+    {
         for &element in hexahedra {
             let element = draft.elements[element as usize];
             let orders = draft.kind(element).orders;

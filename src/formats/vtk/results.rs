@@ -18,7 +18,7 @@ use crate::mesh::{ByShape, CellMaps, Spans};
 pub struct VtuResults<'a> {
     maps: &'a CellMaps,
     degree: usize,
-    pieces: ByShape<Pieces>,
+    pieces: ByShape<VtkCells>,
     /// Of each cell's points, of its entries in the connectivity, and of its pieces.
     points: Spans,
     listed: Spans,
@@ -28,14 +28,14 @@ pub struct VtuResults<'a> {
 }
 
 /// The cells that VTK gets for one of ours.
-struct Pieces {
+struct VtkCells {
     count: usize,
     number: u8,
     /// The points of each in turn. They stay x fastest, and only this follows VTK's order.
     order: Vec<usize>,
 }
 
-impl Pieces {
+impl VtkCells {
     fn new(figure: Figure, degree: usize) -> Self {
         if figure != Figure::Pyramid || degree == 1 {
             let number = written_type(figure, degree) as u8;
@@ -84,7 +84,7 @@ impl<'a> VtuResults<'a> {
             }
         }
 
-        let pieces = shapes.map(|shape| Pieces::new(shape.figure(), degree));
+        let pieces = shapes.map(|shape| VtkCells::new(shape.figure(), degree));
         let points = shapes.spans(|shape| shape.n_points(degree + 1));
         let listed = shapes.spans(|shape| pieces.on(shape).order.len());
         let cells = shapes.spans(|shape| pieces.on(shape).count);

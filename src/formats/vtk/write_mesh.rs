@@ -1,15 +1,15 @@
 //! Writes a mesh as VTU: cells that share their points, and then the members of its groups.
 
 use super::arrays::{GROUP_ARRAYS, NO_GROUP, set_prefix};
-use super::cells::{CONVENTION, written_type};
+use super::cells::written_type;
 use super::edge_order::written_order;
 use super::write::{ByteSink, GridArrays, VtuField, VtuFile};
-use crate::element::{Figure, difference, length};
+use crate::element::Figure;
 use crate::error::{Result, require};
-use crate::formats::element::{ElementKind, Spacing};
+use crate::formats::element::Spacing;
 use crate::formats::layer::{Layer, Listing};
 use crate::formats::resample::line_nodes;
-use crate::formats::serendipity::MissingNode;
+use crate::formats::serendipity::widest_gap;
 use crate::mesh::{Mesh, SharedNodes};
 
 pub(in crate::formats) fn write(
@@ -71,17 +71,9 @@ fn check_pyramids(mesh: &Mesh) -> Result<()> {
     if maps.degree() == 1 || maps.shapes().count(pyramid) == 0 {
         return Ok(());
     }
-    let kind = ElementKind::new(CONVENTION, Figure::Pyramid, [2; 3]).edges_only();
-    let centre = &MissingNode::all(&kind)[0];
-    let follows_its_edges = |cell: usize| {
-        let nodes = maps.cell(cell);
-        let blend = std::array::from_fn(|d| centre.blend(|place| nodes[3 * place + d]));
-        let gap = length(difference(nodes.as_chunks().0[centre.place()], blend));
-        gap <= 1e3 * maps.rounding(cell)
-    };
-    let mut pyramids = (0..maps.n_cells()).filter(|&cell| maps.shapes().of(cell) == pyramid);
+
     require!(
-        maps.degree() == 2 && pyramids.all(follows_its_edges),
+        maps.degree() == 2 && widest_gap(maps, Figure::Pyramid) == 0.0,
         "the mesh has curved pyramids that VTK's of {PYRAMID_NODES} nodes cannot hold; write a Gmsh file"
     );
     Ok(())

@@ -7,7 +7,7 @@ use quick_xml::events::{BytesStart, Event};
 
 use super::arrays::{Attachment, Role, add_set, note_unread};
 use super::cells::Piece;
-use super::edge_order::{EdgeOrder, OLD_ORDER_MARK};
+use super::edge_order::{OLD_ORDER_MARK, VtkEdgeOrder};
 use super::encoded::{EncodedBytes, Encoding};
 use super::scalar::NumberType;
 use crate::error::{Error, Result, invalid, quoted, require};
@@ -59,7 +59,7 @@ fn at(bytes: &[u8], place: usize, error: Error) -> Error {
 /// The arrays that matter to the mesh, found before any is decoded, since their data may come last.
 #[derive(Default)]
 struct Document {
-    edge_order: EdgeOrder,
+    edge_order: VtkEdgeOrder,
     encoding: Encoding,
     /// The arrays of the whole grid count as a piece without cells.
     pieces: Vec<Vec<DataArray>>,
@@ -159,9 +159,9 @@ impl Document {
                     quoted(&compressor)
                 );
                 if attribute("version").parse().is_ok_and(|version: f64| version >= 2.1) {
-                    self.edge_order = EdgeOrder::New;
+                    self.edge_order = VtkEdgeOrder::New;
                 } else if attribute(OLD_ORDER_MARK) == "1" {
-                    self.edge_order = EdgeOrder::Old;
+                    self.edge_order = VtkEdgeOrder::Old;
                 }
                 self.encoding = Encoding {
                     is_big_endian: attribute("byte_order") == "BigEndian",

@@ -16,6 +16,8 @@ use crate::error::{Error, Result};
 use crate::space::{
     Algebra, ConstraintAction, Count, Galerkin, Items, Transpose, product_pattern, zero_matrix,
 };
+use rayon::prelude::*;
+use crate::mesh::parallel;
 
 /// The cell matrices that are held at once take about a quarter of the whole, within these bytes.
 const CELL_MATRIX_BYTES: [usize; 2] = [64 << 20, 2 << 30];
@@ -23,8 +25,8 @@ const CELL_MATRIX_BYTES: [usize; 2] = [64 << 20, 2 << 30];
 /// What assembly needs to know of a set-up, whatever the operator and wherever the nodes are.
 pub struct MatrixAssembler {
     setup: Arc<Setup>,
-    /// From each node to its cells.
-    cells: Transpose,
+    /// For each block, from each node to its cells.
+cells: Vec<Transpose>,
     pattern: Sparsity,
     /// C and the patterns of `C^T A C`, where constraints have columns.
     ties: Option<(BlockMatrix, Galerkin)>,
@@ -36,11 +38,29 @@ fn count(queue: &Queue, length: usize, first: usize, step: usize) -> Result<Buff
     Ok(numbers)
 }
 
-/// From each item to its nodes.
-fn table_pattern(setup: &Setup, items: &Items) -> Result<Sparsity> {
-    if items.table.length() >= u32::MAX as usize {
+fn require_countable(n_entries: usize) -> Result<()> {
+    if n_entries >= u32::MAX as usize {
         return Err(Error::TooLarge("multigrid allows the cells 2^32 nodes in all".into()));
     }
+    Ok(())
+}
+
+/// From each of the client's cells to its nodes.
+fn pattern_of_all_cells(setup: &Setup) -> Result<Sparsity> {
+    let (queue, numbering) = (&setup.queue, setup.numbering());
+    require_countable(numbering.table.len())?;
+    let _host = queue.host_bytes.reserve(4 * setup.n_cells() as u128)?;
+    let starts = parallel::indices(setup.n_cells() + 1).map(|cell| numbering.spans.start(cell) as u32);
+    Ok(Sparsity {
+        n_columns: setup.layout.n_nodes,
+        offsets: queue.upload(&starts.collect::<Vec<_>>())?.into(),
+        columns: queue.upload(&numbering.table)?.into(),
+    })
+}
+
+/// From each item to its nodes.
+fn table_pattern(setup: &Setup, items: &Items) -> Result<Sparsity> {
+    require_countable(items.table.length())?;
     Ok(Sparsity {
         n_columns: setup.layout.n_nodes,
         offsets: count(&setup.queue, items.count() + 1, 0, items.nodes_per_item())?.into(),
@@ -50,10 +70,16 @@ fn table_pattern(setup: &Setup, items: &Items) -> Result<Sparsity> {
 
 impl MatrixAssembler {
     pub fn new(setup: &Arc<Setup>) -> Result<Self> {
-        let (queue, table) = (&setup.queue, table_pattern(setup, &setup.items)?);
-        let cells = Transpose::new(queue, &table)?;
-        let factors = Factors { left: &cells.pattern, mask: None, right: &table };
-        let pattern = product_pattern(queue, factors)?;
+        let queue = &setup.queue;
+        let tables = setup.blocks.iter().map(|items| table_pattern(setup, items)).collect::<Result<Vec<_>>>()?;
+        let cells = tables.iter().map(|table| Transpose::new(queue, table)).collect::<Result<Vec<_>>>()?;
+        let pattern = if let ([cells], [table]) = (&cells[..], &tables[..]) {
+            product_pattern(queue, Factors { left: &cells.pattern, mask: None, right: table })?
+        } else {
+            let table = pattern_of_all_cells(setup)?;
+            let cells = Transpose::new(queue, &table)?;
+            product_pattern(queue, Factors { left: &cells.pattern, mask: None, right: &table })?
+        };
         let mut ties = None;
         if setup.has_ties() {
             let c = ties::constraint_matrix(setup)?;
@@ -70,8 +96,8 @@ impl MatrixAssembler {
         let matrix = zero_matrix(queue, &self.pattern, components, components)?;
         for bound in &operator.terms {
             let items = &bound.term.place().domain.items;
-            if Arc::ptr_eq(&items.table, &setup.items.table) {
-                add_term(bound, &self.cells, &matrix)?;
+            if let Some(block) = bound.term.place().domain.block() {
+add_term(bound, &self.cells[block], &matrix)?;
             } else {
                 add_term(bound, &Transpose::new(queue, &table_pattern(setup, items)?)?, &matrix)?;
             }
@@ -163,20 +189,20 @@ fn cell_matrices(bound: &BoundTerm, cells: Range<usize>) -> Result<Buffer> {
 impl Setup {
     /// An upper bound on the bytes of its matrix, with no constraints.
     pub fn assembled_bytes(&self) -> u64 {
-        let blocks = self.items.table.length() * self.items.nodes_per_item();
+        let blocks: usize = self.blocks.iter().map(|items| items.table.length() * items.nodes_per_item()).sum();
         (blocks * (4 + 8 * self.layout.components.pow(2))) as u64
     }
 
     /// About how many entries long constraint rows add to `C^T A C` at degree one. Each couples all
     /// of its columns, with each other and with those of its neighbours' rows.
     pub fn fill_from_constraints(&self) -> u128 {
-        let (rows, degree) = (&self.constraints.host.matrix, self.element.degree());
+        let (rows, degree) = (&self.constraints.host.matrix, self.degree());
         // A hanging node's row has up to a face's nodes.
-        let usual = 2 * self.element.reference().n_points_on_side(degree + 1).max(4);
+        let usual = 2 * self.shapes().largest().n_points_on_side(degree + 1).max(4);
         let long = || (0..rows.rows.len()).map(|i| rows.entries(i)).filter(|row| row.len() > usual);
         let columns: foldhash::HashSet<_> = long().flatten().map(|(column, _)| column).collect();
         let squares: u128 = long().map(|row| (row.len() as u128).pow(2)).sum();
-        let neighbours = self.element.reference().n_points(3) * self.layout.components;
+        let neighbours = self.shapes().largest().n_points(3) * self.layout.components;
         (columns.len() as u128).pow(2).min(squares * neighbours as u128)
     }
 }

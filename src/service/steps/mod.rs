@@ -209,7 +209,7 @@ impl<'a> Work<'a> {
                 let colours = colours.ok_or_else(|| {
                     invalid!("the set-up has no colours; create it with ASSEMBLY_COLOURING")
                 })?;
-                self.deliver_values(colours)
+                self.deliver_values(&colours)
             }
             Step::Combine(step) => {
                 let factors: Vec<_> =
@@ -350,7 +350,7 @@ impl<'a> Work<'a> {
         let coefficients = forms::coefficients(self.arrays(), setup, coefficients)?;
         Ok(Integrand {
             coefficients: forms::with_model(setup, coefficients),
-            rule: rule.as_ref().map(setups::quadrature).transpose()?,
+            rule: rule.as_ref().map(|rule| setups::quadrature(rule, setup.shapes())).transpose()?,
             u: self.input(ElementType::F64)?,
             setup,
         })

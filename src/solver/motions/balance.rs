@@ -170,7 +170,7 @@ impl Balance<'_> {
             1 => "the body".to_owned(),
             count => {
                 let cell = bodies.first_cell(body);
-                let place = setup.maps()?.position(cell, setup.element.reference().centre());
+                let place = setup.maps()?.position(cell, setup.shapes().of(cell).centre());
                 let name = setup.cell_name(cell);
                 format!(
                     "the body with {name} near {place:.4?}, one of {count} that are not joined,"
@@ -199,7 +199,7 @@ fn approximates_a_curve(setup: &Setup) -> Result<bool> {
     // Cells whose boundary cannot be found may be anything.
     let Ok(faces) = setup.exterior_faces() else { return Ok(true) };
     let _host = setup.reserve_with_cells(0)?;
-    let samples = sample_faces(&setup.maps()?, &faces, &[0.4, 0.5]);
+    let (samples, _) = sample_faces(&setup.maps()?, &faces, &Quadrature::samples(vec![0.4, 0.5]));
     // These lie far apart, so there are few.
     let mut known: Vec<&[f64]> = Vec::new();
     for normal in samples.chunks(face_sample_width(dim)).map(|sample| &sample[dim..2 * dim]) {

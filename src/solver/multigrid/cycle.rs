@@ -279,7 +279,7 @@ impl Cycle {
         let Level { unknowns: Unknowns { x, r, .. }, d, weights: w, .. } = level;
         let x = &**x;
         let steps = if self.is_strong.get()
-            && level.unknowns.setup.as_ref().is_some_and(|setup| setup.element.degree() > 1)
+            && level.unknowns.setup.as_ref().is_some_and(|setup| setup.degree() > 1)
         {
             Smoothing::strong_steps()
         } else {

@@ -77,7 +77,7 @@ impl Hierarchy {
         algebra: &Algebra,
     ) -> Result<Cycle> {
         require!(
-            can_coarsen(&setup.element),
+            can_coarsen(setup.elements.line()),
             "multigrid needs basis nodes that ascend from 0 to 1 and are symmetric"
         );
         let precision = self.design.precision;
@@ -91,7 +91,7 @@ impl Hierarchy {
             let mut parts = Vec::new();
             loop {
                 let has_matrix =
-                    degree.setup.element.degree() == 1 && algebra.queue.profile().prefers_matrices;
+                    degree.setup.degree() == 1 && algebra.queue.profile().prefers_matrices;
                 let smoother = (!has_matrix).then(|| level(degree.clone()));
                 let Some(coarse) = self.degree_below(parts.len())? else {
                     return self.finish(smoother, parts, definition, smoothing, algebra);
@@ -109,7 +109,7 @@ impl Hierarchy {
         let setup = self.degrees[depth].setup.clone();
         setup.queue.check_wanted()?;
         if depth + 1 == self.degrees.len() {
-            let degree = setup.element.degree();
+            let degree = setup.degree();
             let is_affordable = degree <= 4 || setup.assembled_bytes() <= SMALL_MATRIX_BYTES;
             let keeps_bending =
                 self.design.is_slender && is_affordable && has_room_for_matrix(&setup);

@@ -90,5 +90,5 @@ fn in_precision(
 /// Whether it can be built, at a cost in proportion to the unknowns.
 pub fn suits(setup: &Setup) -> bool {
     let most_fill = MOST_FILL_PER_ROW * setup.layout.n_entries() as u128 + MOST_FILL;
-    can_coarsen(&setup.element) && setup.fill_from_constraints() <= most_fill
+    can_coarsen(setup.elements.line()) && setup.fill_from_constraints() <= most_fill
 }

@@ -97,9 +97,9 @@ pub fn optimize(
     let relative: Vec<_> = relative.collect();
     let start = Arc::new(queue.upload(&relative)?);
     let mut optimizer = Optimizer {
-        mean_volume: Determinants::volume(&setup, algebra, &start)? / setup.n_cells() as f64,
-        validity: Validity::new(&setup)?,
-        at_points: Determinants::new(&setup, None)?,
+        mean_volume: Determinants::volume(&setup, algebra, &start)? / setup.reference_volume(),
+validity: Validity::new(&setup)?,
+        at_points: Determinants::new(&setup, algebra)?,
         state: Array::new(start.clone()),
         status: Optimization { warnings: Vec::from_iter(warning), ..Default::default() },
         target_volume: 0.0,
@@ -147,7 +147,7 @@ impl Optimizer<'_> {
         }
         let (algebra, state, volume) = (self.algebra, self.state.clone(), self.mean_volume);
         let dense = self.setup.with_rule(dense_rule(&self.setup))?;
-        let mut determinants = Determinants::new(&dense, None)?;
+        let mut determinants = Determinants::new(&dense, algebra)?;
         let mut least = determinants.least(algebra, &state.read())? / volume;
         let mut t0 = least - least.abs().max(1e-3);
         let mut coefficients = Coefficients::parameter("t0", t0);
@@ -235,7 +235,7 @@ impl Optimizer<'_> {
 
     fn unguarded_energy(&self, operator: &mut Operator) -> Result<f64> {
         let energy = self.algebra.queue.zeros(1, ElementType::F64)?;
-        operator.first_term_energy(self.algebra, &self.state.read(), &energy)?;
+        operator.cell_energy(self.algebra, &self.state.read(), &energy)?;
         Ok(self.algebra.queue.download::<f64>(&energy)?[0])
     }
 
@@ -256,7 +256,7 @@ impl Optimizer<'_> {
         let is_tied_to_rule = objective.coefficients.has_point_data()
             || matches!(objective.target, TargetChoice::Jacobians(_));
         if !is_tied_to_rule && !points.contains(&0.0) {
-            let count = points.len().max(self.setup.element.degree() + 2);
+            let count = points.len().max(self.setup.degree() + 2);
             let with_sides = self.setup.with_rule(Quadrature::lobatto(count))?;
             self.status.ending = self.descend(Phase::Trial, &mut solver, &with_sides, None)?;
             if self.status.ending.is_some() {
@@ -284,7 +284,7 @@ impl Optimizer<'_> {
         newton.fine_applies = self.status.hessian_applies;
         let first_norm = *self.first_norm.get_or_insert(newton.point.norm.max(f64::MIN_POSITIVE));
         let mut guard = Guard::new(&self.setup, self.target_volume / self.setup.n_cells() as f64);
-        let (mut determinants, mut damping) = (Determinants::new(watched, None)?, Damping(1.0));
+        let (mut determinants, mut damping) = (Determinants::new(watched, algebra)?, Damping(1.0));
         let least_tolerance = if phase == Phase::Rough { 1e-3 } else { self.options.tolerance };
         while self.status.iterations < self.options.max_iterations {
             let direction = damping.direction(&mut newton)?;

@@ -35,7 +35,7 @@ pub fn least(shapes: &[f64]) -> f64 {
 impl Optimizer<'_> {
     pub(super) fn shapes(&self) -> Result<Vec<f64>> {
         let queue = &self.algebra.queue;
-        self.setup.maps_at(&queue.download(&self.state.read())?)?.shapes(|| queue.check_wanted())
+        self.setup.maps_at(&queue.download(&self.state.read())?)?.shape_measures(|| queue.check_wanted())
     }
 
     /// Follows a descent with `solver`. `floor` is the worst shape at the start.
@@ -93,7 +93,7 @@ impl Optimizer<'_> {
     /// A term that grows as the shapes of `cells` fall below `aim`.
     fn penalty(&self, cells: &[u32], aim: f64, weight: f64) -> Result<Operator> {
         let dim = self.setup.dim();
-        let degree = self.setup.element.degree();
+        let degree = self.setup.degree();
         let count = (dim * degree).min(dense_rule(&self.setup).n_points());
         // Equal weights, since the corners matter most.
         let weights = vec![1.0 / count as f64; count];

@@ -13,8 +13,9 @@ use self::sides::Sides;
 pub use self::sides::unshared_faces;
 use super::ConstraintRows;
 use crate::backend::VectorLayout;
-use crate::element::{Element, Point, cross, dot};
+use crate::element::{Point, cross, dot};
 use crate::mesh::{Face, Numbering, ascending};
+use crate::mesh::Elements;
 
 /// Two planes are one to within this angle.
 const FLAT: f64 = 1e-6;
@@ -59,13 +60,13 @@ impl<'a> Mobility<'a> {
     /// All nodes are free, but for those that hang.
     pub fn new(
         numbering: &'a Numbering,
-        element: &Element,
+        elements: &Elements,
         (layout, positions): (VectorLayout, &'a [f64]),
         hanging: &ConstraintRows,
     ) -> Self {
         let hanging = hanging.dofs.iter().enumerate().map(|(i, &node)| (node, hanging.row(i)));
         Self {
-            sides: Sides::new(numbering, element),
+            sides: Sides::new(numbering, elements),
             layout,
             positions,
             hanging: hanging.collect(),

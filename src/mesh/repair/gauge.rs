@@ -1,0 +1,101 @@
+//! det J of one cell with its nodes anywhere, as a share of that of the straight cell.
+
+use std::cell::RefCell;
+
+use crate::element::{
+    DeterminantBounds, Element, Figure, Gradients, Point, PointSet, Quadrature, Scratch, cross,
+    determinant, dot,
+};
+use crate::mesh::CellMaps;
+
+/// The tables for all cells of one shape.
+pub struct Gauges {
+    element: Element,
+    /// Where det J is raised. They are dense enough that it dips little between them.
+    points: PointSet,
+    at_points: Gradients,
+    bounds: DeterminantBounds,
+    at_bounds: Gradients,
+    /// Those of the straight cell, at the points of a small rule.
+    straight: Gradients,
+    scratch: RefCell<[Scratch; 3]>,
+}
+
+impl Gauges {
+    pub fn new(element: &Element) -> Self {
+        let (reference, degree) = (element.reference(), element.degree());
+        let bounds = DeterminantBounds::new(reference, degree);
+        // At a pyramid's tip det J depends on the way there, and a lattice has one point for all.
+        let points = match reference.figure() {
+            Figure::Pyramid => bounds.points.clone(),
+            _ => reference.points(&Quadrature::lobatto(bounds.line.len() + 2).points),
+        };
+        let rule = reference.rule(&Quadrature::gauss(2));
+        Self {
+            element: element.clone(),
+            at_points: element.gradients_at(&points),
+            at_bounds: element.gradients_at(&bounds.points),
+            straight: element.of_degree(1).gradients_at(&rule.point_set()),
+            points,
+            bounds,
+            scratch: RefCell::default(),
+        }
+    }
+
+    pub fn of(&self, maps: &CellMaps, cell: usize) -> Gauge<'_> {
+        let dim = maps.dim();
+        let corners = self.element.reference().whole().corners();
+        let corners: Vec<_> =
+            corners.flat_map(|k| maps.corner(cell, k).into_iter().take(dim)).collect();
+        let straight = self.determinants(&self.straight, &corners, 1.0);
+        let mean = straight.iter().map(|det| det.abs()).sum::<f64>() / straight.len() as f64;
+        // A cell that is flat even when straight has only its edges to tell its size.
+        let size = maps.edge_lengths(cell).fold(0.0, f64::max).powi(dim as i32);
+        Gauge { tables: self, unit: if mean > 1e-12 * size { mean } else { size } }
+    }
+
+    fn determinants(&self, gradients: &Gradients, nodes: &[f64], unit: f64) -> Vec<f64> {
+        let first = nodes[..self.element.dim()].iter().cycle();
+        let relative: Vec<_> = nodes.iter().zip(first).map(|(x, first)| x - first).collect();
+        let scratch = &mut self.scratch.borrow_mut();
+        gradients
+            .tangents(scratch, &relative)
+            .iter()
+            .map(|along| determinant(along) / unit)
+            .collect()
+    }
+}
+
+/// Its methods take the cell's `[node][coordinate]`.
+pub struct Gauge<'a> {
+    tables: &'a Gauges,
+    /// The mean det J of the straight cell on the corners that the mesh gave it.
+    unit: f64,
+}
+
+impl Gauge<'_> {
+    pub fn dim(&self) -> usize {
+        self.tables.element.dim()
+    }
+
+    pub fn samples(&self, nodes: &[f64]) -> Vec<f64> {
+        self.tables.determinants(&self.tables.at_points, nodes, self.unit)
+    }
+
+    /// The gradient of one of the samples in each node's position.
+    pub fn slopes(&self, nodes: &[f64], sample: usize) -> Vec<Point> {
+        let at = self.tables.element.at(self.tables.points.get(sample));
+        let [a, b, c] = at.evaluate(nodes, self.dim()).1;
+        let cofactors = [cross(b, c), cross(c, a), cross(a, b)];
+        let by_axis = [0, 1, 2].map(|axis| cofactors.map(|cofactor| cofactor[axis] / self.unit));
+        at.gradients().map(|gradient| by_axis.map(|row| dot(row, gradient))).collect()
+    }
+
+    /// det J is nowhere below this.
+    pub fn margin(&self, nodes: &[f64]) -> f64 {
+        let samples = self.tables.determinants(&self.tables.at_bounds, nodes, self.unit);
+        let bound = self.tables.bounds.lower_bound(&mut Scratch::default(), &samples);
+        // As for a cell with all its corners in one place.
+        if bound.is_finite() { bound } else { f64::NEG_INFINITY }
+    }
+}
