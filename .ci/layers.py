@@ -38,6 +38,7 @@ MAY_ASSUME_HYPERCUBES = (
     "formats/assemble.rs",
     "formats/element.rs",
     "formats/resample.rs",
+    "formats/split.rs",
     "formats/mfem/",
 )
 HYPERCUBE_IDIOMS = re.compile(r"\bhypercube::|(<<|>>) [\w.]*dim\b|\bside [/%^] [12]\b")

@@ -15,18 +15,49 @@ INLINE Real factor(int point, int slot, int node) {
   return NUMBERS[F::FIRST_NUMBER + (point * F::SLOTS + slot) * F::NODES + node];
 }
 
-extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
-    run(const __grid_constant__ Launch launch) {
-  constexpr int IN = Source::IDENTITY ? 0 : Source::COMPONENTS;
-  constexpr int OUT = Target::IDENTITY ? 0 : Target::COMPONENTS;
-  const u32 offset = blockIdx.x * THREADS + threadIdx.x;
-  if (offset >= launch.n_items) return;
-  Site site(launch, NUMBERS, u32(launch.first_item) + offset);
+constexpr int IN = Source::IDENTITY ? 0 : Source::COMPONENTS;
+constexpr int OUT = Target::IDENTITY ? 0 : Target::COMPONENTS;
 
+// Neighbours add into the same nodes, and additions to global memory are what limits this kernel.
+// So a node takes the place that its number's last bits name, if it is the first to come.
+struct BlockSums {
+  static constexpr u32 FREE = ~0u;
+  u32 nodes[at_least_one(SUMMED_NODES)];
+  Real sums[at_least_one(OUT)][at_least_one(SUMMED_NODES)];
+
+  INLINE void clear() {
+    FOR_UNROLLED(k, SUMMED_NODES / THREADS) {
+      const int place = k * THREADS + threadIdx.x;
+      nodes[place] = FREE;
+      FOR_UNROLLED(c, OUT) sums[c][place] = 0;
+    }
+    __syncthreads();
+  }
+
+  // Whether the node has found its place.
+  INLINE bool add(u32 node, const Real* values) {
+    const u32 place = node % at_least_one(SUMMED_NODES);
+    const u32 owner = atomicCAS(nodes + place, FREE, node);
+    if (owner != FREE && owner != node) return false;
+    FOR_UNROLLED(c, OUT) atomicAdd(&sums[c][place], values[c]);
+    return true;
+  }
+
+  INLINE void emit_all(const Launch& launch) const {
+    __syncthreads();
+    FOR_UNROLLED(k, SUMMED_NODES / THREADS) {
+      const int place = k * THREADS + threadIdx.x;
+      if (nodes[place] != FREE) FOR_UNROLLED(c, OUT) emit(launch, nodes[place], c, sums[c][place]);
+    }
+  }
+};
+
+INLINE void run_cell(const Launch& launch, u32 item, BlockSums& block) {
+  Site site(launch, NUMBERS, item);
   u32 nodes[Source::NODES > Target::NODES ? Source::NODES : Target::NODES];
-  if (IN > 0) read_nodes<Source>(launch.source, site.item, nodes);
+  if (IN > 0) read_nodes<Source>(launch.source, item, nodes);
   const CellValues cell_values = for_cell(site);
-  Real u[at_least_one(IN)][Source::NODES], y[at_least_one(OUT)][Target::NODES] = {};
+  Real u[at_least_one(IN)][Source::NODES], y[Target::NODES][at_least_one(OUT)] = {};
   FOR_UNROLLED(c, IN) FOR_UNROLLED(i, Source::NODES) u[c][i] = gather(launch, nodes[i], c);
 
   FOR_UNROLLED_IF(UNROLL_POINTS, point, POINTS) {
@@ -41,10 +72,22 @@ extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
     write_array(site, out);
     if (Target::IDENTITY) emit_at_point(site, out);
     FOR_UNROLLED(s, Target::SLOTS) FOR_UNROLLED(i, Target::NODES) FOR_UNROLLED(c, OUT) {
-      y[c][i] += factor<Target>(point, s, i) * out[c * OUTPUT_SLOTS + Target::slot(s)];
+      y[i][c] += factor<Target>(point, s, i) * out[c * OUTPUT_SLOTS + Target::slot(s)];
     }
   }
 
-  if (OUT > 0 && !(SAME_NODES && IN > 0)) read_nodes<Target>(launch.target, site.item, nodes);
-  FOR_UNROLLED(c, OUT) FOR_UNROLLED(i, Target::NODES) emit(launch, nodes[i], c, y[c][i]);
+  if (OUT > 0 && !(SAME_NODES && IN > 0)) read_nodes<Target>(launch.target, item, nodes);
+  FOR_UNROLLED(i, Target::NODES) {
+    if (SUMMED_NODES > 0 && block.add(nodes[i], y[i])) continue;
+    FOR_UNROLLED(c, OUT) emit(launch, nodes[i], c, y[i][c]);
+  }
+}
+
+extern "C" __global__ void __launch_bounds__(THREADS, MIN_BLOCKS)
+    run(const __grid_constant__ Launch launch) {
+  __shared__ BlockSums block;
+  if (SUMMED_NODES > 0) block.clear();
+  const u32 offset = blockIdx.x * THREADS + threadIdx.x;
+  if (offset < launch.n_items) run_cell(launch, u32(launch.first_item) + offset, block);
+  if (SUMMED_NODES > 0) block.emit_all(launch);
 }

@@ -21,8 +21,13 @@ INLINE Operand operand(const Tile& tile) { return tile; }
 struct Fragment {
   double2 entries;
 
-  INLINE explicit Fragment(const Real* tile)
-      : entries(reinterpret_cast<const double2*>(tile)[threadIdx.x % 32]) {}
+  static INLINE int stored_at(int entry) { return entry ^ entry / 16 * 4; }
+
+  INLINE Fragment(const Real* tile, bool transposes) {
+    const int lane = threadIdx.x % 32, across = 16 * (lane % 4) + lane / 4;
+    entries = transposes ? double2{tile[stored_at(across)], tile[stored_at(across + 8)]}
+                         : *reinterpret_cast<const double2*>(tile + stored_at(2 * lane));
+  }
 
   INLINE void add_product(const Operand& a, Tile& sum) const {
 #if __CUDA_ARCH__ >= 900
@@ -61,7 +66,7 @@ struct Fragment {
     Real at[4];
   } of[4];
 
-  INLINE explicit Fragment(const Real* tile) {
+  INLINE Fragment(const Real* tile, bool) {
     FOR_UNROLLED(other, 4) of[other] = reinterpret_cast<const Corner*>(tile)[4 * other + threadIdx.x % 4];
   }
 
@@ -76,12 +81,16 @@ struct Fragment {
 
 // The matrices of a field are [tile of points][slot][tile of nodes].
 template <class F>
-INLINE Fragment fragment(const Real* numbers, int points, int slot, int nodes) {
+INLINE Fragment fragment(const Real* numbers, int points, int slot, int nodes, bool transposes) {
   const int tile = (points * F::SLOTS + slot) * tiles_of(F::NODES) + nodes;
-  return Fragment(numbers + F::FIRST_NUMBER + tile * MATRIX_TILE);
+  return Fragment(numbers + F::FIRST_NUMBER + tile * MATRIX_TILE, transposes);
 }
 
-INLINE int local_node(int tile, int r) { return 8 * tile + r % 2 * 4 + threadIdx.x % 4; }
+INLINE int column(int tile, int r) { return 8 * tile + r % 2 * 4 + threadIdx.x % 4; }
+
+INLINE int local_node(const u64* columns, int tile, int r) {
+  return columns[2 * tile + r % 2] >> threadIdx.x % 4 * 16 & 0xffff;
+}
 
 constexpr int IN = Source::IDENTITY ? 0 : Source::COMPONENTS;
 constexpr int OUT = Target::IDENTITY ? 0 : Target::COMPONENTS;
@@ -105,15 +114,13 @@ struct Cells {
     return u32(launch.first_item) + min(offset, u32(launch.n_items) - 1);
   }
 
-  // Columns past the last node repeat it.
-  template <class F>
-  INLINE u32 node(const FieldView& field, int tile, int r) const {
-    return node_number<F>(field, sites[r / 2].item, min(local_node(tile, r), F::NODES - 1));
-  }
-
   INLINE Tile gathered(int tile, int component) const {
     Tile values;
-    FOR_UNROLLED(r, 4) values.at[r] = gather(launch, node<Source>(launch.source, tile, r), component);
+    FOR_UNROLLED(r, 4) {
+      const int local = local_node(SOURCE_COLUMNS, tile, r);
+      const u32 node = node_number<Source>(launch.source, sites[r / 2].item, local);
+      values.at[r] = gather(launch, node, component);
+    }
     return values;
   }
 
@@ -143,9 +150,10 @@ struct Cells {
 
   INLINE void scatter(const Tile (*y)[at_least_one(OUT)]) const {
     FOR_UNROLLED_IF(UNROLL_NODES, tile, OUT_TILES) FOR_UNROLLED(r, 4) {
-      if (is_real[r / 2] && local_node(tile, r) < Target::NODES) {
-        const u32 number = node<Target>(launch.target, tile, r);
-        FOR_UNROLLED(c, OUT) emit(launch, number, c, y[tile][c].at[r]);
+      if (is_real[r / 2] && column(tile, r) < Target::NODES) {
+        const int local = local_node(TARGET_COLUMNS, tile, r);
+        const u32 node = node_number<Target>(launch.target, sites[r / 2].item, local);
+        FOR_UNROLLED(c, OUT) emit(launch, node, c, y[tile][c].at[r]);
       }
     }
   }
@@ -164,7 +172,7 @@ struct Cells {
         Operand values[at_least_one(IN)];
         FOR_UNROLLED(c, IN) values[c] = operand(HOLDS_SOURCE ? u[tile][c] : gathered(tile, c));
         FOR_UNROLLED(s, Source::SLOTS) {
-          const Fragment matrix = fragment<Source>(numbers, points, s, tile);
+          const Fragment matrix = fragment<Source>(numbers, points, s, tile, false);
           FOR_UNROLLED(c, IN) matrix.add_product(values[c], in[c][s]);
         }
       }
@@ -174,7 +182,7 @@ struct Cells {
         Operand terms[at_least_one(OUT)];
         FOR_UNROLLED(c, OUT) terms[c] = operand(out[c][s]);
         FOR_UNROLLED_IF(UNROLL_NODES, tile, OUT_TILES) {
-          const Fragment matrix = fragment<Target>(numbers, points, s, tile);
+          const Fragment matrix = fragment<Target>(numbers, points, s, tile, REUSES_MATRICES);
           FOR_UNROLLED(c, OUT) matrix.add_product(terms[c], y[tile][c]);
         }
       }

@@ -96,7 +96,8 @@ def _rates_on_cubes(
     for degree in degrees:
         unknowns = UNKNOWNS_AT_DEGREE_1 if degree == 1 else UNKNOWNS
         cube = _cube(unknowns * run.scale / components, degree, curved)
-        space = run.session.setup(cube, degree, components=components)
+        mesh = run.session.mesh(cube)
+        space = run.session.setup(mesh, degree, components=components)
         # The wave may leave a few cells straight where it crosses zero.
         share = space.n_affine_cells / space.n_cells
         require(
@@ -106,6 +107,7 @@ def _rates_on_cubes(
         for form, own in zip(forms, rates):
             own[degree] = _timed_rate(run, space, form)
         space.delete()
+        mesh.delete()
     return list(rates)
 
 
@@ -145,7 +147,7 @@ def part(run: Run) -> None:
         room = UNKNOWNS * run.scale / (mesh.n_cells * degree**3 / 6)
         refinements = max(0, math.floor(math.log(room, 8)))
         space = run.session.setup(mesh.refined(refinements), degree)
-        cube = run.session.setup(_cube(space.size, degree), degree)
+        cube = run.session.setup(run.session.mesh(_cube(space.size, degree)), degree)
         row = {
             "degrees": degree,
             "refinements": refinements,

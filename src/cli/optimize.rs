@@ -19,8 +19,8 @@ pub struct Options {
     /// A Gmsh, MFEM, Abaqus, VTK, VTU, Exodus or MED file.
     #[arg(value_name = "MESH")]
     mesh: PathBuf,
-    /// Write the result: FILE.msh for Gmsh, FILE.mesh for MFEM, or FILE.vtu. May be given more
-    /// than once.
+    /// Write the result: FILE.msh for Gmsh, FILE.mesh for MFEM, FILE.inp for Abaqus, or FILE.vtu.
+    /// May be given more than once.
     #[arg(long, value_name = "FILE")]
     output: Vec<PathBuf>,
     /// A number such as 302, or a name: shape, shape-size, size and others.

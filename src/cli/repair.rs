@@ -15,8 +15,8 @@ pub struct Options {
     /// A Gmsh, MFEM, Abaqus, VTK, VTU, Exodus or MED file.
     #[arg(value_name = "MESH")]
     mesh: PathBuf,
-    /// Write the result: FILE.msh for Gmsh, FILE.mesh for MFEM, or FILE.vtu. May be given more
-    /// than once.
+    /// Write the result: FILE.msh for Gmsh, FILE.mesh for MFEM, FILE.inp for Abaqus, or FILE.vtu.
+    /// May be given more than once.
     #[arg(long, value_name = "FILE", required = true)]
     output: Vec<PathBuf>,
     #[command(flatten)]

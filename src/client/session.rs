@@ -138,7 +138,7 @@ impl Session {
                     Inline::Reals(vertices),
                     Inline::Indices(cells),
                     Inline::Indices(regions),
-Inline::Indices(shapes),
+                    Inline::Indices(shapes),
                 ]);
             }
             Some(Source::Moved(moved)) => long.push(Inline::Reals(&mut moved.positions)),
@@ -222,7 +222,7 @@ Inline::Indices(shapes),
                 Inline::Reals(cell_nodes),
                 Inline::Indices(cell_dofs),
                 Inline::Indices(materials),
-Inline::Indices(shapes),
+                Inline::Indices(shapes),
             ]);
         }
         if let Some(Constraints { dofs, offsets, columns, weights, inhomogeneities }) =

@@ -13,11 +13,13 @@ pub struct Basis {
     /// The shape functions (columns) at the points (rows).
     pub values: Matrix,
     /// Their derivatives along each direction that the factor has.
-pub derivatives: Vec<Matrix>,
+    pub derivatives: Vec<Matrix>,
     /// Differentiation of values that are already at the points, where it is as good.
     pub collocation: Option<Matrix>,
     /// The points are the nodes, so that interpolation does nothing.
     pub identity: bool,
+    /// On a whole cell: the nodes, with those inside one edge or face together, as their numbers are.
+    pub nodes_by_part: Vec<usize>,
     symmetric: bool,
 }
 
@@ -41,14 +43,17 @@ impl Basis {
             collocation: collocates.then_some(at_points),
             values,
             derivatives: vec![derivatives],
+nodes_by_part: Vec::new(),
         }
     }
 
     /// On a whole cell.
     pub(super) fn dense(values: Matrix, derivatives: Vec<Matrix>) -> Self {
         let is_unit = |(k, &entry): (usize, &f64)| entry == f64::from(k % (values.rows + 1) == 0);
-        let identity = values.rows == values.columns && values.entries.iter().enumerate().all(is_unit);
-        Self { values, derivatives, collocation: None, identity, symmetric: false }
+        let identity =
+            values.rows == values.columns && values.entries.iter().enumerate().all(is_unit);
+        let nodes_by_part = (0..values.columns).collect();
+Self { values, derivatives, collocation: None, identity, nodes_by_part, symmetric: false }
     }
 
     /// Its values for slot 0, and its derivatives along d for slot `1 + d`.
@@ -68,9 +73,12 @@ impl Basis {
         let modes = weighted.reduced_rows(ROUNDING);
         let of_slot = |slot: usize| {
             let place = slots.iter().position(|&used| used == slot);
-            Matrix::from_fn(modes.rows, n, |mode, k| place.map_or(0.0, |s| modes[(mode, s * n + k)]))
+            Matrix::from_fn(modes.rows, n, |mode, k| {
+                place.map_or(0.0, |s| modes[(mode, s * n + k)])
+            })
         };
         let basis = Self::dense(of_slot(0), (1..=self.derivatives.len()).map(of_slot).collect());
+let basis = Self { nodes_by_part: self.nodes_by_part.clone(), ..basis };
         (Rule::listed(rule.reference, vec![([0.0; 3], 1.0); modes.rows]), basis)
     }
 

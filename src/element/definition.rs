@@ -3,8 +3,8 @@
 use std::sync::{Arc, OnceLock};
 
 use super::{
-    Basis, ChildCell, Figure, Gradients, MAX_CORNERS, Matrix, Patch, Point, PointSet, Quadrature, ReferenceCell, Rule, ShapeValues,
-    SubEntity, Tabulation,
+    Basis, ChildCell, Figure, Gradients, MAX_CORNERS, Matrix, Patch, Point, PointSet, Quadrature,
+    ReferenceCell, Rule, ShapeValues, SubEntity, Tabulation,
 };
 
 #[derive(Clone, Debug)]
@@ -31,7 +31,7 @@ impl Element {
             *node = reference.shape().nodes_on(vertex, line.len())[0];
         }
         let n_nodes = reference.n_points(line.len());
-Self { reference, line: line.into(), n_nodes, corner_nodes, coefficients: Arc::default() }
+        Self { reference, line: line.into(), n_nodes, corner_nodes, coefficients: Arc::default() }
     }
 
     pub fn lobatto(reference: ReferenceCell, degree: usize) -> Self {
@@ -157,8 +157,6 @@ Self { reference, line: line.into(), n_nodes, corner_nodes, coefficients: Arc::d
         self.reference.shape().mirrored_nodes(self.line.len())
     }
 
-
-
     /// The nodes that lie on a part and on none of that part's own.
     pub fn nodes_inside(&self, part: SubEntity) -> Vec<usize> {
         let all = self.nodes_on(part);
@@ -172,7 +170,13 @@ Self { reference, line: line.into(), n_nodes, corner_nodes, coefficients: Arc::d
         }
         let points = rule.point_set();
         let slopes = self.gradients_at(&points).0.into_iter().map(Tabulation::into_factor);
-        Basis::dense(self.values_at(&points).into_factor(), slopes.collect())
+        let mut basis = Basis::dense(self.values_at(&points).into_factor(), slopes.collect());
+let mut parts: Vec<_> = self.reference().all_parts().map(|part| self.nodes_inside(part)).collect();
+// The longest runs come first, and so begin where a kernel's loads do.
+parts.sort_by_key(|nodes| std::cmp::Reverse(nodes.len()));
+if std::env::var("X_ORDER").is_err() { basis.nodes_by_part = parts.concat(); }
+assert_eq!(basis.nodes_by_part.len(), self.n_nodes());
+basis
     }
 
     pub fn values_at(&self, points: &PointSet) -> Tabulation {
@@ -192,10 +196,6 @@ Self { reference, line: line.into(), n_nodes, corner_nodes, coefficients: Arc::d
     pub fn to_monomials(&self, degree: usize) -> Tabulation {
         self.reference.shape().to_monomials(self, degree)
     }
-
-
-
-
 }
 
 #[cfg(test)]
@@ -233,7 +233,8 @@ mod tests {
             for cut in reference.cuts() {
                 let mut volume = 0.0;
                 for child in cut {
-                    let (own, dim) = (Element::lobatto(child.figure.reference(), 1), reference.dim());
+                    let (own, dim) =
+                        (Element::lobatto(child.figure.reference(), 1), reference.dim());
                     let corners = Element::lobatto(reference, 1).nodes_of_child(child);
                     for (corner, &part) in corners.iter().zip(&child.corners) {
                         assert_eq!(corner, reference.centre_of(part));

@@ -1,10 +1,10 @@
 //! The shapes that a cell, or a part of one, may have.
 
+use super::ReferenceCell;
 use super::dense::{DenseShape, Prism, Pyramid, Simplex};
 use super::hypercube::Hypercube;
 use super::reference_cell::ShapeTables;
 use super::shape::CellShape;
-use super::ReferenceCell;
 use std::sync::LazyLock;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -43,7 +43,8 @@ impl Matrix {
 
     pub fn times(&self, right: &Self) -> Self {
         let mut entries = vec![0.0; self.rows * right.columns];
-        for (sums, row) in entries.chunks_mut(right.columns).zip(self.entries.chunks(self.columns)) {
+        for (sums, row) in entries.chunks_mut(right.columns).zip(self.entries.chunks(self.columns))
+        {
             for (factor, terms) in row.iter().zip(right.entries.chunks(right.columns)) {
                 sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += factor * term);
             }

@@ -24,15 +24,15 @@ pub use basis::{Basis, check_nodes};
 pub use definition::Element;
 pub use determinant_bounds::DeterminantBounds;
 pub use figure::Figure;
-pub use noise::{mix, noise};
-pub use rule::Rule;
-pub use shape::Steps;
 pub use matrix::{Matrix, Symmetry};
 pub use named_matrix::{Interval, MAX_NODES, NodeSet};
+pub use noise::{mix, noise};
 pub use patch::Patch;
 pub use point::{Point, cross, determinant, difference, dot, length, padded};
 pub use quadrature::{Quadrature, RuleKind};
 pub use reference_cell::{ChildCell, MAX_CORNERS, ReferenceCell, SubEntity};
+pub use rule::Rule;
+pub use shape::Steps;
 pub use tabulation::{Gradients, PointSet, Scratch, ShapeValues, Tabulation, Tangents};
 
 /// The highest degree of a basis or of a cell's map.

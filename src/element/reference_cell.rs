@@ -2,9 +2,11 @@
 
 use std::fmt;
 
-use super::shape::{CellShape, Steps};
-use super::{Figure, Patch, Point, PointSet, Quadrature, Rule, cross, difference, dot, point::axis};
 use super::Matrix;
+use super::shape::{CellShape, Steps};
+use super::{
+    Figure, Patch, Point, PointSet, Quadrature, Rule, cross, difference, dot, point::axis,
+};
 
 /// The most that a cell of any shape has.
 pub const MAX_CORNERS: usize = 8;
@@ -89,7 +91,7 @@ pub(super) struct ShapeTables {
 
 impl ShapeTables {
     pub fn new(figure: Figure, shape: &'static dyn CellShape) -> Self {
-let dim = figure.dim();
+        let dim = figure.dim();
         let corners = shape.corners();
         let parts: Vec<_> = (0..=dim).map(|part_dim| shape.parts(part_dim)).collect();
         let patches = |parts: &Vec<SubEntity>| parts.iter().map(|part| part.patch()).collect();
@@ -188,7 +190,8 @@ impl ReferenceCell {
     /// `[direction][axis]`: the inverse Jacobian of the most regular cell of this shape and volume.
     pub fn inverse_of_regular(self) -> Matrix {
         let tangents = self.shape().regular_tangents();
-        Matrix::from_fn(self.dim(), self.dim(), |axis, direction| tangents[direction][axis]).inverse()
+        Matrix::from_fn(self.dim(), self.dim(), |axis, direction| tangents[direction][axis])
+            .inverse()
     }
 
     /// The point itself, or one near it on the cell.
@@ -269,8 +272,6 @@ impl ReferenceCell {
     pub fn cuts(self) -> &'static [Vec<ChildCell>] {
         &self.0.cuts
     }
-
-
 
     /// How many points a line of `n` spans.
     pub fn n_points(self, n: usize) -> usize {

@@ -3,7 +3,9 @@
 //! Nodes and points are given by a *line*: their places along an edge, in `[0,1]`, from which each
 //! shape spans its own. `n` is the length of such a line.
 
-use super::{Element, Patch, Point, PointSet, Quadrature, Rule, ShapeValues, SubEntity, Tabulation};
+use super::{
+    Element, Patch, Point, PointSet, Quadrature, Rule, ShapeValues, SubEntity, Tabulation,
+};
 
 /// A node's steps from the origin along each direction.
 pub type Steps = [usize; 3];

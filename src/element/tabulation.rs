@@ -84,7 +84,7 @@ impl Tabulation {
             let sweep = match matrix.columns {
                 2 => sweep_for::<2>(inner),
                 3 => sweep_for::<3>(inner),
-4 => sweep_for::<4>(inner),
+                4 => sweep_for::<4>(inner),
                 _ => sweep_for::<ANY>(inner),
             };
             sweep(matrix, from, result, inner);

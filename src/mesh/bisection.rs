@@ -47,7 +47,12 @@ impl Edges<'_> {
         }
         let mut has_changed = false;
         for part in self.reference.all_parts().filter(|part| part.dim() > 1) {
-            let own = self.reference.parts(1).iter().enumerate().filter(|(_, edge)| part.contains(**edge));
+            let own = self
+                .reference
+                .parts(1)
+                .iter()
+                .enumerate()
+                .filter(|(_, edge)| part.contains(**edge));
             let nodes = own.map(|(edge, _)| self.node(cell, edge));
             if nodes.clone().any(is_halved) {
                 let longest = nodes.max_by_key(|&node| self.rank(node)).expect("an edge");
@@ -81,7 +86,8 @@ pub(super) fn cuts(mesh: &Mesh, nodes: &Numbering, marked: &[bool]) -> Cuts {
         for (edge, ends) in reference.patches(1).iter().enumerate() {
             let [a, b] = [0, 1].map(|end| mesh.maps.corner(cell, ends.corners()[end]));
             // Periodic copies may differ by rounding.
-            edges.lengths[edges.node(cell, edge)].fetch_max(length(difference(a, b)).to_bits(), Relaxed);
+            edges.lengths[edges.node(cell, edge)]
+                .fetch_max(length(difference(a, b)).to_bits(), Relaxed);
             edges.is_halved[edges.node(cell, edge)].fetch_or(marked[cell], Relaxed);
         }
     });

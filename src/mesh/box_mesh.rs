@@ -3,13 +3,13 @@
 use std::f64::consts::PI;
 use std::sync::Arc;
 
+use super::box_cells::{corner_steps, filling, node_steps, sides_at};
 use super::topology::Topology;
 use super::{Boundary, CellMaps, Face, Mesh, Numbering, ascending, parallel};
-use super::box_cells::{corner_steps, filling, node_steps, sides_at};
-use crate::element::{ReferenceCell, Scratch};
-use crate::error::{Result, require, require_finite, require_length};
 use super::{CellShapes, Elements};
 use crate::element::{Figure, Steps, mix, noise};
+use crate::element::{ReferenceCell, Scratch};
+use crate::error::{Result, require, require_finite, require_length};
 
 /// Cells and nodes are numbered with x fastest.
 #[derive(Clone, Debug)]
@@ -84,7 +84,7 @@ impl BoxMesh {
     /// Wide enough for any request, so that an absurd one can be refused with its size.
     pub fn n_cells(&self) -> u128 {
         let each = filling(self.reference().figure()).len() as u128;
-self.cells.iter().fold(each, |count, &n| count.saturating_mul(n as u128))
+        self.cells.iter().fold(each, |count, &n| count.saturating_mul(n as u128))
     }
 
     pub fn n_nodes(&self, degree: usize) -> u128 {
@@ -104,28 +104,29 @@ self.cells.iter().fold(each, |count, &n| count.saturating_mul(n as u128))
     }
 
     /// The elements of the cells' maps.
-pub fn geometry(&self) -> Result<Elements> {
-CellMaps::elements_of(&self.shapes(), self.geometry_degree)
+    pub fn geometry(&self) -> Result<Elements> {
+        CellMaps::elements_of(&self.shapes(), self.geometry_degree)
     }
 
     pub fn maps(&self) -> Result<CellMaps> {
         let (dim, elements) = (self.dim(), self.geometry()?);
-let (element, in_box) = (elements.largest(), filling(self.reference().figure()));
+        let (element, in_box) = (elements.largest(), filling(self.reference().figure()));
         if element.degree() == 1 {
             let corners = self.numbering(1).table;
             return CellMaps::of_vertices(&self.shapes(), self.vertices(), corners).finite();
         }
         let from_vertices = element.of_degree(1).values_at(&element.nodes());
-        let fill = |(scratch, vertices): &mut (Scratch, Vec<f64>), cell: usize, nodes: &mut [f64]| {
-            let first = place_in(&self.cells, cell / in_box.len());
-            vertices.clear();
-            for &corner in in_box[cell % in_box.len()] {
-                let vertex = std::array::from_fn(|d| first[d] + corner_steps(corner)[d]);
-                vertices.extend(&self.unit_vertex(vertex)[..dim]);
-            }
-            nodes.copy_from_slice(from_vertices.apply(scratch, vertices, dim));
-            nodes.chunks_exact_mut(dim).for_each(|node| self.bend_and_scale(node));
-        };
+        let fill =
+            |(scratch, vertices): &mut (Scratch, Vec<f64>), cell: usize, nodes: &mut [f64]| {
+                let first = place_in(&self.cells, cell / in_box.len());
+                vertices.clear();
+                for &corner in in_box[cell % in_box.len()] {
+                    let vertex = std::array::from_fn(|d| first[d] + corner_steps(corner)[d]);
+                    vertices.extend(&self.unit_vertex(vertex)[..dim]);
+                }
+                nodes.copy_from_slice(from_vertices.apply(scratch, vertices, dim));
+                nodes.chunks_exact_mut(dim).for_each(|node| self.bend_and_scale(node));
+            };
         CellMaps::from_fn(elements.clone(), fill).finite()
     }
 
@@ -139,13 +140,12 @@ let (element, in_box) = (elements.largest(), filling(self.reference().figure()))
     }
 
     fn corner_bytes(&self) -> u128 {
-self.n_cells() * 4 * self.reference().n_corners() as u128
-}
+        self.n_cells() * 4 * self.reference().n_corners() as u128
+    }
 
     /// The most host memory that [`Mesh::from_box`] takes.
     pub fn mesh_bytes(&self) -> u128 {
-        let corners =
-            if self.geometry_degree == 1 { 0 } else { self.corner_bytes() };
+        let corners = if self.geometry_degree == 1 { 0 } else { self.corner_bytes() };
         let n_faces: u128 = self.cells.iter().map(|&n| 2 * self.n_cells() / n as u128).sum();
         self.map_bytes() + corners + 3 * n_faces * size_of::<Face>() as u128
     }
@@ -156,12 +156,13 @@ self.n_cells() * 4 * self.reference().n_corners() as u128
             return self.numbering(degree);
         };
         let spans = self.shapes().spans(ReferenceCell::n_corners);
-Numbering { n_nodes: self.n_nodes(1) as usize, spans, table }
+        Numbering { n_nodes: self.n_nodes(1) as usize, spans, table }
     }
 
     pub fn numbering(&self, degree: usize) -> Numbering {
         let along: Vec<_> = self.nodes_along(degree).collect();
-        let node = |at: Steps| (0..self.dim()).rev().fold(0, |node, d| node * along[d] + at[d]) as u32;
+        let node =
+            |at: Steps| (0..self.dim()).rev().fold(0, |node, d| node * along[d] + at[d]) as u32;
         let pattern: Vec<_> = node_steps(self.reference(), degree).into_iter().map(node).collect();
         let steps: [usize; 3] =
             std::array::from_fn(|d| degree * along.iter().take(d).product::<usize>());
@@ -278,14 +279,16 @@ impl Mesh {
             ..Self::unconnected(maps, topology)
         };
         let per_box = filling(shape.reference().figure()).len();
-let (n_boxes, mut stride) = (mesh.n_cells() / per_box, 1);
+        let (n_boxes, mut stride) = (mesh.n_cells() / per_box, 1);
         for (d, &n) in shape.cells.iter().enumerate() {
             for (end, layer, suffix) in [(0, 0, "min"), (1, n - 1, "max")] {
                 let rows = (layer * stride..n_boxes).step_by(stride * n);
-                let firsts = rows.flat_map(|first| first..first + stride).map(|k| (k * per_box) as u32);
+                let firsts =
+                    rows.flat_map(|first| first..first + stride).map(|k| (k * per_box) as u32);
                 let sides = &sides_at(shape.reference(), d, end);
-                let faces_of =
-                    |first| sides.iter().map(move |&(cell, side)| Face { cell: first + cell, side });
+                let faces_of = |first| {
+                    sides.iter().map(move |&(cell, side)| Face { cell: first + cell, side })
+                };
                 mesh.boundaries.push(Boundary {
                     id: Some((2 * d + end + 1) as u32),
                     name: Some(format!("{}{suffix}", ["x", "y", "z"][d])),
@@ -299,10 +302,6 @@ let (n_boxes, mut stride) = (mesh.n_cells() / per_box, 1);
         Ok(mesh)
     }
 }
-
-
-
-
 
 /// The Kershaw map of the CEED benchmarks: six layers along x that squeeze `t` to either side.
 fn kershaw(epsilon: f64, x: f64, t: f64) -> f64 {

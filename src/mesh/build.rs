@@ -16,10 +16,10 @@ use super::{
     CellMaps, CellNames, Face, Mesh, PeriodicLinks, Region, SupportGroup, inspect, orientation,
     supports, unjoined,
 };
-use crate::element::Patch;
-use crate::error::{Result, invalid, require, require_finite, require_length};
 use super::{CellShapes, parallel};
+use crate::element::Patch;
 use crate::element::ReferenceCell;
+use crate::error::{Result, invalid, require, require_finite, require_length};
 
 /// A mesh as a file gives it: cells, and groups that know faces only by their vertices.
 #[derive(Debug, Default)]
@@ -96,10 +96,8 @@ impl Mesh {
             cells: same.par_iter().map(|&(_, cell)| cell).collect(),
         });
         let corners = Arc::new(cells.par_iter().copied().collect::<Vec<_>>());
-        let maps = CellMaps::of_vertices(shapes,
-            vertices.par_iter().copied().collect(),
-            corners.clone(),
-        );
+        let maps =
+            CellMaps::of_vertices(shapes, vertices.par_iter().copied().collect(), corners.clone());
         Self::from_parts(
             maps,
             MeshParts { corners, regions: regions.collect(), ..Default::default() },
@@ -111,7 +109,12 @@ impl Mesh {
         let MeshParts { corners, labels, midpoints, links, facets, face_groups, .. } = parts;
         let shapes = maps.shapes().clone();
         super::require_countable(maps.n_cells() as u128)?;
-        require_length("corners", corners.len(), shapes.sum(ReferenceCell::n_corners), "one per corner")?;
+        require_length(
+            "corners",
+            corners.len(),
+            shapes.sum(ReferenceCell::n_corners),
+            "one per corner",
+        )?;
         let names = CellNames::new(labels);
         let name = |cell: u32| names.of(cell as usize);
         let highest = corners.par_iter().chain(midpoints.as_flattened()).max();
@@ -181,7 +184,7 @@ impl Mesh {
             rotated: false,
             warnings: Vec::new(),
             unread: Vec::new(),
-repair: None,
+            repair: None,
         }
     }
 
@@ -189,8 +192,6 @@ repair: None,
         &self.hanging[self.maps.dim().saturating_sub(2)]
     }
 }
-
-
 
 /// Finds what hangs, and the exterior faces.
 pub(super) fn connect(

@@ -6,13 +6,13 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
+use super::{CellShapes, Elements, Spans};
+use crate::element::Figure;
 use crate::element::{
     Element, MAX_CORNERS, Point, ReferenceCell, ShapeValues, difference, length, padded,
 };
-use crate::error::{Result, invalid, require};
-use super::{CellShapes, Elements, Spans};
-use crate::element::Figure;
 use crate::error::require_length;
+use crate::error::{Result, invalid, require};
 
 /// Each cell's map interpolates its nodes with a Gauss-Lobatto element. Clones share the nodes.
 #[derive(Clone, Debug)]
@@ -76,14 +76,20 @@ impl CellMaps {
 
     /// Likewise for cells of one shape, with the nodes of a Gauss-Lobatto element.
     pub fn uniform(element: &Element, nodes: Vec<f64>) -> Result<Self> {
-        let shapes = CellShapes::uniform(element.reference(), Self::count_cells(element, nodes.len())?);
+        let shapes =
+            CellShapes::uniform(element.reference(), Self::count_cells(element, nodes.len())?);
         Self::new(Elements::lobatto(&shapes, element.degree()), nodes)
     }
 
     /// Straight cells. `vertices` is `[vertex][coordinate]`, and `corners` is `[cell][corner]`.
     pub fn of_vertices(shapes: &CellShapes, vertices: Vec<f64>, corners: Arc<Vec<u32>>) -> Self {
         let elements = Elements::lobatto(shapes, 1);
-        Self { spans: elements.spans(1), elements, positions: vertices.into(), corners: Some(corners) }
+        Self {
+            spans: elements.spans(1),
+            elements,
+            positions: vertices.into(),
+            corners: Some(corners),
+        }
     }
 
     /// Copies of the reference cells, for items whose own maps play no part.
@@ -92,7 +98,8 @@ impl CellMaps {
         let firsts = shapes.map(|reference| {
             let (first, dim) = (vertices.len() / reference.dim(), reference.dim());
             let corners = reference.whole().corners();
-            vertices.extend(corners.flat_map(|corner| reference.corner(corner).into_iter().take(dim)));
+            vertices
+                .extend(corners.flat_map(|corner| reference.corner(corner).into_iter().take(dim)));
             first as u32
         });
         let corners = shapes.spans(ReferenceCell::n_corners).table(|(), cell, corners| {
@@ -188,7 +195,7 @@ impl CellMaps {
     /// Copies of `count` cells.
     pub fn picked(&self, count: usize, cell_of: impl Fn(usize) -> usize + Sync) -> Self {
         let shapes = self.shapes().picked(count, &cell_of);
-Self::from_fn(Elements::lobatto(&shapes, self.degree()), |(), k, nodes| {
+        Self::from_fn(Elements::lobatto(&shapes, self.degree()), |(), k, nodes| {
             nodes.copy_from_slice(&self.cell(cell_of(k)));
         })
     }
@@ -196,14 +203,14 @@ Self::from_fn(Elements::lobatto(&shapes, self.degree()), |(), k, nodes| {
     #[inline]
     pub fn cell(&self, cell: usize) -> CellNodes<'_> {
         let (nodes, dim) = (self.spans.of(cell), self.dim());
-let length = nodes.len() * dim;
+        let length = nodes.len() * dim;
         let mut gathered = [0.0; 3 * MAX_CORNERS];
         let Some(corners) = &self.corners else {
             let stored = Some(&self.positions[nodes.start * dim..][..length]);
             return CellNodes { stored, gathered, length };
         };
         let corners = &corners[nodes];
-match dim {
+        match dim {
             1 => gather::<1>(&self.positions, corners, &mut gathered),
             2 => gather::<2>(&self.positions, corners, &mut gathered),
             _ => gather::<3>(&self.positions, corners, &mut gathered),

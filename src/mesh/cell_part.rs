@@ -1,8 +1,8 @@
 //! The vertices, edges and faces of a cell, and the cell itself, as one kind of thing.
 
+use super::CellShapes;
 use super::Face;
 use crate::element::SubEntity;
-use super::CellShapes;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct CellPart {
@@ -12,7 +12,7 @@ pub struct CellPart {
 
 impl CellPart {
     pub fn of_face(face: Face, shapes: &CellShapes) -> Self {
-Self { cell: face.cell, local: shapes.of(face.cell as usize).side(face.side) }
+        Self { cell: face.cell, local: shapes.of(face.cell as usize).side(face.side) }
     }
 
     /// A slot is the cell times the most parts of dimension `dim` that a cell has, plus the part.
@@ -28,13 +28,16 @@ Self { cell: face.cell, local: shapes.of(face.cell as usize).side(face.side) }
 
     /// Itself, and its faces, edges and vertices.
     pub(super) fn closure(self, shapes: &CellShapes) -> impl Iterator<Item = Self> + use<> {
-let reference = shapes.of(self.cell as usize);
+        let reference = shapes.of(self.cell as usize);
         let within = reference.all_parts().filter(move |&other| self.local.contains(other));
         within.map(move |local| Self { local, ..self })
     }
 
     /// The face that it is, if it is one.
     pub fn as_face(self, shapes: &CellShapes) -> Option<Face> {
-shapes.of(self.cell as usize).side_number(self.local).map(|side| Face { cell: self.cell, side })
+        shapes
+            .of(self.cell as usize)
+            .side_number(self.local)
+            .map(|side| Face { cell: self.cell, side })
     }
 }

@@ -4,8 +4,8 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use rayon::prelude::*;
 
-use super::parallel::{GRAIN, indices};
 use super::Spans;
+use super::parallel::{GRAIN, indices};
 
 /// A set's root is its least member, in any order of joins.
 pub struct DisjointSets(Vec<AtomicU32>);
@@ -19,7 +19,7 @@ impl DisjointSets {
     pub fn of_rows(count: usize, table: &[u32], spans: &Spans) -> Self {
         let sets = Self::new(count);
         let rows = (0..spans.count()).into_par_iter().with_min_len(GRAIN.div_ceil(spans.widest()));
-rows.map(|row| &table[spans.of(row)]).for_each(|row| {
+        rows.map(|row| &table[spans.of(row)]).for_each(|row| {
             row[1..].iter().fold(row[0], |root, &member| sets.unite(root, member));
         });
         sets

@@ -34,7 +34,12 @@ impl<'a> Entities<'a> {
             let (cell, part) = ((slot / stride as u32) as usize, slot % stride as u32);
             patch(cell, parts[cell][part as usize]).key().packed()
         };
-        Self { topology, dim: part_dim, stride, matches: Matches::new(least, topology.n_vertices, key) }
+        Self {
+            topology,
+            dim: part_dim,
+            stride,
+            matches: Matches::new(least, topology.n_vertices, key),
+        }
     }
 
     /// For each slot, the first with the same vertices.
@@ -81,7 +86,7 @@ impl<'a> Entities<'a> {
     /// Which of a face's two sides its cell lies on. Neighbours must differ in this.
     pub fn side_of_cell(&self, slot: u32) -> bool {
         let Face { cell, side } = self.face(slot);
-self.topology.shapes.of(cell as usize).points_inwards(side)
+        self.topology.shapes.of(cell as usize).points_inwards(side)
             != self.written(slot).is_mirrored()
     }
 
@@ -102,5 +107,3 @@ self.topology.shapes.of(cell as usize).points_inwards(side)
         &slots[..slots.partition_point(|&slot| self.patch(slot).key() == key)]
     }
 }
-
-

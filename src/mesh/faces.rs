@@ -1,11 +1,11 @@
 //! The geometry of a cell's sides.
 
-use rayon::prelude::*;
 
-use super::{CellMaps, Face};
-use crate::element::{Point, Scratch, cross, dot, length};
+
 use super::Spans;
+use super::{CellMaps, Face};
 use crate::element::{Element, Quadrature};
+use crate::element::{Point, Scratch, cross, dot, length};
 
 /// How many numbers [`sample_faces`] gives for each point.
 pub fn face_sample_width(dim: usize) -> usize {

@@ -3,8 +3,8 @@
 use rayon::prelude::*;
 
 use super::CellMaps;
-use crate::element::{Element, Matrix, ReferenceCell, Scratch, Tabulation, difference, padded};
 use super::{ByShape, parallel};
+use crate::element::{Element, Matrix, ReferenceCell, Scratch, Tabulation, difference, padded};
 use crate::element::{Figure, Point};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -25,7 +25,11 @@ impl GeometryClass {
     }
 
     /// Likewise for `count` of the cells.
-    pub fn of_cells(maps: &CellMaps, count: usize, cell_of: impl Fn(usize) -> usize + Sync) -> Self {
+    pub fn of_cells(
+        maps: &CellMaps,
+        count: usize,
+        cell_of: impl Fn(usize) -> usize + Sync,
+    ) -> Self {
         let is_pyramid = |k| maps.shapes().of(cell_of(k)).figure() == Figure::Pyramid;
         let has_pyramids = maps.shapes().present().contains(&Figure::Pyramid.reference())
             && (0..count).into_par_iter().any(is_pyramid);
@@ -60,8 +64,6 @@ impl GeometryClass {
         let all = reference.monomials(self.degree());
         (0..all.len()).filter(|&k| is_kept(&all[k])).collect()
     }
-
-
 }
 
 /// Tells whether a cell is of a class, to rounding.
@@ -84,7 +86,8 @@ impl<'a> ClassTest<'a> {
             let ends = ends.map(|&corner| element.corner_nodes()[corner as usize]);
             (element.nodes().iter().collect(), ends.collect())
         };
-        let simplified = (class != GeometryClass::Affine).then(|| maps.elements().map(there_and_back));
+        let simplified =
+            (class != GeometryClass::Affine).then(|| maps.elements().map(there_and_back));
         Self { maps, simplified, nodes: maps.elements().map(nodes) }
     }
 
@@ -101,8 +104,9 @@ impl<'a> ClassTest<'a> {
             let simple = simplified[cell].apply(scratch, relative, dim);
             relative.iter().zip(simple).map(|(given, simple)| given - simple).fold(0.0, larger)
         } else {
-            let edge =
-                |d: usize| ends.get(d).map_or([0.0; 3], |end| padded(&relative[end * dim..][..dim]));
+            let edge = |d: usize| {
+                ends.get(d).map_or([0.0; 3], |end| padded(&relative[end * dim..][..dim]))
+            };
             let [a, b, c] = [edge(0), edge(1), edge(2)];
             relative.chunks_exact(dim).zip(places).fold(0.0, |most, (node, [x, y, z])| {
                 let flat = std::array::from_fn(|d| a[d] * x + b[d] * y + c[d] * z);
@@ -132,12 +136,17 @@ impl CellBlock {
         let shapes = maps.shapes();
         let is_plain = shapes.largest().figure().is_simplex() && maps.degree() == 1;
         if !shapes.is_mixed() && (shapes.are_hypercubes() || is_plain) {
-            return vec![Self { reference: shapes.largest(), class: GeometryClass::of(maps), cells: None }];
+            return vec![Self {
+                reference: shapes.largest(),
+                class: GeometryClass::of(maps),
+                cells: None,
+            }];
         }
         let test = ClassTest::new(maps, GeometryClass::Affine);
         let cells = || parallel::indices(maps.n_cells());
-        let is_affine: Vec<_> =
-            cells().map_init(Default::default, |buffers, cell| test.passes(buffers, cell)).collect();
+        let is_affine: Vec<_> = cells()
+            .map_init(Default::default, |buffers, cell| test.passes(buffers, cell))
+            .collect();
         let mut blocks = Vec::new();
         for &reference in shapes.present() {
             let own = cells().filter(|&cell| shapes.of(cell) == reference).map(|cell| cell as u32);
@@ -224,7 +233,11 @@ pub struct Geometry {
 
 impl Geometry {
     /// Gives what fills in the nodes of one of the cells here, as those of `element`.
-    pub fn nodes(&self, element: &Element, class: GeometryClass) -> impl Fn(usize, &mut [f64]) + Sync {
+    pub fn nodes(
+        &self,
+        element: &Element,
+        class: GeometryClass,
+    ) -> impl Fn(usize, &mut [f64]) + Sync {
         let (reference, dim) = (element.reference(), element.dim());
         let (monomials, exponents) =
             (class.monomials(reference), reference.monomials(class.degree()));
@@ -242,8 +255,9 @@ impl Geometry {
                 let (node, axis) = (index / dim, index % dim);
                 let offset = self.offsets.get((axis * n_cells + cell) * powers.rows + node);
                 // The constant term comes last, so that a distant mesh is rounded only once.
-                let terms =
-                    (0..powers.columns).rev().map(|k| powers[(node, k)] * coefficients[k * dim + axis]);
+                let terms = (0..powers.columns)
+                    .rev()
+                    .map(|k| powers[(node, k)] * coefficients[k * dim + axis]);
                 *x = terms.fold(offset.copied().unwrap_or(0.0), |sum, term| sum + term);
             }
         }

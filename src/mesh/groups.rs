@@ -2,8 +2,6 @@
 
 use rayon::prelude::*;
 
-
-
 /// One side of a cell.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Face {
@@ -11,8 +9,6 @@ pub struct Face {
     /// Among the sides of the reference cell.
     pub side: u8,
 }
-
-
 
 /// A group of cells, ascending. Groups may overlap.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -6,11 +6,11 @@ use foldhash::HashMap;
 use rayon::prelude::*;
 
 use super::hanging::{Hanging, Window};
+use super::{ByShape, Elements};
 use super::{Mesh, Numbering, parallel};
+use crate::element::Figure;
 use crate::element::hypercube::digit;
 use crate::element::{Matrix, Patch};
-use super::{ByShape, Elements};
-use crate::element::Figure;
 
 /// A node that follows those of a coarser cell.
 pub struct HangingNode<'a> {
@@ -74,7 +74,7 @@ impl<'a> Pieces<'a> {
         let weights = [0, 1].map(|d| Matrix::interpolation(line, &along(d)));
         let (n, coarse, mut row) = (line.len(), piece.coarse as usize, Vec::new());
         let cell = coarse / self.stride;
-let columns = &self.columns[cell][coarse % self.stride];
+        let columns = &self.columns[cell][coarse % self.stride];
         for (i, node) in nodes {
             let [along, across] = [0, 1].map(|d| &weights[d].entries[digit(i, n, d) * n..][..n]);
             let across = if self.dim == 2 { across } else { &[1.0] };
@@ -91,8 +91,8 @@ impl Mesh {
     pub fn gather_hanging_nodes<T: Default + Send>(
         &self,
         elements: &Elements,
- numbering: &Numbering,
- add: impl Fn(&mut T, HangingNode) + Sync,
+        numbering: &Numbering,
+        add: impl Fn(&mut T, HangingNode) + Sync,
     ) -> Vec<T> {
         // A node belongs to the first piece that has it.
         let owners = parallel::atomics(u32::MAX, numbering.n_nodes);

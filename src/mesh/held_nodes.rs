@@ -2,10 +2,10 @@
 
 use rayon::prelude::*;
 
+use super::Elements;
 use super::inspect::are_apart;
 use super::{CellMaps, HeldPart, Numbering, parallel};
 use crate::element::{Element, Point, Scratch, padded};
-use super::Elements;
 
 const NODES_PER_TASK: usize = 1 << 13;
 const MOST_RANGES: usize = 256;
@@ -73,7 +73,7 @@ pub fn held_nodes(
         distinct(held)
     };
     let per_side = maps.shapes().largest().n_points_on_side(elements.degree() + 1);
-let per_task = NODES_PER_TASK.div_ceil(per_side);
+    let per_task = NODES_PER_TASK.div_ceil(per_side);
     let lists: Vec<_> = parts.par_chunks(per_task).map_init(Default::default, of_some).collect();
     // Each list is ascending, so the lists are merged one range of nodes at a time.
     let n_ranges = lists.len().clamp(1, MOST_RANGES);

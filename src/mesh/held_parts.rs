@@ -68,7 +68,7 @@ impl Mesh {
         let centre = |part: CellPart, Window { from, size }| -> Point {
             let middle = padded(&[0, 1].map(|d| from[d] + size[d] / 2.0));
             let element = &maps.elements()[part.cell as usize];
-let place = element.reference().place_on(part.local.patch(), middle);
+            let place = element.reference().place_on(part.local.patch(), middle);
             let offset = maps.evaluate(part.cell as usize, &element.at(place)).0;
             let origin = maps.corner(part.cell as usize, 0);
             std::array::from_fn(|d| origin[d] + offset[d])

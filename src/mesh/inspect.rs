@@ -52,8 +52,8 @@ pub(super) fn seams_rotate(mesh: &Mesh, faces: &Entities) -> bool {
         || hanging.any(|piece| {
             let face = faces.face(piece.coarse);
             let element = &maps.elements()[face.cell as usize];
-let reference = element.reference();
-let side = reference.side(face.side).patch();
+            let reference = element.reference();
+            let side = reference.side(face.side).patch();
             let on_coarse = (0..side.corners().len() as u32).map(|corner| {
                 let (from, size) = (piece.window.from, piece.window.size);
                 let along = |d: usize| from[d] + side.reference().corner(corner)[d] * size[d];
@@ -85,7 +85,7 @@ pub(super) fn are_apart(maps: &CellMaps, cell: usize, a: Point, b: Point) -> boo
 /// A warning if different vertices of the exterior lie in one place.
 pub(super) fn unmerged_vertices(mesh: &Mesh) -> Option<String> {
     let maps = &mesh.maps;
-    
+
     let mut seen = vec![false; mesh.topology.n_vertices];
     let mut corners = Vec::new();
     for face in &mesh.exterior {

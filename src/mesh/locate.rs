@@ -4,12 +4,12 @@ use std::convert::Infallible;
 
 use rayon::prelude::*;
 
+use super::ByShape;
 use super::CellMaps;
 use super::box_tree::BoxTree;
 use super::points::Bounds;
-use crate::element::{Point, PointSet, Scratch, determinant, difference, length, padded};
-use super::ByShape;
 use crate::element::Element;
+use crate::element::{Point, PointSet, Scratch, determinant, difference, length, padded};
 
 /// A point may lie outside a cell by this share of the cell's size.
 const TOLERANCE: f64 = 1e-6;
@@ -70,7 +70,8 @@ impl<'a> Locator<'a> {
             for (i, (x, straight)) in own.iter().zip(straight).enumerate() {
                 bulge[i % dim] = (x - straight).abs().max(bulge[i % dim]);
             }
-            let corners = maps.shapes().of(cell).whole().corners().map(|corner| maps.corner(cell, corner));
+            let corners =
+                maps.shapes().of(cell).whole().corners().map(|corner| maps.corner(cell, corner));
             let slack = allowed_miss(maps, cell, TOLERANCE);
             Bounds::around(corners).widened(bulge.map(|bulge| overshoot[cell] * bulge + slack))
         };
@@ -107,8 +108,8 @@ impl<'a> Locator<'a> {
     }
 
     fn centre(&self, cell: u32) -> Point {
-self.maps.shapes().of(cell as usize).centre()
-}
+        self.maps.shapes().of(cell as usize).centre()
+    }
 
     /// A second start, for cells so bent that the way from the centre leaves them.
     fn nearest_node(&self, cell: usize, point: Point) -> Point {

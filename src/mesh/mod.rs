@@ -45,8 +45,6 @@ mod validity;
 mod vertex_table;
 
 pub use box_mesh::BoxMesh;
-pub use shapes::{ByShape, CellShapes, Elements};
-pub use spans::Spans;
 pub use build::{FaceGroup, FaceMembers, MeshParts};
 pub use cell_maps::{CellMaps, CellNodes};
 pub use cell_names::CellNames;
@@ -66,13 +64,16 @@ pub use numbering::Numbering;
 pub use point_cloud::PointCloud;
 pub use points::{cell_positions, morton_order};
 pub use quality::{
-    CellQuality, MAX_DETERMINANT_SAMPLES, determinant_bounds, invalid_cells, judge_cells, least_determinants,
+    CellQuality, MAX_DETERMINANT_SAMPLES, determinant_bounds, invalid_cells, judge_cells,
+    least_determinants,
 };
 pub use repair::Repair;
 pub use rim::Rim;
 pub use seams::PeriodicLinks;
 pub use selection::{EVERYTHING, RegionIndex};
+pub use shapes::{ByShape, CellShapes, Elements};
 pub use shared_nodes::SharedNodes;
+pub use spans::Spans;
 pub use supports::{Support, SupportGroup, SupportKind, SupportMembers};
 pub use validity::{check_named_orientation, check_orientation, find_inverted};
 pub use vertex_table::VertexTable;
@@ -114,7 +115,7 @@ impl Mesh {
     }
 
     pub fn shapes(&self) -> &CellShapes {
-self.maps.shapes()
+        self.maps.shapes()
     }
 
     pub fn dim(&self) -> usize {

@@ -10,11 +10,11 @@ use rayon::prelude::*;
 use super::entities::Entities;
 use super::points::morton_order;
 use super::topology::Topology;
+use super::{BoxMesh, ByShape, Elements};
 use super::{Mesh, Numbering, parallel};
+use crate::element::Figure;
 use crate::element::{Element, MAX_DEGREE, Patch, SubEntity};
 use crate::error::{Error, Result};
-use super::{ByShape, Elements};
-use crate::element::Figure;
 
 /// One vertex, edge or face of the reference cell that has nodes inside it.
 struct NodeSlot {
@@ -52,8 +52,8 @@ impl NodeSlot {
 struct Stratum<'a> {
     topology: &'a Topology,
     slots: ByShape<Vec<NodeSlot>>,
-/// The most slots of a cell.
-stride: usize,
+    /// The most slots of a cell.
+    stride: usize,
     /// For each cell and slot, the entity there. Vertices need none, as they have numbers.
     entities: Option<Vec<u32>>,
     /// For each entity, at first when it is first touched, and in the end its first node.
@@ -63,14 +63,19 @@ stride: usize,
 impl<'a> Stratum<'a> {
     fn new(topology: &'a Topology, elements: &Elements, dim: usize) -> Self {
         let slots = elements.map(|element| {
-            element.reference().parts(dim).iter().map(|&part| NodeSlot::new(element, part)).collect()
+            element
+                .reference()
+                .parts(dim)
+                .iter()
+                .map(|&part| NodeSlot::new(element, part))
+                .collect()
         });
         let entities = (dim > 0).then(|| Entities::new(topology, dim).into_owners());
         let count = entities.as_ref().map_or(topology.n_vertices, Vec::len);
         Self {
             topology,
             slots,
-stride: topology.shapes.most(|shape| shape.parts(dim).len()),
+            stride: topology.shapes.most(|shape| shape.parts(dim).len()),
             entities,
             marks: parallel::atomics(u32::MAX, count),
         }
@@ -109,7 +114,7 @@ stride: topology.shapes.most(|shape| shape.parts(dim).len()),
     }
 
     fn n_nodes_at(&self, cell: usize, bits: u16) -> usize {
-self.slots[cell]
+        self.slots[cell]
             .iter()
             .enumerate()
             .map(|(k, slot)| usize::from(bits >> k & 1) * slot.n_nodes())
@@ -118,9 +123,14 @@ self.slots[cell]
 }
 
 impl Mesh {
+    /// Dense kernels read the nodes inside an edge or a face together, and a lattice's lie far apart.
+    fn lattice_for(&self, degree: usize) -> Option<&BoxMesh> {
+        self.lattice.as_ref().filter(|_| degree <= knob("X_LATTICE").unwrap_or(2) || self.shapes().are_hypercubes())
+    }
+
     /// About the most host memory that numbering its nodes takes, so that a caller can refuse first.
     pub fn bytes_for_space(&self, degree: usize) -> u64 {
-        match self.lattice {
+        match self.lattice_for(degree) {
             Some(_) => {
                 4 * self.shapes().sum(|shape| shape.n_points(degree.min(MAX_DEGREE) + 1)) as u64
             }
@@ -139,13 +149,13 @@ impl Mesh {
         });
         let slots = if degree == 1 { 0 } else { reference.all_parts().count() };
         let of_cells = self.shapes().sum(|shape| 32 + 8 * slots + 5 * shape.n_points(n));
-(of_cells + 8 * self.topology.n_vertices + rows.sum::<usize>()) as u64
+        (of_cells + 8 * self.topology.n_vertices + rows.sum::<usize>()) as u64
     }
 
     /// The continuous functions of one degree, in the Gauss-Lobatto basis.
     pub fn numbering(&self, degree: usize) -> Result<Numbering> {
         self.shapes().check_degree("degree", degree, Figure::max_degree)?;
-        let Some(lattice) = &self.lattice else { return self.number_nodes(&self.topology, degree) };
+        let Some(lattice) = self.lattice_for(degree) else { return self.number_nodes(&self.topology, degree) };
         require_32_bits(lattice.n_nodes(degree) as usize, "nodes", degree)?;
         Ok(lattice.numbering_beside(Some(&self.topology.corners), degree))
     }
@@ -155,7 +165,11 @@ impl Mesh {
         let (inner, order) = (elements.map(Element::inner_nodes), morton_order(&self.maps));
         let has_nodes = |&dim: &usize| {
             let on = |element: &Element| {
-                element.reference().parts(dim).iter().any(|&part| !element.nodes_inside(part).is_empty())
+                element
+                    .reference()
+                    .parts(dim)
+                    .iter()
+                    .any(|&part| !element.nodes_inside(part).is_empty())
             };
             elements.values().iter().any(on)
         };
@@ -165,7 +179,8 @@ impl Mesh {
 
         let n_new = |rank: usize| {
             let cell = order[rank] as usize;
-let shared = strata.iter().zip(&touches).map(|(own, bits)| own.n_nodes_at(cell, bits[rank]));
+            let shared =
+                strata.iter().zip(&touches).map(|(own, bits)| own.n_nodes_at(cell, bits[rank]));
             (shared.sum::<usize>() + inner[cell].len()) as u32
         };
         let mut firsts: Vec<_> = parallel::indices(order.len()).map(n_new).collect();
@@ -187,7 +202,7 @@ let shared = strata.iter().zip(&touches).map(|(own, bits)| own.n_nodes_at(cell, 
         });
 
         let spans = elements.spans(1);
-let table = spans.table(|(), cell, nodes| {
+        let table = spans.table(|(), cell, nodes| {
             let mut number = |locals: &[usize], first: &AtomicU32| {
                 locals.iter().zip(first.load(Relaxed)..).for_each(|(&local, k)| nodes[local] = k);
             };
@@ -209,3 +224,4 @@ pub fn require_32_bits(count: usize, what: &str, degree: usize) -> Result<()> {
     }
     Ok(())
 }
+fn knob(name: &str) -> Option<usize> { std::env::var(name).ok()?.parse().ok() }

@@ -6,9 +6,9 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use rayon::prelude::*;
 
 use super::{CellMaps, parallel};
+use super::{Elements, Spans};
 use crate::element::{Element, Scratch};
 use crate::error::{Result, invalid};
-use super::{Elements, Spans};
 
 /// Cells may disagree on a shared node's position by this share of their size.
 const POSITION_TOLERANCE: f64 = 1e-4;
@@ -18,19 +18,20 @@ const POSITION_TOLERANCE: f64 = 1e-4;
 pub struct Numbering {
     pub n_nodes: usize,
     /// Of each cell's nodes.
-pub spans: Spans,
+    pub spans: Spans,
     /// `[cell][node]`
     pub table: Arc<Vec<u32>>,
 }
 
 impl Numbering {
     pub fn new(n_nodes: usize, spans: Spans, table: Vec<u32>) -> Result<Self> {
-assert_eq!(table.len(), spans.total());
+        assert_eq!(table.len(), spans.total());
         match table.par_iter().position_first(|&node| node as usize >= n_nodes) {
             None => Ok(Self { n_nodes, spans, table: table.into() }),
             Some(index) => Err(invalid!(
                 "cell_dofs[{index}] (node {} of cell {}) is {}; it must be below n_dofs = {n_nodes}",
-                spans.locate(index).1, spans.locate(index).0,
+                spans.locate(index).1,
+                spans.locate(index).0,
                 table[index],
             )),
         }
@@ -70,7 +71,7 @@ assert_eq!(table.len(), spans.total());
     /// The table of distinct cells, in some order.
     pub fn reordered(&self, order: &[u32]) -> Self {
         if order.len() == self.n_cells() && parallel::is_sorted(order) {
-self.clone()
+            self.clone()
         } else {
             self.picked(order.len(), |k| order[k])
         }
@@ -79,7 +80,8 @@ self.clone()
     /// The table of `count` cells.
     pub fn picked(&self, count: usize, cell_of: impl Fn(usize) -> u32 + Sync) -> Self {
         let spans = self.spans.picked(count, |k| cell_of(k) as usize);
-        let table = spans.table(|(), k, nodes| nodes.copy_from_slice(self.cell(cell_of(k) as usize)));
+        let table =
+            spans.table(|(), k, nodes| nodes.copy_from_slice(self.cell(cell_of(k) as usize)));
         Self { n_nodes: self.n_nodes, spans, table: table.into() }
     }
 
@@ -97,7 +99,8 @@ self.clone()
     pub fn check_against(&self, maps: &CellMaps, elements: &Elements) -> Result<()> {
         // One number per node stands for its position: the distance along a skew direction.
         const SKEW: [f64; 3] = [0.731_618_9, 0.572_357_1, 0.370_300_7];
-        let to_nodes = maps.elements().map(|own| own.values_at(&elements.on(own.reference()).nodes()));
+        let to_nodes =
+            maps.elements().map(|own| own.values_at(&elements.on(own.reference()).nodes()));
         let buffers = || (Scratch::default(), Vec::new());
         let distances = |(scratch, skewed): &mut (Scratch, Vec<f64>), cell: usize, visit: Visit| {
             skewed.clear();
@@ -138,11 +141,11 @@ self.clone()
         &self,
         maps: &CellMaps,
         elements: &Elements,
-cell: usize,
+        cell: usize,
         local: usize,
     ) -> crate::Error {
         let (node, places) = (self.cell(cell)[local], elements.map(Element::nodes));
-let here = maps.position(cell, places[cell].get(local));
+        let here = maps.position(cell, places[cell].get(local));
         let gap = |there: &[f64]| there.iter().zip(&here).map(|(a, b)| (a - b).abs()).sum::<f64>();
         let (other, there) = (0..self.table.len())
             .filter(|&index| self.table[index] == node)

@@ -7,8 +7,8 @@ use rayon::prelude::*;
 use super::CellMaps;
 use super::entities::Entities;
 use super::topology::Topology;
-use crate::element::determinant;
 use crate::element::Element;
+use crate::element::determinant;
 
 /// Makes neighbours agree in handedness, and each connected body right-handed as a whole. A cell
 /// that is inside out because the mesh is tangled stays so: turning it would hide the fold.
@@ -22,17 +22,20 @@ pub(super) fn turn_mirrored_cells(maps: &mut CellMaps, topology: &mut Topology) 
     let mirrored = find_mirrored(topology, &volumes);
     let shares_vertices = maps.vertices_under(&topology.corners).is_some();
     let images = maps.elements().of_degree(1).map(Element::mirrored_nodes);
-    topology.spans.for_each_row(&mut Arc::make_mut(&mut topology.corners)[..], |(), cell, corners| {
-        if mirrored[cell] {
-            reflect(corners, &images[cell], 1);
-        }
-    });
+    topology.spans.for_each_row(
+        &mut Arc::make_mut(&mut topology.corners)[..],
+        |(), cell, corners| {
+            if mirrored[cell] {
+                reflect(corners, &images[cell], 1);
+            }
+        },
+    );
     if shares_vertices {
         *maps = maps.with_corners(topology.corners.clone());
         return;
     }
     let images = maps.elements().map(Element::mirrored_nodes);
-*maps = CellMaps::from_fn(maps.elements().clone(), |(), cell, nodes| {
+    *maps = CellMaps::from_fn(maps.elements().clone(), |(), cell, nodes| {
         nodes.copy_from_slice(&maps.cell(cell));
         if mirrored[cell] {
             reflect(nodes, &images[cell], maps.dim());

@@ -13,13 +13,15 @@ pub fn cell_positions(
     line: &[f64],
 ) -> impl Iterator<Item = (Range<usize>, Vec<Point>)> {
     const POINTS_PER_BATCH: usize = 1 << 16;
-    let to_points = maps.elements().map(|element| element.values_at(&element.reference().points(line)));
+    let to_points =
+        maps.elements().map(|element| element.values_at(&element.reference().points(line)));
     let spans = maps.shapes().spans(|reference| reference.n_points(line.len()));
     let (dim, batch) = (maps.dim(), POINTS_PER_BATCH.div_ceil(spans.widest()));
     (0..maps.n_cells()).step_by(batch).map(move |first| {
         let cells = first..maps.n_cells().min(first + batch);
         let fill = |scratch: &mut Scratch, k: usize, positions: &mut [Point]| {
-            let points = to_points[first + k].apply(scratch, &maps.cell(first + k), dim).chunks(dim);
+            let points =
+                to_points[first + k].apply(scratch, &maps.cell(first + k), dim).chunks(dim);
             positions.iter_mut().zip(points).for_each(|(to, point)| *to = padded(point));
         };
         (cells.clone(), spans.picked(cells.len(), |k| first + k).table(fill))

@@ -3,11 +3,11 @@
 use rayon::prelude::*;
 
 use super::CellMaps;
-use super::validity::{Sampler, Samples};
-use crate::error::{Result, require};
-use super::{ByShape, Elements};
 use super::validity::Screen;
+use super::validity::{Sampler, Samples};
+use super::{ByShape, Elements};
 use crate::element::{DeterminantBounds, Quadrature};
+use crate::error::{Result, require};
 
 /// With more, rounding swamps the Bernstein coefficients.
 pub const MAX_DETERMINANT_SAMPLES: usize = 24;
@@ -17,7 +17,7 @@ pub struct CellQuality {
     /// det J is nowhere in the cell below this.
     pub bound: f64,
     /// The least `dim det^(2/dim) / |J|^2` at the samples, with the sign of det J. Here J starts
-/// from the most regular cell of the shape.
+    /// from the most regular cell of the shape.
     pub shape: f64,
 }
 
@@ -53,7 +53,8 @@ pub fn judge_cells(
 /// The cells that [`judge_cells`] finds invalid, ascending. Most are cleared far more quickly.
 pub fn invalid_cells(maps: &CellMaps, go_on: impl Fn() -> Result<()> + Sync) -> Result<Vec<u32>> {
     let screen = Screen::new(maps);
-    let doubt = |samples: &mut Samples, cell| (!screen.passes(samples, cell)).then_some(cell as u32);
+    let doubt =
+        |samples: &mut Samples, cell| (!screen.passes(samples, cell)).then_some(cell as u32);
     let cells = (0..maps.n_cells()).into_par_iter();
     let doubtful: Vec<_> = cells.map_init(Samples::default, doubt).flatten().collect();
     let judged = judge_cells(&maps.picked(doubtful.len(), |k| doubtful[k] as usize), go_on)?;
@@ -71,8 +72,8 @@ impl CellMaps {
 /// `finish` gets each cell with its shape and its samples.
 fn for_each_shape<T: Send>(
     maps: &CellMaps,
-bounds: &ByShape<DeterminantBounds>,
-go_on: impl Fn() -> Result<()> + Sync,
+    bounds: &ByShape<DeterminantBounds>,
+    go_on: impl Fn() -> Result<()> + Sync,
     finish: impl Fn(usize, f64, &mut Samples) -> T + Sync,
 ) -> Result<Vec<T>> {
     let dim = maps.dim();
@@ -96,7 +97,7 @@ go_on: impl Fn() -> Result<()> + Sync,
 
 /// For each cell, the least det J at the points of a rule.
 pub fn least_determinants(maps: &CellMaps, rule: &Quadrature) -> Vec<f64> {
-let sampler = Sampler::at_rule(maps, rule);
+    let sampler = Sampler::at_rule(maps, rule);
     let least = |samples: &mut Samples, cell| {
         maps.relative_cell(cell, &mut samples.relative);
         sampler.sample(samples, cell);
@@ -108,8 +109,8 @@ let sampler = Sampler::at_rule(maps, rule);
 #[cfg(test)]
 mod tests {
     use super::*;
-use crate::element::{Element, Figure};
     use crate::element::Quadrature;
+    use crate::element::{Element, Figure};
 
     #[test]
     fn the_bound_finds_a_dip_between_the_samples() {
@@ -119,7 +120,11 @@ use crate::element::{Element, Figure};
             let line: Vec<_> = Quadrature::lobatto(4).points;
             let nodes = line.iter().flat_map(|&y| line.iter().flat_map(move |s| [at(s), y]));
             let bound = judge_cells(
-                &CellMaps::uniform(&Element::lobatto(Figure::Quadrilateral.reference(), 3), nodes.collect()).unwrap(),
+                &CellMaps::uniform(
+                    &Element::lobatto(Figure::Quadrilateral.reference(), 3),
+                    nodes.collect(),
+                )
+                .unwrap(),
                 || Ok(()),
             )
             .unwrap()[0]

@@ -6,11 +6,11 @@ use super::entities::Entities;
 use super::groups::ascending;
 use super::topology::Topology;
 use super::{Boundary, CellMaps, CellPart, Face, Mesh, Region, Support, build, hanging, parallel};
-use crate::error::{Result, invalid};
-use std::collections::BTreeSet;
 use super::{CellShapes, Elements, Numbering, Spans, bisection};
 use crate::element::{ChildCell, Element, ReferenceCell, difference, length};
 use crate::error::require;
+use crate::error::{Result, invalid};
+use std::collections::BTreeSet;
 
 /// How each cell is cut.
 pub(super) struct Cuts {
@@ -91,7 +91,8 @@ impl Offspring {
         let children = self.cuts.children(part.cell as usize);
         for (cell, child) in self.spans.of(part.cell as usize).zip(children) {
             for local in child.pieces_of(part.local) {
-                let key = local.corners().map(|k| child.corners[k as usize]).collect::<BTreeSet<_>>();
+                let key =
+                    local.corners().map(|k| child.corners[k as usize]).collect::<BTreeSet<_>>();
                 if !seen.contains(&key) {
                     seen.push(key);
                     pieces.push(CellPart { cell: cell as u32, local });
@@ -203,11 +204,12 @@ impl Mesh {
             return Ok((offspring, topology));
         }
         let offspring = Offspring::new(Cuts::halving(&self.maps, marked), shapes)?;
-        let topology = if !can_hang || is_uniform && old.midpoints.is_empty() && old.seams.is_empty() {
-            offspring.topology(&self.number_nodes(old, 2)?)
-        } else {
-            self.topology_with_midpoints(marked, &offspring.shapes)?
-        };
+        let topology =
+            if !can_hang || is_uniform && old.midpoints.is_empty() && old.seams.is_empty() {
+                offspring.topology(&self.number_nodes(old, 2)?)
+            } else {
+                self.topology_with_midpoints(marked, &offspring.shapes)?
+            };
         Ok((offspring, topology))
     }
 
@@ -267,10 +269,10 @@ impl Mesh {
         }
         corners.shrink_to_fit();
         let mut topology = Topology {
-midpoints: topology.midpoints,
-seams: topology.seams,
-..Topology::new(shapes, topology.n_vertices, corners.into())
-};
+            midpoints: topology.midpoints,
+            seams: topology.seams,
+            ..Topology::new(shapes, topology.n_vertices, corners.into())
+        };
         topology.split_seams();
 
         let coarse_faces = self.hanging[1].chunk_by(|a, b| a.coarse == b.coarse).map(|pieces| {
@@ -280,8 +282,4 @@ seams: topology.seams,
         hanging::complete_centres(&mut topology, &coarse_faces.collect::<Vec<_>>())?;
         Ok(topology)
     }
-
-
-
-
 }

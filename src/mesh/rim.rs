@@ -7,14 +7,14 @@
 use foldhash::HashSet;
 use rayon::prelude::*;
 
+use super::Spans;
 use super::box_tree::BoxTree;
 use super::faces::scaled_normal;
 use super::points::Bounds;
 use super::{CellMaps, CellNames, CellPlace, Face, face_sample_width, sample_faces};
 use crate::element::{Element, Point, Scratch, Tabulation, cross, difference, dot, length, padded};
-use super::Spans;
-use foldhash::HashMap;
 use crate::element::{Figure, Quadrature};
+use foldhash::HashMap;
 
 /// Flat faces whose normals have a lesser cosine meet at a true corner.
 const LEAST_COSINE_IF_FLAT: f64 = 0.75;
@@ -87,7 +87,10 @@ impl<'a> Rim<'a> {
             let bounds = Bounds::around(samples.iter().map(|sample| sample.position));
             bounds.widened([0.1 * bounds.diagonal(); 3])
         };
-        let boxes: Vec<_> = (0..faces.len()).into_par_iter().map(|face| enclose(&samples[spans.of(face)])).collect();
+        let boxes: Vec<_> = (0..faces.len())
+            .into_par_iter()
+            .map(|face| enclose(&samples[spans.of(face)]))
+            .collect();
         let firsts = names.first_cells(maps.n_cells());
         let elements = faces.iter().map(|face| firsts[face.cell as usize]).collect();
         let tree = BoxTree::new(&boxes);
@@ -118,7 +121,7 @@ impl<'a> Rim<'a> {
     /// Gauss-Newton steps, kept on the face.
     fn project(&self, face: usize, point: Point) -> Foot {
         let Face { cell, side } = self.faces[face];
-let element = &self.maps.elements()[cell as usize];
+        let element = &self.maps.elements()[cell as usize];
         let corners = element.reference().side(side).patch();
         let axes = element.reference().frame(corners).1;
         let origin = self.maps.corner(cell as usize, 0);

@@ -88,8 +88,7 @@ impl Mesh {
             held.extend(found);
         }
         let faces = self.faces_of(on_faces)?.into_par_iter();
-        let mut parts: Vec<_> =
-            faces.map(|face| CellPart::of_face(face, self.shapes())).collect();
+        let mut parts: Vec<_> = faces.map(|face| CellPart::of_face(face, self.shapes())).collect();
         for place in ascending(held.into_iter().collect()) {
             require_on_cells(&self.supports[place])?;
             parts.extend(&self.supports[place].parts);

@@ -134,7 +134,12 @@ impl CellShapes {
     }
 
     /// Refuses a degree above the `most` that one of the shapes allows.
-    pub fn check_degree(&self, field: &str, degree: usize, most: fn(Figure) -> usize) -> Result<()> {
+    pub fn check_degree(
+        &self,
+        field: &str,
+        degree: usize,
+        most: fn(Figure) -> usize,
+    ) -> Result<()> {
         for figure in self.present.iter().map(|shape| shape.figure()) {
             require!(
                 figure.is_hypercube() || degree <= most(figure),

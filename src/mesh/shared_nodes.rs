@@ -26,8 +26,8 @@ impl Mesh {
         let mut widest_gap = 0.0;
         for (cells, batch) in cell_positions(&self.maps, points) {
             let first = numbering.spans.start(cells.start);
-for cell in cells {
-let own = &batch[numbering.spans.start(cell) - first..];
+            for cell in cells {
+                let own = &batch[numbering.spans.start(cell) - first..];
                 let mut rounding = None;
                 for (&node, &position) in numbering.cell(cell).iter().zip(own) {
                     let shared = &mut positions[node as usize];
@@ -71,11 +71,11 @@ let own = &batch[numbering.spans.start(cell) - first..];
 
     /// The topology without its seams: each place of a vertex is a vertex of its own.
     fn cut_open(&self) -> Topology {
-        
         let mut places = vec![Vec::<(Point, u32)>::new(); self.topology.n_vertices];
         let (mut corners, mut n_vertices) = (Vec::new(), 0);
         for (index, &vertex) in self.topology.corners.iter().enumerate() {
-            let ((cell, corner), places) = (self.topology.spans.locate(index), &mut places[vertex as usize]);
+            let ((cell, corner), places) =
+                (self.topology.spans.locate(index), &mut places[vertex as usize]);
             let position = self.maps.corner(cell, corner as u32);
             let known = places.iter().find(|place| !are_apart(&self.maps, cell, place.0, position));
             let number = known.map(|place| place.1).unwrap_or_else(|| {

@@ -4,10 +4,10 @@ use std::cell::LazyCell;
 
 use foldhash::{HashMap, HashSet};
 
+use super::CellShapes;
 use super::entities::Entities;
 use super::{CellPart, Face, Mesh, ascending};
 use crate::element::{Patch, ReferenceCell, SubEntity};
-use super::CellShapes;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum SupportKind {

@@ -6,14 +6,14 @@ use foldhash::HashMap;
 
 use super::CellPart;
 use super::seams::Seams;
-use crate::element::{MAX_CORNERS, Patch, ReferenceCell};
 use super::{CellShapes, Spans};
+use crate::element::{MAX_CORNERS, Patch, ReferenceCell};
 
 #[derive(Clone, Debug)]
 pub(super) struct Topology {
     pub shapes: CellShapes,
-/// Of each cell's corners.
-pub spans: Spans,
+    /// Of each cell's corners.
+    pub spans: Spans,
     pub n_vertices: usize,
     /// `[cell][corner]`
     pub corners: Arc<Vec<u32>>,
@@ -25,9 +25,9 @@ pub spans: Spans,
 
 impl Topology {
     pub fn new(shapes: &CellShapes, n_vertices: usize, corners: Arc<Vec<u32>>) -> Self {
-Self {
-shapes: shapes.clone(),
-spans: shapes.spans(ReferenceCell::n_corners),
+        Self {
+            shapes: shapes.clone(),
+            spans: shapes.spans(ReferenceCell::n_corners),
             n_vertices,
             corners,
             midpoints: HashMap::default(),
@@ -66,7 +66,10 @@ spans: shapes.spans(ReferenceCell::n_corners),
     }
 
     pub fn bytes(&self) -> usize {
-        4 * self.corners.len() + self.spans.bytes() + 16 * self.midpoints.capacity() + self.seams.bytes()
+        4 * self.corners.len()
+            + self.spans.bytes()
+            + 16 * self.midpoints.capacity()
+            + self.seams.bytes()
     }
 
     pub fn midpoint(&self, [a, b]: [u32; 2]) -> Option<u32> {
@@ -102,7 +105,7 @@ spans: shapes.spans(ReferenceCell::n_corners),
             };
         }
         let parts = reference.cuts()[0].iter().flat_map(|child| &child.corners);
-parts.map(|part| centres[part.corner_bits()]).collect()
+        parts.map(|part| centres[part.corner_bits()]).collect()
     }
 
     fn make_centre(&mut self, patch: Patch) -> u32 {

@@ -3,13 +3,13 @@
 use rayon::prelude::*;
 
 use super::locate::Locator;
+use super::parallel;
 use super::topology::Topology;
 use super::{
     DisjointSets, Face, GeometryClass, Mesh, face_sample_width, find_inverted, sample_faces,
 };
-use crate::element::{Point, dot, padded};
-use super::parallel;
 use crate::element::Quadrature;
+use crate::element::{Point, dot, padded};
 
 /// A gap below this share of a cell's shortest edge is none.
 const NO_GAP: f64 = 1e-4;
@@ -31,7 +31,7 @@ pub(super) fn warning(mesh: &Mesh, bodies: &[u32]) -> Option<String> {
     cells.dedup();
     let locator = Locator::new(maps, cells);
     let middle = Quadrature::gauss(1);
-let (centres, _) = sample_faces(maps, faces, &middle);
+    let (centres, _) = sample_faces(maps, faces, &middle);
     let centre = |face: usize| padded(&centres[face * face_sample_width(dim)..][..dim]);
     let normal = |face: usize| padded(&centres[face * face_sample_width(dim) + dim..][..dim]);
 
@@ -78,5 +78,5 @@ let (centres, _) = sample_faces(maps, faces, &middle);
 /// For each cell, a number that it shares with those that vertices connect it to.
 pub(super) fn bodies(topology: &Topology) -> Vec<u32> {
     let sets = DisjointSets::of_rows(topology.n_vertices, &topology.corners, &topology.spans);
-parallel::indices(topology.n_cells()).map(|cell| sets.root(topology.cell(cell)[0])).collect()
+    parallel::indices(topology.n_cells()).map(|cell| sets.root(topology.cell(cell)[0])).collect()
 }

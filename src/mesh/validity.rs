@@ -2,13 +2,13 @@
 
 use rayon::prelude::*;
 
+use super::ByShape;
 use super::{CellMaps, CellNames, GeometryClass};
+use crate::element::{DeterminantBounds, Element, Matrix, Quadrature, ReferenceCell};
 use crate::element::{
     Gradients, MAX_CORNERS, Point, PointSet, Scratch, Tabulation, determinant, dot,
 };
 use crate::error::{Error, Result, invalid};
-use super::ByShape;
-use crate::element::{DeterminantBounds, Element, Matrix, Quadrature, ReferenceCell};
 
 /// A determinant below this share of the cell's largest is zero to rounding.
 const ZERO_SHARE: f64 = 1e-12;
@@ -73,7 +73,11 @@ pub fn check_named_orientation(
     Err(refusal(&all, maps, names))
 }
 
-pub fn find_inverted(maps: &CellMaps, class: GeometryClass, rule: &Quadrature) -> Option<InvertedCell> {
+pub fn find_inverted(
+    maps: &CellMaps,
+    class: GeometryClass,
+    rule: &Quadrature,
+) -> Option<InvertedCell> {
     inverted_cells(maps, class, rule).find_first(|_| true)
 }
 
@@ -119,7 +123,7 @@ pub(super) struct Screen<'a> {
     maps: &'a CellMaps,
     from_corners: ByShape<Tabulation>,
     /// The most that moving the corners, and the nodes, by up to one changes an entry of J.
-sensitivity: ByShape<[f64; 2]>,
+    sensitivity: ByShape<[f64; 2]>,
 }
 
 impl<'a> Screen<'a> {
@@ -142,7 +146,7 @@ impl<'a> Screen<'a> {
 
     fn curved_range(&self, samples: &mut Samples, cell: usize) -> [f64; 2] {
         let (element, dim) = (&self.maps.elements()[cell], self.maps.dim());
-self.maps.relative_cell(cell, &mut samples.relative);
+        self.maps.relative_cell(cell, &mut samples.relative);
         let mut corners = [0.0; 3 * MAX_CORNERS];
         for (corner, node) in corners.chunks_exact_mut(dim).zip(element.corner_nodes()) {
             corner.copy_from_slice(&samples.relative[node * dim..][..dim]);
@@ -153,7 +157,7 @@ self.maps.relative_cell(cell, &mut samples.relative);
         let bulge = samples.relative.iter().zip(straight).map(|(x, y)| x - y).fold(0.0, larger);
         // Bounds on the lengths of a straight tangent and of its change.
         let [to_corners, to_nodes] = self.sensitivity[cell];
-let tangent = to_corners * 3f64.sqrt() * corners.iter().copied().fold(0.0, larger);
+        let tangent = to_corners * 3f64.sqrt() * corners.iter().copied().fold(0.0, larger);
         let change = 3f64.sqrt() * to_nodes * bulge;
         let margin = dim as f64 * change * (tangent + change).powi(dim as i32 - 1);
         let [least, most] = element.reference().determinant_range(corners);
@@ -178,17 +182,24 @@ pub(super) struct Samples {
 pub(super) struct Sampler<'a> {
     maps: &'a CellMaps,
     points: ByShape<PointSet>,
-gradients: ByShape<Gradients>,
-/// Takes J to that from the most regular cell of the shape, where that is another.
-from_regular: ByShape<Option<Matrix>>,
+    gradients: ByShape<Gradients>,
+    /// Takes J to that from the most regular cell of the shape, where that is another.
+    from_regular: ByShape<Option<Matrix>>,
     pub with_norms: bool,
 }
 
 impl<'a> Sampler<'a> {
     pub fn new(maps: &'a CellMaps, points: ByShape<PointSet>) -> Self {
         let gradients = maps.elements().map(|own| own.gradients_at(points.on(own.reference())));
-        let from_regular = |shape: ReferenceCell| (!shape.is_hypercube()).then(|| shape.inverse_of_regular());
-        Self { maps, gradients, points, from_regular: maps.shapes().map(from_regular), with_norms: false }
+        let from_regular =
+            |shape: ReferenceCell| (!shape.is_hypercube()).then(|| shape.inverse_of_regular());
+        Self {
+            maps,
+            gradients,
+            points,
+            from_regular: maps.shapes().map(from_regular),
+            with_norms: false,
+        }
     }
 
     pub fn at_rule(maps: &'a CellMaps, rule: &Quadrature) -> Self {
@@ -201,7 +212,9 @@ impl<'a> Sampler<'a> {
         let tangents = self.gradients[cell].tangents(&mut samples.scratch, &samples.relative);
         if self.with_norms {
             let regular = |along: [Point; 3], d: usize| match &self.from_regular[cell] {
-                Some(inverse) => [0, 1, 2].map(|x| (0..dim).map(|m| along[m][x] * inverse[(m, d)]).sum()),
+                Some(inverse) => {
+                    [0, 1, 2].map(|x| (0..dim).map(|m| along[m][x] * inverse[(m, d)]).sum())
+                }
                 None => along[d],
             };
             let norm = |along| (0..dim).map(|d| regular(along, d)).map(|t| dot(t, t)).sum::<f64>();

@@ -1,11 +1,11 @@
 //! A cell's map as nodes of the graph, and the pull-back of forms to the reference cell.
 
 use crate::element::ReferenceCell;
+use crate::element::Rule;
 use crate::element::hypercube::cube;
+use crate::element::hypercube::digit;
 use crate::form::{Binary, Graph, Leaf, Node, Rate, Tensor, Unary};
 use crate::mesh::GeometryClass;
-use crate::element::Rule;
-use crate::element::hypercube::digit;
 
 /// The plan's array that holds [`crate::mesh::Geometry::coefficients`].
 pub const GEOMETRY_ARRAY: usize = 0;
@@ -47,8 +47,8 @@ struct Side {
 impl<'g> CellMap<'g> {
     /// `uses_gradients` tells whether the adjugate will be computed in any case.
     pub fn new(graph: &'g Graph, rule: &Rule, shape: GeometryClass, uses_gradients: bool) -> Self {
-let (reference, dim) = (rule.reference, rule.reference.dim());
-let map = PolynomialMap { graph, reference, dim, shape };
+        let (reference, dim) = (rule.reference, rule.reference.dim());
+        let map = PolynomialMap { graph, reference, dim, shape };
         let entry = |coordinate, slot| match shape {
             GeometryClass::Curved(_) => graph.leaf(Leaf::CurvedMap { coordinate, slot }),
             _ => map.at_point(&map.along_line(coordinate, slot)),
@@ -81,7 +81,7 @@ let map = PolynomialMap { graph, reference, dim, shape };
             determinant,
             side: None,
             weight,
-}
+        }
     }
 
     /// The map onto the most regular cell of the shape and the volume, which leaves a hypercube as
@@ -109,8 +109,8 @@ let map = PolynomialMap { graph, reference, dim, shape };
     }
 
     /// Confines the map to the side that the faces' data names, by Nanson's formula. `added_ends`
-/// are a hypercube's, whose rule has points off the side too.
-pub fn on_side(self, face_array: usize, added_ends: Option<[bool; 2]>) -> Self {
+    /// are a hypercube's, whose rule has points off the side too.
+    pub fn on_side(self, face_array: usize, added_ends: Option<[bool; 2]>) -> Self {
         let (graph, dim) = (self.graph, self.dim);
         let outward =
             |index| graph.leaf(Leaf::Array { array: face_array, index, rate: Rate::Cell });
@@ -120,8 +120,8 @@ pub fn on_side(self, face_array: usize, added_ends: Option<[bool; 2]>) -> Self {
         let area = graph.unary(Unary::Sqrt, graph.dot(dim, |axis| (across[axis], across[axis])));
         let less = |a, b| graph.binary(Binary::Less, a, b);
         let fits = |direction: usize| {
-let Some(added_ends) = added_ends else { return Node::ONE };
-let coordinate = reference_coordinate(graph, ReferenceCell::hypercube(dim), direction);
+            let Some(added_ends) = added_ends else { return Node::ONE };
+            let coordinate = reference_coordinate(graph, ReferenceCell::hypercube(dim), direction);
             let off_ends = [less(Node::ZERO, coordinate), less(coordinate, Node::ONE)];
             let is_own = |end: usize| if added_ends[end] { off_ends[end] } else { Node::ONE };
             let is_high = less(Node::ZERO, outward(direction));
@@ -206,22 +206,22 @@ let coordinate = reference_coordinate(graph, ReferenceCell::hypercube(dim), dire
 
 /// With a dense basis each point is a line of its own.
 fn reference_coordinate(graph: &Graph, reference: ReferenceCell, direction: usize) -> Node {
-let is_along_line = reference.is_hypercube() && direction + 1 == reference.dim();
-let rate = if is_along_line { Rate::Point } else { Rate::Line };
+    let is_along_line = reference.is_hypercube() && direction + 1 == reference.dim();
+    let rate = if is_along_line { Rate::Point } else { Rate::Line };
     graph.leaf(Leaf::Reference { direction, rate })
 }
 
 /// A map given by monomial coefficients. All but the last variable are fixed along a line, so
 /// those are evaluated first, once per line.
 struct PolynomialMap<'g> {
-graph: &'g Graph,
-reference: ReferenceCell,
+    graph: &'g Graph,
+    reference: ReferenceCell,
     dim: usize,
     shape: GeometryClass,
 }
 
 impl PolynomialMap<'_> {
-        /// `monomial` is a place among those of a hypercube.
+    /// `monomial` is a place among those of a hypercube.
     fn coefficient(&self, monomial: usize, coordinate: usize) -> Node {
         let exponents = [0, 1, 2].map(|d| digit(monomial, self.shape.degree() + 1, d));
         let all = self.reference.monomials(self.shape.degree());

@@ -39,7 +39,8 @@ impl<'a> CellwiseWork<'a> {
             setup.shapes().are_hypercubes(),
             "fields kept cell by cell are for segments, quadrilaterals and hexahedra only"
         );
-        let (block, given, components) = (setup.numbering().table.len(), input.length(), setup.layout.components);
+        let (block, given, components) =
+            (setup.numbering().table.len(), input.length(), setup.layout.components);
         let shape = format!("{} cells of {} nodes", setup.n_cells(), block / setup.n_cells());
         input.element().require_real("the input")?;
         require!(block <= 1 << 32, "a variable has {shape}; allowed are 2^32 nodes in all");
@@ -63,7 +64,7 @@ impl<'a> CellwiseWork<'a> {
             }
         }
         let rule = Quadrature::samples(setup.elements.line().to_vec());
-let place = Workplace::on_cells(setup, Some(&rule), ElementType::F64).remove(0);
+        let place = Workplace::on_cells(setup, Some(&rule), ElementType::F64).remove(0);
         Ok(Self { place, operation, input, block })
     }
 
@@ -90,18 +91,26 @@ let place = Workplace::on_cells(setup, Some(&rule), ElementType::F64).remove(0);
         let transfer =
             |outputs: &[Node], source, target| self.transfer(&graph, outputs, source, target);
         match self.operation {
-            Cellwise::Gather => {
-                transfer(&copies, self.place.nodal(self.input, components), in_cells(result, components))
-            }
-            Cellwise::Scatter => {
-                transfer(&copies, in_cells(self.input, components), self.place.nodal(result, components))
-            }
+            Cellwise::Gather => transfer(
+                &copies,
+                self.place.nodal(self.input, components),
+                in_cells(result, components),
+            ),
+            Cellwise::Scatter => transfer(
+                &copies,
+                in_cells(self.input, components),
+                self.place.nodal(result, components),
+            ),
             Cellwise::Average => {
                 let (source, counts) = (
                     in_cells(self.input, components),
                     setup.queue.zeros(result.length(), ElementType::F32)?,
                 );
-                transfer(&vec![Node::ONE; components], source, self.place.nodal(&counts, components))?;
+                transfer(
+                    &vec![Node::ONE; components],
+                    source,
+                    self.place.nodal(&counts, components),
+                )?;
                 transfer(&copies, source, self.place.nodal(result, components))?;
                 algebra.pointwise(
                     "sum / max(count, 1)",

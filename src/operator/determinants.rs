@@ -110,7 +110,8 @@ impl Validity {
     pub fn new(setup: &Arc<Setup>) -> Result<Self> {
         let bounds = determinant_bounds(&setup.elements)?;
         let points = &bounds.values()[0].line;
-        let has_filter = setup.shapes().are_hypercubes() && points.len() <= MOST_SAMPLES_ON_DEVICE[setup.dim() - 2];
+        let has_filter = setup.shapes().are_hypercubes()
+            && points.len() <= MOST_SAMPLES_ON_DEVICE[setup.dim() - 2];
         let filter = has_filter.then(|| Filter::new(setup, points, Basis::to_bernstein(points)));
         Ok(Self { setup: setup.clone(), filter: filter.transpose()? })
     }
@@ -134,7 +135,11 @@ impl Validity {
 
     /// Some of the client's cells, on the host.
     pub fn cells_at(&self, cells: &[u32], positions: &Buffer) -> Result<CellMaps> {
-        self.setup.cells_at(cells.len(), |k| cells[k] as usize, &self.setup.queue.download(positions)?)
+        self.setup.cells_at(
+            cells.len(),
+            |k| cells[k] as usize,
+            &self.setup.queue.download(positions)?,
+        )
     }
 }
 
@@ -187,8 +192,15 @@ impl Filter {
             &bindings,
             Run::new(Some(coefficients), counts),
         )?;
-        let counts =
-            self.job.place.domain.items.schedule.order.iter().zip(setup.queue.download::<f64>(&self.counts)?);
+        let counts = self
+            .job
+            .place
+            .domain
+            .items
+            .schedule
+            .order
+            .iter()
+            .zip(setup.queue.download::<f64>(&self.counts)?);
         Ok(counts.filter(|&(_, count)| count > 0.0).map(|(&cell, _)| cell).collect())
     }
 }

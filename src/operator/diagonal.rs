@@ -79,12 +79,12 @@ impl Workplace {
                 .queue
                 .host_bytes
                 .reserve((items.table.bytes() + 16 * constraints.bytes()) as u128)?;
-            let (numbering, allowed) = (items.numbering.reordered(&items.schedule.order), setup.max_constraint_weights);
+            let (numbering, allowed) =
+                (items.numbering.reordered(&items.schedule.order), setup.max_constraint_weights);
             let probes = find_probes(&numbering, setup.layout, constraints, items.repeated_nodes, allowed).ok_or_else(|| {
                 Error::TooLarge(format!("the constraints put more than the {allowed} weights allowed on the cells' nodes"))
             })?;
-            let size =
-                (BATCH_ENTRIES / (items.nodes_per_item() * setup.layout.components)).max(1);
+            let size = (BATCH_ENTRIES / (items.nodes_per_item() * setup.layout.components)).max(1);
             let batch = |probes| ProbeBatch::new(&setup.queue, probes, items.nodes_per_item());
             batches = probes.chunks(size).map(batch).collect::<Result<_>>()?;
         }
@@ -152,7 +152,8 @@ impl Term {
         let _host = setup.queue.host_bytes.reserve(items.table.bytes() as u128)?;
         let stride = (setup.n_cell_values() / setup.n_cells()) as u32;
         let firsts = items.schedule.order.iter().map(|&cell| cell * stride);
-        let table: Vec<_> = firsts.flat_map(|first| first..first + items.nodes_per_item() as u32).collect();
+        let table: Vec<_> =
+            firsts.flat_map(|first| first..first + items.nodes_per_item() as u32).collect();
         let table = setup.queue.upload(&table)?;
         Ok(self.cell_diagonal_table.get_or_init(|| table))
     }

@@ -6,19 +6,19 @@ use super::diagonal::ProbeBatch;
 use super::faces::{FaceReading, Faces, nodes_on_faces};
 use super::geometry::CellGeometry;
 use crate::backend::{Buffer, FieldArgs, Mapping, NodeSource, VectorLayout};
+use crate::element::Rule;
 use crate::element::{Basis, Quadrature};
 use crate::error::Result;
 use crate::form::Node;
 use crate::mesh::{CellMaps, Face, Numbering};
-use crate::space::{Items, Schedule, Space};
-use crate::element::Rule;
 use crate::mesh::{CellShapes, Elements};
 use crate::space::cell_order;
+use crate::space::{Items, Schedule, Space};
 
 #[derive(Clone)]
 pub(super) enum Coverage {
-/// This one of the set-up's blocks.
-Block(usize),
+    /// This one of the set-up's blocks.
+    Block(usize),
     /// By the client's numbers.
     SomeCells(Arc<[u32]>),
     Faces(Arc<Faces>),
@@ -28,8 +28,8 @@ Block(usize),
 pub(super) struct Domain {
     pub coverage: Coverage,
     pub rule: Arc<Rule>,
-/// The points that each of the client's cells has room for in an array.
-pub client_points: usize,
+    /// The points that each of the client's cells has room for in an array.
+    pub client_points: usize,
     pub items: Arc<Items>,
     pub geometry: Arc<CellGeometry>,
     /// `None` lets each kernel choose.
@@ -77,7 +77,13 @@ impl Domain {
             client_points: rule.count(),
             rule: rule.into(),
             geometry: CellGeometry::unchecked(queue, maps, &schedule.order)?.into(),
-            items: Items::new(queue, schedule, numbering, space.blocks.iter().any(|block| block.repeated_nodes))?.into(),
+            items: Items::new(
+                queue,
+                schedule,
+                numbering,
+                space.blocks.iter().any(|block| block.repeated_nodes),
+            )?
+            .into(),
             mapping: None,
             probes: Arc::default(),
         })
@@ -126,7 +132,7 @@ impl Domain {
             return Basis::constant(&self.rule);
         }
         let shapes = CellShapes::uniform(self.rule.reference, 0);
-Elements::new(&shapes, space.elements.line()).largest().basis(&self.rule)
+        Elements::new(&shapes, space.elements.line()).largest().basis(&self.rule)
     }
 
     /// Terms tested against v and its gradient, with a slot for each direction of the items.

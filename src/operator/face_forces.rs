@@ -28,7 +28,10 @@ fn normal_flux(
     tested: impl Fn(&Scope) -> Result<Vec<Node>>,
 ) -> Result<Option<PointWork>> {
     let setup = &cells.setup;
-    if cells.on_reference_cell || coefficients.has_point_data() || !can_read_cells(setup, &setup.rule) {
+    if cells.on_reference_cell
+        || coefficients.has_point_data()
+        || !can_read_cells(setup, &setup.rule)
+    {
         return Ok(None);
     }
     let parse = |on_faces: &Scope| {
@@ -57,7 +60,7 @@ impl Term {
             Ok(tested.into_iter().map(|node| scope.graph.scale(self.factor, node)).collect())
         };
         let Some(own) = self.place().domain.faces() else {
-// The first block's term speaks for all.
+            // The first block's term speaks for all.
             if self.place().domain.block() != Some(0) {
                 return Ok(None);
             }

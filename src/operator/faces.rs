@@ -6,13 +6,13 @@ use super::Setup;
 use super::domain::{Coverage, Domain};
 use crate::backend::{ArraySpec, Buffer, ElementType, Layout};
 use crate::element::hypercube::side_place;
+use crate::element::{Element, Figure, Rule, RuleKind, length};
 use crate::element::{MAX_POINTS, Quadrature};
 use crate::error::{Result, require};
 use crate::mesh::{CellMaps, Face, Numbering, face_sample_width, sample_faces};
+use crate::mesh::{CellShapes, Spans};
 use crate::space::Space;
 use std::collections::BTreeMap;
-use crate::element::{Element, Figure, Rule, RuleKind, length};
-use crate::mesh::{CellShapes, Spans};
 
 /// A term over some faces, tested against v there.
 #[derive(Clone)]
@@ -59,8 +59,7 @@ fn with_ends(rule: &Quadrature) -> (Quadrature, [bool; 2]) {
 }
 
 pub(super) fn can_read_cells(space: &Space, rule: &Quadrature) -> bool {
-!space.shapes().largest().is_hypercube() ||
-    with_ends(rule).0.n_points() <= MAX_POINTS
+    !space.shapes().largest().is_hypercube() || with_ends(rule).0.n_points() <= MAX_POINTS
 }
 
 /// The nodes of a space on `count` faces of one shape.
@@ -80,7 +79,10 @@ pub(super) fn nodes_on_faces(
 }
 
 /// Those that have the same key, each in their order.
-fn grouped<K: Ord>(faces: &[Face], key: impl Fn(Face) -> K) -> impl Iterator<Item = (K, Vec<Face>)> {
+fn grouped<K: Ord>(
+    faces: &[Face],
+    key: impl Fn(Face) -> K,
+) -> impl Iterator<Item = (K, Vec<Face>)> {
     let mut groups = BTreeMap::<K, Vec<Face>>::new();
     faces.iter().for_each(|&face| groups.entry(key(face)).or_default().push(face));
     groups.into_iter()
@@ -98,7 +100,8 @@ impl Domain {
         };
         let domain = |(figure, list): (Figure, Vec<Face>)| {
             let (item, own_rule) = (figure.reference(), figure.reference().rule(&rule));
-            let per_face = 8 * width * own_rule.count() + 4 * item.n_points(setup.degree() + 1) + 256;
+            let per_face =
+                8 * width * own_rule.count() + 4 * item.n_points(setup.degree() + 1) + 256;
             let _host = setup.reserve_with_cells(list.len() * per_face)?;
             let data = setup.queue.upload(&sample_faces(&setup.maps()?, &list, &rule).0)?;
             let layout = Layout::ClientPoint { points: own_rule.count() };
@@ -134,7 +137,12 @@ impl Domain {
     }
 
     /// The cells beside some faces.
-    fn beside(setup: &Setup, list: Vec<Face>, rule: Rule, added_ends: Option<[bool; 2]>) -> Result<Self> {
+    fn beside(
+        setup: &Setup,
+        list: Vec<Face>,
+        rule: Rule,
+        added_ends: Option<[bool; 2]>,
+    ) -> Result<Self> {
         let (dim, element) = (setup.dim(), setup.elements.on(rule.reference));
         let per_face = 24 * CellMaps::numbers_per_cell(&element.of_degree(setup.shape().degree()))
             + 8 * element.n_nodes()
@@ -159,9 +167,14 @@ impl Domain {
             list,
             reading: FaceReading::Cell { added_ends },
             data: setup.queue.upload(&normals)?,
-            data_spec: ArraySpec { layout: Layout::ClientCell, width: dim, element: ElementType::F64 },
+            data_spec: ArraySpec {
+                layout: Layout::ClientCell,
+                width: dim,
+                element: ElementType::F64,
+            },
         };
-        let mut domain = Self::of_items(setup, Coverage::Faces(faces.into()), &maps, numbering, rule)?;
+        let mut domain =
+            Self::of_items(setup, Coverage::Faces(faces.into()), &maps, numbering, rule)?;
         let geometry = Arc::get_mut(&mut domain.geometry).expect("the domain is new");
         geometry.fault = setup.geometry().fault.clone();
         Ok(domain)

@@ -78,7 +78,10 @@ impl Setup {
             let mut edges = Vec::new();
             for part in support.parts.iter().filter(|part| part.dim() + 1 < self.dim()) {
                 let cell = numbering.cell(part.cell as usize);
-                let nodes = self.elements[part.cell as usize].nodes_on(part.local).into_iter().map(|local| cell[local]);
+                let nodes = self.elements[part.cell as usize]
+                    .nodes_on(part.local)
+                    .into_iter()
+                    .map(|local| cell[local]);
                 if part.dim() == 0 || freedom.interfaces == Interfaces::Fixed {
                     nodes.for_each(|node| mobility.fix_node(node));
                 } else {

@@ -9,12 +9,12 @@ use super::Setup;
 use super::buffer_writer::BufferWriter;
 use super::loops::MapsFromVertices;
 use crate::backend::{Buffer, ElementType, Queue};
+use crate::element::Quadrature;
 use crate::error::{Error, Result, require};
 use crate::mesh::parallel::{self, timed};
 use crate::mesh::{
     CellMaps, CellNames, GeometryClass, Numbering, Polynomials, check_named_orientation,
 };
-use crate::element::Quadrature;
 
 /// Those of one block, in its order of cells.
 pub struct CellGeometry {
@@ -47,7 +47,9 @@ impl CellGeometry {
             Err(fault) if !allow_tangled => return Err(fault),
             outcome => outcome.err(),
         };
-        if let Some(vertices) = timed("vertices", || upload_vertices(queue, maps, class, numbering))? {
+        if let Some(vertices) =
+            timed("vertices", || upload_vertices(queue, maps, class, numbering))?
+        {
             return Ok(vec![Self {
                 polynomials: OnceLock::new(),
                 offsets: queue.zeros(0, ElementType::F64)?,
@@ -95,7 +97,12 @@ impl CellGeometry {
 
     /// For cells whose orientation is known, or plays no part.
     pub fn unchecked(queue: &Queue, maps: &CellMaps, order: &[u32]) -> Result<Self> {
-        Self::of_shape(queue, maps, GeometryClass::of_cells(maps, order.len(), |k| order[k] as usize), order)
+        Self::of_shape(
+            queue,
+            maps,
+            GeometryClass::of_cells(maps, order.len(), |k| order[k] as usize),
+            order,
+        )
     }
 
     fn of_shape(
@@ -106,8 +113,8 @@ impl CellGeometry {
     ) -> Result<Self> {
         queue.check_wanted()?;
         let element = &maps.elements()[order[0] as usize];
-let polynomials = Polynomials::new(maps, element.reference(), shape);
-let (n_cells, n_nodes) = (order.len(), element.n_nodes());
+        let polynomials = Polynomials::new(maps, element.reference(), shape);
+        let (n_cells, n_nodes) = (order.len(), element.n_nodes());
         let n_axes = if let GeometryClass::Curved(_) = shape { maps.dim() } else { 0 };
         require!(
             n_axes == 0 || n_cells * n_nodes <= 1 << 32,
@@ -153,7 +160,7 @@ fn upload_vertices(
     let applies = shape == GeometryClass::Multilinear
         && maps.degree() == 1
         && maps.shapes().are_hypercubes()
-&& numbering.spans.widest() == maps.shapes().largest().n_corners();
+        && numbering.spans.widest() == maps.shapes().largest().n_corners();
     if !applies || !queue.profile().gathers_vertices {
         return Ok(None);
     }

@@ -5,19 +5,20 @@ use std::sync::Arc;
 use super::job::{Job, Run};
 use super::workplace::Workplace;
 use super::{Coefficients, Setup};
+use crate::backend::FieldArgs;
 use crate::backend::{Buffer, CellKernel, CellOutput, FieldSpec};
 use crate::element::Quadrature;
 use crate::error::Result;
 use crate::form::{Graph, Leaf, Node};
 use crate::mesh::parallel::timed;
 use crate::space::coarsen;
-use crate::backend::FieldArgs;
 
 impl Setup {
     /// With `keep_rule` the quadrature stays this one's, so that data per point still fits.
     pub fn coarsened(self: &Arc<Self>, keep_rule: bool) -> Result<Arc<Self>> {
-        let bytes =
-            4 * self.numbering().table.len() + 5 * self.layout.n_nodes + 8 * self.constraints.host.bytes();
+        let bytes = 4 * self.numbering().table.len()
+            + 5 * self.layout.n_nodes
+            + 8 * self.constraints.host.bytes();
         let _host = self.queue.host_bytes.reserve(bytes as u128)?;
         let constraints = (self.layout, &self.constraints.host);
         let coarse = timed("coarser space", || {
@@ -53,14 +54,20 @@ impl Interpolation {
         let (mut blocks, mut counts) = (Vec::new(), Vec::new());
         for place in Workplace::on_cells(fine, Some(&at_nodes), multiplicity.element()) {
             let graph = Graph::default();
-            let values: Vec<_> =
-                (0..components).map(|component| graph.leaf(Leaf::Field { component, slot: 0 })).collect();
+            let values: Vec<_> = (0..components)
+                .map(|component| graph.leaf(Leaf::Field { component, slot: 0 }))
+                .collect();
             let plan = place.planner(&graph, &none).once(&values, false);
             let job = Job::new(place.clone(), &graph, &none, plan)?;
             let on_fine = place.field(components, multiplicity.element());
-            let on_coarse = FieldSpec { basis: place.domain.basis(coarse).into(), ..on_fine.clone() };
-            let kernel = |source: Option<&FieldSpec>, outputs: &[Node], target: &FieldSpec, overwrite| {
-                let output = CellOutput::Integrate(target.clone(), place.domain.items.scatter(overwrite));
+            let on_coarse =
+                FieldSpec { basis: place.domain.basis(coarse).into(), ..on_fine.clone() };
+            let kernel = |source: Option<&FieldSpec>,
+                          outputs: &[Node],
+                          target: &FieldSpec,
+                          overwrite| {
+                let output =
+                    CellOutput::Integrate(target.clone(), place.domain.items.scatter(overwrite));
                 job.kernel(&graph, source.cloned(), &place.as_summands(outputs), output)
             };
             counts.push(kernel(None, &vec![Node::ONE; components], &on_fine, false)?);
@@ -76,12 +83,16 @@ impl Interpolation {
 
     /// Overwrites the entries of `fine` that belong to a cell.
     pub fn prolong(&self, coarse: &Buffer, fine: &Buffer) -> Result<()> {
-        self.each_block(coarse, fine, |block, coarse, fine| (&*block.forward, Run::new(Some(coarse), fine)))
+        self.each_block(coarse, fine, |block, coarse, fine| {
+            (&*block.forward, Run::new(Some(coarse), fine))
+        })
     }
 
     /// Adds the transpose times `fine`, which must have been divided by the multiplicity.
     pub fn add_restriction(&self, fine: &Buffer, coarse: &Buffer) -> Result<()> {
-        self.each_block(coarse, fine, |block, coarse, fine| (&*block.transposed, Run::new(Some(fine), coarse)))
+        self.each_block(coarse, fine, |block, coarse, fine| {
+            (&*block.transposed, Run::new(Some(fine), coarse))
+        })
     }
 
     fn each_block<'a>(

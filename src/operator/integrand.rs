@@ -39,7 +39,7 @@ pub(super) enum Goal {
 
 /// Parsed, planned and holding its inputs, but not yet run.
 pub struct PointWork {
-        goal: Goal,
+    goal: Goal,
     shares: Vec<Share>,
     bindings: Bindings,
     u: Option<Arc<Buffer>>,
@@ -170,29 +170,29 @@ impl Integrand<'_> {
 
 impl PointWork {
     pub(super) fn new(
-places: Vec<Workplace>,
+        places: Vec<Workplace>,
         coefficients: &Coefficients,
         goal: Goal,
         parse: impl Fn(&Scope) -> Result<Vec<Node>>,
-) -> Result<Self> {
-let share = |place: Workplace| {
-        let graph = Graph::default();
-        let mut outputs = parse(&place.scope(&graph, coefficients, false)?)?;
-        if goal == Goal::Load {
-            outputs = place.domain.restate(&place.setup, &outputs);
-        }
-        let plan = place.planner(&graph, coefficients).once(&outputs, goal == Goal::Load);
-        let job = Job::new(place, &graph, coefficients, plan)?;
-        Ok(Share { graph, job, kernel: None })
-};
-let shares = places.into_iter().map(share).collect::<Result<_>>()?;
-Ok(Self { goal, shares, bindings: coefficients.bind(), u: None, is_fresh: false })
+    ) -> Result<Self> {
+        let share = |place: Workplace| {
+            let graph = Graph::default();
+            let mut outputs = parse(&place.scope(&graph, coefficients, false)?)?;
+            if goal == Goal::Load {
+                outputs = place.domain.restate(&place.setup, &outputs);
+            }
+            let plan = place.planner(&graph, coefficients).once(&outputs, goal == Goal::Load);
+            let job = Job::new(place, &graph, coefficients, plan)?;
+            Ok(Share { graph, job, kernel: None })
+        };
+        let shares = places.into_iter().map(share).collect::<Result<_>>()?;
+        Ok(Self { goal, shares, bindings: coefficients.bind(), u: None, is_fresh: false })
     }
 
     /// The length of the result.
     pub fn length(&self) -> usize {
         let Job { place, plan, .. } = &self.shares[0].job;
-let width = plan.outputs.len();
+        let width = plan.outputs.len();
         match self.goal {
             Goal::Points => place.setup.n_cells() * place.domain.client_points * width,
             Goal::Integrals => width,
@@ -203,7 +203,7 @@ let width = plan.outputs.len();
 
     /// `result` has that length, and holds doubles for integrals.
     pub fn run(mut self, algebra: &Algebra, result: &Buffer) -> Result<()> {
-if self.goal == Goal::Points && self.shares[0].job.place.setup.shapes().is_mixed() {
+        if self.goal == Goal::Points && self.shares[0].job.place.setup.shapes().is_mixed() {
             algebra.queue.zero(result)?;
         }
         let u = self.u.take();
@@ -246,7 +246,8 @@ if self.goal == Goal::Points && self.shares[0].job.place.setup.shapes().is_mixed
             let target = match self.goal {
                 Goal::Points => FieldArgs::cellwise(result, 1),
                 Goal::Integrals => {
-                    cell_sums = place.setup.queue.zeros(width * place.n_items(), ElementType::F64)?;
+                    cell_sums =
+                        place.setup.queue.zeros(width * place.n_items(), ElementType::F64)?;
                     FieldArgs::cellwise(&cell_sums, width)
                 }
                 Goal::Load => place.vector(result),
@@ -254,7 +255,11 @@ if self.goal == Goal::Points && self.shares[0].job.place.setup.shapes().is_mixed
             };
             let run = Run::new(u.filter(|_| share.reads_u()).map(|u| place.vector(u)), target);
             let run = Run { clear: overwrite && k == 0 && target.shares_nodes(), ..run };
-            share.job.run(share.kernel.as_deref().expect("it has been built"), &self.bindings, run)?;
+            share.job.run(
+                share.kernel.as_deref().expect("it has been built"),
+                &self.bindings,
+                run,
+            )?;
             if self.goal == Goal::Integrals && k == 0 {
                 algebra.sum_blocks(target.values, result)?;
             } else if self.goal == Goal::Integrals {
@@ -277,7 +282,12 @@ impl Share {
         self.job.plan.outputs.iter().any(|&output| self.graph.rate(output) == Rate::Field)
     }
 
-    fn build_kernel(&mut self, goal: Goal, u: Option<ElementType>, element: ElementType) -> Result<()> {
+    fn build_kernel(
+        &mut self,
+        goal: Goal,
+        u: Option<ElementType>,
+        element: ElementType,
+    ) -> Result<()> {
         let (place, values) = (&self.job.place, &self.job.plan.outputs);
         let (width, components) = (values.len(), place.setup.layout.components);
         let integrate = |width, overwrite| {
@@ -289,7 +299,7 @@ impl Share {
         let (outputs, output) = match goal {
             Goal::Points => {
                 let layout = Layout::ClientPoint { points: place.domain.client_points };
-let array = ArraySpec { layout, width, element };
+                let array = ArraySpec { layout, width, element };
                 (values.clone(), CellOutput::Array(array))
             }
             Goal::Integrals => (place.as_summands(values), place.cell_sums(width)),
@@ -301,5 +311,4 @@ let array = ArraySpec { layout, width, element };
         self.kernel = Some(self.job.kernel(&self.graph, source, &outputs, output)?);
         Ok(())
     }
-
 }

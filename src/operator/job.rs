@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::cell_map::GEOMETRY_ARRAY;
 use super::coefficients::Bindings;
+use super::domain::Domain;
 use super::domain::FieldNodes;
 use super::plan::{Pass, PassInput, Plan};
 use super::workplace::Workplace;
@@ -12,12 +13,11 @@ use crate::backend::{
     Buffer, CellArgs, CellKernel, CellOutput, CellSpec, ElementType, FieldArgs, FieldSpec, Layout,
     NodeSource, RowAction, RowMatrix, SparseRows,
 };
+use crate::element::Element;
 use crate::element::Quadrature;
 use crate::error::{Result, require};
 use crate::form::{Graph, Leaf, Node, Program};
 use crate::space::{Tasks, tasks};
-use crate::element::Element;
-use super::domain::Domain;
 
 /// One run of a kernel.
 pub struct Run<'a> {
@@ -137,7 +137,8 @@ impl Job {
             }
             PassInput::CurvedMap => {
                 let Domain { rule, geometry, .. } = &place.domain;
-let basis = Arc::new(Element::lobatto(rule.reference, geometry.shape.degree()).basis(rule));
+                let basis =
+                    Arc::new(Element::lobatto(rule.reference, geometry.shape.degree()).basis(rule));
                 Some(FieldSpec { basis, components: place.setup.dim(), element: ElementType::F64 })
             }
         };
@@ -256,7 +257,7 @@ let basis = Arc::new(Element::lobatto(rule.reference, geometry.shape.degree()).b
             arrays: &arrays,
             parameters,
             client_cells: &items.order,
-n_client_cells: items.numbering.n_cells(),
+            n_client_cells: items.numbering.n_cells(),
             cell_list,
             waits: match (cell_list, target.shares_nodes()) {
                 (None, true) => &items.schedule.waits,

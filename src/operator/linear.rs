@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::geometry::CellGeometry;
+use super::kept_matrix::KeptMatrix;
 use super::plan::Storage;
 use super::sum::Source;
 use super::term::{BoundTerm, Term};
@@ -36,7 +37,7 @@ pub struct Operator {
     pub(super) is_sum: bool,
     /// Differs after every refresh, and between any two operators.
     generation: u64,
-    
+    pub(super) kept_matrix: KeptMatrix,
     /// The constrained entries of x and y during an apply.
     kept: Buffer,
 }
@@ -72,7 +73,7 @@ impl Operator {
                 .collect(),
             is_sum: false,
             generation: next_generation(),
-            
+            kept_matrix: KeptMatrix::default(),
             kept: setup.queue.zeros(2 * setup.n_constrained(), definition.precision)?,
             definition,
         })
@@ -149,7 +150,7 @@ impl Operator {
         let mut terms = other.map_or_else(Vec::new, |other| other.terms);
         terms.iter_mut().for_each(|term| term.part = None);
         let n_blocks = self.setup().blocks.len();
-self.terms.splice(n_blocks..n_blocks, terms);
+        self.terms.splice(n_blocks..n_blocks, terms);
         self.generation = next_generation();
     }
 
@@ -162,7 +163,8 @@ self.terms.splice(n_blocks..n_blocks, terms);
         let kind = |geometry: &CellGeometry| (geometry.shape, geometry.vertices.is_some());
         let present = |term: &Term| {
             let block = term.place().domain.block().filter(|_| term.part.is_some())?;
-            Some(&blocks[block].geometry).filter(|new| kind(new) == kind(&term.place().domain.geometry))
+            Some(&blocks[block].geometry)
+                .filter(|new| kind(new) == kind(&term.place().domain.geometry))
         };
         let geometries: Option<Vec<_>> = self.terms.iter().map(present).collect();
         self.terms.iter_mut().for_each(Term::invalidate);
@@ -185,6 +187,7 @@ self.terms.splice(n_blocks..n_blocks, terms);
             self.generation = next_generation();
             term.refresh()?;
         }
+        self.keep_matrix_if_due()?;
         Ok(self.bound())
     }
 
@@ -200,10 +203,11 @@ self.terms.splice(n_blocks..n_blocks, terms);
         let (setup, place) = (self.setup(), self.place());
         let most_values = setup.queue.profile().values_at_once;
         let per_cell = place.domain.points_per_item().max(place.domain.items.nodes_per_item());
-let values = setup.n_cells() * per_cell * setup.layout.components;
+        let values = setup.n_cells() * per_cell * setup.layout.components;
         matches!(&self.terms[..], [term] if term.apply.is_ready())
             && values.max(setup.layout.n_entries()) <= most_values
             && self.is_up_to_date()
+            && !self.matrix_is_due()
             && setup.constraints.is_ready(place.precision)
     }
 
@@ -274,7 +278,7 @@ let values = setup.n_cells() * per_cell * setup.layout.components;
             let domain = &term.place().domain;
             term.job.device_bytes() + domain.faces().map_or(0, |_| domain.device_bytes())
         };
-        self.kept.bytes() + self.terms.iter().map(bytes).sum::<usize>()
+        self.kept.bytes() + self.kept_matrix.bytes() + self.terms.iter().map(bytes).sum::<usize>()
     }
 }
 
@@ -349,6 +353,9 @@ impl BoundOperator<'_> {
     /// Adds to y, or with a `keep` of 0 overwrites it.
     fn run_terms(&self, x: &Buffer, y: &Buffer, mut update: Update) -> Result<()> {
         update.transpose ^= self.is_transposed;
+        if let Some(outcome) = self.multiply(x, y, update) {
+            return outcome;
+        }
         for term in &self.terms {
             term.apply(x, y, update)?;
             update.keep = 1.0;

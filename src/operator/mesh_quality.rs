@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::integrand::Goal;
+use super::term::Term;
 use super::workplace::Workplace;
 use super::{
     Coefficient, Coefficients, Definition, Determinants, Operator, PointWork, STATE, Setup,
@@ -11,7 +12,6 @@ use crate::backend::{Buffer, ElementType, MapArgs};
 use crate::error::{Result, require};
 use crate::form::{LinearForm, MeshQuality, Metric, Node, NonlinearForm, Scope, Target};
 use crate::space::{Algebra, Array, Recipe};
-use super::term::Term;
 
 pub const DAMPING: &str = "_damping";
 
@@ -108,12 +108,13 @@ impl Operator {
         let positions = self.definition.coefficients.0[STATE].array().map(|array| array.read());
         let place = |term: &Term| Workplace { precision: ElementType::F64, ..term.place().clone() };
         let places: Vec<_> = self.cell_terms().iter().map(place).collect();
-        let (points, coefficients) = (self.setup().points_per_cell(), self.definition.coefficients.without_state());
+        let (points, coefficients) =
+            (self.setup().points_per_cell(), self.definition.coefficients.without_state());
         let check = |value: &dyn Fn(&Scope) -> Result<Node>| {
             let outputs = |scope: &Scope| Ok(vec![value(scope)?]);
             let mut work = PointWork::new(places.clone(), &coefficients, Goal::Points, outputs)?;
             let values = algebra.queue.zeros(work.length(), ElementType::F64)?;
-// Where a cell has no point, the value passes and adds nothing.
+            // Where a cell has no point, the value passes and adds nothing.
             if self.setup().shapes().is_mixed() {
                 algebra.combine(&[], f64::MIN_POSITIVE, &values)?;
             }

@@ -19,6 +19,7 @@ mod geometry;
 mod hierarchy;
 mod integrand;
 mod job;
+mod kept_matrix;
 mod linear;
 mod load;
 mod loops;

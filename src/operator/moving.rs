@@ -4,14 +4,15 @@ use std::sync::Arc;
 
 use super::geometry::CellGeometry;
 use super::{Setup, Sharing};
+use crate::element::Quadrature;
 use crate::error::{Result, invalid};
 use crate::mesh::{CellMaps, CellNames, GeometryClass, Numbering, find_inverted};
 use crate::space::{DeviceConstraints, lowered};
-use crate::element::Quadrature;
 
 /// Refuses cells that are inverted only because their degree was lowered.
 pub fn check_lowered(given: &CellMaps, lowered: &CellMaps, names: &CellNames) -> Result<()> {
-    let inverted = |maps: &CellMaps| find_inverted(maps, GeometryClass::of(maps), &Quadrature::gauss(1));
+    let inverted =
+        |maps: &CellMaps| find_inverted(maps, GeometryClass::of(maps), &Quadrature::gauss(1));
     match inverted(lowered) {
         Some(fault) if inverted(given).is_none() => Err(invalid!(
             "degree is {}, and a solid's cells take that degree too, which turns {} inside out. \
@@ -55,10 +56,12 @@ impl Setup {
 
     fn moved_geometry(&self, maps: &CellMaps, numbering: &Numbering) -> Result<Vec<CellGeometry>> {
         let orders = self.blocks.iter().map(|items| &items.schedule.order[..]);
-        let class = |order: &[u32]| GeometryClass::of_cells(maps, order.len(), |k| order[k] as usize);
+        let class =
+            |order: &[u32]| GeometryClass::of_cells(maps, order.len(), |k| order[k] as usize);
         let blocks: Vec<_> = orders.map(|order| (class(order), order)).collect();
         let checks = (&*self.rule, &self.cell_names());
-        let geometry = CellGeometry::of_blocks(&self.queue, (maps, numbering), &blocks, checks, false)?;
+        let geometry =
+            CellGeometry::of_blocks(&self.queue, (maps, numbering), &blocks, checks, false)?;
         if self.sharing != Sharing::Periodic {
             numbering.check_against(maps, &self.elements)?;
         }

@@ -48,7 +48,13 @@ impl Operator {
         self.energy_of_terms(self.terms.len(), algebra, u, result)
     }
 
-    fn energy_of_terms(&mut self, count: usize, algebra: &Algebra, u: &Buffer, result: &Buffer) -> Result<()> {
+    fn energy_of_terms(
+        &mut self,
+        count: usize,
+        algebra: &Algebra,
+        u: &Buffer,
+        result: &Buffer,
+    ) -> Result<()> {
         self.prepare_to_evaluate(u)?;
         self.terms[0].evaluation(Goal::Integrals)?.run_at(algebra, Some(u), result, true)?;
         for term in self.terms.iter_mut().take(count).skip(1) {

@@ -10,11 +10,11 @@ use super::moving::check_lowered;
 use super::{Cells, Setup, SetupOptions, Sharing};
 use crate::backend::{Charged, Queue, Reservation, SparseRows, VectorLayout};
 use crate::error::{Result, invalid, require};
+use crate::mesh::Elements;
 use crate::mesh::parallel::{self, timed};
 use crate::mesh::{CellMaps, Mesh, Numbering};
 use crate::space::dirichlet::{self, CompiledDirichlet, Held};
 use crate::space::{ConstraintRows, ContinuousNodes, Dirichlet, lowered};
-use crate::mesh::Elements;
 
 /// Where a set-up came from, for the calls that name its groups or move its nodes.
 pub struct Origin {
@@ -45,7 +45,7 @@ impl Origin {
 fn reserve_to_evaluate(
     queue: &Queue,
     conditions: &[CompiledDirichlet],
-elements: &Elements,
+    elements: &Elements,
 ) -> Result<Reservation> {
     queue.host_bytes.reserve(conditions.iter().map(|given| given.bytes_to_evaluate(elements)).sum())
 }
@@ -111,7 +111,7 @@ impl Setup {
         );
         let (dim, degree) = (mesh.dim(), options.element.degree());
         let nodes = timed("node numbers", || ContinuousNodes::new(mesh, degree))?;
-let elements = mesh.maps().elements().of_degree(degree);
+        let elements = mesh.maps().elements().of_degree(degree);
         let layout = options.layout(nodes.numbering.n_nodes);
         let is_lowered = mesh.maps().is_too_curved_for(degree, layout.components);
         let maps = if is_lowered {

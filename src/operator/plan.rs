@@ -204,7 +204,9 @@ impl Planner<'_> {
         let face_array = self.coefficients.face_array();
         match self.domain.faces().map(|faces| faces.reading) {
             None => CellMap::new(graph, rule, shape, self.uses_gradients(outputs, tested)),
-            Some(FaceReading::Trace) => CellMap::of_trace(graph, rule, self.setup.dim(), face_array),
+            Some(FaceReading::Trace) => {
+                CellMap::of_trace(graph, rule, self.setup.dim(), face_array)
+            }
             Some(FaceReading::Cell { added_ends }) => {
                 CellMap::new(graph, rule, shape, true).on_side(face_array, added_ends)
             }
@@ -212,17 +214,14 @@ impl Planner<'_> {
     }
 
     fn start(&self, outputs: Vec<Node>) -> Plan {
-        let width =
-            self.domain.geometry.shape.monomials(self.domain.rule.reference).len() * self.domain.dim();
+        let width = self.domain.geometry.shape.monomials(self.domain.rule.reference).len()
+            * self.domain.dim();
         let mut arrays = vec![ArraySpec { layout: Layout::Cell, width, element: ElementType::F64 }];
         // A coefficient that is no array still takes its number; no program reads that one.
         let unread = arrays[GEOMETRY_ARRAY];
-        arrays.extend(
-            self.coefficients
-                .0
-                .values()
-                .map(|coefficient| coefficient.array_spec(self.domain.client_points).unwrap_or(unread)),
-        );
+        arrays.extend(self.coefficients.0.values().map(|coefficient| {
+            coefficient.array_spec(self.domain.client_points).unwrap_or(unread)
+        }));
         arrays.extend(self.domain.faces().map(|faces| faces.data_spec));
         Plan { arrays, passes: Vec::new(), outputs, needs_valid_cells: !self.on_reference_cell }
     }
@@ -231,7 +230,7 @@ impl Planner<'_> {
     fn add_array(&self, plan: &mut Plan, width: usize, rate: Rate) -> (usize, Vec<Node>) {
         let profile = self.setup.queue.profile();
         let is_across = self.mapping == Mapping::AcrossCells || !self.domain.rule.is_product();
-let lanes = if is_across { profile.lanes } else { 1 };
+        let lanes = if is_across { profile.lanes } else { 1 };
         let layout = if rate == Rate::Cell { Layout::Cell } else { Layout::Point { lanes } };
         let array = plan.arrays.len();
         plan.arrays.push(ArraySpec { layout, width, element: self.precision });

@@ -1,14 +1,14 @@
 //! A set-up's nodes as a vector of positions, which has a component for each dimension.
 
-use rayon::prelude::*;
+
 
 use super::{Setup, Sharing};
 use crate::backend::VectorLayout;
 use crate::element::Scratch;
 use crate::error::{Result, require, require_finite, require_length};
+use crate::mesh::Elements;
 use crate::mesh::{CellMaps, CellQuality, Face, judge_cells};
 use crate::space::{ConstraintRows, Constraints, ContinuousNodes, unshared_faces};
-use crate::mesh::Elements;
 
 impl Setup {
     pub fn position_layout(&self) -> VectorLayout {
@@ -41,8 +41,7 @@ impl Setup {
             degree >= needed,
             "the set-up has degree {degree}, so its nodes cannot describe cells of degree {needed}"
         );
-        let (maps, numbering, layout) =
-            (self.maps()?, self.numbering(), self.position_layout());
+        let (maps, numbering, layout) = (self.maps()?, self.numbering(), self.position_layout());
         let origin = maps.corner(0, 0);
         let corner = |entry| origin[layout.component(entry)];
         let mut positions: Vec<_> = (0..layout.n_entries() as u32).map(corner).collect();
@@ -83,7 +82,9 @@ impl Setup {
         let (dim, layout) = (self.dim(), self.position_layout());
         let own = Elements::new(&self.shapes().picked(count, &cell_of), self.elements.line());
         let nodes = own.spans(dim).table(|(), k, coordinates: &mut [f64]| {
-            for (position, &node) in coordinates.chunks_exact_mut(dim).zip(self.numbering().cell(cell_of(k))) {
+            for (position, &node) in
+                coordinates.chunks_exact_mut(dim).zip(self.numbering().cell(cell_of(k)))
+            {
                 (0..dim).for_each(|d| position[d] = positions[layout.entry(node, d) as usize]);
             }
         });

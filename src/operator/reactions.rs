@@ -8,10 +8,10 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use super::on_mesh::{Origin, SupportRow};
 use super::{Load, Operator, Setup};
 use crate::backend::{Buffer, ElementType, RowAction};
+use crate::element::Element;
 use crate::error::{Result, invalid, require};
 use crate::mesh::Face;
 use crate::space::Algebra;
-use crate::element::Element;
 
 /// The Dirichlet conditions of one component.
 struct Supports<'a> {
@@ -35,10 +35,8 @@ impl<'a> Supports<'a> {
         let mut n_holding = 0;
         for (own, condition) in faces.iter_mut().zip(&origin.conditions).rev() {
             if condition.components.contains(&component) {
-                let held = condition
-                    .parts
-                    .iter()
-                    .filter_map(|held| held.part.as_face(setup.shapes()));
+                let held =
+                    condition.parts.iter().filter_map(|held| held.part.as_face(setup.shapes()));
                 own.extend(held.filter(|face| taken.insert(*face)));
                 n_holding += 1;
             }

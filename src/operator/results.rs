@@ -31,7 +31,7 @@ impl Setup {
         require!(weights <= self.max_constraint_weights, "there are too many points for one call");
         let _host = self.reserve_with_cells(BYTES_TO_LOCATE * self.n_cells() + 24 * weights)?;
         let (numbering, mut rows) = (self.numbering(), SparseRows::default());
-        
+
         for (index, place) in self.locate(points)?.into_iter().enumerate() {
             self.queue.check_wanted()?;
             let outside = || {
@@ -43,8 +43,7 @@ impl Setup {
             let (cell, reference) = place.ok_or_else(outside)?;
             let weights = elements[cell as usize].at(reference);
             for c in 0..layout.components {
-                let nodes =
-                    numbering.cell(cell as usize).iter().zip(weights.values());
+                let nodes = numbering.cell(cell as usize).iter().zip(weights.values());
                 rows.push(
                     rows.rows.len() as u32,
                     nodes.map(|(&node, weight)| (layout.entry(node, c), weight)),

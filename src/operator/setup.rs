@@ -10,23 +10,23 @@ use super::domain::{Coverage, Domain};
 use super::geometry::CellGeometry;
 use super::on_mesh::Origin;
 use crate::backend::{Charged, MAX_ACROSS_VALUES, Mapping, Queue, Reservation, VectorLayout};
+use crate::element::ReferenceCell;
 use crate::element::{Element, Quadrature};
 use crate::error::{Error, Result, require};
 use crate::form::Vocabulary;
 use crate::mesh::parallel::{PIECE_BYTES, timed};
+use crate::mesh::{CellBlock, Elements};
 use crate::mesh::{CellMaps, CellNames, Geometry, GeometryClass, Mesh, Numbering};
+use crate::space::cell_order;
 use crate::space::{
     Assembly, CoarseSpace, ConstraintRows, DeviceConstraints, Digests, Items, Schedule, Space,
     resolve_chains,
 };
 use rayon::prelude::*;
-use crate::mesh::{CellBlock, Elements};
-use crate::element::ReferenceCell;
-use crate::space::cell_order;
 
 pub struct SetupOptions {
-/// That of the largest cells. Any others get the same nodes along their edges.
-pub element: Element,
+    /// That of the largest cells. Any others get the same nodes along their edges.
+    pub element: Element,
     pub rule: Quadrature,
     pub components: usize,
     pub interleaved: bool,
@@ -88,8 +88,8 @@ pub struct Cells {
 /// The counts that decide a set-up's memory, known before anything is built.
 #[derive(Clone, Debug)]
 pub struct SetupSize {
-/// That of the largest cells.
-pub element: Element,
+    /// That of the largest cells.
+    pub element: Element,
     /// That of the cells' maps.
     pub geometry: Element,
     pub components: usize,
@@ -160,7 +160,7 @@ pub struct ModelNames {
 pub struct Setup {
     pub space: Arc<Space>,
     /// One for each block, with the nodes where they are now.
-pub(super) cells: Mutex<Vec<Domain>>,
+    pub(super) cells: Mutex<Vec<Domain>>,
     /// The rule of its cells, and by default of its faces.
     pub rule: Arc<Quadrature>,
     /// Set where the server made the numbering.
@@ -216,11 +216,18 @@ impl Setup {
             let orders = orders_of(&blocks, cell_order(&maps, &numbering));
             let schedule = |(block, order): (&CellBlock, _)| {
                 let points = rules.on(block.reference).count();
-                Schedule::new(queue.profile(), assembly, (order, &numbering), (layout, &constraints), points)
+                Schedule::new(
+                    queue.profile(),
+                    assembly,
+                    (order, &numbering),
+                    (layout, &constraints),
+                    points,
+                )
             };
             blocks.iter().zip(orders).map(schedule).collect::<Result<Vec<_>>>()
         })?;
-        let classes = blocks.iter().zip(&schedules).map(|(block, own)| (block.class, &own.order[..]));
+        let classes =
+            blocks.iter().zip(&schedules).map(|(block, own)| (block.class, &own.order[..]));
         let geometries = CellGeometry::of_blocks(
             queue,
             (&maps, &numbering),
@@ -233,8 +240,11 @@ impl Setup {
         }
         let digests = timed("digests", || Digests::new(mesh, &maps));
         drop(maps);
-        let items = |schedule| Items::new(queue, schedule, numbering.clone(), sharing != Sharing::Known).map(Arc::new);
-        let items: Arc<[_]> = timed("table", || schedules.into_iter().map(items).collect::<Result<_>>())?;
+        let items = |schedule| {
+            Items::new(queue, schedule, numbering.clone(), sharing != Sharing::Known).map(Arc::new)
+        };
+        let items: Arc<[_]> =
+            timed("table", || schedules.into_iter().map(items).collect::<Result<_>>())?;
         let space = Space {
             _host_bytes: queue.host_bytes.reserve((12 * n_cells + constraints.bytes()) as u128)?,
             constraints: DeviceConstraints::new(queue, constraints, &rows.inhomogeneities)
@@ -242,9 +252,9 @@ impl Setup {
                 .into(),
             max_constraint_weights: options.max_constraint_weights,
             queue: queue.clone(),
-blocks: items.clone(),
-elements,
-layout,
+            blocks: items.clone(),
+            elements,
+            layout,
             digests,
             is_connected,
         };
@@ -261,7 +271,12 @@ layout,
         Ok(Self { materials, ..Self::of(space.into(), cells, rule.into(), sharing) })
     }
 
-    fn of(space: Arc<Space>, cells: impl IntoIterator<Item = Domain>, rule: Arc<Quadrature>, sharing: Sharing) -> Self {
+    fn of(
+        space: Arc<Space>,
+        cells: impl IntoIterator<Item = Domain>,
+        rule: Arc<Quadrature>,
+        sharing: Sharing,
+    ) -> Self {
         let cells = cells.into_iter().map(|block| Domain { probes: Arc::default(), ..block });
         Self {
             rule,
@@ -283,16 +298,17 @@ layout,
     ) -> Result<Self> {
         let CoarseSpace { elements, numbering, constraints } = coarse;
         let layout = VectorLayout { n_nodes: numbering.n_nodes, ..self.layout };
-        let with_nodes = |items: &Arc<Items>| items.with_nodes(&self.queue, numbering.clone()).map(Arc::new);
-let blocks: Arc<[_]> = self.blocks.iter().map(with_nodes).collect::<Result<_>>()?;
+        let with_nodes =
+            |items: &Arc<Items>| items.with_nodes(&self.queue, numbering.clone()).map(Arc::new);
+        let blocks: Arc<[_]> = self.blocks.iter().map(with_nodes).collect::<Result<_>>()?;
         let space = Space {
             layout,
             blocks: blocks.clone(),
-elements,
+            elements,
             ..self.space.with_field(self.layout.components, self.homogeneous(constraints)?)?
         };
         let cells = self.cells_with(&rule).into_iter().zip(blocks.iter().cloned());
-let cells = cells.map(|(block, items)| Domain { items, mapping: None, ..block });
+        let cells = cells.map(|(block, items)| Domain { items, mapping: None, ..block });
         let finest = Some(self.finest.clone().unwrap_or_else(|| self.clone()));
         Ok(Self { finest, ..Self::of(space.into(), cells, rule, self.sharing) })
     }
@@ -314,7 +330,8 @@ let cells = cells.map(|(block, items)| Domain { items, mapping: None, ..block })
             return self.clone();
         }
         let rule = Arc::new(Quadrature::gauss(n));
-let cells = self.cells_with(&rule).into_iter().map(|block| Domain { mapping: None, ..block });
+        let cells =
+            self.cells_with(&rule).into_iter().map(|block| Domain { mapping: None, ..block });
         let finest = Some(self.finest.clone().unwrap_or_else(|| self.clone()));
         Arc::new(Self { finest, ..Self::of(self.space.clone(), cells, rule, self.sharing) })
     }
@@ -322,7 +339,11 @@ let cells = self.cells_with(&rule).into_iter().map(|block| Domain { mapping: Non
     /// For a level of multigrid: takes up the present geometry of the set-up that it was made from.
     pub fn follow_nodes_of(&self, finest: &Self) {
         let moved = finest.cells();
-self.cells.lock().iter_mut().zip(moved).for_each(|(own, moved)| own.geometry = moved.geometry);
+        self.cells
+            .lock()
+            .iter_mut()
+            .zip(moved)
+            .for_each(|(own, moved)| own.geometry = moved.geometry);
     }
 
     pub fn with_rule(&self, rule: Quadrature) -> Result<Arc<Self>> {
@@ -338,7 +359,13 @@ self.cells.lock().iter_mut().zip(moved).for_each(|(own, moved)| own.geometry = m
         let maps = CellMaps::of_reference_cells(&shapes);
         let numbering = self.numbering().picked(cells.len(), |k| cells[k]);
         let domain = |shape: &ReferenceCell| {
-            let own = Domain::of_items(self, coverage.clone(), &maps, numbering.clone(), shape.rule(&rule))?;
+            let own = Domain::of_items(
+                self,
+                coverage.clone(),
+                &maps,
+                numbering.clone(),
+                shape.rule(&rule),
+            )?;
             Ok(own.with_rule(&shapes, &rule))
         };
         let cells = shapes.present().iter().map(domain).collect::<Result<Vec<_>>>()?;
@@ -386,7 +413,7 @@ self.cells.lock().iter_mut().zip(moved).for_each(|(own, moved)| own.geometry = m
         }
     }
 
-        /// The most that a cell has.
+    /// The most that a cell has.
     pub fn points_per_cell(&self) -> usize {
         self.cells.lock()[0].client_points
     }
@@ -422,8 +449,8 @@ self.cells.lock().iter_mut().zip(moved).for_each(|(own, moved)| own.geometry = m
     }
 
     /// That of the first block. All are replaced together.
-pub(super) fn geometry(&self) -> Arc<CellGeometry> {
-self.cells.lock()[0].geometry.clone()
+    pub(super) fn geometry(&self) -> Arc<CellGeometry> {
+        self.cells.lock()[0].geometry.clone()
     }
 
     /// Those of its mesh, if they still are its own.
@@ -466,7 +493,7 @@ fn orders_of(blocks: &[CellBlock], order: Vec<u32>) -> Vec<Vec<u32>> {
     for (home, block) in (0u8..).zip(blocks) {
         block.cells.iter().flatten().for_each(|&cell| homes[cell as usize] = home);
     }
-    let share = |home| order.par_iter().copied().filter(|&cell| homes[cell as usize] == home).collect();
+    let share =
+        |home| order.par_iter().copied().filter(|&cell| homes[cell as usize] == home).collect();
     (0..blocks.len() as u8).map(share).collect()
 }
-

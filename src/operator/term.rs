@@ -36,8 +36,8 @@ pub(super) struct Term {
     transpose: OnceCell<Box<dyn CellKernel>>,
     pub diagonal_terms: Vec<Node>,
     pub diagonal: OnceCell<Box<dyn CellKernel>>,
-/// Where each cell's nodes lie among the cells' own diagonals.
-pub cell_diagonal_table: OnceCell<Buffer>,
+    /// Where each cell's nodes lie among the cells' own diagonals.
+    pub cell_diagonal_table: OnceCell<Buffer>,
 }
 
 /// A term whose stored data is up to date, with its coefficients as they were then.
@@ -51,14 +51,17 @@ impl Term {
     /// One for each block.
     pub fn on_cells(setup: &Arc<Setup>, definition: &Definition) -> Result<Vec<Self>> {
         let on_reference_cell = definition.form.is_on_reference_cell();
-        let term = |place| Self::new(Workplace { on_reference_cell, ..place }, definition.form.clone(), definition);
+        let term = |place| {
+            Self::new(Workplace { on_reference_cell, ..place }, definition.form.clone(), definition)
+        };
         Workplace::on_cells(setup, None, definition.precision).into_iter().map(term).collect()
     }
 
     pub fn on_faces(
         setup: &Arc<Setup>,
         definition: &Definition,
-        boundary: &BoundaryTerm) -> Result<Vec<Self>> {
+        boundary: &BoundaryTerm,
+    ) -> Result<Vec<Self>> {
         let form = definition.form.on_faces(boundary.value.clone());
         let components = setup.layout.components;
         // An energy or a residual runs on this domain too, and may need more than its derivative.
@@ -76,8 +79,8 @@ impl Term {
             reads,
         )?;
         let precision = definition.precision;
-let term = |place| Self::new(Workplace { precision, ..place }, form.clone(), definition);
-places.into_iter().map(term).collect()
+        let term = |place| Self::new(Workplace { precision, ..place }, form.clone(), definition);
+        places.into_iter().map(term).collect()
     }
 
     fn new(place: Workplace, form: LinearForm, definition: &Definition) -> Result<Self> {
@@ -111,8 +114,8 @@ places.into_iter().map(term).collect()
         };
 
         let at_points = place.clone();
-let place = if is_nonlinear { place } else { place.for_tensor(&graph, &tensor) };
-let (plan, storage) = place.planner(&graph, coefficients).linear(&tested, symmetries)?;
+        let place = if is_nonlinear { place } else { place.for_tensor(&graph, &tensor) };
+        let (plan, storage) = place.planner(&graph, coefficients).linear(&tested, symmetries)?;
         let diagonal_terms =
             diagonal::terms(&graph, &symmetries.tensor(&graph, &plan.outputs), dim);
         // Refused now, not when the diagonal is first asked for.
@@ -128,8 +131,8 @@ let (plan, storage) = place.planner(&graph, coefficients).linear(&tested, symmet
             part: None,
             evaluations: Evaluations::default(),
             transpose: OnceCell::new(),
-diagonal: OnceCell::new(),
-cell_diagonal_table: OnceCell::new(),
+            diagonal: OnceCell::new(),
+            cell_diagonal_table: OnceCell::new(),
             has_mass: (0..tensor.len()).step_by(dim + 1).any(|k| tensor[k][k] != Node::ZERO),
             symmetric: symmetries.all,
             values_are_symmetric: false,

@@ -5,15 +5,15 @@ use std::sync::Arc;
 use super::domain::Domain;
 use super::plan::Planner;
 use super::{CoefficientValues, Coefficients, Setup};
+use crate::backend::VectorLayout;
 use crate::backend::{
     Buffer, CellOutput, ElementType, FieldArgs, FieldSpec, Mapping, Scatter, Vertices,
 };
 use crate::element::{Basis, Quadrature};
 use crate::error::{Result, invalid, quoted, require};
+use crate::form::Rate;
 use crate::form::{Graph, Leaf, Node, Scope};
 use crate::mesh::Face;
-use crate::backend::VectorLayout;
-use crate::form::Rate;
 use crate::mesh::GeometryClass;
 
 #[derive(Clone)]
@@ -29,7 +29,11 @@ pub(super) struct Workplace {
 
 impl Workplace {
     /// One for each block of cells, with the set-up's own rule unless another is given.
-    pub fn on_cells(setup: &Arc<Setup>, rule: Option<&Quadrature>, precision: ElementType) -> Vec<Self> {
+    pub fn on_cells(
+        setup: &Arc<Setup>,
+        rule: Option<&Quadrature>,
+        precision: ElementType,
+    ) -> Vec<Self> {
         let blocks = rule.map_or_else(|| setup.cells(), |rule| setup.cells_with(rule));
         blocks.into_iter().map(|domain| Self::on(setup, domain, precision)).collect()
     }
@@ -67,7 +71,8 @@ impl Workplace {
         rule: &Quadrature,
         coefficients: &Coefficients,
         has_state: bool,
-        parse: impl FnOnce(&Scope) -> Result<Vec<Node>>) -> Result<Vec<Self>> {
+        parse: impl FnOnce(&Scope) -> Result<Vec<Node>>,
+    ) -> Result<Vec<Self>> {
         require!(!faces.is_empty(), "no faces are selected");
         let graph = Graph::default();
         let nodes = parse(&coefficients.scope(&graph, setup, None, has_state)?)?;
@@ -98,8 +103,8 @@ impl Workplace {
             }
         }
         let domains = if reads_cells { Domain::of_sides } else { Domain::of_traces };
-let place = |domain| Self::on(setup, domain, ElementType::F64);
-Ok(domains(setup, faces, rule)?.into_iter().map(place).collect())
+        let place = |domain| Self::on(setup, domain, ElementType::F64);
+        Ok(domains(setup, faces, rule)?.into_iter().map(place).collect())
     }
 
     /// Checks the coefficients, and makes the scope in which they have their names here.
@@ -124,7 +129,7 @@ Ok(domains(setup, faces, rule)?.into_iter().map(place).collect())
             let values = domain.rule.in_all_factors(domain.rule.n_points().max(nodes));
             values * setup.layout.components <= if nodes == 2 { 27 } else { 16 }
         } else {
-            nodes <= 15 || self.basis.identity
+            nodes <= knob("X_NODES").unwrap_or(15) || self.basis.identity
         };
         match domain.mapping {
             _ if !setup.queue.profile().shares_cells || domain.dim() == 1 => Mapping::AcrossCells,
@@ -179,3 +184,4 @@ Ok(domains(setup, faces, rule)?.into_iter().map(place).collect())
         values.iter().flat_map(|&value| std::iter::once(value).chain(no_flux())).collect()
     }
 }
+fn knob(name: &str) -> Option<usize> { std::env::var(name).ok()?.parse().ok() }

@@ -5,14 +5,14 @@ use std::sync::Arc;
 use super::arrays::Resolver;
 use super::proto::{self, create_mesh_request::Source};
 use super::setups::box_mesh;
+use super::shapes;
 use crate::backend::{Charged, ElementType, Reservation};
+use crate::element::Figure;
 use crate::error::{Result, invalid, require, require_length};
 use crate::formats::read_mesh_reserving;
 use crate::mesh::parallel::timed;
 use crate::mesh::{CellMaps, Face, Mesh, SupportKind};
 use crate::operator::{BoundaryTerm, Setup};
-use super::shapes;
-use crate::element::Figure;
 
 /// The most terms or conditions on faces that one request may have.
 pub const MAX_BOUNDARY_TERMS: usize = 64;
@@ -120,16 +120,15 @@ pub fn create(arrays: Resolver, request: &proto::CreateMeshRequest) -> Result<Ar
         timed("refinement", || mesh.refined(cells))
     };
     let mut mesh = timed("mesh", || read(arrays, request))?;
-let mut repair = None;
+    let mut repair = None;
     if request.repair {
         let _host = queue.host_bytes.reserve(3 * mesh.bytes() as u128)?;
         let repaired = timed("repair", || mesh.repaired(|| queue.check_wanted()))?;
         (mesh, repair) = (repaired.0, Some(repaired.1));
     }
     // Refused now, and not after the rounds that do fit.
-    let growth = (mesh.growth_by_refining() as u128)
-        .saturating_pow(request.refinements)
-        .min(1 << 64);
+    let growth =
+        (mesh.growth_by_refining() as u128).saturating_pow(request.refinements).min(1 << 64);
     drop(queue.host_bytes.reserve(mesh.bytes() as u128 * growth)?);
     for _ in 0..request.refinements {
         mesh = refine(mesh, None)?;
@@ -168,7 +167,10 @@ pub fn faces(
         );
         let Face { cell, side } = shapes.face(face);
         let n_sides = shapes.of(cell as usize).n_sides();
-        require!(usize::from(side) < n_sides, "faces[{i}] is side {side} of cell {cell}, which has {n_sides}");
+        require!(
+            usize::from(side) < n_sides,
+            "faces[{i}] is side {side} of cell {cell}, which has {n_sides}"
+        );
         faces.push(Face { cell, side });
     }
     faces.sort_unstable();

@@ -7,18 +7,18 @@ use rayon::prelude::*;
 use super::arrays::{Resolver, known};
 use super::meshes::{self, MAX_BOUNDARY_TERMS};
 use super::proto::{self, create_setup_request::Mesh as MeshKind};
+use super::shapes;
 use crate::backend::Mapping;
+use crate::element::Figure;
 use crate::element::{Element, MAX_COMPONENTS, MAX_POINTS, Quadrature, check_nodes};
 use crate::error::{Result, invalid, require, require_in, require_length};
 use crate::mesh::parallel::timed;
 use crate::mesh::{BoxMesh, CellMaps, GeometryClass, Numbering};
+use crate::mesh::{CellShapes, Elements};
 use crate::operator::{Cells, Setup, SetupOptions, SetupSize, Sharing};
 use crate::session::Limits;
-use crate::space::{Assembly, ConstraintRows, Dirichlet};
-use super::shapes;
-use crate::element::Figure;
-use crate::mesh::{CellShapes, Elements};
 use crate::space::can_coarsen;
+use crate::space::{Assembly, ConstraintRows, Dirichlet};
 
 pub fn quadrature(rule: &proto::Quadrature, shapes: &CellShapes) -> Result<Quadrature> {
     let (gauss, lobatto) = (rule.gauss as usize, rule.lobatto as usize);
@@ -47,20 +47,24 @@ fn geometry(arrays: Resolver, request: &proto::CreateSetupRequest) -> Result<Ele
         Some(MeshKind::Cells(cells)) => {
             let degree = cells.geometry_degree.max(1) as usize;
             let count = |figure: Figure| {
-                let elements = CellMaps::elements_of(&CellShapes::uniform(figure.reference(), 0), degree)?;
+                let elements =
+                    CellMaps::elements_of(&CellShapes::uniform(figure.reference(), 0), degree)?;
                 match arrays.length("cell_nodes", &cells.cell_nodes)? {
                     0 if request.dry_run && cells.n_cells > 0 => Ok(cells.n_cells as usize),
                     length => CellMaps::count_cells(elements.largest(), length),
                 }
             };
-            CellMaps::elements_of(&shapes::of_cells(arrays, cells.dim, (cells.shape, &cells.shapes), count)?, degree)
+            CellMaps::elements_of(
+                &shapes::of_cells(arrays, cells.dim, (cells.shape, &cells.shapes), count)?,
+                degree,
+            )
         }
     }
 }
 
 fn options(
-shapes: &CellShapes,
-request: &proto::CreateSetupRequest,
+    shapes: &CellShapes,
+    request: &proto::CreateSetupRequest,
     limits: &Limits,
 ) -> Result<SetupOptions> {
     let degree = request.degree as usize;
@@ -106,10 +110,10 @@ pub fn box_mesh(given: &proto::BoxMesh) -> Result<BoxMesh> {
     let corner = |given: &Vec<f64>, default: Vec<f64>| {
         if given.is_empty() { default } else { given.clone() }
     };
-let (shape, dim) = (given.shape.into(), unit.dim());
-let figure = (shape != 0).then(|| shapes::figure("shape", shape, dim)).transpose();
+    let (shape, dim) = (given.shape.into(), unit.dim());
+    let figure = (shape != 0).then(|| shapes::figure("shape", shape, dim)).transpose();
     let mesh = BoxMesh {
-figure: figure.map_err(|error| error.in_field("box"))?,
+        figure: figure.map_err(|error| error.in_field("box"))?,
         lower: corner(&given.lower, unit.lower),
         upper: corner(&given.upper, unit.upper),
         cells: unit.cells,
@@ -128,9 +132,11 @@ fn size(
     arrays: Resolver,
     request: &proto::CreateSetupRequest,
     geometry: &Elements,
-options: &SetupOptions) -> Result<SetupSize> {
+    options: &SetupOptions,
+) -> Result<SetupSize> {
     let (degree, components) = (request.degree as usize, options.components);
-    let (element, shapes, geometry) = (options.element.clone(), geometry.shapes(), geometry.largest().clone());
+    let (element, shapes, geometry) =
+        (options.element.clone(), geometry.shapes(), geometry.largest().clone());
     let (n_cells, n_nodes, mut constraint_rows) =
         match request.mesh.as_ref().expect("it has an element") {
             MeshKind::MeshId(id) => {
@@ -192,7 +198,12 @@ options: &SetupOptions) -> Result<SetupSize> {
 }
 
 /// Refuses arrays that do not agree with the cells' shapes.
-fn check_cell_arrays(arrays: Resolver, cells: &proto::CellMesh, shapes: &CellShapes, degree: usize) -> Result<()> {
+fn check_cell_arrays(
+    arrays: Resolver,
+    cells: &proto::CellMesh,
+    shapes: &CellShapes,
+    degree: usize,
+) -> Result<()> {
     let (declared, n_cells) = (cells.n_cells as usize, shapes.n_cells());
     let n_nodes = |degree: usize| shapes.sum(|shape| shape.n_points(degree + 1));
     require_length(
@@ -205,13 +216,14 @@ fn check_cell_arrays(arrays: Resolver, cells: &proto::CellMesh, shapes: &CellSha
         declared == 0 || declared == n_cells,
         "n_cells is {declared}, but cell_nodes holds {n_cells} cells"
     );
-    let counts: Vec<_> = shapes.present().iter().map(|shape| shape.n_points(degree + 1).to_string()).collect();
-let shape = format!("{n_cells} cells of {} nodes", counts.join(" or "));
+    let counts: Vec<_> =
+        shapes.present().iter().map(|shape| shape.n_points(degree + 1).to_string()).collect();
+    let shape = format!("{n_cells} cells of {} nodes", counts.join(" or "));
     require_length(
         "cell_dofs",
         arrays.length("cell_dofs", &cells.cell_dofs)?,
         n_nodes(degree),
-&shape,
+        &shape,
     )?;
     match arrays.length("materials", &cells.materials)? {
         0 => Ok(()),
@@ -225,7 +237,7 @@ pub fn estimate(
     limits: &Limits,
 ) -> Result<proto::SetupEstimate> {
     let geometry = geometry(arrays, request)?;
-let size = size(arrays, request, &geometry, &options(geometry.shapes(), request, limits)?)?;
+    let size = size(arrays, request, &geometry, &options(geometry.shapes(), request, limits)?)?;
     let (device, host) = size.bytes();
     Ok(proto::SetupEstimate {
         device_bytes: device as f64,
@@ -241,8 +253,8 @@ pub fn create(
     limits: &Limits,
 ) -> Result<Arc<Setup>> {
     let geometry = geometry(arrays, request)?;
-let options = options(geometry.shapes(), request, limits)?;
-let size = size(arrays, request, &geometry, &options)?;
+    let options = options(geometry.shapes(), request, limits)?;
+    let size = size(arrays, request, &geometry, &options)?;
     let _host_bytes = size.admit(arrays.queue)?;
     let degree = size.element.degree();
     let given = request.constraints.clone().unwrap_or_default();
@@ -364,11 +376,11 @@ pub fn update(arrays: Resolver, setup: &Setup, request: &proto::UpdateSetupReque
     let mut host_bytes = 24 * arrays.length("inhomogeneities", inhomogeneities)? as u128;
     if cell_nodes.is_some() {
         let elements = geometry()?;
-let per_cell = CellMaps::numbers_per_cell(elements.largest());
+        let per_cell = CellMaps::numbers_per_cell(elements.largest());
         let shape = format!(
             "{} cells of {}{per_cell} numbers, at geometry_degree {geometry_degree}",
-setup.n_cells(),
-if setup.shapes().is_mixed() { "up to " } else { "" }
+            setup.n_cells(),
+            if setup.shapes().is_mixed() { "up to " } else { "" }
         );
         require_length(
             "cell_nodes",
@@ -412,8 +424,8 @@ pub fn describe(id: &str, setup: &Setup) -> proto::SetupInfo {
         geometry: geometry.into(),
         n_colours: setup.n_colours() as u32,
         device_bytes: setup.device_bytes() as u64,
-shapes: shapes::describe(setup.shapes()),
-n_affine_cells: setup.n_affine_cells() as u64,
+        shapes: shapes::describe(setup.shapes()),
+        n_affine_cells: setup.n_affine_cells() as u64,
         n_hanging: setup.origin.as_ref().map_or(0, |origin| origin.n_hanging as u64),
     }
 }

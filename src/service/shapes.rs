@@ -35,7 +35,8 @@ pub fn of_cells(
     (shape, shapes): (i32, &Option<proto::Indices>),
     count: impl FnOnce(Figure) -> Result<usize>,
 ) -> Result<CellShapes> {
-    let (only, n_listed) = (figure("shape", shape.into(), dim as usize)?, arrays.length("shapes", shapes)?);
+    let (only, n_listed) =
+        (figure("shape", shape.into(), dim as usize)?, arrays.length("shapes", shapes)?);
     if n_listed == 0 {
         return Ok(CellShapes::uniform(only.reference(), count(only)?));
     }
@@ -43,7 +44,8 @@ pub fn of_cells(
     let _host = arrays.queue.host_bytes.reserve(6 * n_listed as u128)?;
     let listed = arrays.on_host("shapes", shapes)?;
     let checked = |(cell, &shape): (usize, &u32)| {
-        figure("the shape", shape.into(), dim as usize).map_err(|error| error.in_field(&format!("shapes[{cell}]")))
+        figure("the shape", shape.into(), dim as usize)
+            .map_err(|error| error.in_field(&format!("shapes[{cell}]")))
     };
     let figures = listed.iter().enumerate().map(checked).collect::<Result<Vec<_>>>()?;
     Ok(CellShapes::from_fn(n_listed, |cell| figures[cell]))

@@ -1,5 +1,6 @@
 //! An operator with a method and a preconditioner, which follow changes to the operator.
 
+use std::cell::Cell;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
@@ -49,6 +50,8 @@ pub struct Solver {
     bodies: Option<Arc<Bodies>>,
     pub(super) prepared: Option<Prepared>,
     hierarchy: Hierarchy,
+/// Those of the last linear solve.
+last_iterations: Cell<usize>,
 }
 
 pub(super) struct Prepared {
@@ -80,6 +83,7 @@ impl Solver {
             method: Method::Cg,
             preconditioning: Preconditioning::Jacobi,
             bodies: None,
+last_iterations: Cell::new(0),
             prepared: None,
             hierarchy: Hierarchy::new(Design::QUICKEST),
             options,
@@ -383,8 +387,9 @@ impl Solver {
             stopping: problem.stopping,
             softness: softness.as_ref(),
             progress: problem.progress,
-        };
-        let outcome = passes.solve(&b, u)?;
+likely_iterations: self.last_iterations.get(), };
+let outcome = passes.solve(&b, u)?;
+self.last_iterations.set(outcome.residuals.len() - 1);
         setup.constrain(problem.distribution(), u)?;
         // What an unsymmetric operator cannot balance shows only in the solution's residual.
         if let Some((remainder, scale)) = unsymmetric.zip(scale)

@@ -239,6 +239,7 @@ impl<'a> Newton<'a> {
         let system = System::new(&bound, &self.held);
         let x = algebra.queue.zeros(b.length(), ElementType::F64)?;
         let outcome = Passes {
+likely_iterations: 0,
             system,
             preconditioners,
             algebra,

@@ -45,8 +45,7 @@ impl Bodies {
         }
         let (layout, numbering) = (space.layout, space.numbering());
         let _host = space.queue.host_bytes.reserve(8 * layout.n_nodes as u128)?;
-        let sets =
-            DisjointSets::of_rows(layout.n_nodes, &numbering.table, &numbering.spans);
+        let sets = DisjointSets::of_rows(layout.n_nodes, &numbering.table, &numbering.spans);
         let ties = &space.constraints.host.matrix;
         ties.rows.par_iter().enumerate().for_each(|(i, &row)| {
             ties.entries(i).for_each(|(column, _)| sets.join(layout.node(row), layout.node(column)))

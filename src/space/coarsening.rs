@@ -14,8 +14,8 @@ use super::Constraints;
 use crate::backend::{SparseRows, VectorLayout};
 use crate::element::Element;
 use crate::error::{Error, Result};
-use crate::mesh::{Numbering, parallel};
 use crate::mesh::{ByShape, Elements};
+use crate::mesh::{Numbering, parallel};
 
 pub struct CoarseSpace {
     pub elements: Elements,
@@ -33,6 +33,8 @@ pub fn can_coarsen(nodes: &[f64]) -> bool {
 fn coarser(degree: usize) -> usize {
     match degree {
         3 => 1,
+7 if knob("X_7").is_some() => 3,
+5 if knob("X_5").is_some() => 1,
         _ if degree.is_multiple_of(2) => degree / 2,
         _ => degree.div_ceil(2) | 1,
     }
@@ -67,8 +69,9 @@ impl Picks {
     fn new(fine: &Elements) -> Self {
         let degree = fine.degree();
         let are_hypercubes = fine.shapes().are_hypercubes();
-        // A triangle of odd degree has no node in its middle to stand for that of degree three.
-        let has_choice = !are_hypercubes && degree > 3 && !degree.is_multiple_of(2);
+        // A triangle of odd degree has no node in its middle to stand for that of degree three, and
+// cells of degree one are too stiff to correct those of degree three.
+        let has_choice = !are_hypercubes && degree > 1 && !degree.is_multiple_of(2);
         let elements = fine.of_degree(if has_choice { 2 } else { coarser(degree) });
         let steps: Vec<_> = match are_hypercubes {
             true => representatives(fine.line(), elements.line()),
@@ -76,7 +79,8 @@ impl Picks {
         };
         let in_halves = |step: usize| if has_choice { step * degree } else { 2 * steps[step] };
         Self {
-            candidates: elements.map(|coarse| nearest_nodes(fine.on(coarse.reference()), coarse, in_halves)),
+            candidates: elements
+                .map(|coarse| nearest_nodes(fine.on(coarse.reference()), coarse, in_halves)),
             line: (!has_choice).then(|| steps.iter().map(|&step| fine.line()[step]).collect()),
             elements,
         }
@@ -85,7 +89,11 @@ impl Picks {
 
 /// For each coarse node, the nearest fine ones inside the same vertex, edge, face or cell.
 /// `in_halves` takes a coarse node's steps to halves of the fine ones.
-fn nearest_nodes(fine: &Element, coarse: &Element, in_halves: impl Fn(usize) -> usize) -> Vec<Vec<usize>> {
+fn nearest_nodes(
+    fine: &Element,
+    coarse: &Element,
+    in_halves: impl Fn(usize) -> usize,
+) -> Vec<Vec<usize>> {
     let reference = fine.reference();
     let [fine_steps, coarse_steps] = [fine, coarse].map(|own| reference.steps(own.degree() + 1));
     let mut nearest = vec![Vec::new(); coarse.n_nodes()];
@@ -93,11 +101,13 @@ fn nearest_nodes(fine: &Element, coarse: &Element, in_halves: impl Fn(usize) -> 
         let inside = fine.nodes_inside(part);
         for node in coarse.nodes_inside(part) {
             let distance = |&other: &usize| -> usize {
-                let gap = |d: usize| in_halves(coarse_steps[node][d]).abs_diff(2 * fine_steps[other][d]);
+                let gap =
+                    |d: usize| in_halves(coarse_steps[node][d]).abs_diff(2 * fine_steps[other][d]);
                 (0..3).map(|d| gap(d).pow(2)).sum()
             };
             let least = inside.iter().map(distance).min();
-            nearest[node] = inside.iter().copied().filter(|other| Some(distance(other)) == least).collect();
+            nearest[node] =
+                inside.iter().copied().filter(|other| Some(distance(other)) == least).collect();
         }
     }
     nearest
@@ -110,7 +120,7 @@ pub fn coarsen(
     max_weights: usize,
 ) -> Result<CoarseSpace> {
     let Picks { mut elements, candidates, line } = Picks::new(fine_elements);
-let spans = elements.spans(1);
+    let spans = elements.spans(1);
     let numbers = parallel::atomics(0, fine.n_nodes + 1);
     let mut table = spans.table(|(), cell, nodes: &mut [u32]| {
         let own = fine.cell(cell);
@@ -142,7 +152,8 @@ let spans = elements.spans(1);
         elements = Elements::new(elements.shapes(), &line);
     }
     let fine_nodes = fine_elements.map(Element::nodes);
-    let tables = fine_nodes.map(|nodes| Vec::from_iter((0..nodes.count()).map(|_| OnceLock::new())));
+    let tables =
+        fine_nodes.map(|nodes| Vec::from_iter((0..nodes.count()).map(|_| OnceLock::new())));
     let expand = |entry: u32, weight: f64, row: &mut Vec<(u32, f64)>| match (
         coarse_entry(entry),
         places.get(&layout.node(entry)),
@@ -150,7 +161,8 @@ let spans = elements.spans(1);
         (Some(column), _) => row.push((column, weight)),
         (None, None) => (),
         (None, Some(&(cell, place))) => {
-            let weights = tables[cell][place].get_or_init(|| elements[cell].at(fine_nodes[cell].get(place)));
+            let weights =
+                tables[cell][place].get_or_init(|| elements[cell].at(fine_nodes[cell].get(place)));
             let shares = numbering.cell(cell).iter().copied().zip(weights.values());
             let column = |(node, share)| {
                 (coarse_layout.entry(node, layout.component(entry)), weight * share)
@@ -209,3 +221,4 @@ mod tests {
         }
     }
 }
+fn knob(name: &str) -> Option<usize> { std::env::var(name).ok()?.parse().ok() }

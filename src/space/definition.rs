@@ -6,10 +6,10 @@ use super::Constraints;
 use super::device_constraints::{ConstraintAction, DeviceConstraints};
 use super::items::Items;
 use super::vector::Digests;
+use super::{Assembly, Schedule};
 use crate::backend::{Buffer, ElementType, Queue, Reservation, VectorLayout};
 use crate::error::{Result, require, require_length};
 use crate::mesh::Numbering;
-use super::{Assembly, Schedule};
 use crate::mesh::{CellShapes, Elements};
 
 pub struct Space {
@@ -17,7 +17,7 @@ pub struct Space {
     pub elements: Elements,
     pub layout: VectorLayout,
     /// The cells and their nodes, in blocks of one shape.
-pub(crate) blocks: Arc<[Arc<Items>]>,
+    pub(crate) blocks: Arc<[Arc<Items>]>,
     pub(crate) constraints: Arc<DeviceConstraints>,
     pub(crate) max_constraint_weights: usize,
     pub(crate) digests: Digests,
@@ -105,7 +105,11 @@ impl Space {
     }
 
     pub fn assembly(&self) -> Assembly {
-        if self.blocks[0].schedule.colours.is_some() { Assembly::Colouring } else { Assembly::Atomics }
+        if self.blocks[0].schedule.colours.is_some() {
+            Assembly::Colouring
+        } else {
+            Assembly::Atomics
+        }
     }
 
     pub fn constrain(&self, action: ConstraintAction, x: &Buffer) -> Result<()> {
@@ -132,8 +136,4 @@ impl Space {
     pub(crate) fn numbering(&self) -> &Numbering {
         &self.blocks[0].numbering
     }
-
-
-
-
 }

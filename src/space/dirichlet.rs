@@ -5,8 +5,8 @@ use rayon::prelude::*;
 use crate::backend::VectorLayout;
 use crate::error::{Error, Result, invalid, require};
 use crate::form::{Graph, Leaf, Program, Scope};
-use crate::mesh::{CellMaps, CellPart, HeldNode, HeldPart, Mesh, Numbering, held_nodes, parallel};
 use crate::mesh::Elements;
+use crate::mesh::{CellMaps, CellPart, HeldNode, HeldPart, Mesh, Numbering, held_nodes, parallel};
 
 /// A file's nodes may be off by this share of a cell, and so a value by its change over as much.
 const POSITION_NOISE: f64 = 1e-5;
@@ -72,7 +72,7 @@ impl CompiledDirichlet {
     pub fn bytes_to_evaluate(&self, elements: &Elements) -> u128 {
         let count = |held: &HeldPart| {
             let reference = elements.shapes().of(held.part.cell as usize);
-reference.reference_of(held.part.local).n_points(elements.degree() + 1)
+            reference.reference_of(held.part.local).n_points(elements.degree() + 1)
         };
         let n_nodes: usize = self.parts.par_iter().map(count).sum();
         (n_nodes * (3 * size_of::<HeldNode>() + size_of::<Held>() * self.components.len())) as u128

@@ -58,7 +58,9 @@ impl Items {
 
     /// The same items with some of their nodes.
     pub fn with_nodes(&self, queue: &Queue, numbering: Numbering) -> Result<Self> {
-        Self::in_order(queue, self.schedule.clone(), self.order.clone(), numbering, |_| self.repeated_nodes)
+        Self::in_order(queue, self.schedule.clone(), self.order.clone(), numbering, |_| {
+            self.repeated_nodes
+        })
     }
 
     pub fn count(&self) -> usize {
@@ -72,10 +74,6 @@ impl Items {
     pub fn bytes(&self) -> usize {
         self.table.bytes() + self.order.bytes()
     }
-
-
-
-
 
     pub fn field<'a>(&'a self, values: &'a Buffer, layout: VectorLayout) -> FieldArgs<'a> {
         FieldArgs { values, nodes: NodeSource::Table(&self.table), layout, first_node: 0 }

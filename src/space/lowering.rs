@@ -4,10 +4,10 @@ use rayon::prelude::*;
 
 use super::Constraints;
 use crate::backend::SparseRows;
+use crate::element::Element;
 use crate::element::{Point, difference};
 use crate::error::Result;
 use crate::mesh::{CellMaps, HangingNode, Mesh, Numbering};
-use crate::element::Element;
 
 /// `cells` are the mesh's, perhaps moved, and `numbering` is its own at `degree`.
 pub fn lowered(
@@ -26,7 +26,8 @@ pub fn lowered(
         let column = |&(local, weight): &(usize, f64)| (numbering.cell(cell)[local], weight);
         rows.push(node, weights.iter().map(column));
         // A node moves as the coarse cell does there, which is right across a periodic seam too.
-        let place = [0, 1, 2].map(|d| weights.iter().map(|&(k, w)| w * nodes[cell].get(k)[d]).sum());
+        let place =
+            [0, 1, 2].map(|d| weights.iter().map(|&(k, w)| w * nodes[cell].get(k)[d]).sum());
         let [new, old] =
             [&lowered, cells].map(|maps| maps.evaluate(cell, &maps.elements()[cell].at(place)).0);
         shifts.push(difference(new, old));

@@ -48,7 +48,10 @@ impl CornerDigest {
             if maps.degree() == 1 {
                 bits.iter_mut().zip(&*nodes).for_each(bits_of);
             } else {
-                let corners = maps.elements()[cell].corner_nodes().iter().flat_map(|node| &nodes[node * dim..][..dim]);
+                let corners = maps.elements()[cell]
+                    .corner_nodes()
+                    .iter()
+                    .flat_map(|node| &nodes[node * dim..][..dim]);
                 bits.iter_mut().zip(corners).for_each(bits_of);
             }
             FixedState::default().hash_one((cell, bits))

@@ -9,9 +9,9 @@ use super::points::values_of;
 use crate::element::{Element, Gradients, Quadrature, cross, dot};
 use crate::error::Result;
 use crate::mesh::CellMaps;
+use crate::mesh::{ByShape, Elements};
 use crate::operator::Integrand;
 use crate::space::Algebra;
-use crate::mesh::{ByShape, Elements};
 
 /// The least sine of a node's angle, as a share of the cell's best: about 165 degrees.
 const LEAST_SINE: f64 = 0.25;
@@ -50,8 +50,8 @@ struct Corners<'a> {
 
 impl<'a> Corners<'a> {
     fn new(maps: &'a CellMaps, elements: &Elements) -> Self {
-let at_nodes = |own: &Element| own.gradients_at(&elements.on(own.reference()).nodes());
-Self { maps, gradients: maps.elements().map(at_nodes) }
+        let at_nodes = |own: &Element| own.gradients_at(&elements.on(own.reference()).nodes());
+        Self { maps, gradients: maps.elements().map(at_nodes) }
     }
 
     fn are_sound(&self, cell: usize) -> Vec<bool> {
@@ -61,8 +61,7 @@ Self { maps, gradients: maps.elements().map(at_nodes) }
         };
         let mut positions = Vec::new();
         self.maps.relative_cell(cell, &mut positions);
-        let (determinants, sines): (Vec<_>, Vec<_>) = self
-            .gradients[cell]
+        let (determinants, sines): (Vec<_>, Vec<_>) = self.gradients[cell]
             .tangents(&mut Default::default(), &positions)
             .iter()
             .map(measure)

@@ -25,8 +25,11 @@ fn squares(change: impl FnOnce(&mut Problem)) -> CreateSetupRequest {
 async fn bad_tables_and_rules() {
     let quadrature = |points: &[f64], weights: &[f64]| {
         squares(|problem| {
-            problem.rule =
-                sumfac::element::Quadrature { points: points.into(), weights: weights.into(), kind: sumfac::element::RuleKind::Weighted }
+            problem.rule = sumfac::element::Quadrature {
+                points: points.into(),
+                weights: weights.into(),
+                kind: sumfac::element::RuleKind::Weighted,
+            }
         })
     };
     assert_all_refused(vec![

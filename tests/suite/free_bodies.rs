@@ -124,7 +124,7 @@ async fn a_load_on_a_hinge_is_not_called_converged() {
         vertices: Reals::inline([0., 0., 1., 0., 0., 1., 1., 1., 2.1, 1., 1., 2.2, 2., 2.]),
         cells: Indices::inline([0, 1, 2, 3, 3, 4, 5, 6]),
         regions: None,
-..Default::default()
+        ..Default::default()
     };
     for preconditioner in [Preconditioner::Multigrid, Preconditioner::Jacobi] {
         let case = Case {

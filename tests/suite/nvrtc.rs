@@ -266,7 +266,8 @@ async fn the_benchmark_kernels_compile_and_get_their_plans() {
 #[ignore = "needs NVRTC"]
 async fn dense_kernels_compile_for_every_kind_of_card() {
     let tetrahedra = |degree, geometry_degree, components| {
-        let mesh = BoxMesh { shape: CellShape::Tetrahedron.into(), ..bent_box(&[2; 3], geometry_degree) };
+        let mesh =
+            BoxMesh { shape: CellShape::Tetrahedron.into(), ..bent_box(&[2; 3], geometry_degree) };
         CreateSetupRequest { components, ..CreateSetupRequest::new(mesh, degree) }
     };
     let (rig, _) = paper_rig(Gpu::H100).await;

@@ -97,8 +97,11 @@ async fn random_problems_match_their_matrices() {
 
 fn unusual_rules(degree: usize) -> Vec<Rule> {
     let kind = sumfac::element::RuleKind::Weighted;
-    let equal_weights =
-        |points: Vec<f64>| Rule { weights: vec![1.0 / points.len() as f64; points.len()], points, kind };
+    let equal_weights = |points: Vec<f64>| Rule {
+        weights: vec![1.0 / points.len() as f64; points.len()],
+        points,
+        kind,
+    };
     let (panel, ends) = (Rule::gauss(4), [0.0, 1.0 / 256.0, 1.0 / 64.0, 1.0 / 16.0, 0.25, 1.0]);
     let in_panels = |k: usize| {
         let (left, width) = (ends[k / 4], ends[k / 4 + 1] - ends[k / 4]);

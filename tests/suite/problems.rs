@@ -228,7 +228,7 @@ async fn a_bar_of_two_materials_gives_its_reactions_integrals_and_point_values()
         vertices,
         cells: Indices::inline([0, 1, 3, 4, 1, 2, 4, 5]),
         regions: Indices::inline([4, 9]),
-..Default::default()
+        ..Default::default()
     };
     let mesh = rig
         .create_mesh(CreateMeshRequest {

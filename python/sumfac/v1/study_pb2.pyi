@@ -258,20 +258,22 @@ class ReadProblemResponse(_message.Message):
     def __init__(self, problem: _Optional[_Union[Problem, _Mapping]] = ...) -> None: ...
 
 class Problem(_message.Message):
-    __slots__ = ("mesh_path", "split_simplices", "refinements", "refine", "model", "study")
+    __slots__ = ("mesh_path", "split_simplices", "repair", "refinements", "refine", "model", "study")
     MESH_PATH_FIELD_NUMBER: _ClassVar[int]
     SPLIT_SIMPLICES_FIELD_NUMBER: _ClassVar[int]
+    REPAIR_FIELD_NUMBER: _ClassVar[int]
     REFINEMENTS_FIELD_NUMBER: _ClassVar[int]
     REFINE_FIELD_NUMBER: _ClassVar[int]
     MODEL_FIELD_NUMBER: _ClassVar[int]
     STUDY_FIELD_NUMBER: _ClassVar[int]
     mesh_path: str
     split_simplices: bool
+    repair: bool
     refinements: int
     refine: _containers.RepeatedCompositeFieldContainer[Regions]
     model: Model
     study: Study
-    def __init__(self, mesh_path: _Optional[str] = ..., split_simplices: bool = ..., refinements: _Optional[int] = ..., refine: _Optional[_Iterable[_Union[Regions, _Mapping]]] = ..., model: _Optional[_Union[Model, _Mapping]] = ..., study: _Optional[_Union[Study, _Mapping]] = ...) -> None: ...
+    def __init__(self, mesh_path: _Optional[str] = ..., split_simplices: bool = ..., repair: bool = ..., refinements: _Optional[int] = ..., refine: _Optional[_Iterable[_Union[Regions, _Mapping]]] = ..., model: _Optional[_Union[Model, _Mapping]] = ..., study: _Optional[_Union[Study, _Mapping]] = ...) -> None: ...
 
 class Regions(_message.Message):
     __slots__ = ("on",)

@@ -35,9 +35,9 @@ pub struct CpuCellKernel {
     evaluation: Vec<(usize, usize, Vec<Sweep>)>,
     integration: Vec<(usize, usize, Vec<Sweep>)>,
     /// For each line of points: its reference coordinates, and its weight. With a dense basis each
-/// point is a line of its own.
-lines: Vec<[f64; 4]>,
-points_per_line: usize,
+    /// point is a line of its own.
+    lines: Vec<[f64; 4]>,
+    points_per_line: usize,
     /// The lines in a block.
     block: usize,
     points_per_cell: usize,
@@ -79,7 +79,7 @@ impl CpuCellKernel {
             evaluation: tiles.evaluation(),
             integration: tiles.integration(),
             lines: (0..n_lines).map(line).collect(),
-points_per_line,
+            points_per_line,
             block: n_lines.div_ceil(n_lines.div_ceil(LINES_PER_BLOCK)),
             spec: spec.clone(),
         }
@@ -136,7 +136,7 @@ points_per_line,
                 let (field, spec) = (field?, spec?);
                 let nodes = batch?.table(field, self.nodes_per_cell(spec));
                 let row_length = if self.spec.rule.is_product() { spec.basis.n_nodes() } else { 2 };
-Some(Lookahead::new(field, nodes, row_length, n_steps))
+                Some(Lookahead::new(field, nodes, row_length, n_steps))
             };
         [
             ahead(Some(batch), Some(&batch.args.target), self.spec.target()),

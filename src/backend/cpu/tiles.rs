@@ -3,9 +3,9 @@
 use super::sweep::{LineMatrix, Sweep};
 use crate::backend::{CellOutput, CellSpec, FieldSpec, slot_pairs};
 use crate::element::Matrix;
+use crate::element::Symmetry;
 use crate::form::Leaf;
 use std::cell::OnceCell;
-use crate::element::Symmetry;
 
 /// The tile of nodal values and two spare ones come first; then one for each slot of each
 /// component, which the point function overwrites with its results.
@@ -144,7 +144,8 @@ impl<'a> Tiles<'a> {
     }
 
     fn dense_integration(&self, field: &FieldSpec) -> Vec<Route> {
-        let matrix = |slot| LineMatrix::new(&self.spec.tested_by(slot).transposed(), Symmetry::None);
+        let matrix =
+            |slot| LineMatrix::new(&self.spec.tested_by(slot).transposed(), Symmetry::None);
         let matrices: Vec<OnceCell<_>> = vec![OnceCell::new(); self.slots];
         let route = |component| {
             let slots = self.written_slots(component);

@@ -77,7 +77,7 @@ pub struct CudaCellKernel {
     module: PendingModule,
     spec: CellSpec,
     text: KernelText,
-numbers: Option<GlobalScratch>,
+    numbers: Option<GlobalScratch>,
     uniforms: Uniforms,
     seconds_per_cell: f64,
 }
@@ -95,14 +95,18 @@ impl CudaCellKernel {
             unsafe { stream.write(numbers.address, &bytes)? };
         }
         Ok(Self {
-            module: PendingModule::start(&stream, std::mem::take(&mut text.source), text.shared_bytes),
+            module: PendingModule::start(
+                &stream,
+                std::mem::take(&mut text.source),
+                text.shared_bytes,
+            ),
             numbers,
             uniforms: Uniforms(source::uniforms(&spec.program)),
             seconds_per_cell: gpu
                 .seconds_to_compute((per_point + 10.0) * spec.points_per_cell() as f64),
             spec: spec.clone(),
-stream,
-text,
+            stream,
+            text,
         })
     }
 
@@ -178,8 +182,8 @@ impl CellKernel for CudaCellKernel {
         assert!(!self.needs_polynomials() || args.arrays[0].is_some());
         let module = self.module.wait()?;
         let KernelText { cells_per_block, threads, shared_bytes, min_blocks, .. } = self.text;
-let in_flight = min_blocks * self.stream.device.gpu.multiprocessors;
-let most_blocks = if self.text.is_persistent { in_flight } else { usize::MAX };
+        let in_flight = min_blocks * self.stream.device.gpu.multiprocessors;
+        let most_blocks = if self.text.is_persistent { in_flight } else { usize::MAX };
         let wave = cells_per_block * min_blocks.min(2) * self.stream.device.gpu.multiprocessors;
         let longest =
             ranges.iter().map(Range::len).max().unwrap_or(0).next_multiple_of(cells_per_block);
@@ -189,7 +193,7 @@ let most_blocks = if self.text.is_persistent { in_flight } else { usize::MAX };
         // GlobalScratch is shared between launches, and only a scatter waits for the launch before it.
         let may_overlap = self.stream.device.gpu.overlaps_launches()
             && self.spec.rule.is_product()
-&& scratch.is_none()
+            && scratch.is_none()
             && target.shares_nodes();
         let reach = args.clear.filter(|_| self.text.clears_ahead);
         let mut cells_per_launch = (LONGEST_LAUNCH_SECONDS / self.seconds_per_cell) as usize + 1;
@@ -227,8 +231,8 @@ let most_blocks = if self.text.is_persistent { in_flight } else { usize::MAX };
             source: args.source.as_ref().map(view).unwrap_or_default(),
             target: view(&args.target),
             scratch: scratch.as_ref().map_or(0, |scratch| scratch.address),
-numbers: self.numbers.as_ref().map_or(0, |numbers| numbers.address),
-scale: args.scale,
+            numbers: self.numbers.as_ref().map_or(0, |numbers| numbers.address),
+            scale: args.scale,
             ..CellLaunch::default()
         };
         let mut words = shared.with_arrays(
@@ -261,9 +265,9 @@ scale: args.scale,
                 bytemuck::cast_slice_mut(&mut words)[..size_of::<CellLaunch>()]
                     .copy_from_slice(bytemuck::bytes_of(&launch));
                 let blocks = count.div_ceil(cells_per_block).min(most_blocks);
-let grid = Grid { blocks, threads, shared_bytes };
+                let grid = Grid { blocks, threads, shared_bytes };
                 let arguments = [bytemuck::cast_slice(&words), &self.text.tables[..]];
-let arguments = &arguments[..if self.text.tables.is_empty() { 1 } else { 2 }];
+                let arguments = &arguments[..if self.text.tables.is_empty() { 1 } else { 2 }];
                 let start = if may_overlap && follows { Start::Early } else { Start::AfterEnd };
                 let seconds = count as f64 * self.seconds_per_cell;
                 // SAFETY: the kernel's source declares these arguments, and `check` has passed.
@@ -274,4 +278,3 @@ let arguments = &arguments[..if self.text.tables.is_empty() { 1 } else { 2 }];
         Ok(())
     }
 }
-

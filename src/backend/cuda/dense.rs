@@ -25,7 +25,10 @@ const TILE: usize = 8;
 const MOST_TILE_REGISTERS: usize = 400;
 const MOST_LOCAL_BYTES: usize = 6 << 10;
 
-pub fn knob(name: &str) -> Option<usize> { std::env::var(name).ok()?.parse().ok() }
+fn over(name: &str, text: &str) -> String { let defs: String = std::env::var("X_DEF").unwrap_or_default().split('+').filter(|d| !d.is_empty()).map(|d| format!("#define {d} 1\n")).collect(); defs + &std::env::var("X_DIR").map_or(text.into(), |dir| std::fs::read_to_string(format!("{dir}/{name}")).unwrap()) }
+pub fn knob(name: &str) -> Option<usize> {
+    std::env::var(name).ok()?.parse().ok()
+}
 
 /// A source or a target, with the matrices of the slots that the program uses.
 #[derive(PartialEq)]
@@ -36,7 +39,9 @@ struct DenseField {
     slots: Vec<usize>,
     is_identity: bool,
     /// `[point][node]`
-    matrices: Vec<Matrix>,
+matrices: Vec<Matrix>,
+/// The node in each column of the tiles.
+columns: Vec<usize>,
 }
 
 impl DenseField {
@@ -55,9 +60,8 @@ impl DenseField {
             nodes: spec.map_or(1, |spec| spec.basis.n_nodes()),
             components: spec.map_or(0, |spec| spec.components),
             matrices: slots.iter().filter_map(|&slot| Some(matrix(spec?, slot))).collect(),
-            slots,
-            is_identity,
-        }
+            columns: spec.map_or(vec![0], |spec| spec.basis.nodes_by_part.clone()),
+slots, is_identity, }
     }
 
     /// The nodal values that a kernel holds for one cell, with the nodes rounded up to `step`.
@@ -79,10 +83,21 @@ impl DenseField {
         )
     }
 
+    /// For each four columns, their nodes in one word. Columns past the last node repeat it.
+    fn packed_columns(&self, name: &str) -> String {
+        let node = |column: usize| self.columns[column.min(self.nodes - 1)] as u64;
+        let word = |first: usize| (0..4).map(|k| node(first + k) << (16 * k)).sum::<u64>();
+        let firsts = (0..self.nodes.next_multiple_of(TILE)).step_by(4);
+        let words: String = firsts.map(|first| format!("{}ull,", word(first))).collect();
+        format!("__constant__ const u64 {name}[] = {{{words}}};\n")
+    }
+
     /// `[point][slot][node]`
     fn by_points(&self, n_points: usize) -> impl Iterator<Item = f64> {
         let rows = (0..n_points).flat_map(move |point| {
-            self.matrices.iter().map(move |matrix| &matrix.entries[point * self.nodes..][..self.nodes])
+            self.matrices
+                .iter()
+                .map(move |matrix| &matrix.entries[point * self.nodes..][..self.nodes])
         });
         rows.flatten().copied()
     }
@@ -94,8 +109,8 @@ impl DenseField {
             for matrix in &self.matrices {
                 for first_node in (0..self.nodes).step_by(TILE) {
                     numbers.extend(places.iter().map(|[point, node]| {
-                        let at = (first_point + point, first_node + node);
-                        if at.0 < n_points && at.1 < self.nodes { matrix[at] } else { 0.0 }
+                        let (point, node) = (first_point + point, self.columns.get(first_node + node));
+node.filter(|_| point < n_points).map_or(0.0, |&node| matrix[(point, node)])
                     }));
                 }
             }
@@ -120,9 +135,11 @@ pub fn text(spec: &CellSpec, gpu: &Gpu) -> KernelText {
     let read = |leaf| if let Leaf::Field { slot, .. } = leaf { Some(slot) } else { None };
     let written = spec.nonzero_outputs().map(|output| output % spec.output_slots());
     let kernel = DenseKernel {
-        source: DenseField::new(spec.source.as_ref(), spec.program.leaves().filter_map(read), |field, slot| {
-            field.basis.slot(slot).clone()
-        }),
+        source: DenseField::new(
+            spec.source.as_ref(),
+            spec.program.leaves().filter_map(read),
+            |field, slot| field.basis.slot(slot).clone(),
+        ),
         target: DenseField::new(spec.target(), written, |_, slot| spec.tested_by(slot)),
         rule: [&spec.rule.weights[..], &spec.rule.points].concat(),
         operations: spec.program.cost(Rate::Line..=Rate::Field) as usize,
@@ -137,7 +154,10 @@ pub fn text(spec: &CellSpec, gpu: &Gpu) -> KernelText {
 /// column that each multiplies, and the result's that it adds to.
 fn product_places(has_tensor_cores: bool) -> impl Iterator<Item = [usize; 2]> {
     (0..TILE * TILE).map(move |k| match has_tensor_cores {
-        true => [k % 2 * 4 + k / 2 % 4, k / 8],
+        true => {
+// So that the threads meet in no bank, whether they read the tile or its transpose.
+let k = k ^ (k / 16 * 4);
+[k % 2 * 4 + k / 2 % 4, k / 8] }
         false => {
             let (other, thread) = (k / 16, k / 4 % 4);
             [k / 2 % 2 * 4 + (thread ^ other), 2 * thread + k % 2]
@@ -146,7 +166,8 @@ fn product_places(has_tensor_cores: bool) -> impl Iterator<Item = [usize; 2]> {
 }
 
 fn register_cap(wanted: usize) -> usize {
-    knob("X_REGS").unwrap_or([48, 64, 80, 96, 128, 168].into_iter().find(|&cap| cap >= wanted).unwrap_or(255))
+    knob("X_REGS")
+        .unwrap_or([48, 64, 80, 96, 128, 168].into_iter().find(|&cap| cap >= wanted).unwrap_or(255))
 }
 
 impl DenseKernel<'_> {
@@ -162,7 +183,7 @@ impl DenseKernel<'_> {
     }
 
     fn with_a_thread_each(&self) -> Option<KernelText> {
-        const THREADS: usize = 128;
+        #[allow(non_snake_case)] let THREADS: usize = knob("X_THREADS").unwrap_or(128);
         let Self { spec, source, target, .. } = self;
         let (n_points, words) = (spec.points_per_cell(), spec.precision.size() / 4);
         let held = words * (source.n_values(1) + target.n_values(1));
@@ -180,16 +201,19 @@ impl DenseKernel<'_> {
         if numbers.len() * spec.precision.size() > MOST_CONSTANT_BYTES {
             return None;
         }
-        let temporaries = 2 * self.point_values() + self.cell_values.len() + self.operations.min(120) / 6;
+        let temporaries =
+            2 * self.point_values() + self.cell_values.len() + self.operations.min(120) / 6;
         let registers = register_cap(16 + target.nodes + held + words * temporaries);
         let min_blocks = (REGISTERS_PER_MULTIPROCESSOR / (THREADS * registers))
             .min(self.gpu.threads_per_multiprocessor / THREADS);
-        let unrolls = n_points * (self.contractions() + self.operations) <= knob("X_UNROLL").unwrap_or(MAX_UNROLLED_OPERATIONS);
+        let unrolls = n_points * (self.contractions() + self.operations)
+            <= knob("X_UNROLL").unwrap_or(MAX_UNROLLED_OPERATIONS);
         let printed: String = numbers.iter().map(|number| format!("{number:e},")).collect();
         let source = [
             self.head(spec.precision, firsts, [THREADS, min_blocks], unrolls),
-            format!("__constant__ Real NUMBERS[] = {{{printed}}};\n"),
-            kernel_file!("dense_cells.cu").into(),
+            constants(&[("SUMMED_NODES", if spec.scatter().overwrite || spec.scatter().serial || target.n_values(1) == 0 { 0 } else { knob("X_SLOTS").unwrap_or(0) })]),
+format!("__constant__ Real NUMBERS[] = {{{printed}}};\n"),
+            over("dense_cells.cu", kernel_file!("dense_cells.cu")),
         ];
         Some(KernelText {
             source: source.concat(),
@@ -203,32 +227,41 @@ impl DenseKernel<'_> {
 
     fn in_tiles(&self) -> KernelText {
         let Self { spec, gpu, source, target, .. } = self;
-        let has_tensor_cores = gpu.has_double_tensor_cores() && (spec.precision == ElementType::F64 || knob("X_T32") == Some(1));
+        let has_tensor_cores = gpu.has_double_tensor_cores()
+            && (spec.precision == ElementType::F64 || knob("X_T32") == Some(1));
         let precision = if has_tensor_cores { ElementType::F64 } else { spec.precision };
         let (n_points, words) = (spec.points_per_cell(), precision.size() / 4);
 
         // On the way back the points lie as a result does, and the nodes as an operand.
         let forth = |[operand, result]: [usize; 2]| [result, operand];
-        let back = |[operand, result]: [usize; 2]| [operand % 4 * 2 + operand / 4, result % 2 * 4 + result / 2];
+        let back = |[operand, result]: [usize; 2]| {
+            [operand % 4 * 2 + operand / 4, result % 2 * 4 + result / 2]
+        };
         let [forth, back] =
             [forth, back].map(|way| product_places(has_tensor_cores).map(way).collect::<Vec<_>>());
         let mut numbers = self.rule.clone();
         numbers.resize(numbers.len().next_multiple_of(TILE * TILE), 0.0);
         let mut firsts = [numbers.len(); 2];
         source.by_tiles(n_points, &forth, &mut numbers);
-        firsts[1] = numbers.len();
-        target.by_tiles(n_points, &back, &mut numbers);
+let reuses_matrices = has_tensor_cores && source.matrices == target.matrices && source.columns == target.columns && numbers.len() * 8 > knob("X_ONE").unwrap_or(0);
+if !reuses_matrices { firsts[1] = numbers.len(); target.by_tiles(n_points, &back, &mut numbers); }
 
         // A thread has half as many of a cell's values as the cell has.
         let held = words * (source.n_values(TILE) + target.n_values(TILE)) / 2;
-        let operands = if has_tensor_cores { 0 } else { 16 * (1 + source.components.max(target.components)) };
+        let operands =
+            if has_tensor_cores { 0 } else { 16 * (1 + source.components.max(target.components)) };
         let others = 4 * self.point_values() + 2 * self.cell_values.len() + operands;
         let registers = register_cap(40 + held + words * others).max(96);
         let warps = REGISTERS_PER_MULTIPROCESSOR / (WARP * registers) / 4 * 4;
         let bytes = numbers.len() * precision.size();
-        let shared_bytes = if bytes <= gpu.shared_bytes * 2 / 3 && knob("X_SHARED") != Some(0) { bytes } else { 0 };
+        let shared_bytes = if bytes <= gpu.shared_bytes * 2 / 3 && knob("X_SHARED") != Some(0) {
+            bytes
+        } else {
+            0
+        };
         // Blocks each have a copy of the matrices, and the vectors want the rest of that memory as cache.
-        let min_blocks = if shared_bytes * warps / 4 <= gpu.shared_bytes / 4 { warps / 4 } else { 1 };
+        let min_blocks =
+            if shared_bytes * warps / 4 <= gpu.shared_bytes / 4 { warps / 4 } else { 1 };
         let threads = warps / min_blocks * WARP;
         let unrolls = 4 * self.operations <= MAX_UNROLLED_OPERATIONS;
         let text = [
@@ -239,12 +272,15 @@ impl DenseKernel<'_> {
                 "",
                 &[
                     ("NUMBERS_IN_SHARED", shared_bytes > 0),
+("REUSES_MATRICES", reuses_matrices),
                     ("UNROLL_NODES", held <= knob("X_HELD").unwrap_or(MOST_TILE_REGISTERS)),
                     ("HOLDS_SOURCE", 4 * held <= MOST_LOCAL_BYTES),
                     ("SERIAL_SCATTER", spec.scatter().serial),
                 ],
             ),
-            kernel_file!("dense_tiles.cu").into(),
+            source.packed_columns("SOURCE_COLUMNS"),
+target.packed_columns("TARGET_COLUMNS"),
+over("dense_tiles.cu", kernel_file!("dense_tiles.cu")),
         ];
         KernelText {
             source: text.concat(),
@@ -293,7 +329,7 @@ impl DenseKernel<'_> {
             self.target.declaration("Target", firsts[1]),
             FieldView::DECLARATION.into(),
             CellLaunch::DECLARATION.into(),
-            kernel_file!("dense.cuh").into(),
+            over("dense.cuh", kernel_file!("dense.cuh")),
             self.form_functions(),
         ]
         .concat()
@@ -310,10 +346,14 @@ impl DenseKernel<'_> {
             }
             _ => unreachable!("the planner left {leaf:?}"),
         });
-        let each_kept = |print: fn(&usize) -> String| self.cell_values.iter().map(print).collect::<String>();
+        let each_kept =
+            |print: fn(&usize) -> String| self.cell_values.iter().map(print).collect::<String>();
         let write = match spec.output {
             CellOutput::Array(array) => {
-                format!("  FOR_UNROLLED(i, N_OUTPUTS) site.write{}(i, out[i]);\n", array_parameters(array))
+                format!(
+                    "  FOR_UNROLLED(i, N_OUTPUTS) site.write{}(i, out[i]);\n",
+                    array_parameters(array)
+                )
             }
             _ => String::new(),
         };

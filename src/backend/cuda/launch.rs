@@ -7,15 +7,13 @@ use super::context::Module;
 use super::source::{self, MAP_ENTRIES_PER_THREAD, MAP_THREADS};
 use super::stream::{CudaStream, Grid};
 use crate::backend::{
-    Buffer, ElementType, Kept,
-    MapArgs, MapKernel, MapSpec, RowAction, RowArgs, RowKernel, Stream,
+    Buffer, ElementType, Kept, MapArgs, MapKernel, MapSpec, RowAction, RowArgs, RowKernel, Stream,
 };
 use crate::error::Result;
 use crate::form::Program;
 
 /// Other sessions' kernels start only between launches.
 pub const LONGEST_LAUNCH_SECONDS: f64 = 1.5e-3;
-
 
 pub fn address(buffer: Option<&Buffer>) -> u64 {
     buffer.map_or(0, |buffer| buffer.address)

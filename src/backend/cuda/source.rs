@@ -24,8 +24,6 @@ pub const MAP_THREADS: usize = 256;
 pub const MAP_ENTRIES_PER_THREAD: usize = 4;
 
 impl Gpu {
-    
-
     pub fn map_source(&self, spec: &MapSpec) -> String {
         let program = &spec.program;
         let printer = Printer::new(program, "launch", |leaf| match leaf {
@@ -208,7 +206,7 @@ fn field(
 pub fn array_parameters(array: ArraySpec) -> String {
     let (layout, lanes) = match array.layout {
         Layout::Point { lanes } => ("Point".to_owned(), lanes),
-Layout::ClientPoint { points } => ("ClientPoint".to_owned(), points),
+        Layout::ClientPoint { points } => ("ClientPoint".to_owned(), points),
         layout => (format!("{layout:?}"), 1),
     };
     format!("<{}, Layout::{layout}, {}, {lanes}>", c_type(array.element), array.width)

@@ -8,11 +8,11 @@ use cudarc::driver::{result as driver, sys};
 use parking_lot::{Mutex, MutexGuard};
 
 use super::CudaDevice;
+use super::cells::CudaCellKernel;
 use super::compiler::Slots;
 use super::context::{Event, Handle, Module};
 use super::fixed::FixedKernel;
 use super::graph::{self, GraphNode};
-use super::cells::CudaCellKernel;
 use super::launch::{CudaMapKernel, CudaRowKernel};
 use crate::backend::cpu::run_on_bytes;
 use crate::backend::{

@@ -7,10 +7,10 @@ use rayon::prelude::*;
 
 use crate::backend::{Buffer, ElementType, VectorLayout};
 use crate::element::Basis;
+use crate::element::{Matrix, Rule};
 use crate::error::Result;
 use crate::form::{Leaf, Program, Rate};
 use crate::mesh::Numbering;
-use crate::element::{Matrix, Rule};
 
 /// The most numbers that a cell may have at its points, over all components, for one GPU thread
 /// to take it whole.
@@ -33,7 +33,7 @@ pub enum Layout {
     /// The client's cell, index.
     ClientCell,
     /// The client's cell, point, index. Each cell has room for so many `points`.
-ClientPoint { points: usize },
+    ClientPoint { points: usize },
     /// Group of `lanes` cells, then indices and points as the back end likes, then cell in the group.
     Point { lanes: usize },
 }
@@ -194,7 +194,9 @@ impl CellSpec {
             assert_eq!(buffer.element(), spec.element);
             let is_clients = matches!(spec.layout, Layout::ClientCell | Layout::ClientPoint { .. });
             let n_cells = if is_clients { args.n_client_cells } else { n_cells };
-            assert!(!matches!(spec.layout, Layout::ClientPoint { points } if points < self.points_per_cell()));
+            assert!(
+                !matches!(spec.layout, Layout::ClientPoint { points } if points < self.points_per_cell())
+            );
             assert!(buffer.length() >= spec.length(n_cells, self.points_per_cell()));
         };
         let check_field = |spec: &FieldSpec, field: &FieldArgs| {
@@ -308,8 +310,8 @@ pub struct CellArgs<'a> {
     pub parameters: &'a [f64],
     /// The client's number for each cell.
     pub client_cells: &'a Buffer,
-/// All of those numbers are below this.
-pub n_client_cells: usize,
+    /// All of those numbers are below this.
+    pub n_client_cells: usize,
     /// The cell of each item. Without one the items are the cells.
     pub cell_list: Option<&'a Buffer>,
     /// For the CPU: the earlier ranges that each must wait for. Empty if none shares a node.

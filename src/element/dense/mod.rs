@@ -150,7 +150,9 @@ impl<S: Collapsed> CellShape for DenseShape<S> {
     fn regular_tangents(&self) -> [Point; 3] {
         let tangents = self.0.regular_tangents();
         let scale = determinant(tangents).powf(-1.0 / self.dim() as f64);
-        std::array::from_fn(|d| if d < self.dim() { tangents[d].map(|x| scale * x) } else { axis(d) })
+        std::array::from_fn(
+            |d| if d < self.dim() { tangents[d].map(|x| scale * x) } else { axis(d) },
+        )
     }
 
     fn clamp(&self, point: Point) -> Point {
@@ -259,7 +261,12 @@ impl<S: Collapsed> CellShape for DenseShape<S> {
     fn to_monomials(&self, element: &Element, degree: usize) -> Tabulation {
         let (nodes, monomials) = (element.of_degree(degree).nodes(), self.monomials(degree));
         let power = |node: usize, k: usize| {
-            nodes.get(node).iter().zip(monomials[k]).map(|(x, power)| x.powi(power as i32)).product()
+            nodes
+                .get(node)
+                .iter()
+                .zip(monomials[k])
+                .map(|(x, power)| x.powi(power as i32))
+                .product()
         };
         let from_nodes = Matrix::from_fn(monomials.len(), monomials.len(), power).inverse();
         element.values_at(&nodes).then(&Tabulation::of_factors([from_nodes]))

@@ -43,11 +43,16 @@ impl Collapsed for Simplex {
 
     fn regular_tangents(&self) -> [Point; 3] {
         let apex = [0.5, 3f64.sqrt() / 6.0, (2.0f64 / 3.0).sqrt()];
-        [[1.0, 0.0, 0.0], [0.5, 3f64.sqrt() / 2.0, 0.0], if self.0 == 2 { [0.0, 0.0, 1.0] } else { apex }]
+        [
+            [1.0, 0.0, 0.0],
+            [0.5, 3f64.sqrt() / 2.0, 0.0],
+            if self.0 == 2 { [0.0, 0.0, 1.0] } else { apex },
+        ]
     }
 
     fn clamp(&self, point: Point) -> Point {
-        let inside: Point = std::array::from_fn(|d| if d < self.0 { point[d].max(0.0) } else { 0.0 });
+        let inside: Point =
+            std::array::from_fn(|d| if d < self.0 { point[d].max(0.0) } else { 0.0 });
         let sum: f64 = inside.iter().sum();
         if sum <= 1.0 {
             return inside;
@@ -78,7 +83,9 @@ impl Collapsed for Simplex {
         let height = if self.0 == 3 { Jet::ONE - z } else { Jet::ONE };
         let mut modes = Vec::new();
         for (i, along_x) in polynomials(degree, 0, x, height - y).into_iter().enumerate() {
-            for (j, along_y) in polynomials(degree - i, 2 * i + 1, y, height).into_iter().enumerate() {
+            for (j, along_y) in
+                polynomials(degree - i, 2 * i + 1, y, height).into_iter().enumerate()
+            {
                 let left = if self.0 == 3 { degree - i - j } else { 0 };
                 let along_z = polynomials(left, 2 * (i + j + 1), z, Jet::ONE);
                 modes.extend(along_z.into_iter().map(|along_z| along_x * along_y * along_z));

@@ -19,9 +19,11 @@ const STEPS: usize = 150;
 const STARTS: u64 = 200;
 const TOLERANCE: f64 = 4e-13;
 
+type WeightedPoints = Vec<(Point, f64)>;
+
 /// One that is exact to degree `2n - 1`, if there is a recipe for it.
-pub(super) fn rule(n: usize) -> Option<Vec<(Point, f64)>> {
-    static RULES: [OnceLock<Option<Vec<(Point, f64)>>>; 3] = [const { OnceLock::new() }; 3];
+pub(super) fn rule(n: usize) -> Option<WeightedPoints> {
+    static RULES: [OnceLock<Option<WeightedPoints>>; 3] = [const { OnceLock::new() }; 3];
     let &(counts, first) = RECIPES.get(n.checked_sub(3)?)?;
     let find = || {
         let equations = Equations::new(2 * n - 1, counts);
@@ -47,7 +49,8 @@ fn coordinates(kind: [usize; 4], unknowns: &Unknowns) -> [f64; 4] {
 }
 
 fn products(exponents: &[[i32; 3]], coordinates: [f64; 4]) -> Vec<f64> {
-    let sums = [2, 3, 4].map(|power| coordinates.iter().map(|x| (x - 0.25).powi(power)).sum::<f64>());
+    let sums =
+        [2, 3, 4].map(|power| coordinates.iter().map(|x| (x - 0.25).powi(power)).sum::<f64>());
     exponents.iter().map(|powers| (0..3).map(|k| sums[k].powi(powers[k])).product()).collect()
 }
 
@@ -60,7 +63,9 @@ impl Equations {
         let most = degree as i32;
         let mut exponents = Vec::new();
         for (c, b) in (0..=most / 4).flat_map(|c| (0..=most / 3).map(move |b| (c, b))) {
-            exponents.extend((0..=most / 2).filter(|a| 2 * a + 3 * b + 4 * c <= most).map(|a| [a, b, c]));
+            exponents.extend(
+                (0..=most / 2).filter(|a| 2 * a + 3 * b + 4 * c <= most).map(|a| [a, b, c]),
+            );
         }
         let samples = collapsed_gauss(&Simplex(3), degree + 1);
         let row = |&([x, y, z], weight): &(Point, f64)| {
@@ -70,7 +75,8 @@ impl Equations {
         let entries = samples.iter().flat_map(row).collect();
         let values = Matrix { rows: samples.len(), columns: exponents.len(), entries };
         let to_orthonormal = values.reduced_rows(0.0).inverse().transposed();
-        let orbits = KINDS.iter().zip(counts).flat_map(|(&kind, count)| vec![kind; count]).collect();
+        let orbits =
+            KINDS.iter().zip(counts).flat_map(|(&kind, count)| vec![kind; count]).collect();
         Self { orbits, exponents, to_orthonormal }
     }
 
@@ -113,7 +119,6 @@ impl Equations {
         let mut unknowns: Vec<_> = (0..self.orbits.len()).map(draw).collect();
         let (mut errors, mut damping) = (self.errors(&unknowns), 1.0);
         for _ in 0..STEPS {
-            
             let slopes = self.slopes(&unknowns);
             let mut normal = slopes.transposed().times(&slopes);
             let diagonal = normal.entries.iter_mut().step_by(errors.len() + 1);
@@ -145,7 +150,8 @@ impl Equations {
                 sorted.sort_unstable();
                 sorted == kind
             };
-            let orbit: Vec<_> = all.filter(is_permutation).map(|order| coordinates(order, own)).collect();
+            let orbit: Vec<_> =
+                all.filter(is_permutation).map(|order| coordinates(order, own)).collect();
             orbit[0].iter().all(|&x| x > NEAREST).then_some(())?;
             let weight = own[3] * own[3] / (6 * orbit.len()) as f64;
             rule.extend(orbit.into_iter().map(|[_, x, y, z]| ([x, y, z], weight)));

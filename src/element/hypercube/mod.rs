@@ -6,14 +6,13 @@
 mod bernstein;
 mod straight;
 
-
-
 pub(super) use self::bernstein::{bernstein_from_samples, lower_bound};
 use super::point::axis;
 
 use super::shape::{CellShape, Steps};
 use super::{
-    Element, Figure, Matrix, Patch, Point, PointSet, Quadrature, ReferenceCell, Rule, ShapeValues, SubEntity, Tabulation,
+    Element, Figure, Matrix, Patch, Point, PointSet, Quadrature, ReferenceCell, Rule, ShapeValues,
+    SubEntity, Tabulation,
 };
 
 /// The number of entries in a cube of `dim` dimensions with `n` along each.
@@ -91,8 +90,6 @@ fn take_differences<const DIM: usize>(corners: &mut [f64]) {
 }
 
 impl CellShape for Hypercube {
-    
-
     fn corners(&self) -> Vec<Point> {
         self.product(|_| vec![0.0, 1.0]).iter().collect()
     }
@@ -106,8 +103,6 @@ impl CellShape for Hypercube {
         });
         parts.collect()
     }
-
-
 
     fn cuts(&self) -> Vec<Vec<Vec<u8>>> {
         let between = |a: u32, b: u32| self.part(a, a ^ b).corner_bits() as u8;
@@ -149,7 +144,7 @@ impl CellShape for Hypercube {
     }
 
     fn shape_values(&self, element: &Element, point: Point) -> ShapeValues {
-let line = element.line();
+        let line = element.line();
         let values = Matrix::interpolation(line, &point[..self.0]);
         let slopes = Matrix::derivative(line, &point[..self.0]);
         let mut weights = Vec::with_capacity(cube(line.len(), self.0));
@@ -189,10 +184,8 @@ let line = element.line();
         self.nodes(n, |d| (0..n).map(|k| if d == 0 { n - 1 - k } else { k }).collect())
     }
 
-
-
     fn monomials(&self, degree: usize) -> Vec<Steps> {
-self.steps(degree + 1)
+        self.steps(degree + 1)
     }
 
     fn to_monomials(&self, element: &Element, degree: usize) -> Tabulation {
@@ -216,10 +209,6 @@ self.steps(degree + 1)
     fn determinant_degree(&self, degree: usize) -> usize {
         self.0 * degree - 1
     }
-
-
-
-
 
     fn determinant_range(&self, corners: &[f64]) -> [f64; 2] {
         match self.0 {

@@ -8,44 +8,51 @@
 //!
 //! for a growing penalty. A node that no shortfall depends on never moves.
 
-use super::Goal;
+use super::CellGoal;
 use super::goal::Row;
-use super::zone::FreeNode;
+use super::zone::{FreeNode, Footing};
 use crate::element::{Point, dot};
 use crate::error::Result;
 
 /// How much dearer a move is on a surface than inside.
 const SURFACE_COST: f64 = 100.0;
+/// And a slide in a plane.
+const SLIDE_COST: f64 = 4.0;
 /// A low one first, since a high one makes the steps short while the shortfalls keep changing.
 const PENALTIES: [f64; 2] = [1e1, 1e3];
 /// A step that gains less than this share of the energy is the last for its penalty.
-const LEAST_GAIN: f64 = 0.01;
+const LEAST_GAIN: f64 = 0.02;
 const MAX_RAISES: usize = 3;
 const MAX_STEPS: usize = 20;
 const MAX_HALVINGS: i32 = 10;
-const MAX_CG_ITERATIONS: usize = 100;
+const MAX_CG_ITERATIONS: usize = 40;
 /// A move that costs less than this share of the dearest is a remnant of earlier steps.
 const NEGLIGIBLE: f64 = 1e-6;
 
-/// The move of each node. `size` is a length of the invalid cell.
+/// The move of each node, starting from `moves`. `size` is a length of the invalid cell.
 pub fn moves(
-    goals: &mut [Goal],
+    goals: &mut [CellGoal],
     nodes: &[FreeNode],
     size: f64,
+    mut moves: Vec<Point>,
     go_on: &impl Fn() -> Result<()>,
 ) -> Result<Vec<Point>> {
-    let cost = |node: &FreeNode| if node.is_on_surface { SURFACE_COST } else { 1.0 };
+    let cost = |node: &FreeNode| match node.place {
+        Footing::Inside => 1.0,
+        Footing::Flat { .. } => SLIDE_COST,
+        Footing::Surface | Footing::Pinned => SURFACE_COST,
+    };
     let costs: Vec<_> = nodes.iter().map(|node| cost(node) / (size * size)).collect();
-    let mut moves = vec![[0.0; 3]; nodes.len()];
     for penalty in PENALTIES {
-        Energy { goals, costs: &costs, penalty }.minimise(&mut moves, go_on)?;
+        Energy { goals, nodes, costs: &costs, penalty }.minimise(&mut moves, go_on)?;
     }
     for _ in 0..MAX_RAISES {
         let raised = goals.iter_mut().map(|goal| goal.allow_for_dip(&moves));
         if raised.filter(|&is_raised| is_raised).count() == 0 {
             break;
         }
-        Energy { goals, costs: &costs, penalty: PENALTIES[1] }.minimise(&mut moves, go_on)?;
+        Energy { goals, nodes, costs: &costs, penalty: PENALTIES[1] }
+            .minimise(&mut moves, go_on)?;
     }
     let prices: Vec<_> = moves.iter().zip(&costs).map(|(&by, cost)| cost * dot(by, by)).collect();
     let least = NEGLIGIBLE * prices.iter().copied().fold(0.0, f64::max);
@@ -54,7 +61,8 @@ pub fn moves(
 }
 
 struct Energy<'a> {
-    goals: &'a [Goal<'a>],
+    goals: &'a [CellGoal<'a>],
+    nodes: &'a [FreeNode],
     costs: &'a [f64],
     penalty: f64,
 }
@@ -86,7 +94,8 @@ impl Energy<'_> {
     /// Solves `(C + penalty S^T S) step = penalty S^T shortfalls - C moves`, where `C` has the
     /// costs and `S` the slopes.
     fn step(&self, moves: &[Point]) -> Vec<Point> {
-        let rows: Vec<_> = self.goals.iter().flat_map(|goal| goal.rows(moves)).collect();
+        let rows: Vec<_> =
+            self.goals.iter().flat_map(|goal| goal.rows(self.nodes, moves)).collect();
         let add_rows = |mut sum: Vec<Point>, factor: &dyn Fn(&Row) -> f64| {
             for row in &rows {
                 let factor = self.penalty * factor(row);

@@ -3,17 +3,17 @@
 use std::cell::RefCell;
 
 use crate::element::{
-    DeterminantBounds, Element, Figure, Gradients, Point, PointSet, Quadrature, Scratch, cross,
-    determinant, dot,
+    DeterminantBounds, Element, Figure, Gradients, Point, Quadrature, Scratch, cross, determinant,
+    difference, dot, padded,
 };
 use crate::mesh::CellMaps;
 
 /// The tables for all cells of one shape.
 pub struct Gauges {
     element: Element,
-    /// Where det J is raised. They are dense enough that it dips little between them.
-    points: PointSet,
-    at_points: Gradients,
+    /// `[sample][node]`: the gradients of the shape functions where det J is raised. The samples
+    /// are dense enough that it dips little between them.
+    at_samples: Vec<Vec<Point>>,
     bounds: DeterminantBounds,
     at_bounds: Gradients,
     /// Those of the straight cell, at the points of a small rule.
@@ -30,13 +30,13 @@ impl Gauges {
             Figure::Pyramid => bounds.points.clone(),
             _ => reference.points(&Quadrature::lobatto(bounds.line.len() + 2).points),
         };
+        let gradients = |sample| element.at(points.get(sample)).gradients().collect();
         let rule = reference.rule(&Quadrature::gauss(2));
         Self {
             element: element.clone(),
-            at_points: element.gradients_at(&points),
+            at_samples: (0..points.count()).map(gradients).collect(),
             at_bounds: element.gradients_at(&bounds.points),
             straight: element.of_degree(1).gradients_at(&rule.point_set()),
-            points,
             bounds,
             scratch: RefCell::default(),
         }
@@ -79,16 +79,40 @@ impl Gauge<'_> {
     }
 
     pub fn samples(&self, nodes: &[f64]) -> Vec<f64> {
-        self.tables.determinants(&self.tables.at_points, nodes, self.unit)
+        let offsets = self.offsets(nodes);
+        let sample = |k| determinant(self.tangents(&offsets, k)) / self.unit;
+        (0..self.tables.at_samples.len()).map(sample).collect()
     }
 
     /// The gradient of one of the samples in each node's position.
     pub fn slopes(&self, nodes: &[f64], sample: usize) -> Vec<Point> {
-        let at = self.tables.element.at(self.tables.points.get(sample));
-        let [a, b, c] = at.evaluate(nodes, self.dim()).1;
+        let [a, b, c] = self.tangents(&self.offsets(nodes), sample);
         let cofactors = [cross(b, c), cross(c, a), cross(a, b)];
         let by_axis = [0, 1, 2].map(|axis| cofactors.map(|cofactor| cofactor[axis] / self.unit));
-        at.gradients().map(|gradient| by_axis.map(|row| dot(row, gradient))).collect()
+        let gradients = self.tables.at_samples[sample].iter();
+        gradients.map(|&gradient| by_axis.map(|row| dot(row, gradient))).collect()
+    }
+
+    /// From the first node, so that a cell far from the origin loses no digits.
+    fn offsets(&self, nodes: &[f64]) -> Vec<Point> {
+        let first = padded(&nodes[..self.dim()]);
+        nodes.chunks_exact(self.dim()).map(|node| difference(padded(node), first)).collect()
+    }
+
+    /// Missing directions have unit ones.
+    fn tangents(&self, offsets: &[Point], sample: usize) -> [Point; 3] {
+        let plus = |sum: Point, k: f64, x: &Point| {
+            [sum[0] + k * x[0], sum[1] + k * x[1], sum[2] + k * x[2]]
+        };
+        let [mut a, mut b, mut c] = [[0.0; 3]; 3];
+        for (offset, gradient) in offsets.iter().zip(&self.tables.at_samples[sample]) {
+            a = plus(a, gradient[0], offset);
+            b = plus(b, gradient[1], offset);
+            c = plus(c, gradient[2], offset);
+        }
+        let mut tangents = [a, b, c];
+        (self.dim()..3).for_each(|d| tangents[d][d] = 1.0);
+        tangents
     }
 
     /// det J is nowhere below this.

@@ -1,6 +1,6 @@
 //! What an attempt asks of one cell: the invalid one must gain a margin, and others keep theirs.
 
-use super::zone::Slot;
+use super::zone::{FreeNode, NodeSeat};
 use super::{GOOD, Gauge};
 use crate::element::Point;
 
@@ -11,11 +11,11 @@ const NEAR_ENOUGH: f64 = 0.01;
 /// Only a cell's worst shortfalls count, which bounds the work at high degrees.
 const MAX_SHORTFALLS: usize = 32;
 
-pub struct Goal<'a> {
+pub struct CellGoal<'a> {
     gauge: Gauge<'a>,
     /// `[node][coordinate]`, before the attempt.
     nodes: Vec<f64>,
-    free: &'a [Slot],
+    free: &'a [NodeSeat],
     is_to_be_mended: bool,
     /// For each sample of det J.
     targets: Vec<f64>,
@@ -28,10 +28,21 @@ pub struct Row {
     pub slopes: Vec<(usize, Point)>,
 }
 
-impl<'a> Goal<'a> {
-    pub fn new(gauge: Gauge<'a>, nodes: Vec<f64>, free: &'a [Slot], is_to_be_mended: bool) -> Self {
-        let target = |now: f64| if is_to_be_mended { AIM } else { now.min(AIM) };
-        let targets = gauge.samples(&nodes).into_iter().map(target).collect();
+impl<'a> CellGoal<'a> {
+    pub fn new(gauge: Gauge<'a>, nodes: Vec<f64>, free: &'a [NodeSeat], is_to_be_mended: bool) -> Self {
+        let samples = gauge.samples(&nodes);
+        let least = samples.iter().copied().fold(AIM, f64::min);
+        let target = |now: f64| {
+            if is_to_be_mended {
+                AIM
+            } else if least < 0.0 {
+                // An invalid neighbour has its own turn, and must only get no worse until then.
+                least
+            } else {
+                now.min(AIM)
+            }
+        };
+        let targets = samples.into_iter().map(target).collect();
         Self { gauge, nodes, free, is_to_be_mended, targets }
     }
 
@@ -65,11 +76,12 @@ impl<'a> Goal<'a> {
         shortfalls
     }
 
-    pub fn rows(&self, moves: &[Point]) -> impl Iterator<Item = Row> {
+    pub fn rows(&self, in_zone: &[FreeNode], moves: &[Point]) -> impl Iterator<Item = Row> {
         let nodes = self.moved(moves);
         self.shortfalls(moves).into_iter().map(move |(sample, shortfall)| {
             let slopes = self.gauge.slopes(&nodes, sample);
-            let of_slot = |slot: &Slot| (slot.in_zone, slopes[slot.in_cell]);
+            let of_slot =
+                |slot: &NodeSeat| (slot.in_zone, in_zone[slot.in_zone].allowed(slopes[slot.in_cell]));
             Row { shortfall, slopes: self.free.iter().map(of_slot).collect() }
         })
     }

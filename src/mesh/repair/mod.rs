@@ -2,7 +2,8 @@
 //!
 //! An attempt frees the nodes of some *core* cells (`zone`) and moves them (`descent`) until det J
 //! is well above zero (`goal`). If it fails, it leaves no trace, and the cells that were in its way
-//! join the core. Only when that no longer helps are the nodes on surfaces freed.
+//! join the core. Nodes on flat faces may slide in their planes. Only when that no longer helps are
+//! the nodes on other surfaces freed.
 
 mod descent;
 mod gauge;
@@ -13,9 +14,9 @@ mod zone;
 use foldhash::HashMap;
 
 use self::gauge::{Gauge, Gauges};
-use self::goal::Goal;
+use self::goal::CellGoal;
 use self::surroundings::Surroundings;
-use self::zone::{FreeNode, Member, NodeKey, Zone};
+use self::zone::{FreeNode, Member, NodeKey, Footing, Zone};
 use super::{ByShape, CellMaps, Mesh, invalid_cells};
 use crate::element::{Point, length};
 use crate::error::{Error, Result, invalid};
@@ -63,18 +64,19 @@ impl Mesh {
             left = still_left;
         }
 
-        let on_surface = || mender.moves.values().filter(|node| node.is_on_surface);
+        let on_surface = mender.moved_where(|place| place != Footing::Inside);
         let repair = Repair {
             cells: self.numbers_of(&invalid),
             n_moved_nodes: mender.moves.len(),
-            n_moved_surface_nodes: on_surface().count(),
-            largest_surface_move: on_surface().map(|node| length(node.by)).fold(0.0, f64::max),
+            n_moved_surface_nodes: on_surface.count,
+            largest_surface_move: on_surface.largest,
         };
         let mut mesh = self.with_maps(mender.maps())?;
-        if repair.n_moved_surface_nodes > 0 {
+        let Moved { count, largest } = mender.moved_where(|place| place == Footing::Surface);
+        if count > 0 {
             mesh.warnings.push(format!(
-                "the repair had to move nodes on the boundary or on an interface: {}, by up to {:.2e}",
-                repair.n_moved_surface_nodes, repair.largest_surface_move
+                "the repair had to reshape the boundary or an interface; nodes moved there: \
+                 {count}, by up to {largest:.2e}"
             ));
         }
         Ok((mesh, repair))
@@ -102,7 +104,13 @@ fn refusal(left: &[u64], mesh: &Mesh) -> Error {
 /// How far a node is from where the mesh had it.
 struct Move {
     by: Point,
-    is_on_surface: bool,
+    place: Footing,
+}
+
+/// Some nodes that moved, and how far the furthest went.
+struct Moved {
+    count: usize,
+    largest: f64,
 }
 
 /// What came of freeing some nodes.
@@ -171,7 +179,7 @@ impl<'a> Mender<'a> {
         go_on: &impl Fn() -> Result<()>,
     ) -> Result<Attempt> {
         let mut core = vec![cell];
-        let mut best = self.attempt(&core, frees_surfaces, go_on)?;
+        let mut best = self.attempt(&core, frees_surfaces, &[], go_on)?;
         let mut resisting = best.resisting.clone();
         for _ in 1..MAX_ATTEMPTS {
             resisting.retain(|cell| !core.contains(cell));
@@ -179,7 +187,7 @@ impl<'a> Mender<'a> {
             if best.margin >= GOOD || resisting.is_empty() || core.len() > MAX_CORE {
                 break;
             }
-            let attempt = self.attempt(&core, frees_surfaces, go_on)?;
+            let attempt = self.attempt(&core, frees_surfaces, &best.moves, go_on)?;
             resisting.clone_from(&attempt.resisting);
             // Then no neighbour is to blame, but the cell's own nodes that may not move.
             let is_stuck =
@@ -194,20 +202,23 @@ impl<'a> Mender<'a> {
         Ok(best)
     }
 
-    /// The invalid cell is the first of the `core`.
+    /// The invalid cell is the first of the `core`. The search goes on from the `earlier` moves.
     fn attempt(
         &self,
         core: &[u32],
         frees_surfaces: bool,
+        earlier: &[(FreeNode, Point)],
         go_on: &impl Fn() -> Result<()>,
     ) -> Result<Attempt> {
         let zone = Zone::new(&self.surroundings, core, frees_surfaces);
         let goals = zone.cells.iter().map(|Member { cell, free }| {
-            Goal::new(self.gauge(*cell), self.nodes(*cell), free, *cell == core[0])
+            CellGoal::new(self.gauge(*cell), self.nodes(*cell), free, *cell == core[0])
         });
         let mut goals: Vec<_> = goals.collect();
-        let size = self.mesh.maps.edge_lengths(core[0] as usize).fold(0.0, f64::max);
-        let moves = descent::moves(&mut goals, &zone.nodes, size, go_on)?;
+        let earlier: HashMap<_, _> = earlier.iter().map(|(node, by)| (node.key, *by)).collect();
+        let start = |node: &FreeNode| earlier.get(&node.key).copied().unwrap_or_default();
+        let start = zone.nodes.iter().map(start).collect();
+        let moves = descent::moves(&mut goals, &zone.nodes, self.thickness(core[0]), start, go_on)?;
 
         let cells = || zone.cells.iter().map(|member| member.cell).zip(&goals);
         let resisting = cells().filter(|(_, goal)| goal.resists(&moves));
@@ -225,10 +236,23 @@ impl<'a> Mender<'a> {
     fn keep(&mut self, attempt: Attempt) {
         self.changed.extend(attempt.changed);
         for (node, by) in attempt.moves {
-            let unmoved = Move { by: [0.0; 3], is_on_surface: node.is_on_surface };
+            let unmoved = Move { by: [0.0; 3], place: node.place };
             let total = &mut self.moves.entry(node.key).or_insert(unmoved).by;
             (0..3).for_each(|d| total[d] += by[d]);
         }
+    }
+
+    fn moved_where(&self, is_counted: impl Fn(Footing) -> bool) -> Moved {
+        let nodes = || self.moves.values().filter(|node| is_counted(node.place));
+        let largest = nodes().map(|node| length(node.by)).fold(0.0, f64::max);
+        Moved { count: nodes().count(), largest }
+    }
+
+    /// The length of a cell's shortest edge, unless that is collapsed.
+    fn thickness(&self, cell: u32) -> f64 {
+        let lengths = || self.mesh.maps.edge_lengths(cell as usize);
+        let longest = lengths().fold(0.0, f64::max);
+        lengths().filter(|&length| length > 1e-6 * longest).fold(longest, f64::min)
     }
 
     fn gauge(&self, cell: u32) -> Gauge<'_> {

@@ -1,6 +1,6 @@
 //! What a repair must know of the whole mesh: which cells meet, and what lies on a group.
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 use crate::element::{Patch, mix};
 use crate::mesh::{CellPart, Mesh};
@@ -10,8 +10,8 @@ pub struct Surroundings<'a> {
     /// Where each vertex's cells start in `cells`, and where the last one's end.
     starts: Vec<usize>,
     cells: Vec<u32>,
-    /// The keys of the faces, edges and points in groups.
-    in_groups: HashSet<Patch>,
+    /// By the key of each face, edge and point in a group, a hash of the groups that have it.
+    groups: HashMap<Patch, u64>,
     /// For each cell, a hash of the regions that have it.
     regions: Vec<u64>,
 }
@@ -31,17 +31,26 @@ impl<'a> Surroundings<'a> {
             }
         }
 
-        let faces = mesh.boundaries.iter().flat_map(|boundary| &boundary.faces);
-        let faces = faces.map(|&face| CellPart::of_face(face, mesh.shapes()));
-        let others = mesh.supports.iter().flat_map(|support| &support.parts).copied();
-        let parts = faces.chain(others).filter(|part| part.dim() < mesh.dim());
-        let in_groups = parts.map(|part| topology.patch(part).key()).collect();
+        let mut groups = HashMap::<Patch, u64>::default();
+        let mut add = |number: u64, part: CellPart| {
+            if part.dim() < mesh.dim() {
+                let hash = groups.entry(topology.patch(part).key()).or_default();
+                *hash = hash.wrapping_add(mix(number));
+            }
+        };
+        for (number, boundary) in (1..).zip(&mesh.boundaries) {
+            let faces = boundary.faces.iter();
+            faces.for_each(|&face| add(number, CellPart::of_face(face, mesh.shapes())));
+        }
+        for (number, support) in (1 + mesh.boundaries.len() as u64..).zip(&mesh.supports) {
+            support.parts.iter().for_each(|&part| add(number, part));
+        }
 
         let mut regions = vec![0; mesh.n_cells()];
-        for (number, region) in (0..).zip(&mesh.regions) {
+        for (number, region) in (1..).zip(&mesh.regions) {
             region.cells.iter().for_each(|&cell| regions[cell as usize] ^= mix(number));
         }
-        Self { mesh, starts, cells, in_groups, regions }
+        Self { mesh, starts, cells, groups, regions }
     }
 
     /// Some cells, and then the others that share a vertex with one of them.
@@ -52,8 +61,9 @@ impl<'a> Surroundings<'a> {
         cells.iter().chain(around.filter(|&&cell| seen.insert(cell))).copied().collect()
     }
 
-    pub fn is_in_a_group(&self, key: Patch) -> bool {
-        self.in_groups.contains(&key)
+    /// The same for the faces, edges or points that are in the same groups.
+    pub fn groups_of(&self, key: Patch) -> Option<u64> {
+        self.groups.get(&key).copied()
     }
 
     pub fn have_same_regions(&self, a: u32, b: u32) -> bool {

@@ -13,11 +13,11 @@ use crate::backend::{
     BlockMatrix, Buffer, ElementType, Factors, FieldArgs, Queue, Sparsity, Teams,
 };
 use crate::error::{Error, Result};
+use crate::mesh::parallel;
 use crate::space::{
     Algebra, ConstraintAction, Count, Galerkin, Items, Transpose, product_pattern, zero_matrix,
 };
 use rayon::prelude::*;
-use crate::mesh::parallel;
 
 /// The cell matrices that are held at once take about a quarter of the whole, within these bytes.
 const CELL_MATRIX_BYTES: [usize; 2] = [64 << 20, 2 << 30];
@@ -26,7 +26,7 @@ const CELL_MATRIX_BYTES: [usize; 2] = [64 << 20, 2 << 30];
 pub struct MatrixAssembler {
     setup: Arc<Setup>,
     /// For each block, from each node to its cells.
-cells: Vec<Transpose>,
+    cells: Vec<Transpose>,
     pattern: Sparsity,
     /// C and the patterns of `C^T A C`, where constraints have columns.
     ties: Option<(BlockMatrix, Galerkin)>,
@@ -50,7 +50,8 @@ fn pattern_of_all_cells(setup: &Setup) -> Result<Sparsity> {
     let (queue, numbering) = (&setup.queue, setup.numbering());
     require_countable(numbering.table.len())?;
     let _host = queue.host_bytes.reserve(4 * setup.n_cells() as u128)?;
-    let starts = parallel::indices(setup.n_cells() + 1).map(|cell| numbering.spans.start(cell) as u32);
+    let starts =
+        parallel::indices(setup.n_cells() + 1).map(|cell| numbering.spans.start(cell) as u32);
     Ok(Sparsity {
         n_columns: setup.layout.n_nodes,
         offsets: queue.upload(&starts.collect::<Vec<_>>())?.into(),
@@ -70,9 +71,24 @@ fn table_pattern(setup: &Setup, items: &Items) -> Result<Sparsity> {
 
 impl MatrixAssembler {
     pub fn new(setup: &Arc<Setup>) -> Result<Self> {
+        let mut assembler = Self::without_ties(setup)?;
+        if setup.has_ties() {
+            let c = ties::constraint_matrix(setup)?;
+            let product = Galerkin::new(&setup.queue, &assembler.pattern, &c.pattern)?;
+            assembler.ties = Some((c, product));
+        }
+        Ok(assembler)
+    }
+
+    pub(super) fn without_ties(setup: &Arc<Setup>) -> Result<Self> {
         let queue = &setup.queue;
-        let tables = setup.blocks.iter().map(|items| table_pattern(setup, items)).collect::<Result<Vec<_>>>()?;
-        let cells = tables.iter().map(|table| Transpose::new(queue, table)).collect::<Result<Vec<_>>>()?;
+        let tables = setup
+            .blocks
+            .iter()
+            .map(|items| table_pattern(setup, items))
+            .collect::<Result<Vec<_>>>()?;
+        let cells =
+            tables.iter().map(|table| Transpose::new(queue, table)).collect::<Result<Vec<_>>>()?;
         let pattern = if let ([cells], [table]) = (&cells[..], &tables[..]) {
             product_pattern(queue, Factors { left: &cells.pattern, mask: None, right: table })?
         } else {
@@ -80,28 +96,29 @@ impl MatrixAssembler {
             let cells = Transpose::new(queue, &table)?;
             product_pattern(queue, Factors { left: &cells.pattern, mask: None, right: &table })?
         };
-        let mut ties = None;
-        if setup.has_ties() {
-            let c = ties::constraint_matrix(setup)?;
-            let product = Galerkin::new(queue, &pattern, &c.pattern)?;
-            ties = Some((c, product));
-        }
-        Ok(Self { setup: setup.clone(), cells, pattern, ties })
+        Ok(Self { setup: setup.clone(), cells, pattern, ties: None })
     }
 
-    /// `C^T A C` of a double-precision operator, with zeros in the constrained rows and columns.
-    pub fn assemble(&self, operator: &BoundOperator, algebra: &Algebra) -> Result<BlockMatrix> {
-        let (setup, queue) = (&self.setup, &algebra.queue);
+    /// A of a double-precision operator.
+    pub(super) fn sum_of_terms(&self, operator: &BoundOperator) -> Result<BlockMatrix> {
+        let (setup, queue) = (&self.setup, &self.setup.queue);
         let components = setup.layout.components;
         let matrix = zero_matrix(queue, &self.pattern, components, components)?;
         for bound in &operator.terms {
             let items = &bound.term.place().domain.items;
             if let Some(block) = bound.term.place().domain.block() {
-add_term(bound, &self.cells[block], &matrix)?;
+                add_term(bound, &self.cells[block], &matrix)?;
             } else {
                 add_term(bound, &Transpose::new(queue, &table_pattern(setup, items)?)?, &matrix)?;
             }
         }
+        Ok(matrix)
+    }
+
+    /// `C^T A C`, with zeros in the constrained rows and columns.
+    pub fn assemble(&self, operator: &BoundOperator, algebra: &Algebra) -> Result<BlockMatrix> {
+        let (setup, queue) = (&self.setup, &algebra.queue);
+        let (matrix, components) = (self.sum_of_terms(operator)?, setup.layout.components);
         if let Some((c, patterns)) = &self.ties {
             return Ok(patterns.product(queue, matrix, c)?.1);
         }
@@ -189,8 +206,13 @@ fn cell_matrices(bound: &BoundTerm, cells: Range<usize>) -> Result<Buffer> {
 impl Setup {
     /// An upper bound on the bytes of its matrix, with no constraints.
     pub fn assembled_bytes(&self) -> u64 {
-        let blocks: usize = self.blocks.iter().map(|items| items.table.length() * items.nodes_per_item()).sum();
+        let blocks: usize =
+            self.blocks.iter().map(|items| items.table.length() * items.nodes_per_item()).sum();
         (blocks * (4 + 8 * self.layout.components.pow(2))) as u64
+    }
+
+    pub fn has_room_for_matrix(&self) -> bool {
+        3 * self.assembled_bytes() < self.queue.device_bytes.free()
     }
 
     /// About how many entries long constraint rows add to `C^T A C` at degree one. Each couples all

@@ -65,8 +65,7 @@ impl Work<'_> {
             .reserve(setup.host_bytes_for_positions() + setup.size(degree).bytes().1)?;
         let mesh =
             self.input_positions(setup)?.map_or_else(|| setup.maps(), |x| setup.maps_at(&x))?;
-        let (cells, at_points) =
-            (setup.judge(&mesh)?, least_determinants(&mesh, &setup.rule));
+        let (cells, at_points) = (setup.judge(&mesh)?, least_determinants(&mesh, &setup.rule));
         let least = at_points.into_iter().fold(f64::INFINITY, f64::min);
         let count = if count > 0 { count } else { USUAL_WORST_CELLS };
         self.findings.quality = Some(optimization::report(&mesh, &cells, least, count));

@@ -20,6 +20,7 @@ pub struct Monitor<'a> {
     progress: Progress<'a>,
     max_iterations: usize,
     least_batch: usize,
+likely_iterations: usize,
     longest_batch: usize,
     /// At the start, and after each iteration.
     residuals: Vec<f64>,
@@ -42,6 +43,7 @@ impl<'a> Monitor<'a> {
                 1
             },
             least_batch: 1,
+likely_iterations: 0,
             residuals: vec![1.0],
             target: 0.0,
             failure: None,
@@ -49,6 +51,11 @@ impl<'a> Monitor<'a> {
             progress,
             max_iterations,
         }
+    }
+
+    /// The solves of a time loop each take about as many as the last.
+    pub fn expecting(self, likely_iterations: usize) -> Self {
+        Self { likely_iterations, ..self }
     }
 
     /// Where iterations are so cheap, a few spare ones cost less than the looks that they save.
@@ -91,10 +98,10 @@ impl<'a> Monitor<'a> {
         if self.is_over() {
             return Ok(0);
         }
-        let batch = ((0.8 * self.iterations_to_go()) as usize)
-            .clamp(self.least_batch, 2 * done + self.least_batch)
-            .min(self.longest_batch);
-        Ok(batch.min(most).min(self.max_iterations - done))
+        let batch = if done == 0 && self.least_batch > 1 {
+self.likely_iterations.clamp(self.least_batch, 8 * self.least_batch)
+} else { ((0.8 * self.iterations_to_go()) as usize).clamp(self.least_batch, 2 * done + self.least_batch) };
+Ok(batch.min(self.longest_batch).min(most).min(self.max_iterations - done))
     }
 
     /// At the recent rate.
@@ -106,7 +113,7 @@ impl<'a> Monitor<'a> {
     }
 
     pub fn is_slow(&self) -> bool {
-        self.iterations() >= 10 && self.iterations_to_go() > 30.0
+        self.iterations() >= knob("X_AT").unwrap_or(10) && self.iterations_to_go() > 30.0
     }
 
     pub fn is_over(&self) -> bool {
@@ -167,3 +174,4 @@ impl Ledger {
         Ok(rows)
     }
 }
+fn knob(name: &str) -> Option<usize> { std::env::var(name).ok()?.parse().ok() }

@@ -13,11 +13,28 @@ use crate::space::{Algebra, scan};
 /// Nodes whose diagonals differ by more than this lie in different materials.
 const CONTRAST: f64 = 30.0;
 
-/// A neighbour is near within this many times the square of the distance to the nearest. On
-/// stretched bricks, distance tells the direction to coarsen in where the matrix's entries do not.
-const REACH: f64 = 5.0;
-/// Enough for the nodes through a thin cell of degree three to form one aggregate.
-const SLENDER_REACH: f64 = 12.0;
+/// What decides which of a node's neighbours are near.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Fabric {
+    Bricks,
+    /// Any cells but hypercubes.
+    Unstructured,
+    Slender,
+}
+
+impl Fabric {
+    /// A neighbour is near within this many times the square of the distance to the nearest. On
+    /// stretched bricks, distance tells the direction to coarsen in where the matrix's entries do not.
+    fn reach(self) -> f64 {
+        match self {
+            Self::Bricks => 5.0,
+            // A part's walls are a few cells thick, and larger aggregates cannot bend with them.
+            Self::Unstructured => knob("X_REACH").map_or(3.0, |n| n as f64 / 10.0),
+            // Enough for the nodes through a thin cell of degree three to form one aggregate.
+            Self::Slender => 12.0,
+        }
+    }
+}
 
 /// A row with this many times the mean number of entries, as of a node that a whole face is tied
 /// to, would couple all of their aggregates if it were smoothed.
@@ -35,37 +52,37 @@ pub struct Aggregates {
     pub of_nodes: Sparsity,
     /// What each of the matrix's entries is to the prolongation.
     pub flags: Buffer,
-    is_slender: bool,
+    fabric: Fabric,
     contrast: f64,
 }
 
 impl Aggregates {
-    pub fn new(queue: &Queue, problem: &Algebraic, is_slender: bool) -> Result<Self> {
-        let found = Self::with_contrast(queue, problem, is_slender, CONTRAST)?;
+    pub fn new(queue: &Queue, problem: &Algebraic, fabric: Fabric) -> Result<Self> {
+        let found = Self::with_contrast(queue, problem, fabric, CONTRAST)?;
         // Where the material changes from each node to the next, there is none to keep apart.
         if 2 * found.of_nodes.n_columns <= found.of_nodes.n_entries() {
             return Ok(found);
         }
         drop(found);
-        Self::with_contrast(queue, problem, is_slender, f64::INFINITY)
+        Self::with_contrast(queue, problem, fabric, f64::INFINITY)
     }
 
     fn with_contrast(
         queue: &Queue,
         problem: &Algebraic,
-        is_slender: bool,
+        fabric: Fabric,
         contrast: f64,
     ) -> Result<Self> {
-        let couplings = Couplings::new(queue, problem, is_slender, contrast)?;
+        let couplings = Couplings::new(queue, problem, fabric, contrast)?;
         let roots = find_roots(queue, couplings.graph(problem), problem.n_nodes())?;
         let of_nodes = numbered(queue, problem, &roots)?;
-        Ok(Self { of_nodes, flags: couplings.flags, is_slender, contrast })
+        Ok(Self { of_nodes, flags: couplings.flags, fabric, contrast })
     }
 
     /// Whether most nodes still have the neighbours that they had, wherever they have moved.
     pub fn suit(&self, problem: &Algebraic, algebra: &Algebra) -> Result<bool> {
         let queue = &algebra.queue;
-        let now = Couplings::new(queue, problem, self.is_slender, self.contrast)?;
+        let now = Couplings::new(queue, problem, self.fabric, self.contrast)?;
         let changed = queue.zeros(problem.n_nodes(), ElementType::F64)?;
         let compare = CompareNeighbours {
             graph: now.graph(problem),
@@ -85,7 +102,7 @@ struct Couplings {
 }
 
 impl Couplings {
-    fn new(queue: &Queue, problem: &Algebraic, is_slender: bool, contrast: f64) -> Result<Self> {
+    fn new(queue: &Queue, problem: &Algebraic, fabric: Fabric, contrast: f64) -> Result<Self> {
         let (pattern, n_nodes) = (&problem.matrix.pattern, problem.n_nodes());
         let couplings = Self {
             flags: queue.zeros(pattern.n_entries(), ElementType::Byte)?,
@@ -98,12 +115,12 @@ impl Couplings {
             FindStiffness { matrix: problem.blocks(), stiffness: graph.stiffness, longest_row };
         queue.for_each(n_nodes, &find)?;
         let reach = queue.zeros(n_nodes, ElementType::F64)?;
-        let factor = if is_slender { SLENDER_REACH } else { REACH };
+        let factor = fabric.reach();
         queue.for_each(n_nodes, &FindReach { graph, factor, reach: reach.reals() })?;
         let flag = FlagEntries {
             reach: reach.reals(),
             n_modes: problem.nodes.n_modes(),
-            thin_ratio: if is_slender { THIN_RATIO } else { 0 },
+            thin_ratio: if fabric == Fabric::Slender { THIN_RATIO } else { 0 },
             graph,
         };
         queue.for_each(n_nodes, &flag)?;
@@ -173,3 +190,4 @@ fn numbered(queue: &Queue, problem: &Algebraic, roots: &Buffer) -> Result<Sparsi
     queue.for_each(n_nodes, &number)?;
     Ok(of_nodes)
 }
+fn knob(name: &str) -> Option<usize> { std::env::var(name).ok()?.parse().ok() }

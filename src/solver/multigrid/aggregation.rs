@@ -1,6 +1,6 @@
 //! Smoothed aggregation (Vanek, Mandel and Brezina, 1996): from one assembled level to the next.
 
-use super::aggregates::Aggregates;
+use super::aggregates::{Aggregates, Fabric};
 use super::algebraic::{Algebraic, Nodes, diagonal_of};
 use super::loops::{
     CopyModes, DropRounding, FindCentres, FindLength, FindShares, GramSchmidt, SmoothProlongation,
@@ -31,8 +31,8 @@ pub struct Coarsened {
 
 impl Aggregation {
     /// `None` if hardly any nodes are coupled.
-    pub fn new(queue: &Queue, problem: &Algebraic, is_slender: bool) -> Result<Option<Self>> {
-        let aggregates = Aggregates::new(queue, problem, is_slender)?;
+    pub fn new(queue: &Queue, problem: &Algebraic, fabric: Fabric) -> Result<Option<Self>> {
+        let aggregates = Aggregates::new(queue, problem, fabric)?;
         let (matrix, of_nodes) = (&problem.matrix.pattern, &aggregates.of_nodes);
         if 10 * of_nodes.n_columns >= 9 * of_nodes.n_entries() {
             return Ok(None);

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::aggregates::Fabric;
 use super::aggregation::{Aggregation, Coarsened};
 use super::algebraic::Algebraic;
 use super::cycle::{Assembled, Cycle, Level, Transfer, Unknowns};
@@ -60,7 +61,11 @@ impl CoarseLevels {
         let (precision, queue) = (self.design.precision, &algebra.queue);
         let (most_unknowns, most_flops) =
             if self.design.is_slender { MOST_SLENDER_DIRECT } else { MOST_DIRECT };
-        let mut cycle = Cycle::default();
+        let fabric = match setup.shapes().are_hypercubes() {
+_ if self.design.is_slender => Fabric::Slender,
+true => Fabric::Bricks,
+false => Fabric::Unstructured, };
+let mut cycle = Cycle::default();
         loop {
             let (depth, layout) = (cycle.levels.len(), problem.nodes.layout);
             let unknowns =
@@ -77,7 +82,7 @@ impl CoarseLevels {
             }
             if !is_kept
                 && let Some(aggregation) =
-                    Aggregation::new(queue, &problem, self.design.is_slender)?
+                    Aggregation::new(queue, &problem, fabric)?
             {
                 self.aggregations
                     .push(KeptLevel { diagonal: problem.diagonal.clone(), aggregation });
@@ -141,3 +146,4 @@ fn assembled_level(
     let operator = Assembled { matrix: converted(&problem.matrix, precision, algebra)?, layout };
     Level::new(operator, unknowns, weights, algebra)
 }
+

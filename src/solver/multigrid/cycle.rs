@@ -278,13 +278,12 @@ impl Cycle {
         let level = &self.levels[depth];
         let Level { unknowns: Unknowns { x, r, .. }, d, weights: w, .. } = level;
         let x = &**x;
-        let steps = if self.is_strong.get()
-            && level.unknowns.setup.as_ref().is_some_and(|setup| setup.degree() > 1)
-        {
-            Smoothing::strong_steps()
-        } else {
-            self.smoothing.steps()
-        };
+        let on_mesh = level.unknowns.setup.as_ref();
+let steps = match on_mesh.map(|setup| (setup.degree(), setup.shapes().are_hypercubes())) {
+    Some((p @ 2.., _)) if self.is_strong.get() && p >= knob("X_SMIN").unwrap_or(2) => Smoothing::strong_steps(),
+    Some((4.., false)) => self.smoothing.for_dense_basis().steps(),
+    _ => self.smoothing.steps(),
+};
         for (i, step) in steps.into_iter().enumerate() {
             let (written, parameters) = ([x, d], [step.keep, step.take / level.largest_eigenvalue]);
             let (recipe, inputs) = match (i, from_zero) {
@@ -328,3 +327,4 @@ impl Cycle {
         algebra.run(&CORRECT, MapArgs::new(&[&fine.x, d, weights], &[&fine.x, d]))
     }
 }
+fn knob(name: &str) -> Option<usize> { std::env::var(name).ok()?.parse().ok() }

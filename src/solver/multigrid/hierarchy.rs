@@ -15,10 +15,6 @@ use crate::space::{Algebra, can_coarsen};
 /// A slender body whose matrix is smaller than this is assembled at any degree.
 const SMALL_MATRIX_BYTES: u64 = 1 << 30;
 
-fn has_room_for_matrix(setup: &Setup) -> bool {
-    3 * setup.assembled_bytes() < setup.queue.device_bytes.free()
-}
-
 pub struct Hierarchy {
     pub design: Design,
     /// From the finest, as far as they have been built.
@@ -90,8 +86,9 @@ impl Hierarchy {
             };
             let mut parts = Vec::new();
             loop {
-                let has_matrix =
-                    degree.setup.degree() == 1 && algebra.queue.profile().prefers_matrices;
+                let prefers_matrix =
+                    algebra.queue.profile().prefers_matrices || !setup.shapes().are_hypercubes();
+                let has_matrix = degree.setup.degree() == 1 && prefers_matrix;
                 let smoother = (!has_matrix).then(|| level(degree.clone()));
                 let Some(coarse) = self.degree_below(parts.len())? else {
                     return self.finish(smoother, parts, definition, smoothing, algebra);
@@ -112,7 +109,7 @@ impl Hierarchy {
             let degree = setup.degree();
             let is_affordable = degree <= 4 || setup.assembled_bytes() <= SMALL_MATRIX_BYTES;
             let keeps_bending =
-                self.design.is_slender && is_affordable && has_room_for_matrix(&setup);
+                self.design.is_slender && is_affordable && setup.has_room_for_matrix();
             if self.assembler.is_some() || degree == 1 || keeps_bending {
                 return Ok(None);
             }
@@ -158,7 +155,7 @@ impl Hierarchy {
 
     fn assemble(&mut self, definition: &Definition, algebra: &Algebra) -> Result<Algebraic> {
         let setup = &self.assembled_setup();
-        self.has_room_to_keep &= has_room_for_matrix(setup);
+        self.has_room_to_keep &= setup.has_room_for_matrix();
         let Self { assembler, to_assemble, .. } = self;
         let problem = std::thread::scope(|scope| {
             let nodes = Aside::start(scope, || Nodes::of(setup, algebra));

@@ -23,6 +23,11 @@ impl Smoothing {
         Self { degree: given.unwrap_or(usual), may_grow: given.is_none() }
     }
 
+    /// From degree four on, the diagonal of a dense basis is a poorer guide than that of a product.
+    pub fn for_dense_basis(self) -> Self {
+        Self { degree: self.degree + if self.may_grow { 2 } else { 0 }, ..self }
+    }
+
     /// Of the fourth kind (Lottes, 2023), which needs no lower bound.
     pub fn steps(self) -> Vec<Step> {
         let step = |k: f64| Step { keep: (k - 1.0) / (k + 3.0), take: (4.0 * k + 4.0) / (k + 3.0) };
@@ -31,11 +36,11 @@ impl Smoothing {
 
     /// Of the first kind.
     pub fn strong_steps() -> Vec<Step> {
-        let middle = (1.0 + STRONG_LOWER_BOUND) / 2.0;
+        let middle = (1.0 + knob("X_SL").map_or(STRONG_LOWER_BOUND, |n| n as f64 * 1e-4)) / 2.0;
         let half_width = 1.0 - middle;
         let mut steps = vec![Step { keep: 0.0, take: middle.recip() }];
         let mut ratio = half_width / middle;
-        while steps.len() < STRONG_DEGREE {
+        while steps.len() < knob("X_SD").unwrap_or(STRONG_DEGREE) {
             let next = (2.0 * middle / half_width - ratio).recip();
             steps.push(Step { keep: next * ratio, take: 2.0 * next / half_width });
             ratio = next;
@@ -43,3 +48,4 @@ impl Smoothing {
         steps
     }
 }
+fn knob(name: &str) -> Option<usize> { std::env::var(name).ok()?.parse().ok() }

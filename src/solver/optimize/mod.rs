@@ -98,7 +98,7 @@ pub fn optimize(
     let start = Arc::new(queue.upload(&relative)?);
     let mut optimizer = Optimizer {
         mean_volume: Determinants::volume(&setup, algebra, &start)? / setup.reference_volume(),
-validity: Validity::new(&setup)?,
+        validity: Validity::new(&setup)?,
         at_points: Determinants::new(&setup, algebra)?,
         state: Array::new(start.clone()),
         status: Optimization { warnings: Vec::from_iter(warning), ..Default::default() },

@@ -35,7 +35,9 @@ pub fn least(shapes: &[f64]) -> f64 {
 impl Optimizer<'_> {
     pub(super) fn shapes(&self) -> Result<Vec<f64>> {
         let queue = &self.algebra.queue;
-        self.setup.maps_at(&queue.download(&self.state.read())?)?.shape_measures(|| queue.check_wanted())
+        self.setup
+            .maps_at(&queue.download(&self.state.read())?)?
+            .shape_measures(|| queue.check_wanted())
     }
 
     /// Follows a descent with `solver`. `floor` is the worst shape at the start.

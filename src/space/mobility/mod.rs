@@ -14,8 +14,8 @@ pub use self::sides::unshared_faces;
 use super::ConstraintRows;
 use crate::backend::VectorLayout;
 use crate::element::{Point, cross, dot};
-use crate::mesh::{Face, Numbering, ascending};
 use crate::mesh::Elements;
+use crate::mesh::{Face, Numbering, ascending};
 
 /// Two planes are one to within this angle.
 const FLAT: f64 = 1e-6;

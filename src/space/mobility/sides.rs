@@ -3,9 +3,9 @@
 use rayon::prelude::*;
 
 use crate::element::Element;
-use crate::mesh::{Face, Numbering};
-use crate::mesh::{ByShape, Elements};
 use crate::element::Patch;
+use crate::mesh::{ByShape, Elements};
+use crate::mesh::{Face, Numbering};
 
 pub struct Sides<'a> {
     pub numbering: &'a Numbering,
@@ -25,7 +25,7 @@ impl<'a> Sides<'a> {
 
     pub fn all(&self) -> impl ParallelIterator<Item = Face> + use<> {
         let shapes = self.elements.shapes().clone();
-(0..shapes.n_cells()).into_par_iter().flat_map_iter(move |cell| shapes.faces_of(cell))
+        (0..shapes.n_cells()).into_par_iter().flat_map_iter(move |cell| shapes.faces_of(cell))
     }
 
     pub fn nodes(&self, face: Face) -> impl Iterator<Item = u32> {
@@ -49,17 +49,17 @@ impl<'a> Sides<'a> {
     /// Those of its cell that are not on it.
     pub fn far_corners(&self, face: Face) -> impl Iterator<Item = u32> {
         let reference = self.element(face).reference();
-let is_far = move |&corner: &u32| !reference.side(face.side).has_corner(corner);
+        let is_far = move |&corner: &u32| !reference.side(face.side).has_corner(corner);
         reference.whole().corners().filter(is_far).map(move |corner| self.corner(face, corner))
     }
 
     fn corner(&self, face: Face, corner: u32) -> u32 {
         self.numbering.cell(face.cell as usize)[self.element(face).corner_nodes()[corner as usize]]
-}
+    }
 
-fn element(&self, face: Face) -> &Element {
-&self.elements[face.cell as usize]
-}
+    fn element(&self, face: Face) -> &Element {
+        &self.elements[face.cell as usize]
+    }
 
     /// Those of `faces` whose corners no other with the same label has, ascending.
     pub fn unshared(
@@ -82,8 +82,9 @@ fn element(&self, face: Face) -> &Element {
         let mut keyed = Vec::new();
         for &face in faces {
             let cell = self.numbering.cell(face.cell as usize);
-let side = self.element(face).reference().side(face.side);
-            for (_, locals) in borders[face.cell as usize].iter().filter(|(part, _)| side.contains(*part))
+            let side = self.element(face).reference().side(face.side);
+            for (_, locals) in
+                borders[face.cell as usize].iter().filter(|(part, _)| side.contains(*part))
             {
                 let nodes: Vec<_> = locals.iter().map(|&local| cell[local]).collect();
                 let [a, b] = [nodes[0], nodes[nodes.len() - 1]];

@@ -38,7 +38,7 @@ fn boxes(dim: usize, corners: &[[[f64; 3]; 2]]) -> CreateMeshRequest {
         vertices: Reals::inline(vertices.concat()),
         cells: Indices::inline(cells),
         regions: None,
-..Default::default()
+        ..Default::default()
     })
 }
 

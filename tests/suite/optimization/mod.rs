@@ -53,7 +53,7 @@ fn lattice(dim: usize, n: usize, place: impl Fn(&[usize]) -> Vec<f64>) -> Vertex
         vertices: Reals::inline((0..(n + 1).pow(dim as u32)).flat_map(vertex).collect::<Vec<_>>()),
         cells: Indices::inline(cells.collect::<Vec<_>>()),
         regions: None,
-..Default::default()
+        ..Default::default()
     }
 }
 

@@ -51,19 +51,26 @@ impl Family {
             self.splits(direction, if direction == 0 { x[end] } else { x[0].midpoint(x[1]) })
         };
         if self.dim() == 2 && splits(2, 0) {
-            return vec![cell(CellShape::Triangle, &[0, 1, 3]), cell(CellShape::Triangle, &[0, 3, 2])];
+            return vec![
+                cell(CellShape::Triangle, &[0, 1, 3]),
+                cell(CellShape::Triangle, &[0, 3, 2]),
+            ];
         } else if self.dim() == 2 {
             return vec![cell(CellShape::Quadrilateral, &[0, 1, 2, 3])];
         } else if !splits(2, 0) && matches!(self, Self::Mixed(_)) {
             return vec![cell(CellShape::Hexahedron, &[0, 1, 2, 3, 4, 5, 6, 7])];
         } else if splits(2, 0) && !splits(0, 1) {
-            return [[0, 1, 3, 4, 5, 7], [0, 3, 2, 4, 7, 6]].map(|own| cell(CellShape::Prism, &own)).into();
+            return [[0, 1, 3, 4, 5, 7], [0, 3, 2, 4, 7, 6]]
+                .map(|own| cell(CellShape::Prism, &own))
+                .into();
         }
         let on_face = |(direction, end): (usize, usize)| {
             let own: Vec<_> = (0..8).filter(|corner| corner >> direction & 1 == end).collect();
             let [a, b, c, d] = own[..] else { unreachable!() };
             match splits(direction, end) {
-                true => [[a, b, d, 8], [a, d, c, 8]].map(|own| cell(CellShape::Tetrahedron, &own)).into(),
+                true => [[a, b, d, 8], [a, d, c, 8]]
+                    .map(|own| cell(CellShape::Tetrahedron, &own))
+                    .into(),
                 false => vec![cell(CellShape::Pyramid, &[a, b, c, d, 8])],
             }
         };
@@ -76,18 +83,24 @@ impl Family {
         let steps = |k: usize, base: usize| (0..dim as u32).map(move |d| k / base.pow(d) % base);
         let mut places: Vec<Vec<f64>> = Vec::new();
         for vertex in 0..(n + 1).pow(dim as u32) {
-            let mut shift = |step| if step % n == 0 { 0.0 } else { distortion * (2.0 * random.f64() - 1.0) };
-            places.push(steps(vertex, n + 1).map(|step| (step as f64 + shift(step)) / n as f64).collect());
+            let mut shift =
+                |step| if step % n == 0 { 0.0 } else { distortion * (2.0 * random.f64() - 1.0) };
+            places.push(
+                steps(vertex, n + 1).map(|step| (step as f64 + shift(step)) / n as f64).collect(),
+            );
         }
         let mut cells = Vec::new();
         for index in 0..n.pow(dim as u32) {
             let vertex = |corner| {
-                let place: Vec<_> = steps(index, n).zip(steps(corner, 2)).map(|(a, b)| a + b).collect();
+                let place: Vec<_> =
+                    steps(index, n).zip(steps(corner, 2)).map(|(a, b)| a + b).collect();
                 place.iter().rfold(0, |vertex, step| vertex * (n + 1) + step) as u32
             };
             let corners: Vec<_> = (0..1 << dim).map(vertex).chain([places.len() as u32]).collect();
             places.push(steps(index, n).map(|step| (step as f64 + 0.5) / n as f64).collect());
-            cells.extend(self.cells(&corners, [0, 1].map(|end| (index % n + end) as f64 / n as f64)));
+            cells.extend(
+                self.cells(&corners, [0, 1].map(|end| (index % n + end) as f64 / n as f64)),
+            );
         }
         random.shuffle(&mut cells);
         let mut numbers: Vec<_> = (0..places.len() as u32).collect();
@@ -98,7 +111,9 @@ impl Family {
         VertexMesh {
             dim: dim as u32,
             vertices: Reals::inline(vertices.concat()),
-            cells: Indices::inline(corners.map(|vertex| numbers[vertex as usize]).collect::<Vec<_>>()),
+            cells: Indices::inline(
+                corners.map(|vertex| numbers[vertex as usize]).collect::<Vec<_>>(),
+            ),
             shapes: Indices::inline(cells.iter().map(|cell| cell.0 as u32).collect::<Vec<_>>()),
             ..Default::default()
         }
@@ -112,9 +127,11 @@ impl Family {
     pub async fn curved(self, session: &Session, n: usize, from: f64) -> MeshInfo {
         let mesh = session.create_mesh(CreateMeshRequest::new(self.mesh(n, 0.0))).await.unwrap();
         let setup = session.setup(CreateSetupRequest::new(&mesh, 2)).await;
-        let [across, direction] = [["1", "[1, -0.7]"], ["sin(pi * z)", "[1, -0.7, 0.5]"]][self.dim() - 2];
+        let [across, direction] =
+            [["1", "[1, -0.7]"], ["sin(pi * z)", "[1, -0.7, 0.5]"]][self.dim() - 2];
         let wave = format!("max(x - {from}, 0) * sin(pi * x) * sin(pi * y) * {across}");
-        let positions = session.interpolate(&setup, &format!("position + 0.15 * {wave} * {direction}")).await;
+        let positions =
+            session.interpolate(&setup, &format!("position + 0.15 * {wave} * {direction}")).await;
         let moved = MovedMesh { setup: setup.id, positions: Reals::inline(positions) };
         session.create_mesh(CreateMeshRequest::new(moved)).await.unwrap()
     }

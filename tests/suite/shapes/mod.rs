@@ -16,9 +16,17 @@ async fn each<T>(rig: &Rig, cases: impl IntoIterator<Item = T>, check: impl Asyn
     stream::iter(cases).for_each_concurrent(6, run).await;
 }
 
-async fn integrals(session: &Session, setup: &SetupInfo, u: &[f64], of: &[&str], on: &[&str]) -> Vec<f64> {
+async fn integrals(
+    session: &Session,
+    setup: &SetupInfo,
+    u: &[f64],
+    of: &[&str],
+    on: &[&str],
+) -> Vec<f64> {
     let on = on.iter().map(|&group| group.into()).collect();
-    session.values(Task::new(IntegralStep { on, ..IntegralStep::new(&setup.id, of) }).input(u)).await
+    session
+        .values(Task::new(IntegralStep { on, ..IntegralStep::new(&setup.id, of) }).input(u))
+        .await
 }
 
 /// A coordinate along a direction that no mesh follows.
@@ -27,9 +35,17 @@ fn skew(dim: u32) -> &'static str {
 }
 
 /// Solves Poisson's equation for the solution `exact`, and returns the error in L2.
-async fn error_of_solve(session: &Session, mesh: &MeshInfo, degree: u32, [exact, forcing]: [&str; 2]) -> f64 {
-    let dirichlet = vec![Dirichlet { on: vec!["all".into()], value: exact.into(), ..Default::default() }];
-    let setup = session.setup(CreateSetupRequest { dirichlet, ..CreateSetupRequest::new(mesh, degree) }).await;
+async fn error_of_solve(
+    session: &Session,
+    mesh: &MeshInfo,
+    degree: u32,
+    [exact, forcing]: [&str; 2],
+) -> f64 {
+    let dirichlet =
+        vec![Dirichlet { on: vec!["all".into()], value: exact.into(), ..Default::default() }];
+    let setup = session
+        .setup(CreateSetupRequest { dirichlet, ..CreateSetupRequest::new(mesh, degree) })
+        .await;
     let solver = default_solver(session, &session.operator(&setup, helmholtz("1", "")).await).await;
     let step = SolveStep { tolerance: 1e-12, ..SolveStep::new(&solver.id, Load::forcing(forcing)) };
     let (u, summary) = solve(session, step).await;

@@ -11,33 +11,53 @@ fn forms() -> [(create_operator_request::Form, u32, &'static str); 4] {
     [
         (helmholtz("1", "").into(), 1, "dot(grad(u), grad(u))"),
         (helmholtz("", "3").into(), 1, "3 * u^2"),
-        (helmholtz("2 + sin(3 * x)", "y").into(), 1, "(2 + sin(3 * x)) * dot(grad(u), grad(u)) + y * u^2"),
+        (
+            helmholtz("2 + sin(3 * x)", "y").into(),
+            1,
+            "(2 + sin(3 * x)) * dot(grad(u), grad(u)) + y * u^2",
+        ),
         (solid.into(), 3, SOLID),
     ]
 }
 
 /// Checks `x . A x` and some entries of the diagonal.
-async fn check(session: &Session, request: CreateSetupRequest, form: usize, precision: ElementType) {
+async fn check(
+    session: &Session,
+    request: CreateSetupRequest,
+    form: usize,
+    precision: ElementType,
+) {
     let (form, components, density) = forms()[form].clone();
     let what = (request.degree, request.mapping, density, precision);
     let setup = session.setup(CreateSetupRequest { components, ..request }).await;
-    let request = CreateOperatorRequest { precision: precision.into(), ..CreateOperatorRequest::new(&setup.id, form) };
+    let request = CreateOperatorRequest {
+        precision: precision.into(),
+        ..CreateOperatorRequest::new(&setup.id, form)
+    };
     let operator = session.create_operator(request).await.unwrap();
     let tolerance = if precision == ElementType::Float32 { 2e-5 } else { 1e-11 };
     let x = noise(setup.vector_length as usize, 3);
     let energy = integrals(session, &setup, &x, &[density], &[]).await;
-    assert_close(&[dot(&x, &session.times(&operator, &x).await)], &energy, tolerance, what);
+    let times = async |x: &[f64]| {
+        if precision == ElementType::Float64 {
+            return session.times(&operator, x).await;
+        }
+        let single: Vec<_> = x.iter().map(|&x| x as f32).collect();
+        session.apply(&operator.id, &single).await.unwrap().into_iter().map(f64::from).collect()
+    };
+    assert_close(&[dot(&x, &times(&x).await)], &energy, tolerance, what);
     let diagonal = session.diagonal(&operator.id).await.unwrap();
     for entry in (0..x.len()).step_by(x.len() / 6 + 1) {
         let unit: Vec<_> = (0..x.len()).map(|k| f64::from(k == entry)).collect();
-        let column = session.times(&operator, &unit).await;
+        let column = times(&unit).await;
         assert_close(&[diagonal[entry]], &[column[entry]], tolerance, what);
     }
 }
 
 #[tokio::test(flavor = "multi_thread")]
 async fn every_kernel_agrees_with_an_integral_and_has_the_exact_diagonal() {
-    use {ElementType::*, Mapping::*};
+    use ElementType::{Float32, Float64};
+    use Mapping::{AcrossCells, Unspecified, WithinCells};
     let cases = [
         (1, 0, WithinCells, Float64),
         (1, 3, AcrossCells, Float32),
@@ -52,7 +72,10 @@ async fn every_kernel_agrees_with_an_integral_and_has_the_exact_diagonal() {
     ];
     each(&Rig::new().await, cases, async |session, (degree, form, mapping, precision)| {
         let mesh = Family::Of(CellShape::Tetrahedron).curved(session, 3, 0.5).await;
-        let request = CreateSetupRequest { mapping: mapping.into(), ..CreateSetupRequest::new(&mesh, degree) };
+        let request = CreateSetupRequest {
+            mapping: mapping.into(),
+            ..CreateSetupRequest::new(&mesh, degree)
+        };
         check(session, request, form, precision).await;
     })
     .await;
@@ -78,9 +101,7 @@ async fn straight_cells_in_a_curved_mesh_run_as_affine_and_still_move() {
     let ones = vec![1.0; setup.n_dofs as usize];
     assert_close(&[dot(&ones, &rig.times(&mass, &ones).await)], &[1.0], 1e-13, "the cube");
 
-    let straight = Family::Of(CellShape::Tetrahedron).curved(&rig, 4, 1.0).await;
-    let straight = rig.setup(CreateSetupRequest::new(&straight, 2)).await;
-    let positions = Reals::inline(rig.interpolate(&straight, "[x + x * x, y, z]").await);
+    let positions = Reals::inline(rig.interpolate(&setup, "[x + x * x, y, z]").await);
     let request = UpdateSetupRequest { setup: setup.id.clone(), positions, ..Default::default() };
     assert_eq!(rig.update_setup(request).await.unwrap().n_affine_cells, 0);
     assert_close(&[dot(&ones, &rig.times(&mass, &ones).await)], &[2.0], 1e-13, "the longer box");
@@ -119,7 +140,8 @@ async fn colouring_repeats_to_the_bit_and_ties_keep_the_diagonal_exact() {
 #[tokio::test]
 async fn values_at_the_points_of_a_mixed_mesh_serve_as_a_coefficient() {
     let rig = Rig::new().await;
-    let setup = rig.setup(CreateSetupRequest::new(&Family::Mixed(3).straight(&rig, 3).await, 2)).await;
+    let setup =
+        rig.setup(CreateSetupRequest::new(&Family::Mixed(3).straight(&rig, 3).await, 2)).await;
     let at_points = rig.values(Task::new(EvaluateStep::new(&setup.id, &["1 + x"]))).await;
     assert_eq!(at_points.len() as u64, setup.n_cells * u64::from(setup.points_per_cell));
     let measures = rig.values(Task::new(EvaluateStep::new(&setup.id, &["JxW"]))).await;
@@ -129,7 +151,8 @@ async fn values_at_the_points_of_a_mixed_mesh_serve_as_a_coefficient() {
         coefficients: [("k".into(), given)].into(),
         ..CreateOperatorRequest::new(&setup.id, helmholtz("k", ""))
     };
-    let (stored, x) = (rig.create_operator(request).await.unwrap(), noise(setup.n_dofs as usize, 2));
+    let (stored, x) =
+        (rig.create_operator(request).await.unwrap(), noise(setup.n_dofs as usize, 2));
     let computed = rig.operator(&setup, helmholtz("1 + x", "")).await;
     assert_close(&rig.times(&stored, &x).await, &rig.times(&computed, &x).await, 1e-12, "A x");
 }
@@ -141,4 +164,31 @@ async fn a_value_that_is_not_finite_stays_at_its_node() {
     let setup = rig.setup(CreateSetupRequest::new(mesh, 3)).await;
     let values = rig.interpolate(&setup, "1 / (x + y + z)").await;
     assert_eq!(values.iter().filter(|value| !value.is_finite()).count(), 1);
+}
+
+/// On a GPU these applies go from the cells to a matrix, and back with each change.
+#[tokio::test]
+async fn an_operator_of_degree_one_stays_right_however_often_it_is_applied() {
+    let rig = Rig::new().await;
+    let cube = BoxMesh { shape: CellShape::Tetrahedron.into(), ..rough_box(&[21; 3]) };
+    let cube = rig.create_mesh(CreateMeshRequest::new(cube)).await.unwrap();
+let dirichlet = vec![Dirichlet { on: vec!["xmin".into()], ..Default::default() }];
+    let setup =
+        rig.setup(CreateSetupRequest { dirichlet, ..CreateSetupRequest::new(&cube, 1) }).await;
+    let stiffness =
+        |k| [("k".into(), Coefficient { parameter: vec![k], ..Default::default() })].into();
+    let request = CreateOperatorRequest::new(&setup.id, helmholtz("k", ""));
+    let operator = rig
+        .create_operator(CreateOperatorRequest { coefficients: stiffness(1.0), ..request })
+        .await
+        .unwrap();
+    let x = rig.interpolate(&setup, "x * sin(9 * y)").await;
+    let first = rig.times(&operator, &x).await;
+    for k in [1.0, 3.0] {
+        rig.update_operator(&operator.id, stiffness(k)).await.unwrap();
+        let expected: Vec<_> = first.iter().map(|y| k * y).collect();
+        for apply in 0..70 {
+            assert_close(&rig.times(&operator, &x).await, &expected, 1e-12, (k, apply));
+        }
+    }
 }

@@ -11,7 +11,9 @@ async fn polynomials_are_reproduced_in_every_orientation_at_every_degree() {
         Family::Of(CellShape::Tetrahedron) => vec![1, 2, 4, 7, 8],
         _ => vec![3, family.max_degree()],
     };
-    let cases = FAMILIES.into_iter().flat_map(|family| degrees(family).into_iter().map(move |p| (family, p)));
+    let cases = FAMILIES
+        .into_iter()
+        .flat_map(|family| degrees(family).into_iter().map(move |p| (family, p)));
     each(&rig, cases, async |session, (family, degree)| {
         let n = if matches!(family, Family::Mixed(_)) { 3 } else { 2 };
         let error = error_for_polynomial(session, &family.straight(session, n).await, degree).await;
@@ -29,7 +31,9 @@ async fn errors_fall_at_the_optimal_order_on_curved_cells() {
         let mut errors = Vec::new();
         for n in if family.dim() == 2 { [9, 18] } else { [3, 6] } {
             let mesh = family.curved(session, n, 0.0).await;
-            errors.push(error_of_solve(session, &mesh, degree, [&wave, &format!("9 * {wave}")]).await);
+            errors.push(
+                error_of_solve(session, &mesh, degree, [&wave, &format!("9 * {wave}")]).await,
+            );
         }
         let order = (errors[0] / errors[1]).log2();
         assert!(order > f64::from(degree) + 0.75, "{family:?}, degree {degree}: {errors:?}");
@@ -42,7 +46,8 @@ async fn faces_obey_the_divergence_theorem_and_probes_find_their_cells() {
     let rig = Rig::new().await;
     each(&rig, [Family::Mixed(2), Family::Mixed(3)], async |session, family| {
         let (dim, mesh) = (family.dim(), family.curved(session, 3, 0.0).await);
-        let request = CreateSetupRequest { quadrature: gauss(7), ..CreateSetupRequest::new(&mesh, 4) };
+        let request =
+            CreateSetupRequest { quadrature: gauss(7), ..CreateSetupRequest::new(&mesh, 4) };
         let setup = session.setup(request).await;
         // A quadratic in the position is a quartic on a quadratic cell.
         let u = session.interpolate(&setup, "x * x + 2 * y * y + x * y").await;
@@ -52,8 +57,10 @@ async fn faces_obey_the_divergence_theorem_and_probes_find_their_cells() {
         assert_close(&flux, &[6.0], 1e-10, family);
 
         let points: Vec<_> = noise(60 * dim, 1).iter().map(|x| x.abs()).collect();
-        let expected: Vec<_> = points.chunks(dim).map(|p| p[0] * (p[0] + p[1]) + 2.0 * p[1] * p[1]).collect();
-        let found = session.values(Task::new(ProbeStep { setup: setup.id, points }).input(&u)).await;
+        let expected: Vec<_> =
+            points.chunks(dim).map(|p| p[0] * (p[0] + p[1]) + 2.0 * p[1] * p[1]).collect();
+        let found =
+            session.values(Task::new(ProbeStep { setup: setup.id, points }).input(&u)).await;
         assert_close(&found, &expected, 1e-10, family);
     })
     .await;
@@ -64,8 +71,10 @@ async fn a_nonlinear_solid_stretches_evenly() {
     let rig = Rig::new().await;
     let mesh = Family::Mixed(3).straight(&rig, 3).await;
     let stretch = "[0.2 * x + 0.1 * y, -0.1 * y, 0.05 * z]";
-    let dirichlet = vec![Dirichlet { on: vec!["all".into()], value: stretch.into(), ..Default::default() }];
-    let request = CreateSetupRequest { components: 3, dirichlet, ..CreateSetupRequest::new(&mesh, 2) };
+    let dirichlet =
+        vec![Dirichlet { on: vec!["all".into()], value: stretch.into(), ..Default::default() }];
+    let request =
+        CreateSetupRequest { components: 3, dirichlet, ..CreateSetupRequest::new(&mesh, 2) };
     let setup = rig.setup(request).await;
     let energy = "F = I + grad(u); v = log(det(F)); (inner(F, F) - 3) / 2 - v + 2 * v^2";
     let operator = rig.operator(&setup, create_operator_request::Form::Energy(energy.into())).await;
@@ -81,7 +90,9 @@ async fn optimisation_untangles_cells_and_makes_them_more_regular() {
         let mesh = session.create_mesh(CreateMeshRequest::new(family.mesh(3, 0.0))).await.unwrap();
         let setup = session.setup(CreateSetupRequest::new(&mesh, 1)).await;
         let inside = if family.dim() == 2 { "1" } else { "z * (1 - z) > 0" };
-        let push = format!("position + (x * (1 - x) * y * (1 - y) > 0) * ({inside}) * 0.3 * sin(40 * x) * I[0]");
+        let push = format!(
+            "position + (x * (1 - x) * y * (1 - y) > 0) * ({inside}) * 0.5 * (0.5 - x) * 3 * I[0]"
+        );
         let tangled = session.interpolate(&setup, &push).await;
         let judge = async |positions: &[f64]| {
             let step = QualityStep { setup: setup.id.clone(), worst: 1 };
@@ -130,7 +141,10 @@ async fn what_a_shape_cannot_take_is_refused_by_name() {
         (on(CellShape::Pyramid, 1), "cannot be made of pyramids"),
         (on(CellShape::Triangle, 1), "triangles are no cells in 3D"),
         (CreateSetupRequest { quadrature: lobatto, ..on(CellShape::Prism, 2) }, "take only gauss"),
-        (CreateSetupRequest { basis_nodes: vec![0.0, 0.4, 1.0], ..on(CellShape::Prism, 2) }, "symmetric"),
+        (
+            CreateSetupRequest { basis_nodes: vec![0.0, 0.4, 1.0], ..on(CellShape::Prism, 2) },
+            "symmetric",
+        ),
     ];
     for (request, why) in refused {
         assert_refused(rig.create_setup(request).await, Code::InvalidArgument, &[why]);

@@ -45,7 +45,7 @@ pub fn squares(origins: &[[f64; 2]], n: u32) -> CreateMeshRequest {
         vertices: Reals::inline(vertices),
         cells: Indices::inline(cells),
         regions: Indices::inline(regions),
-..Default::default()
+        ..Default::default()
     })
 }
 

@@ -126,7 +126,7 @@ impl Problem {
         self.rows
             .iter()
             .for_each(|row| offsets.push(offsets.last().unwrap() + row.columns.len() as u32));
-        let Rule { points, weights: rule_weights } = self.rule.clone();
+        let Rule { points, weights: rule_weights, .. } = self.rule.clone();
         CreateSetupRequest {
             basis_nodes: self.nodes.clone(),
             quadrature: Some(Quadrature { points, weights: rule_weights, ..Default::default() }),
