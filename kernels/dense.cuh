@@ -72,6 +72,10 @@ struct Site {
   }
 };
 
+// The components that go through the matrices.
+constexpr int IN = Source::IDENTITY ? 0 : Source::COMPONENTS;
+constexpr int OUT = Target::IDENTITY ? 0 : Target::COMPONENTS;
+
 // A field at one point: for each component the value, then the derivatives on the reference cell.
 using FieldAtPoint = Real[at_least_one(Source::COMPONENTS)][DIM + 1];
 

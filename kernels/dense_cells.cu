@@ -15,9 +15,6 @@ INLINE Real factor(int point, int slot, int node) {
   return NUMBERS[F::FIRST_NUMBER + (point * F::SLOTS + slot) * F::NODES + node];
 }
 
-constexpr int IN = Source::IDENTITY ? 0 : Source::COMPONENTS;
-constexpr int OUT = Target::IDENTITY ? 0 : Target::COMPONENTS;
-
 // Neighbours add into the same nodes, and additions to global memory are what limits this kernel.
 // So a node takes the place that its number's last bits name, if it is the first to come.
 struct BlockSums {

@@ -88,12 +88,28 @@ INLINE Fragment fragment(const Real* numbers, int points, int slot, int nodes, b
 
 INLINE int column(int tile, int r) { return 8 * tile + r % 2 * 4 + threadIdx.x % 4; }
 
-INLINE int local_node(const u64* columns, int tile, int r) {
-  return columns[2 * tile + r % 2] >> threadIdx.x % 4 * 16 & 0xffff;
-}
+// The node numbers in a thread's share of some tiles. With one branch around them all, the loads
+// overlap.
+template <class F, int TILES>
+struct Nodes {
+  u32 at[at_least_one(TILES)][4];
 
-constexpr int IN = Source::IDENTITY ? 0 : Source::COMPONENTS;
-constexpr int OUT = Target::IDENTITY ? 0 : Target::COMPONENTS;
+  INLINE Nodes(const FieldView& field, const u64* columns, const Site* sites, int first_tile) {
+    const auto local = [&](int tile, int r) {
+      return int(columns[2 * (first_tile + tile) + r % 2] >> threadIdx.x % 4 * 16) & 0xffff;
+    };
+    if (field.table) {
+      FOR_UNROLLED_IF(UNROLL_NODES, tile, TILES) FOR_UNROLLED(r, 4) {
+        at[tile][r] = __ldg(field.table + u64(sites[r / 2].item) * F::NODES + local(tile, r));
+      }
+    } else {
+      FOR_UNROLLED_IF(UNROLL_NODES, tile, TILES) FOR_UNROLLED(r, 4) {
+        at[tile][r] = node_in_block<F>(field, sites[r / 2].item, local(tile, r));
+      }
+    }
+  }
+};
+
 constexpr int IN_TILES = IN > 0 ? tiles_of(Source::NODES) : 0;
 constexpr int OUT_TILES = OUT > 0 ? tiles_of(Target::NODES) : 0;
 
@@ -114,14 +130,14 @@ struct Cells {
     return u32(launch.first_item) + min(offset, u32(launch.n_items) - 1);
   }
 
-  INLINE Tile gathered(int tile, int component) const {
+  INLINE Tile gathered(const u32* nodes, int component) const {
     Tile values;
-    FOR_UNROLLED(r, 4) {
-      const int local = local_node(SOURCE_COLUMNS, tile, r);
-      const u32 node = node_number<Source>(launch.source, sites[r / 2].item, local);
-      values.at[r] = gather(launch, node, component);
-    }
+    FOR_UNROLLED(r, 4) values.at[r] = gather(launch, nodes[r], component);
     return values;
+  }
+
+  INLINE Tile gathered_anew(int tile, int component) const {
+    return gathered(Nodes<Source, 1>(launch.source, SOURCE_COLUMNS, sites, tile).at[0], component);
   }
 
   // Runs the form at a tile of points.
@@ -149,19 +165,20 @@ struct Cells {
   }
 
   INLINE void scatter(const Tile (*y)[at_least_one(OUT)]) const {
+    const Nodes<Target, OUT_TILES> nodes(launch.target, TARGET_COLUMNS, sites, 0);
     FOR_UNROLLED_IF(UNROLL_NODES, tile, OUT_TILES) FOR_UNROLLED(r, 4) {
       if (is_real[r / 2] && column(tile, r) < Target::NODES) {
-        const int local = local_node(TARGET_COLUMNS, tile, r);
-        const u32 node = node_number<Target>(launch.target, sites[r / 2].item, local);
-        FOR_UNROLLED(c, OUT) emit(launch, node, c, y[tile][c].at[r]);
+        FOR_UNROLLED(c, OUT) emit(launch, nodes.at[tile][r], c, y[tile][c].at[r]);
       }
     }
   }
 
   INLINE void run() const {
-    Tile u[HOLDS_SOURCE ? at_least_one(IN_TILES) : 1][at_least_one(IN)];
-    FOR_UNROLLED_IF(UNROLL_NODES, tile, HOLDS_SOURCE ? IN_TILES : 0) {
-      FOR_UNROLLED(c, IN) u[tile][c] = gathered(tile, c);
+    constexpr int HELD_TILES = HOLDS_SOURCE ? IN_TILES : 0;
+    const Nodes<Source, HELD_TILES> nodes(launch.source, SOURCE_COLUMNS, sites, 0);
+    Tile u[at_least_one(HELD_TILES)][at_least_one(IN)];
+    FOR_UNROLLED_IF(UNROLL_NODES, tile, HELD_TILES) {
+      FOR_UNROLLED(c, IN) u[tile][c] = gathered(nodes.at[tile], c);
     }
     const CellValues cell_values[2] = {for_cell(sites[0]), for_cell(sites[1])};
     Tile y[at_least_one(OUT_TILES)][at_least_one(OUT)] = {};
@@ -170,7 +187,7 @@ struct Cells {
       Tile in[at_least_one(IN)][at_least_one(Source::SLOTS)] = {};
       FOR_UNROLLED_IF(UNROLL_NODES, tile, IN_TILES) {
         Operand values[at_least_one(IN)];
-        FOR_UNROLLED(c, IN) values[c] = operand(HOLDS_SOURCE ? u[tile][c] : gathered(tile, c));
+        FOR_UNROLLED(c, IN) values[c] = operand(HOLDS_SOURCE ? u[tile][c] : gathered_anew(tile, c));
         FOR_UNROLLED(s, Source::SLOTS) {
           const Fragment matrix = fragment<Source>(numbers, points, s, tile, false);
           FOR_UNROLLED(c, IN) matrix.add_product(values[c], in[c][s]);

@@ -4,10 +4,11 @@ use tonic::Status;
 
 use super::proto::create_mesh_request::Source;
 use super::proto::{
-    CreateMeshRequest, MeshInfo, Model, Problem, Progress, RunStudyRequest, Study, StudyReport,
-    Value,
+    AdvanceRequest, AdvanceUpdate, CreateMeshRequest, FindModesRequest, MeshInfo, Model,
+    ModesUpdate, Problem, Progress, RunStudyRequest, Study, StudyReport, StudyUpdate, Value,
+    VtuStep,
 };
-use super::{MeshFile, Result, Session};
+use super::{MeshFile, Result, Session, Task};
 
 impl From<&str> for Value {
     fn from(text: &str) -> Self {
@@ -50,14 +51,80 @@ impl Session {
         study: Study,
         mut report: impl FnMut(Progress),
     ) -> Result<StudyReport> {
+        self.watch_study(model, study, |_, progress| report(progress)).await
+    }
+
+    /// Likewise, and `report` is also told the stage, such as "t = 0.25".
+    pub async fn watch_study(
+        &self,
+        model: Model,
+        study: Study,
+        mut report: impl FnMut(&str, Progress),
+    ) -> Result<StudyReport> {
         let request =
             RunStudyRequest { session: self.id.clone(), model: Some(model), study: Some(study) };
-        let mut replies = self.stub().run_study(request).await?.into_inner();
-        let mut found = None;
-        while let Some(update) = replies.message().await?.and_then(|reply| reply.result) {
-            update.progress.into_iter().for_each(&mut report);
-            found = update.report;
-        }
-        found.ok_or_else(|| Status::internal("the study ended without a report"))
+        let replies = self.stub().run_study(request).await?.into_inner();
+        let show = |update: &StudyUpdate| {
+            update.progress.into_iter().for_each(|progress| report(&update.stage, progress))
+        };
+        last_update(replies, |reply| reply.result, show).await?.report.ok_or_else(no_result)
     }
+
+    /// The VTU file of a report, or of one of its states: its usual fields, and every case or mode.
+    pub async fn study_vtu(&self, found: &StudyReport) -> Result<Vec<u8>> {
+        let step = VtuStep {
+            setup: found.setup.clone().unwrap_or_default().id,
+            fields: found.outputs.iter().map(|name| (name.clone(), name.clone())).collect(),
+            more_fields: found.fields.clone(),
+            ..Default::default()
+        };
+        self.run(Task::new(step).input_array(&found.solution.clone().unwrap_or_default().id))
+            .await?
+            .to_vec()
+    }
+
+    /// The eigenvalues and the new resident vectors. Check the summary's `converged`.
+    pub async fn find_modes(
+        &self,
+        request: FindModesRequest,
+        mut report: impl FnMut(Progress),
+    ) -> Result<ModesUpdate> {
+        let replies = self
+            .stub()
+            .find_modes(FindModesRequest { session: self.id.clone(), ..request })
+            .await?;
+        last_update(
+            replies.into_inner(),
+            |reply| reply.result,
+            |update| update.progress.into_iter().for_each(&mut report),
+        )
+        .await
+    }
+
+    /// The states, as new resident vectors. Check `failure`. `report` is told the time now and then.
+    pub async fn advance(
+        &self,
+        request: AdvanceRequest,
+        mut report: impl FnMut(f64),
+    ) -> Result<AdvanceUpdate> {
+        let replies =
+            self.stub().advance(AdvanceRequest { session: self.id.clone(), ..request }).await?;
+        last_update(replies.into_inner(), |reply| reply.result, |update| report(update.time)).await
+    }
+}
+
+fn no_result() -> Status {
+    Status::internal("the call ended without a result")
+}
+
+async fn last_update<Reply, Update>(
+    mut replies: tonic::Streaming<Reply>,
+    update_of: fn(Reply) -> Option<Update>,
+    mut show: impl FnMut(&Update),
+) -> Result<Update> {
+    let mut last = None;
+    while let Some(update) = replies.message().await?.and_then(update_of) {
+        show(last.insert(update));
+    }
+    last.ok_or_else(no_result)
 }

@@ -43,7 +43,7 @@ impl Basis {
             collocation: collocates.then_some(at_points),
             values,
             derivatives: vec![derivatives],
-nodes_by_part: Vec::new(),
+            nodes_by_part: Vec::new(),
         }
     }
 
@@ -53,7 +53,7 @@ nodes_by_part: Vec::new(),
         let identity =
             values.rows == values.columns && values.entries.iter().enumerate().all(is_unit);
         let nodes_by_part = (0..values.columns).collect();
-Self { values, derivatives, collocation: None, identity, nodes_by_part, symmetric: false }
+        Self { values, derivatives, collocation: None, identity, nodes_by_part, symmetric: false }
     }
 
     /// Its values for slot 0, and its derivatives along d for slot `1 + d`.
@@ -78,7 +78,7 @@ Self { values, derivatives, collocation: None, identity, nodes_by_part, symmetri
             })
         };
         let basis = Self::dense(of_slot(0), (1..=self.derivatives.len()).map(of_slot).collect());
-let basis = Self { nodes_by_part: self.nodes_by_part.clone(), ..basis };
+        let basis = Self { nodes_by_part: self.nodes_by_part.clone(), ..basis };
         (Rule::listed(rule.reference, vec![([0.0; 3], 1.0); modes.rows]), basis)
     }
 

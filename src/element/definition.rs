@@ -171,12 +171,12 @@ impl Element {
         let points = rule.point_set();
         let slopes = self.gradients_at(&points).0.into_iter().map(Tabulation::into_factor);
         let mut basis = Basis::dense(self.values_at(&points).into_factor(), slopes.collect());
-let mut parts: Vec<_> = self.reference().all_parts().map(|part| self.nodes_inside(part)).collect();
-// The longest runs come first, and so begin where a kernel's loads do.
-parts.sort_by_key(|nodes| std::cmp::Reverse(nodes.len()));
-if std::env::var("X_ORDER").is_err() { basis.nodes_by_part = parts.concat(); }
-assert_eq!(basis.nodes_by_part.len(), self.n_nodes());
-basis
+        let mut parts: Vec<_> =
+            self.reference().all_parts().map(|part| self.nodes_inside(part)).collect();
+        // The longest runs come first, and so begin where a kernel's loads do.
+        parts.sort_by_key(|nodes| std::cmp::Reverse(nodes.len()));
+        basis.nodes_by_part = parts.concat();
+        basis
     }
 
     pub fn values_at(&self, points: &PointSet) -> Tabulation {

@@ -30,6 +30,13 @@ impl Formula {
             .map_err(|complaint| invalid!("{complaint}").in_field(field))
     }
 
+    pub fn mentions(&self, name: &str) -> bool {
+        match self {
+            Self::Text(text) => super::mentions(text, name),
+            Self::List(items) => items.iter().any(|item| item.mentions(name)),
+        }
+    }
+
     /// The whole as one expression.
     pub fn text(&self) -> String {
         match self {

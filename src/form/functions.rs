@@ -106,10 +106,7 @@ pub fn call(scope: &Scope, name: &str, arguments: &[Tensor]) -> Outcome {
         ("outer", [a, b], ..) if a.shape.len() == 1 && b.shape.len() == 1 => {
             Tensor::matrix(a.shape[0], b.shape[0], |i, j| graph.mul(a.entries[i], b.entries[j]))
         }
-        ("cross", [a, b], ..) if a.shape == [3] && b.shape == [3] => {
-            let product = |i: usize, j: usize| graph.mul(a.entries[i % 3], b.entries[j % 3]);
-            Tensor::from_fn(&[3], |i| graph.sub(product(i + 1, i + 2), product(i + 2, i + 1)))
-        }
+        ("cross", [a, b], ..) if a.shape == [3] && b.shape == [3] => a.cross(graph, b),
         ("norm", [a], ..) => Tensor::scalar(graph.unary(Unary::Sqrt, a.inner(graph, a))),
         ("tr", [a], ..) if square(a) => Tensor::scalar(a.trace(graph)),
         ("det", [a], ..) if invertible(a) => Tensor::scalar(a.determinant(graph)),
@@ -165,7 +162,7 @@ pub fn gradient(scope: &Scope, of: &Tensor) -> Outcome {
 
 pub fn check_size(graph: &Graph) -> Result<(), String> {
     let allowed = super::MAX_FORM_OPERATIONS;
-    if graph.size() <= allowed {
+    if graph.counted_size() <= allowed {
         Ok(())
     } else {
         Err(format!("the expressions take more than the {allowed} operations allowed"))

@@ -34,11 +34,14 @@ struct Entry {
 pub struct Graph {
     entries: RefCell<Vec<Entry>>,
     known: RefCell<HashMap<Op<Node>, Node>>,
+    /// The nodes that built-in names stand for.
+    n_uncounted: std::cell::Cell<usize>,
 }
 
 impl Default for Graph {
     fn default() -> Self {
-        let graph = Self { entries: RefCell::default(), known: RefCell::default() };
+        let graph =
+            Self { entries: RefCell::default(), known: RefCell::default(), n_uncounted: 0.into() };
         assert_eq!([graph.constant(0.0), graph.constant(1.0)], [Node::ZERO, Node::ONE]);
         graph
     }
@@ -47,6 +50,19 @@ impl Default for Graph {
 impl Graph {
     pub fn size(&self) -> usize {
         self.entries.borrow().len()
+    }
+
+    /// The size that counts against a user's limit.
+    pub(super) fn counted_size(&self) -> usize {
+        self.size() - self.n_uncounted.get()
+    }
+
+    /// What `build` adds stops counting once it is done.
+    pub(super) fn uncounted<T>(&self, build: impl FnOnce() -> T) -> T {
+        let before = self.counted_size();
+        let built = build();
+        self.n_uncounted.set(self.size() - before);
+        built
     }
 
     pub fn op(&self, node: Node) -> Op<Node> {

@@ -50,6 +50,23 @@ impl Terms {
         Self { tested, coefficients: Vec::new(), symmetric: false }
     }
 
+    pub fn scaled(self, graph: &Graph, factor: Node) -> Self {
+        Self { tested: self.tested.iter().map(|&term| graph.mul(factor, term)).collect(), ..self }
+    }
+
+    /// What is tested against v, in a scope of `dim` directions.
+    pub fn value(&self, dim: usize) -> Tensor {
+        let shape = Tensor::field_shape(self.tested.len() / (dim + 1));
+        Tensor::from_fn(&shape, |c| self.tested[c * (dim + 1)])
+    }
+
+    /// Likewise against grad v, with a row for each component.
+    pub fn flux(&self, dim: usize) -> Tensor {
+        Tensor::matrix(self.tested.len() / (dim + 1), dim, |c, d| {
+            self.tested[c * (dim + 1) + 1 + d]
+        })
+    }
+
     fn positive_part(self, graph: &Graph, components: usize) -> Self {
         let slots = self.tested.len() / components;
         let leaves = Leaf::of_field(components, slots - 1);

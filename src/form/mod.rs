@@ -25,10 +25,11 @@ pub use linear::{LinearForm, PhysicalForm, Terms, TestedTerms};
 pub use metrics::{MeshQuality, Metric, Target};
 pub use nonlinear::NonlinearForm;
 pub use operation::{Binary, Leaf, Op, Rate, Unary};
-pub use parser::Scope;
+pub use parser::{Scope, TIME};
 pub use program::Program;
 pub use tensor::{MAX_EXTENT, Tensor};
-pub use vocabulary::Vocabulary;
+pub use tokens::mentions;
+pub use vocabulary::{Vocabulary, WEIGHT};
 
 /// The longest expression, in bytes.
 pub const MAX_EXPRESSION_BYTES: usize = 16 << 10;

@@ -18,6 +18,9 @@ use super::{
 };
 use crate::error::{Error, Result, invalid, quoted, require};
 
+/// A scope that defines this also knows it as `t`, unless that is the user's own name.
+pub const TIME: &str = "_t";
+
 /// The names that expressions may use.
 #[derive(Clone)]
 pub struct Scope<'g> {
@@ -98,6 +101,13 @@ impl<'g> Scope<'g> {
         scope
     }
 
+    /// This scope with another field as `u`.
+    pub fn with_state(&self, state: Tensor) -> Self {
+        let mut scope = self.without_field();
+        scope.names.insert("u".into(), state);
+        scope
+    }
+
     pub fn has_field(&self) -> bool {
         self.names.contains_key("u")
     }
@@ -115,10 +125,16 @@ impl<'g> Scope<'g> {
 
     /// The value of a name that is defined here, or else of one in the vocabulary.
     pub fn meaning(&self, name: &str) -> Result<Option<Tensor>> {
-        match (self.names.get(name), &self.vocabulary) {
-            (None, Some(vocabulary)) => vocabulary.meaning(name, self),
+        let time = || self.names.get(TIME).filter(|_| name == "t");
+        match (self.names.get(name).or_else(time), &self.vocabulary) {
+            (None, Some(vocabulary)) => self.graph.uncounted(|| vocabulary.meaning(name, self)),
             (value, _) => Ok(value.cloned()),
         }
+    }
+
+    /// One that is defined here, and not by the vocabulary.
+    pub fn defined(&self, name: &str) -> Option<&Tensor> {
+        self.names.get(name)
     }
 
     pub fn named(&self, name: &str) -> Result<Tensor> {
@@ -249,7 +265,7 @@ impl<'t> Parser<'_, 't> {
                     .scope
                     .names
                     .keys()
-                    .map(String::as_str)
+                    .map(|name| if name == TIME { "t" } else { name })
                     .filter(|name| !name.starts_with('_'))
                     .take(40)
                     .chain(derived.map(|name| -> &str { name }))

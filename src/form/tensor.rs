@@ -90,6 +90,27 @@ impl Tensor {
         self.map(|entry| graph.mul(factor, entry))
     }
 
+    pub fn plus(&self, graph: &Graph, other: &Self) -> Self {
+        self.zip(other, |a, b| graph.add(a, b))
+    }
+
+    pub fn minus(&self, graph: &Graph, other: &Self) -> Self {
+        self.zip(other, |a, b| graph.sub(a, b))
+    }
+
+    /// Of two vectors of three.
+    pub fn cross(&self, graph: &Graph, other: &Self) -> Self {
+        let product = |i: usize, j: usize| graph.mul(self.entries[i % 3], other.entries[j % 3]);
+        Self::from_fn(&[3], |i| graph.sub(product(i + 1, i + 2), product(i + 2, i + 1)))
+    }
+
+    /// A square matrix less its mean along the diagonal.
+    pub fn deviator(&self, graph: &Graph) -> Self {
+        let n = self.shape[0];
+        let mean = graph.scale(1.0 / n as f64, self.trace(graph));
+        self.minus(graph, &Self::identity(n).scaled(graph, mean))
+    }
+
     pub fn symmetric_part(&self, graph: &Graph) -> Self {
         let mean = |a, b| if a == b { a } else { graph.scale(0.5, graph.add(a, b)) };
         self.zip(&self.transposed(), mean)

@@ -27,6 +27,12 @@ pub fn tokenize(text: &str) -> Result<Vec<(usize, Token<'_>)>, usize> {
     Ok(tokens)
 }
 
+/// Whether a name stands anywhere in an expression.
+pub fn mentions(text: &str, name: &str) -> bool {
+    text.contains(name)
+        && tokenize(text).is_ok_and(|all| all.iter().any(|(_, token)| *token == Token::Name(name)))
+}
+
 fn token<'a>(rest: &mut &'a str) -> Result<Token<'a>, EmptyError> {
     alt((
         preceded(peek(one_of(('0'..='9', '.'))), float).map(Token::Number),

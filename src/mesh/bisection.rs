@@ -91,7 +91,11 @@ pub(super) fn cuts(mesh: &Mesh, nodes: &Numbering, marked: &[bool]) -> Cuts {
             edges.is_halved[edges.node(cell, edge)].fetch_or(marked[cell], Relaxed);
         }
     });
-    while cells().map(|cell| edges.spread(cell)).reduce(|| false, |a, b| a | b) {}
+    // A chain of ever longer edges may run against the order of the cells, so sweeps go both ways.
+    let spread = |any: bool, cell| edges.spread(cell) | any;
+    let (forwards, backwards) =
+        (|| cells().fold(|| false, spread), || cells().rev().fold(|| false, spread));
+    while forwards().reduce(|| false, |a, b| a | b) && backwards().reduce(|| false, |a, b| a | b) {}
 
     let orders: Vec<_> = cells().map(|cell| edges.order(cell)).collect();
     let (mut kinds, mut known) = (Vec::new(), HashMap::default());

@@ -1,7 +1,5 @@
 //! The geometry of a cell's sides.
 
-
-
 use super::Spans;
 use super::{CellMaps, Face};
 use crate::element::{Element, Quadrature};
@@ -48,8 +46,13 @@ pub fn sample_faces(maps: &CellMaps, faces: &[Face], rule: &Quadrature) -> (Vec<
     (if faces.is_empty() { Vec::new() } else { spans.table(sample) }, spans)
 }
 
+/// The gradients of the reference coordinates, times det J.
+pub fn cofactors([a, b, c]: [Point; 3]) -> [Point; 3] {
+    [cross(b, c), cross(c, a), cross(a, b)]
+}
+
 /// Nanson's formula: the image of a reference normal, times the ratio of the areas.
-pub(super) fn scaled_normal([a, b, c]: [Point; 3], normal: Point) -> Point {
-    let cofactors = [cross(b, c), cross(c, a), cross(a, b)];
+pub fn scaled_normal(tangents: [Point; 3], normal: Point) -> Point {
+    let cofactors = cofactors(tangents);
     std::array::from_fn(|axis| dot(cofactors.map(|row| row[axis]), normal))
 }

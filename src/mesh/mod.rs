@@ -50,7 +50,7 @@ pub use cell_maps::{CellMaps, CellNodes};
 pub use cell_names::CellNames;
 pub use cell_part::CellPart;
 pub use disjoint_sets::DisjointSets;
-pub use faces::{face_sample_width, sample_faces};
+pub use faces::{cofactors, face_sample_width, sample_faces, scaled_normal};
 pub use geometry::{CellBlock, Geometry, GeometryClass, Polynomials};
 pub use groups::{Boundary, Face, Region, ascending};
 pub use hanging_nodes::HangingNode;

@@ -125,7 +125,28 @@ impl<'a> Stratum<'a> {
 impl Mesh {
     /// Dense kernels read the nodes inside an edge or a face together, and a lattice's lie far apart.
     fn lattice_for(&self, degree: usize) -> Option<&BoxMesh> {
-        self.lattice.as_ref().filter(|_| degree <= knob("X_LATTICE").unwrap_or(2) || self.shapes().are_hypercubes())
+        self.lattice.as_ref().filter(|_| degree <= 2 || self.shapes().are_hypercubes())
+    }
+
+    /// About how many nodes it has at some degree, and no fewer.
+    pub fn estimated_nodes(&self, degree: usize) -> usize {
+        // Half of each side is a cell's own, and a third of each edge unless the mesh is thin.
+        let own = |shape: crate::element::ReferenceCell| {
+            if shape.is_hypercube() {
+                return shape.n_points(degree);
+            }
+            let element = Element::lobatto(shape, degree);
+            let inside = shape.all_parts().filter(|part| part.dim() > 0);
+            let sixths = inside
+                .map(|part| element.nodes_inside(part).len() * [6, 3, 2][shape.dim() - part.dim()]);
+            sixths.sum::<usize>().div_ceil(6)
+        };
+        let vertices = if self.shapes().are_hypercubes() { 0 } else { self.topology.n_vertices };
+        self.shapes().sum(own) + vertices + self.estimated_exterior_nodes(degree)
+    }
+
+    pub fn estimated_exterior_nodes(&self, degree: usize) -> usize {
+        self.exterior.len() * self.shapes().largest().n_points_on_side(degree + 1)
     }
 
     /// About the most host memory that numbering its nodes takes, so that a caller can refuse first.
@@ -155,7 +176,9 @@ impl Mesh {
     /// The continuous functions of one degree, in the Gauss-Lobatto basis.
     pub fn numbering(&self, degree: usize) -> Result<Numbering> {
         self.shapes().check_degree("degree", degree, Figure::max_degree)?;
-        let Some(lattice) = self.lattice_for(degree) else { return self.number_nodes(&self.topology, degree) };
+        let Some(lattice) = self.lattice_for(degree) else {
+            return self.number_nodes(&self.topology, degree);
+        };
         require_32_bits(lattice.n_nodes(degree) as usize, "nodes", degree)?;
         Ok(lattice.numbering_beside(Some(&self.topology.corners), degree))
     }
@@ -224,4 +247,3 @@ pub fn require_32_bits(count: usize, what: &str, degree: usize) -> Result<()> {
     }
     Ok(())
 }
-fn knob(name: &str) -> Option<usize> { std::env::var(name).ok()?.parse().ok() }

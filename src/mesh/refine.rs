@@ -188,16 +188,28 @@ impl Mesh {
         })
     }
 
+    fn can_bisect(&self) -> bool {
+        self.shapes().largest().figure().is_simplex() && self.topology.midpoints.is_empty()
+    }
+
+    fn can_hang(&self) -> bool {
+        self.dim() < 3 || self.shapes().are_hypercubes()
+    }
+
+    /// Whether some cells can be refined without the rest.
+    pub fn can_refine_locally(&self) -> bool {
+        self.can_bisect() || self.can_hang()
+    }
+
     fn cut(&self, marked: &[bool]) -> Result<(Offspring, Topology)> {
         let (shapes, old) = (self.shapes(), &self.topology);
         let is_uniform = marked.par_iter().all(|&marked| marked);
-        let are_simplices = shapes.largest().figure().is_simplex() && old.midpoints.is_empty();
-        let can_hang = self.dim() < 3 || shapes.are_hypercubes();
+
         require!(
-            is_uniform || are_simplices || can_hang,
+            is_uniform || self.can_refine_locally(),
             "a mesh with prisms or pyramids can only be refined as a whole"
         );
-        if !is_uniform && are_simplices {
+        if !is_uniform && self.can_bisect() {
             let nodes = self.number_nodes(old, 2)?;
             let offspring = Offspring::new(bisection::cuts(self, &nodes, marked), shapes)?;
             let topology = offspring.topology(&nodes);
@@ -205,7 +217,7 @@ impl Mesh {
         }
         let offspring = Offspring::new(Cuts::halving(&self.maps, marked), shapes)?;
         let topology =
-            if !can_hang || is_uniform && old.midpoints.is_empty() && old.seams.is_empty() {
+            if !self.can_hang() || is_uniform && old.midpoints.is_empty() && old.seams.is_empty() {
                 offspring.topology(&self.number_nodes(old, 2)?)
             } else {
                 self.topology_with_midpoints(marked, &offspring.shapes)?

@@ -226,6 +226,31 @@ impl Coefficients {
         Self([(name.into(), Coefficient::parameter(&[value]))].into())
     }
 
+    /// These and one more, which replaces any of its name.
+    pub fn with(mut self, name: &str, coefficient: Coefficient) -> Self {
+        self.0.insert(name.into(), coefficient);
+        self
+    }
+
+    /// Likewise for a number.
+    pub fn with_number(self, name: &str, value: f64) -> Self {
+        self.with(name, Coefficient::parameter(&[value]))
+    }
+
+    /// These, with the values that `changes` has for any of them.
+    pub(super) fn changed(&self, changes: &Self) -> Self {
+        let newest = |(name, own): (&String, &Coefficient)| {
+            (name.clone(), changes.0.get(name).unwrap_or(own).clone())
+        };
+        Self(self.0.iter().map(newest).collect())
+    }
+
+    /// That of a parameter.
+    pub fn number(&self, name: &str) -> Option<f64> {
+        let CoefficientValues::Parameter(values) = &self.0.get(name)?.values else { return None };
+        values.first().copied()
+    }
+
     /// Adds one that a form keeps for itself.
     pub fn reserve(&mut self, name: &str, coefficient: Coefficient) -> Result<()> {
         let is_new = self.0.insert(name.into(), coefficient).is_none();
@@ -268,7 +293,7 @@ impl Coefficients {
                 n_parameters += values.len();
             }
         }
-        scope.vocabulary = setup.finest().model.get().map(|model| model.vocabulary.clone());
+        scope.vocabulary = setup.finest().model.as_ref().map(|model| model.vocabulary.clone());
         Ok(scope)
     }
 

@@ -36,6 +36,10 @@ impl Definition {
         std::iter::once(self).chain(&self.added)
     }
 
+    pub(super) fn factors(&self) -> Vec<f64> {
+        self.parts().map(|part| part.factor).collect()
+    }
+
     pub(super) fn part_mut(&mut self, index: usize) -> &mut Self {
         if index == 0 { self } else { &mut self.added[index - 1] }
     }

@@ -98,12 +98,13 @@ impl Domain {
             1 => Figure::Line,
             _ => setup.shapes().of(cell as usize).side(side).patch().reference().figure(),
         };
+        let (_host, cells) = (setup.reserve_with_cells(0)?, setup.maps()?);
         let domain = |(figure, list): (Figure, Vec<Face>)| {
             let (item, own_rule) = (figure.reference(), figure.reference().rule(&rule));
             let per_face =
                 8 * width * own_rule.count() + 4 * item.n_points(setup.degree() + 1) + 256;
-            let _host = setup.reserve_with_cells(list.len() * per_face)?;
-            let data = setup.queue.upload(&sample_faces(&setup.maps()?, &list, &rule).0)?;
+            let _host = setup.queue.host_bytes.reserve((list.len() * per_face) as u128)?;
+            let data = setup.queue.upload(&sample_faces(&cells, &list, &rule).0)?;
             let layout = Layout::ClientPoint { points: own_rule.count() };
             let data_spec = ArraySpec { layout, width, element: ElementType::F64 };
             let table = nodes_on_faces(setup, list.len(), |k| list[k]);
@@ -125,13 +126,14 @@ impl Domain {
             let figure = setup.shapes().of(cell as usize).figure();
             (figure, (!figure.is_hypercube()).then_some(side))
         };
+        let (_host, cells) = (setup.reserve_with_cells(0)?, setup.maps()?);
         let domain = |((figure, side), list): ((Figure, Option<u8>), Vec<Face>)| {
             let reference = figure.reference();
             let Some(side) = side else {
                 let (rule, added_ends) = with_ends(rule);
-                return Self::beside(setup, list, reference.rule(&rule), Some(added_ends));
+                return Self::beside(setup, &cells, list, reference.rule(&rule), Some(added_ends));
             };
-            Self::beside(setup, list, Rule::on_side(reference, side, rule), None)
+            Self::beside(setup, &cells, list, Rule::on_side(reference, side, rule), None)
         };
         grouped(faces, key).map(domain).collect()
     }
@@ -139,6 +141,7 @@ impl Domain {
     /// The cells beside some faces.
     fn beside(
         setup: &Setup,
+        cells: &CellMaps,
         list: Vec<Face>,
         rule: Rule,
         added_ends: Option<[bool; 2]>,
@@ -147,7 +150,7 @@ impl Domain {
         let per_face = 24 * CellMaps::numbers_per_cell(&element.of_degree(setup.shape().degree()))
             + 8 * element.n_nodes()
             + 256;
-        let _host = setup.reserve_with_cells(list.len() * per_face)?;
+        let _host = setup.queue.host_bytes.reserve((list.len() * per_face) as u128)?;
         let normal = |side: u8| {
             let outward = rule.reference.outward_normal(side);
             let divisor = match added_ends {
@@ -161,7 +164,7 @@ impl Domain {
             outward.into_iter().take(dim).map(move |x| x / divisor)
         };
         let normals: Vec<_> = list.iter().flat_map(|face| normal(face.side)).collect();
-        let maps = setup.maps()?.picked(list.len(), |k| list[k].cell as usize);
+        let maps = cells.picked(list.len(), |k| list[k].cell as usize);
         let numbering = setup.numbering().picked(list.len(), |k| list[k].cell);
         let faces = Faces {
             list,

@@ -6,12 +6,14 @@ use super::coefficients::Bindings;
 use super::job::{Job, Run};
 use super::workplace::Workplace;
 use super::{BoundaryTerm, Coefficient, Coefficients, Setup};
-use crate::backend::{ArraySpec, Buffer, CellKernel, CellOutput, ElementType, FieldArgs, Layout};
+use crate::backend::{
+    ArraySpec, Buffer, CellKernel, CellOutput, ElementType, FieldArgs, FieldSpec, Layout,
+};
 use crate::element::{MAX_COMPONENTS, Quadrature};
 use crate::error::{Result, require};
-use crate::form::{Graph, Node, Rate, Scope, TestedTerms};
+use crate::form::{Graph, Node, Rate, Scope, TestedTerms, WEIGHT};
 use crate::mesh::Face;
-use crate::space::Algebra;
+use crate::space::{Algebra, Space};
 
 /// The most numbers that one evaluation may give at each point.
 pub const MAX_EVALUATED: usize = 128;
@@ -35,14 +37,19 @@ pub(super) enum Goal {
     Integrals,
     Load,
     NodalValues,
+    /// Over the cells at each node of the work's own space.
+    NodalSums,
 }
 
 /// Parsed, planned and holding its inputs, but not yet run.
 pub struct PointWork {
     goal: Goal,
     shares: Vec<Share>,
+    coefficients: Coefficients,
     bindings: Bindings,
     u: Option<Arc<Buffer>>,
+    /// For nodal sums.
+    pub(super) space: Option<Arc<Space>>,
     /// Whether the jobs' stored arrays have been filled.
     is_fresh: bool,
 }
@@ -55,7 +62,13 @@ struct Share {
     kernel: Option<Box<dyn CellKernel>>,
 }
 
-fn parse_all(scope: &Scope, expressions: &[String], most: usize) -> Result<Vec<Node>> {
+/// The scope's measure, with any weight that a model gives its integrals.
+fn weighted_measure(scope: &Scope) -> Result<Node> {
+    let weight = scope.meaning(WEIGHT)?.map_or(Node::ONE, |weight| weight.entries[0]);
+    Ok(scope.graph.mul(weight, scope.measure()))
+}
+
+pub(super) fn parse_all(scope: &Scope, expressions: &[String], most: usize) -> Result<Vec<Node>> {
     let mut entries = Vec::new();
     for (i, text) in expressions.iter().enumerate() {
         entries.extend(
@@ -93,11 +106,11 @@ impl Integrand<'_> {
             inside = INSIDE;
         }
         self.prepare(Goal::Integrals, None, |scope| {
-            let inside = scope.parse(inside)?.entries[0];
+            let (inside, measure) = (scope.parse(inside)?.entries[0], weighted_measure(scope)?);
             let (graph, entries) = (scope.graph, parse_all(scope, expressions, MAX_INTEGRALS)?);
             Ok(entries
                 .into_iter()
-                .map(|entry| graph.select(inside, graph.mul(entry, scope.measure()), Node::ZERO))
+                .map(|entry| graph.select(inside, graph.mul(entry, measure), Node::ZERO))
                 .collect())
         })
     }
@@ -106,7 +119,8 @@ impl Integrand<'_> {
     pub fn integrals_on(self, faces: &[Face], expressions: &[String]) -> Result<PointWork> {
         self.prepare(Goal::Integrals, Some(faces), |scope| {
             let entries = parse_all(scope, expressions, MAX_INTEGRALS)?;
-            Ok(entries.into_iter().map(|entry| scope.graph.mul(entry, scope.measure())).collect())
+            let measure = weighted_measure(scope)?;
+            Ok(entries.into_iter().map(|entry| scope.graph.mul(entry, measure)).collect())
         })
     }
 
@@ -144,7 +158,7 @@ impl Integrand<'_> {
         })
     }
 
-    fn prepare(
+    pub(super) fn prepare(
         self,
         goal: Goal,
         faces: Option<&[Face]>,
@@ -186,7 +200,15 @@ impl PointWork {
             Ok(Share { graph, job, kernel: None })
         };
         let shares = places.into_iter().map(share).collect::<Result<_>>()?;
-        Ok(Self { goal, shares, bindings: coefficients.bind(), u: None, is_fresh: false })
+        Ok(Self {
+            goal,
+            shares,
+            coefficients: coefficients.clone(),
+            bindings: coefficients.bind(),
+            u: None,
+            space: None,
+            is_fresh: false,
+        })
     }
 
     /// The length of the result.
@@ -198,6 +220,7 @@ impl PointWork {
             Goal::Integrals => width,
             Goal::Load => place.setup.layout.n_entries(),
             Goal::NodalValues => place.setup.layout.n_nodes * width,
+            Goal::NodalSums => self.space.as_ref().map_or(0, |space| space.layout.n_nodes) * width,
         }
     }
 
@@ -210,15 +233,40 @@ impl PointWork {
         self.run_at(algebra, u.as_deref(), result, true)
     }
 
+    /// Its result for `u`, on the host. It may run again.
+    pub fn values(&mut self, algebra: &Algebra, u: Option<&Buffer>) -> Result<Vec<f64>> {
+        let values = algebra.queue.zeros(self.length(), ElementType::F64)?;
+        self.run_at(algebra, u, &values, true)?;
+        algebra.queue.download(&values)
+    }
+
+    /// For integrals over the set-up's cells: each cell's share of the first.
+    pub fn by_cell(&mut self, algebra: &Algebra, u: &Buffer) -> Result<Vec<f64>> {
+        self.make_ready(Some(u), ElementType::F64)?;
+        let mut by_cell = vec![0.0; self.shares[0].job.place.setup.n_cells()];
+        for share in &self.shares {
+            let sums = algebra.queue.download::<f64>(&share.item_sums(&self.bindings, Some(u))?)?;
+            let cells = &share.job.place.domain.items.schedule.order;
+            cells.iter().zip(sums).for_each(|(&cell, sum)| by_cell[cell as usize] = sum);
+        }
+        Ok(by_cell)
+    }
+
     /// Adds a load to `result`.
     pub fn add_to(mut self, algebra: &Algebra, result: &Buffer) -> Result<()> {
         let u = self.u.take();
         self.run_at(algebra, u.as_deref(), result, false)
     }
 
+    /// Takes up new values of those coefficients that it has.
+    pub fn change(&mut self, changes: &Coefficients) {
+        self.rebind(&self.coefficients.changed(changes));
+    }
+
     /// Takes up new values of the same coefficients.
     pub(super) fn rebind(&mut self, coefficients: &Coefficients) {
         (self.bindings, self.is_fresh) = (coefficients.bind(), false);
+        self.coefficients = coefficients.clone();
     }
 
     /// Starts to compile its kernel, for a `u` and a result in double precision.
@@ -235,38 +283,36 @@ impl PointWork {
         result: &Buffer,
         overwrite: bool,
     ) -> Result<()> {
-        self.build_kernels(u.map(Buffer::element), result.element())?;
+        self.make_ready(u, result.element())?;
+        for (k, share) in self.shares.iter().enumerate() {
+            let (place, width) = (&share.job.place, share.job.plan.outputs.len());
+            let target = match (self.goal, &self.space) {
+                (Goal::Integrals, _) => {
+                    let by_item = share.item_sums(&self.bindings, u)?;
+                    if k == 0 {
+                        algebra.sum_blocks(&by_item, result)?;
+                        continue;
+                    }
+                    let sums = algebra.queue.zeros(width, ElementType::F64)?;
+                    algebra.sum_blocks(&by_item, &sums)?;
+                    algebra.combine(&[(1.0, result), (1.0, &sums)], 0.0, result)?;
+                    continue;
+                }
+                (Goal::Points, _) => FieldArgs::cellwise(result, 1),
+                (Goal::Load, _) => place.vector(result),
+                (_, Some(space)) => space.blocks[k].field(result, space.layout),
+                (_, None) => place.nodal(result, width),
+            };
+            share.run(&self.bindings, u, target, overwrite && k == 0 && target.shares_nodes())?;
+        }
+        Ok(())
+    }
+
+    fn make_ready(&mut self, u: Option<&Buffer>, result: ElementType) -> Result<()> {
+        self.build_kernels(u.map(Buffer::element), result)?;
         if !self.is_fresh {
             self.shares.iter_mut().try_for_each(|share| share.job.refresh(&self.bindings))?;
             self.is_fresh = true;
-        }
-        for (k, share) in self.shares.iter().enumerate() {
-            let (place, width) = (&share.job.place, share.job.plan.outputs.len());
-            let cell_sums;
-            let target = match self.goal {
-                Goal::Points => FieldArgs::cellwise(result, 1),
-                Goal::Integrals => {
-                    cell_sums =
-                        place.setup.queue.zeros(width * place.n_items(), ElementType::F64)?;
-                    FieldArgs::cellwise(&cell_sums, width)
-                }
-                Goal::Load => place.vector(result),
-                Goal::NodalValues => place.nodal(result, width),
-            };
-            let run = Run::new(u.filter(|_| share.reads_u()).map(|u| place.vector(u)), target);
-            let run = Run { clear: overwrite && k == 0 && target.shares_nodes(), ..run };
-            share.job.run(
-                share.kernel.as_deref().expect("it has been built"),
-                &self.bindings,
-                run,
-            )?;
-            if self.goal == Goal::Integrals && k == 0 {
-                algebra.sum_blocks(target.values, result)?;
-            } else if self.goal == Goal::Integrals {
-                let sums = algebra.queue.zeros(width, ElementType::F64)?;
-                algebra.sum_blocks(target.values, &sums)?;
-                algebra.combine(&[(1.0, result), (1.0, &sums)], 0.0, result)?;
-            }
         }
         Ok(())
     }
@@ -280,6 +326,25 @@ impl PointWork {
 impl Share {
     fn reads_u(&self) -> bool {
         self.job.plan.outputs.iter().any(|&output| self.graph.rate(output) == Rate::Field)
+    }
+
+    fn run(
+        &self,
+        bindings: &Bindings,
+        u: Option<&Buffer>,
+        target: FieldArgs,
+        clear: bool,
+    ) -> Result<()> {
+        let source = u.filter(|_| self.reads_u()).map(|u| self.job.place.vector(u));
+        let kernel = self.kernel.as_deref().expect("it has been built");
+        self.job.run(kernel, bindings, Run { clear, ..Run::new(source, target) })
+    }
+
+    /// `[entry][item]`
+    fn item_sums(&self, bindings: &Bindings, u: Option<&Buffer>) -> Result<Buffer> {
+        let (place, width) = (&self.job.place, self.job.plan.outputs.len());
+        let sums = place.setup.queue.zeros(width * place.n_items(), ElementType::F64)?;
+        self.run(bindings, u, FieldArgs::cellwise(&sums, width), false).map(|()| sums)
     }
 
     fn build_kernel(
@@ -306,6 +371,15 @@ impl Share {
             Goal::Load => (values.clone(), integrate(components, false)),
             // The points are the nodes, so integrating is copying.
             Goal::NodalValues => (place.as_summands(values), integrate(width, true)),
+            Goal::NodalSums => {
+                // A basis of its own tells the kernel that its nodes are not the source's.
+                let basis = Arc::new(place.domain.basis(&place.setup));
+                let field = FieldSpec { basis, ..place.field(width, element) };
+                (
+                    place.as_summands(values),
+                    CellOutput::Integrate(field, place.domain.items.scatter(false)),
+                )
+            }
         };
         let source = u.filter(|_| self.reads_u()).map(|u| place.field(components, u));
         self.kernel = Some(self.job.kernel(&self.graph, source, &outputs, output)?);

@@ -56,7 +56,9 @@ fn build_terms(setup: &Arc<Setup>, definition: &Definition) -> Result<Vec<Term>>
         terms.extend(Term::on_cells(setup, &part)?);
         for (k, boundary) in part.boundary.iter().enumerate() {
             let term = Term::on_faces(setup, &part, boundary);
-            terms.extend(term.map_err(|error| error.in_field(&format!("boundary[{k}]")))?);
+            let mut own = term.map_err(|error| error.in_field(&format!("boundary[{k}]")))?;
+            own.iter_mut().for_each(|term| term.boundary = Some(k));
+            terms.extend(own);
         }
         terms[first..].iter_mut().for_each(|term| term.part = Some(index));
     }
@@ -110,8 +112,28 @@ impl Operator {
         Ok(())
     }
 
-    /// Takes up the coefficients of a definition that is otherwise this operator's own.
+    /// Gives each part of its definition a new factor, which costs no work on the device.
+    pub fn set_factors(&mut self, factors: &[f64]) {
+        if self.factors() == factors {
+            return;
+        }
+        factors
+            .iter()
+            .enumerate()
+            .for_each(|(part, &factor)| self.definition.part_mut(part).factor = factor);
+        for term in &mut self.terms {
+            term.factor = term.part.map_or(term.factor, |part| factors[part]);
+        }
+        self.generation = next_generation();
+    }
+
+    pub fn factors(&self) -> Vec<f64> {
+        self.definition.factors()
+    }
+
+    /// Takes up the coefficients and the factors of a definition that is otherwise its own.
     pub fn follow_coefficients(&mut self, definition: &Definition) -> Result<()> {
+        self.set_factors(&definition.factors());
         let mut parts = definition.parts().enumerate();
         parts.try_for_each(|(index, part)| {
             self.replace_coefficients(index, part.coefficients.clone())
@@ -259,6 +281,12 @@ impl Operator {
     /// Whether the form has a mass or a reaction on the cells.
     pub fn has_mass(&self) -> bool {
         self.terms.iter().any(|term| term.has_mass && term.place().domain.faces().is_none())
+    }
+
+    /// Those at which an apply runs its form on the cells.
+    pub fn n_points(&self) -> usize {
+        let of_term = |term: &Term| term.place().n_items() * term.place().domain.points_per_item();
+        self.cell_terms().iter().map(of_term).sum()
     }
 
     /// The most numbers stored for a cell, and for a point.

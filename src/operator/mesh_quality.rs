@@ -110,9 +110,9 @@ impl Operator {
         let places: Vec<_> = self.cell_terms().iter().map(place).collect();
         let (points, coefficients) =
             (self.setup().points_per_cell(), self.definition.coefficients.without_state());
-        let check = |value: &dyn Fn(&Scope) -> Result<Node>| {
+        let check = |places: &[Workplace], value: &dyn Fn(&Scope) -> Result<Node>| {
             let outputs = |scope: &Scope| Ok(vec![value(scope)?]);
-            let mut work = PointWork::new(places.clone(), &coefficients, Goal::Points, outputs)?;
+            let mut work = PointWork::new(places.to_vec(), &coefficients, Goal::Points, outputs)?;
             let values = algebra.queue.zeros(work.length(), ElementType::F64)?;
             // Where a cell has no point, the value passes and adds nothing.
             if self.setup().shapes().is_mixed() {
@@ -121,14 +121,14 @@ impl Operator {
             work.run_at(algebra, positions.as_deref(), &values, true)?;
             algebra.run_now(&CHECK, MapArgs::new(&[&values], &[]))
         };
-        let sums = check(&|scope| quality.target_volume(scope))?;
+        let sums = check(&places, &|scope| quality.target_volume(scope))?;
         require!(
             sums[0] == 0.0 && sums[1].is_finite(),
             "the target's size or determinant is not a positive number at {} quadrature points",
             sums[0].max(1.0)
         );
         if quality.metric.has_t0() {
-            let beyond = check(&|scope| {
+            let beyond = check(&places, &|scope| {
                 let parse = |text| scope.with_field(scope.dim, false).parse(text);
                 let t = scope
                     .graph
@@ -140,6 +140,14 @@ impl Operator {
                 "t0 must lie below det T everywhere, and does not at {beyond} quadrature points"
             );
         }
-        Ok(sums[1] / points as f64)
+        if !self.setup().shapes().is_mixed() {
+            return Ok(sums[1] / points as f64);
+        }
+        let share = |place: &Workplace| {
+            let of_block =
+                check(std::slice::from_ref(place), &|scope| quality.target_volume(scope))?;
+            Ok(of_block[1] / place.domain.points_per_item() as f64)
+        };
+        places.iter().map(share).sum()
     }
 }

@@ -98,7 +98,7 @@ impl Operator {
 }
 
 impl Term {
-    fn evaluation(&mut self, goal: Goal) -> Result<&mut PointWork> {
+    pub(super) fn evaluation(&mut self, goal: Goal) -> Result<&mut PointWork> {
         let form = self.form.nonlinear();
         let form = form.ok_or_else(|| invalid!("the operator is linear; apply it instead"))?;
         let coefficients = self.coefficients.without_state();

@@ -9,11 +9,13 @@ use rayon::prelude::*;
 use super::moving::check_lowered;
 use super::{Cells, Setup, SetupOptions, Sharing};
 use crate::backend::{Charged, Queue, Reservation, SparseRows, VectorLayout};
+use crate::element::Point;
 use crate::error::{Result, invalid, require};
 use crate::mesh::Elements;
 use crate::mesh::parallel::{self, timed};
-use crate::mesh::{CellMaps, Mesh, Numbering};
+use crate::mesh::{CellMaps, Mesh, Numbering, held_nodes};
 use crate::space::dirichlet::{self, CompiledDirichlet, Held};
+use crate::space::slides::{self, SlideTerm};
 use crate::space::{ConstraintRows, ContinuousNodes, Dirichlet, lowered};
 
 /// Where a set-up came from, for the calls that name its groups or move its nodes.
@@ -23,8 +25,9 @@ pub struct Origin {
     pub(super) conditions: Vec<CompiledDirichlet>,
     /// Ascending.
     pub(super) supports: Vec<SupportRow>,
+    pub(super) slides: Vec<SlideTerm>,
     /// A value for each row as it was given, until the client replaces them.
-    inhomogeneities: Mutex<Option<Vec<f64>>>,
+    pub(super) inhomogeneities: Mutex<Option<Vec<f64>>>,
     _host_bytes: Reservation,
 }
 
@@ -42,7 +45,7 @@ impl Origin {
     }
 }
 
-fn reserve_to_evaluate(
+pub(super) fn reserve_to_evaluate(
     queue: &Queue,
     conditions: &[CompiledDirichlet],
     elements: &Elements,
@@ -110,6 +113,9 @@ impl Setup {
             "the mesh is periodic under a rotation, which only scalar fields can follow"
         );
         let (dim, degree) = (mesh.dim(), options.element.degree());
+        let _host = queue
+            .host_bytes
+            .reserve(mesh.bytes_for_space(degree) as u128 * options.components as u128)?;
         let nodes = timed("node numbers", || ContinuousNodes::new(mesh, degree))?;
         let elements = mesh.maps().elements().of_degree(degree);
         let layout = options.layout(nodes.numbering.n_nodes);
@@ -142,22 +148,27 @@ impl Setup {
             condition: held.condition,
         };
         let supports: Vec<_> = held.par_iter().enumerate().map(support).collect();
-        rows.hold(held.into_par_iter().map(|held| (held.entry, held.value)));
-        drop(evaluating);
+        rows.hold(held.par_iter().map(|held| (held.entry, held.value)));
+        let slides =
+            slides::add_rows(&conditions, (&maps, &nodes, &elements), layout, &held, &mut rows);
+        drop((held, evaluating));
         rows.append(own_rows, layout.n_entries()).map_err(|error| error.in_field("constraints"))?;
 
         let parts: usize = conditions.iter().map(|given| size_of_val(&given.parts[..])).sum();
-        let kept_bytes =
-            parts + size_of_val(&supports[..]) + size_of_val(&rows.inhomogeneities[..]);
+        let kept_bytes = parts
+            + size_of_val(&supports[..])
+            + size_of_val(&slides[..])
+            + size_of_val(&rows.inhomogeneities[..]);
         let origin = Origin {
             mesh: mesh.clone(),
             n_hanging: nodes.constraints.dofs.len(),
             inhomogeneities: Mutex::new(
-                (!supports.is_empty()).then(|| rows.inhomogeneities.clone()),
+                (!conditions.is_empty()).then(|| rows.inhomogeneities.clone()),
             ),
             _host_bytes: queue.host_bytes.reserve(kept_bytes as u128)?,
             conditions,
             supports,
+            slides,
         };
         let sharing = if nodes.wraps { Sharing::Periodic } else { Sharing::Known };
         let cells = Cells {
@@ -170,7 +181,7 @@ impl Setup {
         };
         let options = SetupOptions { cell_names: mesh.cell_names().clone(), ..options };
         let mut setup = Self::new(queue, cells, &rows, options)?;
-        setup.origin = Some(origin);
+        setup.origin = Some(origin.into());
         Ok(setup)
     }
 
@@ -182,7 +193,11 @@ impl Setup {
     ) -> Result<Option<Vec<f64>>> {
         let Some(origin) = &self.origin else { return Ok(None) };
         let Some(mut values) = origin.inhomogeneities.lock().clone() else { return Ok(None) };
-        let Origin { conditions, supports, .. } = origin;
+        let Origin { conditions, supports, slides, .. } = &**origin;
+        require!(
+            slides.is_empty(),
+            "the nodes of a set-up with supports along normals cannot move"
+        );
         let _host = reserve_to_evaluate(&self.queue, conditions, &self.elements)?;
         for held in dirichlet::evaluate(conditions, maps, numbering, &self.elements, self.layout)? {
             if let Ok(k) = supports.binary_search_by_key(&held.entry, |support| support.entry) {
@@ -190,6 +205,28 @@ impl Setup {
             }
         }
         Ok(Some(values))
+    }
+
+    /// How many Dirichlet conditions it was made with.
+    pub fn n_conditions(&self) -> usize {
+        self.origin.as_ref().map_or(0, |origin| origin.conditions.len())
+    }
+
+    /// Where the nodes lie that those hold.
+    pub fn held_positions(&self) -> Result<foldhash::HashMap<u32, Point>> {
+        let conditions = self.origin.as_ref().map_or(&[][..], |origin| &origin.conditions);
+        let _host = reserve_to_evaluate(&self.queue, conditions, &self.elements)?;
+        let maps = self.maps()?;
+        let nodes = |given: &CompiledDirichlet| {
+            held_nodes(&maps, self.numbering(), &self.elements, &given.parts)
+        };
+        Ok(conditions.iter().flat_map(nodes).map(|held| (held.node, held.position)).collect())
+    }
+
+    /// The unknowns, with those that are held and without those that hang.
+    pub fn n_unknowns(&self) -> usize {
+        let n_hanging = self.origin.as_ref().map_or(0, |origin| origin.n_hanging);
+        (self.layout.n_nodes - n_hanging) * self.layout.components
     }
 
     pub fn mesh(&self) -> Result<&Mesh> {

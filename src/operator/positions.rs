@@ -1,7 +1,5 @@
 //! A set-up's nodes as a vector of positions, which has a component for each dimension.
 
-
-
 use super::{Setup, Sharing};
 use crate::backend::VectorLayout;
 use crate::element::Scratch;

@@ -7,11 +7,18 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::on_mesh::{Origin, SupportRow};
 use super::{Load, Operator, Setup};
-use crate::backend::{Buffer, ElementType, RowAction};
+use crate::backend::{Buffer, ElementType};
 use crate::element::Element;
 use crate::error::{Result, invalid, require};
 use crate::mesh::Face;
 use crate::space::Algebra;
+
+/// What one condition exerts on one entry.
+pub struct SupportForce {
+    pub condition: u32,
+    pub entry: u32,
+    pub force: f64,
+}
 
 /// The Dirichlet conditions of one component.
 struct Supports<'a> {
@@ -103,105 +110,96 @@ impl<'a> Supports<'a> {
         self.meetings.get(&row.entry).is_some_and(|meeting| meeting.contains(&condition))
     }
 
-    /// A condition's share of what no face accounts for. One that holds an entry without having a
-    /// face there bears a concentrated force, and takes it all. Next come inner faces, which bear
+    /// The conditions that share what no face accounts for. One that holds an entry without having
+    /// a face there bears a concentrated force, and takes it all. Next come inner faces, which bear
     /// the jump between their two sides.
-    fn share(&self, row: &SupportRow, condition: u32) -> f64 {
+    fn takers<'r>(&'r self, row: &'r SupportRow) -> &'r [u32] {
         match self.meetings.get(&row.entry) {
             Some(meeting) if meeting.contains(&row.condition) => {
-                let takers = self.inner.get(&row.entry).unwrap_or(meeting);
-                f64::from(takers.contains(&condition)) / takers.len() as f64
+                self.inner.get(&row.entry).unwrap_or(meeting)
             }
-            _ => f64::from(row.condition == condition),
+            _ => std::slice::from_ref(&row.condition),
         }
-    }
-
-    /// The work that `forces` do when the held entries shift, with what hangs on them.
-    fn work(
-        &self,
-        algebra: &Algebra,
-        forces: &Buffer,
-        shift: impl Fn(&SupportRow) -> f64,
-    ) -> Result<f64> {
-        let (queue, constraints) = (&self.setup.queue, &self.setup.constraints);
-        let mut values = vec![0.0; constraints.host.n_given_rows()];
-        self.rows.iter().for_each(|row| values[row.row as usize] = shift(row));
-        let constants = queue.upload(&constraints.host.resolve(&values, false)?)?;
-        let shifted = queue.zeros(forces.length(), ElementType::F64)?;
-        let assign = RowAction::Assign { constants: Some(&constants) };
-        constraints.run(&constraints.rows, assign, &shifted, &shifted, 1.0)?;
-        algebra.dot_now(&shifted, forces)
     }
 }
 
 impl Operator {
-    /// `A u - F` or `R(u) - F` with no constraints: at a held entry, the reaction there.
-    pub fn imbalance(&mut self, algebra: &Algebra, u: &Buffer, load: &Load) -> Result<Buffer> {
-        require!(self.precision() == ElementType::F64, "reactions need a float64 operator");
-        self.setup().check_vector("the input", u, Some(ElementType::F64))?;
-        let imbalance = load.assemble(algebra, ElementType::F64)?;
-        let forces = algebra.queue.zeros(u.length(), ElementType::F64)?;
-        if self.is_nonlinear() {
-            self.residual(algebra, u, &forces)?;
-        } else {
-            self.bind()?.add_terms(u, &forces, 1.0)?;
-        }
-        algebra.combine(&[(1.0, &forces), (-1.0, &imbalance)], 0.0, &imbalance)?;
-        Ok(imbalance)
-    }
-
-    /// `[condition][component]`. Their sum is that of the imbalance over the held entries.
+    /// `[condition][component]`. Their sum is that of `A u - F` over the held entries.
     pub fn reactions(&mut self, algebra: &Algebra, u: &Buffer, load: &Load) -> Result<Vec<f64>> {
         let setup = self.setup().clone();
         let origin = setup.origin.as_ref().filter(|origin| !origin.conditions.is_empty());
         let origin = origin.ok_or_else(|| invalid!("the set-up has no dirichlet conditions"))?;
-        let imbalance = self.imbalance(algebra, u, load)?;
-        let components = setup.layout.components;
-        let mut reactions = vec![0.0; origin.conditions.len() * components];
-        for component in 0..components {
-            let supports = Supports::new(&setup, origin, component)?;
-            let split = self.split(algebra, u, load, &imbalance, &supports)?;
-            for (condition, reaction) in split.into_iter().enumerate() {
-                reactions[condition * components + component] = reaction;
-            }
+        require!(self.precision() == ElementType::F64, "reactions need a float64 operator");
+        setup.check_vector("the input", u, Some(ElementType::F64))?;
+        let imbalance = self.term_forces(algebra, u, |_, _| Ok(()))?;
+        let forces = load.assemble(algebra, ElementType::F64)?;
+        algebra.combine(&[(1.0, &imbalance), (-1.0, &forces)], 0.0, &imbalance)?;
+        let layout = setup.layout;
+        let mut reactions = vec![0.0; origin.conditions.len() * layout.components];
+        for SupportForce { condition, entry, force } in
+            self.support_forces(algebra, u, load, &imbalance)?
+        {
+            reactions[condition as usize * layout.components + layout.component(entry)] += force;
         }
         Ok(reactions)
     }
 
-    /// The reaction of each condition in one component.
-    fn split(
+    /// Deals out `A u - F` at the held entries, with what hangs on them.
+    pub(super) fn support_forces(
         &self,
         algebra: &Algebra,
         u: &Buffer,
         load: &Load,
         imbalance: &Buffer,
-        supports: &Supports,
-    ) -> Result<Vec<f64>> {
-        let mut reactions = vec![0.0; supports.faces.len()];
-        let all_fluxes = algebra.queue.zeros(u.length(), ElementType::F64)?;
-        for (condition, faces) in (0..).zip(&supports.faces) {
-            let meets = |row: &SupportRow| supports.meets_others_at(row, condition);
-            if faces.is_empty() {
-                continue;
+    ) -> Result<Vec<SupportForce>> {
+        let setup = self.setup();
+        let Some(origin) = setup.origin.as_ref().filter(|origin| !origin.conditions.is_empty())
+        else {
+            return Ok(Vec::new());
+        };
+        let constraints = &setup.constraints.host;
+        let _host = setup.queue.host_bytes.reserve(128 * constraints.matrix.rows.len() as u128)?;
+        let picker = setup.picker(&constraints.matrix.rows)?;
+        let by_row = |forces: &Buffer| {
+            Ok::<_, crate::Error>(
+                constraints.forces_by_given_row(setup.read_rows(&picker, forces)?),
+            )
+        };
+        let (mut left, mut all) = (by_row(imbalance)?, Vec::new());
+        for slide in &origin.slides {
+            let (normal, along) = (slide.normal, slide.factor * left[slide.row as usize]);
+            all.extend((0..setup.dim()).map(|c| SupportForce {
+                condition: normal.condition,
+                entry: setup.layout.entry(normal.node, c),
+                force: along * normal.direction[c],
+            }));
+        }
+        for component in 0..setup.layout.components {
+            let supports = Supports::new(setup, origin, component)?;
+            for (condition, faces) in
+                (0..).zip(&supports.faces).filter(|(_, faces)| !faces.is_empty())
+            {
+                let fluxes = by_row(&self.face_forces(algebra, u, load, faces)?)?;
+                let own =
+                    || supports.rows.iter().filter(|row| supports.meets_others_at(row, condition));
+                // A flux may be singular on a face, as on an axis of symmetry.
+                if own().all(|row| fluxes[row.row as usize].is_finite()) {
+                    for &&SupportRow { row, entry, .. } in own() {
+                        left[row as usize] -= fluxes[row as usize];
+                        all.push(SupportForce { condition, entry, force: fluxes[row as usize] });
+                    }
+                }
             }
-            let flux = self.face_forces(algebra, u, load, faces)?;
-            let own = supports.work(algebra, &flux, |row| meets(row).into())?;
-            // A flux may be singular on a face, as on an axis of symmetry.
-            if own.is_finite() {
-                reactions[condition as usize] = own;
-                algebra.combine(&[(1.0, &all_fluxes), (1.0, &flux)], 0.0, &all_fluxes)?;
+            for row in &supports.rows {
+                let takers = supports.takers(row);
+                let force = left[row.row as usize] / takers.len() as f64;
+                all.extend(takers.iter().map(|&condition| SupportForce {
+                    condition,
+                    entry: row.entry,
+                    force,
+                }));
             }
         }
-        for (condition, reaction) in (0..).zip(&mut reactions) {
-            let share = |row: &SupportRow| supports.share(row, condition);
-            *reaction += supports.work(algebra, imbalance, share)?;
-            if !supports.meetings.is_empty() {
-                let at_meetings = |row: &SupportRow| {
-                    if supports.meetings.contains_key(&row.entry) { share(row) } else { 0.0 }
-                };
-                *reaction -= supports.work(algebra, &all_fluxes, at_meetings)?;
-            }
-        }
-        Ok(reactions)
+        Ok(all)
     }
 }

@@ -20,27 +20,30 @@ const BYTES_TO_LOCATE: usize = 144;
 impl Setup {
     /// The matrix that takes a vector to `[point][component]` at some physical points.
     pub fn sampler(&self, points: &[f64]) -> Result<RowMatrix> {
-        let (elements, dim, layout) = (&self.elements, self.dim(), self.layout);
+        let dim = self.dim();
         require!(
             !points.is_empty() && points.len().is_multiple_of(dim),
             "points has {} entries; expected {dim} for each point",
             points.len()
         );
-        require_finite("points", points)?;
-        let weights = points.len() / dim * elements.largest().n_nodes() * layout.components;
-        require!(weights <= self.max_constraint_weights, "there are too many points for one call");
-        let _host = self.reserve_with_cells(BYTES_TO_LOCATE * self.n_cells() + 24 * weights)?;
-        let (numbering, mut rows) = (self.numbering(), SparseRows::default());
+        self.sampler_weights(points.len() / dim)?;
+        self.sampler_at(&self.places_of(points)?)
+    }
 
-        for (index, place) in self.locate(points)?.into_iter().enumerate() {
+    fn sampler_weights(&self, n_points: usize) -> Result<usize> {
+        let weights = n_points * self.elements.largest().n_nodes() * self.layout.components;
+        require!(weights <= self.max_constraint_weights, "there are too many points for one call");
+        Ok(weights)
+    }
+
+    /// Likewise where the points have been found.
+    pub fn sampler_at(&self, places: &[CellPlace]) -> Result<RowMatrix> {
+        let (elements, layout) = (&self.elements, self.layout);
+        let _host =
+            self.queue.host_bytes.reserve(24 * self.sampler_weights(places.len())? as u128)?;
+        let (numbering, mut rows) = (self.numbering(), SparseRows::default());
+        for &(cell, reference) in places {
             self.queue.check_wanted()?;
-            let outside = || {
-                invalid!(
-                    "point {index}, {:?}, lies outside the mesh",
-                    &points[index * dim..][..dim]
-                )
-            };
-            let (cell, reference) = place.ok_or_else(outside)?;
             let weights = elements[cell as usize].at(reference);
             for c in 0..layout.components {
                 let nodes = numbering.cell(cell as usize).iter().zip(weights.values());
@@ -53,8 +56,30 @@ impl Setup {
         RowMatrix::new(&self.queue, &rows)
     }
 
+    /// Refuses a point outside the mesh.
+    pub fn places_of(&self, points: &[f64]) -> Result<Vec<CellPlace>> {
+        require_finite("points", points)?;
+        let places = self.locate(points)?.into_iter().zip(points.chunks(self.dim())).enumerate();
+        let inside = |(index, (place, point)): (usize, (Option<CellPlace>, &[f64]))| {
+            place.ok_or_else(|| invalid!("point {index}, {point:?}, lies outside the mesh"))
+        };
+        places.map(inside).collect()
+    }
+
+    /// As [`Self::locate`], within some cells.
+    pub fn locate_among(&self, cells: &[u32], points: &[f64]) -> Result<Vec<Option<CellPlace>>> {
+        let _host = self.reserve_with_cells(2 * BYTES_TO_LOCATE * cells.len())?;
+        let maps = self.maps()?.picked(cells.len(), |k| cells[k] as usize);
+        let places = try_locate(&maps, points, || self.queue.check_wanted())?;
+        Ok(places
+            .into_iter()
+            .map(|place| place.map(|(k, reference)| (cells[k as usize], reference)))
+            .collect())
+    }
+
     /// Each point's cell and reference coordinates, or those of the boundary if it is just outside.
-    fn locate(&self, points: &[f64]) -> Result<Vec<Option<CellPlace>>> {
+    pub fn locate(&self, points: &[f64]) -> Result<Vec<Option<CellPlace>>> {
+        let _host = self.reserve_with_cells(BYTES_TO_LOCATE * self.n_cells())?;
         let cells = self.maps()?;
         let locate = |maps| try_locate(maps, points, || self.queue.check_wanted());
         let mut places = locate(&cells)?;
@@ -95,17 +120,24 @@ impl Setup {
     }
 }
 
-impl Integrand<'_> {
-    /// A VTU file with each named expression at the points of its cells.
-    pub fn vtu(self, algebra: &Algebra, fields: &[(&str, &str)]) -> Result<Arc<Buffer>> {
-        let (setup, queue) = (self.setup, &self.setup.queue);
+/// An expression for a file, on a set-up of the same cells.
+pub struct NamedField<'a> {
+    pub name: &'a str,
+    pub expression: &'a str,
+    pub integrand: Integrand<'a>,
+}
+
+impl Setup {
+    /// A VTU file with each field at the points of its cells.
+    pub fn vtu(&self, algebra: &Algebra, fields: &[NamedField]) -> Result<Arc<Buffer>> {
+        let (setup, queue) = (self, &self.queue);
         let degree = setup.degree().max(setup.shape().degree());
         let rule = Quadrature::samples((0..=degree).map(|i| i as f64 / degree as f64).collect());
         let n_points = setup.n_cells() * setup.shapes().largest().n_points(degree + 1);
         let mut host = vec![setup.reserve_with_cells(8 * setup.n_cells())?];
         let mut evaluated = Vec::new();
-        for &(name, expression) in fields {
-            let integrand = Integrand { rule: Some(rule.clone()), ..self.clone() };
+        for &NamedField { name, expression, ref integrand } in fields {
+            let integrand = Integrand { rule: Some(rule.clone()), ..integrand.clone() };
             let work = integrand
                 .evaluate(&[expression.into()])
                 .map_err(|error| error.in_field(&format!("fields[{}]", quoted(name))))?;

@@ -1,7 +1,7 @@
 //! A space with its cell domain: what deal.II calls a MatrixFree.
 
 use std::ops::Deref;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use parking_lot::Mutex;
 
@@ -104,6 +104,25 @@ pub struct SetupSize {
 }
 
 impl SetupSize {
+    /// Of a set-up that the server numbers, with every exterior node held.
+    pub fn on_mesh(mesh: &Mesh, options: &SetupOptions) -> Self {
+        let (degree, geometry) =
+            (options.element.degree(), mesh.maps().elements().largest().clone());
+        let n_cells = mesh.n_cells() as u128;
+        let is_lowered = degree < geometry.degree();
+        Self {
+            map_bytes: if is_lowered { Self::bytes_of_maps(&geometry, n_cells) } else { 0 },
+            element: options.element.clone(),
+            components: options.components,
+            n_nodes: mesh.estimated_nodes(degree) as u128,
+            constraint_rows: (mesh.estimated_exterior_nodes(degree) * options.components) as u128,
+            constraint_weights: 0,
+            inhomogeneous: true,
+            geometry,
+            n_cells,
+        }
+    }
+
     /// What one copy of some cells' maps takes, each with its own nodes.
     pub fn bytes_of_maps(geometry: &Element, n_cells: u128) -> u128 {
         n_cells * 8 * CellMaps::numbers_per_cell(geometry) as u128
@@ -118,7 +137,8 @@ impl SetupSize {
         let row = if self.inhomogeneous { 16 } else { 8 }
             + if self.constraint_weights > 0 { 8 } else { 0 };
         let constraints = row * self.constraint_rows + 40 * self.constraint_weights + 8;
-        let vertices = if self.element.degree() == 1 { 8 * dim as u128 * self.n_nodes } else { 0 };
+        let has_vertices = self.element.degree() == 1 && self.element.reference().is_hypercube();
+        let vertices = if has_vertices { 8 * dim as u128 * self.n_nodes } else { 0 };
         let device = self.n_cells * (table + nodes + 4) + constraints + vertices;
         let host = self.n_cells * (2 * table + 32)
             + self.map_bytes
@@ -164,13 +184,13 @@ pub struct Setup {
     /// The rule of its cells, and by default of its faces.
     pub rule: Arc<Quadrature>,
     /// Set where the server made the numbering.
-    pub origin: Option<Origin>,
+    pub origin: Option<Arc<Origin>>,
     /// Set where a study made the set-up.
-    pub model: OnceLock<ModelNames>,
+    pub model: Option<ModelNames>,
     /// For a coarse level, the set-up that it was made from in the end.
     pub(super) finest: Option<Arc<Setup>>,
     pub(super) sharing: Sharing,
-    materials: Vec<u32>,
+    materials: Arc<Vec<u32>>,
 }
 
 impl Deref for Setup {
@@ -268,7 +288,10 @@ impl Setup {
             mapping,
         };
         let cells = geometries.into_iter().enumerate().map(domain);
-        Ok(Self { materials, ..Self::of(space.into(), cells, rule.into(), sharing) })
+        Ok(Self {
+            materials: materials.into(),
+            ..Self::of(space.into(), cells, rule.into(), sharing)
+        })
     }
 
     fn of(
@@ -282,12 +305,22 @@ impl Setup {
             rule,
             cells: Mutex::new(cells.collect()),
             origin: None,
-            model: OnceLock::new(),
+            model: None,
             finest: None,
-            materials: Vec::new(),
+            materials: Arc::default(),
             space,
             sharing,
         }
+    }
+
+    /// Another set-up of the same space, with a model's names.
+    pub fn named_by(&self, model: ModelNames) -> Arc<Self> {
+        Arc::new(Self {
+            origin: self.origin.clone(),
+            materials: self.materials.clone(),
+            model: Some(model),
+            ..Self::of(self.space.clone(), self.cells(), self.rule.clone(), self.sharing)
+        })
     }
 
     /// The same cells, in the same order, with a space whose nodes are some of this one's.

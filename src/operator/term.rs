@@ -20,6 +20,8 @@ pub(super) struct Term {
     pub coefficients: Coefficients,
     /// Which of its operator's [`Definition::parts`] it comes from, unless it was added later.
     pub part: Option<usize>,
+    /// Which of that part's boundary terms it is.
+    pub boundary: Option<usize>,
     pub evaluations: Evaluations,
     pub graph: Graph,
     pub job: Job,
@@ -129,6 +131,7 @@ impl Term {
             factor: definition.factor,
             coefficients: coefficients.clone(),
             part: None,
+            boundary: None,
             evaluations: Evaluations::default(),
             transpose: OnceCell::new(),
             diagonal: OnceCell::new(),

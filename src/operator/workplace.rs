@@ -54,7 +54,15 @@ impl Workplace {
         if rule.is_product() || self.domain.block().is_none() || !is_constant || slots.is_empty() {
             return self;
         }
-        let (rule, basis) = self.basis.on_modes(rule, &slots);
+        // Any exact rule gives the same modes, and a large one takes long to.
+        let exact = rule.reference.rule(&Quadrature::gauss(self.setup.degree() + 2));
+        let (rule, basis) = if rule.count() > 2 * exact.count() {
+            Domain { rule: exact.clone().into(), ..self.domain.clone() }
+                .basis(&self.setup)
+                .on_modes(&exact, &slots)
+        } else {
+            self.basis.on_modes(rule, &slots)
+        };
         Self { domain: Domain { rule: rule.into(), ..self.domain }, basis: basis.into(), ..self }
     }
 
@@ -129,7 +137,7 @@ impl Workplace {
             let values = domain.rule.in_all_factors(domain.rule.n_points().max(nodes));
             values * setup.layout.components <= if nodes == 2 { 27 } else { 16 }
         } else {
-            nodes <= knob("X_NODES").unwrap_or(15) || self.basis.identity
+            nodes <= 15 || self.basis.identity
         };
         match domain.mapping {
             _ if !setup.queue.profile().shares_cells || domain.dim() == 1 => Mapping::AcrossCells,
@@ -184,4 +192,3 @@ impl Workplace {
         values.iter().flat_map(|&value| std::iter::once(value).chain(no_flux())).collect()
     }
 }
-fn knob(name: &str) -> Option<usize> { std::env::var(name).ok()?.parse().ok() }

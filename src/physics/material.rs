@@ -19,18 +19,30 @@ pub enum Rank {
     Field,
     /// Of a linear map from `u` to its like.
     FieldMatrix,
+    /// An angular velocity or a moment: a vector in 3D, and else a scalar.
+    Turn,
+    /// A value along each of a material's three directions, or along a sheet's two.
+    PerAxis,
+    /// A value for each of the pairs 12, 13 and 23 of those.
+    PerPair,
+    /// A row for each direction, of which the last may be left out.
+    Axes,
 }
 
 impl Rank {
     pub fn shapes(extents: &[Self], dim: usize, components: usize) -> Vec<Vec<usize>> {
-        let shape = |extent: &Self| match extent {
-            Self::Scalar => Vec::new(),
-            Self::Vector => vec![dim],
-            Self::Matrix => vec![dim, dim],
-            Self::Field => Tensor::field_shape(components),
-            Self::FieldMatrix => Tensor::field_shape(components).repeat(2),
+        let of_extent = |extent: &Self| match extent {
+            Self::Turn | Self::PerAxis if dim == 3 => vec![vec![3]],
+            Self::Scalar | Self::Turn => vec![Vec::new()],
+            Self::Vector => vec![vec![dim]],
+            Self::Matrix => vec![vec![dim, dim]],
+            Self::Field => vec![Tensor::field_shape(components)],
+            Self::FieldMatrix => vec![Tensor::field_shape(components).repeat(2)],
+            Self::PerAxis => vec![vec![2], vec![3]],
+            Self::PerPair => vec![vec![3]],
+            Self::Axes => vec![vec![(dim - 1).max(1), dim], vec![dim, dim]],
         };
-        let mut shapes: Vec<_> = extents.iter().map(shape).collect();
+        let mut shapes: Vec<_> = extents.iter().flat_map(of_extent).collect();
         shapes.dedup();
         shapes
     }
@@ -39,22 +51,37 @@ impl Rank {
 #[derive(Debug)]
 pub struct Constant {
     pub key: &'static str,
-    /// A scalar beside a matrix stands for that multiple of the identity.
+    /// A scalar beside a matrix stands for that multiple of the identity, and beside a list for
+    /// each entry.
     pub extents: &'static [Rank],
     /// Whether every cell needs a value once any has one. Otherwise a missing value is zero.
     pub is_needed: bool,
+    /// It leaves the operator alone, so a load case may give it.
+    pub is_load: bool,
+    pub may_use_u: bool,
 }
 
 impl Constant {
     /// The source per volume, which a study tests against v.
-    pub const FORCING: Self = Self::optional("forcing", &[Rank::Field]);
+    pub const FORCING: Self = Self::load("forcing", &[Rank::Field]);
+    /// Of a sheet. It multiplies every integrand.
+    pub const THICKNESS: Self = Self::needed("thickness", &[Rank::Scalar]);
+    pub(super) const AXES: Self = Self::optional("axes", &[Rank::Axes]);
 
     pub(super) const fn needed(key: &'static str, extents: &'static [Rank]) -> Self {
-        Self { key, extents, is_needed: true }
+        Self { is_needed: true, ..Self::optional(key, extents) }
     }
 
     pub(super) const fn optional(key: &'static str, extents: &'static [Rank]) -> Self {
-        Self { key, extents, is_needed: false }
+        Self { key, extents, is_needed: false, is_load: false, may_use_u: false }
+    }
+
+    pub(super) const fn load(key: &'static str, extents: &'static [Rank]) -> Self {
+        Self { is_load: true, ..Self::optional(key, extents) }
+    }
+
+    pub(super) const fn in_u(self) -> Self {
+        Self { may_use_u: true, ..self }
     }
 }
 
@@ -90,7 +117,12 @@ impl Limit {
         Self { key, value: Some(value), holds, allowed, binds_operators: false }
     }
 
-    pub(super) fn positive(graph: &Graph, key: &'static str, value: Node) -> Self {
+    /// One that no single number shows.
+    pub(super) fn holding(key: &'static str, holds: Node, allowed: &'static str) -> Self {
+        Self { key, value: None, holds, allowed, binds_operators: false }
+    }
+
+    pub fn positive(graph: &Graph, key: &'static str, value: Node) -> Self {
         let bounds = [Bound::Excluded(Node::ZERO), Bound::Unbounded];
         Self::between(graph, key, value, bounds, "a positive number")
     }

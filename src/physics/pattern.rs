@@ -4,7 +4,7 @@
 use std::collections::HashMap;
 
 use crate::error::Result;
-use crate::form::{Binary, Formula, Graph, Leaf, Node, Op, Scope, Tensor};
+use crate::form::{Binary, Formula, Graph, Leaf, Node, Op, Scope, TIME, Tensor};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 enum Operand {
@@ -21,6 +21,17 @@ pub(super) struct Pattern {
     entries: Vec<Operand>,
 }
 
+/// What a value may depend on, beside the position.
+#[derive(Clone, Copy)]
+pub(super) struct Variables {
+    pub dim: usize,
+    pub has_time: bool,
+    pub u_components: Option<usize>,
+}
+
+/// Stands for the time in a pattern.
+const TIME_LEAF: Leaf = Leaf::Parameter(0);
+
 /// One material's value of one constant.
 pub(super) struct ConstantValue {
     pub pattern: Pattern,
@@ -33,14 +44,27 @@ impl ConstantValue {
         Self { pattern: Pattern { shape: shape.into(), steps: Vec::new(), entries }, numbers }
     }
 
-    pub fn parse(formula: &Formula, key: &str, shapes: &[&[usize]], dim: usize) -> Result<Self> {
+    pub fn parse(
+        formula: &Formula,
+        key: &str,
+        shapes: &[&[usize]],
+        variables: Variables,
+    ) -> Result<Self> {
+        let Variables { dim, has_time, u_components } = variables;
         let plain = |shape: &&[usize]| Some(Self::of_numbers(shape, formula.numbers(shape)?));
         // In 1D a matrix is taken for a scalar.
         if let Some(instance) = shapes.iter().take(dim).find_map(plain) {
             return Ok(instance);
         }
         let graph = Graph::default();
-        let value = formula.parse(&Scope::new(&graph, dim), key)?.shaped(key, shapes)?;
+        let mut scope = Scope::new(&graph, dim);
+        if has_time {
+            scope.define(TIME, Tensor::scalar(graph.leaf(TIME_LEAF)))?;
+        }
+        if let Some(components) = u_components {
+            scope = scope.with_field(components, false);
+        }
+        let value = formula.parse(&scope, key)?.shaped(key, shapes)?;
         Ok(Self::of_tensor(&graph, value))
     }
 
@@ -72,7 +96,16 @@ impl Pattern {
         self.steps.len()
     }
 
-    /// The expression at the scope's position, with these in the places of its numbers.
+    pub fn uses_u(&self) -> bool {
+        self.steps.iter().any(|step| matches!(step, Op::Leaf(Leaf::Field { .. })))
+    }
+
+    pub fn uses_time(&self) -> bool {
+        self.steps.contains(&Op::Leaf(TIME_LEAF))
+    }
+
+    /// The expression at the scope's position, with these in the places of its numbers. Its `u` is
+    /// the kernel's input field.
     pub fn build(&self, scope: &Scope, mut numbers: impl Iterator<Item = Node>) -> Result<Tensor> {
         let position = scope.named("position")?;
         let mut node = |operand, results: &[Node]| match operand {
@@ -83,6 +116,7 @@ impl Pattern {
         for step in &self.steps {
             results.push(match step.map(|operand| node(operand, &results)) {
                 Op::Leaf(Leaf::Position(axis)) => position.entries[axis],
+                Op::Leaf(TIME_LEAF) => scope.named(TIME)?.entries[0],
                 op => scope.graph.build(op),
             });
         }

@@ -1,39 +1,70 @@
-//! Small displacements of an isotropic solid: `-div stress = forcing`.
+//! Small displacements of an elastic solid: `-div stress = forcing`.
 
-use std::ops::Bound::{Excluded, Included, Unbounded};
+use super::condition::ConditionPart;
+use super::continuum::{self, displacement_gradient, on_normal, require_beside, virtual_work};
+use super::hooke::{ENGINEERING, Hooke, LAME, Lame, SHEAR};
+use super::{
+    Condition, Constant, Derived, Flux, Limit, MaterialPoint, Physics, Plane, Rank, Setting, axes,
+};
+use crate::error::{Error, Result, require};
+use crate::form::{LinearForm, Node, Scope, Tensor, Terms};
 
-use super::{Condition, Constant, Derived, Limit, MaterialPoint, Physics, Plane, Rank, Setting};
-use crate::error::{Result, require};
-use crate::form::{LinearForm, Node, Scope, Tensor, Terms, Unary};
-
-const ENGINEERING: [&str; 2] = ["youngs_modulus", "poisson_ratio"];
-const LAME: [&str; 2] = ["lambda", "mu"];
+pub const TEMPERATURE: &str = "temperature";
 
 pub(super) static ELASTICITY: Physics = Physics {
     kind: "elasticity",
     is_vector: true,
     constants: &[
-        Constant::needed("youngs_modulus", &[Rank::Scalar]),
-        Constant::needed("poisson_ratio", &[Rank::Scalar]),
+        Constant::needed("youngs_modulus", &[Rank::Scalar, Rank::PerAxis]),
+        Constant::needed("poisson_ratio", &[Rank::Scalar, Rank::PerPair]),
         Constant::needed("lambda", &[Rank::Scalar]),
         Constant::needed("mu", &[Rank::Scalar]),
         Constant::FORCING,
+        Constant::optional(SHEAR, &[Rank::Scalar, Rank::PerPair]),
+        Constant::AXES,
+        continuum::DENSITY,
+        continuum::GRAVITY,
+        continuum::ROTATION,
+        continuum::ROTATION_CENTRE,
+        Constant::THICKNESS,
+        Constant::needed("expansion", &[Rank::Scalar, Rank::PerAxis]),
+        Constant { is_needed: true, ..Constant::load(TEMPERATURE, &[Rank::Scalar]) },
+        Constant::optional("reference_temperature", &[Rank::Scalar]),
     ],
     check,
     limits,
     terms,
+    energy: None,
+    sources,
+    inertia: &[continuum::DENSITY.key],
+    stiffening: Some(stiffening),
+    flux: Flux {
+        value: stress,
+        modulus: |point| Hooke::at(point).modulus(point.graph()),
+        in_form: Some(1.0),
+        size: "von_mises",
+    },
     conditions: &[
         Condition::load("traction"),
-        Condition { extents: &[Rank::Scalar], term: pressure, ..Condition::load("pressure") },
+        Condition {
+            key: "pressure",
+            parts: &[ConditionPart::whole(&[Rank::Scalar])],
+            load: Some(|point, parts| pressure(point, parts, &Tensor::identity(3))),
+            turning: Some(turning_pressure),
+            ..Condition::EMPTY
+        },
         Condition::ROBIN,
     ],
     results: &[
         Derived { name: "displacement", value: |point| Ok(point.u()?.as_triple()) },
         Derived { name: "strain", value: strain },
-        Derived { name: "stress", value: stress },
-        Derived { name: "von_mises", value: von_mises },
+        Derived { name: "stress", value: |point| point.recovered_or(stress) },
+        Derived {
+            name: "von_mises",
+            value: |point| Ok(continuum::von_mises(point, &point.recovered_or(stress)?)),
+        },
     ],
-    outputs: &["displacement", "stress", "von_mises"],
+    outputs: continuum::OUTPUTS,
 };
 
 /// The material of a bare operator, by Lame's constants or by Young's modulus and Poisson's ratio.
@@ -57,63 +88,18 @@ impl Moduli {
 }
 
 fn check(setting: &Setting) -> Result<()> {
-    let count = |pair: [&str; 2]| setting.keys.iter().filter(|key| pair.contains(key)).count();
     require!(
-        matches!([count(ENGINEERING), count(LAME)], [2, 0] | [0, 2]),
+        setting.has_one_of(&[&ENGINEERING, &LAME]),
         "give either lambda and mu, or youngs_modulus and poisson_ratio"
     );
-    require!(
-        setting.plane.is_none() || setting.dim == 2,
-        "plane and plane_stress are for 2D meshes"
-    );
-    Ok(())
+    require_beside(setting, SHEAR, ENGINEERING[0])?;
+    require_beside(setting, TEMPERATURE, "expansion")?;
+    continuum::check(setting)
 }
 
 fn limits(point: &MaterialPoint) -> Vec<Limit> {
-    let graph = point.graph();
-    if point.values.contains_key("mu") {
-        let mu = point.scalar("mu");
-        let bounds = [Excluded(graph.scale(-2.0 / 3.0, mu)), Unbounded];
-        return vec![
-            Limit::positive(graph, "mu", mu),
-            Limit::between(graph, "lambda", point.scalar("lambda"), bounds, "more than -2/3 mu"),
-        ];
-    }
-    // A sheet keeps its volume by growing thinner, so its stiffness stays finite.
-    let (most, allowed) = match point.plane {
-        Some(Plane::Stress) => (Included(graph.constant(0.5)), "(-1, 0.5]"),
-        _ => (Excluded(graph.constant(0.5)), "(-1, 0.5)"),
-    };
-    let bounds = [Excluded(graph.constant(-1.0)), most];
-    let ratio =
-        Limit::between(graph, "poisson_ratio", point.scalar("poisson_ratio"), bounds, allowed);
-    vec![
-        Limit::positive(graph, "youngs_modulus", point.scalar("youngs_modulus")),
-        Limit { binds_operators: true, ..ratio },
-    ]
-}
-
-/// Lame's constants, with the lambda that holds within the mesh's own directions.
-struct Lame {
-    lambda: Node,
-    mu: Node,
-}
-
-impl Lame {
-    fn at(point: &MaterialPoint) -> Self {
-        let graph = point.graph();
-        let is_sheet = point.plane == Some(Plane::Stress);
-        if point.values.contains_key("mu") {
-            let [lambda, mu] = LAME.map(|key| point.scalar(key));
-            let two_mu = graph.scale(2.0, mu);
-            let in_sheet = || graph.div(graph.mul(two_mu, lambda), graph.add(lambda, two_mu));
-            return Self { lambda: if is_sheet { in_sheet() } else { lambda }, mu };
-        }
-        let [e, nu] = ENGINEERING.map(|key| point.scalar(key));
-        let two_mu = graph.div(e, graph.add(Node::ONE, nu));
-        let divisor = graph.sub(Node::ONE, if is_sheet { nu } else { graph.scale(2.0, nu) });
-        Self { lambda: graph.div(graph.mul(two_mu, nu), divisor), mu: graph.scale(0.5, two_mu) }
-    }
+    let own = Hooke::at(point).limits(point).into_iter();
+    own.chain(axes::limit(point)).chain(continuum::limits(point)).collect()
 }
 
 /// `stress : grad v`
@@ -123,55 +109,76 @@ fn terms(point: &MaterialPoint) -> Result<Terms> {
         components == dim,
         "elasticity needs a set-up with {dim} components; this one has {components}"
     );
-    let Lame { lambda, mu } = Lame::at(point);
-    let stress = stress(point)?;
-    Ok(Terms {
-        coefficients: vec![("lambda", Tensor::scalar(lambda)), ("mu", Tensor::scalar(mu))],
-        ..Terms::new(components, dim, |_| Node::ZERO, |c, d| stress.at(c, d))
-    })
-}
-
-fn pressure(scope: &Scope, pressure: Tensor) -> Result<Tensor> {
-    Ok(scope.named("normal")?.scaled(scope.graph, scope.graph.neg(pressure.entries[0])))
-}
-
-/// A matrix over the mesh's directions as a 3 by 3 one, with `across` on the rest of the diagonal.
-fn in_space(matrix: &Tensor, across: Node) -> Tensor {
-    Tensor::matrix(3, 3, |i, j| match i.max(j) {
-        last if last < matrix.shape[0] => matrix.at(i, j),
-        _ if i == j => across,
-        _ => Node::ZERO,
-    })
-}
-
-fn strain(point: &MaterialPoint) -> Result<Tensor> {
-    let graph = point.graph();
-    let strain = point.grad_u()?.symmetric_part(graph);
-    if point.plane != Some(Plane::Stress) {
-        return Ok(in_space(&strain, Node::ZERO));
+    for key in [ENGINEERING[0], "expansion"] {
+        if point.value(key, &[]).shape == [2] && point.plane != Some(Plane::Stress) {
+            return Err(Error::about(
+                key,
+                "has two entries; only plane stress needs no third".into(),
+            ));
+        }
     }
-    let Lame { lambda, mu } = Lame::at(point);
-    let thinning = graph.div(lambda, graph.scale(-2.0, mu));
-    Ok(in_space(&strain, graph.mul(thinning, strain.trace(graph))))
+    let law = Hooke::at(point);
+    let terms = virtual_work(point, &law.stress(point, &displacement_gradient(point)?), &[])?;
+    Ok(match law {
+        Hooke::Isotropic(Lame { lambda, mu }) => Terms {
+            coefficients: vec![("lambda", Tensor::scalar(lambda)), ("mu", Tensor::scalar(mu))],
+            symmetric: point.plane == Some(Plane::Axisymmetric),
+            ..terms
+        },
+        Hooke::Orthotropic(_) => Terms { symmetric: true, ..terms },
+    })
 }
 
-/// `lambda div u I + mu (grad u + grad u^T)`
+fn sources(point: &MaterialPoint) -> Result<Terms> {
+    let restrained = Hooke::at(point).stress(point, &thermal_strain(point));
+    virtual_work(point, &restrained, &continuum::body_force(point)?)
+}
+
+/// `(grad u stress) : grad v`
+fn stiffening(stressed: &MaterialPoint, point: &MaterialPoint) -> Result<Terms> {
+    let turned = displacement_gradient(point)?.contract(point.graph(), &stress(stressed)?);
+    virtual_work(point, &turned, &[])
+}
+
+/// On the normal as `turn` changes it.
+fn pressure(point: &MaterialPoint, parts: &[Tensor], turn: &Tensor) -> Result<Tensor> {
+    Ok(on_normal(point, turn)?.scaled(point.graph(), point.graph().neg(parts[0].entries[0])))
+}
+
+/// A face's area and normal change by `div u - grad u^T`.
+fn turning_pressure(point: &MaterialPoint, parts: &[Tensor]) -> Result<Tensor> {
+    let (graph, gradient) = (point.graph(), displacement_gradient(point)?);
+    let swelling = Tensor::identity(3).scaled(graph, gradient.trace(graph));
+    pressure(point, parts, &swelling.minus(graph, &gradient.transposed()))
+}
+
+fn thermal_strain(point: &MaterialPoint) -> Tensor {
+    let graph = point.graph();
+    let warming = match point.values.get(TEMPERATURE) {
+        Some(given) => graph.sub(given.entries[0], point.scalar("reference_temperature")),
+        None => Node::ZERO,
+    };
+    let along = point.triple("expansion").map(|expansion| graph.mul(expansion, warming));
+    let own = Tensor::matrix(3, 3, |i, j| if i == j { along[i] } else { Node::ZERO });
+    match axes::rotation(point) {
+        Some(rotation) if along != [along[0]; 3] => axes::to_global(graph, &rotation, &own),
+        _ => own,
+    }
+}
+
+/// The whole of it, with the thermal part.
+fn strain(point: &MaterialPoint) -> Result<Tensor> {
+    let (graph, gradient) = (point.graph(), displacement_gradient(point)?);
+    let mut strain = gradient.symmetric_part(graph);
+    if point.plane == Some(Plane::Stress) {
+        let thermal = thermal_strain(point);
+        let elastic = Hooke::at(point).thinning(point, &gradient.minus(graph, &thermal));
+        strain.entries[8] = graph.add(elastic, thermal.at(2, 2));
+    }
+    Ok(strain)
+}
+
 fn stress(point: &MaterialPoint) -> Result<Tensor> {
-    let graph = point.graph();
-    let Lame { lambda, mu } = Lame::at(point);
-    let grad_u = point.grad_u()?;
-    let swelling = graph.mul(lambda, grad_u.trace(graph));
-    let stress = Tensor::matrix(point.components, point.components, |i, j| {
-        let shear = graph.mul(mu, graph.add(grad_u.at(i, j), grad_u.at(j, i)));
-        if i == j { graph.add(shear, swelling) } else { shear }
-    });
-    Ok(in_space(&stress, if point.plane == Some(Plane::Stress) { Node::ZERO } else { swelling }))
-}
-
-fn von_mises(point: &MaterialPoint) -> Result<Tensor> {
-    let graph = point.graph();
-    let stress = stress(point)?;
-    let mean = Tensor::identity(3).scaled(graph, graph.scale(1.0 / 3.0, stress.trace(graph)));
-    let deviator = stress.zip(&mean, |entry, mean| graph.sub(entry, mean));
-    Ok(Tensor::scalar(graph.unary(Unary::Sqrt, graph.scale(1.5, deviator.inner(graph, &deviator)))))
+    let elastic = displacement_gradient(point)?.minus(point.graph(), &thermal_strain(point));
+    Ok(Hooke::at(point).stress(point, &elastic))
 }

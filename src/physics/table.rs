@@ -4,10 +4,10 @@
 use foldhash::HashMap;
 use rayon::prelude::*;
 
-use super::pattern::{ConstantValue, Pattern};
+use super::pattern::{ConstantValue, Pattern, Variables};
 use super::{Constant, Rank};
 use crate::error::{Error, Result, require};
-use crate::form::{Binary, Formula, MAX_EXTENT, MAX_FORM_OPERATIONS, Scope, Tensor};
+use crate::form::{Binary, Formula, MAX_EXTENT, MAX_FORM_OPERATIONS, Node, Scope, Tensor};
 
 /// A row is a coefficient's value, and begins with the number of its kind.
 const MOST_NUMBERS: usize = MAX_EXTENT * MAX_EXTENT - 1;
@@ -43,15 +43,19 @@ impl Table {
         constant: &Constant,
         formulas: &[Option<&Formula>],
         is_used: &[bool],
-        dim: usize,
-        components: usize,
+        (dim, components): (usize, usize),
+        has_time: bool,
         blame: impl Fn(usize, Error) -> Error,
     ) -> Result<Self> {
         let key = constant.key;
         let shapes = Rank::shapes(constant.extents, dim, components);
         let shapes: Vec<_> = shapes.iter().map(Vec::as_slice).collect();
+        let variables =
+            Variables { dim, has_time, u_components: constant.may_use_u.then_some(components) };
         let parse = |formula: &Option<&Formula>| {
-            formula.map(|formula| ConstantValue::parse(formula, key, &shapes, dim)).transpose()
+            formula
+                .map(|formula| ConstantValue::parse(formula, key, &shapes, variables))
+                .transpose()
         };
         let parsed: Vec<_> = formulas.par_iter().with_min_len(256).map(parse).collect();
         let blamed = |(k, parsed): (usize, Result<_>)| parsed.map_err(|error| blame(k, error));
@@ -87,6 +91,14 @@ impl Table {
         !self.row_shape.contains(&0)
     }
 
+    pub fn uses_u(&self) -> bool {
+        self.kinds.iter().any(|kind| kind.pattern.uses_u())
+    }
+
+    pub fn uses_time(&self) -> bool {
+        self.kinds.iter().any(|kind| kind.pattern.uses_time())
+    }
+
     pub fn row(&self, material: usize) -> &[f64] {
         &self.rows[material]
     }
@@ -103,17 +115,14 @@ impl Table {
         } else {
             Vec::new()
         };
-        let has_matrix = self.kinds.iter().any(|kind| kind.pattern.shape.len() == 2);
+        let shapes = self.kinds.iter().map(|kind| &kind.pattern.shape);
+        let widest = shapes.max_by_key(|shape| shape.iter().product::<usize>()).expect("a kind");
         let build = |kind: &MaterialKind| -> Result<Tensor> {
             let node = |number: &Number| match *number {
                 Number::Shared(value) => graph.constant(value),
                 Number::Column(column) => row[column],
             };
-            let value = kind.pattern.build(scope, kind.numbers.iter().map(node))?;
-            Ok(match value.as_scalar() {
-                Some(scalar) if has_matrix => Tensor::identity(scope.dim).scaled(graph, scalar),
-                _ => value,
-            })
+            Ok(widened(&kind.pattern.build(scope, kind.numbers.iter().map(node))?, widest))
         };
         let mut value = build(&self.kinds[0])?;
         for (number, kind) in self.kinds.iter().enumerate().skip(1) {
@@ -121,6 +130,18 @@ impl Table {
             value = value.zip(&build(kind)?, |earlier, own| graph.select(is_earlier, earlier, own));
         }
         Ok(value)
+    }
+}
+
+/// A value in the larger shape that another material has for it.
+fn widened(value: &Tensor, shape: &[usize]) -> Tensor {
+    let given = &value.entries;
+    match (value.as_scalar(), shape) {
+        (Some(scalar), &[n, _]) => {
+            Tensor::matrix(n, n, |i, j| if i == j { scalar } else { Node::ZERO })
+        }
+        (_, [_, _]) => Tensor::from_fn(shape, |k| given.get(k).copied().unwrap_or(Node::ZERO)),
+        _ => Tensor::from_fn(shape, |k| given[k.min(given.len() - 1)]),
     }
 }
 

@@ -94,7 +94,7 @@ pub fn coefficients(
 
 /// With the tables that the names of the set-up's model stand for.
 pub fn with_model(setup: &Setup, mut coefficients: Coefficients) -> Coefficients {
-    coefficients.0.extend(setup.model.get().iter().flat_map(|model| model.tables.0.clone()));
+    coefficients.0.extend(setup.model.iter().flat_map(|model| model.tables.0.clone()));
     coefficients
 }
 

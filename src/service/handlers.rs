@@ -14,18 +14,18 @@ use super::pipeline::{self, Replies};
 use super::proto::compute_request::Step;
 use super::proto::sumfac_service_server::SumfacService;
 use super::proto::{
-    ApplyRequest, ApplyResponse, ApplyStep, CloseSessionRequest, CloseSessionResponse,
-    ComputeRequest, ComputeResponse, CreateArrayRequest, CreateArrayResponse, CreateMeshRequest,
-    CreateMeshResponse, CreateOperatorRequest, CreateOperatorResponse, CreateSetupRequest,
-    CreateSetupResponse, CreateSolverRequest, CreateSolverResponse, DeleteObjectRequest,
-    DeleteObjectResponse, DiagonalStep, DownloadArrayRequest, DownloadArrayResponse,
-    GetDiagonalRequest, GetDiagonalResponse, GetServerInfoRequest, GetServerInfoResponse,
-    GetSessionRequest, GetSessionResponse, Input, OpenSessionRequest, OpenSessionResponse,
-    OperatorInfo, OptimizeRequest, OptimizeResponse, Output, Piece, ReadProblemRequest,
-    ReadProblemResponse, RenewSessionRequest, RenewSessionResponse, RunStudyRequest,
-    RunStudyResponse, SolveRequest, SolveResponse, SolverInfo, UpdateOperatorRequest,
-    UpdateOperatorResponse, UpdateSetupRequest, UpdateSetupResponse, UploadArrayRequest,
-    UploadArrayResponse,
+    AdvanceRequest, AdvanceResponse, ApplyRequest, ApplyResponse, ApplyStep, CloseSessionRequest,
+    CloseSessionResponse, ComputeRequest, ComputeResponse, CreateArrayRequest, CreateArrayResponse,
+    CreateMeshRequest, CreateMeshResponse, CreateOperatorRequest, CreateOperatorResponse,
+    CreateSetupRequest, CreateSetupResponse, CreateSolverRequest, CreateSolverResponse,
+    DeleteObjectRequest, DeleteObjectResponse, DiagonalStep, DownloadArrayRequest,
+    DownloadArrayResponse, FindModesRequest, FindModesResponse, GetDiagonalRequest,
+    GetDiagonalResponse, GetServerInfoRequest, GetServerInfoResponse, GetSessionRequest,
+    GetSessionResponse, Input, OpenSessionRequest, OpenSessionResponse, OperatorInfo,
+    OptimizeRequest, OptimizeResponse, Output, Piece, ReadProblemRequest, ReadProblemResponse,
+    RenewSessionRequest, RenewSessionResponse, RunStudyRequest, RunStudyResponse, SolveRequest,
+    SolveResponse, SolverInfo, UpdateOperatorRequest, UpdateOperatorResponse, UpdateSetupRequest,
+    UpdateSetupResponse, UploadArrayRequest, UploadArrayResponse,
 };
 use super::server::Shared;
 use super::transit::requests;
@@ -120,6 +120,8 @@ impl SumfacService for Handlers {
     type OptimizeStream = Replies<OptimizeResponse>;
     type ComputeStream = Replies<ComputeResponse>;
     type RunStudyStream = Replies<RunStudyResponse>;
+    type FindModesStream = Replies<FindModesResponse>;
+    type AdvanceStream = Replies<AdvanceResponse>;
 
     async fn get_server_info(
         &self,
@@ -302,7 +304,15 @@ impl SumfacService for Handlers {
     }
 
     async fn run_study(&self, request: Request<RunStudyRequest>) -> Reply<Self::RunStudyStream> {
-        Ok(Response::new(studies::stream(Call::of(&request), request.into_inner())))
+        super::long_call::serve(request, |request| &request.session, studies::run)
+    }
+
+    async fn find_modes(&self, request: Request<FindModesRequest>) -> Reply<Self::FindModesStream> {
+        super::long_call::serve(request, |request| &request.session, super::dynamics::find_modes)
+    }
+
+    async fn advance(&self, request: Request<AdvanceRequest>) -> Reply<Self::AdvanceStream> {
+        super::long_call::serve(request, |request| &request.session, super::dynamics::advance)
     }
 
     async fn update_setup(

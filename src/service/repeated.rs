@@ -6,7 +6,7 @@ use crate::error::{Error, Result};
 pub fn each<Theirs, Ours>(
     field: &str,
     entries: Vec<Theirs>,
-    convert: fn(Theirs) -> Result<Ours>,
+    convert: impl Fn(Theirs) -> Result<Ours>,
 ) -> Result<Vec<Ours>> {
     let convert = |(k, entry)| {
         convert(entry).map_err(|error: Error| error.in_field(&format!("{field}[{k}]")))

@@ -7,13 +7,14 @@ use rayon::prelude::*;
 use super::arrays::{Resolver, known};
 use super::meshes::{self, MAX_BOUNDARY_TERMS};
 use super::proto::{self, create_setup_request::Mesh as MeshKind};
+use super::repeated::each;
 use super::shapes;
 use crate::backend::Mapping;
 use crate::element::Figure;
 use crate::element::{Element, MAX_COMPONENTS, MAX_POINTS, Quadrature, check_nodes};
 use crate::error::{Result, invalid, require, require_in, require_length};
 use crate::mesh::parallel::timed;
-use crate::mesh::{BoxMesh, CellMaps, GeometryClass, Numbering};
+use crate::mesh::{BoxMesh, CellMaps, GeometryClass, Mesh, Numbering};
 use crate::mesh::{CellShapes, Elements};
 use crate::operator::{Cells, Setup, SetupOptions, SetupSize, Sharing};
 use crate::session::Limits;
@@ -62,7 +63,7 @@ fn geometry(arrays: Resolver, request: &proto::CreateSetupRequest) -> Result<Ele
     }
 }
 
-fn options(
+pub fn options(
     shapes: &CellShapes,
     request: &proto::CreateSetupRequest,
     limits: &Limits,
@@ -140,13 +141,8 @@ fn size(
     let (n_cells, n_nodes, mut constraint_rows) =
         match request.mesh.as_ref().expect("it has an element") {
             MeshKind::MeshId(id) => {
-                let mesh = arrays.objects.mesh(id)?;
-                let (n_cells, faces) =
-                    (mesh.n_cells() as u128, mesh.exterior_faces().len() as u128);
-                // Each cell has its own inner nodes and those of its lower sides; the rest are outside.
-                let outside = faces * shapes.largest().n_points_on_side(degree + 1) as u128;
-                let n_nodes = shapes.sum(|shape| shape.n_points(degree)) as u128 + outside;
-                (n_cells, n_nodes, outside * components as u128)
+                let size = SetupSize::on_mesh(arrays.objects.mesh(id)?, options);
+                (size.n_cells, size.n_nodes, size.constraint_rows)
             }
             MeshKind::Box(given) => {
                 let mesh = box_mesh(given)?;
@@ -332,33 +328,38 @@ fn on_mesh(
     rows: ConstraintRows,
     options: SetupOptions,
 ) -> Result<Setup> {
-    let (mesh, count) = (arrays.objects.mesh(id)?, conditions.len());
-    require!(
-        count <= MAX_BOUNDARY_TERMS,
-        "dirichlet has {count} conditions; allowed are {MAX_BOUNDARY_TERMS}"
-    );
+    let mesh = arrays.objects.mesh(id)?;
     let degree = options.element.degree();
     require!(
         options.element == options.element.of_degree(degree),
         "on a mesh_id, leave basis_nodes out"
     );
-    let convert = |given: &proto::Dirichlet| {
+    let conditions = dirichlet(mesh, conditions, options.components, false)?;
+    timed("set-up", || Setup::on_mesh(arrays.queue, mesh, conditions, rows, options))
+}
+
+pub fn dirichlet(
+    mesh: &Mesh,
+    conditions: &[proto::Dirichlet],
+    n_components: usize,
+    has_time: bool,
+) -> Result<Vec<Dirichlet>> {
+    let count = conditions.len();
+    require!(
+        count <= MAX_BOUNDARY_TERMS,
+        "dirichlet has {count} conditions; allowed are {MAX_BOUNDARY_TERMS}"
+    );
+    each("dirichlet", conditions.iter().collect(), |given: &proto::Dirichlet| {
         let mut components: Vec<_> = given.components.iter().map(|&c| c as usize).collect();
         if components.is_empty() {
-            components.extend(0..options.components);
+            components.extend(0..n_components);
         }
         require!(!given.on.is_empty(), "on is missing; name a group, or \"all\"");
-        require_in("the number of components", components.len(), 1..=options.components)?;
+        require_in("the number of components", components.len(), 1..=n_components)?;
         let parts = timed("held parts", || mesh.select_parts(&given.on))
             .map_err(|error| error.in_field("on"))?;
-        Ok(Dirichlet { parts, components, value: given.value.clone() })
-    };
-    let numbered =
-        |(k, given)| convert(given).map_err(|error| error.in_field(&format!("dirichlet[{k}]")));
-    let conditions = conditions.iter().enumerate().map(numbered).collect::<Result<Vec<_>>>()?;
-    let bytes = mesh.bytes_for_space(degree) as u128;
-    let _host = arrays.queue.host_bytes.reserve(bytes * options.components as u128)?;
-    timed("set-up", || Setup::on_mesh(arrays.queue, mesh, conditions, rows, options))
+        Ok(Dirichlet { parts, components, value: given.value.clone(), is_normal: false, has_time })
+    })
 }
 
 pub fn update(arrays: Resolver, setup: &Setup, request: &proto::UpdateSetupRequest) -> Result<()> {

@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::arrays::known;
-use super::proto;
+use super::arrays::{Resolver, known};
+use super::{forms, meshes, proto};
 use crate::error::{Error, Result, require_in};
+use crate::operator::{Load, Setup};
 use crate::session::{Object, Objects, Session};
 use crate::solver::{
     Ending, MAX_ITERATIONS, Method, Outcome, Preconditioning, Solver, SolverOptions, Stopping,
@@ -62,8 +63,19 @@ pub fn describe(id: &str, solver: &Solver) -> proto::SolverInfo {
     }
 }
 
-pub fn stopping(step: &proto::SolveStep, usual_iterations: usize) -> Result<Stopping> {
-    let (tolerance, max_iterations) = (step.tolerance, step.max_iterations as usize);
+pub fn load(arrays: Resolver, setup: &Arc<Setup>, load: Option<proto::Load>) -> Result<Load> {
+    let proto::Load { terms, boundary, coefficients } = load.unwrap_or_default();
+    Ok(Load {
+        coefficients: forms::with_model(setup, forms::coefficients(arrays, setup, &coefficients)?),
+        boundary: meshes::boundary_terms(arrays, setup, &boundary)?,
+        terms: terms.map(Into::into),
+        ..Load::of_vector(setup, None)
+    })
+}
+
+/// Zero stands for the default of each.
+pub fn stopping(tolerance: f64, max_iterations: u32, usual_iterations: usize) -> Result<Stopping> {
+    let max_iterations = max_iterations as usize;
     if !(0.0..1.0).contains(&tolerance) {
         return Err(Error::out_of_range("tolerance", tolerance, "(0, 1)"));
     }

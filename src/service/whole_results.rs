@@ -52,9 +52,7 @@ fn is_light(step: &Step, objects: &Objects) -> Result<bool> {
             return Ok(true);
         }
         operator.bind()?;
-        let setup = operator.setup();
-        let n_points = setup.n_cells() * setup.points_per_cell();
-        Ok(n_points <= LIGHT_POINTS_PER_NODE * setup.layout.n_nodes)
+        Ok(operator.n_points() <= LIGHT_POINTS_PER_NODE * operator.setup().layout.n_nodes)
     };
     let text_bytes = match step {
         Step::Apply(ApplyStep { operator, .. }) | Step::Diagonal(DiagonalStep { operator }) => {

@@ -13,11 +13,13 @@ pub struct Choices {
     pub is_factorised: bool,
     pub is_double: bool,
     pub is_slender: bool,
+    pub is_for_modes: bool,
 }
 
 impl fmt::Display for Choices {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let method = match self.method {
+            _ if self.is_for_modes => "LOBPCG",
             None => return f.write_str("no linear solve was needed"),
             Some(Method::Cg) => "CG",
             Some(Method::Minres) => "MINRES",

@@ -50,8 +50,10 @@ pub struct Solver {
     bodies: Option<Arc<Bodies>>,
     pub(super) prepared: Option<Prepared>,
     hierarchy: Hierarchy,
-/// Those of the last linear solve.
-last_iterations: Cell<usize>,
+    /// Set where Newton's method is to keep its cycle from one solve to the next: how well that serves.
+    pub(super) lasting_effort: Option<Option<[f64; 2]>>,
+    /// Those of the last linear solve.
+    last_iterations: Cell<usize>,
 }
 
 pub(super) struct Prepared {
@@ -59,7 +61,7 @@ pub(super) struct Prepared {
     pub generation: u64,
     /// The first, and any to turn to.
     pub preconditioners: Vec<Box<dyn Preconditioner>>,
-    survey: Survey,
+    pub survey: Survey,
 }
 
 /// What decides whether a solve has converged, and whether it can.
@@ -83,7 +85,8 @@ impl Solver {
             method: Method::Cg,
             preconditioning: Preconditioning::Jacobi,
             bodies: None,
-last_iterations: Cell::new(0),
+            last_iterations: Cell::new(0),
+            lasting_effort: None,
             prepared: None,
             hierarchy: Hierarchy::new(Design::QUICKEST),
             options,
@@ -273,6 +276,13 @@ last_iterations: Cell::new(0),
         Ok(Survey { rows, softness, motions })
     }
 
+    /// Lets the preconditioner serve on for an operator that has changed only a little. Tells
+    /// whether it can.
+    pub(super) fn keep_preconditioner_for(&mut self, operator: &Operator) -> bool {
+        let kept = self.prepared.as_mut().filter(|old| old.survey.motions.each().next().is_none());
+        kept.map(|old| old.generation = operator.generation()).is_some()
+    }
+
     /// Whether a solve has nothing to build.
     pub fn is_ready(&self) -> bool {
         let operator = self.operator.lock();
@@ -325,10 +335,20 @@ last_iterations: Cell::new(0),
         if operator.is_nonlinear() {
             return self.solve_nonlinear(operator, algebra, &forces, problem);
         }
-        let operator = &operator.bind()?;
-        self.prepare(operator, algebra)?;
-        let outcome = self.solve_linear(operator, None, algebra, forces, &problem)?;
+        let outcome = self.solve_for(&operator.bind()?, algebra, forces, &problem)?;
         Ok((problem.start.into(), outcome))
+    }
+
+    /// With a linear operator and the load's vector. The problem's start becomes the solution.
+    pub fn solve_for(
+        &mut self,
+        operator: &BoundOperator,
+        algebra: &Algebra,
+        forces: Buffer,
+        problem: &Problem,
+    ) -> Result<Outcome> {
+        self.prepare(operator, algebra)?;
+        self.solve_linear(operator, None, algebra, forces, problem)
     }
 
     /// Solves with the transpose, and for a nonlinear form with that of its derivative at its state.
@@ -387,9 +407,10 @@ last_iterations: Cell::new(0),
             stopping: problem.stopping,
             softness: softness.as_ref(),
             progress: problem.progress,
-likely_iterations: self.last_iterations.get(), };
-let outcome = passes.solve(&b, u)?;
-self.last_iterations.set(outcome.residuals.len() - 1);
+            likely_iterations: self.last_iterations.get(),
+        };
+        let outcome = passes.solve(&b, u)?;
+        self.last_iterations.set(outcome.residuals.len() - 1);
         setup.constrain(problem.distribution(), u)?;
         // What an unsymmetric operator cannot balance shows only in the solution's residual.
         if let Some((remainder, scale)) = unsymmetric.zip(scale)

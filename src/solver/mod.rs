@@ -4,6 +4,7 @@ mod aside;
 mod choices;
 mod damping;
 mod dominance;
+mod eigen;
 mod guard;
 mod interface;
 mod jacobi;
@@ -20,9 +21,12 @@ mod problem;
 mod rehearsal;
 mod row_sizes;
 mod scales;
+mod small_pencil;
 mod stopping;
 mod system;
+mod time;
 
+pub use self::eigen::{Eigenpairs, Eigenproblem, MAX_MODES, MOST_MODE_ITERATIONS};
 pub use self::krylov::{Method, Progress};
 pub use self::linear::{Preconditioning, Solver, SolverOptions};
 pub use self::multigrid::MULTIGRID_LOOPS;
@@ -30,6 +34,10 @@ pub use self::optimize::{Optimization, OptimizeOptions, optimize};
 pub use self::problem::{Outcome, Problem};
 pub use self::rehearsal::rehearse;
 pub use self::stopping::{Ending, Stopping};
+pub use self::time::{
+    Evolution, LinearEvolution, March, MarchOptions, NonlinearEvolution, PAST, RATE, SecondOrder,
+    Varying, rayleigh_factors,
+};
 
 /// The most iterations that one solve may be allowed.
 pub const MAX_ITERATIONS: usize = 100_000;

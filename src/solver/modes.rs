@@ -1,6 +1,8 @@
 //! The motions that cost an operator little or no energy: constants, and rotations of a solid.
 
-use faer::{Mat, Side};
+use faer::Mat;
+
+use super::small_pencil::eigenpairs;
 
 /// The field `offset + slope * position`.
 #[derive(Clone)]
@@ -34,26 +36,9 @@ pub fn weightless_combinations(
     size: &Mat<f64>,
     threshold: f64,
 ) -> Vec<Vec<f64>> {
-    let n = size.nrows();
-    let eigen = |matrix: &Mat<f64>| {
-        let found = matrix.self_adjoint_eigen(Side::Lower).ok()?;
-        Some(((0..matrix.nrows()).map(|k| found.S()[k]).collect::<Vec<_>>(), found.U().to_owned()))
-    };
-    let search = || {
-        // An orthonormal basis first, less the combinations that vanish.
-        let unit = |i: usize| if size[(i, i)] > 0.0 { size[(i, i)].sqrt().recip() } else { 0.0 };
-        let (lengths, axes) = eigen(&Mat::from_fn(n, n, |i, j| unit(i) * size[(i, j)] * unit(j)))?;
-        let kept: Vec<_> = (0..n).filter(|&k| lengths[k] > 1e-10).collect();
-        kept.first()?;
-        let basis = Mat::from_fn(n, kept.len(), |i, k| {
-            unit(i) * axes[(i, kept[k])] / lengths[kept[k]].sqrt()
-        });
-        let (energies, directions) = eigen(&(basis.transpose() * energy * &basis))?;
-        let combinations = &basis * &directions;
-        let column = |k| (0..n).map(|i| combinations[(i, k)]).collect();
-        Some((0..kept.len()).filter(|&k| energies[k].abs() < threshold).map(column).collect())
-    };
-    search().unwrap_or_default()
+    let Some((energies, combinations)) = eigenpairs(energy, size) else { return Vec::new() };
+    let column = |k| combinations.col(k).iter().copied().collect();
+    (0..energies.len()).filter(|&k| energies[k].abs() < threshold).map(column).collect()
 }
 
 /// Another basis of the same combinations, each as plain as it can be: first those of constants

@@ -112,6 +112,7 @@ impl<'a> Newton<'a> {
         let held = FreeMotions::default();
         let point = measure(operator, algebra, load, &held, state.read())?;
         Ok(Self {
+            effort: solver.lasting_effort.flatten(),
             solver,
             operator,
             algebra,
@@ -120,7 +121,6 @@ impl<'a> Newton<'a> {
             point,
             held,
             previous_norm: 0.0,
-            effort: None,
             fine_applies: 0,
             choices: Choices::default(),
             is_indefinite: false,
@@ -239,7 +239,7 @@ impl<'a> Newton<'a> {
         let system = System::new(&bound, &self.held);
         let x = algebra.queue.zeros(b.length(), ElementType::F64)?;
         let outcome = Passes {
-likely_iterations: 0,
+            likely_iterations: 0,
             system,
             preconditioners,
             algebra,
@@ -252,6 +252,7 @@ likely_iterations: 0,
         let effort = outcome.residuals.len() as f64 / -stopping.tolerance().log10();
         self.effort = Some([self.effort.map_or(effort, |[fresh, _]| fresh), effort]);
         self.effort.take_if(|_| outcome.ending != Ending::Converged);
+        self.solver.lasting_effort = self.solver.lasting_effort.map(|_| self.effort);
         self.is_indefinite = outcome.ending == Ending::Indefinite;
         self.fine_applies += outcome.fine_applies;
         self.choices = outcome.choices;

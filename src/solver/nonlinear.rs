@@ -13,7 +13,7 @@ use super::problem::{Outcome, Problem};
 use super::scales::{Scales, Softness};
 use super::stopping::{Ending, ROUNDING_FLOOR, Stopping, USUAL_TOLERANCE, hides_soft_rows};
 use crate::backend::{Buffer, ElementType, MapArgs};
-use crate::error::{Error, Result, invalid, require};
+use crate::error::{Error, Reason, Result, invalid, require};
 use crate::operator::{Load, Operator};
 use crate::space::{Algebra, Array, ConstraintAction, Recipe};
 
@@ -65,7 +65,8 @@ impl Solver {
             let mut newton = Newton::new(self, (operator, &state), algebra, Some(forces))?;
             if !newton.point.is_finite() {
                 self.forget_cycle();
-                return Err(invalid!("the form is not finite at the start; give another"));
+                return Err(invalid!("the form is not finite at the start; give another")
+                    .because(Reason::NotFinite));
             }
             let rest = algebra.queue.zeros(forces.length(), ElementType::F64)?;
             load.setup.constrain(distribution, &rest)?;

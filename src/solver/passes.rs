@@ -53,8 +53,8 @@ pub struct Passes<'a> {
     /// `None` to trust the plain residual.
     pub softness: Option<&'a Softness>,
     pub progress: Progress<'a>,
-/// A guess that saves time and changes no result, or zero.
-pub likely_iterations: usize,
+    /// A guess that saves time and changes no result, or zero.
+    pub likely_iterations: usize,
 }
 
 impl Passes<'_> {
@@ -102,7 +102,8 @@ impl Passes<'_> {
             self.standing(b, x, algebra.lengths_now([&r, x])?)?
         };
         let mut monitor =
-            Monitor::new(&algebra.queue, self.progress, x.length(), self.stopping.max_iterations).expecting(self.likely_iterations);
+            Monitor::new(&algebra.queue, self.progress, x.length(), self.stopping.max_iterations)
+                .expecting(self.likely_iterations);
         let mut has_switched = false;
         loop {
             monitor.correct(now.residual);

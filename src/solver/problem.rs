@@ -28,6 +28,7 @@ impl Problem<'_> {
     }
 }
 
+#[derive(Clone)]
 pub struct Outcome {
     pub ending: Ending,
     /// From the start and after each iteration. The last is the true one.
@@ -41,7 +42,12 @@ pub struct Outcome {
 }
 
 impl Outcome {
-    pub(super) fn new(ending: Ending, residuals: Vec<f64>, fine_applies: usize) -> Self {
+    /// The last.
+    pub fn residual(&self) -> f64 {
+        self.residuals[self.residuals.len() - 1]
+    }
+
+    pub fn new(ending: Ending, residuals: Vec<f64>, fine_applies: usize) -> Self {
         Self {
             ending,
             residuals,

@@ -69,7 +69,7 @@ pub fn row_sizes(operator: &BoundOperator, algebra: &Algebra, is_positive: bool)
     let sample = algebra.queue.zeros(sizes.length(), ElementType::F64)?;
     if !is_positive {
         let noise = algebra.queue.zeros(sizes.length(), ElementType::F64)?;
-        algebra.queue.for_each(noise.length(), &Noise { values: noise.reals() })?;
+        algebra.queue.for_each(noise.length(), &Noise { values: noise.reals(), first: 0 })?;
         setup.constrain(ConstraintAction::Zero, &noise)?;
         operator.add_free(&noise, &sample, 1.0)?;
         setup.constrain(ConstraintAction::Zero, &sample)?;

@@ -23,9 +23,9 @@ pub struct Algebra {
 }
 
 /// The nodes that a kernel writes, and those that it reduces.
-type Outputs = (Vec<Node>, Vec<(Reduction, Node)>);
+pub(super) type Outputs = (Vec<Node>, Vec<(Reduction, Node)>);
 
-fn entry(graph: &Graph, array: usize) -> Node {
+pub(super) fn entry(graph: &Graph, array: usize) -> Node {
     graph.leaf(Leaf::Array { array, index: 0, rate: Rate::Point })
 }
 
@@ -240,7 +240,7 @@ impl Algebra {
     }
 
     /// Runs a kernel on vectors of one length.
-    fn map(
+    pub(super) fn map(
         &self,
         name: &str,
         args: &MapArgs,

@@ -31,13 +31,7 @@ pub fn can_coarsen(nodes: &[f64]) -> bool {
 
 /// About half of `degree`; odd if that is, since a coarse middle node needs a fine one.
 fn coarser(degree: usize) -> usize {
-    match degree {
-        3 => 1,
-7 if knob("X_7").is_some() => 3,
-5 if knob("X_5").is_some() => 1,
-        _ if degree.is_multiple_of(2) => degree / 2,
-        _ => degree.div_ceil(2) | 1,
-    }
+    if degree.is_multiple_of(2) { degree / 2 } else { (degree / 2) | 1 }
 }
 
 /// The fine nodes nearest to the coarse Gauss-Lobatto nodes.
@@ -70,7 +64,7 @@ impl Picks {
         let degree = fine.degree();
         let are_hypercubes = fine.shapes().are_hypercubes();
         // A triangle of odd degree has no node in its middle to stand for that of degree three, and
-// cells of degree one are too stiff to correct those of degree three.
+        // cells of degree one are too stiff to correct those of degree three.
         let has_choice = !are_hypercubes && degree > 1 && !degree.is_multiple_of(2);
         let elements = fine.of_degree(if has_choice { 2 } else { coarser(degree) });
         let steps: Vec<_> = match are_hypercubes {
@@ -221,4 +215,3 @@ mod tests {
         }
     }
 }
-fn knob(name: &str) -> Option<usize> { std::env::var(name).ok()?.parse().ok() }

@@ -166,8 +166,9 @@ impl Constraints {
         self.resolve(given, true)
     }
 
-    pub fn n_given_rows(&self) -> usize {
-        self.given_rows.len()
+    /// The entry of each row, as they were given.
+    pub fn given_entries(&self) -> impl Iterator<Item = u32> {
+        self.given_rows.iter().map(|&row| self.matrix.rows[row as usize])
     }
 
     /// Unless `strict`, the first of an entry's rows counts and the rest may disagree.
@@ -197,6 +198,15 @@ impl Constraints {
             "the inhomogeneities overflow along a chain"
         );
         Ok(values)
+    }
+
+    /// The transpose of [`Self::resolve`]: from the force on each constrained entry to the work
+    /// that a unit value of each given row does.
+    pub fn forces_by_given_row(&self, mut forces: Vec<f64>) -> Vec<f64> {
+        for &Link { to, from, weight } in self.links.iter().rev() {
+            forces[from as usize] += weight * forces[to as usize];
+        }
+        self.given_rows.iter().map(|&row| std::mem::take(&mut forces[row as usize])).collect()
     }
 
     /// Where a vector entry is among the constrained rows, if it is constrained.

@@ -7,7 +7,9 @@ use super::device_constraints::{ConstraintAction, DeviceConstraints};
 use super::items::Items;
 use super::vector::Digests;
 use super::{Assembly, Schedule};
-use crate::backend::{Buffer, ElementType, Queue, Reservation, VectorLayout};
+use crate::backend::{
+    Buffer, ElementType, Queue, Reservation, RowAction, RowMatrix, SparseRows, VectorLayout,
+};
 use crate::error::{Result, require, require_length};
 use crate::mesh::Numbering;
 use crate::mesh::{CellShapes, Elements};
@@ -115,6 +117,19 @@ impl Space {
     pub fn constrain(&self, action: ConstraintAction, x: &Buffer) -> Result<()> {
         self.check_vector("x", x, None)?;
         self.constraints.apply(action, x)
+    }
+
+    /// Some rows times a vector of any length, on the host.
+    pub fn read_rows(&self, rows: &RowMatrix, x: &Buffer) -> Result<Vec<f64>> {
+        let values = self.queue.zeros(rows.n_rows(), ElementType::F64)?;
+        self.constraints.run(rows, RowAction::Assign { constants: None }, x, &values, 1.0)?;
+        self.queue.download(&values)
+    }
+
+    /// The rows that pick some entries.
+    pub fn picker(&self, entries: &[u32]) -> Result<RowMatrix> {
+        let pick = |rows: &mut SparseRows, k: usize| rows.push(k as u32, [(entries[k], 1.0)]);
+        RowMatrix::new(&self.queue, &SparseRows::gather(entries.len(), pick))
     }
 
     /// Refuses a buffer that is no vector of this space, or not of the given precision.

@@ -4,7 +4,7 @@ use rayon::prelude::*;
 
 use crate::backend::VectorLayout;
 use crate::error::{Error, Result, invalid, require};
-use crate::form::{Graph, Leaf, Program, Scope};
+use crate::form::{Graph, Leaf, Program, Scope, TIME, Tensor};
 use crate::mesh::Elements;
 use crate::mesh::{CellMaps, CellPart, HeldNode, HeldPart, Mesh, Numbering, held_nodes, parallel};
 
@@ -18,12 +18,18 @@ pub struct Dirichlet {
     pub components: Vec<usize>,
     /// A scalar for all of them, or a vector with an entry for each.
     pub value: String,
+    /// It holds the component along the faces' outward normal, and no `components`.
+    pub is_normal: bool,
+    /// Its value may use `t`, which is zero at first.
+    pub has_time: bool,
 }
 
 /// A Dirichlet condition with its value compiled.
+#[derive(Clone)]
 pub(crate) struct CompiledDirichlet {
     pub parts: Vec<HeldPart>,
     pub components: Vec<usize>,
+    pub is_normal: bool,
     program: Program,
 }
 
@@ -35,7 +41,7 @@ pub(crate) struct Held {
     pub value: f64,
     pub at: HeldNode,
     /// Which of the condition's components it is.
-    slot: usize,
+    pub slot: usize,
 }
 
 impl Held {
@@ -47,7 +53,7 @@ impl Held {
 
 impl CompiledDirichlet {
     pub fn new(given: Dirichlet, mesh: &Mesh, n_components: usize) -> Result<Self> {
-        let Dirichlet { parts, components, value } = given;
+        let Dirichlet { parts, components, value, is_normal, has_time } = given;
         for &component in &components {
             require!(
                 component < n_components,
@@ -55,17 +61,17 @@ impl CompiledDirichlet {
             );
         }
         let graph = Graph::default();
-        let value = Scope::new(&graph, mesh.dim()).parse_field(
-            "value",
-            &value,
-            &[&[], &[components.len()]],
-        )?;
+        let mut scope = Scope::new(&graph, mesh.dim());
+        if has_time {
+            scope.define(TIME, Tensor::scalar(graph.leaf(Leaf::Parameter(3))))?;
+        }
+        let value = scope.parse_field("value", &value, &[&[], &[components.len().max(1)]])?;
         let as_parameter = |leaf| match leaf {
             Leaf::Position(axis) => Some(graph.leaf(Leaf::Parameter(axis))),
             _ => None,
         };
         let program = Program::new(&graph, &graph.substitute(&value.entries, as_parameter))?;
-        Ok(Self { parts: mesh.with_coarse_parts(parts), components, program })
+        Ok(Self { parts: mesh.with_coarse_parts(parts), components, is_normal, program })
     }
 
     /// About the most host memory that [`evaluate`] takes for it.
@@ -78,9 +84,15 @@ impl CompiledDirichlet {
         (n_nodes * (3 * size_of::<HeldNode>() + size_of::<Held>() * self.components.len())) as u128
     }
 
-    /// For each of its components.
-    fn values(&self, position: [f64; 3]) -> impl Iterator<Item = f64> {
-        let values = self.program.uniform_values(&position);
+    /// For the one of its components that `slot` counts.
+    pub fn value_at(&self, [x, y, z]: [f64; 3], time: f64, slot: usize) -> f64 {
+        let outputs = &self.program.outputs;
+        self.program.uniform_values(&[x, y, z, time])[outputs[slot % outputs.len()]]
+    }
+
+    /// For each of its components, at first.
+    fn values(&self, [x, y, z]: [f64; 3]) -> impl Iterator<Item = f64> {
+        let values = self.program.uniform_values(&[x, y, z, 0.0]);
         self.program.outputs.iter().cycle().take(self.components.len()).map(move |&k| values[k])
     }
 
@@ -108,7 +120,7 @@ pub(crate) fn evaluate(
     layout: VectorLayout,
 ) -> Result<Vec<Held>> {
     let mut asked = Vec::new();
-    for (given, condition) in conditions.iter().zip(0..) {
+    for (given, condition) in conditions.iter().zip(0..).filter(|(given, _)| !given.is_normal) {
         let nodes = held_nodes(maps, numbering, elements, &given.parts);
         let (before, width) = (asked.len(), given.components.len());
         asked.par_extend(parallel::indices(nodes.len() * width).map(|_| Held::default()));

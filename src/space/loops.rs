@@ -21,11 +21,13 @@ fn noise(key: usize) -> f64 {
 #[repr(C)]
 pub struct Noise<'a> {
     pub values: Reals<'a>,
+    /// Where in the sequence it starts.
+    pub first: usize,
 }
 
 impl Noise<'_> {
     fn at(&self, entry: usize) {
-        self.values.set(entry, noise(entry));
+        self.values.set(entry, noise(self.first + entry));
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod algebra;
 mod array;
+mod blocks;
 mod bodies;
 mod chains;
 mod coarsening;
@@ -18,12 +19,14 @@ mod mobility;
 mod nodes;
 mod probes;
 mod schedule;
+pub(crate) mod slides;
 mod sparse;
 mod task_graph;
 mod vector;
 
 pub use algebra::{Algebra, DOT, Expected, MAX_TERMS, Recipe};
 pub use array::Array;
+pub use blocks::InnerProducts;
 pub use bodies::Bodies;
 pub use coarsening::{CoarseSpace, can_coarsen, coarsen};
 pub use colouring::{MAX_COLOURS, colour};

@@ -1,38 +1,39 @@
 //! Which material each cell has, and the constants that follow at a point.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use rayon::prelude::*;
 
 use super::model::{Model, require_known_keys};
 use crate::backend::{Queue, Reservation};
 use crate::error::{Error, Result, invalid, require};
-use crate::form::{PhysicalForm, Scope, Terms};
+use crate::form::{Node, Scope};
 use crate::mesh::Mesh;
 use crate::operator::{Coefficient, CoefficientValues, Coefficients};
-use crate::physics::{MaterialPoint, Physics, Plane, Setting, Table, Values};
+use crate::physics::solid::TEMPERATURE;
+use crate::physics::{Constant, MaterialPoint, Physics, Plane, Setting, Table};
 use crate::space::Array;
 
+/// The coefficient that has the solution of a model's heat problem.
+pub(super) const TEMPERATURE_FIELD: &str = "_temperature";
+/// The share of the largest radius that a file in single precision may have in place of zero.
+const ON_AXIS: f64 = 2.4e-7;
+
 /// A physics with the values of its constants.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Medium {
     pub physics: &'static Physics,
     pub components: usize,
-    plane: Option<Plane>,
-    tables: Vec<Table>,
+    pub plane: Option<Plane>,
+    axis_width: f64,
+    tables: Vec<Arc<Table>>,
 }
 
 /// Materials count from 1 here, and 0 stands for the physics' own values.
 pub(super) struct CellMaterials {
-    numbers: Vec<u32>,
+    pub numbers: Vec<u32>,
     _host_bytes: Reservation,
-}
-
-impl Model {
-    /// By material, as in [`CellMaterials`].
-    fn all_values(&self) -> impl Iterator<Item = &Values> {
-        std::iter::once(&self.values).chain(self.materials.iter().map(|material| &material.values))
-    }
 }
 
 fn field_of(material: usize) -> String {
@@ -70,7 +71,7 @@ impl CellMaterials {
     /// Each cell's row of each table.
     pub fn coefficients(&self, medium: &Medium, queue: &Queue) -> Result<Coefficients> {
         let mut coefficients = Coefficients::default();
-        for table in medium.tables.iter().filter(|table| table.has_rows()) {
+        for table in medium.tables().filter(|table| table.has_rows()) {
             let shape = table.row_shape.clone();
             let width: usize = shape.iter().product();
             let _host = queue.host_bytes.reserve((8 * width * self.numbers.len()) as u128)?;
@@ -86,7 +87,7 @@ impl CellMaterials {
 }
 
 impl Medium {
-    pub fn new(model: &Model, mesh: &Mesh, cells: &CellMaterials) -> Result<Self> {
+    pub fn new(model: &Model, mesh: &Mesh, cells: &CellMaterials, has_time: bool) -> Result<Self> {
         let Model { physics, plane, .. } = *model;
         let dim = mesh.dim();
         let components = if physics.is_vector { dim } else { 1 };
@@ -95,14 +96,16 @@ impl Medium {
         for (material, values) in model.all_values().enumerate() {
             require_known_keys(values, &keys).map_err(|error| blame(material, error))?;
         }
-        keys.retain(|&key| model.all_values().any(|values| values.contains_key(key)));
+        keys.retain(|key| model.has(key) || *key == TEMPERATURE && model.heat.is_some());
         let setting = Setting { dim, plane, keys };
-        (physics.check)(&setting).map_err(|error| blame(0, error))?;
+        check_plane(&setting)
+            .and_then(|()| (physics.check)(&setting))
+            .map_err(|error| blame(0, error))?;
 
         let mut is_used = vec![false; 1 + model.materials.len()];
         cells.numbers.iter().for_each(|&material| is_used[material as usize] = true);
         let mut tables = Vec::new();
-        for constant in physics.constants.iter().filter(|given| setting.keys.contains(&given.key)) {
+        for constant in physics.constants.iter().filter(|given| model.has(given.key)) {
             let key = constant.key;
             let formulas: Vec<_> = model.all_values().map(|values| values.get(key)).collect();
             if constant.is_needed
@@ -116,30 +119,102 @@ impl Medium {
                 )
                 .with_path(["physics", key]));
             }
-            tables.push(Table::new(constant, &formulas, &is_used, dim, components, blame)?);
+            tables.push(
+                Table::new(constant, &formulas, &is_used, (dim, components), has_time, blame)?
+                    .into(),
+            );
         }
-        Ok(Self { physics, components, plane, tables })
+        let is_ring = plane == Some(Plane::Axisymmetric);
+        let axis_width =
+            if is_ring { axis_width(mesh).map_err(|error| blame(0, error))? } else { 0.0 };
+        Ok(Self { physics, components, plane, axis_width, tables })
+    }
+
+    pub fn without_loads(&self) -> Self {
+        let loads = self.physics.load_keys();
+        let mut medium = self.clone();
+        medium.tables.retain(|table| !loads.contains(&table.key));
+        medium
     }
 
     /// Of the constants that have values.
-    pub fn tables(&self) -> &[Table] {
-        &self.tables
+    pub fn tables(&self) -> impl Iterator<Item = &Table> {
+        self.tables.iter().map(|table| &**table)
     }
 
-    /// Whether a scope needs no rows.
-    pub fn is_uniform(&self) -> bool {
-        !self.tables.iter().any(Table::has_rows)
+    pub fn table(&self, key: &str) -> Option<&Table> {
+        self.tables().find(|table| table.key == key)
     }
 
+    /// The tables of the constants that the stiffness has.
+    pub fn stiffness_tables(&self) -> impl Iterator<Item = &Table> {
+        let others = [&self.physics.load_keys()[..], self.physics.inertia].concat();
+        self.tables().filter(move |table| !others.contains(&table.key))
+    }
+
+    /// Without a field it lacks the constants that depend on `u`.
     pub fn at<'a>(&self, scope: &'a Scope) -> Result<MaterialPoint<'a>> {
+        let known = self.tables().filter(|table| scope.has_field() || !table.uses_u());
         let value = |table: &Table| Ok((table.key, table.value(scope)?));
-        let values: BTreeMap<_, _> = self.tables.iter().map(value).collect::<Result<_>>()?;
-        Ok(MaterialPoint { scope, components: self.components, plane: self.plane, values })
+        let mut values: BTreeMap<_, _> = known.map(value).collect::<Result<_>>()?;
+        values.extend(scope.defined(TEMPERATURE_FIELD).map(|field| (TEMPERATURE, field.clone())));
+        Ok(MaterialPoint { values, ..self.bare(scope) })
+    }
+
+    /// With no constants.
+    pub fn bare<'a>(&self, scope: &'a Scope) -> MaterialPoint<'a> {
+        MaterialPoint {
+            axis_width: self.axis_width,
+            ..MaterialPoint::new(scope, self.components, self.plane)
+        }
+    }
+
+    /// What a volume or an area of the mesh stands for: times a thickness, or a circle's length.
+    pub fn weight(&self, scope: &Scope) -> Result<Node> {
+        if let Some(radius) = self.bare(scope).radius()? {
+            return Ok(scope.graph.scale(std::f64::consts::TAU, radius));
+        }
+        self.table(Constant::THICKNESS.key)
+            .map_or(Ok(Node::ONE), |table| Ok(table.value(scope)?.entries[0]))
+    }
+
+    /// The capacity or the density.
+    pub fn inertia(&self, scope: &Scope) -> Result<Node> {
+        let table = self.physics.inertia.iter().find_map(|key| self.table(key));
+        table.map_or(Ok(Node::ZERO), |table| Ok(table.value(scope)?.entries[0]))
     }
 }
 
-impl PhysicalForm for Medium {
-    fn terms(&self, scope: &Scope, components: usize) -> Result<Terms> {
-        (self.physics.terms)(&self.at(&scope.with_field(components, true))?)
+fn check_plane(setting: &Setting) -> Result<()> {
+    let (is_ring, thickness) =
+        (setting.plane == Some(Plane::Axisymmetric), Constant::THICKNESS.key);
+    if is_ring && setting.dim != 2 {
+        return Err(Error::about("plane", "is for 2D meshes".into()));
+    }
+    if setting.has(thickness) && (is_ring || setting.dim != 2) {
+        return Err(Error::about(thickness, "is for 2D meshes that are not axisymmetric".into()));
+    }
+    Ok(())
+}
+
+/// Refuses a mesh that reaches across the axis.
+fn axis_width(mesh: &Mesh) -> Result<f64> {
+    let maps = mesh.maps();
+    let corners = || {
+        let of_cell = |cell| {
+            (0..maps.shapes().of(cell).n_corners() as u32).map(move |k| maps.corner(cell, k))
+        };
+        (0..mesh.n_cells()).into_par_iter().flat_map_iter(of_cell)
+    };
+    let width = ON_AXIS * corners().map(|[x, ..]| x.abs()).reduce(|| 0.0, f64::max);
+    match corners().find_first(|[x, ..]| *x < -width) {
+        Some([x, y, _]) => {
+            let complaint = format!(
+                "is \"axisymmetric\", so x is the radius, but the mesh has a node at {:?}",
+                [x, y]
+            );
+            Err(Error::about("plane", complaint))
+        }
+        None => Ok(width),
     }
 }

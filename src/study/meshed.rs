@@ -1,218 +1,289 @@
-//! A model on its mesh: the names that it gives to expressions, its operator and its load.
+//! A model on its mesh: its set-up, its operators and its load.
 
 use std::sync::Arc;
 
-use rayon::prelude::*;
+use parking_lot::Mutex;
 
-use super::boundaries::{Boundaries, FaceTerm, HeldValues, in_model_terms};
-use super::materials::{CellMaterials, Medium};
+use super::boundaries::{Boundaries, FaceTerm, Provenance, in_model_terms};
+use super::materials::{CellMaterials, Medium, TEMPERATURE_FIELD};
 use super::model::Model;
-use super::points::values_of;
-use crate::backend::{ElementType, Queue};
+use super::names::{CellForm, ENERGY, FaceRole, INTERNAL, Names, SOURCE};
+use super::workshop::{Workshop, zeros};
+use crate::backend::{Buffer, ElementType};
 use crate::error::{Error, Reason, Result};
-use crate::form::{Graph, LinearForm, Node, Scope, Tensor, TestedTerms, Vocabulary};
-use crate::mesh::Mesh;
+use crate::form::{LinearForm, NonlinearForm, TIME, TestedTerms};
 use crate::operator::{
-    BoundaryTerm, Coefficients, Definition, Integrand, Load, ModelNames, Operator, Setup,
+    BoundaryTerm, Coefficient, Coefficients, Definition, HeldRows, Integrand, Load, ModelNames,
+    Operator, STATE, Setup, Total,
 };
-use crate::physics::{Constant, Physics};
-use crate::space::Algebra;
+use crate::physics::solid::TEMPERATURE;
+use crate::physics::{LOAD_SHARE, Physics, Plane, Table};
+use crate::solver::{PAST, RATE};
+use crate::space::{Algebra, Array};
 
-/// The name of the number of the first limit that is broken, from 1; or of 0.
-const BROKEN_LIMIT: &str = "_broken_limit";
-/// The name of the value that breaks it.
-const BROKEN_VALUE: &str = "_broken_value";
-/// With its number, the name of a term on faces.
-const FACE_TERM: &str = "_face_term_";
+pub(super) type SharedOperator = Arc<Mutex<Operator>>;
 
-struct Names {
-    medium: Arc<Medium>,
-    face_terms: Vec<FaceTerm>,
+#[derive(Clone)]
+pub(super) struct MeshedModel<'a> {
+    pub model: &'a Model,
+    pub cells: Arc<CellMaterials>,
+    pub medium: Arc<Medium>,
+    pub boundaries: Arc<Boundaries>,
+    /// It has the model's names.
+    pub setup: Arc<Setup>,
 }
 
-impl Vocabulary for Names {
-    fn meaning(&self, name: &str, scope: &Scope) -> Result<Option<Tensor>> {
-        let Self { medium, face_terms } = self;
-        if let Some(table) = medium.tables().iter().find(|table| table.key == name) {
-            return table.value(scope).map(Some);
-        }
-        if let Some(result) = medium.physics.result(name).filter(|_| scope.has_field()) {
-            return (result.value)(&medium.at(scope)?).map(Some);
-        }
-        if name == BROKEN_LIMIT || name == BROKEN_VALUE {
-            let [number, value] = first_broken_limit(medium, scope)?;
-            return Ok(Some(Tensor::scalar(if name == BROKEN_LIMIT { number } else { value })));
-        }
-        let number = name.strip_prefix(FACE_TERM).and_then(|number| number.parse::<usize>().ok());
-        let Some(term) = number.and_then(|number| face_terms.get(number)) else { return Ok(None) };
-        // A term's own formula may not name a term, which could be itself.
-        let others = Self { medium: medium.clone(), face_terms: Vec::new() };
-        term.value(&scope.with_vocabulary(Arc::new(others)), medium.components).map(Some)
-    }
-
-    fn names(&self, scope: &Scope) -> Vec<&'static str> {
-        let results = self.medium.physics.results.iter().filter(|_| scope.has_field());
-        let keys = self.medium.tables().iter().map(|table| table.key);
-        keys.chain(results.map(|result| result.name)).collect()
-    }
+fn tested([value, flux]: [&str; 2]) -> TestedTerms {
+    TestedTerms { value: value.into(), flux: flux.into() }
 }
 
-fn first_broken_limit(medium: &Medium, scope: &Scope) -> Result<[Node; 2]> {
-    let graph = scope.graph;
-    let mut first = [Node::ZERO; 2];
-    for (k, limit) in (medium.physics.limits)(&medium.at(scope)?).iter().enumerate().rev() {
-        let own = [graph.constant(k as f64 + 1.0), limit.value.unwrap_or(Node::ZERO)];
-        first = [0, 1].map(|i| graph.select(limit.holds, first[i], own[i]));
-    }
-    Ok(first)
-}
-
-pub struct MeshedModel<'a> {
-    pub(super) model: &'a Model,
-    cells: CellMaterials,
-    medium: Arc<Medium>,
-    boundaries: Boundaries,
+fn named(
+    setup: &Setup,
+    medium: &Arc<Medium>,
+    boundaries: &Boundaries,
     tables: Coefficients,
+) -> Arc<Setup> {
+    let names = Names { medium: medium.clone(), face_terms: boundaries.terms.clone() };
+    setup.named_by(ModelNames { vocabulary: Arc::new(names), tables })
 }
 
-impl Model {
-    pub fn on(&self, mesh: &Mesh, queue: &Queue) -> Result<MeshedModel<'_>> {
-        let cells = CellMaterials::new(self, mesh, queue)?;
-        let medium = Arc::new(Medium::new(self, mesh, &cells)?);
-        Ok(MeshedModel {
-            boundaries: Boundaries::new(self, mesh)?,
-            tables: cells.coefficients(&medium, queue)?,
-            model: self,
-            cells,
-            medium,
-        })
+impl<'a> MeshedModel<'a> {
+    /// With `has_time` its values may use `t`, which is zero.
+    pub fn new(model: &'a Model, workshop: &Workshop, has_time: bool) -> Result<Self> {
+        let (mesh, queue) = (&workshop.mesh, &workshop.algebra.queue);
+        let cells = Arc::new(CellMaterials::new(model, mesh, queue)?);
+        let medium = Arc::new(Medium::new(model, mesh, &cells, has_time)?);
+        let boundaries = Arc::new(Boundaries::new(model, mesh, has_time)?);
+        let held = boundaries.supports.iter().map(|support| support.condition(mesh, has_time));
+        let setup =
+            workshop.set_up(medium.components, held.collect::<Result<_>>()?).map_err(|error| {
+                in_model_terms(
+                    error,
+                    "dirichlet",
+                    boundaries.supports.iter().map(|support| &support.source),
+                )
+            })?;
+        let mut tables = cells.coefficients(&medium, queue)?;
+        if has_time {
+            tables = tables.with_number(TIME, 0.0);
+        }
+        let setup = named(&setup, &medium, &boundaries, tables);
+        let meshed = Self { model, cells, medium, boundaries, setup };
+        meshed.check_ranges(workshop.algebra, None).map(|()| meshed)
     }
-}
 
-impl MeshedModel<'_> {
+    /// On the same space, for a model that has other loads and perhaps more boundaries.
+    pub fn with_loads_of<'b>(&self, model: &'b Model) -> Result<MeshedModel<'b>> {
+        let mesh = self.setup.mesh()?;
+        let medium = Arc::new(Medium::new(model, mesh, &self.cells, false)?);
+        let boundaries = Arc::new(Boundaries::new(model, mesh, false)?);
+        let mut tables = self.coefficients().clone();
+        tables.0.extend(self.cells.coefficients(&medium, &self.setup.queue)?.0);
+        let setup = named(&self.setup, &medium, &boundaries, tables);
+        Ok(MeshedModel { model, cells: self.cells.clone(), medium, boundaries, setup })
+    }
+
+    /// That of a mode: with no loads over its cells, and only the linear terms on faces.
+    pub fn unloaded(&self) -> Self {
+        let medium = Arc::new(self.medium.without_loads());
+        let mut terms = self.boundaries.terms.clone();
+        terms.retain(|term| term.condition.is_linear);
+        let boundaries = Arc::new(Boundaries { terms, ..Boundaries::default() });
+        let setup = named(&self.setup, &medium, &boundaries, self.without_temperature());
+        Self { medium, boundaries, setup, ..self.clone() }
+    }
+
+    /// With one more coefficient among its names, or with a new value of one.
+    pub fn with(&self, name: &str, coefficient: Coefficient) -> Self {
+        let tables = self.coefficients().clone().with(name, coefficient);
+        Self { setup: named(&self.setup, &self.medium, &self.boundaries, tables), ..self.clone() }
+    }
+
     pub fn physics(&self) -> &'static Physics {
         self.model.physics
     }
 
-    pub fn components(&self) -> usize {
-        self.medium.components
+    pub fn coefficients(&self) -> &Coefficients {
+        &self.setup.model.as_ref().expect("it has been named").tables
     }
 
-    pub fn supports(&self) -> &[HeldValues] {
-        &self.boundaries.supports
+    fn without_temperature(&self) -> Coefficients {
+        let mut tables = self.coefficients().clone();
+        tables.0.remove(TEMPERATURE_FIELD);
+        tables
     }
 
-    /// Has `create` make a set-up with the model's components and supports, gives it the model's
-    /// names, and checks the constants at its points.
-    pub fn set_up(
-        &self,
-        algebra: &Algebra,
-        create: impl FnOnce(&Self) -> Result<Arc<Setup>>,
-    ) -> Result<Arc<Setup>> {
-        let sources = self.supports().iter().map(|support| &support.source);
-        let setup = create(self).map_err(|error| in_model_terms(error, "dirichlet", sources))?;
-        let names =
-            Names { medium: self.medium.clone(), face_terms: self.boundaries.terms.clone() };
-        let names = ModelNames { vocabulary: Arc::new(names), tables: self.tables.clone() };
-        setup.model.get_or_init(|| names);
-        self.check_limits(&setup, algebra)?;
-        Ok(setup)
-    }
-
-    /// For expressions that do not use `u`.
-    pub(super) fn integrand<'s>(&self, setup: &'s Arc<Setup>) -> Integrand<'s> {
-        Integrand { setup, coefficients: self.tables.clone(), u: None, rule: None }
-    }
-
-    /// Numbers and expressions are judged alike: by their values at the quadrature points.
-    fn check_limits(&self, setup: &Arc<Setup>, algebra: &Algebra) -> Result<()> {
-        let graph = Graph::default();
-        let mut scope = Scope::new(&graph, setup.dim());
-        if self.medium.is_uniform() && first_broken_limit(&self.medium, &scope)?[0] == Node::ZERO {
-            return Ok(());
+    pub fn integrand(&self, u: Option<&Arc<Buffer>>) -> Integrand<'_> {
+        Integrand {
+            setup: &self.setup,
+            coefficients: self.coefficients().clone(),
+            u: u.cloned(),
+            rule: None,
         }
-        let work = self.integrand(setup).integrals(&[BROKEN_LIMIT.into()], &[])?;
-        if values_of(work, algebra)?[0] == 0.0 {
-            return Ok(());
-        }
-        let work = self.integrand(setup).evaluate(&[BROKEN_LIMIT.into(), BROKEN_VALUE.into()])?;
-        let _host = setup.queue.host_bytes.reserve(8 * work.length() as u128)?;
-        let found = values_of(work, algebra)?;
-        let Some(point) = found.par_chunks(2).position_first(|found| found[0] > 0.0) else {
-            return Ok(());
-        };
-        // Only the limits' words are needed, so any rows will do.
-        for (name, rows) in &self.tables.0 {
-            scope.define(name, Tensor::from_fn(&rows.shape, |_| Node::ONE))?;
-        }
-        let limits = (self.physics().limits)(&self.medium.at(&scope)?);
-        let limit = &limits[found[2 * point] as usize - 1];
-        let cell = point / setup.points_per_cell();
-        let error =
-            limit.complaint(found[2 * point + 1], &format!(" in {}", setup.cell_name(cell)));
-        Err(error.in_field(&self.cells.source(self.model, cell, limit.key)))
     }
 
-    fn face_terms(&self, is_stiffness: bool) -> impl Iterator<Item = (usize, &FaceTerm)> {
-        let terms = self.boundaries.terms.iter().enumerate();
-        terms.filter(move |(_, term)| term.condition.is_stiffness == is_stiffness)
+    pub fn face_terms(&self, role: FaceRole) -> impl Iterator<Item = (usize, &FaceTerm)> {
+        self.boundaries
+            .terms
+            .iter()
+            .enumerate()
+            .filter(move |(_, term)| role.function(term).is_some())
     }
 
-    fn boundary_terms(&self, is_stiffness: bool) -> Vec<BoundaryTerm> {
+    pub fn face_sources(&self, role: FaceRole) -> impl Iterator<Item = &Provenance> {
+        self.face_terms(role).map(|(_, term)| &term.source)
+    }
+
+    pub fn boundary_terms(&self, role: FaceRole) -> Vec<BoundaryTerm> {
         let named = |(k, term): (usize, &FaceTerm)| BoundaryTerm {
             faces: term.faces.clone(),
-            value: format!("{FACE_TERM}{k}"),
+            value: role.name(k),
         };
-        self.face_terms(is_stiffness).map(named).collect()
+        self.face_terms(role).map(named).collect()
     }
 
-    pub(super) fn operator(&self, setup: &Arc<Setup>) -> Result<Operator> {
-        let definition = Definition {
-            boundary: self.boundary_terms(true),
-            coefficients: self.tables.clone(),
-            ..Definition::new(LinearForm::Physical(self.medium.clone()))
+    fn has_time(&self) -> bool {
+        self.coefficients().0.contains_key(TIME)
+    }
+
+    fn has_linear_faces(&self) -> bool {
+        self.boundaries.terms.iter().all(|term| term.condition.is_linear)
+    }
+
+    /// Whether a constant that counts in its study depends on `u`.
+    pub fn has_constants_in_u(&self) -> bool {
+        self.medium.stiffness_tables().any(Table::uses_u)
+            || self.has_time() && self.medium.tables().any(Table::uses_u)
+    }
+
+    pub fn is_linear(&self) -> bool {
+        self.physics().energy.is_none() && self.has_linear_faces() && !self.has_constants_in_u()
+    }
+
+    pub fn linear_definition(&self, form: fn(Arc<Medium>) -> CellForm) -> Definition {
+        let form = LinearForm::Physical(Arc::new(form(self.medium.clone())));
+        Definition { coefficients: self.without_temperature(), ..Definition::new(form) }
+    }
+
+    /// In a study in time it has the inertia too.
+    fn nonlinear_definition(&self) -> Result<Definition> {
+        let (form, role) = match self.physics().energy {
+            Some(_) if self.has_linear_faces() => {
+                (NonlinearForm::Energy(ENERGY.into()), FaceRole::Energy)
+            }
+            _ => (NonlinearForm::Residual(tested(INTERNAL)), FaceRole::Resistance),
         };
-        Operator::new(setup, definition).map_err(|error| match error.path() {
-            [] => error.in_field("physics"),
-            _ => in_model_terms(
-                error,
-                "boundary",
-                self.face_terms(true).map(|(_, term)| &term.source),
-            ),
+        let at_rest = || {
+            Ok::<_, Error>(Coefficient::field(
+                self.medium.components,
+                Array::new(zeros(&self.setup)?),
+            ))
+        };
+        let mut coefficients =
+            self.without_temperature().with(STATE, at_rest()?).with_number(LOAD_SHARE, 1.0);
+        if self.has_time() {
+            coefficients = coefficients.with_number(RATE, 1.0).with(PAST, at_rest()?);
+        }
+        let boundary = self.boundary_terms(role);
+        Ok(Definition { boundary, coefficients, ..Definition::new(LinearForm::Derivative(form)) })
+    }
+
+    /// The stiffness, or the nonlinear form.
+    pub fn operator(&self) -> Result<SharedOperator> {
+        let definition = if self.is_linear() {
+            let boundary = self.boundary_terms(FaceRole::Resistance);
+            Definition { boundary, ..self.linear_definition(CellForm::Stiffness) }
+        } else {
+            self.nonlinear_definition()?
+        };
+        let operator =
+            Operator::new(&self.setup, definition).map_err(|error| match error.path() {
+                [first, ..] if first.starts_with("boundary[") => {
+                    in_model_terms(error, "boundary", self.face_sources(FaceRole::Resistance))
+                }
+                _ => error.in_field("physics"),
+            })?;
+        Ok(Arc::new(Mutex::new(operator)))
+    }
+
+    pub fn mass(&self) -> Result<Operator> {
+        Operator::new(&self.setup, self.linear_definition(CellForm::Mass)).map_err(|error| {
+            match error {
+                Error::Invalid(_) => {
+                    Error::about(self.physics().inertia[0], "is zero everywhere".into())
+                        .in_field("physics")
+                }
+                other => other,
+            }
         })
     }
 
-    pub(super) fn load(&self, setup: &Arc<Setup>) -> Load {
-        let forcing = self.medium.tables().iter().find(|table| table.key == Constant::FORCING.key);
-        let value = forcing.map_or("", |table| table.key).into();
-        Load {
-            setup: setup.clone(),
-            given: None,
-            boundary: self.boundary_terms(false),
-            terms: Some(TestedTerms { value, flux: String::new() }),
-            coefficients: self.tables.clone(),
+    /// The values of the set-up's supports, with those of any that the model has after `n_own`.
+    pub fn held_rows(&self, n_own: usize) -> Result<HeldRows> {
+        let (mesh, changes) = (self.setup.mesh()?, &self.boundaries.supports[n_own..]);
+        if let Some(support) = changes.iter().find(|support| support.is_normal()) {
+            let error = Error::about("", "cannot change along a normal; name x, y or z".into());
+            return Err(error.with_path(support.source.path(None)));
         }
+        let conditions =
+            changes.iter().map(|support| support.condition(mesh, false)).collect::<Result<_>>()?;
+        HeldRows::new(&self.setup, conditions).map_err(|error| match (error.path(), changes) {
+            ([], [first, ..]) => error.with_path(first.source.path(None)),
+            _ => in_model_terms(error, "dirichlet", changes.iter().map(|support| &support.source)),
+        })
+    }
+
+    fn is_heated(&self) -> bool {
+        self.medium.table(TEMPERATURE).is_some()
+            || self.coefficients().0.contains_key(TEMPERATURE_FIELD)
+    }
+
+    /// The keys of the loads that it has over its cells.
+    pub fn body_loads(&self) -> Vec<&'static str> {
+        let mut keys = self.physics().load_keys();
+        keys.retain(|&key| {
+            self.medium.table(key).is_some() || key == TEMPERATURE && self.is_heated()
+        });
+        keys
+    }
+
+    pub fn load(&self) -> Result<Load> {
+        let by_radius = self.medium.plane == Some(Plane::Axisymmetric);
+        let mut totals = Vec::new();
+        for given in &self.boundaries.totals {
+            let spread = self.setup.spread(&given.parts, by_radius);
+            let spread = spread.map_err(|error| error.with_path(given.source.path(None)))?.into();
+            totals.push(Total { spread, value: given.value.clone() });
+        }
+        let terms = tested([SOURCE[0], if self.is_heated() { SOURCE[1] } else { "" }]);
+        Ok(Load {
+            boundary: self.boundary_terms(FaceRole::Load),
+            terms: (!self.body_loads().is_empty()).then_some(terms),
+            coefficients: self.coefficients().clone(),
+            totals,
+            ..Load::of_vector(&self.setup, None)
+        })
     }
 
     /// Names the key behind an error of work that assembles the load, if one is to blame.
-    pub(super) fn about_load(&self, setup: &Arc<Setup>, algebra: &Algebra, error: Error) -> Error {
-        let sources = || self.face_terms(false).map(|(_, term)| &term.source);
+    pub fn about_load(&self, load: &Load, algebra: &Algebra, error: Error) -> Error {
+        let sources = || self.face_sources(FaceRole::Load);
         if error.fault().is_none() || !error.path().is_empty() {
-            return in_model_terms(error, "boundary", sources());
+            let totals = self.boundaries.totals.iter().map(|total| &total.source);
+            return in_model_terms(in_model_terms(error, "boundary", sources()), "totals", totals);
         }
         let is_not_finite = |part: Load| {
-            let vector = part.assemble(algebra, ElementType::F64);
+            let vector = Load { totals: Vec::new(), ..part }.assemble(algebra, ElementType::F64);
             vector.and_then(|vector| algebra.norm_now(&vector)).is_ok_and(|norm| !norm.is_finite())
         };
-        let not_finite = || {
-            Error::about(Constant::FORCING.key, "is not finite".into()).because(Reason::NotFinite)
-        };
-        if is_not_finite(Load { boundary: Vec::new(), ..self.load(setup) }) {
-            return not_finite();
+        let not_finite =
+            |key: &str| Error::about(key, "is not finite".into()).because(Reason::NotFinite);
+        if is_not_finite(Load { boundary: Vec::new(), ..load.clone() }) {
+            return not_finite(&self.body_loads().join(" or "));
         }
-        for (term, source) in self.boundary_terms(false).into_iter().zip(sources()) {
-            if is_not_finite(Load { boundary: vec![term], terms: None, ..self.load(setup) }) {
-                return not_finite().with_path(source.path(None));
+        for (term, source) in load.boundary.iter().zip(sources()) {
+            if is_not_finite(Load { boundary: vec![term.clone()], terms: None, ..load.clone() }) {
+                return not_finite("").with_path(source.path(None));
             }
         }
         error

@@ -231,7 +231,7 @@ class ProbeStep(_message.Message):
     def __init__(self, setup: _Optional[str] = ..., points: _Optional[_Iterable[float]] = ...) -> None: ...
 
 class VtuStep(_message.Message):
-    __slots__ = ("setup", "fields", "coefficients")
+    __slots__ = ("setup", "fields", "coefficients", "more_fields")
     class FieldsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -249,10 +249,24 @@ class VtuStep(_message.Message):
     SETUP_FIELD_NUMBER: _ClassVar[int]
     FIELDS_FIELD_NUMBER: _ClassVar[int]
     COEFFICIENTS_FIELD_NUMBER: _ClassVar[int]
+    MORE_FIELDS_FIELD_NUMBER: _ClassVar[int]
     setup: str
     fields: _containers.ScalarMap[str, str]
     coefficients: _containers.MessageMap[str, _operator_pb2.Coefficient]
-    def __init__(self, setup: _Optional[str] = ..., fields: _Optional[_Mapping[str, str]] = ..., coefficients: _Optional[_Mapping[str, _operator_pb2.Coefficient]] = ...) -> None: ...
+    more_fields: _containers.RepeatedCompositeFieldContainer[VtuField]
+    def __init__(self, setup: _Optional[str] = ..., fields: _Optional[_Mapping[str, str]] = ..., coefficients: _Optional[_Mapping[str, _operator_pb2.Coefficient]] = ..., more_fields: _Optional[_Iterable[_Union[VtuField, _Mapping]]] = ...) -> None: ...
+
+class VtuField(_message.Message):
+    __slots__ = ("name", "expression", "setup", "array")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    EXPRESSION_FIELD_NUMBER: _ClassVar[int]
+    SETUP_FIELD_NUMBER: _ClassVar[int]
+    ARRAY_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    expression: str
+    setup: str
+    array: str
+    def __init__(self, name: _Optional[str] = ..., expression: _Optional[str] = ..., setup: _Optional[str] = ..., array: _Optional[str] = ...) -> None: ...
 
 class EvaluateStep(_message.Message):
     __slots__ = ("setup", "expressions", "coefficients", "quadrature")

@@ -1,5 +1,6 @@
 from sumfac.v1 import array_pb2 as _array_pb2
 from sumfac.v1 import compute_pb2 as _compute_pb2
+from sumfac.v1 import dynamics_pb2 as _dynamics_pb2
 from sumfac.v1 import mesh_pb2 as _mesh_pb2
 from sumfac.v1 import operator_pb2 as _operator_pb2
 from sumfac.v1 import optimize_pb2 as _optimize_pb2

@@ -4,6 +4,7 @@ import grpc
 
 from sumfac.v1 import array_pb2 as sumfac_dot_v1_dot_array__pb2
 from sumfac.v1 import compute_pb2 as sumfac_dot_v1_dot_compute__pb2
+from sumfac.v1 import dynamics_pb2 as sumfac_dot_v1_dot_dynamics__pb2
 from sumfac.v1 import mesh_pb2 as sumfac_dot_v1_dot_mesh__pb2
 from sumfac.v1 import operator_pb2 as sumfac_dot_v1_dot_operator__pb2
 from sumfac.v1 import optimize_pb2 as sumfac_dot_v1_dot_optimize__pb2
@@ -115,6 +116,16 @@ class SumfacServiceStub(object):
                 '/sumfac.v1.SumfacService/Solve',
                 request_serializer=sumfac_dot_v1_dot_solver__pb2.SolveRequest.SerializeToString,
                 response_deserializer=sumfac_dot_v1_dot_solver__pb2.SolveResponse.FromString,
+                )
+        self.FindModes = channel.unary_stream(
+                '/sumfac.v1.SumfacService/FindModes',
+                request_serializer=sumfac_dot_v1_dot_dynamics__pb2.FindModesRequest.SerializeToString,
+                response_deserializer=sumfac_dot_v1_dot_dynamics__pb2.FindModesResponse.FromString,
+                )
+        self.Advance = channel.unary_stream(
+                '/sumfac.v1.SumfacService/Advance',
+                request_serializer=sumfac_dot_v1_dot_dynamics__pb2.AdvanceRequest.SerializeToString,
+                response_deserializer=sumfac_dot_v1_dot_dynamics__pb2.AdvanceResponse.FromString,
                 )
         self.Optimize = channel.unary_stream(
                 '/sumfac.v1.SumfacService/Optimize',
@@ -272,6 +283,20 @@ class SumfacServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def FindModes(self, request, context):
+        """Finds the lowest modes of two operators, and streams its progress and then the modes.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Advance(self, request, context):
+        """Takes steps in time with two operators, and streams its progress and then the states.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def Optimize(self, request, context):
         """Moves a mesh's nodes to improve its cells, and streams its progress and then the positions.
         """
@@ -393,6 +418,16 @@ def add_SumfacServiceServicer_to_server(servicer, server):
                     servicer.Solve,
                     request_deserializer=sumfac_dot_v1_dot_solver__pb2.SolveRequest.FromString,
                     response_serializer=sumfac_dot_v1_dot_solver__pb2.SolveResponse.SerializeToString,
+            ),
+            'FindModes': grpc.unary_stream_rpc_method_handler(
+                    servicer.FindModes,
+                    request_deserializer=sumfac_dot_v1_dot_dynamics__pb2.FindModesRequest.FromString,
+                    response_serializer=sumfac_dot_v1_dot_dynamics__pb2.FindModesResponse.SerializeToString,
+            ),
+            'Advance': grpc.unary_stream_rpc_method_handler(
+                    servicer.Advance,
+                    request_deserializer=sumfac_dot_v1_dot_dynamics__pb2.AdvanceRequest.FromString,
+                    response_serializer=sumfac_dot_v1_dot_dynamics__pb2.AdvanceResponse.SerializeToString,
             ),
             'Optimize': grpc.unary_stream_rpc_method_handler(
                     servicer.Optimize,
@@ -731,6 +766,40 @@ class SumfacService(object):
         return grpc.experimental.unary_stream(request, target, '/sumfac.v1.SumfacService/Solve',
             sumfac_dot_v1_dot_solver__pb2.SolveRequest.SerializeToString,
             sumfac_dot_v1_dot_solver__pb2.SolveResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def FindModes(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(request, target, '/sumfac.v1.SumfacService/FindModes',
+            sumfac_dot_v1_dot_dynamics__pb2.FindModesRequest.SerializeToString,
+            sumfac_dot_v1_dot_dynamics__pb2.FindModesResponse.FromString,
+            options, channel_credentials,
+            insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
+
+    @staticmethod
+    def Advance(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(request, target, '/sumfac.v1.SumfacService/Advance',
+            sumfac_dot_v1_dot_dynamics__pb2.AdvanceRequest.SerializeToString,
+            sumfac_dot_v1_dot_dynamics__pb2.AdvanceResponse.FromString,
             options, channel_credentials,
             insecure, call_credentials, compression, wait_for_ready, timeout, metadata)
 

@@ -88,7 +88,15 @@ impl CpuMapKernel {
             for ((partial, place), reduction) in
                 partials.iter_mut().zip(reduced).zip(&self.spec.reductions)
             {
-                for point in 0..count {
+                // Whole lanes of a sum need no test, and so take one instruction.
+                let n_plain = if *reduction == Reduction::Sum { length / LANES } else { 0 };
+                let mut sums = partial.0;
+                for point in 0..n_plain {
+                    let values = &arena[place.index(0, point)].0;
+                    sums = std::array::from_fn(|lane| sums[lane] + values[lane]);
+                }
+                partial.0 = sums;
+                for point in n_plain..count {
                     let values = &arena[place.index(0, point)].0;
                     for (lane, sum) in partial.0.iter_mut().enumerate() {
                         *sum = reduction

@@ -25,10 +25,9 @@ const TILE: usize = 8;
 const MOST_TILE_REGISTERS: usize = 400;
 const MOST_LOCAL_BYTES: usize = 6 << 10;
 
-fn over(name: &str, text: &str) -> String { let defs: String = std::env::var("X_DEF").unwrap_or_default().split('+').filter(|d| !d.is_empty()).map(|d| format!("#define {d} 1\n")).collect(); defs + &std::env::var("X_DIR").map_or(text.into(), |dir| std::fs::read_to_string(format!("{dir}/{name}")).unwrap()) }
-pub fn knob(name: &str) -> Option<usize> {
-    std::env::var(name).ok()?.parse().ok()
-}
+/// A block sums the results of cells with so few nodes in this many places of shared memory.
+const MOST_SUMMING_NODES: usize = 10;
+const SUMMED_NODES: usize = 1024;
 
 /// A source or a target, with the matrices of the slots that the program uses.
 #[derive(PartialEq)]
@@ -39,9 +38,9 @@ struct DenseField {
     slots: Vec<usize>,
     is_identity: bool,
     /// `[point][node]`
-matrices: Vec<Matrix>,
-/// The node in each column of the tiles.
-columns: Vec<usize>,
+    matrices: Vec<Matrix>,
+    /// The node in each column of the tiles.
+    columns: Vec<usize>,
 }
 
 impl DenseField {
@@ -61,7 +60,9 @@ impl DenseField {
             components: spec.map_or(0, |spec| spec.components),
             matrices: slots.iter().filter_map(|&slot| Some(matrix(spec?, slot))).collect(),
             columns: spec.map_or(vec![0], |spec| spec.basis.nodes_by_part.clone()),
-slots, is_identity, }
+            slots,
+            is_identity,
+        }
     }
 
     /// The nodal values that a kernel holds for one cell, with the nodes rounded up to `step`.
@@ -109,8 +110,9 @@ slots, is_identity, }
             for matrix in &self.matrices {
                 for first_node in (0..self.nodes).step_by(TILE) {
                     numbers.extend(places.iter().map(|[point, node]| {
-                        let (point, node) = (first_point + point, self.columns.get(first_node + node));
-node.filter(|_| point < n_points).map_or(0.0, |&node| matrix[(point, node)])
+                        let (point, node) =
+                            (first_point + point, self.columns.get(first_node + node));
+                        node.filter(|_| point < n_points).map_or(0.0, |&node| matrix[(point, node)])
                     }));
                 }
             }
@@ -155,9 +157,10 @@ pub fn text(spec: &CellSpec, gpu: &Gpu) -> KernelText {
 fn product_places(has_tensor_cores: bool) -> impl Iterator<Item = [usize; 2]> {
     (0..TILE * TILE).map(move |k| match has_tensor_cores {
         true => {
-// So that the threads meet in no bank, whether they read the tile or its transpose.
-let k = k ^ (k / 16 * 4);
-[k % 2 * 4 + k / 2 % 4, k / 8] }
+            // So that the threads meet in no bank, whether they read the tile or its transpose.
+            let k = k ^ (k / 16 * 4);
+            [k % 2 * 4 + k / 2 % 4, k / 8]
+        }
         false => {
             let (other, thread) = (k / 16, k / 4 % 4);
             [k / 2 % 2 * 4 + (thread ^ other), 2 * thread + k % 2]
@@ -166,8 +169,7 @@ let k = k ^ (k / 16 * 4);
 }
 
 fn register_cap(wanted: usize) -> usize {
-    knob("X_REGS")
-        .unwrap_or([48, 64, 80, 96, 128, 168].into_iter().find(|&cap| cap >= wanted).unwrap_or(255))
+    [48, 64, 80, 96, 128, 168].into_iter().find(|&cap| cap >= wanted).unwrap_or(255)
 }
 
 impl DenseKernel<'_> {
@@ -182,8 +184,20 @@ impl DenseKernel<'_> {
         source.max(target)
     }
 
+    /// That pays where a cell has so little to compute that its additions to global memory take longest.
+    fn sums_in_blocks(&self) -> bool {
+        let Self { spec, target, .. } = self;
+        let adds_freely = !spec.scatter().overwrite && !spec.scatter().serial;
+        adds_freely
+            && spec.precision == ElementType::F64
+            && self.source.n_values(1) == target.nodes
+            && target.n_values(1) == target.nodes
+            && target.nodes <= MOST_SUMMING_NODES
+            && spec.points_per_cell() <= target.nodes
+            && self.operations <= 40
+    }
+
     fn with_a_thread_each(&self) -> Option<KernelText> {
-        #[allow(non_snake_case)] let THREADS: usize = knob("X_THREADS").unwrap_or(128);
         let Self { spec, source, target, .. } = self;
         let (n_points, words) = (spec.points_per_cell(), spec.precision.size() / 4);
         let held = words * (source.n_values(1) + target.n_values(1));
@@ -204,21 +218,23 @@ impl DenseKernel<'_> {
         let temporaries =
             2 * self.point_values() + self.cell_values.len() + self.operations.min(120) / 6;
         let registers = register_cap(16 + target.nodes + held + words * temporaries);
-        let min_blocks = (REGISTERS_PER_MULTIPROCESSOR / (THREADS * registers))
-            .min(self.gpu.threads_per_multiprocessor / THREADS);
-        let unrolls = n_points * (self.contractions() + self.operations)
-            <= knob("X_UNROLL").unwrap_or(MAX_UNROLLED_OPERATIONS);
+        let sums_in_blocks = self.sums_in_blocks();
+        let (threads, registers) =
+            if sums_in_blocks { (256, registers.min(80)) } else { (128, registers) };
+        let min_blocks = (REGISTERS_PER_MULTIPROCESSOR / (threads * registers))
+            .min(self.gpu.threads_per_multiprocessor / threads);
+        let unrolls = n_points * (self.contractions() + self.operations) <= MAX_UNROLLED_OPERATIONS;
         let printed: String = numbers.iter().map(|number| format!("{number:e},")).collect();
         let source = [
-            self.head(spec.precision, firsts, [THREADS, min_blocks], unrolls),
-            constants(&[("SUMMED_NODES", if spec.scatter().overwrite || spec.scatter().serial || target.n_values(1) == 0 { 0 } else { knob("X_SLOTS").unwrap_or(0) })]),
-format!("__constant__ Real NUMBERS[] = {{{printed}}};\n"),
-            over("dense_cells.cu", kernel_file!("dense_cells.cu")),
+            self.head(spec.precision, firsts, [threads, min_blocks], unrolls),
+            constants(&[("SUMMED_NODES", if sums_in_blocks { SUMMED_NODES } else { 0 })]),
+            format!("__constant__ Real NUMBERS[] = {{{printed}}};\n"),
+            kernel_file!("dense_cells.cu").into(),
         ];
         Some(KernelText {
             source: source.concat(),
-            threads: THREADS,
-            cells_per_block: THREADS,
+            threads,
+            cells_per_block: threads,
             contractions: self.contractions(),
             min_blocks,
             ..KernelText::default()
@@ -227,9 +243,8 @@ format!("__constant__ Real NUMBERS[] = {{{printed}}};\n"),
 
     fn in_tiles(&self) -> KernelText {
         let Self { spec, gpu, source, target, .. } = self;
-        let has_tensor_cores = gpu.has_double_tensor_cores()
-            && (spec.precision == ElementType::F64 || knob("X_T32") == Some(1));
-        let precision = if has_tensor_cores { ElementType::F64 } else { spec.precision };
+        let has_tensor_cores = gpu.has_double_tensor_cores() && spec.precision == ElementType::F64;
+        let precision = spec.precision;
         let (n_points, words) = (spec.points_per_cell(), precision.size() / 4);
 
         // On the way back the points lie as a result does, and the nodes as an operand.
@@ -243,8 +258,13 @@ format!("__constant__ Real NUMBERS[] = {{{printed}}};\n"),
         numbers.resize(numbers.len().next_multiple_of(TILE * TILE), 0.0);
         let mut firsts = [numbers.len(); 2];
         source.by_tiles(n_points, &forth, &mut numbers);
-let reuses_matrices = has_tensor_cores && source.matrices == target.matrices && source.columns == target.columns && numbers.len() * 8 > knob("X_ONE").unwrap_or(0);
-if !reuses_matrices { firsts[1] = numbers.len(); target.by_tiles(n_points, &back, &mut numbers); }
+        let reuses_matrices = has_tensor_cores
+            && source.matrices == target.matrices
+            && source.columns == target.columns;
+        if !reuses_matrices {
+            firsts[1] = numbers.len();
+            target.by_tiles(n_points, &back, &mut numbers);
+        }
 
         // A thread has half as many of a cell's values as the cell has.
         let held = words * (source.n_values(TILE) + target.n_values(TILE)) / 2;
@@ -254,11 +274,7 @@ if !reuses_matrices { firsts[1] = numbers.len(); target.by_tiles(n_points, &back
         let registers = register_cap(40 + held + words * others).max(96);
         let warps = REGISTERS_PER_MULTIPROCESSOR / (WARP * registers) / 4 * 4;
         let bytes = numbers.len() * precision.size();
-        let shared_bytes = if bytes <= gpu.shared_bytes * 2 / 3 && knob("X_SHARED") != Some(0) {
-            bytes
-        } else {
-            0
-        };
+        let shared_bytes = if bytes <= gpu.shared_bytes * 2 / 3 { bytes } else { 0 };
         // Blocks each have a copy of the matrices, and the vectors want the rest of that memory as cache.
         let min_blocks =
             if shared_bytes * warps / 4 <= gpu.shared_bytes / 4 { warps / 4 } else { 1 };
@@ -272,15 +288,15 @@ if !reuses_matrices { firsts[1] = numbers.len(); target.by_tiles(n_points, &back
                 "",
                 &[
                     ("NUMBERS_IN_SHARED", shared_bytes > 0),
-("REUSES_MATRICES", reuses_matrices),
-                    ("UNROLL_NODES", held <= knob("X_HELD").unwrap_or(MOST_TILE_REGISTERS)),
+                    ("REUSES_MATRICES", reuses_matrices),
+                    ("UNROLL_NODES", held <= MOST_TILE_REGISTERS),
                     ("HOLDS_SOURCE", 4 * held <= MOST_LOCAL_BYTES),
                     ("SERIAL_SCATTER", spec.scatter().serial),
                 ],
             ),
             source.packed_columns("SOURCE_COLUMNS"),
-target.packed_columns("TARGET_COLUMNS"),
-over("dense_tiles.cu", kernel_file!("dense_tiles.cu")),
+            target.packed_columns("TARGET_COLUMNS"),
+            kernel_file!("dense_tiles.cu").into(),
         ];
         KernelText {
             source: text.concat(),
@@ -329,7 +345,7 @@ over("dense_tiles.cu", kernel_file!("dense_tiles.cu")),
             self.target.declaration("Target", firsts[1]),
             FieldView::DECLARATION.into(),
             CellLaunch::DECLARATION.into(),
-            over("dense.cuh", kernel_file!("dense.cuh")),
+            kernel_file!("dense.cuh").into(),
             self.form_functions(),
         ]
         .concat()

@@ -1,140 +1,154 @@
-//! The summary of a solve.
+//! The summary of a study, as `--json` prints it. A key is there only if the study has it.
 
-use std::collections::BTreeMap;
-use std::fmt;
 use std::time::Duration;
 
 use serde::{Serialize, Serializer};
+use serde_json::{Map, Value, json};
 
-use crate::client::proto;
+use crate::client::proto::{self, StudyReport};
 
-/// A number where there is one, and a list where there are more.
-pub struct Numbers(pub Vec<f64>);
-
-impl Serialize for Numbers {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        match self.0[..] {
-            [one] => one.serialize(serializer),
-            _ => self.0.serialize(serializer),
-        }
-    }
-}
-
-impl fmt::Display for Numbers {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(
-            &self.0.iter().map(|number| format!("{number:.6e}")).collect::<Vec<_>>().join("  "),
-        )
-    }
-}
-
-#[derive(Serialize)]
-pub struct Reaction {
-    pub on: Vec<String>,
-    pub value: Numbers,
-}
-
-#[derive(Serialize)]
-pub struct Probe {
-    pub at: Vec<f64>,
-    pub value: Numbers,
-}
-
-#[derive(Serialize)]
 pub struct Report {
-    pub n_cells: u64,
-    pub n_dofs: u64,
-    pub volume: f64,
-    pub converged: bool,
-    pub ending: String,
-    pub iterations: u32,
-    pub residual: f64,
-    /// The method and the preconditioner, in words.
-    pub solver: String,
-    pub integral: Numbers,
-    pub l2_norm: f64,
-    pub seconds: f64,
-    pub null_dimension: u32,
-    pub reactions: Vec<Reaction>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub peak_von_mises: Option<f64>,
-    pub probes: Vec<Probe>,
-    pub integrals: BTreeMap<String, Numbers>,
+    pub found: StudyReport,
+    /// The mesh's too.
     pub warnings: Vec<String>,
+    pub seconds: f64,
 }
 
 impl Report {
-    pub fn new(found: proto::StudyReport, warnings: Vec<String>, time: Duration) -> Self {
-        let summary = found.summary.unwrap_or_default();
-        let reaction = |proto::Reaction { on, value }| Reaction { on, value: Numbers(value) };
-        let probe = |proto::Probe { at, value }| Probe { at, value: Numbers(value) };
-        let integrals = found.integrals.into_iter();
-        Self {
-            n_cells: found.setup.unwrap_or_default().n_cells,
-            n_dofs: found.n_dofs,
-            volume: found.volume,
-            converged: summary.converged,
-            ending: crate::cli::ending_name(summary.ending()),
-            iterations: summary.iterations,
-            residual: summary.residual,
-            solver: summary.choices.map(|choices| choices.description).unwrap_or_default(),
-            integral: Numbers(found.integral),
-            l2_norm: found.l2_norm,
-            seconds: time.as_secs_f64(),
-            null_dimension: summary.null_dimension,
-            reactions: found.reactions.into_iter().map(reaction).collect(),
-            peak_von_mises: found.peak_von_mises,
-            probes: found.probes.into_iter().map(probe).collect(),
-            integrals: integrals.map(|(name, numbers)| (name, Numbers(numbers.values))).collect(),
-            warnings,
-        }
+    pub fn new(found: StudyReport, warnings: Vec<String>, time: Duration) -> Self {
+        Self { found, warnings, seconds: time.as_secs_f64() }
     }
 }
 
 impl crate::cli::Report for Report {
     fn succeeded(&self) -> bool {
-        self.converged
+        self.found.summary.as_ref().is_some_and(|summary| summary.converged)
     }
 }
 
-impl fmt::Display for Report {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let Self { n_cells, n_dofs, volume, iterations, residual, seconds, .. } = self;
-        self.warnings.iter().try_for_each(|warning| writeln!(f, "warning: {warning}"))?;
-        writeln!(f, "{n_cells} cells, {n_dofs} unknowns, volume {volume:.6e}")?;
-        let ending = match self.ending.as_str() {
-            "converged" => "converged",
-            "iteration_limit" => "NOT CONVERGED: reached max_iterations",
-            "indefinite" => {
-                "NOT CONVERGED: the operator is indefinite, so choose method = \"minres\""
-            }
-            "stagnated" => "NOT CONVERGED: the residual stagnated",
-            _ => "NOT CONVERGED: the method broke down",
-        };
-        writeln!(
-            f,
-            "{ending} after {iterations} iterations, residual {residual:.1e}, {seconds:.2} s"
-        )?;
-        writeln!(f, "solver: {}", self.solver)?;
-        if self.null_dimension > 0 {
-            writeln!(
-                f,
-                "free constants or rigid motions: {}; the solution has none of them",
-                self.null_dimension
-            )?;
-        }
-        let mut line = |label: &str, value: &Numbers| writeln!(f, "{label:28} {value}");
-        line("integral", &self.integral)?;
-        line("L2 norm", &Numbers(vec![self.l2_norm]))?;
-        self.peak_von_mises
-            .iter()
-            .try_for_each(|&peak| line("peak von Mises stress", &Numbers(vec![peak])))?;
-        for Reaction { on, value } in &self.reactions {
-            line(&format!("reaction on {}", on.join(", ").escape_debug()), value)?;
-        }
-        self.probes
-            .iter()
-            .try_for_each(|Probe { at, value }| line(&format!("at {at:?}"), value))?;
-        self.integrals.iter().try_for_each(|(name, value)| line(name, value))
+impl Serialize for Report {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut keys = summary(&self.found);
+        keys.extend([
+            ("seconds".into(), json!(self.seconds)),
+            ("warnings".into(), json!(self.warnings)),
+        ]);
+        keys.serialize(serializer)
     }
+}
+
+/// A number where there is one, a list where there are more, and else nothing.
+fn numbers(values: &[f64]) -> Value {
+    match values {
+        [] => Value::Null,
+        [one] => json!(one),
+        _ => json!(values),
+    }
+}
+
+fn list<T, V: Into<Value>>(items: &[T], value: impl Fn(&T) -> V) -> Value {
+    if items.is_empty() { Value::Null } else { items.iter().map(value).collect() }
+}
+
+fn text(text: &str) -> Option<&str> {
+    (!text.is_empty()).then_some(text)
+}
+
+/// The keys of an object that have a value.
+fn present(object: Value) -> Map<String, Value> {
+    let Value::Object(mut keys) = object else { return Map::new() };
+    keys.retain(|_, value| !value.is_null());
+    keys
+}
+
+fn probe(probe: &proto::Probe) -> Map<String, Value> {
+    let mut keys = present(json!({
+        "name": text(&probe.name),
+        "at": probe.at,
+        "stress": list(&probe.stress.chunks(3).collect::<Vec<_>>(), |row| json!(row)),
+        "von_mises": probe.von_mises,
+        "flux": list(&probe.flux, |entry| *entry),
+    }));
+    keys.insert("value".into(), numbers(&probe.value));
+    keys
+}
+
+fn extremum(found: &Option<proto::Extremum>) -> Value {
+    json!(found.as_ref().map(|own| present(
+        json!({ "value": own.value, "at": own.at, "region": text(&own.region) })
+    )))
+}
+
+fn balance(balance: &proto::Balance) -> Value {
+    let flow = |flow: &proto::BoundaryFlow| json!({ "on": flow.on, "key": flow.key, "value": numbers(&flow.value) });
+    json!({
+        "body": numbers(&balance.body),
+        "boundaries": balance.boundaries.iter().map(flow).collect::<Value>(),
+        "supports": numbers(&balance.supports),
+        "absorbed": numbers(&balance.absorbed),
+        "imbalance": balance.imbalance,
+    })
+}
+
+fn outcome(summary: &proto::SolveSummary) -> Map<String, Value> {
+    present(json!({
+        "converged": summary.converged,
+        "ending": crate::cli::ending_name(summary.ending()),
+        "iterations": summary.iterations,
+        "solver": summary.choices.as_ref().map(|choices| &choices.description),
+        "null_dimension": summary.null_dimension,
+    }))
+}
+
+fn summary(found: &StudyReport) -> Map<String, Value> {
+    let reaction = |own: &proto::Reaction| {
+        present(
+            json!({ "on": own.on, "value": numbers(&own.value), "moment": numbers(&own.moment) }),
+        )
+    };
+    let extremes = |own: &proto::Extremes| json!({ "name": own.name, "min": extremum(&own.min), "max": extremum(&own.max) });
+    let integrals = found.integrals.iter().map(|(name, own)| (name.clone(), numbers(&own.values)));
+    let (setup, history) = (found.setup.as_ref(), found.history.as_ref());
+    let mut keys = present(json!({
+        "name": text(&found.name),
+        "time": found.time,
+        "degree": setup.map(|setup| setup.degree),
+        "n_cells": setup.map(|setup| setup.n_cells),
+        "n_dofs": setup.map(|_| found.n_dofs),
+        "load_steps": found.load_share.map(|_| found.load_steps),
+        "load_share": found.load_share,
+        "reactions": found.reactions.iter().map(reaction).collect::<Value>(),
+        "balance": found.balance.as_ref().map(balance),
+        "peak_von_mises": found.peak_von_mises,
+        "peak": extremum(&found.peak),
+        "probes": found.probes.iter().map(probe).collect::<Value>(),
+        "probe": list(&found.probe, probe),
+        "extremes": list(&found.extremes, extremes),
+        "integrals": integrals.collect::<Value>(),
+        "error_estimate": found.error_estimate,
+        "kinetic_energy": found.kinetic_energy,
+    }));
+    keys.extend(present(json!({
+        "cases": list(&found.cases, summary),
+        "modes": list(&found.modes, summary),
+        "eigenvalues": list(&found.eigenvalues, |value| *value),
+        "frequencies": list(&found.frequencies, |value| *value),
+        "load_factors": list(&found.load_factors, |value| *value),
+        "states": list(&found.states, summary),
+        "steps": history.map(|history| history.steps),
+        "rejected_steps": history.map(|history| history.rejected_steps),
+        "rounds": list(&found.rounds, summary),
+        "singularity": (!found.rounds.is_empty()).then_some(found.singularity),
+        "failure": text(&found.failure),
+    })));
+    keys.extend(found.summary.iter().flat_map(outcome));
+    // These stay, as null, where they are not finite.
+    let always = [
+        ("volume", json!(found.volume)),
+        ("integral", numbers(&found.integral)),
+        ("l2_norm", json!(found.l2_norm)),
+    ];
+    let residual = found.summary.as_ref().map(|summary| ("residual", json!(summary.residual)));
+    keys.extend(always.into_iter().chain(residual).map(|(key, value)| (key.into(), value)));
+    keys
 }

@@ -10,7 +10,7 @@
 
 use super::CellGoal;
 use super::goal::Row;
-use super::zone::{FreeNode, Footing};
+use super::zone::{Footing, FreeNode};
 use crate::element::{Point, dot};
 use crate::error::Result;
 

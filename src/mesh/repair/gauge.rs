@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 
 use crate::element::{
-    DeterminantBounds, Element, Figure, Gradients, Point, Quadrature, Scratch, cross, determinant,
+    DeterminantBounds, Element, Figure, Gradients, Point, Quadrature, Scratch, determinant,
     difference, dot, padded,
 };
 use crate::mesh::CellMaps;
@@ -86,8 +86,7 @@ impl Gauge<'_> {
 
     /// The gradient of one of the samples in each node's position.
     pub fn slopes(&self, nodes: &[f64], sample: usize) -> Vec<Point> {
-        let [a, b, c] = self.tangents(&self.offsets(nodes), sample);
-        let cofactors = [cross(b, c), cross(c, a), cross(a, b)];
+        let cofactors = crate::mesh::cofactors(self.tangents(&self.offsets(nodes), sample));
         let by_axis = [0, 1, 2].map(|axis| cofactors.map(|cofactor| cofactor[axis] / self.unit));
         let gradients = self.tables.at_samples[sample].iter();
         gradients.map(|&gradient| by_axis.map(|row| dot(row, gradient))).collect()

@@ -29,7 +29,12 @@ pub struct Row {
 }
 
 impl<'a> CellGoal<'a> {
-    pub fn new(gauge: Gauge<'a>, nodes: Vec<f64>, free: &'a [NodeSeat], is_to_be_mended: bool) -> Self {
+    pub fn new(
+        gauge: Gauge<'a>,
+        nodes: Vec<f64>,
+        free: &'a [NodeSeat],
+        is_to_be_mended: bool,
+    ) -> Self {
         let samples = gauge.samples(&nodes);
         let least = samples.iter().copied().fold(AIM, f64::min);
         let target = |now: f64| {
@@ -80,8 +85,9 @@ impl<'a> CellGoal<'a> {
         let nodes = self.moved(moves);
         self.shortfalls(moves).into_iter().map(move |(sample, shortfall)| {
             let slopes = self.gauge.slopes(&nodes, sample);
-            let of_slot =
-                |slot: &NodeSeat| (slot.in_zone, in_zone[slot.in_zone].allowed(slopes[slot.in_cell]));
+            let of_slot = |slot: &NodeSeat| {
+                (slot.in_zone, in_zone[slot.in_zone].allowed(slopes[slot.in_cell]))
+            };
             Row { shortfall, slopes: self.free.iter().map(of_slot).collect() }
         })
     }

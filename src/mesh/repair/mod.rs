@@ -16,7 +16,7 @@ use foldhash::HashMap;
 use self::gauge::{Gauge, Gauges};
 use self::goal::CellGoal;
 use self::surroundings::Surroundings;
-use self::zone::{FreeNode, Member, NodeKey, Footing, Zone};
+use self::zone::{Footing, FreeNode, Member, NodeKey, Zone};
 use super::{ByShape, CellMaps, Mesh, invalid_cells};
 use crate::element::{Point, length};
 use crate::error::{Error, Result, invalid};

@@ -4,11 +4,13 @@ use std::sync::Arc;
 
 use super::{Exactly, Work};
 use crate::backend::{Buffer, ElementType};
-use crate::error::{Result, require};
-use crate::operator::{Load, Setup};
+use crate::error::{Result, quoted, require};
+use crate::operator::{Integrand, Load, NamedField, Setup};
 use crate::service::{forms, meshes, proto, solvers};
 use crate::solver::Problem;
 use crate::space::{ConstraintAction, Lineage, MAX_TERMS};
+
+const MOST_MORE_FIELDS: usize = 1024;
 
 impl Work<'_> {
     fn load(
@@ -17,16 +19,8 @@ impl Work<'_> {
         load: Option<proto::Load>,
         given: Option<Arc<Buffer>>,
     ) -> Result<Load> {
-        let proto::Load { terms, boundary, coefficients } = load.unwrap_or_default();
         given.iter().try_for_each(|given| setup.check_vector("the input", given, None))?;
-        let coefficients = forms::coefficients(self.arrays(), setup, &coefficients)?;
-        Ok(Load {
-            coefficients: forms::with_model(setup, coefficients),
-            boundary: meshes::boundary_terms(self.arrays(), setup, &boundary)?,
-            terms: terms.map(Into::into),
-            setup: setup.clone(),
-            given,
-        })
+        Ok(Load { given, ..solvers::load(self.arrays(), setup, load)? })
     }
 
     /// Refuses an input that lacks the held values' share, or has it already.
@@ -62,8 +56,11 @@ impl Work<'_> {
         let (shared, queue, algebra) =
             (solver.operator.clone(), &self.session.queue, &self.session.algebra);
         let mut operator = shared.lock();
-        let stopping =
-            solvers::stopping(&step, if operator.is_nonlinear() { 100 } else { 10_000 })?;
+        let stopping = solvers::stopping(
+            step.tolerance,
+            step.max_iterations,
+            if operator.is_nonlinear() { 100 } else { 10_000 },
+        )?;
         let (setup, given) = (operator.setup().clone(), self.input(ElementType::F64)?);
         self.check_output(setup.layout.n_entries(), Exactly(ElementType::F64))?;
         let load = self.load(&setup, step.load, given)?;
@@ -149,19 +146,33 @@ impl Work<'_> {
     }
 
     pub(super) fn vtu(&mut self, step: &proto::VtuStep) -> Result<Arc<Buffer>> {
-        require!(
-            step.fields.len() <= MAX_TERMS,
-            "there are {} fields; allowed are {MAX_TERMS}",
-            step.fields.len()
-        );
-        let fields: Vec<_> = step
+        let counts = [
+            ("fields", step.fields.len(), MAX_TERMS),
+            ("more_fields", step.more_fields.len(), MOST_MORE_FIELDS),
+        ];
+        for (field, count, most) in counts {
+            require!(count <= most, "there are {count} {field}; allowed are {most}");
+        }
+        let own = self.integrand(&step.setup, &step.coefficients, &None)?;
+        let mut fields: Vec<_> = step
             .fields
             .iter()
-            .map(|(name, expression)| (name.as_str(), expression.as_str()))
+            .map(|(name, expression)| NamedField { name, expression, integrand: own.clone() })
             .collect();
-        let file = self
-            .integrand(&step.setup, &step.coefficients, &None)?
-            .vtu(&self.session.algebra, &fields)?;
+        for proto::VtuField { name, expression, setup, array } in &step.more_fields {
+            let (setup, array) = (self.objects.setup(setup)?, self.objects.array(array)?);
+            require!(setup.is_on_mesh_of(own.setup), "more_fields has a set-up on another mesh");
+            require!(
+                fields.iter().all(|field| field.name != name),
+                "two fields are named {}",
+                quoted(name)
+            );
+            setup.require_own("an array of more_fields", array)?;
+            let coefficients = forms::with_model(setup, Default::default());
+            let integrand = Integrand { setup, coefficients, u: Some(array.read()), rule: None };
+            fields.push(NamedField { name, expression, integrand });
+        }
+        let file = own.setup.vtu(&self.session.algebra, &fields)?;
         self.deliver(&file)
     }
 }

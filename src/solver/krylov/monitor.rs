@@ -20,7 +20,7 @@ pub struct Monitor<'a> {
     progress: Progress<'a>,
     max_iterations: usize,
     least_batch: usize,
-likely_iterations: usize,
+    likely_iterations: usize,
     longest_batch: usize,
     /// At the start, and after each iteration.
     residuals: Vec<f64>,
@@ -43,7 +43,7 @@ impl<'a> Monitor<'a> {
                 1
             },
             least_batch: 1,
-likely_iterations: 0,
+            likely_iterations: 0,
             residuals: vec![1.0],
             target: 0.0,
             failure: None,
@@ -99,9 +99,12 @@ likely_iterations: 0,
             return Ok(0);
         }
         let batch = if done == 0 && self.least_batch > 1 {
-self.likely_iterations.clamp(self.least_batch, 8 * self.least_batch)
-} else { ((0.8 * self.iterations_to_go()) as usize).clamp(self.least_batch, 2 * done + self.least_batch) };
-Ok(batch.min(self.longest_batch).min(most).min(self.max_iterations - done))
+            self.likely_iterations.clamp(self.least_batch, 8 * self.least_batch)
+        } else {
+            ((0.8 * self.iterations_to_go()) as usize)
+                .clamp(self.least_batch, 2 * done + self.least_batch)
+        };
+        Ok(batch.min(self.longest_batch).min(most).min(self.max_iterations - done))
     }
 
     /// At the recent rate.
@@ -113,7 +116,7 @@ Ok(batch.min(self.longest_batch).min(most).min(self.max_iterations - done))
     }
 
     pub fn is_slow(&self) -> bool {
-        self.iterations() >= knob("X_AT").unwrap_or(10) && self.iterations_to_go() > 30.0
+        self.iterations() >= 4 && self.iterations_to_go() > 30.0
     }
 
     pub fn is_over(&self) -> bool {
@@ -174,4 +177,3 @@ impl Ledger {
         Ok(rows)
     }
 }
-fn knob(name: &str) -> Option<usize> { std::env::var(name).ok()?.parse().ok() }

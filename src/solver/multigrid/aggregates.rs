@@ -29,7 +29,7 @@ impl Fabric {
         match self {
             Self::Bricks => 5.0,
             // A part's walls are a few cells thick, and larger aggregates cannot bend with them.
-            Self::Unstructured => knob("X_REACH").map_or(3.0, |n| n as f64 / 10.0),
+            Self::Unstructured => 3.0,
             // Enough for the nodes through a thin cell of degree three to form one aggregate.
             Self::Slender => 12.0,
         }
@@ -190,4 +190,3 @@ fn numbered(queue: &Queue, problem: &Algebraic, roots: &Buffer) -> Result<Sparsi
     queue.for_each(n_nodes, &number)?;
     Ok(of_nodes)
 }
-fn knob(name: &str) -> Option<usize> { std::env::var(name).ok()?.parse().ok() }

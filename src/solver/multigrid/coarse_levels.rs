@@ -62,10 +62,11 @@ impl CoarseLevels {
         let (most_unknowns, most_flops) =
             if self.design.is_slender { MOST_SLENDER_DIRECT } else { MOST_DIRECT };
         let fabric = match setup.shapes().are_hypercubes() {
-_ if self.design.is_slender => Fabric::Slender,
-true => Fabric::Bricks,
-false => Fabric::Unstructured, };
-let mut cycle = Cycle::default();
+            _ if self.design.is_slender => Fabric::Slender,
+            true => Fabric::Bricks,
+            false => Fabric::Unstructured,
+        };
+        let mut cycle = Cycle::default();
         loop {
             let (depth, layout) = (cycle.levels.len(), problem.nodes.layout);
             let unknowns =
@@ -80,10 +81,7 @@ let mut cycle = Cycle::default();
                     Some((elimination.factorise(&problem, precision, algebra)?, unknowns));
                 return Ok(cycle);
             }
-            if !is_kept
-                && let Some(aggregation) =
-                    Aggregation::new(queue, &problem, fabric)?
-            {
+            if !is_kept && let Some(aggregation) = Aggregation::new(queue, &problem, fabric)? {
                 self.aggregations
                     .push(KeptLevel { diagonal: problem.diagonal.clone(), aggregation });
             }
@@ -146,4 +144,3 @@ fn assembled_level(
     let operator = Assembled { matrix: converted(&problem.matrix, precision, algebra)?, layout };
     Level::new(operator, unknowns, weights, algebra)
 }
-

@@ -201,6 +201,7 @@ impl Preconditioner for Cycle {
 
     fn choices(&self) -> Choices {
         Choices {
+            is_for_modes: false,
             method: None,
             preconditioner: "Chebyshev smoothing",
             level_sizes: (0..self.depth()).map(|depth| self.unknowns(depth).x.length()).collect(),
@@ -279,11 +280,11 @@ impl Cycle {
         let Level { unknowns: Unknowns { x, r, .. }, d, weights: w, .. } = level;
         let x = &**x;
         let on_mesh = level.unknowns.setup.as_ref();
-let steps = match on_mesh.map(|setup| (setup.degree(), setup.shapes().are_hypercubes())) {
-    Some((p @ 2.., _)) if self.is_strong.get() && p >= knob("X_SMIN").unwrap_or(2) => Smoothing::strong_steps(),
-    Some((4.., false)) => self.smoothing.for_dense_basis().steps(),
-    _ => self.smoothing.steps(),
-};
+        let steps = match on_mesh.map(|setup| (setup.degree(), setup.shapes().are_hypercubes())) {
+            Some((2.., _)) if self.is_strong.get() => Smoothing::strong_steps(),
+            Some((4.., false)) => self.smoothing.for_dense_basis().steps(),
+            _ => self.smoothing.steps(),
+        };
         for (i, step) in steps.into_iter().enumerate() {
             let (written, parameters) = ([x, d], [step.keep, step.take / level.largest_eigenvalue]);
             let (recipe, inputs) = match (i, from_zero) {
@@ -327,4 +328,3 @@ let steps = match on_mesh.map(|setup| (setup.degree(), setup.shapes().are_hyperc
         algebra.run(&CORRECT, MapArgs::new(&[&fine.x, d, weights], &[&fine.x, d]))
     }
 }
-fn knob(name: &str) -> Option<usize> { std::env::var(name).ok()?.parse().ok() }

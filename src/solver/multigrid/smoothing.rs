@@ -36,11 +36,11 @@ impl Smoothing {
 
     /// Of the first kind.
     pub fn strong_steps() -> Vec<Step> {
-        let middle = (1.0 + knob("X_SL").map_or(STRONG_LOWER_BOUND, |n| n as f64 * 1e-4)) / 2.0;
+        let middle = (1.0 + STRONG_LOWER_BOUND) / 2.0;
         let half_width = 1.0 - middle;
         let mut steps = vec![Step { keep: 0.0, take: middle.recip() }];
         let mut ratio = half_width / middle;
-        while steps.len() < knob("X_SD").unwrap_or(STRONG_DEGREE) {
+        while steps.len() < STRONG_DEGREE {
             let next = (2.0 * middle / half_width - ratio).recip();
             steps.push(Step { keep: next * ratio, take: 2.0 * next / half_width });
             ratio = next;
@@ -48,4 +48,3 @@ impl Smoothing {
         steps
     }
 }
-fn knob(name: &str) -> Option<usize> { std::env::var(name).ok()?.parse().ok() }

@@ -46,7 +46,7 @@ pub fn largest_eigenvalue(
 ) -> Result<f64> {
     let [w, mut v, av, mut old] = vectors;
     let queue = &algebra.queue;
-    queue.for_each(v.length(), &Noise { values: v.reals() })?;
+    queue.for_each(v.length(), &Noise { values: v.reals(), first: 0 })?;
     // The vectors are not normalised. After a row of ones, each step has a row of its vector's
     // squared norm in the diagonal's inner product, and its energy.
     let rows = &queue.upload(&[1.0; 2 * STEPS + 4])?;
