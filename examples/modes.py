@@ -1,17 +1,13 @@
-"""The lowest modes of the Laplacian on the unit cube, from SciPy's eigsh."""
+"""The lowest modes of the Laplacian on the unit cube."""
 
 import numpy as np
-from scipy.sparse.linalg import eigsh
 
 import sumfac
 
 session = sumfac.local().session()
 space = session.setup(sumfac.Box([2, 2, 2], dirichlet=True), degree=5)
 K, M = space.helmholtz(diffusion=1), space.helmholtz(mass=1)
-
-# The shift and invert mode finds the eigenvalues nearest to sigma. The server does its solves.
-values, vectors = eigsh(K.free, 4, M.free, sigma=0, OPinv=K.solver().free)
-modes = [space.expand(vector) for vector in vectors.T]
+values, modes = K.modes(M, 4)
 
 # They are (i^2 + j^2 + k^2) pi^2.
 print("the eigenvalues over pi^2 are", np.round(values / np.pi**2, 4))

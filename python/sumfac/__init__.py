@@ -24,17 +24,20 @@ from .errors import (
     UnavailableError,
 )
 from .meshes import Mesh
+from .modes import Modes
 from .nodes import Gauss, Lobatto, Points, Uniform
 from .nonlinear import NonlinearOperator
 from .operators import Operator, OperatorSum
+from .problem_keys import ProblemKeys
 from .problems import solve
 from .quality import MetricOptions, OptimizeOptions, Quality
+from .results import Result
 from .server import LocalClient, local
 from .session import Session
 from .setups import Setup
 from .solvers import Solver
 from .sources import Box, Cells, Vertices
-from .studies import ProblemKeys, Result
+from .time_steps import State, States
 
 __all__ = [
     "Array",
@@ -54,6 +57,7 @@ __all__ = [
     "LocalClient",
     "Mesh",
     "MetricOptions",
+    "Modes",
     "NamedMatrix",
     "NonlinearOperator",
     "NotConvergedError",
@@ -74,6 +78,8 @@ __all__ = [
     "Session",
     "Setup",
     "Solver",
+    "State",
+    "States",
     "SumfacError",
     "UnauthenticatedError",
     "UnavailableError",

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -20,7 +20,7 @@ from .coefficients import Coefficients, pack_coefficients
 from .conditions import Where, pack_faces
 from .expressions import Expression, Groups, group_names, text
 from .nodes import Rule, as_rule, pack_rule
-from .v1.compute_pb2 import ComputeRequest
+from .v1.compute_pb2 import ComputeRequest, VtuField
 
 if TYPE_CHECKING:
     import pyvista
@@ -189,12 +189,15 @@ class Fields(Space):
         u: Values | None,
         fields: Mapping[str, Expression] | None,
         coefficients: Coefficients | None,
+        more_fields: Iterable[VtuField] = (),
     ) -> memoryview:
         if fields is None:
             fields = {} if u is None else {"u": "u"}
         packer = Packer(self._link)
         texts = {name: text(each) for name, each in fields.items()}
-        step = self._step(packer, u, coefficients, fields=texts)
+        step = self._step(
+            packer, u, coefficients, fields=texts, more_fields=more_fields
+        )
         return fetch(self._link, ComputeRequest(vtu=step), u).data
 
     def _step(

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from numpy.typing import NDArray
 
 from ._channel import Channel, method_of
+from ._interrupts import Shield
 from ._lease import Lease
 from ._stream import StepStream
 from ._wire import Payload, read_result
@@ -74,12 +75,12 @@ class Link:
             self.listings += isinstance(request, session_pb2.GetSessionRequest)
 
     def pieces(
-        self, request: Any, timeout: float | None = None
+        self, request: Any, timeout: float | None = None, shield: Shield | None = None
     ) -> Generator[array_pb2.Piece, None, None]:
         """Starts the call, with streamed replies, that this request belongs to."""
         self.collect()
         request.session = self.opened.session
-        return self.channel.pieces(method_of(request), request, timeout)
+        return self.channel.pieces(method_of(request), request, timeout, shield)
 
     def result(self, request: Any) -> tuple[array_pb2.Piece, NDArray[Any]]:
         with closing(self.pieces(request)) as pieces:

@@ -2,23 +2,32 @@
 
 from __future__ import annotations
 
+import inspect
+import threading
 import time
-from collections.abc import Callable, Generator
-from contextlib import closing
-from typing import Any, NamedTuple, Self, TypeAlias
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing, suppress
+from typing import Any, NamedTuple, Self, TypeAlias, TypeVar
+
+import grpc
 
 from ._channel import method_of
+from ._interrupts import Shield
 from ._link import Link
 from .arrays import Array, output_id
+from .errors import SumfacError
 from .v1.array_pb2 import Piece
 from .v1.compute_pb2 import ComputeRequest
 
 # None shows a bar after a second, in a terminal or a notebook. True shows it anywhere, at once.
 Progress: TypeAlias = bool | Callable[..., object] | None
+Outcome = TypeVar("Outcome")
 
 _QUIET_SECONDS = 1.0
 # A shorter step than this sends no progress that nobody has asked for.
 _BAR_PERIOD_SECONDS = 0.2
+# Long enough to read a reply that has already been sent.
+_GRACE_SECONDS = 0.1
 
 
 class Report(NamedTuple):
@@ -27,6 +36,19 @@ class Report(NamedTuple):
     status: str
     # For a function.
     arguments: tuple[Any, ...]
+    # For a function that has a parameter of this name.
+    stage: str = ""
+
+
+def residual_report(iteration: int, residual: float, stage: str = "") -> Report:
+    status = f"{stage}, " * bool(stage) + f"residual {residual:.1e}"
+    return Report(iteration, status, (iteration, residual), stage)
+
+
+def _takes_stage(progress: Progress) -> bool:
+    with suppress(ValueError, TypeError):  # Some built-in functions have no signature.
+        return callable(progress) and "stage" in inspect.signature(progress).parameters
+    return False
 
 
 class Reporter:
@@ -37,6 +59,7 @@ class Reporter:
     ) -> None:
         self._label = label
         self._progress = progress
+        self._takes_stage = _takes_stage(progress)
         self._read = read
         self._start = time.monotonic()
         self._bar: Any = None
@@ -57,15 +80,16 @@ class Reporter:
 
     def show(self, piece: Any) -> None:
         if callable(self._progress):
-            self._progress(*self._read(piece).arguments)
+            report = self._read(piece)
+            stage = {"stage": report.stage} if self._takes_stage else {}
+            self._progress(*report.arguments, **stage)
         elif self._bar is not None:
             report = self._read(piece)
             self._bar.set_postfix_str(report.status, refresh=False)
             self._bar.update(report.iteration - self._bar.n)
         elif self._is_overdue() and not piece.last:
-            self._open_bar(
-                disable=None, leave=False, initial=self._read(piece).iteration
-            )
+            count, status, *_ = self._read(piece)
+            self._open_bar(disable=None, leave=False, initial=count, postfix=status)
 
     def passed_on(
         self, pieces: Generator[Any, None, None]
@@ -87,6 +111,52 @@ class Reporter:
         from tqdm.auto import tqdm  # It takes longer to import than many a solve takes.
 
         self._bar = tqdm(desc=self._label, **options)
+
+
+def run_watched(
+    link: Link,
+    request: Any,
+    label: str,
+    read: Callable[[Any], Report],
+    take: Callable[[Any], Outcome],
+    *,
+    timeout: float | None,
+    progress: Progress,
+) -> Outcome:
+    """Runs a call whose last update names new objects, which `take` gives their owners."""
+    shield = Shield()
+    with (
+        Reporter(label, progress, read) as reporter,
+        closing(link.pieces(request, timeout, shield)) as updates,
+    ):
+        for update in updates:
+            if update.last:
+                # First, or a function that raises would leave them with no owner.
+                outcome = take(update)
+            try:
+                reporter.show(update)
+            except BaseException:
+                _abandon(updates, shield, take)
+                raise
+    return outcome
+
+
+def _abandon(
+    updates: Iterator[Any], shield: Shield, take: Callable[[Any], object]
+) -> None:
+    """Cancels a call. It may have ended meanwhile, and then its objects must be freed."""
+    timer = threading.Timer(_GRACE_SECONDS, shield.cancel)
+    timer.start()
+    try:
+        for update in updates:
+            if update.last:
+                take(update)
+    except SumfacError as error:
+        # gRPC's own error is in a cycle, which would keep the caller's objects alive.
+        if isinstance(cause := error.__context__, grpc.RpcError):
+            cause.__traceback__ = cause.__context__ = None
+    finally:
+        timer.cancel()
 
 
 def run_reported(

@@ -11,6 +11,7 @@ from scipy.sparse import issparse
 from scipy.sparse.linalg import LinearOperator
 
 from ._fields import Fields
+from ._link import Resident
 from ._numbers import as_numpy
 from .arrays import Array
 
@@ -41,6 +42,10 @@ class SetupOperator(_Base):
 
     def _combination(self, terms: list[tuple[float, SetupOperator]]) -> Combination:
         return Combination(terms)
+
+    def _on_server(self) -> Resident | None:
+        """The server's operator that it is, if it is one."""
+        return None
 
     def _matvec(self, x: NDArray[Any]) -> Any:
         return np.asarray(self._times(as_numpy(x).reshape(-1)))
@@ -98,6 +103,14 @@ class Combination(SetupOperator):
         return Combination([(factor, operator.H) for factor, operator in terms])
 
     _transpose = _adjoint
+
+
+def on_server(operator: object, role: str) -> Resident:
+    found = operator._on_server() if isinstance(operator, SetupOperator) else None
+    if found is None:
+        kind = type(operator).__name__
+        raise TypeError(f"{role} must be an Operator or a sum of them, not {kind}")
+    return found
 
 
 def _operand(x: Any) -> Any:

@@ -262,6 +262,14 @@ def resident(link: Link, values: Values, dtype: DTypeLike | None = np.float64) -
     return values if isinstance(values, Array) else upload(link, values, dtype)
 
 
+def adopt(link: Link, info: array_pb2.ArrayInfo, space: str | None = None) -> Array:
+    """Takes over a flat array that a call has made."""
+    array = Array(link, info.id, (info.length,), info.type)
+    # It is never reused, as a report may go on naming it.
+    array._fit, array._space = None, space
+    return array
+
+
 def zeros(link: Link, shape: Shape, dtype: DTypeLike) -> Array:
     request = array_pb2.CreateArrayRequest(
         length=math.prod(shape), type=element_type(dtype)

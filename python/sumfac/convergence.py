@@ -10,12 +10,14 @@ from .v1 import array_pb2
 
 
 class NotConvergedError(SumfacError):
-    """A solve or an optimisation ended short of its tolerance. `solution` is its last iterate."""
+    """A solve, a study or an optimisation ended short. `solution` is its last iterate."""
 
     summary: array_pb2.SolveSummary | array_pb2.Optimization
     solution: Array
     # From `Mesh.optimize`: the `Mesh` as far as it came, which is valid.
     mesh: Any = None
+    # From a study, `modes` or `advance`: what that returns, as far as it came.
+    result: Any = None
 
 
 _ENDINGS = {
@@ -31,10 +33,23 @@ def not_converged(
     state: str,
     summary: array_pb2.SolveSummary | array_pb2.Optimization,
     solution: Array,
+    result: object = None,
 ) -> NotConvergedError:
     error = NotConvergedError(
         f"the {what} did not converge: {_ENDINGS.get(summary.ending, 'it ended')}; "
         f"{state} after {summary.iterations} iterations"
     )
-    error.summary, error.solution = summary, solution
+    error.summary, error.solution, error.result = summary, solution, result
+    return error
+
+
+def stopped(
+    what: str,
+    failure: str,
+    summary: array_pb2.SolveSummary,
+    solution: Array,
+    result: object,
+) -> NotConvergedError:
+    error = NotConvergedError(f"the {what} stopped: {failure}")
+    error.summary, error.solution, error.result = summary, solution, result
     return error

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing
 from functools import cached_property
 from itertools import chain
-from typing import Any, Literal, overload
+from typing import Any, Literal, Unpack, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -33,7 +33,9 @@ from .arrays import (
 )
 from .coefficients import Coefficient, pack_coefficients
 from .conditions import LoadLike, as_load, pack_load
+from .modes import ModeOptions, Modes
 from .solvers import Solver
+from .time_steps import AdvanceOptions, States, advance
 from .v1 import operator_pb2, solver_pb2
 from .v1.compute_pb2 import (
     ApplyRequest,
@@ -229,6 +231,44 @@ class Operator(SetupOperator, Resident):
         )
         return Solver(self.setup, request, self.is_linear, tolerance, max_iterations)
 
+    def modes(
+        self, mass: SetupOperator, count: int, **options: Unpack[ModeOptions]
+    ) -> Modes:
+        """The lowest `count` solutions of `K x = lambda M x`: `values, vectors = K.modes(M, 10)`.
+
+        Both operators are symmetric, and K has no negative energy. Free constants and rigid
+        motions come first, with the value 0. `tolerance`, by default 1e-10, is for each eigenvalue
+        relative to itself. `max_iterations`, `timeout` and `progress` are as in `Solver.solve`.
+        """
+        return self.solver().modes(mass, count, **options)
+
+    def advance(
+        self,
+        mass: SetupOperator,
+        load: LoadLike = None,
+        **options: Unpack[AdvanceOptions],
+    ) -> States:
+        """Follows `M u' + K u = F` from t = 0, in steps of second order. The options are:
+
+        end: By default the last of `report`.
+        report: The times at which to keep the state, beside the end; by default 0 and about 20 more.
+        step: The length of all steps; or beside a tolerance, the longest.
+        tolerance: For the error, as a share of the largest change.
+        initial: A number, an expression or a vector; zero by default.
+        second_order: Follow `M u'' + (alpha M + beta K) u' + K u = F`. The next two imply it.
+        velocity: At the start, like `initial`.
+        rayleigh: Alpha and beta.
+        dirichlet: Values in t for some of the groups that the set-up holds.
+        timeout, progress: As in `Solver.solve`, but a function gets the step and the time.
+
+        The load is as in `Solver.solve`, and may use t. So may an operator that has a number as
+        its coefficient `t`. If a step fails, `NotConvergedError` has the states so far as `result`.
+        """
+        return advance(self, mass, load, **options)
+
+    def _on_server(self) -> Resident:
+        return self
+
     @staticmethod
     def _named(coefficients: Mapping[str, Coefficient]) -> dict[str, Coefficient]:
         return dict(coefficients)
@@ -273,6 +313,21 @@ class OperatorSum(Combination):
         """As `Operator.solver`."""
         return self.resident.solver(*arguments, **options)
 
+    def modes(
+        self, mass: SetupOperator, count: int, **options: Unpack[ModeOptions]
+    ) -> Modes:
+        """As `Operator.modes`."""
+        return self.resident.modes(mass, count, **options)
+
+    def advance(
+        self,
+        mass: SetupOperator,
+        load: LoadLike = None,
+        **options: Unpack[AdvanceOptions],
+    ) -> States:
+        """As `Operator.advance`."""
+        return self.resident.advance(mass, load, **options)
+
     def right_hand_side(
         self, load: LoadLike = None, *, out: Array | None = None
     ) -> Array:
@@ -285,6 +340,9 @@ class OperatorSum(Combination):
         """That of `@`."""
         terms = self._operators
         return np.asarray(sum(factor * part.diagonal() for factor, part in terms))
+
+    def _on_server(self) -> Resident:
+        return self.resident
 
     def _combination(self, terms: list[tuple[float, SetupOperator]]) -> Combination:
         return _combine(terms)

@@ -5,9 +5,12 @@ from __future__ import annotations
 from typing import Unpack
 
 from ._files import File
+from ._progress import Progress
 from .meshes import Mesh
+from .problem_keys import ProblemKeys
+from .results import Result
 from .server import local
-from .studies import ProblemKeys, Progress, Result, solve_problem
+from .studies import solve_problem
 
 
 def solve(

@@ -13,12 +13,15 @@ from . import arrays
 from ._files import File, Origin
 from ._link import Link
 from ._packer import Packer
+from ._progress import Progress
 from .arrays import Array, Either, Shape, Values
 from .contractions import NamedMatrix, Operation, contract_step
 from .meshes import Mesh, MeshSource, create_mesh
+from .problem_keys import ProblemKeys
+from .results import Result
 from .setups import Setup, SetupOptions, setup_request
 from .sources import Box, Cells
-from .studies import ProblemKeys, Progress, Result, solve_problem
+from .studies import solve_problem
 from .v1 import array_pb2, session_pb2, setup_pb2
 from .v1.compute_pb2 import ComputeRequest
 
@@ -77,7 +80,8 @@ class Session:
         """Solves a problem file, or the problem that has its keys as keywords.
 
         `mesh` is then a `Mesh`, or what `Session.mesh` takes. `timeout` and `progress` are as in
-        `Solver.solve`. Raises `NotConvergedError` if need be.
+        `Solver.solve`, and a function with a parameter `stage` is also told that, such as "case 2".
+        If the study ends short, `NotConvergedError` has the finished steps as `result`.
         """
         return solve_problem(self._link, path, keys, timeout, progress)
 

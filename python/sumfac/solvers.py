@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -11,12 +11,13 @@ from ._fields import Fields
 from ._link import Resident
 from ._numbers import as_numpy
 from ._packer import Packer
-from ._progress import Report, run_reported
+from ._progress import Report, residual_report, run_reported
 from ._scipy import SetupOperator
 from .arrays import Array, Values, combine, require_vector, resident, transform
 from .conditions import LoadLike, as_load, pack_load
 from .convergence import not_converged
 from .errors import warn
+from .modes import ModeOptions, Modes, find_modes, require_found
 from .v1 import array_pb2, solver_pb2
 from .v1.compute_pb2 import ComputeRequest
 
@@ -109,6 +110,15 @@ class Solver(SetupOperator, Resident):
             raise not_converged("solve", state, summary, solution)
         return solution
 
+    def modes(
+        self, mass: SetupOperator, count: int, **options: Unpack[ModeOptions]
+    ) -> Modes:
+        """As `Operator.modes`, with this preconditioner. `summary` tells how it went."""
+        modes, self.summary = find_modes(self.setup, self.id, mass, count, **options)
+        self.null_dimension = self.summary.null_dimension
+        require_found(modes, self.summary, count)
+        return modes
+
     @property
     def preconditioner(self) -> SetupOperator:
         """The preconditioner alone, such as one multigrid cycle: an `M` for SciPy's methods."""
@@ -164,7 +174,5 @@ class _Preconditioner(SetupOperator):
 
 def _report(piece: array_pb2.Piece) -> Report:
     if piece.last:
-        iteration, residual = piece.summary.iterations, piece.summary.residual
-    else:
-        iteration, residual = piece.progress.iteration, piece.progress.residual
-    return Report(iteration, f"residual {residual:.1e}", (iteration, residual))
+        return residual_report(piece.summary.iterations, piece.summary.residual)
+    return residual_report(piece.progress.iteration, piece.progress.residual)

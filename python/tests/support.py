@@ -52,3 +52,10 @@ def output_of(source):
             child.kill()
     assert child.returncode == 0
     return output
+
+
+def objects_in(session):
+    """The ids of all that it holds."""
+    lists = (value for _, value in session.info().ListFields())
+    found = (each for value in lists if hasattr(value, "add") for each in value)
+    return {each.id for each in found}

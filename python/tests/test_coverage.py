@@ -74,6 +74,8 @@ def tour(session, folder):
     A.reactions(A.solver().solve())
     A.solver().solve(timeout=60)
     A.solver().preconditioner.dot(u)
+    A.modes(space.helmholtz(mass=1), 1)
+    A.advance(space.helmholtz(mass=1), end=1, step=1)
     space.elasticity(lambda_=1, mu=1)
     space.form("u")
     space.stored_hessian(np.ones((4, 9, 2, 2, 2, 2)))

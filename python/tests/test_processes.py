@@ -11,6 +11,10 @@ import sumfac
 SLOW_CALLS = {
     "solve": "solver.solve(1, max_iterations=100_000)",
     "optimize": "session.mesh(sumfac.Box([24] * 3, kershaw=0.1)).optimize(degree=2)",
+    "modes": "solver.modes(space.helmholtz(mass=1), 3)",
+    "advance": "A.advance(space.helmholtz(mass=1), 1, end=1, step=1e-5)",
+    "study": "session.solve(mesh=sumfac.Box([1000]), degree=8, time=dict(end=1, step=1e-6), "
+    "physics=dict(kind='helmholtz', diffusion=1, capacity=1, forcing='sin(x * t)'))",
     "stream": "any(y is None for y in A.apply_each(itertools.repeat(A.diagonal())))",
     "steps": "any(A.apply(x, out=x, scale=0) is None for _ in itertools.count())",
 }

@@ -228,5 +228,7 @@ def test_a_repair_is_reported(session):
     assert mesh.quality().n_invalid == 0
     physics = {"kind": "helmholtz", "mass": 1}
     tangled = sumfac.Vertices(points, fan)
-    result = session.solve(mesh=tangled, repair=True, degree=1, physics=physics)
-    assert_close(result.summary["volume"], 1)
+    for given in tangled, session.mesh(tangled):
+        result = session.solve(mesh=given, repair=True, degree=1, physics=physics)
+        assert_close(result.summary["volume"], 1)
+        assert list(result.mesh.repair.cells) == [1]
