@@ -4,7 +4,8 @@ A page's `sh` blocks run in one shell and its `python` blocks in one interpreter
 block is a problem file to solve. A page that uses the walk-through's `call` runs after it.
 
 A block's output is shown in its lines that begin with `# `, or in a `text output` block after it.
-Numbers must agree to the digits shown. A block that shows no output need only succeed.
+Numbers must agree to the digits shown, and a line `...` stands for any lines. A block that shows no
+output need only succeed.
 
 After a block's language, `fails` says that it ends in an error, which is its output; its details
 may be left out. `needs=WHAT` says that it cannot run here; such blocks are counted in CANNOT_RUN.
@@ -45,9 +46,10 @@ CANNOT_RUN = {
 ADDRESS = "127.0.0.1:50051"
 SEPARATOR = "-- the next block --"
 FENCE = re.compile(r"^ *```(.*)\n((?:.*\n)*?) *```$", re.MULTILINE)
+GAP = re.compile(r"^\.\.\.$", re.MULTILINE)
 NUMBER = re.compile(r"(-?\d+\.?\d*(?:[eE][-+]?\d+)?)")
 # Times, and residuals that depend on the processor's rounding.
-VARYING = re.compile(r"[\d.]+ s\b|residual [\d.e-]+")
+VARYING = re.compile(r"[\d.]+ s\b|(residual|out of balance) +[\d.e-]+")
 # What grpcurl prints after an error's code and message.
 ERROR_DETAILS = re.compile(r"^  Details:\n(?:[ \t].*\n)*", re.MULTILINE)
 
@@ -103,6 +105,14 @@ def first_column(table):
 
 
 def agrees(shown, printed):
+    before, *after = GAP.split(shown, maxsplit=1)
+    if after:
+        lines, start = printed.strip().splitlines(), len(before.strip().splitlines())
+        rests = ("\n".join(lines[k:]) for k in range(start, len(lines) + 1))
+        return agrees(before, "\n".join(lines[:start])) and any(
+            agrees(after[0], rest) for rest in rests
+        )
+
     def parts(text):
         return NUMBER.split(" ".join(VARYING.sub("~", text).split()))
 
@@ -160,9 +170,9 @@ class Reader:
             )
         return self.run(*command, script).split(SEPARATOR)
 
-    def solve(self, problem):
+    def solve(self, problem, *flags):
         (self.folder / "problem.toml").write_text(problem)
-        return self.run("sumfac", "solve", "problem.toml")
+        return self.run("sumfac", "solve", "problem.toml", *flags)
 
 
 @pytest.fixture(scope="session")
@@ -239,6 +249,9 @@ def test_a_wrong_output_is_noticed():
     assert agrees("[16,0.25] in 0.1 s", "[16.000000000000004,0.254] in 7.3 s")
     for printed in ("[16.1,0.25]", "[16,0.256]", "[16,0.25,1]", "(16,0.25)", ""):
         assert not agrees("[16,0.25]", printed)
+    assert agrees("a\n...\nc 1\n...\n", "a\nb\nc 1\nd\n")
+    for printed in ("b\nc 1", "a\nb\nc 2", "a\nc 1\nd", "a"):
+        assert not agrees("a\n...\nc 1\n", printed)
 
 
 def test_grpcurl_can_read_the_details_of_an_error(reader):
@@ -297,8 +310,24 @@ def test_the_limits_are_the_servers(reader):
 
 def test_every_step_is_listed():
     steps = re.findall(r"\w+Step (\w+) = ", read("proto/sumfac/v1/compute.proto"))
-    [table] = tables(section("docs/api.md", "The steps of Compute"))
+    table = tables(section("docs/api.md", "The steps of Compute"))[0]
     assert first_column(table) == set(steps)
+
+
+@pytest.mark.parametrize(("cells", "column"), [("simplices", 4), ("tensor", 5)])
+def test_the_benchmarks_give_their_values(reader, cells, column):
+    [table] = tables(read("docs/benchmarks.md"))
+    files = re.findall(r"\(\.\./(\S+\.toml)\)", " ".join(row[0] for row in table))
+    folder = "tests/data/benchmarks"
+    assert {ROOT / file for file in files} == set(ROOT.glob(f"{folder}/*.toml"))
+    values = []
+    for file in files:
+        problem = read(file).replace('"simplices/', f'"{folder}/{cells}/')
+        found = json.loads(reader.solve(problem, "--json"))
+        values += found.get("frequencies") or [own["value"] for own in found["probe"]]
+    for row, value in zip(table, values, strict=True):
+        unit = {"MPa": 1e6, "µm": 1e-6}.get(row[1].split()[-1], 1)
+        assert agrees(row[column], str(value / unit)), row
 
 
 def test_the_flags_and_keys_of_optimize_are_listed(reader):
