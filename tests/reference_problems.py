@@ -22,6 +22,10 @@ from sumfac.server import find_binary
 RESIDUAL = 1e-11
 # `fine_tolerance` holds with so many more Gauss points than the degree.
 FINE_POINTS = 5
+# A case in time takes so many equal steps. Its `measured` has the trapezoidal rule's error with as
+# many, and ours may be this multiple: BDF2's constant is four times as large.
+STEPS = 1000
+SCHEME_FACTOR = 4
 COUNTS = ("n_cells", "n_dofs")
 # These tell which probe or support an entry is.
 LABELS = ("at", "on")
@@ -41,6 +45,9 @@ class Case:
         keys = json.loads(path.read_text())
         problem = keys["problem"] | {"mesh": path.parent / keys["problem"]["mesh"]}
         tolerances = keys["tolerance"], keys.get("fine_tolerance")
+        if keys["kind"] == "transient":
+            of_steps = SCHEME_FACTOR * keys["measured"][f"trapezoidal_{STEPS}"]
+            tolerances = [each and each + of_steps for each in tolerances]
         return cls(path, keys["kind"], problem, keys["expected"], *tolerances)
 
 
@@ -49,8 +56,20 @@ def static(session, problem):
     return session.solve(**problem | {"solver": solver}, progress=False).summary
 
 
+def eigen(session, problem):
+    others = {key: value for key, value in problem.items() if key != "eigen"}
+    return static(session, others | {"modes": problem["eigen"]})
+
+
+def transient(session, problem):
+    time = problem["time"]
+    return static(
+        session, problem | {"time": time | {"step": time["report"][-1] / STEPS}}
+    )
+
+
 # Each takes a session and a case's `problem`, and gives the keys of its `expected`.
-KINDS = {"static": static}
+KINDS = {"static": static, "eigen": eigen, "transient": transient}
 
 
 def by_command(path):
