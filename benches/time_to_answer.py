@@ -20,6 +20,7 @@ from .checks import WrongAnswerError
 from .jobs import (
     against_ngsolve,
     against_pyamg,
+    analysis,
     hard,
     loops,
     scaling,
@@ -34,6 +35,7 @@ from .server import start_server
 
 GROUPS = {
     "standard": standard.JOBS,
+    "analysis": analysis.JOBS,
     "untuned": untuned.JOBS,
     "hard": hard.JOBS,
     "scaling": scaling.JOBS,

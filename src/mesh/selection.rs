@@ -146,8 +146,8 @@ impl Mesh {
             supports.reading_of(text).or_else(|| Some(self.prefixed(text, &supports).ok()?.0));
         let Some(key) = key else { return no_boundary(text, self.boundary_titles()) };
         invalid!(
-            "{} is {}, which a Dirichlet condition can hold. Anything else needs faces; the choices \
-             are {}",
+            "{} is {}, which can bear a Dirichlet value, a force or a moment. Anything else, and a \
+             normal, needs faces; the choices are {}",
             quoted(text),
             match self.supports[supports.get(&key)[0]].kind {
                 SupportKind::Edges => "a group of edges",

@@ -5,7 +5,9 @@ use super::load::LoadPart;
 use super::{Operator, PreparedLoad, SupportForce, Update};
 use crate::backend::{Buffer, ElementType};
 use crate::error::Result;
-use crate::space::Algebra;
+use crate::space::{Algebra, ConstraintAction};
+
+const HELD_SHARE: f64 = 1e-3;
 
 /// Each list of numbers has a total for each component.
 pub struct Equilibrium {
@@ -19,7 +21,8 @@ pub struct Equilibrium {
     pub resistances: Vec<Vec<f64>>,
     /// What the cells take, as by a mass.
     pub absorbed: Vec<f64>,
-    /// The norm of the load vector.
+    /// The norm of the load vector, with a little of what the held values alone would exert: enough
+    /// to stand above a solve's error where they only move the body.
     pub load_size: f64,
 }
 
@@ -65,6 +68,14 @@ impl Operator {
         Ok(forces)
     }
 
+    /// Its norm; or zero, if a nonlinear form has no value there.
+    fn force_of_held_values(&mut self, algebra: &Algebra) -> Result<f64> {
+        let held = algebra.queue.zeros(self.setup().layout.n_entries(), ElementType::F64)?;
+        self.setup().constrain(ConstraintAction::Distribute, &held)?;
+        let size = algebra.norm_now(&self.term_forces(algebra, &held, |_, _| Ok(()))?)?;
+        Ok(if size.is_finite() { size } else { 0.0 })
+    }
+
     /// Under `share` times the load, with any `inertia` beside the operator's own forces. The
     /// components must not be interleaved.
     pub fn equilibrium(
@@ -91,6 +102,9 @@ impl Operator {
             LoadPart::Given(_) | LoadPart::Cells(_) => gains.add(sum, share, &mut found.body),
         })?;
         found.load_size = share * algebra.norm_now(&forces)?;
+        if self.setup().has_inhomogeneities() {
+            found.load_size += HELD_SHARE * self.force_of_held_values(algebra)?;
+        }
         let mut gains = Gains { algebra, before: zeros };
         let imbalance = self.term_forces(algebra, u, |boundary, sum| {
             gains.add(sum, 1.0, boundary.map_or(&mut found.absorbed, |k| &mut found.resistances[k]))

@@ -6,7 +6,7 @@ use super::{HeldRows, Load, PreparedLoad};
 use crate::backend::Buffer;
 use crate::error::{Result, require};
 use crate::form::TIME;
-use crate::space::Algebra;
+use crate::space::{Algebra, ConstraintAction};
 
 pub struct Excitation {
     pub load: PreparedLoad,
@@ -23,8 +23,14 @@ impl Excitation {
         Ok(Self { load: load.prepared()?, load_varies, held, forces: None })
     }
 
-    pub fn hold_at(&self, time: f64) -> Result<()> {
-        self.held.iter().try_for_each(|held| held.hold(time, |value| value))
+    pub fn moves_supports(&self) -> bool {
+        self.held.is_some()
+    }
+
+    /// Gives the constrained entries of `u` their values at some time.
+    pub fn hold_at(&self, time: f64, u: &Buffer) -> Result<()> {
+        self.held.iter().try_for_each(|held| held.hold(time, |value| value))?;
+        self.load.load.setup.constrain(ConstraintAction::Distribute, u)
     }
 
     /// With no constraints applied.

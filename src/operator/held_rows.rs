@@ -107,7 +107,7 @@ impl HeldRows {
             if !value.is_finite() {
                 let position = &term.position[..self.setup.dim()];
                 return Err(invalid!(
-                    "a dirichlet value is {value} at {position:?}; it must be finite"
+                    "a dirichlet value is {value} at {position:?} for t = {time}; it must be finite"
                 ));
             }
             rows[term.row as usize] += value;

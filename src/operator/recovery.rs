@@ -1,5 +1,5 @@
 //! A continuous field from one that jumps between cells: at each node the mean of the cells'
-//! values, weighted by det J. Cells of different materials are kept apart.
+//! values, weighted by det J over a size of the cell. Cells of different materials are kept apart.
 
 use std::sync::Arc;
 
@@ -69,15 +69,22 @@ impl Averaging {
         Ok(Self { space: space.into(), weights: None })
     }
 
-    /// The work for [`Self::recover`], of an expression with as many entries.
-    pub fn prepare(&self, mut integrand: Integrand, expression: &str) -> Result<PointWork> {
+    /// The work for [`Self::recover`], of an expression with as many entries. `volume` is the
+    /// expression for what a cell of its size could hold, so that only its shape gives it weight.
+    pub fn prepare(
+        &self,
+        mut integrand: Integrand,
+        expression: &str,
+        volume: &str,
+    ) -> Result<PointWork> {
         integrand.rule = Some(Quadrature::samples(integrand.setup.elements.line().to_vec()));
         integrand.coefficients = integrand.coefficients.with_number(COUNTS, 0.0);
         let mut work = integrand.prepare(Goal::NodalSums, None, |scope| {
             let (graph, counts) = (scope.graph, scope.named(COUNTS)?.entries[0]);
+            let weight = graph.div(scope.measure(), scope.parse(volume)?.entries[0]);
             // A collapsed corner has no gradient, and no weight.
             let weighted = |entry| {
-                let product = graph.mul(graph.select(counts, Node::ONE, entry), scope.measure());
+                let product = graph.mul(graph.select(counts, Node::ONE, entry), weight);
                 let is_finite = graph.binary(
                     Binary::Less,
                     graph.unary(Unary::Abs, product),

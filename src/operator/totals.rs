@@ -15,7 +15,7 @@ use crate::element::{
 };
 use crate::error::{Error, Result, require};
 use crate::form::Program;
-use crate::mesh::CellPart;
+use crate::mesh::{CellPart, CellPlace};
 
 /// About an axis with less than this share of the largest inertia, the group has no lever.
 const LEAST_INERTIA: f64 = 1e-10;
@@ -42,6 +42,7 @@ struct NodeShare {
 
 /// A point of a part's rule.
 struct PartPoint {
+    place: Point,
     weight: f64,
     of_map: ShapeValues,
     of_space: ShapeValues,
@@ -57,6 +58,7 @@ impl Setup {
         let element = self.elements.on(shape);
         let geometry = element.of_degree(map_degree);
         let point = |place: Point, weight| PartPoint {
+            place,
             weight,
             of_map: geometry.at(place),
             of_space: element.at(place),
@@ -94,30 +96,43 @@ impl Setup {
         Ok(distinct.into_values().collect())
     }
 
-    /// With `by_radius` an edge's share grows with x, as its area does about the y axis.
-    pub fn spread(&self, parts: &[CellPart], by_radius: bool) -> Result<Spread> {
+    /// `widths` gives what turns an edge's length into its area at some places, such as a thickness.
+    pub fn spread(
+        &self,
+        parts: &[CellPart],
+        widths: impl FnOnce(&[CellPlace]) -> Result<Vec<f64>>,
+    ) -> Result<Spread> {
         let parts = self.loaded_parts(parts)?;
         let _host =
             self.reserve_with_cells(parts.len() * self.elements.largest().n_nodes() * 256)?;
         let maps = self.maps()?;
         let origin = maps.corner(parts[0].cell as usize, 0);
         let (mut rules, mut shares) = (HashMap::new(), BTreeMap::<u32, NodeShare>::new());
-        let mut samples = Vec::new();
+        let (mut places, mut samples) = (Vec::new(), Vec::new());
+        for &CellPart { cell, local } in &parts {
+            let shape = maps.shapes().of(cell as usize);
+            let (_, rule) = rules.entry((shape.figure(), local)).or_insert_with(|| {
+                (
+                    self.elements[cell as usize].nodes_on(local),
+                    self.part_rule(shape, local, maps.degree()),
+                )
+            });
+            places.extend(rule.iter().map(|point| (cell, point.place)));
+        }
+        let widths = widths(&places)?;
         for CellPart { cell, local } in parts {
             let (cell, shape) = (cell as usize, maps.shapes().of(cell as usize));
-            let (locals, rule) = rules.entry((shape.figure(), local)).or_insert_with(|| {
-                (self.elements[cell].nodes_on(local), self.part_rule(shape, local, maps.degree()))
-            });
+            let (locals, rule) = &rules[&(shape.figure(), local)];
             let (_, directions) = shape.frame(local.patch());
-            for PartPoint { weight, of_map, of_space } in rule.iter() {
+            for PartPoint { weight, of_map, of_space, .. } in rule {
                 let (offset, tangents) = maps.evaluate(cell, of_map);
                 let arm = difference(offset, difference(origin, maps.corner(cell, 0)));
                 let [a, b] = directions
                     .map(|along| [0, 1, 2].map(|d| dot(tangents.map(|tangent| tangent[d]), along)));
-                let radius = if by_radius { origin[0] + arm[0] } else { 1.0 };
-                let size = weight * [1.0, radius * length(a), length(cross(a, b))][local.dim()];
+                let width = widths[samples.len()];
+                let size = weight * [1.0, width * length(a), length(cross(a, b))][local.dim()];
                 let values: Vec<_> = of_space.values().collect();
-                for &local in locals.iter() {
+                for &local in locals {
                     let share = shares.entry(self.numbering().cell(cell)[local]).or_default();
                     share.size += size * values[local];
                     (0..3).for_each(|d| share.first_moment[d] += size * values[local] * arm[d]);

@@ -39,7 +39,11 @@ pub(super) fn limits(point: &MaterialPoint) -> Vec<Limit> {
     let of_density = |density: &Tensor| {
         Limit::between(point.graph(), DENSITY.key, density.entries[0], bounds, "zero or more")
     };
-    point.values.get(DENSITY.key).map(of_density).into_iter().collect()
+    let is_axial = point.graph().select(point.scalar(GRAVITY.key), Node::ZERO, Node::ONE);
+    let of_gravity =
+        Limit::holding(GRAVITY.key, is_axial, "a vector along y, in an axisymmetric model");
+    let of_gravity = (point.plane == Some(Plane::Axisymmetric)).then_some(of_gravity);
+    point.values.get(DENSITY.key).map(of_density).into_iter().chain(of_gravity).collect()
 }
 
 /// `grad u`, with the hoop strain of an axisymmetric body.
@@ -76,16 +80,19 @@ pub(super) fn virtual_work(
     Ok(Terms::new(point.components, point.scope.dim, value, |c, d| stress.at(c, d)))
 }
 
-/// The forcing, the weight and the centrifugal force, per volume.
-pub(super) fn body_force(point: &MaterialPoint) -> Result<Vec<Node>> {
-    let (graph, dim) = (point.graph(), point.scope.dim);
-    let vector = |key| point.value(key, &[dim]).as_triple();
+pub(super) fn angular_velocity(point: &MaterialPoint) -> Tensor {
     let rotation = point.value(ROTATION.key, &[]);
     let axis = if point.plane == Some(Plane::Axisymmetric) { 1 } else { 2 };
-    let rotation = match rotation.as_scalar() {
+    match rotation.as_scalar() {
         Some(speed) => Tensor::from_fn(&[3], |k| if k == axis { speed } else { Node::ZERO }),
         None => rotation,
-    };
+    }
+}
+
+/// The forcing, the weight and the centrifugal force at the undeformed place, per volume.
+pub(super) fn body_force(point: &MaterialPoint) -> Result<Vec<Node>> {
+    let (graph, dim, rotation) = (point.graph(), point.scope.dim, angular_velocity(point));
+    let vector = |key| point.value(key, &[dim]).as_triple();
     let arm = point.scope.named("position")?.as_triple().minus(graph, &vector(ROTATION_CENTRE.key));
     let inwards = rotation.cross(graph, &rotation.cross(graph, &arm));
     let inertial =

@@ -62,7 +62,7 @@ const RUBBER: Physics = Physics {
     },
     limits,
     terms,
-    energy: Some(energy),
+    energy: Some(potential),
     sources: |point| {
         virtual_work(
             point,
@@ -180,9 +180,18 @@ fn energy(point: &MaterialPoint) -> Result<Node> {
     ]))
 }
 
+/// The strain energy, less the work of what the displacement adds to the centrifugal force.
+fn potential(point: &MaterialPoint) -> Result<Node> {
+    let graph = point.graph();
+    let speed = continuum::angular_velocity(point).cross(graph, &point.u()?.as_triple());
+    let share = point.scope.defined(LOAD_SHARE).map_or(Node::ONE, |share| share.entries[0]);
+    let density = graph.mul(share, point.scalar(continuum::DENSITY.key));
+    Ok(graph.sub(energy(point)?, graph.mul(graph.scale(0.5, density), speed.inner(graph, &speed))))
+}
+
 fn terms(point: &MaterialPoint) -> Result<Terms> {
     let leaves = Leaf::of_field(point.components, point.scope.dim);
-    let tested = point.graph().gradient(energy(point)?, &leaves);
+    let tested = point.graph().gradient(potential(point)?, &leaves);
     Ok(Terms { tested, coefficients: Vec::new(), symmetric: true })
 }
 

@@ -45,6 +45,9 @@ pub struct Solver {
     pub operator: Arc<Mutex<Operator>>,
     pub method: Method,
     pub preconditioning: Preconditioning,
+    /// For Newton's method on a solid that resists a change of volume: a whole step swells it and
+    /// raises the residual, and the next undoes that, where a line search would crawl.
+    pub may_overshoot: bool,
     options: SolverOptions,
     /// Found when they are first needed.
     bodies: Option<Arc<Bodies>>,
@@ -85,6 +88,7 @@ impl Solver {
             method: Method::Cg,
             preconditioning: Preconditioning::Jacobi,
             bodies: None,
+            may_overshoot: false,
             last_iterations: Cell::new(0),
             lasting_effort: None,
             prepared: None,

@@ -306,9 +306,15 @@ impl<'a> Newton<'a> {
         Ok(None)
     }
 
-    pub fn move_to(&mut self, point: Point) {
+    /// Returns the point that it leaves.
+    pub fn move_to(&mut self, point: Point) -> Point {
         self.state.replace(point.u.clone());
-        self.previous_norm = std::mem::replace(&mut self.point, point).norm;
+        self.previous_norm = self.point.norm;
+        std::mem::replace(&mut self.point, point)
+    }
+
+    pub fn may_overshoot(&self) -> bool {
+        self.solver.may_overshoot
     }
 
     /// The step from `u` to `goal` once that meets the constraints, and the imbalance that the

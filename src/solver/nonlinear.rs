@@ -17,6 +17,7 @@ use crate::error::{Error, Reason, Result, invalid, require};
 use crate::operator::{Load, Operator};
 use crate::space::{Algebra, Array, ConstraintAction, Recipe};
 
+const MOST_OVERSHOOTS: usize = 6;
 /// Each costs a linear solve.
 const MAX_EXACT_HALVINGS: i32 = 10;
 /// The least share of an energy that is sure to show above its rounding.
@@ -216,6 +217,32 @@ impl Iteration<'_> {
         Ok(None)
     }
 
+    /// Takes a few whole steps, and keeps them if they end better than they began (the watchdog of
+    /// Chamberlain and others, 1982). Otherwise it goes back, and gives the first direction back.
+    fn overshoot(&mut self, first: Direction, most: usize) -> Result<Option<Direction>> {
+        let (mut start, mut later) = (None::<Point>, None::<Direction>);
+        for _ in 0..MOST_OVERSHOOTS.min(most - self.steps() - 1) {
+            let step = &later.as_ref().unwrap_or(&first).step;
+            let Some(trial) = self.newton.try_step(step, 1.0, &mut |_| Ok(true))? else { break };
+            let left = self.newton.move_to(trial);
+            let start = start.get_or_insert(left);
+            self.record()?;
+            let now = &self.newton.point;
+            if if self.newton.operator.has_energy() {
+                now.energy < start.energy
+            } else {
+                now.norm < start.norm
+            } {
+                return Ok(None);
+            }
+            later = Some(self.newton.direction(self.stopping.tolerance() / self.residual())?);
+        }
+        if let Some(start) = start {
+            self.newton.move_to(start);
+        }
+        Ok(Some(first))
+    }
+
     /// Takes inexact steps until the residual is small or stays put, up to a total of `most`.
     fn descend(&mut self, most: usize) -> Result<Ending> {
         if self.feasible {
@@ -236,8 +263,14 @@ impl Iteration<'_> {
                 self.record()?;
                 continue;
             }
+            let mut direction = self.newton.direction(self.stopping.tolerance() / residual)?;
+            if self.newton.may_overshoot() && residual > ROUNDING_FLOOR {
+                match self.overshoot(direction, most)? {
+                    Some(unused) => direction = unused,
+                    None => continue,
+                }
+            }
             let newton = &mut self.newton;
-            let direction = newton.direction(self.stopping.tolerance() / residual)?;
             let before = newton.point.norm;
             let mut length = newton.search(&direction, &mut |_| Ok(true))?;
             // Where the Hessian vanishes, only the gradient leads on.
@@ -275,7 +308,9 @@ impl Iteration<'_> {
         let Some(softness) = self.newton.softness()? else { return Ok(ending) };
         let scales = self.newton.scales(&softness, &self.load_at_rest)?;
         let soft_limit = self.stopping.tolerance().max(self.residual()) * scales.least_force;
-        if ending == Ending::Converged && !hides_soft_rows(self.newton.point.norm, soft_limit) {
+        // What holds a small residual up may be rounding, or a load just past what the body bears.
+        let is_small = ending == Ending::Converged && self.residual() <= self.stopping.tolerance();
+        if is_small && !hides_soft_rows(self.newton.point.norm, soft_limit) {
             return Ok(ending);
         }
         self.refine(&softness)

@@ -3,10 +3,12 @@
 use std::sync::Arc;
 
 use super::history::History;
+use super::meshed::MeshedModel;
 use super::results::Results;
 use crate::backend::Buffer;
 use crate::error::{Error, Result};
 use crate::operator::Setup;
+use crate::physics::solid::TEMPERATURE;
 use crate::solver::{Ending, Outcome};
 
 /// One solution.
@@ -17,6 +19,8 @@ pub struct Finding {
     pub u: Arc<Buffer>,
     pub outcome: Outcome,
     pub results: Results,
+    /// The names that go into a result file.
+    pub outputs: Vec<&'static str>,
     /// Of a load case.
     pub name: String,
     pub time: Option<f64>,
@@ -27,14 +31,42 @@ pub struct Finding {
 
 impl Finding {
     pub(super) fn new(
-        setup: &Arc<Setup>,
+        model: &MeshedModel,
         u: Arc<Buffer>,
         outcome: Outcome,
         results: Results,
     ) -> Self {
         let (name, time, kinetic_energy, load_steps) = Default::default();
-        Self { setup: setup.clone(), u, outcome, results, name, time, kinetic_energy, load_steps }
+        let outputs = model
+            .physics()
+            .outputs
+            .iter()
+            .copied()
+            .chain(model.is_heated().then_some(TEMPERATURE))
+            .collect();
+        Self {
+            setup: model.setup.clone(),
+            outputs,
+            u,
+            outcome,
+            results,
+            name,
+            time,
+            kinetic_energy,
+            load_steps,
+        }
     }
+}
+
+/// What an eigenvalue is.
+#[derive(Clone, Copy)]
+pub enum ModeKind {
+    /// The square of an angular frequency.
+    Vibration,
+    /// The rate at which a temperature dies away.
+    Decay,
+    /// A factor of the load.
+    Buckling,
 }
 
 /// The solutions of a study that has several.
@@ -42,9 +74,7 @@ pub enum Parts {
     None,
     Cases(Vec<Finding>),
     /// With their eigenvalues.
-    Vibrations(Vec<Finding>, Vec<f64>),
-    /// With their load factors.
-    Buckling(Vec<Finding>, Vec<f64>),
+    Modes(ModeKind, Vec<Finding>, Vec<f64>),
     States(Vec<Finding>, History),
 }
 
@@ -56,8 +86,7 @@ pub struct Round {
     pub outcome: Outcome,
     pub results: Results,
     pub cases: Vec<(String, Results)>,
-    /// Or load factors.
-    pub eigenvalues: Vec<f64>,
+    pub eigenvalues: Option<(ModeKind, Vec<f64>)>,
 }
 
 pub struct Answer {
@@ -106,12 +135,12 @@ impl Answer {
 
     pub(super) fn as_round(&self) -> Round {
         let Finding { setup, outcome, results, .. } = &self.main;
-        let (mut cases, mut eigenvalues) = (Vec::new(), Vec::new());
+        let (mut cases, mut eigenvalues) = (Vec::new(), None);
         match &self.parts {
             Parts::Cases(all) => {
                 cases.extend(all.iter().map(|case| (case.name.clone(), case.results.clone())))
             }
-            Parts::Vibrations(_, values) | Parts::Buckling(_, values) => eigenvalues.extend(values),
+            Parts::Modes(kind, _, values) => eigenvalues = Some((*kind, values.clone())),
             Parts::None | Parts::States(..) => {}
         }
         let (degree, n_cells, n_dofs) = (setup.degree(), setup.n_cells(), setup.n_unknowns());

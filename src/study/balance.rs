@@ -11,6 +11,9 @@ use crate::error::Result;
 use crate::operator::{Equilibrium, SupportForce};
 use crate::physics::Plane;
 
+/// A sum over the cells that is a lesser share of all the forces is taken for zero.
+const ROUNDING: f64 = 1e-11;
+
 /// Of one boundary that holds something.
 #[derive(Clone)]
 pub struct Reaction {
@@ -134,13 +137,9 @@ impl MeshedModel<'_> {
             + on_supports
             + found.load_size;
         let imbalance = if size > 0.0 { length(&rest) / size } else { 0.0 };
-        Ok(Ledger {
-            body: found.body,
-            absorbed: found.absorbed,
-            boundaries,
-            supports,
-            imbalance,
-            reactions,
-        })
+        let rounded = |entry: f64| if entry.abs() <= ROUNDING * size { 0.0 } else { entry };
+        let [body, absorbed] =
+            [found.body, found.absorbed].map(|sum| sum.into_iter().map(rounded).collect());
+        Ok(Ledger { body, absorbed, boundaries, supports, imbalance, reactions })
     }
 }

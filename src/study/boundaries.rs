@@ -292,12 +292,14 @@ impl BoundaryReader<'_> {
             )?;
         }
         for (axis, formula) in &boundary.dirichlet_components {
-            require!(is_vector, "dirichlet must be a number or an expression");
+            if !is_vector {
+                return Err(Error::about("dirichlet", "must be a number or an expression".into()));
+            }
             let field = format!("dirichlet.{axis}");
             if let Some(component) = AXES[..dim].iter().position(|name| name == axis) {
                 add(&boundary.on, formula, &field, vec![component])?;
             } else if axis == NORMAL {
-                // Where two groups meet, both their normals are held, however small the angle.
+                // Where two groups meet at an angle, both their normals are held.
                 boundary
                     .on
                     .chunks(1)

@@ -77,7 +77,7 @@ pub(super) fn run(
         Inquiry::new(&base, Wishes { n_results: wishes.n_results * cases.len(), ..wishes }, true)?;
     let mut loadings = Vec::new();
     for (k, (case, own)) in cases.iter().zip(&models).enumerate() {
-        let mut prepare = || {
+        let prepare = || {
             let loading = Loading::new(base.with_loads_of(own)?, workshop)?;
             loading.held_rows()?;
             Ok((inquiry.reader(&loading.model)?, loading))
@@ -91,9 +91,10 @@ pub(super) fn run(
     for (k, (case, (mut reader, mut loading))) in cases.iter().zip(loadings).enumerate() {
         let stage = format!("case {}", quoted(&case.name));
         let mut find = || {
-            // Convection, or a pressure that follows, changes the operator.
+            // Convection changes the operator, and so may any load under large strain.
             let mut own = None;
-            let is_shared = n_resistances(&loading.model) == n_resistances(&base);
+            let is_shared = n_resistances(&loading.model) == n_resistances(&base)
+                && (model.physics.energy.is_none() || case.values.is_empty());
             let solver = match if is_shared { &mut shared } else { &mut own } {
                 Some(solver) => solver,
                 none => {

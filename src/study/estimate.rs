@@ -13,7 +13,7 @@ use crate::backend::Buffer;
 use crate::error::Result;
 use crate::form::{Node, Scope, Tensor};
 use crate::operator::{
-    Averaging, Coefficient, CoefficientValues, Coefficients, Integrand, PointWork,
+    Averaging, Coefficient, CoefficientValues, Coefficients, Integrand, PointWork, Setup,
 };
 use crate::physics::MaterialPoint;
 use crate::space::{Algebra, Array};
@@ -21,12 +21,17 @@ use crate::space::{Algebra, Array};
 /// The coefficient that has the recovered flux, packed.
 pub(super) const RECOVERED: &str = "_recovered";
 const PACKED_FLUX: &str = "_packed_flux";
-/// The densities of the squares of the error and of the solution.
+/// The densities of the squares of the error and of the solution, and of three more integrals that
+/// tell how large a flux rounding can make.
 const ENERGIES: &str = "_energies";
-/// The coefficient that turns the square of a cell's residual into that of an error.
+/// The coefficient that has each cell's shortest edge and its longest.
+const EDGES: &str = "_edges";
+/// The parameter that turns the square of a residual times an edge into that of an error.
 const REACH: &str = "_reach";
-/// Beside this share of `grad u` squared, a flux is rounding: that of a rigid motion, say.
-const LEAST_STRAIN: f64 = 1e-12;
+/// The parameter that is some point of the mesh.
+const CORNER: &str = "_corner";
+/// Below this share of `(u / size)^2`, a strain's square is rounding: that of a rigid motion, say.
+const LEAST_STRAIN: f64 = 1e-15;
 
 /// The entries that are kept of a symmetric matrix. A 2D model has only the first four.
 const PACKED: [(usize, usize); 6] = [(0, 0), (1, 1), (2, 2), (0, 1), (0, 2), (1, 2)];
@@ -85,17 +90,16 @@ fn energies(medium: &Medium, point: &MaterialPoint, smooth: &Tensor) -> Result<T
     let (own, modulus) = ((flux.value)(point)?, (flux.modulus)(point));
     let square = |tensor: &Tensor| tensor.inner(graph, tensor);
     let mut error = square(&own.minus(graph, smooth));
-    if let (Some(reach), Some(in_form)) = (scope.defined(REACH), flux.in_form) {
-        error = graph.add(
-            error,
-            graph.mul(reach.entries[0], residual_square(medium, point, smooth, in_form)?),
-        );
+    if let Some(in_form) = flux.in_form {
+        let reach = scope.parse(&format!("{REACH} * {EDGES}[0]^2"))?.entries[0];
+        error =
+            graph.add(error, graph.mul(reach, residual_square(medium, point, smooth, in_form)?));
     }
     let energy = |square| graph.select(modulus, graph.div(square, modulus), Node::ZERO);
-    let least =
-        graph.mul(graph.scale(LEAST_STRAIN, modulus), square(&scope.gradient(&scope.named("u")?)?));
-    let entries = vec![energy(error), graph.add(energy(square(&own)), least)];
-    Ok(Tensor { shape: vec![2], entries })
+    let arm = scope.named("position")?.minus(graph, &scope.named(CORNER)?);
+    let of_u = graph.mul(modulus, square(&scope.named("u")?));
+    let entries = vec![energy(error), energy(square(&own)), of_u, square(&arm), Node::ONE];
+    Ok(Tensor { shape: vec![entries.len()], entries })
 }
 
 /// Of the names in this file.
@@ -119,7 +123,7 @@ pub(super) struct Recovery {
     averaging: Averaging,
     /// Zeros, to prepare work with.
     pub placeholder: Coefficient,
-    reach: Option<Coefficient>,
+    edges: Coefficient,
 }
 
 impl Recovery {
@@ -127,11 +131,15 @@ impl Recovery {
         let setup = &model.setup;
         let averaging =
             Averaging::new(setup, &model.cells.numbers, packed_width(&model.medium, setup.dim()))?;
-        Ok(Self { placeholder: averaging.placeholder()?, averaging, reach: None })
+        Ok(Self { placeholder: averaging.placeholder()?, averaging, edges: edges(setup)? })
     }
 
     pub fn prepare(&self, model: &MeshedModel, u: &Arc<Buffer>) -> Result<PointWork> {
-        self.averaging.prepare(model.integrand(Some(u)), PACKED_FLUX)
+        self.averaging.prepare(
+            self.integrand(model, u),
+            PACKED_FLUX,
+            &format!("{EDGES}[1]^{}", model.setup.dim()),
+        )
     }
 
     /// The coefficient [`RECOVERED`], by the work from `prepare`.
@@ -144,33 +152,34 @@ impl Recovery {
         Ok(Coefficients::default().with(RECOVERED, self.averaging.recover(algebra, work, u)?))
     }
 
-    /// In 1D the bubble of the next degree has just this ratio of the two squares.
-    fn reach(model: &MeshedModel) -> Result<Coefficient> {
-        let (setup, p) = (&model.setup, model.setup.degree() as f64);
-        let _host = setup.queue.host_bytes.reserve(8 * setup.n_cells() as u128)?;
-        let maps = setup.mesh()?.maps();
-        let of_cell = |cell| {
-            let size = maps
-                .edge_lengths(cell)
-                .filter(|&length| length > 0.0)
-                .fold(f64::INFINITY, f64::min);
-            size * size / (2.0 * p * (p + 1.0) * (2.0 * p + 1.0))
-        };
-        let values: Vec<_> = (0..setup.n_cells()).into_par_iter().map(of_cell).collect();
-        let values = CoefficientValues::PerCell(Array::new(setup.queue.upload(&values)?));
-        Ok(Coefficient { shape: Vec::new(), values })
+    fn integrand<'m>(&self, model: &'m MeshedModel, u: &Arc<Buffer>) -> Integrand<'m> {
+        let coefficients = model.coefficients().clone().with(EDGES, self.edges.clone());
+        Integrand { coefficients, ..model.integrand(Some(u)) }
     }
 
-    pub fn estimator(&mut self, model: &MeshedModel, u: &Arc<Buffer>) -> Result<Estimator> {
-        if self.reach.is_none() && model.setup.degree() > 1 {
-            self.reach = Some(Self::reach(model)?);
-        }
-        let mut coefficients =
-            model.coefficients().clone().with(RECOVERED, self.placeholder.clone());
-        coefficients.0.extend(self.reach.clone().map(|reach| (REACH.into(), reach)));
-        let integrand = Integrand { coefficients, ..model.integrand(Some(u)) };
+    pub fn estimator(&self, model: &MeshedModel, u: &Arc<Buffer>) -> Result<Estimator> {
+        let (mut integrand, p) = (self.integrand(model, u), model.setup.degree() as f64);
+        integrand.coefficients = (integrand.coefficients)
+            .with(RECOVERED, self.placeholder.clone())
+            .with(CORNER, Coefficient::parameter(&model.setup.some_corner()))
+            // In 1D the bubble of the next degree has just this ratio.
+            .with_number(REACH, 1.0 / (2.0 * p * (p + 1.0) * (2.0 * p + 1.0)));
         integrand.integrals(&[ENERGIES.into()], &[])?.compiling().map(Estimator)
     }
+}
+
+fn edges(setup: &Setup) -> Result<Coefficient> {
+    let _host = setup.queue.host_bytes.reserve(16 * setup.n_cells() as u128)?;
+    let maps = setup.mesh()?.maps();
+    let of_cell = |cell| {
+        let lengths = maps.edge_lengths(cell).filter(|&length| length > 0.0);
+        lengths.fold([f64::INFINITY, 0.0], |[least, most], length| {
+            [least.min(length), length.max(most)]
+        })
+    };
+    let values: Vec<_> = (0..setup.n_cells()).into_par_iter().map(of_cell).collect();
+    let values = CoefficientValues::PerCell(Array::new(setup.queue.upload(values.as_flattened())?));
+    Ok(Coefficient { shape: vec![2], values })
 }
 
 pub(super) struct Estimator(PointWork);
@@ -184,8 +193,12 @@ impl Estimator {
         recovered: &Coefficients,
     ) -> Result<f64> {
         self.0.change(recovered);
-        let squares = self.0.values(algebra, Some(u))?;
-        Ok(if squares[0] == 0.0 { 0.0 } else { (squares[0] / squares[1].max(squares[0])).sqrt() })
+        let integrals = self.0.values(algebra, Some(u))?;
+        let [error, energy, of_u, of_arm, volume] = std::array::from_fn(|k| integrals[k]);
+        if error.max(energy) <= LEAST_STRAIN * of_u * volume / of_arm {
+            return Ok(0.0);
+        }
+        Ok((error / energy.max(error)).sqrt())
     }
 
     /// After `share`: each cell's share of the error's square.

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use crate::backend::Buffer;
 use crate::element::{Element, Gradients, Quadrature, cross, dot};
-use crate::error::{Result, invalid, require};
+use crate::error::{Error, Result, invalid};
 use crate::mesh::{ByShape, CellMaps, Elements, Mesh};
 use crate::operator::{Coefficients, Integrand, PointWork, Setup};
 use crate::space::Algebra;
@@ -58,10 +58,9 @@ impl ExtremeFinder {
         let cells = (!regions.is_empty()).then(select).transpose()?;
         let rule = Some(Quadrature::lobatto(setup.degree() + 1));
         let work = Integrand { rule, ..integrand }.evaluate(expressions)?;
-        require!(
-            work.length() == setup.n_cells() * setup.elements.largest().n_nodes(),
-            "`of` must be a scalar, such as u[0] or norm(u)"
-        );
+        if work.length() != setup.n_cells() * setup.elements.largest().n_nodes() {
+            return Err(Error::about("of", "must be a scalar, such as u[0] or norm(u)".into()));
+        }
         Ok(Self { work: work.compiling()?, setup, cells })
     }
 

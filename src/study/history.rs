@@ -1,5 +1,7 @@
 //! The probes and the integrals after every step in time.
 
+use std::collections::HashMap;
+
 use super::questions::Questions;
 use crate::backend::{Queue, Reservation};
 use crate::error::Result;
@@ -21,7 +23,11 @@ impl History {
         let names =
             probes.chain(named).chain(asked.integrals.iter().map(|integral| integral.name.clone()));
         let mut columns = vec!["t".to_owned()];
+        let mut counts = HashMap::from([(columns[0].clone(), 1)]);
         for (name, values) in names.zip(first) {
+            // Such as a probe and an integral of one name.
+            let count = counts.entry(name.clone()).and_modify(|count| *count += 1).or_insert(1);
+            let name = if *count > 1 { format!("{name} ({count})") } else { name };
             match values.len() {
                 1 => columns.push(name),
                 width => columns.extend((0..width).map(|k| format!("{name}[{k}]"))),

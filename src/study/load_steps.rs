@@ -12,7 +12,8 @@ use crate::space::Algebra;
 
 /// For one step. One that takes more is better made shorter.
 const MOST_NEWTON_STEPS: usize = 30;
-const SHORTEST_STEP: f64 = 1e-4;
+/// As a share of the load that has been reached, and of the whole at first.
+const SHORTEST_STEP: [f64; 2] = [1e-3, 1e-6];
 const MOST_STEPS: usize = 1000;
 
 pub(super) struct LoadPath<'a> {
@@ -31,7 +32,7 @@ pub(super) struct Reached {
     pub share: f64,
 }
 
-/// The one value of `u` at which as much flows out as in; or zero, if none is found.
+/// The one value of `u` at which as much flows out as in; or a plain guess, if none is found.
 fn balancing_level(operator: &mut Operator, algebra: &Algebra, forces: &Buffer) -> Result<f64> {
     let setup = operator.setup().clone();
     let (u, residual, sum) =
@@ -43,9 +44,10 @@ fn balancing_level(operator: &mut Operator, algebra: &Algebra, forces: &Buffer) 
         algebra.sum_blocks(&residual, &sum)?;
         Ok(algebra.queue.download::<f64>(&sum)?[0])
     };
-    let sign = -excess(0.0)?.signum();
-    let mut near = 0.0;
-    for mut far in (0..20).map(|k| sign * 4f64.powi(k)) {
+    // A conductivity such as 1 / u has no value at zero.
+    let mut near = if excess(0.0)?.is_finite() { 0.0 } else { 1.0 };
+    let (first, sign) = (near, -excess(near)?.signum());
+    for mut far in (0..20).map(|k| first + sign * 4f64.powi(k)) {
         if sign * excess(far)? > 0.0 {
             for _ in 0..8 {
                 let middle = 0.5 * (near + far);
@@ -55,7 +57,7 @@ fn balancing_level(operator: &mut Operator, algebra: &Algebra, forces: &Buffer) 
         }
         near = far;
     }
-    Ok(0.0)
+    Ok(first)
 }
 
 impl LoadPath<'_> {
@@ -89,8 +91,11 @@ impl LoadPath<'_> {
             steps: 0,
             share: 0.0,
         };
-        let (mut step, mut residuals) = (1.0, Vec::new());
-        while reached.share < 1.0 && step >= SHORTEST_STEP && reached.steps < MOST_STEPS {
+        let (mut step, mut residuals, mut has_failed) = (1.0, Vec::new(), false);
+        let is_worth_trying = |step: f64, share: f64| {
+            share < 1.0 && step >= SHORTEST_STEP[1].max(SHORTEST_STEP[0] * share)
+        };
+        while is_worth_trying(step, reached.share) && reached.steps < MOST_STEPS {
             let share = f64::min(reached.share + step, 1.0);
             apply(&mut operator, share)?;
             let forces = zeros(&setup)?;
@@ -116,12 +121,13 @@ impl LoadPath<'_> {
             };
             match solved {
                 Some((u, outcome)) if outcome.ending == Ending::Converged => {
-                    let is_easy = outcome.residuals.len() <= MOST_NEWTON_STEPS / 4;
-                    step = (share - reached.share) * if is_easy { 2.0 } else { 1.0 };
+                    let is_easy = !std::mem::take(&mut has_failed)
+                        && outcome.residuals.len() <= MOST_NEWTON_STEPS / 4;
+                    step *= if is_easy { 2.0 } else { 1.0 };
                     residuals.extend(&outcome.residuals[usize::from(reached.steps > 0)..]);
                     reached = Reached { u, outcome, steps: reached.steps + 1, share };
                 }
-                _ => step = (share - reached.share) / 4.0,
+                _ => (step, has_failed) = ((share - reached.share) / 4.0, true),
             }
         }
         if !residuals.is_empty() {

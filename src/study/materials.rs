@@ -12,7 +12,7 @@ use crate::form::{Node, Scope};
 use crate::mesh::Mesh;
 use crate::operator::{Coefficient, CoefficientValues, Coefficients};
 use crate::physics::solid::TEMPERATURE;
-use crate::physics::{Constant, MaterialPoint, Physics, Plane, Setting, Table};
+use crate::physics::{Constant, MaterialPoint, Physics, Plane, Setting, Table, Values};
 use crate::space::Array;
 
 /// The coefficient that has the solution of a model's heat problem.
@@ -53,7 +53,7 @@ impl CellMaterials {
                     !material.on.is_empty(),
                     "`on` is missing or empty; name the material's regions"
                 );
-                index.select(&material.on)
+                index.select(&material.on).map_err(|error| error.with_fact("key", "on"))
             };
             let cells = select().map_err(|error| error.in_field(&field_of(number as usize)))?;
             cells.into_iter().for_each(|cell| numbers[cell as usize] = number);
@@ -98,9 +98,11 @@ impl Medium {
         }
         keys.retain(|key| model.has(key) || *key == TEMPERATURE && model.heat.is_some());
         let setting = Setting { dim, plane, keys };
-        check_plane(&setting)
-            .and_then(|()| (physics.check)(&setting))
-            .map_err(|error| blame(0, error))?;
+        check_plane(&setting).and_then(|()| (physics.check)(&setting)).map_err(|error| {
+            let has_key =
+                |values: &Values| error.path().first().is_some_and(|key| values.contains_key(key));
+            blame(model.all_values().position(has_key).unwrap_or(0), error)
+        })?;
 
         let mut is_used = vec![false; 1 + model.materials.len()];
         cells.numbers.iter().for_each(|&material| is_used[material as usize] = true);
@@ -176,6 +178,10 @@ impl Medium {
         }
         self.table(Constant::THICKNESS.key)
             .map_or(Ok(Node::ONE), |table| Ok(table.value(scope)?.entries[0]))
+    }
+
+    pub fn has_weight(&self) -> bool {
+        self.plane == Some(Plane::Axisymmetric) || self.table(Constant::THICKNESS.key).is_some()
     }
 
     /// The capacity or the density.

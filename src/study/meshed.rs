@@ -7,17 +7,18 @@ use parking_lot::Mutex;
 use super::boundaries::{Boundaries, FaceTerm, Provenance, in_model_terms};
 use super::materials::{CellMaterials, Medium, TEMPERATURE_FIELD};
 use super::model::Model;
-use super::names::{CellForm, ENERGY, FaceRole, INTERNAL, Names, SOURCE};
+use super::names::{CellForm, ENERGY, FaceRole, INTERNAL, Names, SOURCE, WEIGHTED};
 use super::workshop::{Workshop, zeros};
 use crate::backend::{Buffer, ElementType};
 use crate::error::{Error, Reason, Result};
-use crate::form::{LinearForm, NonlinearForm, TIME, TestedTerms};
+use crate::form::{LinearForm, NonlinearForm, TIME, Tensor, TestedTerms};
+use crate::mesh::CellPlace;
 use crate::operator::{
     BoundaryTerm, Coefficient, Coefficients, Definition, HeldRows, Integrand, Load, ModelNames,
     Operator, STATE, Setup, Total,
 };
 use crate::physics::solid::TEMPERATURE;
-use crate::physics::{LOAD_SHARE, Physics, Plane, Table};
+use crate::physics::{LOAD_SHARE, Physics, Table};
 use crate::solver::{PAST, RATE};
 use crate::space::{Algebra, Array};
 
@@ -66,6 +67,9 @@ impl<'a> MeshedModel<'a> {
         let mut tables = cells.coefficients(&medium, queue)?;
         if has_time {
             tables = tables.with_number(TIME, 0.0);
+        }
+        if medium.has_weight() {
+            tables = tables.with_number(WEIGHTED, 1.0);
         }
         let setup = named(&setup, &medium, &boundaries, tables);
         let meshed = Self { model, cells, medium, boundaries, setup };
@@ -233,7 +237,7 @@ impl<'a> MeshedModel<'a> {
         })
     }
 
-    fn is_heated(&self) -> bool {
+    pub fn is_heated(&self) -> bool {
         self.medium.table(TEMPERATURE).is_some()
             || self.coefficients().0.contains_key(TEMPERATURE_FIELD)
     }
@@ -247,11 +251,21 @@ impl<'a> MeshedModel<'a> {
         keys
     }
 
+    /// The thickness, or the circle's length, at some places.
+    fn weights_at(&self, places: &[CellPlace]) -> Result<Vec<f64>> {
+        if !self.medium.has_weight() {
+            return Ok(vec![1.0; places.len()]);
+        }
+        let weights = self
+            .integrand(None)
+            .at_places(places, |scope| self.medium.weight(scope).map(Tensor::scalar))?;
+        weights.read(&self.setup.queue.zeros(1, ElementType::F64)?, &Coefficients::default())
+    }
+
     pub fn load(&self) -> Result<Load> {
-        let by_radius = self.medium.plane == Some(Plane::Axisymmetric);
         let mut totals = Vec::new();
         for given in &self.boundaries.totals {
-            let spread = self.setup.spread(&given.parts, by_radius);
+            let spread = self.setup.spread(&given.parts, |places| self.weights_at(places));
             let spread = spread.map_err(|error| error.with_path(given.source.path(None)))?.into();
             totals.push(Total { spread, value: given.value.clone() });
         }

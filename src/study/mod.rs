@@ -26,7 +26,7 @@ mod statics;
 mod transient;
 mod workshop;
 
-pub use self::answer::{Answer, Finding, Parts, Round, as_failure};
+pub use self::answer::{Answer, Finding, ModeKind, Parts, Round, as_failure};
 pub use self::balance::{BoundaryFlow, Ledger, Reaction};
 pub use self::cases::LoadCase;
 pub use self::extremes::{Extremes, Extremum};

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use super::answer::{Answer, Finding, Parts};
+use super::answer::{Answer, Finding, ModeKind, Parts};
+use super::boundaries::FaceTerm;
 use super::meshed::MeshedModel;
 use super::model::Model;
 use super::names::{CellForm, FaceRole, PRESTRESS};
@@ -12,6 +13,7 @@ use super::workshop::{Workshop, zeros};
 use crate::backend::Buffer;
 use crate::error::{Error, Result, invalid, require_in};
 use crate::operator::{Coefficient, Coefficients, Definition, Operator, Update};
+use crate::physics::Table;
 use crate::solver::{Eigenpairs, Eigenproblem, Ending, MAX_MODES, MOST_MODE_ITERATIONS, Solver};
 use crate::space::{Algebra, Array, ConstraintAction, Noise};
 
@@ -34,15 +36,19 @@ impl ModalStudy {
     pub(super) fn run(&self, model: &Model, workshop: &Workshop, wishes: Wishes) -> Result<Answer> {
         require_in("count", self.count, 1..=MAX_MODES).map_err(|error| error.in_field("modes"))?;
         if !self.is_buckling {
-            model.require_inertia("[modes]")?;
+            model.require_inertia("density", "[modes]")?;
         } else if model.physics.stiffening.is_none() {
             return Err(
                 Error::about("buckling", "is for the kind \"elasticity\"".into()).in_field("modes")
             );
         }
+        if model.has("advection") {
+            return Err(Error::about("advection", "is not symmetric, as [modes] needs".into())
+                .in_field("physics"));
+        }
         let meshed = MeshedModel::at_rest(model, workshop)?;
         let wishes = Wishes { n_results: wishes.n_results * (self.count + 1), ..wishes };
-        let (unloaded, mut inquiry) = (meshed.unloaded(), Inquiry::new(&meshed, wishes, false)?);
+        let (unloaded, inquiry) = (meshed.unloaded(), Inquiry::new(&meshed, wishes, false)?);
         let search = ModeSearch { reader: inquiry.reader(&unloaded)?, unloaded, inquiry };
         if self.is_buckling {
             self.buckling(meshed, search, workshop)
@@ -57,9 +63,8 @@ impl ModalStudy {
         mut search: ModeSearch,
         workshop: &Workshop,
     ) -> Result<Answer> {
-        let is_load = |term: &super::boundaries::FaceTerm| {
-            term.condition.resistance.is_none() || !term.condition.is_linear
-        };
+        let is_load =
+            |term: &FaceTerm| term.condition.resistance.is_none() || !term.condition.is_linear;
         if !model.body_loads().is_empty()
             || !model.boundaries.totals.is_empty()
             || model.boundaries.terms.iter().any(is_load)
@@ -69,15 +74,16 @@ impl ModalStudy {
                 .warnings
                 .push("the modes are those of the unloaded model: its loads are not used".into());
         }
-        if search.unloaded.medium.tables().any(crate::physics::Table::uses_u) {
+        if search.unloaded.medium.tables().any(Table::uses_u) {
             return Err(invalid!("modes need constants that do not depend on u").in_field("modes"));
         }
         let mut mass = search.unloaded.mass()?;
         let mut solver = search.unloaded.solver(workshop)?;
         let (shapes, values) = self.modes(&mut search, &mut solver, &mut mass, workshop)?;
+        let kind = if model.model.has("density") { ModeKind::Vibration } else { ModeKind::Decay };
         Ok(Answer::new(
             shapes[0].clone(),
-            Parts::Vibrations(shapes, values),
+            Parts::Modes(kind, shapes, values),
             search.inquiry.warnings,
         ))
     }
@@ -108,7 +114,11 @@ impl ModalStudy {
             softening(&loading.model, &loaded.u, workshop.algebra, &mut search.inquiry.warnings)?;
         let (shapes, factors) = self.modes(&mut search, &mut solver, &mut softening, workshop)?;
         loaded.outcome = shapes[0].outcome.clone();
-        Ok(Answer::new(loaded, Parts::Buckling(shapes, factors), search.inquiry.warnings))
+        Ok(Answer::new(
+            loaded,
+            Parts::Modes(ModeKind::Buckling, shapes, factors),
+            search.inquiry.warnings,
+        ))
     }
 
     fn modes(
@@ -135,7 +145,7 @@ impl ModalStudy {
         }
         let finding = |u: Buffer| {
             let results = inquiry.read(reader, unloaded, algebra, &u, &Coefficients::default())?;
-            Ok(Finding::new(&unloaded.setup, u.into(), outcome.clone(), results))
+            Ok(Finding::new(unloaded, u.into(), outcome.clone(), results))
         };
         Ok((vectors.into_iter().map(finding).collect::<Result<_>>()?, values))
     }

@@ -28,12 +28,11 @@ impl Model {
     }
 
     /// Refuses a study that needs a density or a capacity, if there is none.
-    pub(super) fn require_inertia(&self, study: &str) -> Result<()> {
-        let keys = self.physics.inertia;
-        if keys.iter().any(|key| self.has(key)) {
+    pub(super) fn require_inertia(&self, usual: &str, study: &str) -> Result<()> {
+        if self.physics.inertia.iter().any(|key| self.has(key)) {
             return Ok(());
         }
-        Err(Error::about(keys[0], format!("is missing, and {study} needs it")).in_field("physics"))
+        Err(Error::about(usual, format!("is missing, and {study} needs it")).in_field("physics"))
     }
 }
 

@@ -17,8 +17,8 @@ pub(super) const SOURCE: [&str; 2] = ["_source_value", "_source_flux"];
 /// Likewise for a nonlinear form, with any inertia.
 pub(super) const INTERNAL: [&str; 2] = ["_internal_value", "_internal_flux"];
 pub(super) const ENERGY: &str = "_energy";
-/// Where a scope has this parameter, its integrals have no weight.
-pub(super) const UNWEIGHTED: &str = "_unweighted";
+/// Only where a scope has this parameter do its integrals have the model's weight.
+pub(super) const WEIGHTED: &str = "_weighted";
 /// The displacement whose stress may buckle a solid.
 pub(super) const PRESTRESS: &str = "_prestress";
 
@@ -112,8 +112,12 @@ impl Names {
             return self.on_faces(role, number, scope);
         }
         if name == WEIGHT {
-            let is_weighted = scope.defined(UNWEIGHTED).is_none();
+            let is_weighted = scope.defined(WEIGHTED).is_some();
             return is_weighted.then(|| medium.weight(scope).map(Tensor::scalar)).transpose();
+        }
+        // A table asks for its row by name, and so must not be asked in turn.
+        if medium.tables().any(|table| table.coefficient_name() == name) {
+            return Ok(None);
         }
         let point = medium.at(scope)?;
         Ok(Some(match (name, physics.energy) {

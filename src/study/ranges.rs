@@ -7,11 +7,10 @@ use rayon::prelude::*;
 
 use super::materials::Medium;
 use super::meshed::MeshedModel;
-use super::names::UNWEIGHTED;
+use super::names::WEIGHTED;
 use crate::backend::Buffer;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::form::{Graph, Leaf, Node, Scope, Tensor};
-use crate::operator::Integrand;
 use crate::physics::{Constant, Limit, MaterialPoint};
 use crate::space::Algebra;
 
@@ -56,8 +55,8 @@ impl MeshedModel<'_> {
             return Ok(());
         }
 
-        let coefficients = self.coefficients().clone().with_number(UNWEIGHTED, 1.0);
-        let integrand = Integrand { coefficients, ..self.integrand(u) };
+        let mut integrand = self.integrand(u);
+        integrand.coefficients.0.remove(WEIGHTED);
         let u = u.map(|u| &**u);
         let mut work = integrand.clone().integrals(&[format!("{BROKEN_LIMIT}[0]")], &[])?;
         if work.values(algebra, u)?[0] == 0.0 {
@@ -70,6 +69,10 @@ impl MeshedModel<'_> {
             return Ok(());
         };
         let limit = &limits(&self.medium, &any_point)[found[2 * point] as usize - 1];
+        if !self.model.has(limit.key) {
+            return Err(Error::about(limit.key, "is missing, and this material needs it".into())
+                .in_field("physics"));
+        }
         let cell = point / self.setup.points_per_cell();
         let error =
             limit.complaint(found[2 * point + 1], &format!(" in {}", self.setup.cell_name(cell)));

@@ -115,7 +115,7 @@ impl<'a> Inquiry<'a> {
         })
     }
 
-    pub fn reader(&mut self, model: &MeshedModel) -> Result<ResultReader> {
+    pub fn reader(&self, model: &MeshedModel) -> Result<ResultReader> {
         let (asked, physics) = (self.wishes.questions, model.physics());
         let u = Arc::new(zeros(&model.setup)?);
         let of_u = || model.integrand(Some(&u));
@@ -141,16 +141,15 @@ impl<'a> Inquiry<'a> {
         let probes = ProbeReader::new(&smooth, physics, asked, &self.places, has_fluxes)?;
         let peak = (physics.is_vector || self.wishes.has_peak)
             .then(|| ExtremeFinder::new(of_u(), &[physics.flux.size.into()], &[]));
-        let mut recovery =
-            self.recovery.as_mut().filter(|_| self.has_estimate || probes.needs_recovery());
+        let recovery =
+            self.recovery.as_ref().filter(|_| self.has_estimate || probes.needs_recovery());
         Ok(ResultReader {
             totals: of_u()
                 .integrals(&["1", "inner(u, u)", "u"].map(String::from), &[])?
                 .compiling()?,
             peak: peak.transpose()?,
-            recovery: recovery.as_ref().map(|own| own.prepare(model, &u)).transpose()?,
+            recovery: recovery.map(|own| own.prepare(model, &u)).transpose()?,
             estimator: recovery
-                .as_mut()
                 .filter(|_| self.has_estimate)
                 .map(|own| own.estimator(model, &u))
                 .transpose()?,

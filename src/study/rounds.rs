@@ -187,7 +187,8 @@ fn note_singularities(answer: &mut Answer, rounds: &[Round]) {
             answer.is_singular = true;
             let warning = format!(
                 "the peak near {:.6?} grows without bound: it is a singularity, as at a sharp corner, \
-                 a clamped edge or a point load, and its value means nothing",
+                 a clamped edge or a point load, unless the mesh is far too coarse there. Do not \
+                 use its value",
                 peak.at
             );
             if !answer.warnings.contains(&warning) {

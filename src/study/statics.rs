@@ -106,7 +106,7 @@ impl<'a> Loading<'a> {
             ledger,
             ..inquiry.read(reader, &self.model, algebra, &u, &Coefficients::default())?
         };
-        Ok(Finding { load_steps, ..Finding::new(&self.model.setup, u, outcome, results) })
+        Ok(Finding { load_steps, ..Finding::new(&self.model, u, outcome, results) })
     }
 }
 
@@ -134,7 +134,9 @@ impl Finding {
 
 impl<'a> MeshedModel<'a> {
     pub(super) fn solver(&self, workshop: &Workshop) -> Result<Solver> {
-        Solver::new(self.operator()?, workshop.solver, workshop.algebra)
+        let mut solver = Solver::new(self.operator()?, workshop.solver, workshop.algebra)?;
+        solver.may_overshoot = self.physics().energy.is_some();
+        Ok(solver)
     }
 
     /// With the temperature from its heat problem, if it has one.

@@ -13,7 +13,7 @@ use super::results::{Inquiry, ResultReader, Results, Wishes};
 use super::workshop::{Workshop, zeros};
 use crate::backend::Buffer;
 use crate::error::{Error, Result};
-use crate::form::{Formula, Graph, Scope, TIME, Tensor};
+use crate::form::{Formula, Graph, Node, Scope, TIME, Tensor};
 use crate::operator::{Coefficient, Coefficients, Excitation};
 use crate::physics::{Constant, Table};
 use crate::solver::{
@@ -52,7 +52,7 @@ fn nodal_vector(
     let (graph, shape) = (Graph::default(), Tensor::field_shape(model.medium.components));
     let value =
         formula.parse(&Scope::new(&graph, model.setup.dim()), key)?.shaped(key, &[&shape])?;
-    if value.entries.iter().any(|&entry| entry != crate::form::Node::ZERO) {
+    if value.entries.iter().any(|&entry| entry != Node::ZERO) {
         model.integrand(None).nodal_values(&formula.text())?.run(algebra, &vector)?;
         if !algebra.norm_now(&vector)?.is_finite() {
             return Err(Error::about(key, "is not finite".into()));
@@ -85,7 +85,7 @@ impl TimeStudy {
             )
             .in_field("time"));
         }
-        model.require_inertia("[time]")
+        model.require_inertia(model.physics.inertia[0], "[time]")
     }
 
     fn evolution(
@@ -147,6 +147,9 @@ impl TimeStudy {
             Wishes { n_results: wishes.n_results * self.march.n_states(), ..wishes },
             false,
         )?;
+        if !is_solid && model.medium.table("density").is_some() {
+            inquiry.warnings.push("density is taken for the capacity per volume; for heat, give capacity in its place".into());
+        }
         let reader = inquiry.reader(model)?;
         let mass = (is_solid || model.is_linear())
             .then(|| model.mass())
@@ -242,7 +245,7 @@ impl Course<'_> {
         Ok(Finding {
             time: Some(self.march.time()),
             kinetic_energy: self.kinetic_energy()?,
-            ..Finding::new(&self.model_now().setup, u, self.march.outcome.clone(), results)
+            ..Finding::new(&self.model_now(), u, self.march.outcome.clone(), results)
         })
     }
 }

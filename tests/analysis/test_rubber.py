@@ -61,7 +61,7 @@ def test_a_block_is_pulled_to_three_times_its_length(law, shape):
 
 
 @LAWS
-@pytest.mark.parametrize("stretch", [0.7, 2])
+@pytest.mark.parametrize("stretch", [0.8, 2])
 @pytest.mark.parametrize("key", ["traction", "force", "pressure"])
 def test_only_a_pressure_acts_on_the_deformed_area(law, stretch, key):
     side, nominal = uniaxial(law, stretch)

@@ -10,6 +10,7 @@ mod conditions;
 mod constraints;
 mod contractions;
 mod convergence;
+mod dynamics;
 mod faces;
 mod faults;
 mod forms;

@@ -150,7 +150,7 @@ fn mistakes_are_named_with_the_choices() {
         ),
         (
             format!("degree = 2\n{HELMHOLTZ}[[boundary]]\non = 1\npressure = 1"),
-            ["on 1", "dirichlet, flux and robin"],
+            ["on 1", "dirichlet, flux, robin, convection and radiation"],
         ),
         (format!("degree = 2\n{HELMHOLTZ}forcing = 1"), ["singular", "Dirichlet"]),
         (

@@ -92,9 +92,13 @@ fn only_a_few_inner_nodes_move_and_a_second_repair_moves_none() {
         assert_eq!(repair.cells, inverted);
         assert!(repair.n_moved_nodes <= 10 * inverted.len(), "{repair:?}");
         assert_eq!(after.warnings(), before.warnings());
-        let has_changed = |&cell: &usize| *before.maps().cell(cell) != *after.maps().cell(cell);
-        let n_changed = (0..before.n_cells()).filter(has_changed).count();
-        assert!(n_changed <= 10 * inverted.len(), "{name}: {n_changed}");
+        let (old, new) = (before.maps().nodes(), after.maps().nodes());
+        let places = old.chunks(before.dim()).zip(new.chunks(before.dim()));
+        let mut moved: Vec<_> =
+            places.filter(|(old, new)| old != new).map(|(old, _)| old).collect();
+        moved.sort_by(|a, b| a.partial_cmp(b).unwrap());
+        moved.dedup();
+        assert_eq!(moved.len(), repair.n_moved_nodes, "{name}");
 
         let (again, repair) = after.repaired(|| Ok(())).unwrap();
         assert_eq!(repair, Repair::default());

@@ -40,6 +40,9 @@ fn forces(f: &mut Formatter, found: &StudyReport) -> fmt::Result {
     for proto::BoundaryFlow { on, key, value } in &balance.boundaries {
         line(f, &format!("{key} on {}", on.join(", ")), &numbers(value))?;
     }
+    if balance.absorbed.iter().any(|&entry| entry != 0.0) {
+        line(f, "taken up by the cells", &numbers(&balance.absorbed))?;
+    }
     line(f, "out of balance", &format!("{:.0e}", balance.imbalance))
 }
 
@@ -88,9 +91,10 @@ fn solution(f: &mut Formatter, found: &StudyReport) -> fmt::Result {
 
 fn modes(f: &mut Formatter, found: &StudyReport) -> fmt::Result {
     for (k, mode) in found.modes.iter().enumerate() {
-        let text = match found.frequencies.get(k) {
-            Some(frequency) => format!("{frequency:.6e} Hz"),
-            None => format!("{:.6e} times the load", found.load_factors[k]),
+        let text = match (found.frequencies.get(k), found.eigenvalues.get(k)) {
+            (Some(frequency), _) => format!("{frequency:.6e} Hz"),
+            (None, Some(rate)) => format!("{rate:.6e} is its rate of decay"),
+            (None, None) => format!("{:.6e} times the load", found.load_factors[k]),
         };
         line(f, &format!("mode {}", k + 1), &text)?;
         values(f, mode)?;
@@ -110,13 +114,14 @@ fn columns(round: &StudyReport) -> Vec<(String, String)> {
         ("unknowns".into(), round.n_dofs.to_string()),
     ];
     all.extend(error.map(|error| ("error".into(), format!("{error:.1e}"))));
-    let modes = round
-        .frequencies
+    let of_modes =
+        if round.frequencies.is_empty() { &round.eigenvalues } else { &round.frequencies };
+    let modes = of_modes
         .iter()
         .chain(&round.load_factors)
         .zip(1..)
         .map(|(value, k)| (format!("mode {k}"), *value));
-    let peak = peak.filter(|_| round.frequencies.is_empty()).map(|peak| ("peak".into(), peak));
+    let peak = peak.filter(|_| round.eigenvalues.is_empty()).map(|peak| ("peak".into(), peak));
     let probes = round.probe.iter().map(|probe| (&probe.name, &probe.value));
     let named = probes.chain(round.integrals.iter().map(|(name, own)| (name, &own.values)));
     let scalars = named
@@ -156,7 +161,7 @@ impl fmt::Display for Report {
         warnings.iter().try_for_each(|warning| writeln!(f, "warning: {warning}"))?;
         writeln!(f, "{n_cells} cells, {} unknowns, volume {:.6e}", found.n_dofs, found.volume)?;
         let ending = match summary.ending() {
-            _ if !found.failure.is_empty() => &format!("STOPPED: {};", found.failure),
+            _ if !found.failure.is_empty() => &format!("STOPPED: {}\nstopped", found.failure),
             Ending::Converged => "converged",
             Ending::IterationLimit => "NOT CONVERGED: reached max_iterations",
             Ending::Indefinite => {
@@ -180,7 +185,7 @@ impl fmt::Display for Report {
         }
         writeln!(f, "solver: {}", summary.choices.unwrap_or_default().description)?;
         if summary.null_dimension > 0 {
-            let fate = if found.frequencies.is_empty() {
+            let fate = if found.eigenvalues.is_empty() {
                 "the solution has none of them"
             } else {
                 "they are the first modes"
@@ -191,7 +196,7 @@ impl fmt::Display for Report {
             writeln!(f, "\ncase {}", case.name.escape_debug())?;
             solution(f, case)?;
         }
-        if found.cases.is_empty() && found.frequencies.is_empty() {
+        if found.cases.is_empty() && found.eigenvalues.is_empty() {
             solution(f, found)?;
         }
         modes(f, found)?;

@@ -44,7 +44,7 @@ impl DeckReader<'_, '_> {
         if elements
             .any(|listed| listed.family == Family::Axisymmetric && is_in_body(listed.element))
         {
-            self.draft.warn("axisymmetric elements are read as plane ones");
+            self.draft.warn("axisymmetric elements are read as plane ones; a model needs plane = \"axisymmetric\"");
         }
     }
 

@@ -8,8 +8,8 @@ use crate::physics::Physics;
 use crate::service::new_objects::NewObjects;
 use crate::service::{proto, solvers};
 use crate::study::{
-    Answer, BoundaryFlow, Extremes, Extremum, Finding, History, Ledger, NamedValue, Parts,
-    ProbeValues, Reaction, Results, Round,
+    Answer, BoundaryFlow, Extremes, Extremum, Finding, History, Ledger, ModeKind, NamedValue,
+    Parts, ProbeValues, Reaction, Results, Round,
 };
 
 pub struct Reporter<'a, 'b> {
@@ -33,8 +33,15 @@ fn balance(ledger: Ledger) -> (proto::Balance, Vec<proto::Reaction>) {
     )
 }
 
-fn frequencies(eigenvalues: &[f64]) -> Vec<f64> {
-    eigenvalues.iter().map(|value| value.max(0.0).sqrt() / std::f64::consts::TAU).collect()
+fn add_eigenvalues(report: &mut proto::StudyReport, kind: ModeKind, values: Vec<f64>) {
+    if let ModeKind::Vibration = kind {
+        report.frequencies =
+            values.iter().map(|value| value.max(0.0).sqrt() / std::f64::consts::TAU).collect();
+    }
+    match kind {
+        ModeKind::Vibration | ModeKind::Decay => report.eigenvalues = values,
+        ModeKind::Buckling => report.load_factors = values,
+    }
 }
 
 impl Reporter<'_, '_> {
@@ -76,7 +83,7 @@ impl Reporter<'_, '_> {
             solution: Some(self.objects.array(&found.u, Some(&found.setup))?),
             n_dofs: found.setup.n_unknowns() as u64,
             summary: Some(solvers::summary(found.outcome)),
-            outputs: self.physics.outputs.iter().map(|&name| name.into()).collect(),
+            outputs: found.outputs.iter().map(|&name| name.into()).collect(),
             name: found.name,
             time: found.time,
             kinetic_energy: found.kinetic_energy,
@@ -91,29 +98,25 @@ impl Reporter<'_, '_> {
         parts.into_iter().map(|part| self.finding(part).map(without_residuals)).collect()
     }
 
-    /// `whole` tells what the eigenvalues are.
-    fn round(&self, round: Round, whole: &proto::StudyReport) -> proto::StudyReport {
+    fn round(&self, round: Round) -> proto::StudyReport {
         let case = |(name, results)| proto::StudyReport { name, ..self.results(results) };
         let setup = proto::SetupInfo {
             degree: round.degree as u32,
             n_cells: round.n_cells as u64,
             ..Default::default()
         };
-        let (eigenvalues, load_factors) = if whole.load_factors.is_empty() {
-            (round.eigenvalues, Vec::new())
-        } else {
-            (Vec::new(), round.eigenvalues)
-        };
-        without_residuals(proto::StudyReport {
+        let mut report = without_residuals(proto::StudyReport {
             setup: Some(setup),
             n_dofs: round.n_dofs as u64,
             summary: Some(solvers::summary(round.outcome)),
             cases: round.cases.into_iter().map(case).collect(),
-            frequencies: frequencies(&eigenvalues),
-            eigenvalues,
-            load_factors,
             ..self.results(round.results)
-        })
+        });
+        round
+            .eigenvalues
+            .into_iter()
+            .for_each(|(kind, values)| add_eigenvalues(&mut report, kind, values));
+        report
     }
 
     fn history(&mut self, history: History) -> Result<proto::History> {
@@ -141,8 +144,7 @@ impl Reporter<'_, '_> {
             .zip(1..)
             .map(|(mode, number)| field(mode, format!("mode {number}"), shape));
         let cases = report.cases.iter().flat_map(|case| {
-            self.physics
-                .outputs
+            case.outputs
                 .iter()
                 .map(move |output| field(case, format!("{output}: {}", case.name), output))
         });
@@ -154,13 +156,9 @@ impl Reporter<'_, '_> {
         match answer.parts {
             Parts::None => {}
             Parts::Cases(cases) => report.cases = self.parts(cases)?,
-            Parts::Vibrations(shapes, eigenvalues) => {
-                (report.modes, report.frequencies) =
-                    (self.parts(shapes)?, frequencies(&eigenvalues));
-                report.eigenvalues = eigenvalues;
-            }
-            Parts::Buckling(shapes, factors) => {
-                (report.modes, report.load_factors) = (self.parts(shapes)?, factors)
+            Parts::Modes(kind, shapes, values) => {
+                report.modes = self.parts(shapes)?;
+                add_eigenvalues(&mut report, kind, values);
             }
             Parts::States(states, history) => {
                 (report.states, report.history) =
@@ -168,7 +166,7 @@ impl Reporter<'_, '_> {
             }
         }
         Ok(proto::StudyReport {
-            rounds: answer.rounds.into_iter().map(|round| self.round(round, &report)).collect(),
+            rounds: answer.rounds.into_iter().map(|round| self.round(round)).collect(),
             fields: self.fields(&report),
             singularity: answer.is_singular,
             warnings: answer.warnings,

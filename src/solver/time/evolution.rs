@@ -9,7 +9,7 @@ use crate::error::{Result, require};
 use crate::form::TIME;
 use crate::operator::{Coefficient, Coefficients, Equilibrium, Excitation, Load, Operator, Setup};
 use crate::solver::{Ending, Outcome, Problem, Solver, SolverOptions, Stopping};
-use crate::space::{Algebra, Array, ConstraintAction};
+use crate::space::{Algebra, Array};
 
 /// The coefficients of a nonlinear form whose residual has the term `M rate (u - past)`.
 pub const RATE: &str = "_rate";
@@ -28,8 +28,12 @@ pub struct StepEquation {
 }
 
 pub trait Evolution {
+    fn excitation(&self) -> &Excitation;
+
     /// Gives the constrained entries of `u` their values at some time.
-    fn hold(&mut self, time: f64, u: &Buffer) -> Result<()>;
+    fn hold(&self, time: f64, u: &Buffer) -> Result<()> {
+        self.excitation().hold_at(time, u)
+    }
 
     /// The guess has been held at the equation's time.
     fn solve(
@@ -130,9 +134,8 @@ impl LinearEvolution {
 }
 
 impl Evolution for LinearEvolution {
-    fn hold(&mut self, time: f64, u: &Buffer) -> Result<()> {
-        self.excitation.hold_at(time)?;
-        self.setup.constrain(ConstraintAction::Distribute, u)
+    fn excitation(&self) -> &Excitation {
+        &self.excitation
     }
 
     fn solve(
@@ -225,9 +228,8 @@ impl NonlinearEvolution {
 }
 
 impl Evolution for NonlinearEvolution {
-    fn hold(&mut self, time: f64, u: &Buffer) -> Result<()> {
-        self.excitation.hold_at(time)?;
-        self.setup.constrain(ConstraintAction::Distribute, u)
+    fn excitation(&self) -> &Excitation {
+        &self.excitation
     }
 
     fn solve(

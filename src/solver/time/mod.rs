@@ -267,14 +267,25 @@ impl March {
                 self.rejected_steps += 1;
                 continue;
             }
-            self.scheme.accept(trial, algebra)?;
             self.steps += 1;
             // No step resolves a jump, and what came before it says nothing of what follows.
-            if error > 1.0 {
-                self.next_step = self.longest_step.min(FIRST_STEP * self.end());
-                self.scheme.restart(evolution, algebra, self.next_step)?;
+            let is_jump = error > 1.0;
+            if is_jump {
+                self.scheme.jump(trial)
+            } else {
+                self.scheme.accept(trial, algebra)?
             }
-            return Ok(());
+            if self.is_done() || !is_jump && !self.scheme.has_kink(evolution, algebra, step)? {
+                return Ok(());
+            }
+            if self.local_tolerance.is_some() {
+                self.next_step = self.longest_step.min(FIRST_STEP * self.end());
+            }
+            return self.scheme.restart(
+                evolution,
+                algebra,
+                self.next_step.min(self.end() - self.time()),
+            );
         }
     }
 }

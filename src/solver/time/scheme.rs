@@ -10,6 +10,12 @@ use crate::error::Result;
 use crate::solver::problem::Outcome;
 use crate::space::Algebra;
 
+/// The share of a step over which a held value's velocity is taken.
+const MOMENT: f64 = 1e-3;
+/// A miss of that velocity is a kink if it is so many times any before, and this share of it.
+const KINK: f64 = 10.0;
+const LEAST_KINK: f64 = 0.03;
+
 /// What is left after one step of a vibration far too quick for it.
 const RHO: f64 = 0.9;
 const ALPHA_M: f64 = (2.0 * RHO - 1.0) / (RHO + 1.0);
@@ -39,6 +45,8 @@ struct Movement {
     velocity: Arc<Buffer>,
     /// The true one, and the scheme's own, which lags. Unknown at a start.
     accelerations: Option<[Buffer; 2]>,
+    /// Since the last start: the most by which a step has missed the velocity of what is held.
+    largest_miss: f64,
 }
 
 pub struct Scheme {
@@ -117,6 +125,7 @@ impl Scheme {
             rayleigh,
             velocity: velocity.into(),
             accelerations: None,
+            largest_miss: 0.0,
         };
         Self { states: vec![(0.0, u)], last_step: None, movement: second_order.map(moving) }
     }
@@ -137,25 +146,66 @@ impl Scheme {
         self.last_step
     }
 
-    /// Forgets all but the present state. What is held takes the velocity of its values, over a
-    /// small part of `step`.
+    /// The velocity, with what is held moving as its values do over a small part of `step`.
+    fn held_velocity(
+        &self,
+        velocity: &Buffer,
+        evolution: &dyn Evolution,
+        algebra: &Algebra,
+        step: f64,
+    ) -> Result<Buffer> {
+        let (moment, u) = (MOMENT * step, self.u());
+        let soon = sum(algebra, &[(1.0, u), (moment, velocity)])?;
+        evolution.hold(self.time() + moment, &soon)?;
+        sum(algebra, &[(1.0 / moment, &soon), (-1.0 / moment, u)])
+    }
+
+    /// Forgets all but the present state, before a step of about this length.
     pub fn restart(
         &mut self,
-        evolution: &mut dyn Evolution,
+        evolution: &dyn Evolution,
         algebra: &Algebra,
         step: f64,
     ) -> Result<()> {
         self.states.truncate(1);
         self.last_step = None;
-        let (time, u) = &self.states[0];
-        if let Some(movement) = &mut self.movement {
-            let moment = 1e-3 * step;
-            let soon = sum(algebra, &[(1.0, u), (moment, &movement.velocity)])?;
-            evolution.hold(time + moment, &soon)?;
-            movement.velocity = sum(algebra, &[(1.0 / moment, &soon), (-1.0 / moment, u)])?.into();
-            movement.accelerations = None;
+        let velocity = self
+            .velocity()
+            .map(|velocity| self.held_velocity(velocity, evolution, algebra, step))
+            .transpose()?;
+        if let Some((movement, velocity)) = self.movement.as_mut().zip(velocity) {
+            (movement.velocity, movement.accelerations, movement.largest_miss) =
+                (velocity.into(), None, 0.0);
         }
         Ok(())
+    }
+
+    /// Whether a support has just changed its speed at once. That would leave the scheme's own
+    /// velocity there ringing for many steps, and the reactions with it.
+    pub fn has_kink(
+        &mut self,
+        evolution: &dyn Evolution,
+        algebra: &Algebra,
+        step: f64,
+    ) -> Result<bool> {
+        let Some(own) = self.velocity().filter(|_| evolution.excitation().moves_supports()) else {
+            return Ok(false);
+        };
+        let miss = sum(
+            algebra,
+            &[(1.0, &self.held_velocity(own, evolution, algebra, step)?), (-1.0, own)],
+        )?;
+        let at_rest = algebra.queue.zeros(own.length(), ElementType::F64)?;
+        let speed = self.held_velocity(&at_rest, evolution, algebra, step)?;
+        let [miss, speed] = algebra.lengths_now([&miss, &speed])?;
+        let largest = &mut self.movement.as_mut().expect("it has a velocity").largest_miss;
+        let is_sudden = miss > KINK * std::mem::replace(largest, largest.max(miss));
+        Ok(is_sudden && miss > LEAST_KINK * speed)
+    }
+
+    /// Takes a step so short that only `u` can have changed.
+    pub fn jump(&mut self, trial: Trial) {
+        self.states = vec![(trial.time, trial.u.into())];
     }
 
     /// The polynomial through the states, `h` after the last.

@@ -126,7 +126,7 @@ fn a_message_names_the_key_and_counts_columns_in_its_text() {
         (boundary("dirichlet = { y = \"2 * k\" }"), "boundary[3]: dirichlet.y: at column 5,"),
         (boundary("dirichlet = [0, 0, 0]"), "boundary[3]: dirichlet is a vector of 3"),
         (boundary("dirichlet = \"1 / y\""), "boundary[3]: dirichlet"),
-        (boundary("dirichlett = { x = 0 }"), "boundary[3]: \"dirichlett\" has a table"),
+        (boundary("dirichlett = { x = 0 }"), "boundary[3]: the key \"dirichlett\" on 2 is unknown"),
         (boundary("pressure = \"sqrt(-x)\""), "boundary[3]: pressure is not finite"),
         (material("forcing = [0, \"sqrt(-x)\"]"), "forcing is not finite"),
         (format!("{SHEET}{STEEL}[[boundary]]\non = 77\ndirichlet = 0"), "boundary[0]: on: "),

@@ -172,7 +172,7 @@ async fn an_operator_of_degree_one_stays_right_however_often_it_is_applied() {
     let rig = Rig::new().await;
     let cube = BoxMesh { shape: CellShape::Tetrahedron.into(), ..rough_box(&[21; 3]) };
     let cube = rig.create_mesh(CreateMeshRequest::new(cube)).await.unwrap();
-let dirichlet = vec![Dirichlet { on: vec!["xmin".into()], ..Default::default() }];
+    let dirichlet = vec![Dirichlet { on: vec!["xmin".into()], ..Default::default() }];
     let setup =
         rig.setup(CreateSetupRequest { dirichlet, ..CreateSetupRequest::new(&cube, 1) }).await;
     let stiffness =
