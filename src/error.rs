@@ -163,6 +163,10 @@ impl Error {
         Some(fault)
     }
 
+    pub fn reason(&self) -> Option<Reason> {
+        self.fault().map(Fault::reason)
+    }
+
     pub fn path(&self) -> &[String] {
         self.fault().map_or(&[], Fault::path)
     }

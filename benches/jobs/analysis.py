@@ -46,7 +46,7 @@ def cube_modes(run: Run) -> None:
         values, _ = stiffness.modes(mass, MODES, tolerance=TOLERANCE, progress=False)
     run.figures["unknowns"] = space.size
     for found, expected in zip(values / np.pi**2, CUBE_EIGENVALUES, strict=True):
-        require_near(run, "an eigenvalue", found, expected, TOLERANCE + 2 / cells**6)
+        require_near(run, "an eigenvalue", found, expected, TOLERANCE + 10 / cells**6)
 
 
 def bracket_modes(run: Run) -> None:

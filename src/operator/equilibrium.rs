@@ -5,9 +5,11 @@ use super::load::LoadPart;
 use super::{Operator, PreparedLoad, SupportForce, Update};
 use crate::backend::{Buffer, ElementType};
 use crate::error::Result;
-use crate::space::{Algebra, ConstraintAction};
+use crate::space::{Algebra, ConstraintAction, Noise};
 
+/// Each is about ten million times the error that it stands for: a solve's, and rounding.
 const HELD_SHARE: f64 = 1e-3;
+const NOISE_SHARE: f64 = 1e-8;
 
 /// Each list of numbers has a total for each component.
 pub struct Equilibrium {
@@ -21,9 +23,9 @@ pub struct Equilibrium {
     pub resistances: Vec<Vec<f64>>,
     /// What the cells take, as by a mass.
     pub absorbed: Vec<f64>,
-    /// The norm of the load vector, with a little of what the held values alone would exert: enough
-    /// to stand above a solve's error where they only move the body.
-    pub load_size: f64,
+    /// The norms of the load and of the inner forces, and enough more to stand above the errors of a
+    /// solution that only moves the body or is at rest.
+    pub force_scale: f64,
 }
 
 /// Tells what a growing vector has gained since it was last looked at.
@@ -68,10 +70,15 @@ impl Operator {
         Ok(forces)
     }
 
-    /// Its norm; or zero, if a nonlinear form has no value there.
-    fn force_of_held_values(&mut self, algebra: &Algebra) -> Result<f64> {
-        let held = algebra.queue.zeros(self.setup().layout.n_entries(), ElementType::F64)?;
+    /// The norm of the forces of a little of the held values and a little noise; or zero, if a
+    /// nonlinear form has no value there.
+    fn force_of_errors(&mut self, algebra: &Algebra, u: &Buffer) -> Result<f64> {
+        let [held, noise] = [(); 2].map(|()| algebra.queue.zeros(u.length(), ElementType::F64));
+        let (held, noise) = (held?, noise?);
         self.setup().constrain(ConstraintAction::Distribute, &held)?;
+        algebra.queue.for_each(u.length(), &Noise { values: noise.reals(), first: 0 })?;
+        let typical = algebra.norm_now(u)? / (u.length() as f64).sqrt();
+        algebra.combine(&[(HELD_SHARE, &held), (NOISE_SHARE * typical, &noise)], 0.0, &held)?;
         let size = algebra.norm_now(&self.term_forces(algebra, &held, |_, _| Ok(()))?)?;
         Ok(if size.is_finite() { size } else { 0.0 })
     }
@@ -93,7 +100,7 @@ impl Operator {
             totals: vec![zeros.clone(); load.load.totals.len()],
             resistances: vec![zeros.clone(); self.definition.boundary.len()],
             absorbed: zeros.clone(),
-            load_size: 0.0,
+            force_scale: 0.0,
         };
         let mut gains = Gains { algebra, before: zeros.clone() };
         let forces = load.assemble_watched(algebra, |part, sum| match *part {
@@ -101,14 +108,13 @@ impl Operator {
             LoadPart::Total(k, _) => gains.add(sum, share, &mut found.totals[k]),
             LoadPart::Given(_) | LoadPart::Cells(_) => gains.add(sum, share, &mut found.body),
         })?;
-        found.load_size = share * algebra.norm_now(&forces)?;
-        if self.setup().has_inhomogeneities() {
-            found.load_size += HELD_SHARE * self.force_of_held_values(algebra)?;
-        }
+        found.force_scale = share * algebra.norm_now(&forces)?;
+        found.force_scale += self.force_of_errors(algebra, u)?;
         let mut gains = Gains { algebra, before: zeros };
         let imbalance = self.term_forces(algebra, u, |boundary, sum| {
             gains.add(sum, 1.0, boundary.map_or(&mut found.absorbed, |k| &mut found.resistances[k]))
         })?;
+        found.force_scale += algebra.norm_now(&imbalance)?;
         if let Some(inertia) = inertia {
             algebra.combine(&[(1.0, &imbalance), (1.0, inertia)], 0.0, &imbalance)?;
             gains.add(&imbalance, 1.0, &mut found.absorbed)?;

@@ -149,8 +149,10 @@ impl Setup {
         };
         let supports: Vec<_> = held.par_iter().enumerate().map(support).collect();
         rows.hold(held.par_iter().map(|held| (held.entry, held.value)));
+        // At degree 1 the nodes are where the mesh has them, and its curved cells know their normals best.
+        let surfaces = if degree == 1 { mesh.maps() } else { &maps };
         let slides =
-            slides::add_rows(&conditions, (&maps, &nodes, &elements), layout, &held, &mut rows);
+            slides::add_rows(&conditions, (surfaces, &nodes, &elements), layout, &held, &mut rows);
         drop((held, evaluating));
         rows.append(own_rows, layout.n_entries()).map_err(|error| error.in_field("constraints"))?;
 

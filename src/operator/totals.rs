@@ -121,6 +121,7 @@ impl Setup {
         }
         let widths = widths(&places)?;
         for CellPart { cell, local } in parts {
+            self.queue.check_wanted()?;
             let (cell, shape) = (cell as usize, maps.shapes().of(cell as usize));
             let (locals, rule) = &rules[&(shape.figure(), local)];
             let (_, directions) = shape.frame(local.patch());

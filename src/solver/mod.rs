@@ -21,7 +21,7 @@ mod problem;
 mod rehearsal;
 mod row_sizes;
 mod scales;
-mod small_pencil;
+
 mod stopping;
 mod system;
 mod time;

@@ -2,7 +2,7 @@
 
 use faer::Mat;
 
-use super::small_pencil::eigenpairs;
+use crate::space::small_pencil::eigenpairs;
 
 /// The field `offset + slope * position`.
 #[derive(Clone)]

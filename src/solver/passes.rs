@@ -96,7 +96,9 @@ impl Passes<'_> {
         let mut judge = Judge::new(self.stopping, self.most_excused());
         let mut now = if is_zero {
             self.true_residual(b, None, &r)?;
-            Standing::at_start(algebra.norm_now(&r)?, 0.0, 0.0)
+            // Only free motions take anything from b, whose norm is one.
+            let is_whole = self.system.motions.null_dimension() == 0;
+            Standing::at_start(if is_whole { 1.0 } else { algebra.norm_now(&r)? }, 0.0, 0.0)
         } else {
             self.true_residual(b, Some(x), &r)?;
             self.standing(b, x, algebra.lengths_now([&r, x])?)?

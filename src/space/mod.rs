@@ -2,6 +2,7 @@
 
 mod algebra;
 mod array;
+mod bearings;
 mod blocks;
 mod bodies;
 mod chains;
@@ -20,6 +21,7 @@ mod nodes;
 mod probes;
 mod schedule;
 pub(crate) mod slides;
+pub(crate) mod small_pencil;
 mod sparse;
 mod task_graph;
 mod vector;

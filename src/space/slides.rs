@@ -6,6 +6,7 @@
 use foldhash::HashMap;
 use rayon::prelude::*;
 
+use super::bearings::freeing_normals;
 use super::dirichlet::{CompiledDirichlet, Held};
 use super::{ConstraintRows, ContinuousNodes};
 use crate::backend::VectorLayout;
@@ -44,6 +45,10 @@ fn plus(a: Point, factor: f64, b: Point) -> Point {
 
 fn unit(vector: Point) -> Point {
     plus([0.0; 3], length(vector).recip(), vector)
+}
+
+fn without_noise(direction: Point, noise: f64) -> Point {
+    direction.map(|x| if x.abs() < noise { 0.0 } else { x })
 }
 
 struct SlidingFaces<'a> {
@@ -93,8 +98,8 @@ impl SlidingFaces<'_> {
         all
     }
 
-    /// Those of the surfaces, by their nodes.
-    fn surface_normals(&self) -> Vec<NodeNormal> {
+    /// Those of the surfaces, by their nodes; and for each condition, whether it is on one plane.
+    fn surface_normals(&self) -> (Vec<NodeNormal>, Vec<bool>) {
         let own = self.normals(|_, _, normal| normal);
         let mut is_flat = vec![true; self.conditions.len()];
         for same in own.chunk_by(|a, b| a.condition == b.condition) {
@@ -105,7 +110,7 @@ impl SlidingFaces<'_> {
         }
         let merged = merged(own, &is_flat);
         if self.maps.degree() > 1 || self.elements.degree() == 1 {
-            return merged;
+            return (merged, is_flat);
         }
         // A facet's own normal would keep the body from turning in a bore, where that between its
         // corners' does not.
@@ -119,7 +124,7 @@ impl SlidingFaces<'_> {
                 plus(sum, share, nearest.unwrap_or(own))
             }))
         };
-        self::merged(self.normals(between_corners), &is_flat)
+        (self::merged(self.normals(between_corners), &is_flat), is_flat)
     }
 }
 
@@ -190,7 +195,7 @@ struct SlideEquation {
 fn eliminated(normals: &[NodeNormal], mut is_free: [bool; 3]) -> Vec<SlideEquation> {
     let mut equations: Vec<SlideEquation> = Vec::new();
     for &normal in normals {
-        let mut coefficients = normal.direction.map(|x| if x.abs() < FLAT_NOISE { 0.0 } else { x });
+        let mut coefficients = without_noise(normal.direction, 8.0 * f64::EPSILON);
         let mut values = vec![(1.0, normal)];
         for earlier in &equations {
             let factor = -coefficients[earlier.pivot];
@@ -226,7 +231,23 @@ pub(crate) fn add_rows(
     if !conditions.iter().any(|given| given.is_normal) {
         return Vec::new();
     }
-    let normals = SlidingFaces { conditions, maps, nodes, elements }.surface_normals();
+    let (mut normals, is_flat) =
+        SlidingFaces { conditions, maps, nodes, elements }.surface_normals();
+    let (mut flat, mut curved): (Vec<_>, Vec<_>) =
+        normals.iter_mut().partition(|normal| is_flat[normal.condition as usize]);
+    flat.iter_mut()
+        .for_each(|normal| normal.direction = without_noise(normal.direction, FLAT_NOISE));
+    let restraint = |normal: &&mut NodeNormal| (normal.position, normal.direction);
+    let of_held = |held: &Held| {
+        (held.at.position, std::array::from_fn(|d| f64::from(d == layout.component(held.entry))))
+    };
+    let exact = flat.iter().map(restraint).chain(held.iter().map(of_held));
+    let freeing =
+        freeing_normals(&curved.iter().map(restraint).collect::<Vec<_>>(), exact, maps.dim());
+    curved
+        .iter_mut()
+        .zip(freeing.into_iter().flatten())
+        .for_each(|(normal, new)| normal.direction = new);
     let mut terms = Vec::new();
     for normals in without_hanging(normals, &nodes.constraints).chunk_by(|a, b| a.node == b.node) {
         let entry = |component| layout.entry(normals[0].node, component);

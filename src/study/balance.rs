@@ -135,7 +135,7 @@ impl MeshedModel<'_> {
         let parts = found.face_loads.iter().chain(&found.resistances).chain([&found.absorbed]);
         let size = gains().chain(parts).map(|part| length(part)).sum::<f64>()
             + on_supports
-            + found.load_size;
+            + found.force_scale;
         let imbalance = if size > 0.0 { length(&rest) / size } else { 0.0 };
         let rounded = |entry: f64| if entry.abs() <= ROUNDING * size { 0.0 } else { entry };
         let [body, absorbed] =

@@ -75,12 +75,18 @@ pub(super) fn run(
     let base = MeshedModel::at_rest(model, workshop)?;
     let mut inquiry =
         Inquiry::new(&base, Wishes { n_results: wishes.n_results * cases.len(), ..wishes }, true)?;
-    let mut loadings = Vec::new();
+    let has_common = cases.iter().any(|case| case.values.is_empty());
+    let (mut common_reader, mut loadings) =
+        (has_common.then(|| inquiry.reader(&base)).transpose()?, Vec::new());
     for (k, (case, own)) in cases.iter().zip(&models).enumerate() {
         let prepare = || {
             let loading = Loading::new(base.with_loads_of(own)?, workshop)?;
             loading.held_rows()?;
-            Ok((inquiry.reader(&loading.model)?, loading))
+            // Loads on boundaries change no result's expression.
+            Ok((
+                (!case.values.is_empty()).then(|| inquiry.reader(&loading.model)).transpose()?,
+                loading,
+            ))
         };
         loadings.push(prepare().map_err(|error| case.blame(k, model, error))?);
     }
@@ -90,6 +96,7 @@ pub(super) fn run(
         (None, Vec::new(), Vec::<f64>::new(), None);
     for (k, (case, (mut reader, mut loading))) in cases.iter().zip(loadings).enumerate() {
         let stage = format!("case {}", quoted(&case.name));
+        let reader = reader.as_mut().or(common_reader.as_mut()).expect("one of them was made");
         let mut find = || {
             // Convection changes the operator, and so may any load under large strain.
             let mut own = None;
@@ -101,7 +108,7 @@ pub(super) fn run(
                     none.insert(if is_shared { &base } else { &loading.model }.solver(workshop)?)
                 }
             };
-            loading.find(solver, (&mut inquiry, &mut reader), workshop, &stage)
+            loading.find(solver, (&mut inquiry, reader), workshop, &stage)
         };
         let mut finding = match find().map_err(|error| case.blame(k, model, error)) {
             Ok(finding) => finding,
@@ -123,7 +130,7 @@ pub(super) fn run(
         }
         // A case counts by its error, so that one which is good enough asks for little.
         let weight = finding.results.error_estimate.unwrap_or(0.0).powi(2);
-        let shares = inquiry.indicators(&mut reader, workshop.algebra, &finding.u)?;
+        let shares = inquiry.indicators(reader, workshop.algebra, &finding.u)?;
         indicators.resize(shares.len(), 0.0);
         indicators.iter_mut().zip(shares).for_each(|(sum, share)| *sum += weight * share);
         inquiry.warnings.extend(finding.warning().map(|warning| format!("{stage}: {warning}")));

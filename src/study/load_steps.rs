@@ -109,12 +109,7 @@ impl LoadPath<'_> {
                 progress: &workshop.progress(stage.trim_start()),
             };
             let solved = match solver.solve(&mut operator, algebra, problem) {
-                Err(error)
-                    if reached.steps > 0
-                        && error
-                            .fault()
-                            .is_some_and(|fault| fault.reason() == Reason::NotFinite) =>
-                {
+                Err(error) if reached.steps > 0 && error.reason() == Some(Reason::NotFinite) => {
                     None
                 }
                 solved => Some(solved?),

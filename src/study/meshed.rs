@@ -79,10 +79,12 @@ impl<'a> MeshedModel<'a> {
     /// On the same space, for a model that has other loads and perhaps more boundaries.
     pub fn with_loads_of<'b>(&self, model: &'b Model) -> Result<MeshedModel<'b>> {
         let mesh = self.setup.mesh()?;
-        let medium = Arc::new(Medium::new(model, mesh, &self.cells, false)?);
+        let (mut medium, mut tables) = (self.medium.clone(), self.coefficients().clone());
+        if model.values != self.model.values {
+            medium = Arc::new(Medium::new(model, mesh, &self.cells, false)?);
+            tables.0.extend(self.cells.coefficients(&medium, &self.setup.queue)?.0);
+        }
         let boundaries = Arc::new(Boundaries::new(model, mesh, false)?);
-        let mut tables = self.coefficients().clone();
-        tables.0.extend(self.cells.coefficients(&medium, &self.setup.queue)?.0);
         let setup = named(&self.setup, &medium, &boundaries, tables);
         Ok(MeshedModel { model, cells: self.cells.clone(), medium, boundaries, setup })
     }

@@ -11,7 +11,7 @@ use super::results::{Inquiry, ResultReader, Wishes};
 use super::statics::Loading;
 use super::workshop::{Workshop, zeros};
 use crate::backend::Buffer;
-use crate::error::{Error, Result, invalid, require_in};
+use crate::error::{Error, Reason, Result, invalid, require_in};
 use crate::operator::{Coefficient, Coefficients, Definition, Operator, Update};
 use crate::physics::Table;
 use crate::solver::{Eigenpairs, Eigenproblem, Ending, MAX_MODES, MOST_MODE_ITERATIONS, Solver};
@@ -78,7 +78,13 @@ impl ModalStudy {
             return Err(invalid!("modes need constants that do not depend on u").in_field("modes"));
         }
         let mut mass = search.unloaded.mass()?;
-        let mut solver = search.unloaded.solver(workshop)?;
+        let mut solver =
+            search.unloaded.solver(workshop).map_err(|error| match error.reason() {
+                Some(Reason::NotPositive) => {
+                    invalid!("they need a stiffness with no negative energy").in_field("modes")
+                }
+                _ => error,
+            })?;
         let (shapes, values) = self.modes(&mut search, &mut solver, &mut mass, workshop)?;
         let kind = if model.model.has("density") { ModeKind::Vibration } else { ModeKind::Decay };
         Ok(Answer::new(

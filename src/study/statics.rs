@@ -164,6 +164,9 @@ fn heat_problem(model: &Model) -> Result<Option<Model>> {
             model.physics.kind
         ));
     }
+    if !model.has("expansion") {
+        return refusal("needs expansion in the physics, which is missing".into());
+    }
     if model.has(TEMPERATURE) {
         return refusal("gives the temperature, so leave out the key temperature".into());
     }

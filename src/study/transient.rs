@@ -163,7 +163,11 @@ impl TimeStudy {
         let mut history = History::new(wishes.questions, &first);
         history.push(&algebra.queue, 0.0, &first)?;
         let mut states = Vec::new();
-        let failure = match course.follow(&mut states, &mut history, workshop) {
+        let followed = course.follow(&mut states, &mut history, workshop);
+        // A constant that leaves its range may well be why a step fails.
+        let failure = match followed
+            .or_else(|error| course.check_ranges(course.march.next_stop()).and(Err(error)))
+        {
             Ok(()) => None,
             Err(error) if course.march.steps == 0 => return Err(error),
             Err(error) => Some(as_failure(error)?),
@@ -187,8 +191,15 @@ impl Course<'_> {
         Coefficients::parameter(TIME, self.march.time())
     }
 
-    fn model_now(&self) -> MeshedModel<'_> {
-        self.model.with(TIME, Coefficient::parameter(&[self.march.time()]))
+    fn model_at(&self, time: f64) -> MeshedModel<'_> {
+        self.model.with(TIME, Coefficient::parameter(&[time]))
+    }
+
+    fn check_ranges(&self, time: f64) -> Result<()> {
+        if !self.model.medium.tables().any(|table| table.uses_time() || table.uses_u()) {
+            return Ok(());
+        }
+        self.model_at(time).check_ranges(self.algebra, Some(self.march.u()))
     }
 
     fn track(&mut self) -> Result<Vec<Vec<f64>>> {
@@ -204,9 +215,7 @@ impl Course<'_> {
     ) -> Result<()> {
         loop {
             if self.march.is_at_stop() {
-                if self.model.medium.tables().any(|table| table.uses_time() || table.uses_u()) {
-                    self.model_now().check_ranges(self.algebra, Some(self.march.u()))?;
-                }
+                self.check_ranges(self.march.time())?;
                 states.push(self.state(self.march.steps > 0)?);
             }
             if self.march.is_done() {
@@ -245,7 +254,12 @@ impl Course<'_> {
         Ok(Finding {
             time: Some(self.march.time()),
             kinetic_energy: self.kinetic_energy()?,
-            ..Finding::new(&self.model_now(), u, self.march.outcome.clone(), results)
+            ..Finding::new(
+                &self.model_at(self.march.time()),
+                u,
+                self.march.outcome.clone(),
+                results,
+            )
         })
     }
 }

@@ -279,3 +279,29 @@ def test_a_pulled_bar_has_no_small_positive_factor():
         modes=buckling(1),
     )
     assert found["load_factors"] == near([-((np.pi / (2 * LENGTH)) ** 2)], 3e-3)
+
+
+@pytest.mark.parametrize("degree", [1, 2, 3])
+@pytest.mark.parametrize("shape", ["triangle", "tetrahedron"])
+def test_a_sleeve_turns_and_slides_freely_in_an_unevenly_meshed_bore(shape, degree):
+    def place(r, phi, *z):
+        phi += 0.2 * np.sin(2 * phi) * (1 + 0.5 * sum(z))
+        return (r * np.cos(phi), r * np.sin(phi), *z)
+
+    heights = [[0, 0.5, 1]][: dimension(shape) - 2]
+    mesh = grid(shape, [1, 1.5], ticks(0, 4, 12), *heights, place=place, order=2)
+    physics, free = solid(1, 0.3, density=1), dimension(shape) - 1
+    found = solve(mesh, degree, physics, held("xmin", normal=0), modes={"count": 3})
+    assert found["null_dimension"] == free
+    assert found["eigenvalues"][free] > 1e-3
+
+
+@pytest.mark.parametrize("supports", [[], [held("xmax")]], ids=["free", "held"])
+def test_a_mass_of_low_rank_has_only_so_many_modes(supports):
+    mesh = box("quadrilateral", [1, 0.25], [4, 1])
+    string = heat(1, density="x < 0.25")
+    few, all_ = (
+        solve(mesh, 1, string, *supports, modes={"count": count}) for count in (3, 7)
+    )
+    assert len(all_["eigenvalues"]) == 4
+    assert all_["eigenvalues"][:3] == near(few["eigenvalues"])

@@ -370,3 +370,27 @@ def test_a_failure_midway_keeps_the_finished_steps(physics, boundary):
     assert [found["time"], *probed(found)] == near([0.5, 0.5])
     assert history("run.csv")["middle"] == near(np.linspace(0, 0.5, 6))
     assert len(ElementTree.parse("run.pvd").findall("Collection/DataSet")) == 6
+
+
+@pytest.mark.parametrize("time", [{"step": 0.05}, {}], ids=["fixed", "controlled"])
+def test_a_support_that_stands_still_damps_nothing(time):
+    still = on("xmin", dirichlet=["1e-9 * min(t, 0.1)", 0])
+    start = {"initial": ["sin(x)", 0], "end": 4 * np.pi}
+    _, t, u = follow(ROD, still, of="u[0]", **start, **time)
+    assert u == near(np.cos(t), 1e-2)
+
+
+@pytest.mark.parametrize("gap", [1e-16, 1e-12, 1e-8, 1e-4])
+@pytest.mark.parametrize("time", [{"step": 0.01}, {}], ids=["fixed", "controlled"])
+def test_times_that_nearly_coincide_disturb_nothing(time, gap):
+    report = [gap, 0.3, 0.3 + gap, 2 - 2 * gap]
+    start = {"initial": ["sin(x)", 0], "end": 2, "report": report}
+    found, t, u = follow(ROD, held("xmin"), of="u[0]", **start, **time)
+    assert u == near(np.cos(t), 3e-3)
+    assert found["kinetic_energy"] == near(np.pi / 4 * np.sin(2) ** 2, 1e-2)
+
+
+def test_an_early_state_is_right_however_late_the_end():
+    start = {"initial": "sin(x)", "report": [1, 1e12]}
+    found, *_ = follow(heat(2, capacity=2), held("xmin"), **start)
+    assert probed(found["states"][0]) == near([np.exp(-1)], 1e-3)

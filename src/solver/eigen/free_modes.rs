@@ -4,7 +4,7 @@ use super::{Pencil, borrowed};
 use crate::backend::Buffer;
 use crate::error::Result;
 use crate::solver::motions::{FreeMotions, Freedom};
-use crate::solver::small_pencil::orthonormal_combinations;
+use crate::space::small_pencil::orthonormal_combinations;
 
 pub struct FreeModes<'a> {
     motions: &'a FreeMotions,

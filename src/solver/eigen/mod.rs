@@ -17,12 +17,12 @@ use super::krylov::Progress;
 use super::linear::Solver;
 use super::motions::FreeMotions;
 use super::problem::Outcome;
-use super::small_pencil::eigenpairs;
 use super::stopping::{Ending, Stopping};
 use super::system::System;
 use crate::backend::{Buffer, ElementType, MapArgs};
 use crate::error::{Result, invalid, require, require_in};
 use crate::operator::{BoundOperator, Setup};
+use crate::space::small_pencil::eigenpairs;
 use crate::space::{Algebra, ConstraintAction, InnerProducts, Noise, Recipe};
 
 pub const MAX_MODES: usize = 200;
@@ -33,6 +33,9 @@ pub const MOST_MODE_ITERATIONS: usize = 1000;
 const SHIFT: f64 = 1e-6;
 /// An eigenvalue that is larger than the least by more than one over this is taken as infinite.
 const LEAST_RECIPROCAL: f64 = 1e-14;
+
+/// Beside the largest mass of some noise, this share is rounding.
+const LEAST_RANK: f64 = 1e-13;
 
 const RESIDUAL: Recipe = Recipe {
     name: "eigenvector residual",
@@ -112,7 +115,7 @@ impl Pencil<'_> {
         Ok(())
     }
 
-    fn smooth_noise(&self, count: usize) -> Result<Vec<Buffer>> {
+    fn noise(&self, count: usize) -> Result<Vec<Buffer>> {
         let (vectors, length) = (self.zeros(count)?, self.setup.layout.n_entries());
         for (k, vector) in vectors.iter().enumerate() {
             self.algebra
@@ -120,7 +123,21 @@ impl Pencil<'_> {
                 .for_each(length, &Noise { values: vector.reals(), first: k * length })?;
             self.setup.constrain(ConstraintAction::Zero, vector)?;
         }
-        self.precondition(&vectors, &vec![length as f64; count]).map(|()| vectors)
+        Ok(vectors)
+    }
+
+    /// That of M in the span of some noise, which is its whole rank if that is less than their number.
+    fn rank_of_mass(&self, noise: &[Buffer], must_be_positive: bool) -> Result<usize> {
+        let (noise, count) = (borrowed(noise), noise.len());
+        let products = self.products(&self.mass, &noise, &[])?;
+        let values =
+            eigenpairs(&products, &Mat::identity(count, count)).map_or(Vec::new(), |pairs| pairs.0);
+        let least = LEAST_RANK * values.iter().fold(0.0, |most: f64, value| most.max(value.abs()));
+        require!(
+            !must_be_positive || values.iter().all(|&value| value >= -least),
+            "the mass is negative"
+        );
+        Ok(values.iter().filter(|value| value.abs() > least).count())
     }
 
     /// The preconditioned residuals of the vectors from `first` on.
@@ -140,22 +157,27 @@ impl Pencil<'_> {
         self.precondition(&residuals, &self.algebra.queue.download(&squares)?).map(|()| residuals)
     }
 
-    /// K and M in a basis, of whose first vectors the images are `known`.
-    fn projected(&self, basis: &[&Buffer], known: &Images) -> Result<[Mat<f64>; 2]> {
+    /// An operator in a basis, of whose first vectors the images are `known`.
+    fn products(&self, operator: &System, basis: &[&Buffer], known: &[Buffer]) -> Result<Mat<f64>> {
         let (n, width) = (basis.len(), InnerProducts::WIDTH);
-        let matrix = |operator: &System, known: &[Buffer]| {
-            let products = InnerProducts::new(self.algebra, n, n)?;
-            for first in (0..n).step_by(width) {
-                self.algebra.queue.check_wanted()?;
-                let end = n.min(first + width);
-                let new = self.times(operator, &basis[known.len().clamp(first, end)..end])?;
-                let columns: Vec<_> = known.iter().take(end).skip(first).chain(&new).collect();
-                products.fill(self.algebra, &basis[..end], first, &columns)?;
-            }
-            let upper = products.read(self.algebra)?;
-            Ok::<_, crate::Error>(Mat::from_fn(n, n, |i, j| upper[(i.min(j), i.max(j))]))
-        };
-        Ok([matrix(&self.stiffness, &known[0])?, matrix(&self.mass, &known[1])?])
+        let products = InnerProducts::new(self.algebra, n, n)?;
+        for first in (0..n).step_by(width) {
+            self.algebra.queue.check_wanted()?;
+            let end = n.min(first + width);
+            let new = self.times(operator, &basis[known.len().clamp(first, end)..end])?;
+            let columns: Vec<_> = known.iter().take(end).skip(first).chain(&new).collect();
+            products.fill(self.algebra, &basis[..end], first, &columns)?;
+        }
+        let upper = products.read(self.algebra)?;
+        Ok(Mat::from_fn(n, n, |i, j| upper[(i.min(j), i.max(j))]))
+    }
+
+    /// Likewise K and M.
+    fn projected(&self, basis: &[&Buffer], known: &Images) -> Result<[Mat<f64>; 2]> {
+        Ok([
+            self.products(&self.stiffness, basis, &known[0])?,
+            self.products(&self.mass, basis, &known[1])?,
+        ])
     }
 
     fn combinations(&self, basis: &[&Buffer], weights: faer::MatRef<f64>) -> Result<Vec<Buffer>> {
@@ -191,10 +213,17 @@ fn iterate(
     count: usize,
 ) -> Result<(Vec<f64>, Vec<Buffer>, Settling)> {
     // Spare vectors keep a cluster whole, and speed up the last of those that are wanted.
-    let size = count + count.div_ceil(5).max(4);
+    let mut directions = pencil.noise(count + count.div_ceil(5).max(4))?;
+    free.remove_from(pencil, &directions)?;
+    let size = pencil.rank_of_mass(&directions, problem.is_vibration)?;
+    require!(size > 0, "there are no modes: the second operator is zero, or is not finite");
+    let count = count.min(size);
     let mut settling = Settling::new(count, problem.stopping);
     let (mut vectors, mut steps, mut images) = (Vec::new(), Vec::new(), Images::default());
-    let mut directions = pencil.smooth_noise(size)?;
+    pencil.precondition(
+        &directions,
+        &vec![pencil.setup.layout.n_entries() as f64; directions.len()],
+    )?;
     directions.extend(free.soft_shapes(pencil, size)?);
     let mut shift = 0.0;
     loop {
@@ -202,9 +231,8 @@ fn iterate(
         let basis: Vec<_> = vectors.iter().chain(&directions).chain(&steps).collect();
         let projected = pencil.projected(&basis, &images)?;
         drop(images);
-        let (values, weights) = least_pairs(&projected, shift, size).ok_or_else(|| {
-            invalid!("there are no modes: the second operator is zero, or is not finite")
-        })?;
+        let (values, weights) = least_pairs(&projected, shift, size)
+            .ok_or_else(|| invalid!("the operators are not finite"))?;
         if problem.is_vibration {
             shift = SHIFT * values[values.len().min(count) - 1].abs();
         }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use crate::backend::{Buffer, ElementType};
-use crate::error::{Result, require};
+use crate::error::{Reason, Result, require};
 use crate::form::TIME;
 use crate::operator::{Coefficient, Coefficients, Equilibrium, Excitation, Load, Operator, Setup};
 use crate::solver::{Ending, Outcome, Problem, Solver, SolverOptions, Stopping};
@@ -258,11 +258,7 @@ impl Evolution for NonlinearEvolution {
         match self.solver.solve(&mut operator, algebra, problem) {
             Ok((u, outcome)) => Ok((algebra.queue.duplicate(&u)?, outcome)),
             // The guess may have left the form's domain, which that of a shorter step does not.
-            Err(error)
-                if error
-                    .fault()
-                    .is_some_and(|fault| fault.reason() == crate::error::Reason::NotFinite) =>
-            {
+            Err(error) if error.reason() == Some(Reason::NotFinite) => {
                 Ok((algebra.queue.duplicate(guess)?, Outcome::new(Ending::Breakdown, vec![1.0], 0)))
             }
             Err(error) => Err(error),

@@ -20,10 +20,17 @@ const MAX_STEPS: usize = 1_000_000;
 const MAX_STOPS: usize = 1000;
 /// Without given times, there are about so many stops.
 const USUAL_STOPS: usize = 20;
-/// Shares of the whole span: the first step that is tried, the longest and the shortest.
+/// Shares of the whole span: the first step that is tried, and the longest.
 const FIRST_STEP: f64 = 0.01;
 const LONGEST_STEP: f64 = 0.02;
+/// A share of the time, or of the first stop.
 const SHORTEST_STEP: f64 = 1e-11;
+/// Times that differ by a lesser share are one.
+const SAME_TIME: f64 = 1e-9;
+/// A step that a stop cuts to a lesser share of the next has mostly rounding in its differences.
+const SLIVER: f64 = 0.01;
+/// Likewise even in its velocity.
+const INSTANT: f64 = 1e-7;
 /// BDF2 is stable while each step is less than 2.4 times the last.
 const MOST_GROWTH: f64 = 2.0;
 const SAFETY: f64 = 0.9;
@@ -91,14 +98,15 @@ impl MarchOptions {
                 format!("a step of which {MAX_STEPS} reach the end"),
             ));
         }
-        let is_within = report.iter().all(|time| (0.0..=end).contains(time));
+        let is_within = report.iter().all(|time| (0.0..=end * (1.0 + SAME_TIME)).contains(time));
         if !is_within || !report.is_sorted_by(|a, b| a < b) || report.len() > MAX_STOPS {
             return Err(Error::about(
                 "report",
                 format!("must have up to {MAX_STOPS} times that ascend, from 0 to the end"),
             ));
         }
-        let mut stops: Vec<_> = report.iter().copied().filter(|&time| time < end).collect();
+        let mut stops: Vec<_> =
+            report.iter().map(|time| time.abs()).filter(|&time| time < end).collect();
         if report.is_empty() {
             // Whole steps lie between them, so that all steps are alike.
             let steps = step.map_or(USUAL_STOPS, |step| steps_within(end, step));
@@ -106,15 +114,15 @@ impl MarchOptions {
             stops.extend((0..steps).step_by(each).map(|k| end * k as f64 / steps as f64));
         }
         stops.push(end);
+        let stops = stops
+            .chunk_by(|a, b| b - a <= SAME_TIME * b)
+            .map(|same| same[same.len() - 1])
+            .collect();
         Ok(Self { stops, step, tolerance })
     }
 
     pub fn n_states(&self) -> usize {
         self.stops.len()
-    }
-
-    fn end(&self) -> f64 {
-        self.stops[self.stops.len() - 1]
     }
 }
 
@@ -151,7 +159,7 @@ impl March {
         initial: Buffer,
         second_order: Option<SecondOrder>,
     ) -> Result<Self> {
-        let end = options.end();
+        let end = options.stops[options.n_states() - 1];
         let usual = if second_order.is_some() { 1e-3 } else { 1e-4 };
         let tolerance = options.tolerance.or(options.step.is_none().then_some(usual));
         let longest_step = options.step.unwrap_or(LONGEST_STEP * end);
@@ -197,6 +205,12 @@ impl March {
         self.stops.binary_search_by(|stop| stop.total_cmp(&self.time())).is_ok()
     }
 
+    /// The next time at which the state is wanted, or the end.
+    pub fn next_stop(&self) -> f64 {
+        self.stops
+            [self.stops.partition_point(|&stop| stop <= self.time()).min(self.stops.len() - 1)]
+    }
+
     pub fn is_done(&self) -> bool {
         self.time() >= self.end()
     }
@@ -208,7 +222,7 @@ impl March {
     /// The length and the end of the next step, which is one of equal ones up to the next stop.
     fn plan(&self) -> (f64, f64) {
         let (now, last) = (self.time(), self.scheme.last_step());
-        let stop = self.stops[self.stops.partition_point(|&stop| stop <= now)];
+        let stop = self.next_stop();
         let count = steps_within(stop - now, self.next_step);
         let step = (stop - now) / count as f64;
         // The same bits keep the same matrix.
@@ -237,7 +251,8 @@ impl March {
 
     /// Takes one step. After an error, the last state is still there.
     pub fn advance(&mut self, evolution: &mut dyn Evolution, algebra: &Algebra) -> Result<()> {
-        let (shortest, mut failures) = (SHORTEST_STEP * self.end(), 0);
+        let first_stop = self.stops[usize::from(self.stops[0] == 0.0)];
+        let (shortest, mut failures) = (SHORTEST_STEP * self.time().max(first_stop), 0);
         loop {
             algebra.queue.check_wanted()?;
             require!(
@@ -246,6 +261,9 @@ impl March {
                 "{MAX_STEPS} steps did not reach the end; raise the tolerance"
             );
             let (step, time) = self.plan();
+            if self.scheme.last_step().is_some_and(|last| last < SLIVER * step) {
+                self.scheme.restart(evolution, algebra, step)?;
+            }
             let (trial, outcome) = self.scheme.attempt(evolution, algebra, step, time)?;
             self.iterations += outcome.residuals.len() - 1;
             self.outcome = outcome;
@@ -259,17 +277,20 @@ impl March {
             }
             let error = self.error_of(&trial, algebra, evolution.noise())?;
             require!(!error.is_nan(), "the solution is not finite at t = {time}");
+            let is_cut_short = step < SLIVER * self.next_step && error <= 1.0;
             let factor = SAFETY * error.powf(-1.0 / f64::from(trial.order));
             let least = if trial.order < 3 { 1e-3 } else { 0.1 };
-            self.next_step =
-                (step * factor.clamp(least, MOST_GROWTH)).clamp(shortest, self.longest_step);
+            if !is_cut_short {
+                self.next_step =
+                    (step * factor.clamp(least, MOST_GROWTH)).min(self.longest_step).max(shortest);
+            }
             if error > 1.0 && step > 1.01 * shortest {
                 self.rejected_steps += 1;
                 continue;
             }
             self.steps += 1;
             // No step resolves a jump, and what came before it says nothing of what follows.
-            let is_jump = error > 1.0;
+            let is_jump = error > 1.0 || step < INSTANT * self.next_step;
             if is_jump {
                 self.scheme.jump(trial)
             } else {
@@ -278,7 +299,7 @@ impl March {
             if self.is_done() || !is_jump && !self.scheme.has_kink(evolution, algebra, step)? {
                 return Ok(());
             }
-            if self.local_tolerance.is_some() {
+            if self.local_tolerance.is_some() && !is_cut_short {
                 self.next_step = self.longest_step.min(FIRST_STEP * self.end());
             }
             return self.scheme.restart(

@@ -15,6 +15,8 @@ const MOMENT: f64 = 1e-3;
 /// A miss of that velocity is a kink if it is so many times any before, and this share of it.
 const KINK: f64 = 10.0;
 const LEAST_KINK: f64 = 0.03;
+/// A difference of two states has about this share of them as its error.
+const ROUNDING: f64 = 1e-13;
 
 /// What is left after one step of a vibration far too quick for it.
 const RHO: f64 = 0.9;
@@ -86,7 +88,8 @@ impl Movement {
             return Ok([slope(2.0 / h, &[(1.0, u), (0.5 * h, v)])?, constant()?, constant()?]);
         };
         // The lag is in proportion to the step.
-        let a = &sum(algebra, &[(1.0 - h / last_step, exact), (h / last_step, lagging)])?;
+        let growth = (h / last_step).min(super::MOST_GROWTH);
+        let a = &sum(algebra, &[(1.0 - growth, exact), (growth, lagging)])?;
         let own = slope(1.0 / (BETA * h * h), &[(1.0, u), (h, v), ((0.5 - BETA) * h * h, a)])?;
         let rate = GAMMA * h * own.rate;
         let velocity =
@@ -197,10 +200,10 @@ impl Scheme {
         )?;
         let at_rest = algebra.queue.zeros(own.length(), ElementType::F64)?;
         let speed = self.held_velocity(&at_rest, evolution, algebra, step)?;
-        let [miss, speed] = algebra.lengths_now([&miss, &speed])?;
+        let [miss, speed, size] = algebra.lengths_now([&miss, &speed, self.u()])?;
         let largest = &mut self.movement.as_mut().expect("it has a velocity").largest_miss;
         let is_sudden = miss > KINK * std::mem::replace(largest, largest.max(miss));
-        Ok(is_sudden && miss > LEAST_KINK * speed)
+        Ok(is_sudden && miss > (LEAST_KINK * speed).max(ROUNDING * size / (MOMENT * step)))
     }
 
     /// Takes a step so short that only `u` can have changed.
