@@ -108,7 +108,11 @@ def load_cases(run: Run) -> None:
 
 JOBS = [
     Job("modes", cube_modes, (Target("seconds", 0.6, 0.3),)),
-    Job("bracket-modes", bracket_modes, (Target("seconds", 1.5, 0.7),), needs_part=True),
+    Job(
+        "bracket-modes", bracket_modes, (Target("seconds", 1.5, 0.7),), needs_part=True
+    ),
     Job("heat-study", heat_study, (Target("seconds", 0.4, 0.2),)),
-    Job("load-cases", load_cases, (Target("case_over_solve", 1.2, 1),), needs_part=True),
+    Job(
+        "load-cases", load_cases, (Target("case_over_solve", 1.2, 1),), needs_part=True
+    ),
 ]

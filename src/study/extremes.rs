@@ -44,7 +44,7 @@ pub(super) struct ExtremeFinder {
 
 /// A node of a cell, with its value times the sign that is sought.
 #[derive(Clone, Copy)]
-struct Candidate {
+struct NodalValue {
     value: f64,
     cell: usize,
     node: usize,
@@ -82,11 +82,12 @@ impl ExtremeFinder {
         let maps = lowered.as_ref().unwrap_or(mesh.maps());
         let corners = Corners::new(maps, elements);
 
-        let better =
-            |best: Candidate, other: Candidate| if other.value > best.value { other } else { best };
-        let nothing = || Candidate { value: f64::NEG_INFINITY, cell: 0, node: 0 };
+        let better = |best: NodalValue, other: NodalValue| {
+            if other.value > best.value { other } else { best }
+        };
+        let nothing = || NodalValue { value: f64::NEG_INFINITY, cell: 0, node: 0 };
         let find = |sign: f64| {
-            let raise = |best: Candidate, k: usize| {
+            let raise = |best: NodalValue, k: usize| {
                 let cell = self.cells.as_ref().map_or(k, |cells| cells[k] as usize);
                 let values = &values[cell * width..][..width];
                 if !values.iter().any(|value| sign * value > best.value) {
@@ -95,11 +96,11 @@ impl ExtremeFinder {
                 let nodes = values.iter().zip(corners.are_sound(cell)).enumerate();
                 let sound = nodes.filter(|(_, (value, is_sound))| *is_sound && value.is_finite());
                 sound
-                    .map(|(node, (value, _))| Candidate { value: sign * value, cell, node })
+                    .map(|(node, (value, _))| NodalValue { value: sign * value, cell, node })
                     .fold(best, better)
             };
             let count = self.cells.as_ref().map_or(setup.n_cells(), Vec::len);
-            let Candidate { value, cell, node } =
+            let NodalValue { value, cell, node } =
                 (0..count).into_par_iter().fold(nothing, raise).reduce(nothing, better);
             value.is_finite().then(|| Extremum {
                 value: sign * value,

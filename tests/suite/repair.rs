@@ -94,10 +94,11 @@ fn only_a_few_inner_nodes_move_and_a_second_repair_moves_none() {
         assert_eq!(after.warnings(), before.warnings());
         let (old, new) = (before.maps().nodes(), after.maps().nodes());
         let places = old.chunks(before.dim()).zip(new.chunks(before.dim()));
-        let mut moved: Vec<_> =
-            places.filter(|(old, new)| old != new).map(|(old, _)| old).collect();
-        moved.sort_by(|a, b| a.partial_cmp(b).unwrap());
-        moved.dedup();
+        // The cells' copies of a node may differ by rounding.
+        let key =
+            |place: &[f64]| place.iter().map(|x| (1e9 * x).round() as i64).collect::<Vec<_>>();
+        let moved: std::collections::BTreeSet<_> =
+            places.filter(|(old, new)| old != new).map(|(old, _)| key(old)).collect();
         assert_eq!(moved.len(), repair.n_moved_nodes, "{name}");
 
         let (again, repair) = after.repaired(|| Ok(())).unwrap();
