@@ -76,10 +76,18 @@ def _solution(summary: Summary) -> Iterator[tuple[str, Any]]:
     yield "L2 norm", summary["l2_norm"]
 
 
+def _mode_values(summary: Summary) -> tuple[str, list[float]]:
+    labels = {
+        "frequencies": "frequency, Hz",
+        "eigenvalues": "rate of decay",
+        "load_factors": "load factor",
+    }
+    present = ((label, summary[key]) for key, label in labels.items() if key in summary)
+    return next(present, ("", []))
+
+
 def _modes(summary: Summary) -> list[Row]:
-    is_vibration = "frequencies" in summary
-    label = "frequency, Hz" if is_vibration else "load factor"
-    values = summary.get("frequencies" if is_vibration else "load_factors", ())
+    label, values = _mode_values(summary)
     return [
         [("mode", k + 1), (label, value), *_asked(mode)]
         for k, (value, mode) in enumerate(zip(values, summary.get("modes", ())))
@@ -91,14 +99,14 @@ def _round(summary: Summary) -> Row:
     worst = max(
         summary.get("cases", [summary]), key=lambda case: case.get("error_estimate", 0)
     )
-    values = summary.get("frequencies") or summary.get("load_factors") or ()
+    _, values = _mode_values(summary)
     return [
         ("degree", summary["degree"]),
         ("cells", summary["n_cells"]),
         ("unknowns", summary["n_dofs"]),
         *((f"mode {k + 1}", value) for k, value in enumerate(values[:3])),
         *([("case", worst["name"])] if "name" in worst else []),
-        *islice(() if "frequencies" in summary else _found(worst), 4),
+        *islice(() if "eigenvalues" in summary else _found(worst), 4),
     ]
 
 
@@ -122,8 +130,8 @@ def _headline(summary: Summary) -> str:
 
 
 def as_html(summary: Summary) -> str:
-    # The top repeats the first case or mode of vibration, which have tables of their own.
-    is_repeated = "cases" in summary or "frequencies" in summary
+    # The top repeats the first case or the first mode, which have tables of their own.
+    is_repeated = "cases" in summary or "eigenvalues" in summary
     own = () if is_repeated else _solution(summary)
     cases = summary.get("cases", ())
     tables = [

@@ -72,7 +72,7 @@ class Result:
         self.eigenvalues = np.array(report.eigenvalues)
         self.frequencies = np.array(report.frequencies)
         self.load_factors = np.array(report.load_factors)
-        self._is_mode = is_mode or bool(report.frequencies)
+        self._is_mode = is_mode or bool(report.eigenvalues)
         self._rows: NDArray[Any] = np.empty((0, 0))
 
     def __repr__(self) -> str:

@@ -63,7 +63,8 @@ boundary = [{ on = "all", convection = { coefficient = 3, ambient = 0.01 } }]
     .replace('plane = "stress"', "")
     .replace("inner(stress, strain) / 2", "stress[0, 0]")
     + PULL,
-    "modes": HEAT + "[modes]\ncount = 3\n",
+    "modes": HEAT.replace("capacity", "density") + "[modes]\ncount = 3\n",
+    "decay": HEAT + "[modes]\ncount = 3\n",
     "vibration": SOLID.replace("degree = 2", "degree = [2, 4]")
     + "[modes]\ncount = 2\n",
     "buckling": SOLID + PULL.replace("5", "-5") + "[modes]\ncount = 2\nbuckling = true",
@@ -160,6 +161,13 @@ def test_modes_have_their_values_and_shapes(session):
     assert_close(abs(first.probe([1, 0.3])), 1, 1e-4)
     del result, first
     assert_close(second.integral("u^2"), 1, 1e-8)
+
+
+def test_the_modes_of_heat_have_rates_of_decay_and_no_frequencies(session):
+    result = session.solve(**keys("decay"))
+    assert_close(result.eigenvalues, pi**2 * np.array([1, 4, 5]), 1e-5)
+    assert len(result.frequencies) == 0
+    assert "rate of decay" in result._repr_html_()
 
 
 def test_a_column_buckles_at_eulers_load(session):

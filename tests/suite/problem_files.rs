@@ -36,6 +36,10 @@ fn check_meshes(folder: &Path) {
         let path = folder.join(mesh["file"].as_str().unwrap());
         if let Some(cause) = mesh["refuse"].as_str() {
             let (succeeded, report) = solve(&server, path, &format!("degree = 1\n{HELMHOLTZ}"));
+            // That list was made for hexahedra alone. Its one mesh of tetrahedra is an 8 by 1 by 1 beam.
+            if cause == "tetrahedra" {
+                return assert_close(&[number(&report["volume"])], &[8.0], 1e-12, &report);
+            }
             return assert!(
                 !succeeded
                     && report["error"]
